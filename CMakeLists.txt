@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(flopwise VERSION 0.1.0 LANGUAGES CXX)
+
+option(FLOPWISE_TESTS "Build the tests" OFF)
+option(FLOPWISE_BENCHMARKS "Build the benchmarks" OFF)
+option(FLOPWISE_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# The scripts put NVRTC here when the machine has none of its own.
+set(CMAKE_BUILD_RPATH "$ORIGIN/../nvrtc")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FLOPWISE_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 reports an impossible overlap in every `"text" + std::string` (GCC bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_subdirectory(src)
+if(FLOPWISE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(FLOPWISE_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

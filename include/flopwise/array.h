@@ -1,0 +1,115 @@
+#pragma once
+
+#include <flopwise/error.h>
+#include <flopwise/types.h>
+
+#include <memory>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fw {
+
+namespace runtime {
+struct Array;
+class Queue;
+}  // namespace runtime
+
+class Array;
+
+/// Numbers side by side in the host's memory: a std::vector, std::span, std::array or C array.
+template <class R>
+concept HostRange = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
+                    Element<std::ranges::range_value_t<R>>;
+
+/// Somewhere that kernels run and arrays live. Copies of it are the same device.
+class FLOPWISE_API Device {
+public:
+    /// By an id such as "cpu", "cuda" or "cuda:1". Throws, saying what to install, if it is absent.
+    explicit Device(std::string_view id);
+
+    /// The ones that can be used.
+    static std::vector<Device> all();
+
+    const std::string& id() const;
+    std::string name() const;
+
+    /// A new array, in C order, whose elements have no value yet.
+    Array empty(const Shape& shape, DType dtype) const;
+
+    /// A copy on this device, in C order.
+    Array upload(const Array& array) const;
+    template <HostRange R>
+    Array upload(const R& range) const;
+
+    bool operator==(const Device&) const = default;
+
+private:
+    friend struct Internals;
+    explicit Device(runtime::Queue* queue) : queue_(queue) {}
+
+    runtime::Queue* queue_;
+};
+
+/// A handle to elements on a device, or to borrowed ones in the host's memory.
+/// Copies and views share the elements, which last while any handle or queued launch needs them.
+class FLOPWISE_API Array {
+public:
+    /// Borrows memory, which must outlast the array. Strides count elements, and may be negative or
+    /// zero; leave them out for C order. A view of const memory cannot be an output.
+    static Array view(void* data, DType dtype, const Shape& shape, const Shape& strides = {});
+    static Array view(const void* data, DType dtype, const Shape& shape, const Shape& strides = {});
+    template <Element T>
+    static Array view(T* data, const Shape& shape, const Shape& strides = {}) {
+        return view(data, dtype_of<T>(), shape, strides);
+    }
+
+    DType dtype() const;
+    Shape shape() const;
+    /// The number of elements.
+    std::int64_t size() const;
+    Device device() const;
+
+    /// A view with the axes in reverse order.
+    Array transposed() const;
+    /// A view of `count` places on one axis: first, first + step, and so on.
+    Array slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) const;
+    /// A view with another shape. The array must be in C order, or have one axis.
+    Array reshaped(const Shape& shape) const;
+
+    /// Waits for the launches that write it, and copies it to a host array of its type and shape.
+    /// Throws if one of those launches, or one that they depended on, failed.
+    void download(const Array& to) const;
+
+    /// The same, to a new vector in C order. T must be the array's type.
+    template <Element T>
+    std::vector<T> to_vector() const {
+        if constexpr (std::is_same_v<T, bool>) {
+            std::vector<unsigned char> bytes(static_cast<std::size_t>(size()));
+            download(view(bytes.data(), DType::boolean, shape()));
+            return {bytes.begin(), bytes.end()};
+        } else {
+            std::vector<T> elements(static_cast<std::size_t>(size()));
+            download(view(elements.data(), shape()));
+            return elements;
+        }
+    }
+
+    // Moving would leave an array that is not one, so it copies.
+    Array(const Array&) = default;
+    Array& operator=(const Array&) = default;
+
+private:
+    friend struct Internals;
+    explicit Array(std::shared_ptr<const runtime::Array> array) : array_(std::move(array)) {}
+
+    std::shared_ptr<const runtime::Array> array_;
+};
+
+template <HostRange R>
+Array Device::upload(const R& range) const {
+    return upload(Array::view(std::ranges::data(range), {std::ranges::ssize(range)}));
+}
+
+}  // namespace fw

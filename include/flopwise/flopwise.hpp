@@ -1,0 +1,15 @@
+// The whole C++ API. docs/cpp.md is its manual.
+#pragma once
+
+#include <flopwise/array.h>
+#include <flopwise/error.h>
+#include <flopwise/kernel.h>
+#include <flopwise/types.h>
+
+namespace fw {
+
+/// flopwise never prints. It gives its rare warnings, such as that LLVM is missing, to this
+/// handler, which must not call flopwise.
+FLOPWISE_API void on_warning(std::function<void(const std::string&)> handler);
+
+}  // namespace fw

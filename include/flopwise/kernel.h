@@ -1,0 +1,123 @@
+#pragma once
+
+#include <flopwise/array.h>
+
+#include <array>
+#include <cstring>
+#include <exception>
+#include <functional>
+#include <span>
+
+namespace fw {
+
+namespace runtime {
+class Kernel;
+struct Completion;
+}  // namespace runtime
+
+/// The end of a launch. A default one has ended.
+class FLOPWISE_API Event {
+public:
+    /// Blocks until the launch ends, and throws if it failed.
+    void wait() const;
+    /// Whether it has ended, well or not.
+    bool poll() const;
+    /// Calls back when it ends, with null or its failure: now if it has ended, and otherwise from a
+    /// thread of flopwise's.
+    void then(std::function<void(std::exception_ptr)> callback) const;
+
+private:
+    friend struct Internals;
+
+    std::shared_ptr<runtime::Completion> completion_;
+};
+
+/// An argument that sets the launch's shape, where no array does: `k.evaluate(fw::Over{{4, 3}})`.
+struct Over {
+    Shape shape;
+};
+
+/// One argument of a call: a number, an Array, a HostRange or an Over.
+/// It borrows what it is made from, so make it in the call.
+class Arg {
+public:
+    template <Element T>
+    Arg(T number) : kind_(Kind::number), dtype_(dtype_of<T>()) {
+        std::memcpy(&bits_, &number, sizeof number);
+    }
+    template <HostRange R>
+    Arg(R&& range)  // NOLINT(bugprone-forwarding-reference-overload): an Arg is not a range
+        : kind_(Kind::range),
+          dtype_(dtype_of<std::ranges::range_value_t<R>>()),
+          // Results written to a temporary would be lost.
+          is_writable_(
+              std::ranges::borrowed_range<R> &&
+              !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<R>>>),
+          pointer_(std::ranges::data(range)),
+          bits_(std::ranges::size(range)) {}
+    Arg(const Array& array) : kind_(Kind::array), pointer_(&array) {}
+    Arg(const Over& over) : kind_(Kind::shape), pointer_(&over.shape) {}
+
+    /// Passes it to the parameter of that name, instead of by position: `fw::Arg("dt", 0.1)`.
+    Arg(std::string_view name, const Arg& value) : Arg(value) { name_ = name; }
+
+private:
+    friend struct Internals;
+    enum class Kind : std::uint8_t { number, range, array, shape };
+
+    Kind kind_;
+    DType dtype_ = DType::float32;
+    bool is_writable_ = false;
+    const void* pointer_ = nullptr;
+    /// A number's bits, or a range's length.
+    std::uint64_t bits_ = 0;
+    std::string_view name_;
+};
+
+/// A function of one element, in the kernel language. Copies share their compiled code, and any
+/// thread may call it. Each combination of device, types and layout is compiled on first use.
+///
+/// Arguments are the inputs in order, and then the outputs in order, the return value first.
+/// An `inout` parameter is passed once, among the inputs.
+class FLOPWISE_API Kernel {
+public:
+    /// Throws on any mistake in the text, and if the device named is absent.
+    explicit Kernel(std::string text, const Options& options = {});
+
+    std::vector<std::string> inputs() const;
+    /// In the order that `evaluate` returns them, each `inout` included.
+    std::vector<std::string> outputs() const;
+
+    /// Runs it, and waits.
+    template <class... Args>
+    void operator()(Args&&... args) const {
+        launch(std::forward<Args>(args)...).wait();
+    }
+
+    /// Returns at once if every array is on a GPU. With any in the host's memory, it waits.
+    /// Launches on one device run in order, and a failure is thrown by the wait or the first read.
+    template <class... Args>
+    Event launch(Args&&... args) const {
+        return launch_list(std::array<Arg, sizeof...(Args)>{Arg(std::forward<Args>(args))...});
+    }
+
+    /// Takes only the inputs, and returns new outputs, which are on a GPU if the inputs are.
+    /// It waits when `launch` would.
+    template <class... Args>
+    std::vector<Array> evaluate(Args&&... args) const {
+        return evaluate_list(std::array<Arg, sizeof...(Args)>{Arg(std::forward<Args>(args))...});
+    }
+
+    /// The same two, for arguments that are gathered at run time.
+    Event launch_list(std::span<const Arg> args) const;
+    std::vector<Array> evaluate_list(std::span<const Arg> args) const;
+
+    // Moving would leave a kernel that is not one, so it copies.
+    Kernel(const Kernel&) = default;
+    Kernel& operator=(const Kernel&) = default;
+
+private:
+    std::shared_ptr<runtime::Kernel> kernel_;
+};
+
+}  // namespace fw

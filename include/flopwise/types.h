@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace fw {
+
+/// The type of an array's elements.
+enum class DType : std::uint8_t {
+    boolean,
+    int8,
+    uint8,
+    int16,
+    uint16,
+    int32,
+    uint32,
+    int64,
+    uint64,
+    float16,
+    float32,
+    float64,
+};
+
+enum class Precision : std::uint8_t {
+    precise,  ///< No reassociation, and every function within 4 ULP.
+    fast,     ///< Hardware approximations, within the bounds in docs/accuracy.md.
+};
+
+/// The length of each axis, outermost first.
+using Shape = std::vector<std::int64_t>;
+
+/// How to compile a kernel.
+struct Options {
+    /// "auto", or a device's id such as "cpu" or "cuda:1".
+    std::string device = "auto";
+    Precision precision = Precision::precise;
+    /// The type of a formula's arithmetic, float32 or float64. By default its inputs decide.
+    std::optional<DType> dtype = std::nullopt;
+    /// The function that is the kernel. By default it is the last one.
+    std::string entry = {};  // NOLINT(readability-redundant-member-init): may be left out
+    /// What error messages call the text, such as its file's name.
+    std::string name = "kernel";
+};
+
+/// NumPy's name for the type.
+constexpr std::string_view name_of(DType type) {
+    constexpr std::array names{"bool",   "int8",  "uint8",  "int16",   "uint16",  "int32",
+                               "uint32", "int64", "uint64", "float16", "float32", "float64"};
+    return names[static_cast<std::size_t>(type)];
+}
+
+/// Bytes per element.
+constexpr int size_of(DType type) {
+    constexpr std::array sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+    return sizes[static_cast<std::size_t>(type)];
+}
+
+/// A C++ type that an array can hold.
+template <class T>
+concept Element = std::is_arithmetic_v<T> && !std::is_same_v<std::remove_cv_t<T>, long double>;
+
+template <Element T>
+constexpr DType dtype_of() {
+    using enum DType;
+    if (std::is_same_v<std::remove_cv_t<T>, bool>) return boolean;
+    if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;
+    switch (sizeof(T)) {
+        case 1: return std::is_signed_v<T> ? int8 : uint8;
+        case 2: return std::is_signed_v<T> ? int16 : uint16;
+        case 4: return std::is_signed_v<T> ? int32 : uint32;
+        default: return std::is_signed_v<T> ? int64 : uint64;
+    }
+}
+
+}  // namespace fw

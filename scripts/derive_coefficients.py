@@ -1,0 +1,280 @@
+#!/usr/bin/env python3
+"""Writes src/math/constants_*.fw: the math library's polynomials, split constants and tables.
+
+Each polynomial is a weighted minimax fit, found by Lawson's reweighted least squares. Its
+coefficients are rounded one at a time, lowest first, and the rest are fitted again to make up for
+the rounding. Needs mpmath.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mpmath as mp
+
+mp.mp.prec = 400
+Real = Any  # An mpmath number; mpmath has no type annotations.
+GRID_POINTS = 300
+LAWSON_ROUNDS = 40
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    precision: int
+    word_bits: int
+    exponent_bits: int
+
+    def choose(self, for_float: int, for_double: int) -> int:
+        return for_float if self.name == "float" else for_double
+
+
+@dataclass(frozen=True)
+class Fit:
+    """P(x) approximates `target`, and an error in P costs `weight` times as much in the result."""
+
+    name: str
+    meaning: str
+    terms: int
+    low: Real
+    high: Real
+    target: Callable[[Real], Real]
+    weight: Callable[[Real], Real]
+
+
+def rounded(value: Real, bits: int) -> Real:
+    with mp.workprec(bits):
+        return +value
+
+
+def literal(value: Real) -> str:
+    mantissa, exponent = float(value).hex().split("p")
+    return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
+
+
+class Problem:
+    """A fit on a grid, with each column and the target scaled by the weights."""
+
+    def __init__(self, fit: Fit) -> None:
+        middle, radius = mp.mpf(fit.high + fit.low) / 2, mp.mpf(fit.high - fit.low) / 2
+        xs = [middle - radius * mp.cospi(mp.mpf(i + 0.5) / GRID_POINTS) for i in range(GRID_POINTS)]
+        weights = [fit.weight(x) for x in xs]
+        self.columns = [
+            [w * x**power for x, w in zip(xs, weights, strict=True)] for power in range(fit.terms)
+        ]
+        self.target = [w * fit.target(x) for x, w in zip(xs, weights, strict=True)]
+        self.emphasis = [mp.mpf(1)] * GRID_POINTS
+
+    def solve(self) -> Real:
+        """One round of Lawson's method. Returns the lowest coefficient."""
+        stressed = [[e * v for e, v in zip(self.emphasis, c, strict=True)] for c in self.columns]
+        # The columns are powers of x, so an entry depends only on the sum of its indices.
+        sums = [mp.fdot(stressed[0], column) for column in self.columns]
+        sums += [mp.fdot(stressed[-1], column) for column in self.columns[1:]]
+        size = len(stressed)
+        normal = [sums[row : row + size] for row in range(size)]
+        coefficients = list(mp.lu_solve(normal, [mp.fdot(s, self.target) for s in stressed]))
+        errors = [
+            abs(mp.fdot(coefficients, row) - t)
+            for row, t in zip(zip(*self.columns, strict=True), self.target, strict=True)
+        ]
+        largest = max(errors)
+        self.emphasis = [
+            e * (0.01 + error / largest) for e, error in zip(self.emphasis, errors, strict=True)
+        ]
+        return coefficients[0]
+
+    def fix_lowest(self, coefficient: Real) -> None:
+        column = self.columns.pop(0)
+        self.target = [t - coefficient * v for t, v in zip(self.target, column, strict=True)]
+
+
+def polynomial(fit: Fit, fmt: Format) -> str:
+    problem = Problem(fit)
+    for _ in range(LAWSON_ROUNDS):
+        problem.solve()
+    coefficients: list[Real] = []
+    for _ in range(fit.terms):
+        for _ in range(LAWSON_ROUNDS // fit.terms):
+            problem.solve()
+        coefficients.append(rounded(problem.solve(), fmt.precision))
+        problem.fix_lowest(coefficients[-1])
+    error = float(mp.log(max(map(abs, problem.target)), 2))
+    steps = "".join(f"    p = mad(p, x, {literal(c)});\n" for c in coefficients[-2::-1])
+    return (
+        f"// {fit.meaning}, within 2^{error:.1f}.\n"
+        f"real {fit.name}(real x) {{\n"
+        f"    real p = {literal(coefficients[-1])};\n{steps}    return p;\n}}\n"
+    )
+
+
+def odd(name: str, function: Callable[[Real], Real], terms: int, limit: Real) -> Fit:
+    """f(r) = r + r^3 P(r^2), for |r| up to the limit."""
+    return Fit(
+        f"{name}_series",
+        f"{name}(r) = r + r^3 P(r^2) for |r| <= {float(limit):.3f}",
+        terms,
+        0,
+        limit**2,
+        lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z,
+        lambda z: z * mp.sqrt(z) / function(mp.sqrt(z)),
+    )
+
+
+def exponential_fits(fmt: Format) -> Iterator[Fit]:
+    half_ln2 = mp.ln2 / 2 * 1.005
+    yield Fit(
+        "exp_series",
+        "expm1(r) = r + r^2 P(r) for |r| <= ln(2)/2",
+        fmt.choose(5, 11),
+        -half_ln2,
+        half_ln2,
+        lambda r: (mp.expm1(r) - r) / r**2,
+        lambda r: r**2 / mp.expm1(r),
+    )
+    yield Fit(
+        "fast_exp2_series",
+        "2^(r + 1) = 2 + r P(r) for |r| <= 1/2",
+        fmt.choose(5, 11),
+        -0.5,
+        0.5,
+        lambda r: (2 ** (r + 1) - 2) / r,
+        lambda r: r / 2 ** (r + 1),
+    )
+    yield odd("sinh", mp.sinh, fmt.choose(3, 7), 1)
+    yield odd("tanh", mp.tanh, fmt.choose(5, 12), 0.625)
+
+
+def logarithm_fits(fmt: Format) -> Iterator[Fit]:
+    largest_s = 3 - 2 * mp.sqrt(2)
+    if fmt.name == "float":
+        yield Fit(
+            "log_series",
+            "log1p(f) = f + f^2 P(f) for 1 + f between sqrt(1/2) and sqrt(2)",
+            9,
+            mp.sqrt(0.5) - 1,
+            mp.sqrt(2) - 1,
+            lambda f: (mp.log1p(f) - f) / f**2,
+            lambda f: f**2 / mp.log1p(f),
+        )
+    else:
+        yield odd("atanh", mp.atanh, 7, largest_s)
+    yield Fit(
+        "extended_log_series",
+        "2 atanh(s) = 2s + 2/3 s^3 + s^5 P(s^2) for |s| <= 0.172",
+        fmt.choose(3, 8),
+        0,
+        largest_s**2,
+        lambda z: 2 * (mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 1 - z / 3) / z**2,
+        lambda z: z**2 / 2,
+    )
+    yield Fit(
+        "inverse_cbrt_guess",
+        "x^(-1/3) for x between 2^-1.5 and 2^1.5",
+        6,
+        2**-1.5,
+        2**1.5,
+        lambda x: 1 / mp.cbrt(x),
+        mp.cbrt,
+    )
+
+
+def angle_fits(fmt: Format) -> Iterator[Fit]:
+    # The limits leave room for the rounding of the quotient in the range reduction.
+    yield odd("sin", mp.sin, fmt.choose(5, 8), mp.pi / 2 * (1 + 2.0 ** -fmt.choose(6, 16)))
+    yield odd("tan", mp.tan, fmt.choose(7, 15), mp.pi / 4 * (1 + 2.0 ** -fmt.choose(5, 16)))
+    yield odd("asin", mp.asin, fmt.choose(5, 12), 0.5)
+    yield odd("atan", mp.atan, fmt.choose(8, 20), 1)
+
+
+def error_function_fits(fmt: Format) -> Iterator[Fit]:
+    yield Fit(
+        "erf_series",
+        "erf(r) = r + r P(r^2) for |r| <= 1",
+        fmt.choose(7, 13),
+        0,
+        1,
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+        lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)),
+    )
+    yield Fit(
+        "erf_tail_series",
+        "erf(1 + x) = 1 - exp(P(x)), up to where that rounds to 1",
+        fmt.choose(7, 17),
+        0,
+        fmt.choose(3, 5),
+        lambda x: mp.log(mp.erfc(1 + x)),
+        lambda x: mp.erfc(1 + x),
+    )
+
+    def scaled_erfc(t: Real) -> Real:
+        a = 3 * (1 + t) / (1 - t)
+        return (a + 0.5) * mp.erfc(a) * mp.exp(a * a)
+
+    underflow = fmt.choose(11, 28)
+    yield Fit(
+        "erfc_series",
+        "erfc(a) = exp(-a^2) P((a - 3) / (a + 3)) / (a + 1/2) for a >= 1/2",
+        fmt.choose(9, 22),
+        -5 / 7,
+        (underflow - 3) / (underflow + 3),
+        scaled_erfc,
+        lambda t: 1 / scaled_erfc(t),
+    )
+
+
+def split(value: Real, widths: list[int]) -> list[str]:
+    """Parts of the given numbers of bits that add up to the value."""
+    parts = []
+    for bits in widths:
+        part = rounded(value, bits)
+        parts.append(literal(part))
+        value -= part
+    return parts
+
+
+def constants(fmt: Format) -> Iterator[str]:
+    full = fmt.precision
+    yield "// X_HI + X_LO is X to twice the precision.\n"
+    whole = {"PI": mp.pi, "LOG2_E": 1 / mp.ln2, "LOG10_E": 1 / mp.ln10, "TWO_THIRDS": mp.mpf(2) / 3}
+    for name, value in whole.items():
+        high, low = split(value, [full, full])
+        yield f"const real {name}_HI = {high}, {name}_LO = {low};\n"
+    yield "// These high parts are short, so that any exponent times one is exact.\n"
+    for name, value in {"LN2": mp.ln2, "LOG10_2": mp.log10(2)}.items():
+        high, low = split(value, [full - fmt.exponent_bits, full])
+        yield f"const real {name}_HI = {high}, {name}_LO = {low};\n"
+
+    yield "\n// Parts of pi whose multiples, up to the limit, can be subtracted without loss.\n"
+    for directive, limit, widths in (
+        ("#if HAS_FMA", fmt.choose(17, 32), [full] * 3),
+        ("#else", fmt.choose(12, 25), [(full + 1) // 2] * 4 + [full]),
+    ):
+        parts = "".join(f"    {part},\n" for part in split(mp.pi, widths))
+        yield f"{directive}\nconst real PI_PARTS_LIMIT = 0x1p{limit};\n"
+        yield f"const real PI_PARTS[] = {{\n{parts}}};\n"
+    yield "#endif\n"
+
+    count = 2 ** (fmt.exponent_bits - 1) // fmt.word_bits + 4
+    words = (
+        int(mp.ldexp(1 / mp.pi, i * fmt.word_bits)) % 2**fmt.word_bits for i in range(count)
+    )
+    table = "".join(f"    0x{word:0{fmt.word_bits // 4}x}u,\n" for word in words)
+    yield "\n// The bits of 1/pi, starting with a word for its whole part.\n"
+    yield f"const word INVERSE_PI_BITS[] = {{\n{table}}};\n"
+
+
+def main() -> None:
+    folder = Path(__file__).resolve().parent.parent / "src" / "math"
+    for fmt in (Format("float", 24, 32, 8), Format("double", 53, 64, 11)):
+        text = "// Written by scripts/derive_coefficients.py. Do not edit.\n\n"
+        with mp.workprec(1400):
+            text += "".join(constants(fmt))
+        for family in (exponential_fits, logarithm_fits, angle_fits, error_function_fits):
+            text += "".join("\n" + polynomial(fit, fmt) for fit in family(fmt))
+        (folder / f"constants_{fmt.name}.fw").write_text(text)
+
+
+if __name__ == "__main__":
+    main()

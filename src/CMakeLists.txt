@@ -1,0 +1,48 @@
+# The math library is embedded as text. Each part may use those before it.
+function(read_math_source variable)
+  set(text "")
+  foreach(name ${ARGN})
+    file(READ math/${name}.fw part)
+    string(APPEND text "${part}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS math/${name}.fw)
+  endforeach()
+  set(${variable} "${text}" PARENT_SCOPE)
+endfunction()
+read_math_source(float_source format_float constants_float)
+read_math_source(double_source format_double constants_double)
+read_math_source(shared_source exact exponential logarithm power trigonometric
+                 inverse_trigonometric hyperbolic error_function)
+configure_file(math/sources.h.in generated/math/sources.h @ONLY)
+
+# Everything but the front doors. The command and the tests link it directly.
+set(core_sources "")
+foreach(layer support ir lang math lower codegen devices runtime formats api)
+  file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(APPEND core_sources ${layer_sources})
+endforeach()
+add_library(flopwise_core OBJECT ${core_sources})
+target_include_directories(flopwise_core
+  PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(flopwise_core PUBLIC FLOPWISE_VERSION="${PROJECT_VERSION}")
+# The interpreter must round exactly where the IR says to.
+target_compile_options(flopwise_core PRIVATE -ffp-contract=off)
+target_link_libraries(flopwise_core PUBLIC fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(flopwise SHARED)
+add_library(flopwise::flopwise ALIAS flopwise)
+target_link_libraries(flopwise PRIVATE flopwise_core)
+target_include_directories(flopwise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(flopwise PUBLIC cxx_std_20)
+set_target_properties(flopwise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(LINUX)
+  # Its worker threads run for as long as the process, so it must never be unloaded.
+  target_link_options(flopwise PRIVATE LINKER:-z,nodelete)
+endif()
+
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(flopwise_cli ${cli_sources})
+target_link_libraries(flopwise_cli PRIVATE flopwise_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_target_properties(flopwise_cli PROPERTIES OUTPUT_NAME flopwise)

@@ -1,0 +1,80 @@
+#include <flopwise/array.h>
+
+#include "api/internals.h"
+#include "runtime/registry.h"
+#include "runtime/transfer.h"
+
+namespace fw {
+
+Device::Device(std::string_view id) : queue_(runtime::find_device(id)) {
+    if (queue_ == nullptr) queue_ = &runtime::cpu_queue();
+}
+
+std::vector<Device> Device::all() {
+    std::vector<Device> devices;
+    for (const runtime::Availability& backend : runtime::survey_devices()) {
+        for (runtime::Queue* queue : backend.queues) devices.push_back(Device(queue));
+    }
+    return devices;
+}
+
+const std::string& Device::id() const {
+    return queue_->id;
+}
+
+std::string Device::name() const {
+    return queue_->device.describe().name;
+}
+
+Array Device::empty(const Shape& shape, DType dtype) const {
+    return Internals::wrap(runtime::Array::allocate(*queue_, dtype, runtime::Axes(shape)));
+}
+
+Array Device::upload(const Array& array) const {
+    return Internals::wrap(runtime::upload(*queue_, Internals::unwrap(array)));
+}
+
+Array Array::view(void* data, DType dtype, const Shape& shape, const Shape& strides) {
+    return Internals::wrap(runtime::Array::borrow(data, dtype, shape, strides));
+}
+
+Array Array::view(const void* data, DType dtype, const Shape& shape, const Shape& strides) {
+    runtime::Array array = runtime::Array::borrow(data, dtype, shape, strides);
+    array.is_writable = false;
+    return Internals::wrap(std::move(array));
+}
+
+DType Array::dtype() const {
+    return array_->type;
+}
+
+Shape Array::shape() const {
+    const auto lengths = array_->shape.all();
+    return {lengths.begin(), lengths.end()};
+}
+
+std::int64_t Array::size() const {
+    return array_->count();
+}
+
+Device Array::device() const {
+    return Internals::wrap(array_->storage ? array_->storage->queue : runtime::cpu_queue());
+}
+
+Array Array::transposed() const {
+    return Internals::wrap(array_->transposed());
+}
+
+Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {
+    return Internals::wrap(array_->slice(axis, first, count, step));
+}
+
+Array Array::reshaped(const Shape& shape) const {
+    return Internals::wrap(array_->reshaped(runtime::Axes(shape)));
+}
+
+void Array::download(const Array& to) const {
+    runtime::download(*array_, *to.array_);
+}
+
+}  // namespace fw

@@ -1,0 +1,45 @@
+// What each command is given once main.cpp has parsed the command line. Each throws fw::Error.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/kernel.h"
+
+namespace fw::cli {
+
+/// The options that every command on a kernel shares.
+struct KernelRequest {
+    std::string file_or_text;
+    std::string device = "auto";
+    std::string precision = "precise";
+    std::string entry;
+    std::string dtype;
+
+    std::unique_ptr<runtime::Kernel> load() const;
+};
+
+struct RunRequest {
+    KernelRequest kernel;
+    std::vector<std::string> values;
+    std::string output;
+    std::string shape;
+    bool explain = false;
+};
+
+void run(const RunRequest& request);
+
+std::vector<std::string> emit_targets();
+void emit(KernelRequest request, const std::string& target);
+
+void list_devices(bool as_json);
+
+void show_cache();
+void clear_cache();
+
+/// To standard output. Throws if that fails, as on a full disk.
+void print(std::string_view text);
+
+}  // namespace fw::cli

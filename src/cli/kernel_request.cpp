@@ -1,0 +1,46 @@
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "support/fail.h"
+#include "support/file.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+Precision precision_named(const std::string& name) {
+    if (name == "precise") return Precision::precise;
+    if (name == "fast") return Precision::fast;
+    if (name == "reproducible")
+        fail(ErrorKind::argument, "the precision 'reproducible' is not supported yet");
+    fail(ErrorKind::argument, "unknown precision '{}'; the precisions are precise and fast", name);
+}
+
+/// A file may be called anything, but a word like `x` is a kernel even if such a file exists.
+bool names_a_file(const std::string& argument) {
+    if (argument.find_first_of("\n{") != std::string::npos) return false;
+    std::error_code missing;
+    const bool exists = std::filesystem::exists(argument, missing) &&
+                        !std::filesystem::is_directory(argument, missing);
+    if (argument.ends_with(".fw") && !exists)
+        fail(ErrorKind::argument, "there is no file {}", argument);
+    return exists && argument.find_first_of("./") != std::string::npos;
+}
+
+}  // namespace
+
+std::unique_ptr<runtime::Kernel> KernelRequest::load() const {
+    Options options{.device = device, .precision = precision_named(precision), .entry = entry};
+    if (!dtype.empty()) {
+        options.dtype =
+            dtype_named(dtype == "float" ? "float32" : (dtype == "double" ? "float64" : dtype));
+        if (!options.dtype)
+            fail(ErrorKind::argument, "unknown dtype '{}'; it must be float32 or float64", dtype);
+    }
+    const bool is_file = names_a_file(file_or_text);
+    if (is_file) options.name = file_or_text;
+    return std::make_unique<runtime::Kernel>(is_file ? read_file(file_or_text) : file_or_text,
+                                             options);
+}
+
+}  // namespace fw::cli

@@ -1,0 +1,143 @@
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+constexpr int failed_run = 1;
+constexpr int wrong_call = 2;
+
+constexpr const char* run_examples = R"(A VALUE is one of:
+  2.5                     a number
+  [1,2,3]  [[1,2],[3,4]]  a list
+  x.npy                   a NumPy file; a bare FILE goes to the input of its name
+  zeros:SHAPE  linspace:LO:HI:N  uniform:LO:HI:N
+
+Examples:
+  flopwise run 'y = 3.4*x + 10.2' x=[1,2,3]
+  flopwise run 'y = exp(-x) * sin(k*x)' x=x.npy k=4 -o y.npy --device cuda
+  flopwise run orbit.fw vx=uniform:-1:1:1e6 vy=uniform:-1:1:1e6 steps=100 -o orbit.csv)";
+
+void add_kernel_options(CLI::App& command, KernelRequest& kernel) {
+    command.add_option("KERNEL", kernel.file_or_text, "A .fw file, or the kernel's text")
+        ->required();
+    command.add_option("--precision", kernel.precision, "precise (the default) or fast")
+        ->type_name("P");
+    command
+        .add_option("--entry", kernel.entry, "The function that is the kernel; by default the last")
+        ->type_name("NAME");
+    command.add_option("--dtype", kernel.dtype, "A formula's arithmetic: float32 or float64")
+        ->type_name("TYPE");
+}
+
+void add_run(CLI::App& app, RunRequest& request) {
+    CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
+    add_kernel_options(command, request.kernel);
+    command.add_option("INPUTS", request.values, "NAME=VALUE or FILE, for each input");
+    command
+        .add_option("-o,--output", request.output,
+                    "A .npy or .csv file; by default, CSV on standard output")
+        ->type_name("FILE");
+    command
+        .add_option("--device", request.kernel.device,
+                    "auto (the default), or an id from 'flopwise devices'")
+        ->type_name("D");
+    command
+        .add_option("--shape", request.shape,
+                    "The shape, such as 1080,1920, where no array gives one")
+        ->type_name("SHAPE");
+    command.add_flag("--explain", request.explain, "Tell where and how it ran, on standard error");
+    command.footer(run_examples);
+    command.callback([&] { run(request); });
+}
+
+/// `-x**2` is a kernel, not an option. A space in front keeps the parser from taking it for one.
+std::vector<std::string> reversed_arguments(std::span<char*> given) {
+    std::vector<std::string> arguments(given.rbegin(), given.rend());
+    for (std::string& argument : arguments) {
+        const bool is_option = argument.starts_with("--") || argument == "-h" || argument == "-o";
+        if (argument.size() > 1 && argument.starts_with('-') && !is_option) argument.insert(0, " ");
+    }
+    return arguments;
+}
+
+int dispatch(std::span<char*> arguments) {
+    CLI::App app("flopwise runs a numeric function on arrays, on the CPU's vector units or a GPU.",
+                 "flopwise");
+    app.set_version_flag("--version", "flopwise " FLOPWISE_VERSION);
+    app.require_subcommand(1);
+
+    RunRequest run_request;
+    add_run(app, run_request);
+
+    KernelRequest kernel;
+    std::string target;
+    CLI::App& emit_command = *app.add_subcommand("emit", "Print the code generated for a kernel");
+    add_kernel_options(emit_command, kernel);
+    emit_command.add_option("--target", target, join(emit_targets()))->required()->type_name("T");
+    emit_command.callback([&] { emit(kernel, target); });
+
+    bool as_json = false;
+    CLI::App& devices =
+        *app.add_subcommand("devices", "List the devices, and what the missing ones need");
+    devices.add_flag("--json", as_json, "Print the usable ones as JSON");
+    devices.callback([&] { list_devices(as_json); });
+
+    CLI::App& cache = *app.add_subcommand("cache", "Look after the cache of compiled kernels");
+    cache.require_subcommand(1);
+    cache.add_subcommand("info", "Show where it is and how large")->callback(show_cache);
+    cache.add_subcommand("clear", "Empty it")->callback(clear_cache);
+
+    try {
+        app.parse(reversed_arguments(arguments));
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0) return app.exit(error);
+        if (app.get_subcommands().empty()) {
+            const std::vector<std::string> commands{"run", "emit", "devices", "cache"};
+            fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
+                 arguments.empty() ? "no command given"
+                                   : fmt::format("unknown command '{}'", arguments[0]),
+                 join(commands), arguments.empty() ? "" : did_you_mean(arguments[0], commands));
+        }
+        fail(ErrorKind::argument, "{}; see 'flopwise {} --help'", error.what(),
+             app.get_subcommands()[0]->get_name());
+    }
+    return 0;
+}
+
+void report(const char* kind, const char* message) {
+    std::fprintf(stderr, "flopwise: %s: %s\n", kind, message);
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
+        std::fflush(stdout) != 0) {
+        fail(ErrorKind::file, "cannot write to standard output: {}",
+             std::generic_category().message(errno));
+    }
+}
+
+}  // namespace fw::cli
+
+int main(int argc, char** argv) try {
+    fw::set_warning_handler(
+        [](const std::string& message) { fw::cli::report("warning", message.c_str()); });
+    return fw::cli::dispatch(std::span(argv, argc).subspan(1));
+} catch (const fw::Error& error) {
+    fw::cli::report("error", error.what());
+    const bool is_wrong_call =
+        error.kind() == fw::ErrorKind::kernel || error.kind() == fw::ErrorKind::argument;
+    return is_wrong_call ? fw::cli::wrong_call : fw::cli::failed_run;
+} catch (const std::bad_alloc&) {
+    fw::cli::report("error", "out of memory");
+    return fw::cli::failed_run;
+} catch (const std::exception& error) {
+    fw::cli::report("error", error.what());
+    return fw::cli::failed_run;
+}

@@ -1,0 +1,168 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+
+#include "cli/commands.h"
+#include "cli/values.h"
+#include "formats/csv.h"
+#include "formats/npy.h"
+#include "runtime/registry.h"
+#include "runtime/transfer.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::Array;
+
+constexpr std::int64_t rows_at_each_end_of_a_terminal = 10;
+
+/// The text given for each input, or nothing. NAME=VALUE overrides a bare file.
+std::vector<std::string> match_inputs(const std::vector<std::string>& names,
+                                      const std::vector<std::string>& arguments) {
+    const auto place_of = [&](std::string_view name) -> std::size_t {
+        return std::ranges::find(names, name) - names.begin();
+    };
+    const std::string inputs = names.empty() ? "it has no inputs" : "its inputs are " + join(names);
+    std::vector<std::string> named(names.size());
+    std::vector<std::string> files(names.size());
+    for (const std::string& argument : arguments) {
+        const std::size_t equals = argument.find('=');
+        const bool is_bare = equals == std::string::npos || argument.find('/') < equals;
+        const std::string name =
+            is_bare ? fs::path(argument).stem().string() : argument.substr(0, equals);
+        const std::size_t place = is_bare && names.size() == 1 ? 0 : place_of(name);
+        if (place == names.size() && is_bare) {
+            fail(ErrorKind::argument, "say which input '{0}' is for, as in NAME={0}; {1}", argument,
+                 inputs);
+        }
+        if (place == names.size()) {
+            fail(ErrorKind::argument, "the kernel has no input '{}'; {}{}", name, inputs,
+                 did_you_mean(name, names));
+        }
+        std::string& text = (is_bare ? files : named)[place];
+        if (!text.empty()) fail(ErrorKind::argument, "the input '{}' is given twice", names[place]);
+        text = is_bare ? argument : argument.substr(equals + 1);
+    }
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        if (named[i].empty()) named[i] = files[i];
+        if (named[i].empty()) {
+            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE",
+                 names[i]);
+        }
+    }
+    return named;
+}
+
+std::vector<Value> read_inputs(const runtime::Kernel& kernel,
+                               const std::vector<std::string>& arguments) {
+    const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
+    std::vector<std::string> names;
+    for (const ir::Parameter& parameter : parameters) {
+        if (parameter.is_input()) names.push_back(parameter.name);
+    }
+    std::vector<Value> values;
+    for (const std::string& text : match_inputs(names, arguments)) {
+        const ir::Parameter& input = parameters[values.size()];
+        // An inout keeps its array's type, so a list for one is given the parameter's own.
+        const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
+        values.push_back(parse_value(
+            text, {input.name, keeps_float64 ? DType::float64 : input.type, input.type}));
+    }
+    return values;
+}
+
+/// Before the run, so that a slip in the name does not waste it.
+void check_destination(const fs::path& path, std::size_t outputs) {
+    const fs::path kind = path.extension();
+    if (kind == ".npz" || kind == ".png") {
+        fail(ErrorKind::argument, "writing {} files is not supported yet", kind.string());
+    }
+    if (kind != ".npy" && kind != ".csv") {
+        fail(ErrorKind::argument, "the output file's name must end in .npy or .csv, unlike {}",
+             path.string());
+    }
+    if (kind == ".npy" && outputs > 1) {
+        fail(ErrorKind::argument,
+             "a .npy file holds one array, but the kernel has {}; write a .csv file",
+             count_of(outputs, "output"));
+    }
+}
+
+/// One for each output, or for each component of one that has several.
+std::vector<formats::Column> columns_of(const ir::Function& function, const runtime::Axes& shape,
+                                        const std::vector<Array>& results) {
+    std::vector<formats::Column> columns;
+    auto result = results.begin();
+    for (const std::uint32_t output : outputs_in_order(function)) {
+        const ir::Parameter& parameter = function.parameters[output];
+        Array values = *result++;
+        if (!parameter.has_row) {
+            columns.push_back({parameter.name, values});
+            continue;
+        }
+        runtime::Axes with_row = shape;
+        with_row.push_back(parameter.width);
+        if (!(values.shape == with_row)) values = values.reshaped(with_row);
+        for (int i = 0; i < parameter.width; ++i) {
+            columns.push_back(
+                {fmt::format("{}_{}", parameter.name, i), values.slice(shape.size(), i, 1, 1)});
+        }
+    }
+    return columns;
+}
+
+std::string describe(const runtime::Explanation& run) {
+    std::string text = fmt::format("device:  {} ({})\nshape:   {}\n", run.queue->id,
+                                   run.queue->device.describe().name, shape_text(run.shape.all()));
+    if (!run.variant) return text;
+    for (std::size_t i = 0; i < run.variant->bindings.size(); ++i) {
+        constexpr std::array accesses{"scalar", "broadcast", "dense", "strided"};
+        const ir::Parameter& parameter = run.function->parameters[i];
+        const Binding& binding = run.variant->bindings[i];
+        text += fmt::format(
+            "{:<9}{}: {}, {}\n", parameter.is_output() ? "output:" : "input:", parameter.name,
+            name_of(binding.storage), accesses.at(static_cast<std::size_t>(binding.access)));
+    }
+    return text + fmt::format("code:    {}, in {:.1f} ms\nrun:     {:.3f} ms, without transfers\n",
+                              run.code_origin, 1e3 * run.build_seconds, 1e3 * run.run_seconds);
+}
+
+}  // namespace
+
+void run(const RunRequest& request) {
+    const auto kernel = request.kernel.load();
+    const fs::path destination = request.output;
+    if (!destination.empty())
+        check_destination(destination, outputs_in_order(kernel->function()).size());
+    const std::vector<Value> values = read_inputs(*kernel, request.values);
+    std::vector<runtime::Argument> arguments;
+    arguments.reserve(values.size());
+    for (const Value& value : values) arguments.push_back(value.argument);
+
+    std::vector<Array> results;
+    runtime::Explanation explanation;
+    runtime::Call call{.arguments = arguments, .results = &results, .explanation = &explanation};
+    if (!request.shape.empty()) call.shape = parse_shape(request.shape);
+    runtime::wait(kernel->run(call));
+    if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
+
+    if (destination.extension() == ".npy") return formats::write_npy(destination, results[0]);
+    const auto columns = columns_of(*explanation.function, explanation.shape, results);
+    const auto to_screen = [](std::string_view text) { print(text); };
+    if (!destination.empty()) {
+        AtomicFile file(destination);
+        formats::write_csv(columns, [&](std::string_view text) { file.write(text); });
+        file.commit();
+    } else if (isatty(STDOUT_FILENO) != 0) {
+        formats::write_csv(columns, to_screen, rows_at_each_end_of_a_terminal);
+    } else {
+        formats::write_csv(columns, to_screen);
+    }
+}
+
+}  // namespace fw::cli

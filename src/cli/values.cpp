@@ -1,0 +1,216 @@
+#include "cli/values.h"
+
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "devices/host/host_device.h"
+#include "formats/npy.h"
+#include "runtime/registry.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+using runtime::Array;
+using runtime::Axes;
+
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t stop = std::min(text.find(separator, start), text.size());
+        parts.push_back(text.substr(start, stop - start));
+        start = stop + 1;
+    }
+    return parts;
+}
+
+template <class T>
+std::optional<Scalar> read_as(std::string_view text) {
+    T value{};
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const bool is_whole_text = error == std::errc() && stop == text.data() + text.size();
+    return is_whole_text ? std::optional(Scalar::of(value)) : std::nullopt;
+}
+
+/// Whole numbers stay exact, even beyond 2^53.
+std::optional<Scalar> read_number(std::string_view text) {
+    text = trimmed(text);
+    if (text == "true" || text == "True") return Scalar::of(true);
+    if (text == "false" || text == "False") return Scalar::of(false);
+    if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+    const auto whole =
+        text.starts_with('-') ? read_as<std::int64_t>(text) : read_as<std::uint64_t>(text);
+    // -0 is not 0.
+    return whole && whole->bits != 0 ? whole : read_as<double>(text);
+}
+
+Scalar number_in(std::string_view text) {
+    const auto number = read_number(text);
+    if (!number) fail(ErrorKind::argument, "'{}' is not a number", trimmed(text));
+    return *number;
+}
+
+/// A new array whose elements, in C order, come from `next`.
+Array filled(DType type, const Axes& shape, FunctionRef<Scalar(std::int64_t)> next) {
+    Array array = Array::allocate(runtime::cpu_queue(), type, shape);
+    for (std::int64_t i = 0, count = array.count(); i < count; ++i) {
+        const Scalar number = next(i);
+        const auto element = number.to(type);
+        if (!element) fail(ErrorKind::argument, "{} cannot hold {}", name_of(type), number.text());
+        element->store(devices::host_pointer(array.origin + i * size_of(type)));
+    }
+    return array;
+}
+
+class ListParser {
+public:
+    explicit ListParser(std::string_view text) : rest_(text) {}
+
+    Array parse(DType type) {
+        while (trimmed(rest_.substr(depth_end())).starts_with('[')) shape_.push_back(-1);
+        list(0);
+        if (!trimmed(rest_).empty())
+            fail(ErrorKind::argument, "'{}' follows the list", trimmed(rest_));
+        const auto is_bool = [](const Scalar& number) { return number.type == DType::boolean; };
+        if (!numbers_.empty() && std::ranges::all_of(numbers_, is_bool)) type = DType::boolean;
+        return filled(type, shape_, [&](std::int64_t i) { return numbers_[i]; });
+    }
+
+private:
+    /// Just past the opening brackets counted so far.
+    std::size_t depth_end() const {
+        std::size_t at = 0;
+        for (int i = 0; i < shape_.size(); ++i) at = rest_.find('[', at) + 1;
+        return at;
+    }
+
+    bool accept(char symbol) {
+        rest_ = trimmed(rest_);
+        if (!rest_.starts_with(symbol)) return false;
+        rest_.remove_prefix(1);
+        return true;
+    }
+
+    void list(int axis) {
+        const auto ragged = [] {
+            fail(ErrorKind::argument, "the rows of the list differ in length");
+        };
+        if (!accept('[')) ragged();
+        std::int64_t length = 0;
+        for (; !accept(']'); ++length) {
+            if (rest_.empty()) fail(ErrorKind::argument, "the list has no closing ']'");
+            if (axis + 1 < shape_.size()) {
+                list(axis + 1);
+            } else {
+                if (rest_.starts_with('[')) ragged();
+                const std::string_view item = rest_.substr(0, rest_.find_first_of(",]"));
+                numbers_.push_back(number_in(item));
+                rest_.remove_prefix(item.size());
+            }
+            accept(',');
+        }
+        if (shape_[axis] >= 0 && shape_[axis] != length) ragged();
+        shape_[axis] = length;
+    }
+
+    std::string_view rest_;
+    Axes shape_;
+    std::vector<Scalar> numbers_;
+};
+
+Array linspace(double low, double high, DType type, const Axes& shape) {
+    const std::int64_t last = runtime::count_elements(shape.all()) - 1;
+    const double step = last > 0 ? (high - low) / static_cast<double>(last) : 0;
+    return filled(type, shape, [&](std::int64_t i) {
+        return Scalar::of(i == last && i > 0 ? high : static_cast<double>(i) * step + low);
+    });
+}
+
+/// In [low, high), and the same for the same name on every machine.
+Array uniform(double low, double high, const Wanted& wanted, const Axes& shape) {
+    const DType type = wanted.generated_type;
+    std::seed_seq seed(wanted.name.begin(), wanted.name.end());
+    std::mt19937_64 generator(seed);
+    return filled(type, shape, [&](std::int64_t) {
+        // Rounding to the type can land outside the range.
+        for (int tries = 0; tries < 1000; ++tries) {
+            const double drawn =
+                low + (high - low) * std::ldexp(static_cast<double>(generator() >> 11), -53);
+            const Scalar exact = Scalar::of(is_float(type) ? drawn : std::floor(drawn));
+            const Scalar rounded = exact.to(type).value_or(exact);
+            if (rounded.as_double() >= low && rounded.as_double() < high) return rounded;
+        }
+        fail(ErrorKind::argument, "no {} lies from {} up to {}", name_of(type), low, high);
+    });
+}
+
+std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
+    const std::vector<std::string_view> parts = split(text, ':');
+    const bool is_zeros = parts[0] == "zeros";
+    if (!is_zeros && parts[0] != "linspace" && parts[0] != "uniform") return std::nullopt;
+    if (parts.size() != (is_zeros ? 2 : 4)) {
+        fail(ErrorKind::argument, "write it as {}:{}", parts[0], is_zeros ? "SHAPE" : "LO:HI:N");
+    }
+    const Axes shape = parse_shape(parts.back());
+    if (is_zeros)
+        return filled(wanted.generated_type, shape, [](std::int64_t) { return Scalar::of(0); });
+    const double low = number_in(parts[1]).as_double();
+    const double high = number_in(parts[2]).as_double();
+    if (!std::isfinite(high - low)) fail(ErrorKind::argument, "the range must be finite");
+    return parts[0] == "linspace" ? linspace(low, high, wanted.generated_type, shape)
+                                  : uniform(low, high, wanted, shape);
+}
+
+Value read_array(std::string_view path) {
+    const std::string_view before_member = path.substr(0, path.rfind(':'));
+    for (const std::string_view kind : {".npz", ".csv"}) {
+        if (before_member.ends_with(kind))
+            fail(ErrorKind::argument, "reading {} files is not supported yet", kind);
+    }
+    if (std::error_code missing; !std::filesystem::exists(path, missing)) {
+        if (path.ends_with(".npy")) fail(ErrorKind::argument, "there is no file {}", path);
+        const std::vector<std::string> generators{"zeros", "linspace", "uniform"};
+        fail(ErrorKind::argument,
+             "'{}' is not a number, a [list], a file, zeros:SHAPE, linspace:LO:HI:N or "
+             "uniform:LO:HI:N{}",
+             path, did_you_mean(path.substr(0, path.find(':')), generators));
+    }
+    const formats::NpyFile file = formats::read_npy(path);
+    return {{.array = file.array}, file.pages};
+}
+
+}  // namespace
+
+Value parse_value(std::string_view text, const Wanted& wanted) try {
+    text = trimmed(text);
+    if (const auto number = read_number(text)) return {{.number = number}};
+    if (text.starts_with('[')) return {{.array = ListParser(text).parse(wanted.list_type)}};
+    if (auto array = generate(text, wanted)) return {{.array = std::move(*array)}};
+    return read_array(text);
+} catch (const Error& error) {
+    fail(error.kind(), "the input '{}': {}", wanted.name, error.what());
+}
+
+Axes parse_shape(std::string_view text) {
+    Axes shape;
+    for (const std::string_view part : split(text, ',')) {
+        const auto number = read_number(part);
+        const auto length = number ? number->to(DType::int64) : std::nullopt;
+        if (!length || length->as_signed() < 0) {
+            fail(ErrorKind::argument,
+                 "'{}' is not a shape; write whole lengths, as in 1e6 or 1080,1920", trimmed(text));
+        }
+        shape.push_back(length->as_signed());
+    }
+    return shape;
+}
+
+}  // namespace fw::cli

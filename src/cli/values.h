@@ -1,0 +1,30 @@
+// The VALUE of NAME=VALUE.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "runtime/arguments.h"
+#include "support/file.h"
+
+namespace fw::cli {
+
+/// What the input that a value is for wants of it.
+struct Wanted {
+    std::string_view name;
+    DType list_type;
+    DType generated_type;
+};
+
+struct Value {
+    runtime::Argument argument;
+    /// The file that the array borrows, if any.
+    std::shared_ptr<MappedFile> pages = nullptr;
+};
+
+Value parse_value(std::string_view text, const Wanted& wanted);
+
+/// Lengths separated by commas, each of which may be written like 1e6.
+runtime::Axes parse_shape(std::string_view text);
+
+}  // namespace fw::cli

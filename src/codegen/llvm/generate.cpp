@@ -1,0 +1,179 @@
+#include "codegen/llvm/generate.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "codegen/llvm/body.h"
+#include "codegen/llvm/transfer.h"
+#include "ir/analysis.h"
+
+namespace fw::codegen::llvm {
+namespace {
+
+using ir::Op;
+
+ir::ValueMap<bool> find_varying(const ir::Function& function, const Variant& variant) {
+    std::vector<bool> parameters;
+    for (const Binding& binding : variant.bindings) {
+        parameters.push_back(binding.access == Access::dense || binding.access == Access::strided);
+    }
+    return ir::find_varying(function, parameters);
+}
+
+/// What the vector code of a function is like, leaving out its unlikely branches.
+struct Profile {
+    int instructions = 0;
+    int wide_instructions = 0;  ///< On 64 bits.
+    int most_carried = 0;       ///< The most varying variables of any loop.
+    bool diverges = false;
+
+    void add(const ir::Function& function, const ir::Block& block,
+             const ir::ValueMap<bool>& varying) {
+        const auto is_varying = [&](ir::Value value) { return varying[value]; };
+        most_carried =
+            std::max<int>(most_carried, std::ranges::count_if(block.carried, is_varying));
+        for (const ir::Value value : block.insts) {
+            const ir::Inst& inst = function[value];
+            if (inst.flags.unlikely) continue;
+            for (const ir::Block& inner : inst.blocks) add(function, inner, varying);
+            if (!varying[value]) continue;
+            ++instructions;
+            if (size_of(inst.type) == 8) ++wide_instructions;
+            if (inst.op == Op::loop) diverges = true;
+        }
+    }
+};
+
+/// One vector's chain of dependent operations leaves most of the core idle, so several go through
+/// together. Too many spill registers, slow the compile, and wait longer for a loop's last lane.
+int interleaving(const Profile& profile, Isa isa) {
+    if (const char* forced = std::getenv("FW_INTERLEAVE")) return std::atoi(forced);
+    const int registers = isa == Isa::avx512 || isa == Isa::neon ? 32 : 16;
+    if (profile.instructions > 1000) return 1;
+    if (profile.most_carried > 0) return 4 * profile.most_carried <= registers ? 4 : 2;
+    return profile.instructions <= 12 ? 4 : 2;
+}
+
+/// Whether an instruction of the outermost block is the same for the whole run.
+bool is_invariant(const ir::Function& function, ir::Value value,
+                  const ir::ValueMap<bool>& hoisted) {
+    const ir::Inst& inst = function[value];
+    const auto is_ready = [&](ir::Value arg) {
+        return hoisted[arg] || function[arg].op == Op::constant;
+    };
+    const auto is_free_of_effects = [&](const ir::Inst& step) {
+        return step.op == Op::load ? !function.locals[step.ref].table.empty()
+                                   : info(step.op).kind != ir::Kind::effect;
+    };
+    bool invariant = inst.op != Op::input && is_free_of_effects(inst) &&
+                     std::ranges::all_of(inst.args, is_ready);
+    for (const ir::Block& inner : inst.blocks) {
+        invariant = invariant && std::ranges::all_of(ir::free_values(function, inner), is_ready);
+        function.walk(inner, [&](ir::Value, const ir::Inst& step) {
+            invariant = invariant && is_free_of_effects(step);
+        });
+    }
+    return invariant;
+}
+
+class KernelWriter {
+public:
+    KernelWriter(const ir::Function& function, const Variant& variant, Isa isa)
+        : function_(function),
+          varying_(find_varying(function, variant)),
+          out_(isa, choose_layout(function, variant, isa)),
+          body_(out_, function, varying_),
+          hoisted_(function),
+          inputs_(function.parameters.size()) {
+        for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+            transfers_.emplace_back(out_, function.parameters[i], i, variant.bindings[i].access);
+        }
+        for (const ir::Value value : function.body.insts) {
+            if (function[value].op == Op::input) inputs_[function[value].ref].push_back(value);
+        }
+    }
+
+    std::string write() {
+        load_inputs({}, false);
+        for (const ir::Value value : function_.body.insts) {
+            if (!is_invariant(function_, value, hoisted_)) continue;
+            body_.write(value);
+            hoisted_[value] = true;
+            for (const ir::Value result : function_[value].results) hoisted_[result] = true;
+        }
+        out_.repeat("%count", out_.layout.lanes,
+                    [&](const std::string& first) { write_chunk(first); });
+        out_.statement("ret i32 0");
+        return out_.module(fmt::format(
+            "i32 @{}(i64 %count, ptr noalias %cursors, ptr noalias %scratch)", entry_name));
+    }
+
+private:
+    void write_chunk(const std::string& first) {
+        const std::string lanes = std::to_string(out_.layout.lanes);
+        const std::string left = out_.value("sub i64 %count, {}", first);
+        const Chunk chunk{first, out_.call("i64", "llvm.smin.i64", {{"i64", left}, {"i64", lanes}}),
+                          out_.value("icmp slt i64 {}, {}", left, lanes)};
+        load_inputs(chunk, true);
+        std::vector<std::vector<Reg>> outputs(transfers_.size());
+        for (const ir::Value value : function_.body.insts) {
+            const ir::Inst& inst = function_[value];
+            if (!hoisted_[value]) body_.write(value);
+            if (inst.op != Op::output) continue;
+            outputs[inst.ref].resize(function_.parameters[inst.ref].width);
+            outputs[inst.ref][inst.imm] = body_.reg(inst.args[0]);
+        }
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            if (!outputs[i].empty()) transfers_[i].store(chunk, outputs[i]);
+        }
+    }
+
+    void load_inputs(const Chunk& chunk, bool varying) {
+        for (std::size_t i = 0; i < transfers_.size(); ++i) {
+            if (inputs_[i].empty() || transfers_[i].is_varying() != varying) continue;
+            const std::vector<Reg> components = transfers_[i].load(chunk);
+            for (const ir::Value input : inputs_[i]) {
+                body_.bind(input, components[function_[input].imm]);
+                hoisted_[input] = !varying;
+            }
+        }
+    }
+
+    const ir::Function& function_;
+    const ir::ValueMap<bool> varying_;
+    Writer out_;
+    BodyWriter body_;
+    ir::ValueMap<bool> hoisted_;
+    std::vector<ir::Values> inputs_;
+    std::vector<Transfer> transfers_;
+};
+
+}  // namespace
+
+lower::Target target_for(Isa isa) {
+    return {.has_fma = isa != Isa::sse2,
+            .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
+            .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,
+            .has_native = [isa](const ir::Inst& inst) {
+                return isa != Isa::sse2 && (inst.op == Op::pack_half || inst.op == Op::unpack_half);
+            }};
+}
+
+Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa) {
+    Profile profile;
+    profile.add(function, function.body, find_varying(function, variant));
+    const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
+    Layout layout{.register_lanes = vector_bytes(isa) / lane_bytes,
+                  .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
+    layout.lanes = layout.register_lanes * interleaving(profile, isa);
+    for (const ir::Local& local : function.locals) {
+        layout.scratch_bytes += scratch_bytes(local, layout.lanes);
+    }
+    return layout;
+}
+
+std::string generate(const ir::Function& function, const Variant& variant, Isa isa) {
+    return KernelWriter(function, variant, isa).write();
+}
+
+}  // namespace fw::codegen::llvm

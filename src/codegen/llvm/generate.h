@@ -1,0 +1,51 @@
+// IR to LLVM IR that is already as wide as the CPU's vectors. It needs no LLVM to run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "codegen/launch.h"
+#include "lower/lower.h"
+
+namespace fw::codegen::llvm {
+
+enum class Isa : std::uint8_t { sse2, avx2, avx512, neon };
+
+constexpr int vector_bytes(Isa isa) {
+    return isa == Isa::avx512 ? 64 : (isa == Isa::avx2 ? 32 : 16);
+}
+
+lower::Target target_for(Isa isa);
+
+/// Where one operand stands at the start of a run of elements along the innermost axis.
+struct Cursor {
+    std::int64_t at;
+    std::int64_t stride;
+    std::int64_t component_stride;
+    /// Nonzero to store around the caches, which needs `at` to be a multiple of `stream_alignment`.
+    std::int64_t stream;
+};
+
+constexpr int stream_alignment = 64;
+constexpr const char* entry_name = "flopwise_kernel";
+
+/// Runs `count` elements, given a cursor for each parameter, and returns the status.
+using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch);
+
+struct Layout {
+    /// The lanes of one register.
+    int register_lanes = 1;
+    /// The elements computed together: several registers' worth, to hide latency.
+    int lanes = 1;
+    /// The width of a mask's lanes.
+    int mask_bits = 1;
+    /// The memory for local arrays, aligned to `stream_alignment`.
+    std::size_t scratch_bytes = 0;
+};
+
+Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa);
+
+/// The function must be lowered for `target_for(isa)`.
+std::string generate(const ir::Function& function, const Variant& variant, Isa isa);
+
+}  // namespace fw::codegen::llvm

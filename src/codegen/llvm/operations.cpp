@@ -1,0 +1,183 @@
+// The pure instructions. None carries fast-math flags: the IR has already taken its liberties.
+#include <algorithm>
+
+#include "codegen/llvm/writer.h"
+#include "support/fail.h"
+
+namespace fw::codegen::llvm {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+/// LLVM's names for one operation on floats, signed integers and the rest.
+struct Spelling {
+    Op op;
+    std::string_view real = {};
+    std::string_view is_signed = {};
+    std::string_view is_unsigned = is_signed;
+
+    std::string_view for_type(Type type) const {
+        return is_float(type) ? real : (is_signed_integer(type) ? is_signed : is_unsigned);
+    }
+};
+
+constexpr auto spellings = std::to_array<Spelling>({
+    {Op::add, "fadd", "add"},
+    {Op::sub, "fsub", "sub"},
+    {Op::mul, "fmul", "mul"},
+    {Op::div, "fdiv", "sdiv", "udiv"},
+    {Op::rem, "", "srem", "urem"},
+    {Op::bit_and, "", "and"},
+    {Op::bit_or, "", "or"},
+    {Op::bit_xor, "", "xor"},
+    {Op::shl, "", "shl"},
+    {Op::shr, "", "ashr", "lshr"},
+    {Op::eq, "fcmp oeq", "icmp eq"},
+    {Op::ne, "fcmp une", "icmp ne"},
+    {Op::lt, "fcmp olt", "icmp slt", "icmp ult"},
+    {Op::le, "fcmp ole", "icmp sle", "icmp ule"},
+    {Op::min, "", "llvm.smin", "llvm.umin"},
+    {Op::max, "", "llvm.smax", "llvm.umax"},
+    {Op::abs, "llvm.fabs", "llvm.abs"},
+    {Op::fma, "llvm.fma"},
+    {Op::sqrt, "llvm.sqrt"},
+    {Op::floor, "llvm.floor"},
+    {Op::ceil, "llvm.ceil"},
+    {Op::trunc, "llvm.trunc"},
+    {Op::rint, "llvm.rint"},
+    {Op::copysign, "llvm.copysign"},
+});
+
+Reg cast(Writer& out, std::string_view instruction, const Reg& x, DType type) {
+    Reg result{{}, type, x.varying};
+    result.name = out.value("{} {} to {}", instruction, out.typed(x), out.type_of(result));
+    return result;
+}
+
+Reg convert(Writer& out, const Reg& x, Type to) {
+    if (x.type == Type::boolean) {
+        const auto number = [&](int n) { return Writer::constant(*Scalar::of(n).to(to)); };
+        return out.select(x, number(1), number(0));
+    }
+    const bool widens = size_of(to) > size_of(x.type);
+    if (is_float(x.type)) {
+        if (is_float(to)) return cast(out, widens ? "fpext" : "fptrunc", x, to);
+        return cast(out, is_signed_integer(to) ? "fptosi" : "fptoui", x, to);
+    }
+    const bool is_signed = is_signed_integer(x.type);
+    if (is_float(to)) return cast(out, is_signed ? "sitofp" : "uitofp", x, to);
+    return cast(out, widens ? (is_signed ? "sext" : "zext") : "trunc", x, to);
+}
+
+Reg spelled(Writer& out, Op op, const std::vector<Reg>& args) {
+    const Reg& x = args[0];
+    const auto* spelling = std::ranges::find(spellings, op, &Spelling::op);
+    const std::string_view name = spelling != spellings.end() ? spelling->for_type(x.type) : "";
+    if (name.empty()) internal_error(fmt::format("'{}' was not lowered", info(op).name));
+    if (!name.starts_with("llvm.")) {
+        const std::string result = out.value("{} {}, {}", name, out.typed(x), args[1].name);
+        return info(op).kind == ir::Kind::comparison ? out.from_i1(result, x.varying)
+                                                     : Reg{result, x.type, x.varying};
+    }
+    std::vector<std::pair<std::string, std::string>> operands;
+    operands.reserve(args.size() + 1);
+    for (const Reg& arg : args) operands.emplace_back(out.type_of(arg), arg.name);
+    if (name == "llvm.abs") operands.emplace_back("i1", "false");  // The lowest value is allowed.
+    return {out.call(out.type_of(x), fmt::format("{}.{}", name, out.suffix(x)), operands), x.type,
+            x.varying};
+}
+
+/// No vector unit divides integers, but a quotient of 32-bit ones is exact enough in double.
+Reg divide_as_doubles(Writer& out, Op op, const Reg& a, const Reg& b) {
+    const Reg real =
+        spelled(out, Op::div, {convert(out, a, Type::float64), convert(out, b, Type::float64)});
+    Reg quotient = convert(out, real, a.type);
+    if (op == Op::div) return quotient;
+    return spelled(out, Op::sub, {a, spelled(out, Op::mul, {quotient, b})});
+}
+
+/// The instruction exists only for whole registers. A uniform value takes it too, to get the same
+/// bits as a varying one.
+Reg rsqrt_guess(Writer& out, const Reg& operand) {
+    const Reg x = out.spread(operand);
+    const int lanes = out.layout.lanes;
+    int width = vector_bytes(out.isa) / size_of(x.type);
+    const auto vector = [&] {
+        return fmt::format("<{} x {}>", width, Writer::stored_type(x.type));
+    };
+    const auto guess = [&](const std::string& piece) {
+        if (out.isa == Isa::avx2) {
+            return out.call(vector(), "llvm.x86.avx.rsqrt.ps.256", {{vector(), piece}});
+        }
+        return out.call(
+            vector(), fmt::format("llvm.x86.avx512.rsqrt14.p{}.512", width == 16 ? 's' : 'd'),
+            {{vector(), piece}, {vector(), "zeroinitializer"}, {fmt::format("i{}", width), "-1"}});
+    };
+    std::vector<std::string> pieces;
+    for (int first = 0; first < lanes; first += width) {
+        pieces.push_back(guess(out.shuffle(out.type_of(x), x.name, "poison", width,
+                                           [&](int i) { return (first + i) % lanes; })));
+    }
+    const auto in_order = [](int i) { return i; };
+    for (; pieces.size() > 1; width *= 2) {
+        for (std::size_t i = 0; i < pieces.size(); i += 2) {
+            pieces[i / 2] = out.shuffle(vector(), pieces[i], pieces[i + 1], 2 * width, in_order);
+        }
+        pieces.resize(pieces.size() / 2);
+    }
+    if (!operand.varying)
+        return {out.value("extractelement {} {}, i32 0", vector(), pieces[0]), x.type};
+    return {out.shuffle(vector(), pieces[0], "poison", lanes, in_order), x.type, true};
+}
+
+Reg convert_half(Writer& out, Op op, const Reg& x) {
+    const std::string half = out.widened("half", x.varying);
+    if (op == Op::unpack_half) {
+        const Reg bits = cast(out, "trunc", x, DType::uint16);
+        return {out.value("fpext {} {} to {}", half,
+                          out.value("bitcast {} to {}", out.typed(bits), half),
+                          out.widened("float", x.varying)),
+                Type::float32, x.varying};
+    }
+    const std::string bits =
+        out.value("bitcast {} {} to {}", half, out.value("fptrunc {} to {}", out.typed(x), half),
+                  out.widened("i16", x.varying));
+    return cast(out, "zext", {bits, DType::uint16, x.varying}, Type::uint32);
+}
+
+}  // namespace
+
+Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args) {
+    if (inst.op == Op::select) return out.select(args[0], args[1], args[2]);
+    const bool varying = std::ranges::any_of(args, &Reg::varying);
+    const bool by_constant = !args.back().name.starts_with('%');
+    for (Reg& arg : args) arg = out.spread(arg, varying);
+    const Reg& x = args[0];
+    const auto bits = [&](std::uint64_t pattern) {
+        const Scalar scalar = Scalar::load(x.type, &pattern);
+        return out.spread(Writer::constant(scalar), varying);
+    };
+    const auto inverted = [&](const Reg& y) {
+        return spelled(out, Op::bit_xor, {y, bits(x.type == Type::boolean ? 1 : ~0ULL)});
+    };
+    switch (inst.op) {
+        case Op::convert: return convert(out, x, inst.type);
+        case Op::bitcast: return cast(out, "bitcast", x, inst.type);
+        case Op::bit_not: return inverted(x);
+        case Op::rsqrt_guess: return rsqrt_guess(out, x);
+        case Op::pack_half:
+        case Op::unpack_half: return convert_half(out, inst.op, x);
+        case Op::neg:
+            if (is_float(x.type)) return {out.value("fneg {}", out.typed(x)), x.type, varying};
+            return spelled(out, Op::sub, {bits(0), x});
+        case Op::div:
+        case Op::rem:
+            if (is_float(x.type) || size_of(x.type) == 8 || !varying || by_constant) break;
+            return divide_as_doubles(out, inst.op, x, args[1]);
+        default: break;
+    }
+    return spelled(out, inst.op, args);
+}
+
+}  // namespace fw::codegen::llvm

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "codegen/llvm/writer.h"
+
+namespace fw::codegen::llvm {
+
+/// The elements that one pass of the kernel's loop handles. All three are LLVM values.
+struct Chunk {
+    std::string first;
+    std::string count;    ///< From 1 to the number of lanes.
+    std::string is_part;  ///< An i1: there are fewer elements than lanes.
+};
+
+/// Moves one parameter between memory and registers.
+///
+/// A whole chunk of a dense array moves as vectors. Anything else, the end of a run included, goes
+/// element by element through a buffer on the stack, so the kernel's body is written only once.
+/// Spare lanes repeat the last element: they then do nothing that a real one does not.
+class Transfer {
+public:
+    /// Reads the cursor, so it belongs before the loop.
+    Transfer(Writer& out, const ir::Parameter& parameter, std::size_t position, Access access);
+
+    bool is_varying() const { return access_ == Access::dense || access_ == Access::strided; }
+
+    /// The value of each component. A chunk is needed only if `is_varying`.
+    std::vector<Reg> load(const Chunk& chunk);
+    void store(const Chunk& chunk, const std::vector<Reg>& components);
+
+private:
+    /// Vectors of up to four components are worth taking apart by shuffles.
+    bool moves_as_vectors() const { return access_ == Access::dense && parameter_.width <= 4; }
+
+    Reg load_index(const Chunk& chunk);
+    void store_interleaved(const Chunk& chunk, const std::vector<std::string>& components);
+    void copy_elements(const Chunk& chunk, bool inward);
+    std::string address(const std::string& element, const std::string& component);
+    std::string buffer_row(int component);
+    std::string vector_of(int components) const;
+    Reg widen(const std::string& stored, bool varying);
+
+    Writer& out_;
+    const ir::Parameter& parameter_;
+    Access access_;
+    std::string element_;
+    std::string at_;
+    std::string stride_;
+    std::string component_stride_;
+    std::string stream_;
+    std::string buffer_;
+};
+
+}  // namespace fw::codegen::llvm

@@ -1,0 +1,241 @@
+#include "codegen/llvm/writer.h"
+
+#include <cmath>
+
+#include "support/text.h"
+
+namespace fw::codegen::llvm {
+
+using ir::Type;
+
+std::string Writer::define(std::string& section, const std::string& instruction) {
+    std::string name = fmt::format("%v{}", names_++);
+    section += fmt::format("  {} = {}\n", name, instruction);
+    return name;
+}
+
+std::string Writer::call(const std::string& result, const std::string& function,
+                         const std::vector<std::pair<std::string, std::string>>& args) {
+    std::vector<std::string> types;
+    std::vector<std::string> values;
+    for (const auto& [type, name] : args) {
+        types.push_back(type);
+        values.push_back(fmt::format("{} {}", type, name));
+    }
+    declarations_.insert(fmt::format("declare {} @{}({})\n", result, function, join(types)));
+    if (result != "void") return value("call {} @{}({})", result, function, join(values));
+    statement("call void @{}({})", function, join(values));
+    return {};
+}
+
+std::string Writer::stored_type(DType type) {
+    if (type == DType::float32) return "float";
+    return type == DType::float64 ? "double" : fmt::format("i{}", bits_of(type));
+}
+
+std::string Writer::widened(std::string_view element, bool varying) const {
+    return varying ? fmt::format("<{} x {}>", layout.lanes, element) : std::string(element);
+}
+
+std::string Writer::type_of(const Reg& reg) const {
+    if (reg.type != Type::boolean) return widened(stored_type(reg.type), reg.varying);
+    return reg.varying ? widened(fmt::format("i{}", layout.mask_bits), true) : "i1";
+}
+
+std::string Writer::suffix(const Reg& reg) const {
+    return fmt::format("{}{}{}", reg.varying ? fmt::format("v{}", layout.lanes) : "",
+                       is_float(reg.type) ? 'f' : 'i', bits_of(reg.type));
+}
+
+Reg Writer::constant(Scalar scalar) {
+    if (!is_float(scalar.type)) return {std::to_string(scalar.as_signed()), scalar.type};
+    // LLVM spells a float as the bits of the equal double, which could lose a NaN's payload.
+    const double value = scalar.as_double();
+    return {std::isnormal(value) && std::abs(value) >= 0x1p-126
+                ? fmt::format("0x{:016X}", std::bit_cast<std::uint64_t>(value))
+                : fmt::format("bitcast (i{} {} to {})", bits_of(scalar.type), scalar.bits,
+                              stored_type(scalar.type)),
+            scalar.type};
+}
+
+std::string Writer::splat(std::string& section, const std::string& element,
+                          const std::string& name) {
+    const std::string vector = widened(element, true);
+    const std::string first = define(
+        section, fmt::format("insertelement {} poison, {} {}, i32 0", vector, element, name));
+    return define(section, fmt::format("shufflevector {0} {1}, {0} poison, {2} zeroinitializer",
+                                       vector, first, widened("i32", true)));
+}
+
+Reg Writer::spread(const Reg& reg, bool varying) {
+    if (reg.varying || !varying) return reg;
+    if (reg.type == Type::boolean && layout.mask_bits > 1) {
+        const std::string lane = fmt::format("i{}", layout.mask_bits);
+        return {splat(code_, lane, value("sext i1 {} to {}", reg.name, lane)), reg.type, true};
+    }
+    if (reg.name.starts_with('%')) return {splat(code_, type_of(reg), reg.name), reg.type, true};
+    std::string& vector = constant_vectors_[typed(reg)];
+    if (vector.empty()) vector = splat(entry_, type_of(reg), reg.name);
+    return {vector, reg.type, true};
+}
+
+namespace {
+
+std::string index_vector(int count, FunctionRef<int(int)> index) {
+    std::vector<std::string> lanes;
+    lanes.reserve(count);
+    for (int i = 0; i < count; ++i) lanes.push_back(fmt::format("i32 {}", index(i)));
+    return fmt::format("<{}>", join(lanes));
+}
+
+}  // namespace
+
+std::string Writer::shuffle(const std::string& type, const std::string& a, const std::string& b,
+                            int count, FunctionRef<int(int)> source_lane) {
+    return value("shufflevector {0} {1}, {0} {2}, <{3} x i32> {4}", type, a, b, count,
+                 index_vector(count, source_lane));
+}
+
+Reg Writer::lane_numbers() {
+    return {index_vector(layout.lanes, [](int lane) { return lane; }), Type::int32, true};
+}
+
+std::string Writer::as_i1(const Reg& condition) {
+    if (!condition.varying || layout.mask_bits == 1) return condition.name;
+    return value("icmp slt {}, zeroinitializer", typed(condition));
+}
+
+Reg Writer::from_i1(const std::string& name, bool varying) {
+    Reg reg{name, Type::boolean, varying};
+    if (varying && layout.mask_bits > 1) {
+        reg.name = value("sext {} {} to {}", widened("i1", true), name, type_of(reg));
+    }
+    return reg;
+}
+
+Reg Writer::as_stored(const Reg& reg) {
+    if (reg.type != Type::boolean) return reg;
+    return {value("zext {} {} to {}", widened("i1", reg.varying), as_i1(reg),
+                  widened("i8", reg.varying)),
+            DType::uint8, reg.varying};
+}
+
+Reg Writer::from_stored(const std::string& name, Type type, bool varying) {
+    if (type != Type::boolean) return {name, type, varying};
+    return from_i1(value("icmp ne {} {}, zeroinitializer", widened("i8", varying), name), varying);
+}
+
+std::string Writer::any(const Reg& mask) {
+    if (!mask.varying) return mask.name;
+    std::string bits = mask.name;
+    int lanes = layout.lanes;
+    const auto vector = [&] { return fmt::format("<{} x i{}>", lanes, layout.mask_bits); };
+    // Folding to one register first leaves a single test.
+    while (lanes > layout.register_lanes) {
+        const int half = lanes / 2;
+        const auto low = shuffle(vector(), bits, "poison", half, [](int i) { return i; });
+        const auto high = shuffle(vector(), bits, "poison", half, [&](int i) { return half + i; });
+        lanes = half;
+        bits = value("or {} {}, {}", vector(), low, high);
+    }
+    if (layout.mask_bits > 1) bits = value("icmp slt {} {}, zeroinitializer", vector(), bits);
+    return value("icmp ne i{} {}, 0", lanes, value("bitcast <{0} x i1> {1} to i{0}", lanes, bits));
+}
+
+Reg Writer::select(const Reg& condition, const Reg& if_true, const Reg& if_false) {
+    const bool varying = condition.varying || if_true.varying || if_false.varying;
+    const Reg a = spread(if_true, varying);
+    const Reg b = spread(if_false, varying);
+    const std::string test = as_i1(condition);
+    return {
+        value("select {} {}, {}, {}", widened("i1", condition.varying), test, typed(a), typed(b)),
+        a.type, varying};
+}
+
+std::string Writer::stack(const std::string& type) {
+    return define(entry_, fmt::format("alloca {}, align {}", type, vector_bytes(isa)));
+}
+
+Reg Writer::variable(Type type, bool varying) {
+    Reg pointer{{}, type, varying};
+    pointer.name = stack(type_of(pointer));
+    statement("store {} zeroinitializer, ptr {}, align 1", type_of(pointer), pointer.name);
+    return pointer;
+}
+
+Reg Writer::get(const Reg& variable) {
+    return {value("load {}, ptr {}, align 1", type_of(variable), variable.name), variable.type,
+            variable.varying};
+}
+
+void Writer::set(const Reg& variable, const Reg& new_value) {
+    statement("store {}, ptr {}, align 1", typed(spread(new_value, variable.varying)),
+              variable.name);
+}
+
+std::string Writer::global_table(const ir::Local& table) {
+    const std::string element = stored_type(table.type);
+    std::vector<std::string> entries;
+    for (const std::uint64_t bits : table.table) {
+        entries.push_back(fmt::format("{} {}", element, constant({table.type, bits}).name));
+    }
+    std::string name = fmt::format("@table{}", names_++);
+    globals_ += fmt::format("{} = private constant [{} x {}] [{}]\n", name, table.length, element,
+                            join(entries));
+    return name;
+}
+
+std::string Writer::new_label() {
+    return fmt::format("b{}", names_++);
+}
+
+void Writer::start(const std::string& label) {
+    code_ += label + ":\n";
+}
+
+void Writer::jump_if(const std::string& condition, const std::string& label, bool unlikely) {
+    const std::string next = new_label();
+    statement("br i1 {}, label %{}, label %{}{}", condition, label, next,
+              unlikely ? ", !prof !0" : "");
+    start(next);
+}
+
+void Writer::branch(const std::string& condition, FunctionRef<void()> if_true,
+                    FunctionRef<void()> if_false, bool unlikely) {
+    const std::string taken = new_label();
+    const std::string end = new_label();
+    jump_if(condition, taken, unlikely);
+    if_false();
+    jump(end);
+    start(taken);
+    if_true();
+    jump(end);
+    start(end);
+}
+
+void Writer::repeat(const std::string& count, int step,
+                    FunctionRef<void(const std::string&)> body) {
+    const Reg counter = variable(Type::int64, false);
+    const std::string top = new_label();
+    jump(top);
+    start(top);
+    const std::string i = get(counter).name;
+    body(i);
+    const std::string next = value("add nsw i64 {}, {}", i, step);
+    set(counter, {next, Type::int64});
+    jump_if(value("icmp slt i64 {}, {}", next, count), top);
+}
+
+std::string Writer::module(std::string_view signature) const {
+    std::string text =
+        fmt::format("{}\ndefine {} #0 {{\nentry:\n{}{}}}\n\n", globals_, signature, entry_, code_);
+    for (const std::string& declaration : declarations_) text += declaration;
+    return text + fmt::format(R"(
+attributes #0 = {{ nounwind "min-legal-vector-width"="{0}" "prefer-vector-width"="{0}" }}
+!0 = !{{!"branch_weights", i32 1, i32 2000}}
+!1 = !{{i32 1}}
+)",
+                              8 * vector_bytes(isa));
+}
+
+}  // namespace fw::codegen::llvm

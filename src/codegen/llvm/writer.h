@@ -1,0 +1,111 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "codegen/llvm/generate.h"
+
+namespace fw::codegen::llvm {
+
+/// An LLVM value: one scalar for all lanes, or if varying, a vector with one for each.
+struct Reg {
+    std::string name;
+    ir::Type type = ir::Type::boolean;
+    bool varying = false;
+};
+
+/// Writes the text of one LLVM function.
+///
+/// Without AVX-512's mask registers, a varying bool is a vector of all-ones or zero lanes as wide
+/// as the data. LLVM would otherwise pack each <N x i1> that crosses a block, and unpack it again.
+class Writer {
+public:
+    Writer(Isa target, const Layout& chosen) : isa(target), layout(chosen) {}
+
+    const Isa isa;
+    const Layout layout;
+
+    /// Writes an instruction, and returns the name of its value.
+    template <class... Args>
+    std::string value(fmt::format_string<Args...> format, Args&&... args) {
+        return define(code_, fmt::format(format, std::forward<Args>(args)...));
+    }
+    template <class... Args>
+    void statement(fmt::format_string<Args...> format, Args&&... args) {
+        code_ += "  " + fmt::format(format, std::forward<Args>(args)...) + "\n";
+    }
+    /// Calls an intrinsic, and declares it. Each argument is a type and a value.
+    std::string call(const std::string& result, const std::string& function,
+                     const std::vector<std::pair<std::string, std::string>>& args);
+
+    /// As an element is laid out in memory; a bool is a byte there.
+    static std::string stored_type(DType type);
+    /// A vector of `element` for the lanes, if varying.
+    std::string widened(std::string_view element, bool varying) const;
+    std::string type_of(const Reg& reg) const;
+    std::string typed(const Reg& reg) const { return type_of(reg) + " " + reg.name; }
+    /// How an intrinsic's name spells the type.
+    std::string suffix(const Reg& reg) const;
+
+    static Reg constant(Scalar scalar);
+    /// The same value in every lane, if `varying` and it is not varying already.
+    Reg spread(const Reg& reg, bool varying = true);
+    /// Picks `count` lanes from two vectors of `type`, numbered as if side by side.
+    std::string shuffle(const std::string& type, const std::string& a, const std::string& b,
+                        int count, FunctionRef<int(int)> source_lane);
+    /// 0, 1, 2, ... as int32.
+    Reg lane_numbers();
+
+    /// Between bools and LLVM's i1.
+    std::string as_i1(const Reg& condition);
+    Reg from_i1(const std::string& name, bool varying);
+    /// Between values and `stored_type`.
+    Reg as_stored(const Reg& reg);
+    Reg from_stored(const std::string& name, ir::Type type, bool varying);
+    /// An i1: whether any lane is set.
+    std::string any(const Reg& mask);
+    Reg select(const Reg& condition, const Reg& if_true, const Reg& if_false);
+
+    /// Stack memory, which LLVM turns back into registers where it can.
+    std::string stack(const std::string& type);
+    /// The name is that of a pointer, and the value is zero until assigned.
+    Reg variable(ir::Type type, bool varying);
+    Reg get(const Reg& variable);
+    void set(const Reg& variable, const Reg& value);
+    std::string global_table(const ir::Local& table);
+
+    std::string new_label();
+    void start(const std::string& label);
+    void jump(const std::string& label) { statement("br label %{}", label); }
+    /// Goes to `label` if the i1 is true, and otherwise carries on.
+    void jump_if(const std::string& condition, const std::string& label, bool unlikely = false);
+    void branch(const std::string& condition, FunctionRef<void()> if_true,
+                FunctionRef<void()> if_false, bool unlikely = false);
+    void when(const std::string& condition, FunctionRef<void()> body, bool unlikely = false) {
+        branch(condition, body, [] {}, unlikely);
+    }
+    /// for (i64 i = 0; i < count; i += step), for a count of at least 1.
+    void repeat(const std::string& count, int step, FunctionRef<void(const std::string&)> body);
+
+    std::string module(std::string_view signature) const;
+
+private:
+    std::string define(std::string& section, const std::string& instruction);
+    std::string splat(std::string& section, const std::string& element, const std::string& name);
+
+    std::string globals_;
+    std::set<std::string> declarations_;
+    std::string entry_;
+    std::string code_;
+    std::map<std::string, std::string> constant_vectors_;
+    int names_ = 0;
+};
+
+/// Writes a pure instruction other than an input. The result is varying if any operand is.
+Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args);
+
+}  // namespace fw::codegen::llvm

@@ -1,0 +1,112 @@
+#include "codegen/source/dialect.h"
+
+namespace fw::codegen::source {
+namespace {
+
+using ir::Op;
+
+// NVRTC has no headers, so these few helpers stand in for them.
+constexpr std::string_view preamble = R"(template <class To, class From>
+__device__ To bit_cast(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
+template <class T, int N> struct alignas(N * sizeof(T)) Vector { T at[N]; };
+template <class T, int N> __device__ void load_vector(T* to, const T* from) {
+    const Vector<T, N> v = *reinterpret_cast<const Vector<T, N>*>(from);
+    for (int i = 0; i < N; ++i) to[i] = v.at[i];
+}
+template <class T, int N> __device__ void store_vector(const T* from, T* to) {
+    Vector<T, N> v;
+    for (int i = 0; i < N; ++i) v.at[i] = from[i];
+    *reinterpret_cast<Vector<T, N>*>(to) = v;
+}
+#define PTX(name, code) \
+    __device__ inline float name(float x) { asm(code " %0, %0;" : "+f"(x)); return x; }
+PTX(fast_sqrt, "sqrt.approx.ftz.f32")
+PTX(fast_rsqrt, "rsqrt.approx.ftz.f32")
+PTX(fast_exp2, "ex2.approx.ftz.f32")
+__device__ inline float fast_divide(float x, float y) {
+    asm("div.full.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x;
+}
+__device__ inline float unpack_half(unsigned bits) {
+    float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((unsigned short)bits)); return x;
+}
+__device__ inline unsigned pack_half(float x) {
+    unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
+}
+)";
+
+// CUDA's own functions serve where their documented error is under 4 ULP. The rest come from our
+// library, as do pow and hypot, whose exact cases (such as 10^2) ours gets exactly.
+constexpr auto spellings = std::to_array<Spelling>({
+    {Op::div, "fast_divide({0}, {1})", "", true},
+    {Op::sqrt, "fast_sqrt({0})", "", true},
+    {Op::rsqrt, "fast_rsqrt({0})", "", true},
+    {Op::exp, "fast_exp2({0} * 1.44269504f)", "", true},
+    {Op::exp2, "fast_exp2({0})", "", true},
+    {Op::log, "__logf({0})", "", true},
+    {Op::log2, "__log2f({0})", "", true},
+    {Op::log10, "__log10f({0})", "", true},
+    {Op::sin, "__sinf({0})", "", true},
+    {Op::cos, "__cosf({0})", "", true},
+    {Op::unpack_half, "unpack_half({0})"},
+    {Op::pack_half, "pack_half({0})"},
+    {Op::abs, "fabsf({0})", "fabs({0})"},
+    {Op::fma, "fmaf({0}, {1}, {2})", "fma({0}, {1}, {2})"},
+    {Op::sqrt, "sqrtf({0})", "sqrt({0})"},
+    {Op::floor, "floorf({0})", "floor({0})"},
+    {Op::ceil, "ceilf({0})", "ceil({0})"},
+    {Op::trunc, "truncf({0})", "trunc({0})"},
+    {Op::rint, "rintf({0})", "rint({0})"},
+    {Op::copysign, "copysignf({0}, {1})", "copysign({0}, {1})"},
+    {Op::rsqrt, "rsqrtf({0})", "rsqrt({0})"},
+    {Op::exp, "expf({0})", "exp({0})"},
+    {Op::exp2, "exp2f({0})", "exp2({0})"},
+    {Op::expm1, "expm1f({0})", "expm1({0})"},
+    {Op::log, "logf({0})", "log({0})"},
+    {Op::log2, "log2f({0})", "log2({0})"},
+    {Op::log10, "log10f({0})", "log10({0})"},
+    {Op::log1p, "log1pf({0})", "log1p({0})"},
+    {Op::cbrt, "cbrtf({0})", "cbrt({0})"},
+    {Op::sin, "sinf({0})", "sin({0})"},
+    {Op::cos, "cosf({0})", "cos({0})"},
+    {Op::tan, "", "tan({0})"},
+    {Op::asin, "asinf({0})", "asin({0})"},
+    {Op::acos, "acosf({0})", "acos({0})"},
+    {Op::atan, "atanf({0})", "atan({0})"},
+    {Op::atan2, "atan2f({0}, {1})", "atan2({0}, {1})"},
+    {Op::sinh, "sinhf({0})", "sinh({0})"},
+    {Op::cosh, "coshf({0})", "cosh({0})"},
+    {Op::tanh, "tanhf({0})", "tanh({0})"},
+    {Op::asinh, "asinhf({0})", "asinh({0})"},
+    {Op::acosh, "", "acosh({0})"},
+    {Op::atanh, "atanhf({0})", "atanh({0})"},
+    {Op::erf, "erff({0})", "erf({0})"},
+});
+
+constexpr Dialect cuda{
+    .preamble = preamble,
+    .stored_types = {"unsigned char", "signed char", "unsigned char", "short", "unsigned short",
+                     "int", "unsigned", "long long", "unsigned long long", "unsigned short",
+                     "float", "double"},
+    .long_suffix = "ll",
+    .spellings = spellings,
+    .conversion = "({1}){0}",
+    .bit_cast = "bit_cast<{1}>({0})",
+    .unlikely = "__builtin_expect({0}, 0)",
+    .table_qualifier = "__device__ const",
+    .unroll = "#pragma unroll",
+    .signature = "extern \"C\" __global__ void {0}({1})",
+    .input_buffer = "const {0}* {2}{1}",
+    .output_buffer = "{0}* {2}{1}",
+    .no_alias = "__restrict__ ",
+    .thread_number = "blockIdx.x * blockDim.x + threadIdx.x",
+    .load_vector = "load_vector<{0}, {1}>(&{2}, &{3});",
+    .store_vector = "store_vector<{0}, {1}>(&{2}, &{3});",
+};
+
+}  // namespace
+
+const Dialect& cuda_dialect() {
+    return cuda;
+}
+
+}  // namespace fw::codegen::source

@@ -1,0 +1,22 @@
+#include "codegen/source/dialect.h"
+
+namespace fw::codegen::source {
+
+std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
+    for (const Spelling& spelling : spellings) {
+        const std::string_view format =
+            inst.type == ir::Type::float64 ? spelling.for_double : spelling.for_float;
+        if (spelling.op == inst.op && !format.empty() &&
+            (inst.flags.fast || !spelling.is_approximate)) {
+            return format;
+        }
+    }
+    return {};
+}
+
+lower::Target Dialect::target() const {
+    return {.has_fma = has_fma,
+            .has_native = [this](const ir::Inst& inst) { return !spelling_of(inst).empty(); }};
+}
+
+}  // namespace fw::codegen::source

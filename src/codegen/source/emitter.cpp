@@ -1,0 +1,237 @@
+#include "codegen/source/emitter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::codegen::source {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+std::string_view operator_for(Op op) {
+    switch (op) {
+        case Op::add: return "+";
+        case Op::sub: return "-";
+        case Op::mul: return "*";
+        case Op::div: return "/";
+        case Op::rem: return "%";
+        case Op::bit_and: return "&";
+        case Op::bit_or: return "|";
+        case Op::bit_xor: return "^";
+        case Op::shl: return "<<";
+        case Op::shr: return ">>";
+        case Op::eq: return "==";
+        case Op::ne: return "!=";
+        case Op::lt: return "<";
+        case Op::le: return "<=";
+        default: internal_error(fmt::format("'{}' was not lowered", info(op).name));
+    }
+}
+
+Type unsigned_like(Type type) {
+    return size_of(type) == 8 ? Type::uint64 : Type::uint32;
+}
+
+}  // namespace
+
+void Emitter::block(std::string_view head, FunctionRef<void()> body) {
+    line("{}{}{{", head, head.empty() ? "" : " ");
+    ++depth_;
+    body();
+    --depth_;
+    line("}}");
+}
+
+void Emitter::tables() {
+    for (std::size_t i = 0; i < function_.locals.size(); ++i) {
+        const ir::Local& local = function_.locals[i];
+        if (local.table.empty()) continue;
+        // As integers, since not every float can be written as a constant expression.
+        const Type type = is_float(local.type) ? unsigned_like(local.type) : local.type;
+        std::vector<std::string> entries;
+        for (const std::uint64_t bits : local.table) entries.push_back(literal({type, bits}));
+        line("{} {} local{}[{}] = {{{}}};", dialect_.table_qualifier, dialect_.value_type(type), i,
+             local.length, join(entries));
+    }
+}
+
+void Emitter::element(Component component) {
+    for (std::size_t i = 0; i < function_.locals.size(); ++i) {
+        const ir::Local& local = function_.locals[i];
+        if (local.table.empty())
+            line("{} local{}[{}];", dialect_.value_type(local.type), i, local.length);
+    }
+    statements(function_.body, nullptr, component);
+}
+
+void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component component) {
+    for (const ir::Value value : body.insts) {
+        const ir::Inst& inst = function_[value];
+        const auto arg = [&](std::size_t i) { return name(inst.args[i]); };
+        switch (inst.op) {
+            case Op::branch: branch(inst, component); break;
+            case Op::loop: loop(inst, component); break;
+            case Op::output: line("{} = {};", component(inst), arg(0)); break;
+            case Op::store: line("local{}[{}] = {};", inst.ref, arg(0), arg(1)); break;
+            case Op::check:
+                line("if (!{}) {{ status[0] = {}u; return; }}", arg(0), inst.ref + 1);
+                break;
+            case Op::exit_if:
+                block(fmt::format("if ({})", arg(0)), [&] {
+                    assign(owner->results, inst.args.data() + 1);
+                    line("break;");
+                });
+                break;
+            default:
+                line("{} {} = {};", type_of(value), name(value),
+                     inst.op == Op::input ? component(inst) : expression(inst));
+        }
+    }
+}
+
+void Emitter::branch(const ir::Inst& inst, Component component) {
+    declare(inst.results);
+    const auto arm = [&](std::string_view head, const ir::Block& body) {
+        if (head == "else" && body.insts.empty() && body.yields.empty()) return;
+        block(head, [&] {
+            statements(body, nullptr, component);
+            assign(inst.results, body.yields.data());
+        });
+    };
+    const std::string condition = name(inst.args[0]);
+    arm(fmt::format("if ({})", inst.flags.unlikely
+                                   ? fmt::format(fmt::runtime(dialect_.unlikely), condition)
+                                   : condition),
+        inst.blocks[0]);
+    arm("else", inst.blocks[1]);
+}
+
+void Emitter::loop(const ir::Inst& inst, Component component) {
+    const ir::Block& body = inst.blocks[0];
+    declare(inst.results);
+    // Each variable has a twin for the next trip, since one's next value may be another's old one.
+    for (std::size_t i = 0; i < body.carried.size(); ++i) {
+        line("{} next_{} = {};", type_of(body.carried[i]), name(body.carried[i]),
+             name(inst.args[i]));
+    }
+    block("for (;;)", [&] {
+        for (const ir::Value value : body.carried)
+            line("{0} {1} = next_{1};", type_of(value), name(value));
+        statements(body, &inst, component);
+        for (std::size_t i = 0; i < body.carried.size(); ++i) {
+            line("next_{} = {};", name(body.carried[i]), name(body.yields[i]));
+        }
+    });
+}
+
+void Emitter::declare(const ir::Values& variables) {
+    for (const ir::Value variable : variables) line("{} {};", type_of(variable), name(variable));
+}
+
+void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
+    for (const ir::Value variable : variables) line("{} = {};", name(variable), name(*values++));
+}
+
+std::string Emitter::expression(const ir::Inst& inst) const {
+    std::array<std::string, 3> args;
+    std::ranges::transform(inst.args, args.begin(), [&](ir::Value arg) { return name(arg); });
+    const auto& [a, b, c] = args;
+    const Type operand = function_[inst.args[0]].type;
+    switch (inst.op) {
+        case Op::select: return fmt::format("{} ? {} : {}", a, b, c);
+        case Op::convert: return convert(a, dialect_.value_type(inst.type));
+        case Op::bitcast:
+            return is_float(operand) || is_float(inst.type)
+                       ? bit_cast(a, inst.type)
+                       : convert(a, dialect_.value_type(inst.type));
+        case Op::load: {
+            const std::string element = fmt::format("local{}[{}]", inst.ref, a);
+            const bool holds_bits =
+                is_float(inst.type) && !function_.locals[inst.ref].table.empty();
+            return holds_bits ? bit_cast(element, inst.type) : element;
+        }
+        default: break;
+    }
+    if (is_float(operand) || is_float(inst.type)) {
+        const std::string_view spelling = dialect_.spelling_of(inst);
+        if (!spelling.empty()) return fmt::format(fmt::runtime(spelling), a, b, c);
+        if (inst.op == Op::neg) return "-" + a;
+    } else if (operand == Type::boolean) {
+        if (inst.op == Op::bit_not) return "!" + a;
+        if (inst.op == Op::bit_and) return fmt::format("{} && {}", a, b);
+        if (inst.op == Op::bit_or) return fmt::format("{} || {}", a, b);
+        if (inst.op == Op::bit_xor) return fmt::format("{} != {}", a, b);
+    } else {
+        return integer_expression(inst, a, b);
+    }
+    return fmt::format("{} {} {}", a, operator_for(inst.op), b);
+}
+
+std::string Emitter::integer_expression(const ir::Inst& inst, const std::string& a,
+                                        const std::string& b) const {
+    // Signed overflow is undefined in C, so what can overflow is done unsigned.
+    const auto wrapping = [&](const std::string& left, Op op, const std::string& right) {
+        if (!is_signed_integer(inst.type))
+            return fmt::format("{} {} {}", left, operator_for(op), right);
+        const std::string_view as = dialect_.value_type(unsigned_like(inst.type));
+        return convert(
+            fmt::format("({} {} {})", convert(left, as), operator_for(op), convert(right, as)),
+            dialect_.value_type(inst.type));
+    };
+    const std::string zero = literal({inst.type, 0});
+    switch (inst.op) {
+        case Op::add:
+        case Op::sub:
+        case Op::mul:
+        case Op::shl: return wrapping(a, inst.op, b);
+        case Op::neg: return wrapping(zero, Op::sub, a);
+        case Op::abs:
+            return fmt::format("{0} < {1} ? {2} : {0}", a, zero, wrapping(zero, Op::sub, a));
+        case Op::min: return fmt::format("{1} < {0} ? {1} : {0}", a, b);
+        case Op::max: return fmt::format("{0} < {1} ? {1} : {0}", a, b);
+        case Op::bit_not: return "~" + a;
+        default: return fmt::format("{} {} {}", a, operator_for(inst.op), b);
+    }
+}
+
+std::string Emitter::convert(std::string_view value, std::string_view type) const {
+    return fmt::format(fmt::runtime(dialect_.conversion), value, type);
+}
+
+std::string Emitter::bit_cast(std::string_view value, Type type) const {
+    return fmt::format(fmt::runtime(dialect_.bit_cast), value, dialect_.value_type(type));
+}
+
+std::string Emitter::literal(Scalar scalar) const {
+    const Type type = scalar.type;
+    if (type == Type::boolean) return scalar.bits != 0 ? "true" : "false";
+    const std::string_view length = size_of(type) == 8 ? dialect_.long_suffix : "";
+    const std::string bits = fmt::format("0x{:x}u{}", scalar.bits, length);
+    std::string text = scalar.text();
+    if (is_float(type)) {
+        const double magnitude = std::abs(scalar.as_double());
+        const double smallest = type == Type::float32 ? 0x1p-126 : 0x1p-1022;
+        const bool is_ordinary =
+            scalar.bits == 0 || (magnitude >= smallest && magnitude < INFINITY);
+        if (!is_ordinary) return bit_cast(bits, type);
+        if (text.find_first_of(".e") == std::string::npos) text += ".0";
+        if (type == Type::float32) text += "f";
+    } else if (is_signed_integer(type) && scalar.as_signed() == lowest_of(type)) {
+        return convert(bits, dialect_.value_type(type));
+    } else {
+        text += fmt::format("{}{}", is_signed_integer(type) ? "" : "u", length);
+    }
+    return text.starts_with('-') ? fmt::format("({})", text) : text;
+}
+
+std::string Emitter::name(ir::Value value) const {
+    const ir::Inst& inst = function_[value];
+    if (inst.op == Op::constant) return literal({inst.type, inst.imm});
+    return fmt::format("v{}", static_cast<std::uint32_t>(value));
+}
+
+}  // namespace fw::codegen::source

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "codegen/source/dialect.h"
+
+namespace fw::codegen::source {
+
+/// Writes a lowered function as statements of a C-like language. Every name is generated and every
+/// literal is exact, so nothing that a user typed reaches a driver.
+class Emitter {
+public:
+    /// The expression for the component of a parameter that an input or output instruction names.
+    using Component = FunctionRef<std::string(const ir::Inst&)>;
+
+    Emitter(const Dialect& dialect, const ir::Function& function)
+        : dialect_(dialect), function_(function) {}
+
+    template <class... Args>
+    void line(fmt::format_string<Args...> format, Args&&... args) {
+        text_.append(4 * depth_, ' ');
+        text_ += fmt::format(format, std::forward<Args>(args)...) + "\n";
+    }
+    /// `head { body }`
+    void block(std::string_view head, FunctionRef<void()> body);
+
+    /// The tables of constants, which go outside any function.
+    void tables();
+    /// What happens to one element. A failed check stores to `status[0]` and returns.
+    void element(Component component);
+
+    std::string convert(std::string_view value, std::string_view type) const;
+    std::string bit_cast(std::string_view value, ir::Type type) const;
+    const std::string& text() const { return text_; }
+
+private:
+    void statements(const ir::Block& block, const ir::Inst* loop, Component component);
+    void branch(const ir::Inst& inst, Component component);
+    void loop(const ir::Inst& inst, Component component);
+    void declare(const ir::Values& variables);
+    void assign(const ir::Values& variables, const ir::Value* values);
+    std::string expression(const ir::Inst& inst) const;
+    std::string integer_expression(const ir::Inst& inst, const std::string& a,
+                                   const std::string& b) const;
+    std::string literal(Scalar scalar) const;
+    std::string name(ir::Value value) const;
+    std::string_view type_of(ir::Value value) const {
+        return dialect_.value_type(function_[value].type);
+    }
+
+    const Dialect& dialect_;
+    const ir::Function& function_;
+    std::string text_;
+    std::size_t depth_ = 0;
+};
+
+}  // namespace fw::codegen::source

@@ -1,0 +1,72 @@
+#include "codegen/source/grid.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "ir/analysis.h"
+
+namespace fw::codegen::source {
+namespace {
+
+/// With more work than this for each element, memory is no longer the limit, and more elements in
+/// one thread would only cost registers and compile time.
+constexpr double compute_bound_cost = 200;
+
+/// Enough elements for the widest array to move 16 bytes at a time.
+int choose_pack(const ir::Function& function, const Variant& variant) {
+    if (ir::cost_of(function, function.body) > compute_bound_cost) return 1;
+    int widest = 0;
+    for (std::size_t i = 0; i < variant.bindings.size(); ++i) {
+        const ir::Parameter& parameter = function.parameters[i];
+        if (parameter.role == ir::Role::index || variant.bindings[i].access < Access::dense)
+            continue;
+        if (parameter.width > 4) return 1;
+        widest = std::max(widest, parameter.width * size_of(parameter.type));
+    }
+    return vector_alignment / std::gcd(widest, vector_alignment);
+}
+
+}  // namespace
+
+Grid::Grid(const ir::Function& function, const Variant& variant)
+    : pack(choose_pack(function, variant)) {
+    using enum Word::Kind;
+    words.push_back({Word::Kind::threads});
+    // A thread's number needs no length to give its place on the outermost axis.
+    for (int axis = variant.rank > 1 ? 1 : 0; axis < variant.rank; ++axis)
+        words.push_back({length, 0, axis});
+    if (!function.faults.empty()) words.push_back({status});
+    for (std::uint32_t i = 0; i < variant.bindings.size(); ++i) {
+        const ir::Parameter& parameter = function.parameters[i];
+        const Access access = variant.bindings[i].access;
+        const bool is_array = access != Access::scalar && parameter.role != ir::Role::index;
+        const int unit = is_array ? size_of(parameter.type) : 1;
+        words.push_back({is_array ? buffer : value, i});
+        if (access == Access::scalar) continue;
+        const int strides = access == Access::strided ? variant.rank : variant.rank - 1;
+        for (int axis = 0; axis < strides; ++axis) words.push_back({stride, i, axis, unit});
+        if (parameter.width > 1 && access != Access::dense)
+            words.push_back({component_stride, i, 0, unit});
+    }
+}
+
+std::int64_t Grid::threads(const Launch& launch) const {
+    std::int64_t count = (launch.row_length() + pack - 1) / pack;
+    for (int axis = 0; axis + 1 < launch.rank; ++axis) count *= launch.shape[axis];
+    return count;
+}
+
+std::int64_t Grid::value_of(const Word& word, const Launch& launch) const {
+    const Operand& operand = launch.operands[word.parameter];
+    switch (word.kind) {
+        case Word::Kind::status: return reinterpret_cast<std::intptr_t>(launch.status);
+        case Word::Kind::threads: return threads(launch);
+        case Word::Kind::length: return launch.shape[word.axis];
+        case Word::Kind::stride: return operand.strides[word.axis] / word.unit;
+        case Word::Kind::component_stride: return operand.component_stride / word.unit;
+        default: return operand.origin;
+    }
+}
+
+}  // namespace fw::codegen::source

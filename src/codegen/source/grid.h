@@ -1,0 +1,49 @@
+// How a launch maps onto a grid of GPU threads, and what the kernel is told about it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "codegen/launch.h"
+#include "codegen/source/dialect.h"
+
+namespace fw::codegen::source {
+
+/// One 64-bit parameter of the generated kernel.
+struct Word {
+    enum class Kind : std::uint8_t {
+        buffer,            ///< An array's origin.
+        status,            ///< Where to report a failed check.
+        threads,           ///< How many have work to do.
+        length,            ///< Of an axis.
+        value,             ///< A scalar's bits, or an index's origin.
+        stride,            ///< Along an axis; for an array, in its own elements.
+        component_stride,  ///< Likewise.
+    };
+
+    Kind kind;
+    std::uint32_t parameter = 0;
+    int axis = 0;
+    /// What turns a stride in bytes into one in elements.
+    int unit = 1;
+};
+
+/// Each thread takes `pack` neighbouring elements of one row. A launch has under 2^32 elements.
+struct Grid {
+    Grid(const ir::Function& function, const Variant& variant);
+
+    int pack = 1;
+    std::vector<Word> words;
+
+    std::int64_t threads(const Launch& launch) const;
+    /// The status word is passed as its address.
+    std::int64_t value_of(const Word& word, const Launch& launch) const;
+};
+
+constexpr const char* entry_name = "flopwise_kernel";
+
+/// The source of a compute kernel. The function must be lowered for the dialect's target.
+std::string generate(const Dialect& dialect, const ir::Function& function, const Variant& variant);
+
+}  // namespace fw::codegen::source

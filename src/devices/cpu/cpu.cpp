@@ -1,0 +1,57 @@
+#include "devices/cpu/cpu.h"
+
+#include <optional>
+#include <utility>
+
+#include "devices/cpu/native_program.h"
+#include "devices/cpu/processor.h"
+#include "devices/host/host_device.h"
+#include "devices/host/interpreted.h"
+#include "support/fail.h"
+#include "support/parallel.h"
+
+namespace fw::devices::cpu {
+namespace {
+
+class CpuDevice final : public HostDevice {
+public:
+    CpuDevice() { limits.shortest_row = 24; }
+
+    Description describe() const override {
+        const LlvmApi* llvm = load_llvm();
+        return {processor_name(),
+                {{"threads", std::to_string(thread_count())},
+                 {"vectors", std::string(name_of(isa_))},
+                 {"compiler", llvm != nullptr ? llvm->name : "none: " + llvm_advice()}}};
+    }
+
+    const Compiler* compiler() override {
+        const LlvmApi* llvm = load_llvm();
+        if (llvm != nullptr && !compiler_) compiler_.emplace(*llvm, isa_);
+        if (llvm == nullptr && !std::exchange(has_warned_, true)) {
+            warn(fmt::format("'cpu' is using the interpreter, which is far slower: {}",
+                             llvm_advice()));
+        }
+        return compiler_ ? &*compiler_ : nullptr;
+    }
+
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        const LlvmApi* llvm = load_llvm();
+        return llvm != nullptr ? load_native(*llvm, isa_, code, blob) : interpret(code);
+    }
+
+private:
+    const Isa isa_ = chosen_isa();
+    std::optional<LlvmCompiler> compiler_;
+    bool has_warned_ = false;
+};
+
+}  // namespace
+
+Devices discover() {
+    Devices devices;
+    devices.push_back(std::make_unique<CpuDevice>());
+    return devices;
+}
+
+}  // namespace fw::devices::cpu

@@ -1,0 +1,73 @@
+#include "devices/cpu/llvm_api.h"
+
+#include <vector>
+
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw::devices::cpu {
+namespace {
+
+constexpr int oldest_version = 15;
+constexpr int newest_version = 26;
+
+std::vector<std::string> candidates() {
+    if (const auto chosen = environment("FLOPWISE_LLVM")) return {*chosen};
+    std::vector<std::string> names;
+    for (int version = newest_version; version >= oldest_version; --version) {
+        names.push_back(fmt::format("libLLVM.so.{}.1", version));
+        names.push_back(fmt::format("libLLVM-{}.so.1", version));
+        names.push_back(fmt::format("libLLVM-{}.so", version));
+    }
+    return names;
+}
+
+}  // namespace
+
+LlvmApi::LlvmApi(const SharedLibrary& library)
+    : name(library.name()), fingerprint(library.fingerprint("LLVMContextCreate")) {
+    FW_LLVM_FUNCTIONS(FW_BIND_FUNCTION)
+#if defined(__x86_64__)
+    constexpr std::string_view architecture = "X86";
+#else
+    constexpr std::string_view architecture = "AArch64";
+#endif
+    for (const std::string_view part : {"TargetInfo", "Target", "TargetMC", "AsmPrinter"}) {
+        void (*initialize)() = nullptr;
+        library.bind(initialize, fmt::format("LLVMInitialize{}{}", architecture, part).c_str());
+        initialize();
+    }
+}
+
+std::string LlvmApi::take(char* message) const {
+    std::string text = message != nullptr ? message : "";
+    LLVMDisposeMessage(message);
+    return text;
+}
+
+void LlvmApi::check(Ref error) const {
+    if (error == nullptr) return;
+    char* message = LLVMGetErrorMessage(error);
+    const std::string text = message;
+    LLVMDisposeErrorMessage(message);
+    fail(ErrorKind::device, "{} failed: {}", name, text);
+}
+
+const LlvmApi* load_llvm() {
+    const SetupLock lock;
+    static const LlvmApi* const api = []() -> const LlvmApi* {
+        const auto library = SharedLibrary::open_first(candidates());
+        return library ? new LlvmApi(*library) : nullptr;
+    }();
+    return api;
+}
+
+std::string llvm_advice() {
+    const auto chosen = environment("FLOPWISE_LLVM");
+    return fmt::format("{}; install LLVM {} or later (the package libllvm19 on Debian and Ubuntu)",
+                       chosen ? fmt::format("FLOPWISE_LLVM names {}, which does not load", *chosen)
+                              : "LLVM was not found",
+                       oldest_version);
+}
+
+}  // namespace fw::devices::cpu

@@ -1,0 +1,98 @@
+#include "devices/cpu/llvm_compiler.h"
+
+#include "devices/cpu/processor.h"
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw::devices::cpu {
+namespace {
+
+// From llvm-c/TargetMachine.h and llvm-c/Analysis.h.
+constexpr int default_optimization = 2;
+constexpr int position_independent = 2;
+constexpr int default_code_model = 0;
+constexpr int assembly_file = 0;
+constexpr int object_file = 1;
+constexpr int verifier_returns_status = 2;
+
+// The IR arrives optimised and vectorised. LLVM's usual pipeline would double the compile time, and
+// its instcombine would undo the choice of wide masks.
+constexpr const char* passes = "function(mem2reg,early-cse)";
+
+using Owned = std::unique_ptr<Opaque, void (*)(Ref)>;
+
+Ref buffer_of(const LlvmApi& llvm, const std::string& bytes) {
+    return llvm.LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "flopwise");
+}
+
+}  // namespace
+
+LlvmCompiler::LlvmCompiler(const LlvmApi& llvm, Isa isa)
+    : llvm_(llvm), isa_(isa), triple_(llvm.take(llvm.LLVMGetDefaultTargetTriple())) {
+    if (isa == host_isa()) {
+        processor_ = llvm.take(llvm.LLVMGetHostCPUName());
+        features_ = llvm.take(llvm.LLVMGetHostCPUFeatures());
+    } else {
+        processor_ = isa == Isa::avx2 ? "x86-64-v3" : "x86-64";
+    }
+}
+
+std::string LlvmCompiler::fingerprint() const {
+    return fmt::format("{} {} {} {} {}", llvm_.fingerprint, passes, triple_, processor_, features_);
+}
+
+std::string LlvmCompiler::emit(const std::string& source, bool as_text) const {
+    char* message = nullptr;
+    const auto require = [&](int failed) {
+        const std::string text = llvm_.take(std::exchange(message, nullptr));
+        if (failed != 0) internal_error(fmt::format("{} says: {}", llvm_.name, text));
+    };
+    // The context owns the module.
+    const Owned context(llvm_.LLVMContextCreate(), llvm_.LLVMContextDispose);
+    Ref module = nullptr;
+    require(llvm_.LLVMParseIRInContext(context.get(), buffer_of(llvm_, source), &module, &message));
+    // On a malformed module the code generator would abort the process.
+    require(llvm_.LLVMVerifyModule(module, verifier_returns_status, &message));
+
+    Ref target = nullptr;
+    require(llvm_.LLVMGetTargetFromTriple(triple_.c_str(), &target, &message));
+    const Owned machine(llvm_.LLVMCreateTargetMachine(target, triple_.c_str(), processor_.c_str(),
+                                                      features_.c_str(), default_optimization,
+                                                      position_independent, default_code_model),
+                        llvm_.LLVMDisposeTargetMachine);
+    const Owned layout(llvm_.LLVMCreateTargetDataLayout(machine.get()),
+                       llvm_.LLVMDisposeTargetData);
+    llvm_.LLVMSetTarget(module, triple_.c_str());
+    llvm_.LLVMSetModuleDataLayout(module, layout.get());
+    const Owned options(llvm_.LLVMCreatePassBuilderOptions(), llvm_.LLVMDisposePassBuilderOptions);
+    llvm_.check(llvm_.LLVMRunPasses(module, passes, machine.get(), options.get()));
+
+    Ref bytes = nullptr;
+    require(llvm_.LLVMTargetMachineEmitToMemoryBuffer(
+        machine.get(), module, as_text ? assembly_file : object_file, &message, &bytes));
+    const Owned buffer(bytes, llvm_.LLVMDisposeMemoryBuffer);
+    return {llvm_.LLVMGetBufferStart(bytes), llvm_.LLVMGetBufferSize(bytes)};
+}
+
+LoadedObject::LoadedObject(const LlvmApi& llvm, const std::string& object) {
+    Ref jit = nullptr;
+    llvm.check(llvm.LLVMOrcCreateLLJIT(&jit, nullptr));
+    jit_.reset(jit, [&llvm](Ref doomed) {
+        if (process_is_exiting()) return;
+        const SetupLock lock;
+        if (Ref error = llvm.LLVMOrcDisposeLLJIT(doomed)) llvm.LLVMConsumeError(error);
+    });
+    // LLVM may call memcpy, and on old processors floor or fma.
+    Ref library = llvm.LLVMOrcLLJITGetMainJITDylib(jit);
+    Ref process = nullptr;
+    llvm.check(llvm.LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
+        &process, llvm.LLVMOrcLLJITGetGlobalPrefix(jit), nullptr, nullptr));
+    llvm.LLVMOrcJITDylibAddGenerator(library, process);
+
+    llvm.check(llvm.LLVMOrcLLJITAddObjectFile(jit, library, buffer_of(llvm, object)));
+    std::uint64_t address = 0;
+    llvm.check(llvm.LLVMOrcLLJITLookup(jit, &address, codegen::llvm::entry_name));
+    entry_ = reinterpret_cast<codegen::llvm::Entry*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace fw::devices::cpu

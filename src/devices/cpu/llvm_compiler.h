@@ -1,0 +1,47 @@
+#pragma once
+
+#include "codegen/llvm/generate.h"
+#include "devices/cpu/llvm_api.h"
+#include "devices/device.h"
+
+namespace fw::devices::cpu {
+
+using codegen::llvm::Isa;
+
+/// LLVM IR to an object file.
+class LlvmCompiler final : public Compiler {
+public:
+    /// `isa` is the host's own or an older one.
+    LlvmCompiler(const LlvmApi& llvm, Isa isa);
+
+    lower::Target target() const override { return codegen::llvm::target_for(isa_); }
+    std::string generate(const Code& code) const override {
+        return codegen::llvm::generate(code.function, code.variant, isa_);
+    }
+    std::string fingerprint() const override;
+    std::string compile(const std::string& source) const override { return emit(source, false); }
+    std::string assembly(const std::string& source) const { return emit(source, true); }
+
+private:
+    std::string emit(const std::string& source, bool as_text) const;
+
+    const LlvmApi& llvm_;
+    Isa isa_;
+    std::string triple_;
+    std::string processor_;
+    std::string features_;
+};
+
+/// An object file, linked into this process for as long as this lives.
+class LoadedObject {
+public:
+    LoadedObject(const LlvmApi& llvm, const std::string& object);
+
+    codegen::llvm::Entry* entry() const { return entry_; }
+
+private:
+    std::shared_ptr<Opaque> jit_;
+    codegen::llvm::Entry* entry_ = nullptr;
+};
+
+}  // namespace fw::devices::cpu

@@ -1,0 +1,137 @@
+#include "devices/cpu/native_program.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "devices/host/host_device.h"
+#include "devices/host/runs.h"
+#include "ir/analysis.h"
+#include "support/fp_mode.h"
+#include "support/parallel.h"
+#include "support/process.h"
+
+namespace fw::devices::cpu {
+namespace {
+
+using codegen::llvm::Cursor;
+using codegen::llvm::stream_alignment;
+
+/// A task's worth of work, in operations on whole registers: a couple of microseconds, which is
+/// about what handing it to another core costs.
+constexpr double smallest_task_cost = 12'000;
+/// Large launches get larger tasks, but still this many for each thread, to even out their loads.
+constexpr std::int64_t tasks_per_thread = 16;
+constexpr std::int64_t largest_task = 1 << 18;
+/// Walking down columns this wide keeps a transposed array's cache lines in use.
+constexpr std::int64_t strided_run = 256;
+/// A launch that moves this much would push its output out of the caches anyway. Streaming stores
+/// then save reading each line before it is overwritten.
+constexpr std::int64_t streaming_bytes = 32 << 20;
+constexpr std::int64_t shortest_streaming_run = 1024;
+
+/// What each thread reuses from one run to the next.
+struct Workspace {
+    std::vector<Cursor> cursors;
+    std::unique_ptr<Memory> scratch;
+};
+
+class NativeProgram final : public Program {
+public:
+    NativeProgram(const LlvmApi& llvm, Isa isa, const Code& code, const std::string& object)
+        : object_(llvm, object), layout_(choose_layout(code.function, code.variant, isa)) {
+        const ir::Function& function = code.function;
+        double cost = ir::cost_of(function, function.body);
+        for (std::size_t i = 0; i < function.parameters.size(); ++i) {
+            const ir::Parameter& parameter = function.parameters[i];
+            const Access access = code.variant.bindings[i].access;
+            if (access < Access::dense || parameter.role == ir::Role::index) continue;
+            bytes_per_element_ += std::int64_t{parameter.width} * size_of(parameter.type);
+            if (access == Access::dense && parameter.role == ir::Role::out)
+                streamable_.push_back(i);
+            if (access == Access::strided) {
+                longest_run_ = strided_run;
+                cost += 2 * layout_.register_lanes;
+            }
+        }
+        const auto elements =
+            static_cast<std::int64_t>(smallest_task_cost * layout_.register_lanes / cost);
+        smallest_task_ = std::max<std::int64_t>(elements, layout_.lanes);
+    }
+
+    void launch(const Launch& launch) override {
+        const std::int64_t elements = launch.elements();
+        if (launch.rank == 1 && elements <= smallest_task_) {
+            const IeeeMode mode;
+            if (const auto status = execute(launch, {{}, elements}, false)) *launch.status = status;
+            return;
+        }
+        const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
+        const auto task = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
+            std::max(smallest_task_, std::min(even_share, largest_task)))));
+        const bool streams =
+            elements * bytes_per_element_ >= streaming_bytes && !streamable_.empty();
+        for_each_run(launch, {task, longest_run_}, [&](const Run& run) {
+            return streams && run.count >= shortest_streaming_run ? execute_streaming(launch, run)
+                                                                  : execute(launch, run, false);
+        });
+    }
+
+private:
+    /// Streaming stores need alignment, so the elements before the first aligned one go apart.
+    std::uint32_t execute_streaming(const Launch& launch, Run run) const {
+        const int inner = launch.rank - 1;
+        const Operand& output = launch.operands[streamable_[0]];
+        const std::int64_t origin = run.origin_of(output, launch.rank);
+        std::int64_t head = 0;
+        while (head < stream_alignment &&
+               (origin + head * output.strides[inner]) % stream_alignment != 0) {
+            ++head;
+        }
+        if (head > 0) {
+            if (const auto status = execute(launch, {run.place, head}, false)) return status;
+        }
+        run.place[inner] += head;
+        run.count -= head;
+        const std::uint32_t status = execute(launch, run, true);
+#if defined(__x86_64__)
+        _mm_sfence();
+#endif
+        return status;
+    }
+
+    std::uint32_t execute(const Launch& launch, const Run& run, bool streams) const {
+        auto& [cursors, scratch] = per_thread<Workspace>();
+        if (layout_.scratch_bytes > (scratch ? scratch->size : 0)) {
+            scratch = allocate_on_host(layout_.scratch_bytes);
+        }
+        cursors.clear();
+        for (const Operand& operand : launch.operands) {
+            cursors.push_back({run.origin_of(operand, launch.rank),
+                               operand.strides[launch.rank - 1], operand.component_stride, 0});
+        }
+        for (std::size_t i = 0; streams && i < streamable_.size(); ++i) {
+            Cursor& output = cursors[streamable_[i]];
+            // An output that is also an input has just been read into the cache.
+            const bool is_alone = std::ranges::count(cursors, output.at, &Cursor::at) == 1;
+            output.stream = is_alone && output.at % stream_alignment == 0 ? 1 : 0;
+        }
+        return object_.entry()(run.count, cursors.data(),
+                               scratch ? host_pointer(scratch->address) : nullptr);
+    }
+
+    LoadedObject object_;
+    codegen::llvm::Layout layout_;
+    std::vector<std::size_t> streamable_;
+    std::int64_t bytes_per_element_ = 0;
+    std::int64_t smallest_task_ = 0;
+    std::int64_t longest_run_ = INT64_MAX;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> load_native(const LlvmApi& llvm, Isa isa, const Code& code,
+                                     const std::string& object) {
+    return std::make_unique<NativeProgram>(llvm, isa, code, object);
+}
+
+}  // namespace fw::devices::cpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "devices/cuda/driver_api.h"
+#include "devices/device.h"
+
+namespace fw::devices::cuda {
+
+/// One GPU's primary context, which other CUDA libraries in the process share, and our stream in
+/// it. It lasts as long as the process.
+class Context {
+public:
+    Context(const DriverApi& driver, int device);
+
+    /// Makes the context current for a scope, and then gives the thread back the one it had.
+    class Current {
+    public:
+        explicit Current(const Context& context) noexcept;
+        ~Current();
+        Current(const Current&) = delete;
+        Current& operator=(const Current&) = delete;
+
+    private:
+        const DriverApi& api_;
+        bool pushed_ = false;
+    };
+
+    /// False at exit and in a forked child, where the driver must not be called even to free
+    /// things.
+    bool is_alive() const;
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes) const;
+    std::unique_ptr<Fence> make_fence() const;
+    std::unique_ptr<Program> load(const Code& code, const std::string& cubin) const;
+    void finish() const { api.check(api.cuStreamSynchronize(stream), "finish its work"); }
+
+    const DriverApi& api;
+    Handle stream = nullptr;
+    std::span<std::uint32_t> status_words;
+
+private:
+    Handle context_ = nullptr;
+    unsigned generation_;
+    bool has_memory_pools_ = false;
+};
+
+}  // namespace fw::devices::cuda

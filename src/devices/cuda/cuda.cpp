@@ -1,0 +1,127 @@
+#include "devices/cuda/cuda.h"
+
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "devices/cuda/context.h"
+#include "devices/cuda/nvrtc.h"
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw::devices::cuda {
+namespace {
+
+class CudaDevice final : public Device {
+public:
+    CudaDevice(const DriverApi& api, int device, int driver_version)
+        : api_(api),
+          device_(device),
+          driver_version_(driver_version),
+          compiler_(10 * attribute(Attribute::major_version) + attribute(Attribute::minor_version),
+                    driver_version / 1000) {
+        // Generated code numbers its threads in 32 bits.
+        limits.most_elements = std::int64_t{1} << 31;
+    }
+
+    Description describe() const override {
+        require_usable();
+        std::array<char, 256> name{};
+        std::size_t bytes = 0;
+        api_.check(api_.cuDeviceGetName(name.data(), name.size(), device_), "name the GPU");
+        api_.check(api_.cuDeviceTotalMem_v2(&bytes, device_), "measure the GPU's memory");
+        return {name.data(),
+                {{"memory", fmt::format("{} MiB", bytes >> 20)},
+                 {"multiprocessors", std::to_string(attribute(Attribute::multiprocessors))},
+                 {"architecture", fmt::format("{}.{}", attribute(Attribute::major_version),
+                                              attribute(Attribute::minor_version))},
+                 {"driver",
+                  fmt::format("CUDA {}.{}", driver_version_ / 1000, driver_version_ % 1000 / 10)},
+                 {"compiler", compiler_.version()}}};
+    }
+
+    bool is_host() const override { return false; }
+
+    void require_usable() const override {
+        if (generation_ == fork_generation()) return;
+        fail(ErrorKind::device,
+             "CUDA cannot be used after a fork from a process that had started it; start the child "
+             "with exec (or Python's 'spawn'), or use the device 'cpu'");
+    }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+        return context().allocate(bytes);
+    }
+
+    void write(const Memory& /*to*/, std::int64_t address,
+               std::span<const std::byte> from) override {
+        const Context::Current current(context());
+        api_.check(api_.cuMemcpyHtoDAsync_v2(address, from.data(), from.size(), context().stream),
+                   "copy to the GPU");
+        context().finish();
+    }
+
+    void read(const Memory& /*from*/, std::int64_t address, std::span<std::byte> to) override {
+        const Context::Current current(context());
+        api_.check(api_.cuMemcpyDtoHAsync_v2(to.data(), address, to.size(), context().stream),
+                   "copy from the GPU");
+        context().finish();
+    }
+
+    void copy(const Memory& to, const Memory& /*from*/, std::int64_t address) override {
+        const Context::Current current(context());
+        api_.check(api_.cuMemcpyDtoDAsync_v2(to.address, address, to.size, context().stream),
+                   "copy within the GPU");
+    }
+
+    const Compiler* compiler() override { return &compiler_; }
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        return context().load(code, blob);
+    }
+    std::unique_ptr<Fence> make_fence() override { return context().make_fence(); }
+    std::span<std::uint32_t> status_words() override { return context().status_words; }
+
+private:
+    int attribute(Attribute which) const {
+        int value = 0;
+        api_.check(api_.cuDeviceGetAttribute(&value, which, device_), "query the GPU");
+        return value;
+    }
+
+    /// A context takes hundreds of milliseconds and megabytes, so listing devices makes none.
+    const Context& context() {
+        require_usable();
+        if (context_ == nullptr) {
+            const SetupLock lock;
+            if (context_ == nullptr) context_ = new Context(api_, device_);
+        }
+        return *context_;
+    }
+
+    const DriverApi& api_;
+    const int device_;
+    const int driver_version_;
+    const unsigned generation_ = fork_generation();
+    NvrtcCompiler compiler_;
+    std::atomic<const Context*> context_ = nullptr;
+};
+
+}  // namespace
+
+Devices discover() {
+    const DriverApi& api = load_driver();
+    int count = 0;
+    int version = 0;
+    api.check(api.cuDeviceGetCount(&count), "count the GPUs");
+    api.check(api.cuDriverGetVersion(&version), "tell its version");
+    if (count == 0) fail(ErrorKind::device, "NVIDIA's driver found no GPU");
+    Devices devices;
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+        int device = 0;
+        api.check(api.cuDeviceGet(&device, ordinal), "find a GPU");
+        devices.push_back(std::make_unique<CudaDevice>(api, device, version));
+    }
+    return devices;
+}
+
+}  // namespace fw::devices::cuda

@@ -1,0 +1,87 @@
+// The part of the CUDA driver API that flopwise uses, declared here so that building needs no
+// toolkit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "support/shared_library.h"
+
+namespace fw::devices::cuda {
+
+/// A context, stream, event, module or function.
+using Handle = struct Opaque*;
+using Address = std::uint64_t;
+using Result = int;
+
+constexpr Result success = 0;
+constexpr Result out_of_memory = 2;
+constexpr Result not_ready = 600;
+
+enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes an int
+    multiprocessors = 16,
+    major_version = 75,
+    minor_version = 76,
+    has_memory_pools = 115,
+};
+
+constexpr unsigned non_blocking_stream = 0x1;
+constexpr unsigned event_sleeps = 0x1;
+constexpr unsigned event_untimed = 0x2;
+constexpr unsigned host_memory_mapped = 0x2;
+
+// clang-format off
+#define FW_CUDA_FUNCTIONS(X)                                                                       \
+    X(cuInit, Result(unsigned))                                                                    \
+    X(cuDriverGetVersion, Result(int*))                                                            \
+    X(cuGetErrorString, Result(Result, const char**))                                              \
+    X(cuDeviceGetCount, Result(int*))                                                              \
+    X(cuDeviceGet, Result(int*, int))                                                              \
+    X(cuDeviceGetName, Result(char*, int, int))                                                    \
+    X(cuDeviceGetAttribute, Result(int*, Attribute, int))                                          \
+    X(cuDeviceTotalMem_v2, Result(std::size_t*, int))                                              \
+    X(cuDevicePrimaryCtxRetain, Result(Handle*, int))                                              \
+    X(cuCtxGetCurrent, Result(Handle*))                                                            \
+    X(cuCtxPushCurrent_v2, Result(Handle))                                                         \
+    X(cuCtxPopCurrent_v2, Result(Handle*))                                                         \
+    X(cuStreamCreate, Result(Handle*, unsigned))                                                   \
+    X(cuStreamSynchronize, Result(Handle))                                                         \
+    X(cuEventCreate, Result(Handle*, unsigned))                                                    \
+    X(cuEventRecord, Result(Handle, Handle))                                                       \
+    X(cuEventQuery, Result(Handle))                                                                \
+    X(cuEventSynchronize, Result(Handle))                                                          \
+    X(cuEventDestroy_v2, Result(Handle))                                                           \
+    X(cuMemAlloc_v2, Result(Address*, std::size_t))                                                \
+    X(cuMemFree_v2, Result(Address))                                                               \
+    X(cuMemAllocAsync, Result(Address*, std::size_t, Handle))                                      \
+    X(cuMemFreeAsync, Result(Address, Handle))                                                     \
+    X(cuMemHostAlloc, Result(void**, std::size_t, unsigned))                                       \
+    X(cuMemcpyHtoDAsync_v2, Result(Address, const void*, std::size_t, Handle))                     \
+    X(cuMemcpyDtoHAsync_v2, Result(void*, Address, std::size_t, Handle))                           \
+    X(cuMemcpyDtoDAsync_v2, Result(Address, Address, std::size_t, Handle))                         \
+    X(cuModuleLoadData, Result(Handle*, const void*))                                              \
+    X(cuModuleGetFunction, Result(Handle*, Handle, const char*))                                   \
+    X(cuModuleUnload, Result(Handle))                                                              \
+    X(cuLaunchKernel, Result(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+                             unsigned, Handle, void**, void**))
+// clang-format on
+
+struct DriverApi {
+    explicit DriverApi(const SharedLibrary& library){FW_CUDA_FUNCTIONS(FW_BIND_FUNCTION)}
+
+    FW_CUDA_FUNCTIONS(FW_DECLARE_FUNCTION)
+
+        /// Throws a device error that starts "CUDA could not", then `action`.
+        void check(Result result, const char* action) const {
+        if (result != success) report(result, action);
+    }
+
+private:
+    [[noreturn]] void report(Result result, const char* action) const;
+};
+
+/// Loads and starts the driver, or throws a device error that says what is missing.
+const DriverApi& load_driver();
+
+}  // namespace fw::devices::cuda

@@ -1,0 +1,129 @@
+#include "devices/cuda/nvrtc.h"
+
+#include <algorithm>
+
+#include "codegen/source/grid.h"
+#include "support/fail.h"
+#include "support/process.h"
+#include "support/shared_library.h"
+
+namespace fw::devices::cuda {
+
+using Unit = struct OpaqueUnit*;
+
+// clang-format off
+#define FW_NVRTC_FUNCTIONS(X)                                                                      \
+    X(nvrtcVersion, int(int*, int*))                                                               \
+    X(nvrtcGetErrorString, const char*(int))                                                       \
+    X(nvrtcCreateProgram, int(Unit*, const char*, const char*, int, const char**, const char**))   \
+    X(nvrtcDestroyProgram, int(Unit*))                                                             \
+    X(nvrtcCompileProgram, int(Unit, int, const char* const*))                                     \
+    X(nvrtcGetProgramLogSize, int(Unit, std::size_t*))                                             \
+    X(nvrtcGetProgramLog, int(Unit, char*))                                                        \
+    X(nvrtcGetCUBINSize, int(Unit, std::size_t*))                                                  \
+    X(nvrtcGetCUBIN, int(Unit, char*))
+// clang-format on
+
+struct NvrtcApi {
+    explicit NvrtcApi(const SharedLibrary& library)
+        : fingerprint(library.fingerprint("nvrtcVersion")){FW_NVRTC_FUNCTIONS(FW_BIND_FUNCTION)}
+
+          FW_NVRTC_FUNCTIONS(FW_DECLARE_FUNCTION) std::string fingerprint;
+};
+
+namespace {
+
+constexpr int oldest_major = 12;
+/// CUDA 13 dropped the architectures before this one.
+constexpr int oldest_architecture_of_13 = 75;
+/// Every supported driver and GPU takes this many bytes of kernel parameters.
+constexpr std::size_t most_parameter_bytes = 4096;
+
+/// The IR has already fused what may be fused.
+constexpr const char* no_fusing = "--fmad=false";
+
+SharedLibrary find_nvrtc(int newest_major) {
+    if (const auto chosen = environment("FLOPWISE_NVRTC")) {
+        if (auto library = SharedLibrary::open_first({&*chosen, 1})) return *library;
+        fail(ErrorKind::device, "FLOPWISE_NVRTC names {}, which does not load", *chosen);
+    }
+    const std::string toolkit = environment("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64/";
+    std::vector<std::string> candidates;
+    for (int major = newest_major; major >= oldest_major; --major) {
+        candidates.push_back(fmt::format("libnvrtc.so.{}", major));
+        candidates.push_back(toolkit + candidates.back());
+    }
+    if (auto library = SharedLibrary::open_first(candidates)) return *library;
+    fail(ErrorKind::device,
+         "libnvrtc.so.{} was not found; install the CUDA toolkit, or the PyPI package "
+         "nvidia-cuda-nvrtc and name its library in FLOPWISE_NVRTC",
+         std::max(newest_major, oldest_major));
+}
+
+}  // namespace
+
+NvrtcCompiler::NvrtcCompiler(int architecture, int newest_major)
+    : nvrtc_(std::make_shared<NvrtcApi>(
+          find_nvrtc(architecture < oldest_architecture_of_13 ? oldest_major : newest_major))),
+      architecture_option_(fmt::format("-arch=sm_{}", architecture)) {}
+
+lower::Target NvrtcCompiler::target() const {
+    return codegen::source::cuda_dialect().target();
+}
+
+std::string NvrtcCompiler::generate(const Code& code) const {
+    const std::size_t bytes = 8 * codegen::source::Grid(code.function, code.variant).words.size();
+    if (bytes > most_parameter_bytes) {
+        fail(ErrorKind::device,
+             "CUDA's limit is {} bytes of kernel parameters, and these arrays and their strides "
+             "need "
+             "{}; pass fewer arrays, or use the device 'cpu'",
+             most_parameter_bytes, bytes);
+    }
+    return codegen::source::generate(codegen::source::cuda_dialect(), code.function, code.variant);
+}
+
+std::string NvrtcCompiler::fingerprint() const {
+    return fmt::format("{} {} {}", nvrtc_->fingerprint, architecture_option_, no_fusing);
+}
+
+std::string NvrtcCompiler::version() const {
+    int major = 0;
+    int minor = 0;
+    nvrtc_->nvrtcVersion(&major, &minor);
+    return fmt::format("NVRTC {}.{}", major, minor);
+}
+
+std::string NvrtcCompiler::compile(const std::string& source) const {
+    return compile(source, {no_fusing, "--disable-warnings"});
+}
+
+std::string NvrtcCompiler::compile(const std::string& source,
+                                   std::vector<std::string> options) const {
+    options.push_back(architecture_option_);
+    const NvrtcApi& api = *nvrtc_;
+    Unit unit = nullptr;
+    int result = api.nvrtcCreateProgram(&unit, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
+    const std::unique_ptr<Unit, int (*)(Unit*)> cleanup(&unit, api.nvrtcDestroyProgram);
+    std::vector<const char*> words;
+    words.reserve(options.size());
+    for (const std::string& option : options) words.push_back(option.c_str());
+    if (result == 0)
+        result = api.nvrtcCompileProgram(unit, static_cast<int>(words.size()), words.data());
+
+    const auto fetch = [&](int (*get_size)(Unit, std::size_t*), int (*get)(Unit, char*)) {
+        std::size_t size = 0;
+        get_size(unit, &size);
+        std::string bytes(size, '\0');
+        get(unit, bytes.data());
+        return bytes;
+    };
+    if (result != 0) {
+        fail(ErrorKind::device, "{} failed with {}:\n{}", version(),
+             api.nvrtcGetErrorString(result),
+             fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).c_str());
+    }
+    return fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+}
+
+}  // namespace fw::devices::cuda

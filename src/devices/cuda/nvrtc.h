@@ -1,0 +1,32 @@
+#pragma once
+
+#include "devices/device.h"
+
+namespace fw::devices::cuda {
+
+struct NvrtcApi;
+
+/// CUDA C++ to machine code. It needs no GPU.
+class NvrtcCompiler final : public Compiler {
+public:
+    /// `architecture` is a compute capability, such as 90. Machine code runs only on a driver of
+    /// the compiler's major version or later, so `newest_major` limits the search.
+    /// Throws a device error that says what to install if there is no NVRTC.
+    NvrtcCompiler(int architecture, int newest_major);
+
+    lower::Target target() const override;
+    std::string generate(const Code& code) const override;
+    std::string fingerprint() const override;
+    std::string compile(const std::string& source) const override;
+
+    /// For source that flopwise did not generate, with NVRTC's defaults unless `options` differ.
+    std::string compile(const std::string& source, std::vector<std::string> options) const;
+
+    std::string version() const;
+
+private:
+    std::shared_ptr<const NvrtcApi> nvrtc_;
+    std::string architecture_option_;
+};
+
+}  // namespace fw::devices::cuda

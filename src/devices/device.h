@@ -1,0 +1,128 @@
+// All that the runtime knows of any device.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "codegen/launch.h"
+#include "lower/lower.h"
+
+namespace fw::devices {
+
+struct Description {
+    std::string name;
+    /// Whatever else `flopwise devices` shows, as names and values.
+    std::vector<std::pair<std::string, std::string>> details = {};
+};
+
+/// The runtime shapes launches to fit these.
+struct Limits {
+    /// In one launch.
+    std::int64_t most_elements = INT64_MAX;
+    /// A shorter innermost axis would waste most of the lanes, so a longer one takes its place.
+    std::int64_t shortest_row = 1;
+};
+
+/// A device's allocation. It may be destroyed while work that uses it is queued.
+class Memory {
+public:
+    Memory(std::int64_t first_address, std::size_t bytes) : address(first_address), size(bytes) {}
+    virtual ~Memory() = default;
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+
+    /// Of the first byte, in the terms that the device's launches and copies use.
+    const std::int64_t address;
+    const std::size_t size;
+};
+
+/// A point in a device's queue.
+class Fence {
+public:
+    virtual ~Fence() = default;
+
+    /// Moves it to the end of what has been queued.
+    virtual void record() = 0;
+    virtual bool is_reached() = 0;
+    virtual void wait() = 0;
+};
+
+/// One variant of a kernel, ready to run.
+class Program {
+public:
+    virtual ~Program() = default;
+
+    /// Queues the launch. On a host device it has finished when this returns.
+    virtual void launch(const Launch& launch) = 0;
+};
+
+/// What a program is made from.
+struct Code {
+    /// Bound to the arrays' types. For a device with a compiler, also lowered for its target.
+    ir::Function function;
+    Variant variant;
+};
+
+/// Turns code into a blob, by way of a source text that alone decides it, and so keys the cache.
+class Compiler {
+public:
+    virtual ~Compiler() = default;
+
+    virtual lower::Target target() const = 0;
+    virtual std::string generate(const Code& code) const = 0;
+    /// Changes whenever the same source could give another blob.
+    virtual std::string fingerprint() const = 0;
+    virtual std::string compile(const std::string& source) const = 0;
+};
+
+/// Each device has one queue, which runs launches and copies in order.
+/// Any thread may call, but the runtime serialises compiling, and launches on a queue.
+class Device {
+public:
+    Device() = default;
+    virtual ~Device() = default;
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+
+    Limits limits;
+
+    virtual Description describe() const = 0;
+    /// Whether it computes straight on the host's memory, and so has no need of a queue.
+    virtual bool is_host() const = 0;
+
+    virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
+    /// These two block.
+    virtual void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) = 0;
+    virtual void read(const Memory& from, std::int64_t address, std::span<std::byte> to) = 0;
+    /// Fills `to` from the bytes at `address` in `from`.
+    virtual void copy(const Memory& to, const Memory& from, std::int64_t address) = 0;
+
+    /// Null if the device interprets the IR.
+    virtual const Compiler* compiler() = 0;
+    virtual std::unique_ptr<Program> load(const Code& code, const std::string& blob) = 0;
+
+    /// Null on a host device.
+    virtual std::unique_ptr<Fence> make_fence() = 0;
+    /// Words for Launch::status, which the host can read once a later fence is reached.
+    virtual std::span<std::uint32_t> status_words() = 0;
+    /// Throws if the device cannot be used from this process, as after a fork.
+    virtual void require_usable() const {}
+};
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+struct Backend {
+    std::string_view name;
+    /// Finds at least one device, or throws a device error that says what to install.
+    Devices (*discover)();
+};
+
+std::span<const Backend> backends();
+
+}  // namespace fw::devices

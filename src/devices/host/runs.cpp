@@ -1,0 +1,45 @@
+#include "devices/host/runs.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "support/parallel.h"
+
+namespace fw::devices {
+
+void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit) {
+    const auto pieces = [](std::int64_t total, std::int64_t each) {
+        return (total + each - 1) / each;
+    };
+    const int inner = launch.rank - 1;
+    const std::int64_t width = std::min({launch.row_length(), grain.longest_run, grain.task});
+    const std::int64_t columns = pieces(launch.row_length(), width);
+    const std::int64_t rows = inner > 0 ? launch.shape[inner - 1] : 1;
+    const std::int64_t runs = launch.elements() / launch.row_length() * columns;
+    const std::int64_t runs_per_task = grain.task / width;
+
+    std::atomic<std::uint32_t> status = 0;
+    parallel_for(pieces(runs, runs_per_task), [&](std::int64_t task) {
+        Run run{};
+        std::int64_t row = rows;
+        const std::int64_t end = std::min(runs, (task + 1) * runs_per_task);
+        for (std::int64_t number = task * runs_per_task; number < end; ++number, ++row) {
+            if (row == rows) {
+                row = number % rows;
+                run.place[inner] = number / rows % columns * width;
+                run.count = std::min(width, launch.row_length() - run.place[inner]);
+                std::int64_t outer = number / rows / columns;
+                for (int axis = inner - 2; axis >= 0; --axis) {
+                    run.place[axis] = outer % launch.shape[axis];
+                    outer /= launch.shape[axis];
+                }
+            }
+            if (inner > 0) run.place[inner - 1] = row;
+            if (status.load(std::memory_order_relaxed) != 0) return;
+            if (const std::uint32_t fault = visit(run)) status = fault;
+        }
+    });
+    if (status != 0) *launch.status = status;
+}
+
+}  // namespace fw::devices

@@ -1,0 +1,178 @@
+#include "ir/analysis.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/evaluate.h"
+
+namespace fw::ir {
+namespace {
+
+constexpr int assumed_trips = 1000;
+
+/// Follows the part of a loop that depends only on constants.
+class ConstantTrips {
+public:
+    ConstantTrips(const Function& function, const Inst& loop)
+        : function_(function), body_(loop.blocks[0]) {
+        enter(loop.args);
+    }
+
+    /// Runs one trip, and returns what it found the condition to be.
+    std::optional<bool> run_trip(Value condition) {
+        for (const Value value : body_.insts) {
+            const Inst& inst = function_[value];
+            if (!is_pure(inst.op) || info(inst.op).kind == Kind::math || inst.args.empty())
+                continue;
+            std::array<std::uint64_t, 3> args{};
+            std::size_t count = 0;
+            for (const Value arg : inst.args) {
+                if (const auto bits = bits_of(arg)) args[count++] = *bits;
+            }
+            if (count < inst.args.size()) continue;
+            known_[value] = evaluate(inst.op, inst.type, function_[inst.args.back()].type, args);
+        }
+        const auto outcome = bits_of(condition);
+        enter(body_.yields);
+        return outcome ? std::optional(*outcome != 0) : std::nullopt;
+    }
+
+private:
+    std::optional<std::uint64_t> bits_of(Value value) const {
+        if (function_[value].op == Op::constant) return function_[value].imm;
+        const auto entry = known_.find(value);
+        return entry != known_.end() ? std::optional(entry->second) : std::nullopt;
+    }
+
+    void enter(const Values& values) {
+        std::unordered_map<Value, std::uint64_t> next;
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (const auto bits = bits_of(values[i])) next[body_.carried[i]] = *bits;
+        }
+        known_ = std::move(next);
+    }
+
+    const Function& function_;
+    const Block& body_;
+    std::unordered_map<Value, std::uint64_t> known_;
+};
+
+class VaryingFinder {
+public:
+    VaryingFinder(const Function& function, const std::vector<bool>& parameters)
+        : varying(function), function_(function), parameters_(parameters) {
+        while (std::exchange(changed_, false)) visit(function.body);
+    }
+
+    ValueMap<bool> varying;
+
+private:
+    void mark(Value value, bool varies) {
+        if (varies && !std::exchange(varying[value], true)) changed_ = true;
+    }
+
+    void visit(const Block& block) {
+        for (const Value value : block.insts) {
+            const Inst& inst = function_[value];
+            if (inst.op == Op::loop) {
+                visit_loop(value);
+                continue;
+            }
+            const std::size_t deciding = inst.op == Op::exit_if ? 1 : inst.args.size();
+            for (std::size_t i = 0; i < deciding; ++i) mark(value, varying[inst.args[i]]);
+            if (inst.op == Op::input) mark(value, parameters_[inst.ref]);
+            if (inst.op == Op::load) mark(value, function_.locals[inst.ref].table.empty());
+            for (const Block& arm : inst.blocks) {
+                visit(arm);
+                for (std::size_t i = 0; i < arm.yields.size(); ++i) {
+                    mark(inst.results[i], varying[value] || varying[arm.yields[i]]);
+                }
+            }
+        }
+    }
+
+    void visit_loop(Value value) {
+        const Inst& loop = function_[value];
+        const Block& body = loop.blocks[0];
+        for (std::size_t i = 0; i < body.carried.size(); ++i) {
+            mark(body.carried[i], varying[loop.args[i]] || varying[body.yields[i]]);
+        }
+        visit(body);
+        for (const Value exit : body.insts) {
+            if (function_[exit].op != Op::exit_if) continue;
+            mark(value, varying[exit]);
+            for (std::size_t i = 0; i < loop.results.size(); ++i) {
+                mark(loop.results[i], varying[value] || varying[function_[exit].args[i + 1]]);
+            }
+        }
+    }
+
+    const Function& function_;
+    const std::vector<bool>& parameters_;
+    bool changed_ = true;
+};
+
+}  // namespace
+
+std::optional<int> trip_count(const Function& function, const Inst& loop, int limit) {
+    Values conditions;
+    for (const Value value : loop.blocks[0].insts) {
+        if (function[value].op == Op::exit_if) conditions.push_back(function[value].args[0]);
+    }
+    if (conditions.size() != 1) return std::nullopt;
+    ConstantTrips simulation(function, loop);
+    for (int trips = 0; trips <= limit; ++trips) {
+        const auto exits = simulation.run_trip(conditions[0]);
+        if (!exits) break;
+        if (*exits) return trips;
+    }
+    return std::nullopt;
+}
+
+double cost_of(const Function& function, const Block& block) {
+    double cost = 0;
+    for (const Value value : block.insts) {
+        const Inst& inst = function[value];
+        cost += info(inst.op).cost;
+        if (inst.flags.unlikely) continue;
+        const int repeats =
+            inst.op == Op::loop ? trip_count(function, inst, 64).value_or(assumed_trips) : 1;
+        for (const Block& inner : inst.blocks) cost += repeats * cost_of(function, inner);
+    }
+    return cost;
+}
+
+bool usually_runs(const Function& function, const Block& block, Op op) {
+    return std::ranges::any_of(block.insts, [&](Value value) {
+        const Inst& inst = function[value];
+        const auto inside = [&](const Block& inner) { return usually_runs(function, inner, op); };
+        return inst.op == op || (!inst.flags.unlikely && std::ranges::any_of(inst.blocks, inside));
+    });
+}
+
+Values free_values(const Function& function, const Block& block) {
+    std::set<Value> used(block.yields.begin(), block.yields.end());
+    std::set<Value> defined(block.carried.begin(), block.carried.end());
+    function.walk(block, [&](Value value, const Inst& inst) {
+        used.insert(inst.args.begin(), inst.args.end());
+        defined.insert(value);
+        defined.insert(inst.results.begin(), inst.results.end());
+        for (const Block& inner : inst.blocks) {
+            used.insert(inner.yields.begin(), inner.yields.end());
+            defined.insert(inner.carried.begin(), inner.carried.end());
+        }
+    });
+    Values free;
+    std::ranges::copy_if(used, std::back_inserter(free), [&](Value value) {
+        return !defined.contains(value) && function[value].op != Op::constant;
+    });
+    return free;
+}
+
+ValueMap<bool> find_varying(const Function& function, const std::vector<bool>& varying_parameters) {
+    return VaryingFinder(function, varying_parameters).varying;
+}
+
+}  // namespace fw::ir

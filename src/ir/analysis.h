@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/function.h"
+
+namespace fw::ir {
+
+/// How many whole trips a loop makes before its one exit, if constants decide that and it is at
+/// most `limit`.
+std::optional<int> trip_count(const Function& function, const Inst& loop, int limit);
+
+/// A rough count of additions' worth of work. Unlikely branches are free, and a loop of unknown
+/// length is taken to be a long one.
+double cost_of(const Function& function, const Block& block);
+
+/// Whether the block has the operation outside its unlikely branches.
+bool usually_runs(const Function& function, const Block& block, Op op);
+
+/// The values that the block reads but does not define, other than constants.
+Values free_values(const Function& function, const Block& block);
+
+/// Finds the values that can differ between elements running in lockstep, given the parameters that
+/// do. The rest are uniform: the same for every element that reaches them. A loop's counter stays
+/// uniform even if elements leave at different trips; it is the loop's results that then vary.
+/// A branch, loop or exit is marked if elements can go different ways at it.
+ValueMap<bool> find_varying(const Function& function, const std::vector<bool>& varying_parameters);
+
+}  // namespace fw::ir

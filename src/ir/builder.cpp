@@ -1,0 +1,293 @@
+#include "ir/builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/evaluate.h"
+#include "ir/identities.h"
+
+namespace fw::ir {
+namespace {
+
+/// Below this, computing both arms is cheaper than testing a vector of conditions and jumping.
+constexpr int select_cost_limit = 14;
+
+bool cheaper_as_selects(const Function& function, const Block& if_true, const Block& if_false) {
+    int cost = 0;
+    for (const Block* block : {&if_true, &if_false}) {
+        for (const Value value : block->insts) {
+            cost += info(function[value].op).cost;
+            if (!is_pure(function[value].op) || cost > select_cost_limit) return false;
+        }
+    }
+    return true;
+}
+
+/// Drops the flags that mean nothing for this operation, so that they cannot prevent sharing.
+Flags relevant(Flags flags, Op op, Type type) {
+    const bool rounds =
+        is_float(type) && info(op).domain != Domain::special && op != Op::neg && op != Op::abs;
+    const bool has_edge_cases =
+        is_integer(type) &&
+        (op == Op::div || op == Op::rem || op == Op::shl || op == Op::shr || op == Op::convert);
+    return {.contract = flags.contract && rounds,
+            .fast = flags.fast && rounds,
+            .unchecked = flags.unchecked && has_edge_cases};
+}
+
+}  // namespace
+
+std::size_t Builder::KeyHash::operator()(const Key& key) const {
+    std::uint64_t hash = static_cast<std::uint64_t>(key.op) << 8 | static_cast<int>(key.type);
+    const auto mix = [&](std::uint64_t word) {
+        hash = (std::rotl(hash, 29) ^ word) * 0x9e3779b97f4a7c15;
+    };
+    mix(key.ref);
+    mix(key.imm);
+    for (const Value arg : key.args) mix(static_cast<std::uint64_t>(arg));
+    return hash;
+}
+
+Builder::Builder(std::vector<Parameter> parameters) : open_(1) {
+    function_.parameters = std::move(parameters);
+}
+
+Function Builder::finish() && {
+    function_.body = close_block({});
+    return std::move(function_);
+}
+
+std::uint32_t Builder::add_parameter(Parameter parameter) {
+    function_.parameters.push_back(std::move(parameter));
+    return function_.parameters.size() - 1;
+}
+
+std::uint32_t Builder::add_local(Local local) {
+    std::vector<Local>& locals = function_.locals;
+    if (local.table.size() > 1) {
+        const auto same = std::ranges::find(locals, local);
+        if (same != locals.end()) return same - locals.begin();
+    }
+    locals.push_back(std::move(local));
+    return locals.size() - 1;
+}
+
+Value Builder::create(Inst inst, std::size_t depth) {
+    inst.line = line;
+    function_.insts.push_back(std::move(inst));
+    depths_.push_back(depth);
+    return static_cast<Value>(function_.insts.size() - 1);
+}
+
+Value Builder::place(Inst inst, std::size_t depth) {
+    const Value value = create(std::move(inst), depth);
+    open_[depth].block.insts.push_back(value);
+    return value;
+}
+
+Value Builder::share(Inst inst) {
+    Key key{inst.op, inst.type, inst.flags, inst.ref, inst.imm, {}};
+    std::ranges::copy(inst.args, key.args.begin());
+    const auto [entry, is_new] = numbered_.try_emplace(key);
+    if (!is_new && in_scope(entry->second)) return entry->second;
+    if (inst.op == Op::constant) return entry->second = create(std::move(inst), 0);
+
+    std::size_t needed = 0;
+    for (const Value arg : inst.args) needed = std::max(needed, depth_of(arg));
+    // An open loop is not yet in its parent, so what the parent gains now runs before the loop.
+    std::size_t depth = inst.args.empty() ? 0 : open_.size() - 1;
+    while (depth > needed && open_[depth].is_loop) --depth;
+    return entry->second = place(std::move(inst), depth);
+}
+
+Value Builder::constant(Scalar scalar) {
+    return share({.op = Op::constant, .type = scalar.type, .imm = scalar.bits});
+}
+
+Value Builder::number(Type type, double value) {
+    const Scalar wide =
+        is_float(type) ? Scalar::of(value) : Scalar::of(static_cast<std::int64_t>(value));
+    return constant({type, evaluate(Op::convert, type, wide.type, {wide.bits})});
+}
+
+std::optional<Scalar> Builder::known(Value value) const {
+    const Inst& inst = function_[value];
+    if (inst.op != Op::constant) return std::nullopt;
+    return Scalar{inst.type, inst.imm};
+}
+
+Value Builder::apply(Op op, std::span<const Value> args) {
+    Type type = type_of(args.back());
+    if (info(op).kind == Kind::comparison) type = Type::boolean;
+    if (op == Op::unpack_half) type = Type::float32;
+    if (op == Op::pack_half) type = Type::uint32;
+    return pure(op, type, args);
+}
+
+Value Builder::select(Value condition, Value if_true, Value if_false) {
+    return apply(Op::select, {condition, if_true, if_false});
+}
+
+Value Builder::convert(Value value, Type type) {
+    return pure(Op::convert, type, {&value, 1});
+}
+
+Value Builder::bitcast(Value value, Type type) {
+    return pure(Op::bitcast, type, {&value, 1});
+}
+
+Value Builder::pure(Op op, Type type, std::span<const Value> args) {
+    Inst inst{.op = op,
+              .type = type,
+              .flags = relevant(flags, op, type),
+              .args = {args.begin(), args.end()}};
+    // Math functions fold once they are lowered, to the bits that the device would compute.
+    const auto is_known = [&](Value arg) { return known(arg).has_value(); };
+    if (info(op).kind != Kind::math && std::ranges::all_of(args, is_known)) {
+        std::array<std::uint64_t, 3> bits{};
+        std::ranges::transform(args, bits.begin(), [&](Value arg) { return function_[arg].imm; });
+        return constant({type, evaluate(op, type, type_of(args.back()), bits)});
+    }
+    if (is_commutative(op)) {
+        const auto rank = [&](Value arg) { return std::pair(is_known(arg), arg); };
+        if (rank(args[1]) < rank(args[0])) std::swap(inst.args[0], inst.args[1]);
+    }
+    if (const auto simpler = apply_identities(*this, inst)) return *simpler;
+    return share(std::move(inst));
+}
+
+Value Builder::input(std::uint32_t parameter, std::uint64_t component, Type type) {
+    return share({.op = Op::input, .type = type, .ref = parameter, .imm = component});
+}
+
+void Builder::output(std::uint32_t parameter, std::uint64_t component, Value value) {
+    append({.op = Op::output, .ref = parameter, .imm = component, .args = {value}});
+}
+
+Value Builder::load(std::uint32_t local, Value index) {
+    const Local& array = function_.locals[local];
+    if (const auto place = known(index)) {
+        // Only code behind a failed check can get here with a bad index.
+        if (place->bits >= array.length) return number(array.type, 0);
+        if (!array.table.empty()) return constant({array.type, array.table[place->bits]});
+    }
+    return append({.op = Op::load, .type = array.type, .ref = local, .args = {index}});
+}
+
+void Builder::store(std::uint32_t local, Value index, Value value) {
+    const auto place = known(index);
+    if (place && place->bits >= function_.locals[local].length) return;
+    append({.op = Op::store, .ref = local, .args = {index, value}});
+}
+
+void Builder::check(Value condition, const std::string& fault) {
+    if (condition == boolean(true)) return;
+    const auto [entry, is_new] = fault_numbers_.try_emplace(fault, function_.faults.size());
+    if (is_new) function_.faults.push_back(fault);
+    append({.op = Op::check, .ref = entry->second, .args = {condition}});
+}
+
+Block Builder::close_block(Values yields) {
+    Block block = std::move(open_.back().block);
+    open_.pop_back();
+    block.yields = std::move(yields);
+    for (const Value value : block.carried) depth_of(value) = out_of_scope;
+    for (const Value value : block.insts) {
+        depth_of(value) = out_of_scope;
+        for (const Value result : function_[value].results) depth_of(result) = out_of_scope;
+    }
+    return block;
+}
+
+void Builder::splice(const Block& block) {
+    for (const Value value : block.insts) {
+        open_.back().block.insts.push_back(value);
+        depth_of(value) = open_.size() - 1;
+        for (const Value result : function_[value].results) depth_of(result) = open_.size() - 1;
+    }
+}
+
+Block Builder::arm(FunctionRef<Values()> fill) {
+    open_.emplace_back();
+    return close_block(fill());
+}
+
+Values Builder::branch(Value condition, Block if_true, Block if_false, bool unlikely) {
+    if (const auto taken = known(condition)) {
+        const Block& block = taken->bits != 0 ? if_true : if_false;
+        splice(block);
+        return block.yields;
+    }
+    const bool flatten = !unlikely && cheaper_as_selects(function_, if_true, if_false);
+    if (flatten) {
+        splice(if_true);
+        splice(if_false);
+    }
+    Inst inst{.op = Op::branch, .flags = {.unlikely = unlikely}, .args = {condition}};
+    const Values true_yields = std::exchange(if_true.yields, {});
+    const Values false_yields = std::exchange(if_false.yields, {});
+    Values results;
+    for (std::size_t i = 0; i < true_yields.size(); ++i) {
+        const Value a = true_yields[i];
+        const Value b = false_yields[i];
+        const bool both_visible = in_scope(a) && in_scope(b);
+        if (a == b || (both_visible && !unlikely)) {
+            results.push_back(select(condition, a, b));
+            continue;
+        }
+        results.push_back(create({.op = Op::result, .type = type_of(a)}, open_.size() - 1));
+        inst.results.push_back(results.back());
+        if_true.yields.push_back(a);
+        if_false.yields.push_back(b);
+    }
+    if (!flatten) {
+        inst.blocks = {std::move(if_true), std::move(if_false)};
+        append(std::move(inst));
+    }
+    return results;
+}
+
+Values Builder::loop(const Values& first, std::span<const Type> result_types,
+                     FunctionRef<Values(const Values&)> body) {
+    open_.push_back({.block = {}, .is_loop = true});
+    Values carried;
+    for (const Value value : first) {
+        carried.push_back(create({.op = Op::carried, .type = type_of(value)}, open_.size() - 1));
+    }
+    open_.back().block.carried = carried;
+    Inst inst{.op = Op::loop, .args = first, .blocks = {close_block(body(carried))}};
+
+    Values exits;
+    std::ranges::copy_if(inst.blocks[0].insts, std::back_inserter(exits),
+                         [&](Value value) { return function_[value].op == Op::exit_if; });
+    Values results;
+    for (std::size_t i = 0; i < result_types.size(); ++i) {
+        inst.results.push_back(
+            create({.op = Op::result, .type = result_types[i]}, open_.size() - 1));
+        const auto given = [&](Value exit) { return function_[exit].args[i + 1]; };
+        const bool is_settled =
+            !exits.empty() && in_scope(given(exits[0])) &&
+            std::ranges::all_of(exits, [&](Value exit) { return given(exit) == given(exits[0]); });
+        results.push_back(is_settled ? given(exits[0]) : inst.results.back());
+    }
+    append(std::move(inst));
+    return results;
+}
+
+void Builder::exit_if(Value condition, const Values& results) {
+    if (condition == boolean(false)) return;
+    // Apart, the `i < n` of `i < n && converging` is one scalar test for a whole vector.
+    const Inst test = function_[condition];
+    if (test.op == Op::bit_or) {
+        for (const Value part : test.args) exit_if(part, results);
+    } else if (test.op == Op::bit_not && function_[test.args[0]].op == Op::bit_and) {
+        const Values parts = function_[test.args[0]].args;
+        for (const Value part : parts) exit_if(apply(Op::bit_not, {part}), results);
+    } else {
+        Inst inst{.op = Op::exit_if, .args = {condition}};
+        inst.args.insert(inst.args.end(), results.begin(), results.end());
+        append(std::move(inst));
+    }
+}
+
+}  // namespace fw::ir

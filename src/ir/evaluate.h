@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ir/function.h"
+
+namespace fw::ir {
+
+/// The meaning of each pure operation, for both the interpreter and constant folding.
+/// Values are bit patterns padded with zeros. `operand` is the type of the last operand.
+/// Math functions come from the C library in a wider type, independently of our own.
+std::uint64_t evaluate(Op op, Type result, Type operand, std::array<std::uint64_t, 3> args);
+
+}  // namespace fw::ir

@@ -1,0 +1,17 @@
+#include "ir/function.h"
+
+#include <algorithm>
+
+namespace fw::ir {
+
+std::vector<std::uint32_t> outputs_in_order(const Function& function) {
+    std::vector<std::uint32_t> outputs;
+    for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
+        if (function.parameters[i].is_output()) outputs.push_back(i);
+    }
+    std::ranges::stable_sort(outputs, {},
+                             [&](std::uint32_t i) { return function.parameters[i].output_number; });
+    return outputs;
+}
+
+}  // namespace fw::ir

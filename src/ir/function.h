@@ -1,0 +1,143 @@
+// The IR: what happens to one element, as typed scalar SSA with structured control flow.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/op.h"
+#include "support/dtype.h"
+#include "support/function_ref.h"
+
+namespace fw::ir {
+
+/// Values are bool, or 32 or 64 bits wide. Only parameters have the narrower types.
+using Type = DType;
+
+/// The type in which arithmetic on a stored type is done.
+constexpr Type promoted(DType type) {
+    if (type == DType::float16) return Type::float32;
+    return is_integer(type) && size_of(type) < 4 ? Type::int32 : type;
+}
+
+/// The type that holds a stored element's bits, straight from memory.
+constexpr Type carrier(DType type) {
+    if (size_of(type) >= 4) return type;
+    return is_signed_integer(type) ? Type::int32 : Type::uint32;
+}
+
+/// An index into Function::insts.
+enum class Value : std::uint32_t {};
+using Values = std::vector<Value>;
+
+/// Liberties belong to each instruction, so that `fast` code may call the strict math library.
+struct Flags {
+    bool contract : 1 = false;   ///< May fuse with a neighbour that has the flag too.
+    bool fast : 1 = false;       ///< May be reassociated or approximated.
+    bool unchecked : 1 = false;  ///< Its operands avoid the cases that hardware disagrees on.
+    bool unlikely : 1 = false;   ///< On a branch: the condition is nearly always false.
+
+    bool operator==(const Flags&) const = default;
+};
+
+struct Block {
+    Values carried;  ///< Of a loop's body: its variables.
+    Values insts;
+    Values yields;  ///< A branch's results, or a loop's variables for the next trip.
+};
+
+struct Inst {
+    Op op = Op::constant;
+    Type type = Type::boolean;
+    Flags flags = {};
+    std::uint32_t ref = 0;  ///< Which parameter, local or fault.
+    std::uint64_t imm = 0;
+    Values args = {};
+    Values results = {};
+    std::vector<Block> blocks = {};
+    std::uint32_t line = 0;  ///< In the user's text.
+};
+
+enum class Role : std::uint8_t {
+    in,
+    out,
+    inout,
+    index,  ///< The element's place, supplied by the launch.
+    size,   ///< The launch's length, likewise.
+};
+
+struct Parameter {
+    std::string name;
+    Role role = Role::in;
+    DType type = DType::float32;
+    int width = 1;         ///< Components per element.
+    bool has_row = false;  ///< Whether the components are the last axis of its array.
+    /// Of an index or a size: the axis, negative from the end, or none for the whole launch.
+    std::optional<int> axis = std::nullopt;
+    /// Of an output: its place among them as the user sees them, with any inout in between.
+    int output_number = 0;
+
+    bool is_input() const { return role == Role::in || role == Role::inout; }
+    bool is_output() const { return role == Role::out || role == Role::inout; }
+};
+
+/// An array private to one element, or a table of constants shared by all.
+struct Local {
+    Type type = Type::float32;
+    std::uint32_t length = 1;
+    std::vector<std::uint64_t> table = {};
+
+    bool operator==(const Local&) const = default;
+};
+
+struct Function {
+    /// Inputs, then outputs, then what the launch supplies.
+    std::vector<Parameter> parameters;
+    std::vector<Local> locals;
+    /// The message of each check. A launch's status word is an index into this, plus one.
+    std::vector<std::string> faults;
+    std::vector<Inst> insts;
+    Block body;
+
+    const Inst& operator[](Value value) const { return insts[static_cast<std::size_t>(value)]; }
+    Inst& operator[](Value value) { return insts[static_cast<std::size_t>(value)]; }
+
+    /// Visits every instruction in the block, each before those nested in it.
+    void walk(const Block& block, FunctionRef<void(Value, const Inst&)> visit) const {
+        for (const Value value : block.insts) {
+            visit(value, (*this)[value]);
+            for (const Block& inner : (*this)[value].blocks) walk(inner, visit);
+        }
+    }
+};
+
+/// A fact about each value of one function.
+template <class T>
+class ValueMap {
+public:
+    explicit ValueMap(const Function& function, const T& initial = {})
+        : entries_(function.insts.size(), Entry{initial}) {}
+
+    const T& operator[](Value value) const {
+        return entries_[static_cast<std::size_t>(value)].fact;
+    }
+    T& operator[](Value value) { return entries_[static_cast<std::size_t>(value)].fact; }
+
+private:
+    struct Entry {  // Keeps std::vector<bool> away.
+        T fact;
+    };
+    std::vector<Entry> entries_;
+};
+
+/// The parameters that are outputs, by `output_number`.
+std::vector<std::uint32_t> outputs_in_order(const Function& function);
+
+/// Throws an internal error unless the function is well typed, well nested and in SSA form.
+void verify(const Function& function);
+
+/// A listing, for tests and debugging.
+std::string to_text(const Function& function);
+
+}  // namespace fw::ir

@@ -1,0 +1,137 @@
+// The one table of operations.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace fw::ir {
+
+/// What an operation's operands may be. Unless it is `special`, they all have one type.
+enum class Domain : std::uint8_t { special, any, number, real, integer, logical };
+
+enum class Kind : std::uint8_t {
+    leaf,        ///< Has a value but no place in a block.
+    arithmetic,  ///< Pure and total; the result has the operands' type.
+    comparison,  ///< Pure and total; the result is a bool.
+    math,        ///< Like arithmetic, but a target may lack it, and its last bits may vary.
+    other_pure,  ///< Pure and total, with typing rules of its own.
+    read,        ///< Has a value that depends on earlier stores and checks.
+    effect,      ///< Has no value, and runs only for the elements that reach it.
+    control,
+};
+
+// X(name, operands or -1 for any number, kind, domain, rough cost in additions)
+// clang-format off
+#define FW_OPS(X)                                                                                  \
+    X(constant,      0, leaf,       special,  0) /* imm holds the bits */                          \
+    X(carried,       0, leaf,       special,  0) /* a loop's variable, at the top of a trip */     \
+    X(result,        0, leaf,       special,  0) /* a value that leaves a branch or a loop */      \
+    X(input,         0, other_pure, special,  1) /* component imm of parameter ref */              \
+    X(output,        1, effect,     special,  1) /* likewise; only in the outermost block */       \
+    X(load,          1, read,       special,  2) /* local[ref][index] */                           \
+    X(store,         2, effect,     special,  2) /* local[ref][index] = value */                   \
+    X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
+    X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
+    X(loop,         -1, control,    special,  3) /* first values; block: body */                   \
+    X(exit_if,      -1, control,    special,  2) /* condition, results; directly in a body */      \
+    X(select,        3, other_pure, special,  1)                                                   \
+    X(convert,       1, other_pure, special,  1) /* to an integer: truncates and saturates */      \
+    X(bitcast,       1, other_pure, special,  0)                                                   \
+    X(add,           2, arithmetic, number,   1)                                                   \
+    X(sub,           2, arithmetic, number,   1)                                                   \
+    X(mul,           2, arithmetic, number,   1)                                                   \
+    X(div,           2, arithmetic, number,   8) /* integers: 0 for a divisor of 0 */              \
+    X(rem,           2, arithmetic, integer, 10)                                                   \
+    X(neg,           1, arithmetic, number,   1)                                                   \
+    X(abs,           1, arithmetic, number,   1)                                                   \
+    X(min,           2, arithmetic, number,   1) /* NaN wins; a tie gives the first */             \
+    X(max,           2, arithmetic, number,   1)                                                   \
+    X(bit_and,       2, arithmetic, logical,  1)                                                   \
+    X(bit_or,        2, arithmetic, logical,  1)                                                   \
+    X(bit_xor,       2, arithmetic, logical,  1)                                                   \
+    X(bit_not,       1, arithmetic, logical,  1)                                                   \
+    X(shl,           2, arithmetic, integer,  1) /* any count shifts that far */                   \
+    X(shr,           2, arithmetic, integer,  1)                                                   \
+    X(eq,            2, comparison, any,      1)                                                   \
+    X(ne,            2, comparison, any,      1)                                                   \
+    X(lt,            2, comparison, number,   1)                                                   \
+    X(le,            2, comparison, number,   1)                                                   \
+    X(fma,           3, arithmetic, real,     1)                                                   \
+    X(sqrt,          1, arithmetic, real,    10)                                                   \
+    X(floor,         1, arithmetic, real,     1)                                                   \
+    X(ceil,          1, arithmetic, real,     1)                                                   \
+    X(trunc,         1, arithmetic, real,     1)                                                   \
+    X(rint,          1, arithmetic, real,     1)                                                   \
+    X(copysign,      2, arithmetic, real,     2)                                                   \
+    X(unpack_half,   1, math,       special,  2) /* float16 bits in a uint32, to float32 */        \
+    X(pack_half,     1, math,       special,  2) /* float32 to the same, rounded to even */        \
+    X(rsqrt_guess,   1, math,       real,     2) /* the hardware's first approximation */          \
+    X(rsqrt,         1, math,       real,    12)                                                   \
+    X(round,         1, math,       real,     4) /* ties away from zero */                         \
+    X(fmod,          2, math,       real,    20)                                                   \
+    X(exp,           1, math,       real,    18)                                                   \
+    X(exp2,          1, math,       real,    16)                                                   \
+    X(expm1,         1, math,       real,    24)                                                   \
+    X(log,           1, math,       real,    22)                                                   \
+    X(log2,          1, math,       real,    24)                                                   \
+    X(log10,         1, math,       real,    24)                                                   \
+    X(log1p,         1, math,       real,    36)                                                   \
+    X(pow,           2, math,       real,    90)                                                   \
+    X(cbrt,          1, math,       real,    50)                                                   \
+    X(hypot,         2, math,       real,    26)                                                   \
+    X(sin,           1, math,       real,    18)                                                   \
+    X(cos,           1, math,       real,    18)                                                   \
+    X(tan,           1, math,       real,    40)                                                   \
+    X(asin,          1, math,       real,    28)                                                   \
+    X(acos,          1, math,       real,    30)                                                   \
+    X(atan,          1, math,       real,    28)                                                   \
+    X(atan2,         2, math,       real,    40)                                                   \
+    X(sinh,          1, math,       real,    38)                                                   \
+    X(cosh,          1, math,       real,    28)                                                   \
+    X(tanh,          1, math,       real,    38)                                                   \
+    X(asinh,         1, math,       real,    62)                                                   \
+    X(acosh,         1, math,       real,    54)                                                   \
+    X(atanh,         1, math,       real,    48)                                                   \
+    X(erf,           1, math,       real,    40)                                                   \
+    X(erfc,          1, math,       real,    60)
+// clang-format on
+
+enum class Op : std::uint8_t {
+#define FW_OP_NAME(name, ...) name,
+    FW_OPS(FW_OP_NAME)
+#undef FW_OP_NAME
+};
+
+struct OpInfo {
+    Op op;
+    std::string_view name;
+    int operands;
+    Kind kind;
+    Domain domain;
+    int cost;
+};
+
+inline constexpr std::array op_table{
+#define FW_OP_INFO(name, operands, kind, domain, cost) \
+    OpInfo{Op::name, #name, operands, Kind::kind, Domain::domain, cost},
+    FW_OPS(FW_OP_INFO)
+#undef FW_OP_INFO
+};
+
+constexpr const OpInfo& info(Op op) {
+    return op_table[static_cast<std::size_t>(op)];
+}
+
+/// A pure operation may be moved, shared, dropped, or run for elements that do not need it.
+constexpr bool is_pure(Op op) {
+    return info(op).kind >= Kind::arithmetic && info(op).kind <= Kind::other_pure;
+}
+
+constexpr bool is_commutative(Op op) {
+    using enum Op;
+    return op == add || op == mul || op == bit_and || op == bit_or || op == bit_xor || op == eq ||
+           op == ne;
+}
+
+}  // namespace fw::ir

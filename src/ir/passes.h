@@ -1,0 +1,24 @@
+#pragma once
+
+#include "ir/function.h"
+
+namespace fw::ir {
+
+/// Runs the passes below until they find no more to do, and verifies the outcome.
+Function optimize(Function function);
+
+/// Turns every local that is only indexed by constants, which includes all plain variables, into
+/// SSA values.
+Function promote_locals(const Function& function);
+
+/// Unrolls short counted loops, which makes their indices constant.
+Function unroll_loops(const Function& function);
+
+/// Removes what no output or check depends on, down to single results of branches and loops.
+void remove_dead_code(Function& function);
+
+/// Fuses a product into the sum that is its only use, where both have the `contract` flag.
+/// Doing it here, and not in each driver, keeps it away from the code that must not fuse.
+Function fuse_multiply_adds(const Function& function);
+
+}  // namespace fw::ir

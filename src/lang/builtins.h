@@ -1,0 +1,50 @@
+// The built-in functions that act on each component alone, for both forms.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/term.h"
+#include "lang/ast.h"
+
+namespace fw::lang {
+
+using Terms = std::span<const ir::Term>;
+
+struct Builtin {
+    enum class Takes : std::uint8_t { floats, numbers };
+
+    /// Its names, separated by spaces.
+    std::string_view names;
+    int arity;
+    /// How to build it from operands of one type: as one operation, or else by `compose`.
+    ir::Op op = ir::Op::constant;
+    ir::Term (*compose)(Terms) = nullptr;
+    Takes takes = Takes::floats;
+    std::optional<Form> only_in = std::nullopt;
+
+    ir::Term operator()(Terms args) const;
+};
+
+/// Fails at the call if `name` is a built-in that takes some other number of arguments.
+const Builtin* find_builtin(const Source& source, const Expr& call, std::string_view name,
+                            Form form);
+std::vector<std::string> builtin_names(Form form);
+
+/// Fails at the call unless it has `arity` arguments.
+void require_arity(const Source& source, const Expr& call, std::size_t arity);
+
+/// The operation for `< <= > >= == !=`, or nothing for any other symbol.
+std::optional<ir::Term> compare(std::string_view symbol, ir::Term a, ir::Term b);
+
+/// Python's `%` and `//`.
+ir::Term floored_remainder(Terms args);
+ir::Term floored_quotient(Terms args);
+
+/// The value of `index` or `size`, through a parameter that the launch supplies.
+ir::Value launch_value(ir::Builder& builder, ir::Role role, std::optional<int> axis, DType type);
+
+}  // namespace fw::lang

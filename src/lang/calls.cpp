@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <limits>
+
+#include "lang/parser.h"
+#include "lang/translator.h"
+#include "lang/vector_builtins.h"
+#include "support/text.h"
+
+namespace fw::lang {
+namespace {
+
+using ir::Op;
+
+bool is_written_back(const Declaration& parameter) {
+    return parameter.direction == Direction::out || parameter.direction == Direction::inout;
+}
+
+/// Overloads are ranked by the sum of this over their parameters.
+int conversion_cost(const Operand& arg, DType to) {
+    const DType from = arg.type.scalar;
+    if (from == to) return 0;
+    if (arg.is_flexible() && to == DType::float64) return 1;
+    const int steps = static_cast<int>(to) - static_cast<int>(from);
+    return steps > 0 ? 1 + steps : 100 - steps;
+}
+
+}  // namespace
+
+Operand Translator::call(const Expr& expr) {
+    const std::string_view name = expr.token.text;
+    const auto helpers = functions_.find(name);
+    std::vector<const Definition*> overloads;
+    if (helpers != functions_.end()) {
+        std::ranges::copy_if(
+            helpers->second, std::back_inserter(overloads),
+            [&](const auto* helper) { return helper->parameters.size() == expr.operands.size(); });
+    }
+    if (!overloads.empty()) return call_helper(expr, overloads);
+    if (auto value = call_special(expr)) return std::move(*value);
+
+    std::vector<Operand> args;
+    for (const Expr& operand : expr.operands) args.push_back(translate(operand));
+    if (const auto type = type_named(name)) return operators_.construct(*type, args, expr.span);
+    if (auto value = call_builtin(source_, operators_, expr, args)) return std::move(*value);
+    if (helpers != functions_.end()) {
+        require_arity(source_, expr, helpers->second[0]->parameters.size());
+    }
+    if (is_one_of(name,
+                  "random_uniform random_normal print clamped atomicAdd atomicMin atomicMax")) {
+        source_.fail(expr.token.span, "'{}' is not supported yet", name);
+    }
+    std::vector<std::string> known;
+    for (const Definition& function : unit_.functions) known.emplace_back(function.name());
+    std::ranges::move(function_form_builtin_names(), std::back_inserter(known));
+    std::ranges::move(type_names(), std::back_inserter(known));
+    known.insert(known.end(), {"index", "index64", "size", "modf"});
+    source_.fail(expr.token.span, "unknown function '{}'{}", name, did_you_mean(name, known));
+}
+
+/// The built-ins that need more than their arguments' values.
+std::optional<Operand> Translator::call_special(const Expr& expr) {
+    const Token& name = expr.token;
+    if (is_one_of(name.text, "index index64 size")) {
+        std::optional<int> axis;
+        if (!expr.operands.empty()) {
+            require_arity(source_, expr, 1);
+            const auto given = operators_.constant_integer(translate(expr.operands[0]), "the axis");
+            axis = static_cast<int>(std::clamp<std::int64_t>(given, INT32_MIN, INT32_MAX));
+        }
+        return operators_.scalar(
+            launch_value(b_, name.is("size") ? ir::Role::size : ir::Role::index, axis,
+                         name.is("index64") ? DType::int64 : DType::int32),
+            expr.span);
+    }
+    if (name.is("modf")) {
+        require_arity(source_, expr, 2);
+        const Operand x = translate(expr.operands[0]);
+        const auto on_x = [&](FunctionRef<ir::Term(Terms)> compute) {
+            return operators_.on_components({&x, 1}, DType::float32, expr.span, compute);
+        };
+        write(assignable(expr.operands[1]), on_x([](Terms a) { return apply(Op::trunc, a[0]); }));
+        return on_x([](Terms a) {
+            const ir::Term whole = apply(Op::trunc, a[0]);
+            return apply(Op::copysign, select(whole == a[0], a[0].number(0), a[0] - whole), a[0]);
+        });
+    }
+    return options_.is_library ? call_library_special(expr) : std::nullopt;
+}
+
+std::optional<Operand> Translator::call_library_special(const Expr& expr) {
+    // run_if sees the name.
+    if (expr.token.is("unlikely")) return translate(expr.operands[0]);
+    if (!expr.token.is("rsqrt_guess")) return std::nullopt;
+    return operators_.scalar(b_.apply(Op::rsqrt_guess, translate(expr.operands[0]).parts),
+                             expr.span);
+}
+
+Operand Translator::call_helper(const Expr& expr, const std::vector<const Definition*>& overloads) {
+    // Each argument is evaluated once, so one that may be written back is kept as a place.
+    std::vector<Operand> args;
+    std::vector<std::optional<Place>> places;
+    for (const Expr& operand : expr.operands) {
+        const bool may_be_written = std::ranges::any_of(overloads, [&](const Definition* overload) {
+            return is_written_back(overload->parameters[args.size()]);
+        });
+        const auto& place =
+            places.emplace_back(may_be_written ? std::optional(place_of(operand)) : std::nullopt);
+        args.push_back(place ? read(*place, operand.span) : translate(operand));
+    }
+    const Definition& helper = choose(expr, overloads, args);
+    Operand result = inline_function(helper, args, expr.token.span);
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        const std::optional<Place>& place = places[i];
+        if (!place || !is_written_back(helper.parameters[i])) continue;
+        if (!place->read_only.empty()) {
+            source_.fail(expr.operands[i].span, "this {}, but '{}' writes to its parameter '{}'",
+                         place->read_only, helper.name(), helper.parameters[i].name.text);
+        }
+        write(*place, args[i]);
+    }
+    result.span = expr.span;
+    return result;
+}
+
+const Definition& Translator::choose(const Expr& expr,
+                                     const std::vector<const Definition*>& overloads,
+                                     const std::vector<Operand>& args) {
+    if (overloads.size() == 1) return *overloads[0];
+    constexpr int no_match = 1 << 20;
+    std::vector<int> costs;
+    frames_.emplace_back();  // A parameter's length must not see the caller's variables.
+    for (const Definition* overload : overloads) {
+        std::int64_t cost = 0;
+        for (std::size_t i = 0; i < args.size(); ++i) {
+            const Type type = type_of(overload->parameters[i]);
+            cost +=
+                type.has_shape_of(args[i].type) ? conversion_cost(args[i], type.scalar) : no_match;
+        }
+        costs.push_back(static_cast<int>(std::min<std::int64_t>(cost, no_match)));
+    }
+    frames_.pop_back();
+    const auto best = std::ranges::min_element(costs);
+    if (*best < no_match && std::ranges::count(costs, *best) == 1) {
+        return *overloads[best - costs.begin()];
+    }
+    std::vector<std::string> types;
+    for (const Operand& arg : args) types.push_back(arg.type.name());
+    source_.fail(expr.token.span, "{} version of '{}' takes ({})",
+                 *best == no_match ? "no" : "more than one", expr.token.text, join(types));
+}
+
+Operand Translator::inline_function(const Definition& function, std::vector<Operand>& args,
+                                    Span span) {
+    if (std::ranges::find(frames_, &function, &Frame::function) != frames_.end()) {
+        source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop",
+                     function.name());
+    }
+    called_.insert(&function);
+    frames_.push_back({.function = &function, .scopes = std::deque<Scope>(1)});
+    std::vector<Type> types;
+    for (const Declaration& parameter : function.parameters) types.push_back(type_of(parameter));
+    if (!function.is_void()) frame().result = allocate(type_of(function.result));
+    frame().returned = new_flag();
+
+    std::vector<Place> places;
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        const Declaration& parameter = function.parameters[i];
+        const Operand value = operators_.convert(args[i], types[i]);
+        const bool is_out = parameter.direction == Direction::out;
+        // A const parameter is never a table: its value must not decide what compiles.
+        Declaration variable = parameter;
+        variable.is_const = false;
+        places.push_back(define(variable, is_out ? zero(types[i], span) : value));
+        if (parameter.is_const) frame().scopes[0].at(parameter.name.text).read_only = "is const";
+    }
+    if (run_all(function.body).falls_through && !function.is_void()) {
+        source_.fail(function.closing_brace.span, "'{}' can end without returning a value",
+                     function.name());
+    }
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        if (is_written_back(function.parameters[i])) args[i] = read(places[i], args[i].span);
+    }
+    const std::optional<Place> result = frame().result;
+    frames_.pop_back();
+    return result ? read(*result, span) : Operand{{.width = 0}, {}, span};
+}
+
+}  // namespace fw::lang

@@ -1,0 +1,230 @@
+// Declarations and statements of function form.
+#include "lang/expression_parser.h"
+#include "lang/types.h"
+#include "support/text.h"
+
+namespace fw::lang {
+namespace {
+
+using Kind = Statement::Kind;
+
+/// They say nothing about what a kernel computes. Before anything but a word they are plain names.
+constexpr std::string_view ignored_qualifiers =
+    "highp mediump lowp flat smooth centroid invariant precise static inline";
+
+class FunctionParser : ExpressionParser {
+public:
+    explicit FunctionParser(const Source& source)
+        : ExpressionParser(source, preprocess(source, tokenize(source, Form::function))) {}
+
+    Unit unit() {
+        Unit unit;
+        while (peek().kind != TokenKind::end) {
+            if (accept(";") || skip_setting()) continue;
+            const Declaration head = qualified_type();
+            if (!peek(1).is("(")) {
+                declarators(head, unit.globals);
+            } else if (auto definition = function(head)) {
+                unit.functions.push_back(std::move(*definition));
+            }
+        }
+        return unit;
+    }
+
+private:
+    /// Skips `precision highp float;` or `invariant y;`.
+    bool skip_setting() {
+        const bool is_precision = peek().is("precision") && peek(1).kind == TokenKind::name;
+        if (!is_precision && !(peek().is("invariant") && peek(2).is(";"))) return false;
+        while (peek().kind == TokenKind::name) next();
+        expect(";");
+        return true;
+    }
+
+    bool at_ignored_qualifier() const {
+        return is_one_of(peek().text, ignored_qualifiers) && peek(1).kind == TokenKind::name;
+    }
+
+    Declaration qualified_type() {
+        Declaration head;
+        for (;; next()) {
+            if (peek().is("layout") && peek(1).is("(")) {
+                while (!peek().is(")") && peek().kind != TokenKind::end) next();
+            } else if (peek().is("const")) {
+                head.is_const = true;
+            } else if (peek().is("out") && peek(1).is("(")) {
+                source_.fail(peek().span, "reductions such as out(sum) are not supported yet");
+            } else if (is_one_of(peek().text, "in uniform out inout")) {
+                head.direction = peek().is("out")     ? Direction::out
+                                 : peek().is("inout") ? Direction::inout
+                                                      : Direction::in;
+            } else if (!at_ignored_qualifier()) {
+                break;
+            }
+        }
+        if (!at_type() && !peek().is("void")) refuse_type();
+        head.type = type_name();
+        array_lengths(head.lengths);
+        if (peek().is("*") || peek().is("&")) {
+            source_.fail(peek().span,
+                         "there are no pointers or references: a kernel sees one "
+                         "element, and 'out float y' is an output");
+        }
+        return head;
+    }
+
+    [[noreturn]] void refuse_type() const {
+        const Token& word = peek();
+        if (word.kind != TokenKind::name) fail_expecting("a type");
+        if (is_one_of(word.text, "struct mat2 mat3 mat4 sampler2D")) {
+            source_.fail(word.span, "'{}' is not supported; use vectors or arrays", word.text);
+        }
+        source_.fail(word.span, "unknown type '{}'{}", word.text,
+                     did_you_mean(word.text, type_names()));
+    }
+
+    /// Adds the name, and the lengths after it, which are the outer ones.
+    Declaration named(const Declaration& head, const Token& name) {
+        Declaration declaration = head;
+        declaration.name = name;
+        declaration.lengths.clear();
+        array_lengths(declaration.lengths);
+        declaration.lengths.insert(declaration.lengths.end(), head.lengths.begin(),
+                                   head.lengths.end());
+        return declaration;
+    }
+
+    void declarators(const Declaration& head, std::vector<Declaration>& declarations) {
+        do {
+            declarations.push_back(named(head, identifier()));
+            if (accept("=")) declarations.back().initializer = initializer();
+        } while (accept(","));
+        expect(";");
+    }
+
+    /// Nothing for a prototype: a function may be called before it is defined anyway.
+    std::optional<Definition> function(const Declaration& head) {
+        Definition definition;
+        definition.result = named(head, identifier());
+        expect("(");
+        if (peek().is("void") && peek(1).is(")")) next();
+        std::optional<Span> unnamed;
+        while (!accept(")")) {
+            if (!definition.parameters.empty() && !accept(",")) fail_expecting("',' or ')'");
+            const Declaration type = qualified_type();
+            const bool has_name = !peek().is(",") && !peek().is(")");
+            if (!has_name) unnamed = type.type.span;
+            definition.parameters.push_back(has_name ? named(type, identifier()) : type);
+        }
+        if (accept(";")) return std::nullopt;
+        if (unnamed) source_.fail(*unnamed, "this parameter needs a name");
+        definition.body = statements_in_braces();
+        definition.closing_brace = next();
+        return definition;
+    }
+
+    /// Leaves the closing brace.
+    std::vector<Statement> statements_in_braces() {
+        const Token brace = expect("{");
+        std::vector<Statement> body;
+        while (!peek().is("}")) {
+            if (peek().kind == TokenKind::end)
+                source_.fail(brace.span, "this '{{' is never closed");
+            body.push_back(statement());
+        }
+        return body;
+    }
+
+    Expr in_parentheses() {
+        expect("(");
+        Expr value = expression();
+        expect(")");
+        return value;
+    }
+
+    Expr optional_before(std::string_view closer) {
+        Expr value = peek().is(closer) ? Expr() : expression();
+        expect(closer);
+        return value;
+    }
+
+    Statement statement() {
+        const Nesting level = nest();
+        Statement s{.token = peek()};
+        if (peek().is("{")) {
+            s.body = statements_in_braces();
+            next();
+        } else if (accept("if")) {
+            s.kind = Kind::if_;
+            s.value = in_parentheses();
+            s.body.push_back(statement());
+            s.body.push_back(accept("else") ? statement() : Statement());
+        } else if (accept("switch")) {
+            s.kind = Kind::switch_;
+            s.value = in_parentheses();
+            s.body = statements_in_braces();
+            next();
+        } else if (accept("case") || accept("default")) {
+            s.kind = Kind::label;
+            if (s.token.is("case")) s.value = assignment();
+            expect(":");
+        } else if (accept("break") || accept("continue")) {
+            s.kind = s.token.is("break") ? Kind::break_ : Kind::continue_;
+            expect(";");
+        } else if (accept("return")) {
+            s.kind = Kind::return_;
+            s.value = optional_before(";");
+        } else if (is_one_of(peek().text, "for while do")) {
+            loop(s);
+        } else if (!skip_setting()) {
+            simple_statement(s);
+        }
+        return s;
+    }
+
+    void loop(Statement& s) {
+        s.kind = next().is("do") ? Kind::do_ : Kind::for_;
+        if (s.kind == Kind::do_) {
+            s.body.push_back(statement());
+            expect("while");
+            s.value = in_parentheses();
+            expect(";");
+            return;
+        }
+        s.body.emplace_back();
+        if (s.token.is("while")) {
+            s.value = in_parentheses();
+        } else {
+            expect("(");
+            s.body[0].token = peek();
+            simple_statement(s.body[0]);
+            s.value = optional_before(";");
+            s.step = optional_before(")");
+        }
+        s.body.push_back(statement());
+    }
+
+    void simple_statement(Statement& s) {
+        const bool two_words =
+            peek().kind == TokenKind::name && peek(1).kind == TokenKind::name && !peek().is("else");
+        if (two_words || (at_type() && !peek(1).is("("))) {
+            s.kind = Kind::declare;
+            const Declaration head = qualified_type();
+            if (head.direction != Direction::none) {
+                source_.fail(s.token.span, "only parameters and globals can be in, out or uniform");
+            }
+            declarators(head, s.declarations);
+        } else {
+            s.kind = Kind::expression;
+            s.value = optional_before(";");
+        }
+    }
+};
+
+}  // namespace
+
+Unit parse_functions(const Source& source) {
+    return FunctionParser(source).unit();
+}
+
+}  // namespace fw::lang

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "lang/source.h"
+
+namespace fw::lang {
+
+enum class Form : std::uint8_t { formula, function };
+
+/// Text with a brace outside its comments is in function form.
+Form form_of(std::string_view text);
+
+enum class TokenKind : std::uint8_t { name, number, symbol, line_end, end };
+
+struct Token {
+    TokenKind kind = TokenKind::end;
+    std::string_view text;
+    /// Where errors point. For a token that came from a macro, that is the macro's use.
+    Span span;
+
+    bool is(std::string_view spelling) const { return text == spelling; }
+};
+
+/// Ends with an `end` token. A formula has no line ends inside parentheses.
+std::vector<Token> tokenize(const Source& source, Form form);
+
+/// Obeys the `#` lines of function form, expands its macros and drops its line ends.
+std::vector<Token> preprocess(const Source& source, const std::vector<Token>& tokens);
+
+}  // namespace fw::lang

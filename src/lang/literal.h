@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "lang/lexer.h"
+#include "support/dtype.h"
+
+namespace fw::lang {
+
+struct Literal {
+    Scalar value;
+    /// A float without a suffix has this value instead, where a double is wanted.
+    std::optional<double> as_double = std::nullopt;
+};
+
+/// A number of function form, typed as in C except that a float is a float32 by default.
+Literal read_literal(const Source& source, const Token& token);
+
+/// A number of a formula, as Python reads it.
+double read_formula_number(const Source& source, const Token& token);
+
+}  // namespace fw::lang

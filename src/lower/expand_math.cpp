@@ -1,0 +1,58 @@
+#include "ir/rewriter.h"
+#include "lower/lower.h"
+#include "math/library.h"
+
+namespace fw::lower {
+namespace {
+
+using ir::Op;
+
+class MathExpander final : public ir::Rewriter {
+public:
+    MathExpander(const ir::Function& source, ir::Builder& out, const Target& target)
+        : Rewriter(source, out), target_(target) {}
+
+    bool expanded_any = false;
+
+private:
+    ir::Value replace(const ir::Inst& inst, const ir::Values& args) override {
+        if (is_inverse_root(inst)) {
+            const ir::Inst root{.op = Op::rsqrt, .type = inst.type, .flags = inst.flags};
+            return replace(root, mapped(source_[inst.args[1]].args));
+        }
+        if (info(inst.op).kind != ir::Kind::math || inst.op == Op::rsqrt_guess ||
+            target_.has_native(inst)) {
+            return Rewriter::replace(inst, args);
+        }
+        expanded_any = true;
+        const bool is_double = inst.type == ir::Type::float64;
+        const math::Hardware hardware{target_.has_fma, is_double ? target_.double_rsqrt_guess_bits
+                                                                 : target_.float_rsqrt_guess_bits};
+        const ir::Type real = is_double ? ir::Type::float64 : ir::Type::float32;
+        return inline_call(out_, math::implementation(inst.op, real, inst.flags.fast, hardware),
+                           args);
+    }
+
+    /// 1 / sqrt(x) may fuse, as a * b + c may: rsqrt is within the bound of either step.
+    bool is_inverse_root(const ir::Inst& inst) const {
+        if (inst.op != Op::div || !inst.flags.contract) return false;
+        const ir::Inst& dividend = source_[inst.args[0]];
+        return source_[inst.args[1]].op == Op::sqrt && dividend.op == Op::constant &&
+               Scalar{inst.type, dividend.imm}.as_double() == 1;
+    }
+
+    const Target& target_;
+};
+
+}  // namespace
+
+ir::Function expand_math(const ir::Function& function, const Target& target) {
+    ir::Builder out(function.parameters);
+    MathExpander expander(function, out, target);
+    expander.run();
+    ir::Function expanded = std::move(out).finish();
+    // A library function may call others, which the target may have.
+    return expander.expanded_any ? expand_math(expanded, target) : expanded;
+}
+
+}  // namespace fw::lower

@@ -1,0 +1,45 @@
+// Matching what a caller passed to a kernel's parameters.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/array.h"
+
+namespace fw::runtime {
+
+struct Argument {
+    /// Empty if it goes by position: the inputs in order, and then the outputs.
+    std::string_view name = {};
+    /// If it is not a number, it is the array.
+    std::optional<Scalar> number = std::nullopt;
+    Array array = {};
+};
+
+/// For each input and output in order, its argument. An output's is null until it is allocated.
+using Slots = std::vector<Argument*>;
+using Parameters = std::span<const ir::Parameter>;
+
+/// With `outputs_given` every output must have an argument, and without it none may.
+void match_arguments(Parameters parameters, std::span<Argument> arguments, bool outputs_given,
+                     Slots& slots);
+
+/// Converts each number to its parameter's type, and refuses what cannot be read or written.
+void check_types(Parameters parameters, const Slots& slots);
+
+struct LaunchShape {
+    Axes axes;
+    /// Some array was flat and has been read as rows, so outputs should be flat too.
+    bool was_flat = false;
+};
+
+/// Broadcasts the arrays as NumPy does. Flat arrays are first viewed as rows, in place.
+LaunchShape find_shape(Parameters parameters, const Slots& slots, const std::optional<Axes>& given);
+
+/// The axes of an argument that are axes of the launch.
+inline int outer_rank(const ir::Parameter& parameter, const Array& array) {
+    return array.rank() - (parameter.has_row ? 1 : 0);
+}
+
+}  // namespace fw::runtime

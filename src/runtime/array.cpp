@@ -1,0 +1,154 @@
+#include "runtime/array.h"
+
+#include "devices/host/host_device.h"
+#include "runtime/queue.h"
+#include "support/fail.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace fw::runtime {
+namespace {
+
+/// Leaves room to multiply by an element's size.
+constexpr std::int64_t most_elements = std::int64_t{1} << 56;
+
+Axes strides_in_c_order(const Axes& shape, std::int64_t innermost) {
+    Axes strides = shape;
+    for (int axis = shape.size() - 1; axis >= 0; --axis) {
+        strides[axis] = innermost;
+        innermost *= std::max<std::int64_t>(shape[axis], 1);
+    }
+    return strides;
+}
+
+}  // namespace
+
+Axes::Axes(std::span<const std::int64_t> values) {
+    for (const std::int64_t value : values) push_back(value);
+}
+
+void Axes::push_back(std::int64_t value) {
+    if (size_ == most_axes) fail(ErrorKind::argument, "an array can have up to {} axes", most_axes);
+    values_[size_++] = value;
+}
+
+std::int64_t count_elements(std::span<const std::int64_t> shape) {
+    std::int64_t count = 1;
+    bool is_empty = false;
+    for (const std::int64_t length : shape) {
+        if (length < 0)
+            fail(ErrorKind::argument, "the shape {} has a negative length", shape_text(shape));
+        is_empty = is_empty || length == 0;
+        if (length > 0 &&
+            (__builtin_mul_overflow(count, length, &count) || count > most_elements)) {
+            fail(ErrorKind::argument, "the shape {} has too many elements", shape_text(shape));
+        }
+    }
+    return is_empty ? 0 : count;
+}
+
+std::string Taint::message() const {
+    const SetupLock lock;
+    return message_;
+}
+
+void Taint::set(const std::string& message) {
+    if (message.empty() && !is_set_) return;
+    const SetupLock lock;
+    message_ = message;
+    is_set_ = !message.empty();
+}
+
+Array Array::allocate(Queue& queue, DType type, const Axes& shape) {
+    auto memory = queue.device.allocate(count_elements(shape.all()) * size_of(type));
+    const std::int64_t origin = memory->address;
+    return {std::make_shared<Storage>(Storage{queue, std::move(memory)}),
+            origin,
+            type,
+            true,
+            shape,
+            strides_in_c_order(shape, size_of(type))};
+}
+
+Array Array::borrow(const void* data, DType type, std::span<const std::int64_t> shape,
+                    std::span<const std::int64_t> strides) {
+    if (count_elements(shape) > 0 && data == nullptr) {
+        fail(ErrorKind::argument, "an array of shape {} has a null pointer", shape_text(shape));
+    }
+    if (!strides.empty() && strides.size() != shape.size()) {
+        fail(ErrorKind::argument, "the strides {} do not match the shape {}", shape_text(strides),
+             shape_text(shape));
+    }
+    Array array{nullptr, devices::host_address(data), type, true, shape, {}};
+    if (strides.empty()) array.strides = strides_in_c_order(array.shape, size_of(type));
+    for (const std::int64_t stride : strides) array.strides.push_back(stride * size_of(type));
+    return array;
+}
+
+bool Array::is_on_host() const {
+    return !storage || storage->queue.is_host;
+}
+
+bool Array::is_contiguous() const {
+    std::int64_t expected = size_of(type);
+    for (int axis = rank() - 1; axis >= 0; --axis) {
+        if (shape[axis] != 1 && strides[axis] != expected) return count() == 0;
+        expected *= shape[axis];
+    }
+    return true;
+}
+
+Array::Extent Array::extent() const {
+    Extent range{origin, origin + size_of(type)};
+    for (int axis = 0; axis < rank(); ++axis) {
+        if (shape[axis] == 0) return {origin, origin};
+        (strides[axis] < 0 ? range.begin : range.end) += (shape[axis] - 1) * strides[axis];
+    }
+    return range;
+}
+
+Array Array::transposed() const {
+    Array view = *this;
+    for (int axis = 0; axis < rank(); ++axis) {
+        view.shape[axis] = shape[rank() - 1 - axis];
+        view.strides[axis] = strides[rank() - 1 - axis];
+    }
+    return view;
+}
+
+Array Array::slice(int axis, std::int64_t first, std::int64_t length, std::int64_t step) const {
+    if (axis < 0 || axis >= rank()) {
+        fail(ErrorKind::argument, "an array of shape {} has no axis {}", shape_text(shape.all()),
+             axis);
+    }
+    const auto exists = [&](std::int64_t place) { return place >= 0 && place < shape[axis]; };
+    std::int64_t reach = 0;
+    const bool fits = length > 0 && exists(first) &&
+                      !__builtin_mul_overflow(length - 1, step, &reach) && reach < shape[axis] &&
+                      exists(first + reach);
+    if (length != 0 && !fits) {
+        fail(ErrorKind::argument,
+             "{} elements from {} in steps of {} do not fit an axis of length {}", length, first,
+             step, shape[axis]);
+    }
+    Array view = *this;
+    view.shape[axis] = length;
+    if (length > 0) view.origin += first * strides[axis];
+    if (length > 1) view.strides[axis] *= step;
+    return view;
+}
+
+Array Array::reshaped(const Axes& new_shape) const {
+    const bool same_count = count_elements(new_shape.all()) == count();
+    if (!same_count || (rank() != 1 && !is_contiguous())) {
+        fail(ErrorKind::argument, "an array of shape {} cannot be viewed as {}: {}",
+             shape_text(shape.all()), shape_text(new_shape.all()),
+             same_count ? "it is not in C order" : "the numbers of elements differ");
+    }
+    Array view = *this;
+    view.shape = new_shape;
+    view.strides = strides_in_c_order(new_shape, rank() == 1 ? strides[0] : size_of(type));
+    return view;
+}
+
+}  // namespace fw::runtime

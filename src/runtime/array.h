@@ -1,0 +1,116 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "devices/device.h"
+
+namespace fw::runtime {
+
+class Queue;
+
+/// A shape or its strides, held inline so that a call allocates nothing.
+class Axes {
+public:
+    Axes() = default;
+    Axes(std::span<const std::int64_t> values);
+
+    int size() const { return size_; }
+    std::int64_t operator[](int axis) const { return values_[axis]; }
+    std::int64_t& operator[](int axis) { return values_[axis]; }
+    std::span<const std::int64_t> first(int count) const { return std::span(values_).first(count); }
+    std::span<const std::int64_t> all() const { return first(size_); }
+    void push_back(std::int64_t value);
+    void clear() { size_ = 0; }
+
+    bool operator==(const Axes& other) const { return std::ranges::equal(all(), other.all()); }
+
+private:
+    PerAxis values_ = {};
+    int size_ = 0;
+};
+
+/// The product of the lengths. Throws if one is negative or the product is beyond any memory.
+std::int64_t count_elements(std::span<const std::int64_t> shape);
+
+/// Whether an allocation's contents come from a failed launch. Whatever is computed from such an
+/// array inherits the failure, so that no later read can pass for a result.
+class Taint {
+public:
+    bool is_set() const { return is_set_; }
+    std::string message() const;
+    /// An empty message clears it.
+    void set(const std::string& message);
+
+private:
+    std::atomic<bool> is_set_ = false;
+    std::string message_;
+};
+
+struct Storage {
+    Queue& queue;
+    std::unique_ptr<devices::Memory> memory;
+    /// Shared with launches in flight, which may outlast the memory.
+    std::shared_ptr<Taint> taint = std::make_shared<Taint>();
+};
+
+/// A view of elements, in a device's memory or borrowed from the host.
+struct Array {
+    /// Null if borrowed.
+    std::shared_ptr<Storage> storage;
+    /// The address of the first element.
+    std::int64_t origin = 0;
+    DType type = DType::float32;
+    bool is_writable = true;
+    Axes shape;
+    /// In bytes.
+    Axes strides;
+
+    /// Uninitialised, in C order.
+    static Array allocate(Queue& queue, DType type, const Axes& shape);
+    /// Strides are in elements, or empty for C order.
+    static Array borrow(const void* data, DType type, std::span<const std::int64_t> shape,
+                        std::span<const std::int64_t> strides = {});
+
+    int rank() const { return shape.size(); }
+    std::int64_t count() const { return count_elements(shape.all()); }
+    bool is_on_host() const;
+    bool is_contiguous() const;
+    const devices::Memory* memory() const { return storage ? storage->memory.get() : nullptr; }
+
+    struct Extent {
+        std::int64_t begin;
+        std::int64_t end;
+
+        std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
+    };
+    /// The addresses that the elements lie between.
+    Extent extent() const;
+
+    Array transposed() const;
+    Array slice(int axis, std::int64_t first, std::int64_t length, std::int64_t step) const;
+    /// Needs an array of one axis or in C order.
+    Array reshaped(const Axes& new_shape) const;
+};
+
+/// Calls `visit` with the distance in bytes of each element from the origin, in C order.
+template <class Visitor>
+void for_each_offset(const Axes& shape, const Axes& strides, Visitor visit) {
+    if (count_elements(shape.all()) == 0) return;
+    PerAxis place{};
+    for (std::int64_t offset = 0;;) {
+        visit(offset);
+        int axis = shape.size() - 1;
+        for (; axis >= 0 && ++place[axis] == shape[axis]; --axis) {
+            offset -= (shape[axis] - 1) * strides[axis];
+            place[axis] = 0;
+        }
+        if (axis < 0) return;
+        offset += strides[axis];
+    }
+}
+
+}  // namespace fw::runtime

@@ -1,0 +1,188 @@
+#include "runtime/queue.h"
+
+#include <thread>
+
+#include "runtime/launch_plan.h"
+#include "support/fail.h"
+
+namespace fw::runtime {
+
+/// Guarded by its queue's mutex.
+struct Completion {
+    /// Null if the launch ran on the host.
+    Queue* queue = nullptr;
+    std::uint64_t number = 0;
+    std::string failure = {};
+    /// Recording one costs a good part of a launch, so it is put off until the next launch, and
+    /// skipped if by then nobody holds the event.
+    std::unique_ptr<devices::Fence> fence = nullptr;
+    bool is_recorded = false;
+};
+
+namespace {
+
+bool any_tainted(std::span<const Use> uses) {
+    return std::ranges::any_of(uses, [](const Use& use) { return use.storage->taint->is_set(); });
+}
+
+void call_back(const Event& event, const Callback& callback) {
+    std::exception_ptr failure;
+    try {
+        wait(event);
+    } catch (...) {
+        failure = std::current_exception();
+    }
+    callback(failure);
+}
+
+}  // namespace
+
+Queue::Watch::Watch(const Executable& executable, std::span<const Use> uses)
+    : faults(executable.faults) {
+    for (const Use& use : uses) touched.push_back({use.storage->taint, use});
+}
+
+std::string Queue::Watch::settle(std::uint32_t status) const {
+    std::string failure = status != 0 ? faults->at(status - 1) : "";
+    for (const auto& [taint, use] : touched) {
+        if (use.reads && taint->is_set()) failure = taint->message();
+    }
+    for (const auto& [taint, use] : touched) {
+        if (use.writes && (use.overwrites_all || !failure.empty())) taint->set(failure);
+    }
+    return failure;
+}
+
+Queue::Queue(std::string device_id, std::unique_ptr<devices::Device> owned_device)
+    : id(std::move(device_id)),
+      device(*owned_device),
+      is_host(device.is_host()),
+      owned_device_(std::move(owned_device)) {}
+
+void Queue::launch_in_parts(devices::Program& program, Launch& launch) const {
+    for_each_part(launch, device.limits.most_elements,
+                  [&](const Launch& part) { program.launch(part); });
+}
+
+Event Queue::run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses) {
+    std::uint32_t status = 0;
+    launch.status = &status;
+    launch_in_parts(*executable.program, launch);
+    launch.status = nullptr;
+    if (status == 0 && !any_tainted(uses)) return nullptr;
+    std::string failure = Watch(executable, uses).settle(status);
+    if (failure.empty()) return nullptr;
+    return std::make_shared<Completion>(Completion{.failure = std::move(failure)});
+}
+
+Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses) {
+    if (is_host) return run_on_host(executable, launch, uses);
+    device.require_usable();
+    const std::scoped_lock lock(mutex_);
+    Event event = next_event();
+    while (!watched_.empty() && fence_of(*watched_.front().event).is_reached()) {
+        settle_through(watched_.front().event->number);
+    }
+    if (executable.faults->empty() && watched_.empty() && !any_tainted(uses)) {
+        launch_in_parts(*executable.program, launch);
+        return event;
+    }
+
+    const std::span<std::uint32_t> words = device.status_words();
+    if (watched_.size() == words.size()) {
+        fence_of(*watched_.front().event).wait();
+        settle_through(watched_.front().event->number);
+    }
+    launch.status = &words[next_status_word_ % words.size()];
+    *launch.status = 0;
+    launch_in_parts(*executable.program, launch);
+    ++next_status_word_;
+    Watch& watch = watched_.emplace_back(executable, uses);
+    watch.event = event;
+    watch.status_word = launch.status;
+    return event;
+}
+
+Event Queue::next_event() {
+    if (const Event& last = recent_[submitted_ % recent_.size()]; last.use_count() > 1)
+        fence_of(*last);
+    Event& event = recent_[++submitted_ % recent_.size()];
+    if (event.use_count() != 1) event = std::make_shared<Completion>(Completion{.queue = this});
+    event->number = submitted_;
+    event->is_recorded = false;
+    event->failure.clear();
+    return event;
+}
+
+devices::Fence& Queue::fence_of(Completion& completion) {
+    if (!completion.fence) completion.fence = device.make_fence();
+    if (!completion.is_recorded) completion.fence->record();
+    completion.is_recorded = true;
+    return *completion.fence;
+}
+
+void Queue::settle_through(std::uint64_t number) {
+    for (; !watched_.empty() && watched_.front().event->number <= number; watched_.pop_front()) {
+        const Watch& watch = watched_.front();
+        watch.event->failure = watch.settle(*watch.status_word);
+    }
+}
+
+void Queue::require_sound(const Storage& storage) {
+    if (!is_host) {
+        device.require_usable();
+        const std::scoped_lock lock(mutex_);
+        if (!watched_.empty()) fence_of(*watched_.back().event).wait();
+        settle_through(submitted_);
+    }
+    if (storage.taint->is_set()) throw Error(ErrorKind::run, storage.taint->message());
+}
+
+void wait(const Event& event) {
+    if (!event) return;
+    if (Queue* queue = event->queue) {
+        queue->device.require_usable();
+        std::unique_lock lock(queue->mutex_);
+        devices::Fence& fence = queue->fence_of(*event);
+        lock.unlock();
+        fence.wait();
+        lock.lock();
+        queue->settle_through(event->number);
+        if (event->failure.empty()) return;
+    }
+    throw Error(ErrorKind::run, event->failure);
+}
+
+bool is_done(const Event& event) {
+    if (!event || event->queue == nullptr) return true;
+    event->queue->device.require_usable();
+    const std::scoped_lock lock(event->queue->mutex_);
+    return event->queue->fence_of(*event).is_reached();
+}
+
+void when_done(const Event& event, Callback callback) {
+    if (is_done(event)) return call_back(event, callback);
+    Queue& queue = *event->queue;
+    const std::scoped_lock lock(queue.mutex_);
+    if (!queue.is_delivering_) std::thread(&Queue::deliver_callbacks, &queue).detach();
+    queue.is_delivering_ = true;
+    queue.callbacks_.emplace_back(event, std::move(callback));
+}
+
+void Queue::deliver_callbacks() {
+    for (;;) {
+        std::unique_lock lock(mutex_);
+        is_delivering_ = !callbacks_.empty();
+        if (!is_delivering_) return;
+        const auto [event, callback] = std::move(callbacks_.front());
+        callbacks_.pop_front();
+        lock.unlock();
+        try {
+            call_back(event, callback);
+        } catch (...) {
+            warn("an event's callback threw an exception, which was dropped");
+        }
+    }
+}
+
+}  // namespace fw::runtime

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <mutex>
+
+#include "runtime/array.h"
+
+namespace fw::runtime {
+
+/// A loaded variant of a kernel.
+struct Executable {
+    std::shared_ptr<devices::Program> program;
+    /// The message for each of its checks.
+    std::shared_ptr<const std::vector<std::string>> faults;
+};
+
+/// How a launch touches an allocation.
+struct Use {
+    const Storage* storage;
+    bool reads;
+    bool writes;
+    bool overwrites_all;
+};
+
+struct Completion;
+/// The end of a launch. Null if it has already ended well.
+using Event = std::shared_ptr<Completion>;
+using Callback = std::function<void(std::exception_ptr)>;
+
+/// Throws the launch's failure, if it had one.
+void wait(const Event& event);
+bool is_done(const Event& event);
+/// Calls back once it is done, on another thread unless it is done already.
+void when_done(const Event& event, Callback callback);
+
+/// A device, and the order and outcome of the work sent to it.
+class Queue {
+public:
+    Queue(std::string device_id, std::unique_ptr<devices::Device> owned_device);
+
+    const std::string id;
+    devices::Device& device;
+    const bool is_host;
+
+    Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
+
+    /// Waits for what is queued, and throws if the allocation holds the outcome of a failed launch.
+    void require_sound(const Storage& storage);
+
+private:
+    friend void wait(const Event& event);
+    friend bool is_done(const Event& event);
+    friend void when_done(const Event& event, Callback callback);
+
+    /// A launch whose outcome matters to the arrays that it wrote.
+    struct Watch {
+        struct Touched {
+            std::shared_ptr<Taint> taint;
+            Use use;
+        };
+
+        Watch(const Executable& executable, std::span<const Use> uses);
+        /// Passes any failure, its own or an input's, to the outputs, and returns it.
+        std::string settle(std::uint32_t status) const;
+
+        std::shared_ptr<const std::vector<std::string>> faults;
+        std::vector<Touched> touched;
+        Event event;
+        const std::uint32_t* status_word = nullptr;
+    };
+
+    Event run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses);
+    void launch_in_parts(devices::Program& program, Launch& launch) const;
+    Event next_event();
+    devices::Fence& fence_of(Completion& completion);
+    void settle_through(std::uint64_t number);
+    void deliver_callbacks();
+
+    std::unique_ptr<devices::Device> owned_device_;
+    std::mutex mutex_;
+    std::uint64_t submitted_ = 0;
+    /// Reused once their holders let go, so that a launch allocates nothing.
+    std::array<Event, 4> recent_;
+    std::deque<Watch> watched_;
+    std::size_t next_status_word_ = 0;
+    std::deque<std::pair<Event, Callback>> callbacks_;
+    bool is_delivering_ = false;
+};
+
+}  // namespace fw::runtime

@@ -1,0 +1,177 @@
+#include "support/parallel.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "support/cores.h"
+#include "support/fp_mode.h"
+#include "support/process.h"
+
+namespace fw {
+namespace {
+
+using Task = FunctionRef<void(std::int64_t)>;
+
+/// A value that threads wait on: spinning at first, since calls tend to come back to back and
+/// waking a sleeper takes tens of microseconds, and then asleep, to leave the core free.
+class Signal {
+public:
+    std::atomic<std::uint32_t> value = 0;
+
+    void notify() {
+        if (sleepers_ == 0) return;
+        const std::scoped_lock lock(mutex_);
+        changed_.notify_all();
+    }
+
+    void wait_until(FunctionRef<bool(std::uint32_t)> ready) {
+        if (ready(value)) return;
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+        while (std::chrono::steady_clock::now() < deadline) {
+            if (ready(value)) return;
+        }
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        changed_.wait(lock, [&] { return ready(value); });
+        --sleepers_;
+    }
+
+private:
+    std::atomic<int> sleepers_ = 0;
+    std::mutex mutex_;
+    std::condition_variable changed_;
+};
+
+class ThreadPool {
+public:
+    explicit ThreadPool(int threads) : shares_(threads) {
+        // Workers inherit this mask, which leaves the host's signals to the host's threads.
+        sigset_t all;
+        sigset_t saved;
+        sigfillset(&all);
+        for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+        pthread_sigmask(SIG_SETMASK, &all, &saved);
+        for (int worker = 1; worker < threads && start(worker); ++worker) {
+        }
+        pthread_sigmask(SIG_SETMASK, &saved, nullptr);
+    }
+
+    bool survived_forks() const { return generation_ == fork_generation(); }
+
+    bool try_run(std::int64_t count, Task task) {
+        if (busy_.exchange(true, std::memory_order_acquire)) return false;
+        const auto threads = static_cast<std::int64_t>(shares_.size());
+        for (std::int64_t i = 0; i < threads; ++i) {
+            shares_[i].next.store(count * i / threads, std::memory_order_relaxed);
+            shares_[i].end = count * (i + 1) / threads;
+        }
+        task_ = &task;
+        gate_.value = open;
+        ++job_number_.value;
+        job_number_.notify();
+
+        work(0);
+        // Only workers that got in are waited for, so a sleeping one never delays a short job.
+        gate_.value -= open;
+        gate_.wait_until([](std::uint32_t inside) { return inside == 0; });
+
+        const std::exception_ptr error = std::exchange(error_, nullptr);
+        failed_.store(false, std::memory_order_relaxed);
+        busy_.store(false, std::memory_order_release);
+        if (error) std::rethrow_exception(error);
+        return true;
+    }
+
+private:
+    /// Each thread starts on the same tasks every time, and so finds their data in its own cache.
+    struct alignas(128) Share {
+        std::atomic<std::int64_t> next = 0;
+        std::int64_t end = 0;
+    };
+
+    static constexpr std::uint32_t open = 1U << 31;
+
+    /// A thread that cannot start costs only speed: the others take its share.
+    bool start(int worker) try {
+        std::thread([this, worker] { serve(worker); }).detach();
+        return true;
+    } catch (const std::system_error&) {
+        return false;
+    }
+
+    [[noreturn]] void serve(int worker) {
+        const IeeeMode mode;
+        for (std::uint32_t seen = 0;;) {
+            job_number_.wait_until([&](std::uint32_t number) { return number != seen; });
+            seen = job_number_.value;
+            if (!enter()) continue;
+            work(worker);
+            if (--gate_.value == 0) gate_.notify();
+        }
+    }
+
+    bool enter() {
+        for (std::uint32_t gate = gate_.value; gate >= open;) {
+            if (gate_.value.compare_exchange_weak(gate, gate + 1)) return true;
+        }
+        return false;
+    }
+
+    void work(std::size_t own) try {
+        for (std::size_t i = 0; i < shares_.size(); ++i) {
+            Share& share = shares_[(own + i) % shares_.size()];
+            while (share.next.load(std::memory_order_relaxed) < share.end && !failed_) {
+                const std::int64_t index = share.next.fetch_add(1, std::memory_order_relaxed);
+                if (index < share.end) (*task_)(index);
+            }
+        }
+    } catch (...) {
+        if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+
+    const unsigned generation_ = fork_generation();
+    std::vector<Share> shares_;
+    const Task* task_ = nullptr;
+    std::exception_ptr error_;
+    std::atomic<bool> failed_ = false;
+    std::atomic<bool> busy_ = false;
+    Signal job_number_;
+    Signal gate_;  ///< `open` while the job admits workers, plus the number inside.
+};
+
+ThreadPool& pool() {
+    // Never destroyed: its threads end with the process, and in a forked child they are gone.
+    static constinit std::atomic<ThreadPool*> current = nullptr;
+    const auto usable = [] { return current != nullptr && current.load()->survived_forks(); };
+    if (!usable()) {
+        const SetupLock lock;
+        if (!usable()) current = new ThreadPool(thread_count());
+    }
+    return *current;
+}
+
+}  // namespace
+
+void parallel_for(std::int64_t count, Task task) {
+    const IeeeMode mode;
+    if (count > 1 && thread_count() > 1 && pool().try_run(count, task)) return;
+    for (std::int64_t index = 0; index < count; ++index) task(index);
+}
+
+int thread_count() {
+    static constinit std::atomic<int> count = 0;
+    if (count.load(std::memory_order_relaxed) == 0) count = usable_cores();
+    return count.load(std::memory_order_relaxed);
+}
+
+}  // namespace fw

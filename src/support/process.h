@@ -1,0 +1,55 @@
+// Living inside somebody else's process: its forks, its exit and its environment.
+#pragma once
+
+#include <pthread.h>
+
+#include <optional>
+#include <string>
+
+namespace fw {
+
+/// Guards everything that happens once: starting drivers, compiling, and the shared tables.
+/// It is recursive, and fork() waits for it, so a child never inherits it half way through.
+class SetupLock {
+public:
+    SetupLock();
+    ~SetupLock();
+    SetupLock(const SetupLock&) = delete;
+    SetupLock& operator=(const SetupLock&) = delete;
+};
+
+/// Changes in the child of each fork, where threads and GPU contexts no longer exist.
+unsigned fork_generation();
+
+/// Makes `process_is_exiting` true before the destructors of every library loaded so far run.
+void watch_for_exit();
+
+/// Handles that outlive `main` must not call a driver that has already been torn down.
+bool process_is_exiting();
+
+/// The variable's value, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+/// A global that is never destroyed, so that the host's own globals may use flopwise at exit.
+template <class T, class Tag = T>
+T& immortal() {
+    static T* const instance = new T();
+    return *instance;
+}
+
+/// The calling thread's own T. A plain thread_local would be gone by the time that the main thread
+/// runs the destructors of the host's globals, which may still call flopwise.
+template <class T>
+T& per_thread() {
+    static const pthread_key_t key = [] {
+        pthread_key_t created{};
+        pthread_key_create(&created, [](void* instance) { delete static_cast<T*>(instance); });
+        return created;
+    }();
+    if (void* instance = pthread_getspecific(key)) return *static_cast<T*>(instance);
+    T* instance = new T();
+    pthread_setspecific(key, instance);
+    return *instance;
+}
+
+}  // namespace fw

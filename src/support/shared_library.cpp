@@ -1,0 +1,34 @@
+#include "support/shared_library.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw {
+
+std::optional<SharedLibrary> SharedLibrary::open_first(std::span<const std::string> candidates) {
+    for (const std::string& name : candidates) {
+        if (void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+            watch_for_exit();
+            return SharedLibrary(handle, name);
+        }
+    }
+    return std::nullopt;
+}
+
+void* SharedLibrary::find(const char* symbol) const {
+    void* address = dlsym(handle_, symbol);
+    if (address == nullptr) fail(ErrorKind::device, "{} has no function {}", name_, symbol);
+    return address;
+}
+
+std::string SharedLibrary::fingerprint(const char* symbol) const {
+    Dl_info origin{};
+    struct stat file{};
+    if (dladdr(find(symbol), &origin) == 0 || stat(origin.dli_fname, &file) != 0) return name_;
+    return fmt::format("{} {} {}", origin.dli_fname, file.st_size, file.st_mtime);
+}
+
+}  // namespace fw

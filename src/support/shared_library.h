@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace fw {
+
+/// A driver loaded at run time. It is private to flopwise (RTLD_LOCAL), so that it cannot clash
+/// with another copy in the process, and is never unloaded, because few drivers survive that.
+class SharedLibrary {
+public:
+    /// The first of the names or paths that loads.
+    static std::optional<SharedLibrary> open_first(std::span<const std::string> candidates);
+
+    /// Points `function` at the symbol, or throws a device error that names it.
+    template <class Function>
+    void bind(Function*& function, const char* symbol) const {
+        function = reinterpret_cast<Function*>(find(symbol));
+    }
+
+    const std::string& name() const { return name_; }
+
+    /// The path, size and time of the file that defines `symbol`. Any upgrade changes it.
+    std::string fingerprint(const char* symbol) const;
+
+private:
+    SharedLibrary(void* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+    void* find(const char* symbol) const;
+
+    void* handle_;
+    std::string name_;
+};
+
+}  // namespace fw
+
+// A driver's functions are listed once, as X(name, Result(Arguments)). These expand the list.
+#define FW_DECLARE_FUNCTION(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
+#define FW_BIND_FUNCTION(name, ...) library.bind(name, #name);

@@ -1,0 +1,72 @@
+#include "support/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace fw {
+namespace {
+
+char lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+}
+
+/// Insertions, deletions, replacements and swaps of neighbours, ignoring case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    const auto same = [&](std::size_t i, std::size_t j) {
+        return lower_case(a[i - 1]) == lower_case(b[j - 1]);
+    };
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    std::vector<std::size_t> above = row;
+    for (std::size_t i = 1; i <= a.size(); ++i) {
+        const std::vector<std::size_t> two_above = std::move(above);
+        above = row;
+        row[0] = i;
+        for (std::size_t j = 1; j <= b.size(); ++j) {
+            row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (same(i, j) ? 0 : 1)});
+            if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
+                row[j] = std::min(row[j], two_above[j - 2] + 1);
+            }
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+    std::string text;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (i > 0) text += separator;
+        text += parts[i];
+    }
+    return text;
+}
+
+std::string did_you_mean(std::string_view name, std::span<const std::string> known) {
+    const std::string* nearest = nullptr;
+    // Any one-letter name is one edit from any other, which says nothing.
+    std::size_t limit = name.size() < 2 ? 1 : std::min<std::size_t>(name.size() / 5 + 2, 4);
+    for (const std::string& candidate : known) {
+        const std::size_t distance = edit_distance(name, candidate);
+        if (distance < limit && candidate != name) {
+            limit = distance;
+            nearest = &candidate;
+        }
+    }
+    return nearest != nullptr ? fmt::format("; did you mean '{}'?", *nearest) : "";
+}
+
+std::string shape_text(std::span<const std::int64_t> shape) {
+    std::vector<std::string> lengths;
+    for (const std::int64_t length : shape) lengths.push_back(std::to_string(length));
+    return fmt::format("({}{})", join(lengths), shape.size() == 1 ? "," : "");
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace fw

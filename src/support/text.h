@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fw {
+
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
+
+/// "; did you mean 'x'?" for the known name nearest to a misspelt one, or nothing if none is near.
+std::string did_you_mean(std::string_view name, std::span<const std::string> known);
+
+/// A shape as NumPy prints it: (), (3,) or (2, 3).
+std::string shape_text(std::span<const std::int64_t> shape);
+
+/// "1 input" or "2 inputs".
+std::string count_of(std::size_t count, std::string_view noun);
+
+}  // namespace fw
