@@ -257,9 +257,7 @@ def constants(fmt: Format) -> Iterator[str]:
     yield "#endif\n"
 
     count = 2 ** (fmt.exponent_bits - 1) // fmt.word_bits + 4
-    words = (
-        int(mp.ldexp(1 / mp.pi, i * fmt.word_bits)) % 2**fmt.word_bits for i in range(count)
-    )
+    words = (int(mp.ldexp(1 / mp.pi, i * fmt.word_bits)) % 2**fmt.word_bits for i in range(count))
     table = "".join(f"    0x{word:0{fmt.word_bits // 4}x}u,\n" for word in words)
     yield "\n// The bits of 1/pi, starting with a word for its whole part.\n"
     yield f"const word INVERSE_PI_BITS[] = {{\n{table}}};\n"

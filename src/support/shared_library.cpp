@@ -24,11 +24,15 @@ void* SharedLibrary::find(const char* symbol) const {
     return address;
 }
 
-std::string SharedLibrary::fingerprint(const char* symbol) const {
+std::string SharedLibrary::path(const char* symbol) const {
     Dl_info origin{};
+    return dladdr(find(symbol), &origin) != 0 ? origin.dli_fname : name_;
+}
+
+std::string SharedLibrary::fingerprint(const char* symbol) const {
     struct stat file{};
-    if (dladdr(find(symbol), &origin) == 0 || stat(origin.dli_fname, &file) != 0) return name_;
-    return fmt::format("{} {} {}", origin.dli_fname, file.st_size, file.st_mtime);
+    stat(path(symbol).c_str(), &file);
+    return fmt::format("{} {} {}", path(symbol), file.st_size, file.st_mtime);
 }
 
 }  // namespace fw

@@ -21,7 +21,9 @@ public:
 
     const std::string& name() const { return name_; }
 
-    /// The path, size and time of the file that defines `symbol`. Any upgrade changes it.
+    /// Of the file that defines `symbol`.
+    std::string path(const char* symbol) const;
+    /// That file's path, size and time. Any upgrade changes it.
     std::string fingerprint(const char* symbol) const;
 
 private:

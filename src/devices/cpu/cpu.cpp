@@ -20,7 +20,7 @@ public:
     Description describe() const override {
         const LlvmApi* llvm = load_llvm();
         return {processor_name(),
-                {{"threads", std::to_string(thread_count())},
+                {{"threads", std::to_string(threads_)},
                  {"vectors", std::string(name_of(isa_))},
                  {"compiler", llvm != nullptr ? llvm->name : "none: " + llvm_advice()}}};
     }
@@ -41,7 +41,9 @@ public:
     }
 
 private:
+    // Both read the environment, so a bad setting is refused on any first use.
     const Isa isa_ = chosen_isa();
+    const int threads_ = thread_count();
     std::optional<LlvmCompiler> compiler_;
     bool has_warned_ = false;
 };

@@ -26,9 +26,22 @@ using Unit = struct OpaqueUnit*;
 
 struct NvrtcApi {
     explicit NvrtcApi(const SharedLibrary& library)
-        : fingerprint(library.fingerprint("nvrtcVersion")){FW_NVRTC_FUNCTIONS(FW_BIND_FUNCTION)}
+        : fingerprint(library.fingerprint("nvrtcVersion")) {
+        FW_NVRTC_FUNCTIONS(FW_BIND_FUNCTION)
+        int major = 0;
+        int minor = 0;
+        nvrtcVersion(&major, &minor);
+        version = fmt::format("{}.{}", major, minor);
+        // NVRTC opens this by its bare name, which outside the system's folders finds only a
+        // library that is already loaded.
+        const std::string path = library.path("nvrtcVersion");
+        const std::string builtins =
+            path.substr(0, path.rfind('/') + 1) + "libnvrtc-builtins.so." + version;
+        SharedLibrary::open_first({&builtins, 1});
+    }
 
-          FW_NVRTC_FUNCTIONS(FW_DECLARE_FUNCTION) std::string fingerprint;
+    FW_NVRTC_FUNCTIONS(FW_DECLARE_FUNCTION) std::string fingerprint;
+    std::string version;
 };
 
 namespace {
@@ -88,10 +101,7 @@ std::string NvrtcCompiler::fingerprint() const {
 }
 
 std::string NvrtcCompiler::version() const {
-    int major = 0;
-    int minor = 0;
-    nvrtc_->nvrtcVersion(&major, &minor);
-    return fmt::format("NVRTC {}.{}", major, minor);
+    return "NVRTC " + nvrtc_->version;
 }
 
 std::string NvrtcCompiler::compile(const std::string& source) const {

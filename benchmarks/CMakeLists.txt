@@ -1,0 +1,10 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Only this file gets -ffast-math, and the link does not, so the process keeps its subnormals.
+add_library(compiler_peers OBJECT compiler_peers.cpp)
+target_compile_options(compiler_peers PRIVATE -O3 -ffast-math -march=native)
+target_link_libraries(compiler_peers PUBLIC OpenMP::OpenMP_CXX)
+
+add_executable(benchmark_maps main.cpp race.cpp workloads.cpp cpu.cpp cuda.cpp)
+target_compile_definitions(benchmark_maps PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(benchmark_maps PRIVATE compiler_peers flopwise_core)

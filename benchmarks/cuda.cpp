@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "api/internals.h"
+#include "devices/cuda/context.h"
+#include "devices/cuda/nvrtc.h"
+#include "race.h"
+#include "workloads.h"
+
+namespace {
+
+namespace cuda = fw::devices::cuda;
+
+constexpr const char* orbit_source = R"(
+extern "C" __global__ void orbit(const float* vxs, const float* vys, int steps, float* xs, float* ys, int n) {
+    const int body = blockIdx.x * blockDim.x + threadIdx.x;
+    if (body >= n) return;
+    const float dt = 0.1f;
+    float x = 123.0f, y = 456.0f, vx = vxs[body], vy = vys[body];
+    for (int i = 0; i < steps; i++) {
+        float l = INVERSE_ROOT(x*x + y*y);
+        float ax = -x*l*l*l, ay = -y*l*l*l;
+        x += vx*dt;  y += vy*dt;
+        vx += ax*dt; vy += ay*dt;
+    }
+    xs[body] = x; ys[body] = y;
+})";
+
+cuda::Address address_of(const fw::Array& array) {
+    return fw::Internals::unwrap(array).origin;
+}
+
+/// The driver, used directly, on a stream of its own.
+class Peer {
+public:
+    Entrant copy(const fw::Array& from, const fw::Array& to) const {
+        return entrant("device-to-device copy", [=, this] {
+            return api_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from),
+                                             from.size() * sizeof(float), context_.stream);
+        });
+    }
+
+    Entrant orbit(const std::string& name, const std::string& inverse_root,
+                  const std::vector<fw::Array>& arrays) const {
+        cuda::Handle module = nullptr;
+        cuda::Handle function = nullptr;
+        const std::string cubin =
+            compiler().compile(orbit_source, {"-DINVERSE_ROOT=" + inverse_root});
+        api_.check(api_.cuModuleLoadData(&module, cubin.data()), "load the peer");
+        api_.check(api_.cuModuleGetFunction(&function, module, "orbit"), "find the peer");
+        return entrant(name, [=, this] {
+            std::array<std::uint64_t, 6> words{
+                address_of(arrays[0]), address_of(arrays[1]),
+                orbit_steps,           address_of(arrays[2]),
+                address_of(arrays[3]), static_cast<std::uint64_t>(arrays[0].size())};
+            std::array<void*, 6> pointers{};
+            for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = &words[i];
+            return api_.cuLaunchKernel(function, (words[5] + 255) / 256, 1, 1, 256, 1, 1, 0,
+                                       context_.stream, pointers.data(), nullptr);
+        });
+    }
+
+private:
+    Entrant entrant(const std::string& name, const std::function<cuda::Result()>& enqueue) const {
+        return {name, [=, this](int repeats) {
+                    for (int i = 0; i < repeats; ++i) api_.check(enqueue(), "run the peer");
+                    context_.finish();
+                }};
+    }
+
+    cuda::NvrtcCompiler compiler() const {
+        int major = 0;
+        int minor = 0;
+        int driver = 0;
+        api_.cuDeviceGetAttribute(&major, cuda::Attribute::major_version, 0);
+        api_.cuDeviceGetAttribute(&minor, cuda::Attribute::minor_version, 0);
+        api_.cuDriverGetVersion(&driver);
+        return {10 * major + minor, driver / 1000};
+    }
+
+    const cuda::DriverApi& api_ = cuda::load_driver();
+    cuda::Context context_{api_, 0};
+    cuda::Context::Current current_{context_};
+};
+
+Entrant flopwise(const std::string& text, fw::Precision precision,
+                 const std::function<fw::Event(const fw::Kernel&)>& launch) {
+    const fw::Kernel kernel(text, {.device = "cuda", .precision = precision});
+    return {precision == fw::Precision::fast ? "flopwise, fast" : "flopwise", [=](int repeats) {
+                for (int i = 1; i < repeats; ++i) launch(kernel);
+                launch(kernel).wait();
+            }};
+}
+
+void check(const Entrant& entrant, const fw::Array& output,
+           const std::function<void()>& verify_output) {
+    fw::Kernel("float32(nan)", {.dtype = fw::DType::float32})(output);
+    entrant.run(1);
+    verify_output();
+}
+
+void compare_map(const Peer& peer, const std::string& title, const char* text, float high) {
+    const fw::Array x = fw::Device("cuda").upload(uniform(1 << 28, high));
+    const fw::Array y = x.device().empty(x.shape(), x.dtype());
+    std::vector<Entrant> entrants{peer.copy(x, y)};
+    for (const fw::Precision precision : {fw::Precision::precise, fw::Precision::fast}) {
+        entrants.push_back(flopwise(text, precision,
+                                    [&](const fw::Kernel& kernel) { return kernel.launch(x, y); }));
+        check(entrants.back(), y, [&] { verify(text, {x}, {}, y, 2e-6); });
+    }
+    report_race(title, entrants, 20);
+}
+
+void compare_orbit(const Peer& peer) {
+    const fw::Device gpu("cuda");
+    const std::string text = kernel_file("orbit.fw");
+    const Velocities v(1 << 23);
+    const std::vector<fw::Array> arrays{gpu.upload(v.x), gpu.upload(v.y), gpu.upload(v.x),
+                                        gpu.upload(v.y)};
+    const auto launch = [&](const fw::Kernel& kernel) {
+        return kernel.launch(arrays[0], arrays[1], orbit_steps, arrays[2], arrays[3]);
+    };
+    const auto race_with = [&](const std::string& title, const Entrant& rival,
+                               fw::Precision precision) {
+        const std::vector<Entrant> entrants{rival, flopwise(text, precision, launch)};
+        for (const Entrant& entrant : entrants) {
+            check(entrant, arrays[2],
+                  [&] { verify(text, {arrays[0], arrays[1]}, {orbit_steps}, arrays[2], 1e-5); });
+        }
+        report_race(title, entrants, 20);
+    };
+    race_with("orbit, 2^23", peer.orbit("NVRTC, 1.0f / sqrtf", "1.0f/sqrtf", arrays),
+              fw::Precision::precise);
+    race_with("orbit, 2^23", peer.orbit("NVRTC, rsqrtf", "rsqrtf", arrays), fw::Precision::fast);
+}
+
+/// The time on the host alone: few enough launches that the driver's queue never fills.
+void report_launch_cost() {
+    constexpr int launches = 200;
+    const fw::Array a = fw::Device("cuda").upload(uniform(1024, 1));
+    const fw::Array b = a.device().empty(a.shape(), a.dtype());
+    const fw::Kernel kernel(linear_text);
+    for (const bool keeps_events : {false, true}) {
+        std::vector<double> samples;
+        for (int sample = 0; sample < 101; ++sample) {
+            kernel(a, b);
+            fw::Event last;
+            samples.push_back(seconds_for([&] {
+                for (int i = 0; i < launches; ++i) {
+                    const fw::Event event = kernel.launch(a, b);
+                    if (keeps_events) last = event;
+                }
+            }));
+        }
+        fmt::print("  {:<24}{:<28}{:>9.3f} us\n", keeps_events ? "" : "a warm launch",
+                   keeps_events ? "flopwise, keeping each event" : "flopwise",
+                   1e6 * median(samples) / launches);
+    }
+}
+
+}  // namespace
+
+void benchmark_cuda() {
+    fmt::print("{}, with the data resident\n", fw::Device("cuda").name());
+    const Peer peer;
+    compare_map(peer, "linear, 2^28", linear_text, 100);
+    compare_map(peer, "damped, 2^28", damped_text, 10);
+    compare_orbit(peer);
+    report_launch_cost();
+}

@@ -1,0 +1,55 @@
+#include "race.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+double seconds_for(const std::function<void()>& job) {
+    const auto start = std::chrono::steady_clock::now();
+    job();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
+
+std::function<void(int)> repeated(std::function<void()> job) {
+    return [job = std::move(job)](int repeats) {
+        for (int i = 0; i < repeats; ++i) job();
+    };
+}
+
+std::vector<double> race(const std::vector<Entrant>& entrants, int repeats) {
+    constexpr int turns = 5;
+    constexpr int samples_per_turn = 3;
+    std::vector<std::vector<double>> samples(entrants.size());
+    for (int turn = 0; turn < turns; ++turn) {
+        for (std::size_t i = 0; i < entrants.size(); ++i) {
+            // The last entrant's idle threads spin for a while.
+            std::this_thread::sleep_for(std::chrono::milliseconds(30));
+            entrants[i].run(repeats);
+            for (int sample = 0; sample < samples_per_turn; ++sample) {
+                samples[i].push_back(seconds_for([&] { entrants[i].run(repeats); }) / repeats);
+            }
+        }
+    }
+    std::vector<double> medians(entrants.size());
+    std::ranges::transform(samples, medians.begin(), median);
+    return medians;
+}
+
+std::vector<double> report_race(const std::string& title, const std::vector<Entrant>& entrants,
+                                int repeats) {
+    std::vector<double> seconds = race(entrants, repeats);
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+        const bool is_short = seconds[0] < 1e-4;
+        fmt::print("  {:<24}{:<28}{:>9.3f} {}{:>8.2f}x\n", i == 0 ? title : "", entrants[i].name,
+                   seconds[i] * (is_short ? 1e6 : 1e3), is_short ? "us" : "ms",
+                   seconds[0] / seconds[i]);
+    }
+    return seconds;
+}

@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building. It prints only to standard error.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+
+say() { echo "flopwise: $*" >&2; }
+
+# Shows the command's output only if it fails.
+quietly() {
+    local log
+    log=$(mktemp)
+    "$@" >"$log" 2>&1 </dev/null || { cat "$log" >&2; rm "$log"; return 1; }
+    rm "$log"
+}
+
+as_root() {
+    if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+wanted=()
+
+# want PACKAGE COMMAND...: the package is to be installed unless the command succeeds.
+want() {
+    "${@:2}" >/dev/null 2>&1 || wanted+=("$1")
+}
+
+has_header() {
+    local prefix
+    for prefix in /usr /usr/local ${CMAKE_PREFIX_PATH:+${CMAKE_PREFIX_PATH//:/ }}; do
+        [[ -e $prefix/include/$1 ]] && return
+    done
+    return 1
+}
+
+has_library() { [[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) =~ $1 ]]; }
+
+# Installs the wanted packages. Failing is left to whatever needed them, which can say more.
+install_wanted() {
+    local packages=("${wanted[@]}")
+    wanted=()
+    ((${#packages[@]})) || return 0
+    if ! command -v apt-get >/dev/null; then
+        say "please install your system's packages for: ${packages[*]}"
+        return 0
+    fi
+    say "installing ${packages[*]}"
+    quietly as_root apt-get -o Acquire::Retries=1 update || true
+    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        "${packages[@]}" || say "could not install them; trying without"
+}
+
+want_build_tools() {
+    want g++ command -v "${CXX:-g++}"
+    want cmake command -v cmake
+    want ninja-build command -v ninja
+    want libfmt-dev has_header fmt/core.h
+    want libcli11-dev has_header CLI/CLI.hpp
+    want nlohmann-json3-dev has_header nlohmann/json.hpp
+    want zlib1g-dev has_header zlib.h
+    want libllvm19 has_library 'libLLVM(-|\.so\.)(1[5-9]|2[0-9])'
+}
+
+want_test_tools() {
+    want_build_tools
+    want libgtest-dev has_header gtest/gtest.h
+    want libmpfr-dev has_header mpfr.h
+}
+
+# Installs Python packages into the build's own environment, once.
+pip_install() {
+    local stamp=$build/venv/installed
+    [[ -f $stamp ]] && grep -qxF -- "$*" "$stamp" && return
+    want python3-venv python3 -c 'import ensurepip'
+    install_wanted
+    say "installing $* from PyPI"
+    [[ -x $build/venv/bin/pip ]] || quietly python3 -m venv "$build/venv" || return
+    quietly "$build/venv/bin/pip" install "$@" && echo "$*" >>"$stamp"
+}
+
+# Puts NVIDIA's NVRTC wheel where the built programs look, unless the machine has NVRTC already.
+provide_nvrtc() {
+    local major=13 package='nvidia-cuda-nvrtc==13.0.*' library
+    if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12'* ]]; then
+        major=12 package=nvidia-cuda-nvrtc-cu12
+    fi
+    has_library "libnvrtc\.so\.$major" && return
+    for library in "${CUDA_HOME:-/usr/local/cuda}/lib64" "$build/nvrtc"; do
+        [[ -e $library/libnvrtc.so.$major ]] && return
+    done
+    pip_install "$package" || return
+    library=$(find "$build/venv" -name "libnvrtc.so.$major")
+    rm -rf "$build/nvrtc"
+    ln -s "$(dirname "$library")" "$build/nvrtc"
+}
+
+# Sets `python` to an interpreter that has NumPy and pytest.
+provide_python() {
+    python=python3
+    if ! python3 -c 'import numpy, pytest' 2>/dev/null; then
+        pip_install numpy pytest
+        python=$build/venv/bin/python
+    fi
+}
+
+# compile PRESET TARGET [CMAKE OPTIONS...]
+compile() {
+    mkdir -p "$build"
+    (
+        cd "$root" || exit
+        # Two runs at once must not build at once.
+        exec 9>"$build/lock"
+        if command -v flock >/dev/null; then flock 9; fi
+        if [[ ! -f $build/build.ninja || $1 != default ]]; then
+            quietly cmake --preset "$1" "${@:3}" || exit
+        fi
+        [[ -x $build/bin/flopwise ]] || say "building, which takes a few minutes the first time"
+        quietly cmake --build "$build" --target "$2" --parallel "$(getconf _NPROCESSORS_ONLN)"
+    )
+}

@@ -1,0 +1,84 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+
+def test_help_and_unknown_commands(flopwise):
+    assert "linspace:LO:HI:N" in flopwise("run", "--help")
+    assert flopwise("--version").startswith("flopwise ")
+    assert "did you mean 'devices'?" in flopwise.refuses("device")
+    assert "no command" in flopwise.refuses()
+
+
+def test_devices_lists_the_usable_ones_and_explains_the_rest(flopwise):
+    listing = json.loads(flopwise("devices", "--json"))
+    assert {"cpu", "reference"} <= {device["id"] for device in listing}
+    assert all(device["name"] and device["id"].startswith(device["backend"]) for device in listing)
+    if all(device["backend"] != "cuda" for device in listing):
+        assert "cuda       not available" in flopwise("devices")
+        assert "not available" in flopwise.refuses("run", "1", "--device", "cuda", status=1)
+
+
+def test_threads_follow_affinity_and_the_environment(flopwise):
+    def threads(**options):
+        return json.loads(flopwise("devices", "--json", **options))[0]["threads"]
+
+    one_core = {min(os.sched_getaffinity(0))}
+    assert threads(preexec_fn=lambda: os.sched_setaffinity(0, one_core)) == 1
+    assert threads(env={"FLOPWISE_THREADS": "5"}) == 5
+    assert "FLOPWISE_THREADS" in flopwise.refuses("run", "1", env={"FLOPWISE_THREADS": "many"})
+
+
+def test_the_environment_overrides_only_auto(flopwise):
+    flopwise("run", "1", "--explain", env={"FLOPWISE_DEVICE": "reference"})
+    assert "device:  reference" in flopwise.errors
+    flopwise("run", "1", "--explain", "--device", "cpu", env={"FLOPWISE_DEVICE": "reference"})
+    assert "device:  cpu" in flopwise.errors
+
+
+def test_without_llvm_the_interpreter_runs_after_one_warning(flopwise):
+    out = flopwise("run", "x + 1", "x=[1]", "--device", "cpu", env={"FLOPWISE_LLVM": "missing.so"})
+    assert out == "result\n2\n"
+    assert len(flopwise.errors.splitlines()) == 1
+    assert "warning" in flopwise.errors and "libllvm19" in flopwise.errors
+
+
+@pytest.mark.parametrize(
+    ("target", "sign"), [("llvm", " x float>"), ("asm", "flopwise_kernel:"), ("cuda", "__global__")]
+)
+def test_emit(flopwise, target, sign):
+    assert sign in flopwise("emit", "y = sin(x)", "--target", target)
+
+
+def test_emit_names_its_targets(flopwise):
+    assert "llvm, asm, cuda" in flopwise.refuses("emit", "x", "--target", "fortran")
+
+
+def test_the_cache_is_reused_rebuilt_and_cleared(flopwise):
+    def run(factor):
+        Path("k.fw").write_text(
+            f"int helper(int x) {{ return {factor} * x; }} int f(int x) {{ return helper(x); }}"
+        )
+        assert (
+            flopwise("run", "k.fw", "x=[1]", "--device", "cpu", "--explain")
+            == f"result\n{factor}\n"
+        )
+        return "disk cache" in flopwise.errors
+
+    assert [run(2), run(2), run(3)] == [False, True, False]
+    assert "entries: 2" in flopwise("cache", "info")
+    for entry in Path("cache").glob("*/*"):
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert [run(3), run(3)] == [False, True]
+    assert "removed 2 entries" in flopwise("cache", "clear")
+    assert "entries: 0" in flopwise("cache", "info")
+
+
+def test_eight_processes_share_one_empty_cache(flopwise, device):
+    processes = [flopwise.start("run", "x * 3", "x=[1,2]", "--device", device) for _ in range(8)]
+    assert [process.communicate(timeout=120) for process in processes] == [
+        ("result\n3\n6\n", "")
+    ] * 8
+    assert not list(Path("cache").glob("*/.*"))

@@ -1,0 +1,66 @@
+// What the generated code must contain to be fast. Whether it is right is for the conformance
+// suite.
+#include "codegen/llvm/generate.h"
+
+#include "codegen/source/grid.h"
+#include "harness/harness.h"
+#include "runtime/kernel.h"
+
+namespace fw::test {
+namespace {
+
+using codegen::llvm::Isa;
+
+devices::Code code_for(const std::string& text, const lower::Target& target, Precision precision) {
+    const runtime::Kernel kernel(text, {.precision = precision});
+    return runtime::specialize(kernel.function(), runtime::plain_variant(kernel.function()),
+                               &target);
+}
+
+std::string llvm_for(const std::string& text, Isa isa) {
+    const devices::Code code = code_for(text, target_for(isa), Precision::precise);
+    return generate(code.function, code.variant, isa);
+}
+
+std::string cuda_for(const std::string& text, Precision precision = Precision::precise) {
+    const auto& cuda = codegen::source::cuda_dialect();
+    const devices::Code code = code_for(text, cuda.target(), precision);
+    return generate(cuda, code.function, code.variant).substr(cuda.preamble.size());
+}
+
+bool has(const std::string& text, std::string_view part) {
+    return text.find(part) != std::string::npos;
+}
+
+TEST(Llvm, IsAlreadyWideAndCallsNoLibrary) {
+    for (const auto& [isa, fused] : {std::pair{Isa::neon, "@llvm.fma.v8f32"},
+                                     {Isa::avx2, "@llvm.fma.v16f32"},
+                                     {Isa::avx512, "@llvm.fma.v32f32"}}) {
+        const std::string text = llvm_for("y = exp(x) * sin(x)", isa);
+        EXPECT_TRUE(has(text, fused));
+        EXPECT_TRUE(has(text, "!nontemporal"));
+        EXPECT_FALSE(has(text, "llvm.sin") || has(text, "llvm.exp"));
+    }
+}
+
+TEST(Cuda, MovesSixteenBytesAtATime) {
+    EXPECT_TRUE(has(cuda_for("y = 3.4*x + 10.2"), "load_vector<float, 4>"));
+    EXPECT_TRUE(has(cuda_for("double f(double x) { return x; }"), "store_vector<double, 2>"));
+    EXPECT_TRUE(
+        has(cuda_for("uint8 f(uint8 x) { return x + 1; }"), "load_vector<unsigned char, 16>"));
+    EXPECT_TRUE(has(cuda_for("vec3 f(vec3 p) { return p.zyx; }"), "load_vector<float, 4>"));
+}
+
+TEST(Cuda, NeverSeesTheUsersNames) {
+    const std::string text =
+        cuda_for("float gizmo(int widget) { float sprocket[2]; return sprocket[widget]; }");
+    for (const char* name : {"gizmo", "widget", "sprocket"}) EXPECT_FALSE(has(text, name)) << name;
+}
+
+TEST(Cuda, FastCodeLeavesTheLibraryStrict) {
+    EXPECT_TRUE(has(cuda_for("y = 3 / x", Precision::fast), "fast_divide"));
+    EXPECT_FALSE(has(cuda_for("y = tan(x)", Precision::fast), "fast_divide"));
+}
+
+}  // namespace
+}  // namespace fw::test

@@ -1,0 +1,190 @@
+// One meaning on every device: integers, conversions, and the narrow types.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "harness/harness.h"
+#include "support/dtype.h"
+
+namespace fw::test {
+namespace {
+
+template <class T>
+class Integers : public testing::Test {
+protected:
+    using Values = std::vector<T>;
+    static constexpr T lowest = std::numeric_limits<T>::min();
+    static constexpr T highest = std::numeric_limits<T>::max();
+    static constexpr T width = 8 * sizeof(T);
+    static constexpr T all_ones = static_cast<T>(-1);
+
+    static Values compute(std::string_view expression, const Values& a, const Values& b) {
+        return run<T>(fmt::format("{0} f({0} a, {0} b) {{ return {1}; }}", name_of(dtype_of<T>()),
+                                  expression),
+                      a, b);
+    }
+
+    template <class Real>
+    static Values from(const std::vector<Real>& x) {
+        return run<T>(fmt::format("{0} f({1} x) {{ return {0}(x); }}", name_of(dtype_of<T>()),
+                                  name_of(dtype_of<Real>())),
+                      x);
+    }
+};
+
+using IntegerTypes = testing::Types<std::int32_t, std::uint32_t, std::int64_t, std::uint64_t>;
+TYPED_TEST_SUITE(Integers, IntegerTypes, );
+
+TYPED_TEST(Integers, OverflowWraps) {
+    using Self = TestFixture;
+    using Values = typename Self::Values;
+    EXPECT_EQ(Self::compute("a + b", {Self::highest}, {1}), Values{Self::lowest});
+    EXPECT_EQ(Self::compute("a * b", {Self::highest}, {Self::highest}), Values{1});
+    EXPECT_EQ(Self::compute("abs(a) + -b", {Self::lowest, 0}, {0, Self::lowest}),
+              Values(2, Self::lowest));
+    // A C compiler would take this for always true.
+    EXPECT_EQ(Self::compute("a + 1 > a", {Self::highest, 1}, {0, 0}), (Values{0, 1}));
+}
+
+TYPED_TEST(Integers, DivisionTruncatesAndNeverTraps) {
+    using Self = TestFixture;
+    using T = TypeParam;
+    const typename Self::Values edges{
+        0, 1, 3, 7, T(-1), T(-3), T(-7), Self::lowest, Self::highest, Self::highest - 1};
+    typename Self::Values a, b, quotients, remainders;
+    for (const T x : edges) {
+        for (const T y : edges) {
+            const bool overflows = std::is_signed_v<T> && x == Self::lowest && y == Self::all_ones;
+            a.push_back(x);
+            b.push_back(y);
+            quotients.push_back(y == 0 ? 0 : (overflows ? x : x / y));
+            remainders.push_back(y == 0 || overflows ? 0 : x % y);
+        }
+    }
+    EXPECT_EQ(Self::compute("a / b", a, b), quotients);
+    EXPECT_EQ(Self::compute("a % b", a, b), remainders);
+}
+
+TYPED_TEST(Integers, LongShiftsLeaveNothing) {
+    using Self = TestFixture;
+    using Values = typename Self::Values;
+    const Values counts{1, Self::width, Self::width + 1, Self::all_ones};
+    EXPECT_EQ(Self::compute("a << b", Values(4, 5), counts), (Values{10, 0, 0, 0}));
+    EXPECT_EQ(Self::compute("a >> b", Values(4, 5), counts), (Values{2, 0, 0, 0}));
+    const TypeParam filled = std::is_signed_v<TypeParam> ? Self::all_ones : 0;
+    EXPECT_EQ(Self::compute("a >> b", Values(4, Self::all_ones), counts),
+              (Values{Self::all_ones >> 1, filled, filled, filled}));
+}
+
+TYPED_TEST(Integers, FloatsTruncateAndSaturate) {
+    using Self = TestFixture;
+    const auto minus_two = static_cast<TypeParam>(std::is_signed_v<TypeParam> ? -2 : 0);
+    const typename Self::Values expected{
+        0, Self::highest, Self::lowest, Self::highest, Self::highest, 2, minus_two, 0};
+    const Doubles x{
+        NAN, INFINITY, -INFINITY, 1e30, std::ldexp(1, std::numeric_limits<TypeParam>::digits),
+        2.9, -2.9,     -0.5};
+    EXPECT_EQ(Self::from(x), expected);
+    EXPECT_EQ(Self::from(Floats(x.begin(), x.end())), expected);
+}
+
+TEST(Arithmetic, ConstantsFollowTheSameRules) {
+    const std::string text = R"(void f(out int r[8]) {
+        r = int[](-7 % 3, 5 / 0, -2147483648 / -1, 1 << 32, int(NAN), int(INFINITY), int(3e9), -8 >> 40);
+    })";
+    EXPECT_EQ(run<int>(text), (Ints{-1, 0, INT32_MIN, 0, 0, INT32_MAX, INT32_MAX, -1}));
+}
+
+TEST(Arithmetic, ALongShiftCountKeepsItsHighBits) {
+    EXPECT_EQ(
+        run<int>("int f(int a, long n) { return a << n; }", Ints{1, 1}, Longs{(1LL << 32) + 1, 3}),
+        (Ints{0, 8}));
+}
+
+TEST(Arithmetic, NanWinsMinAndMaxButNotFminAndFmax) {
+    const Floats a{NAN, 1, 1, 3};
+    const Floats b{2, NAN, 2, 2};
+    EXPECT_TRUE(identical(run<float>("min(a, b)", a, b), {NAN, NAN, 1, 2}));
+    EXPECT_TRUE(identical(run<float>("max(a, b)", a, b), {NAN, NAN, 2, 3}));
+    EXPECT_TRUE(identical(run<float>("clip(a, 2, 2.5)", a), {NAN, 2, 2, 2.5}));
+    EXPECT_TRUE(identical(run<float>("max(0, a)", a), {NAN, 1, 1, 3}));
+    EXPECT_TRUE(identical(run<float>("fmin(a, b)", a, b), {2, 1, 1, 2}));
+    EXPECT_TRUE(identical(run<float>("fmax(a, b)", a, b), {2, 1, 2, 3}));
+    EXPECT_TRUE(identical(run<float>("where(1 < b, 1, b)", b), {1, NAN, 1, 1}));
+}
+
+TEST(Arithmetic, EachFormRoundsAsItsUsersExpect) {
+    const Floats ties{0.5, 1.5, 2.5, -2.5};
+    EXPECT_EQ(run<float>("float f(float x) { return round(x); }", ties), (Floats{1, 2, 3, -3}));
+    EXPECT_EQ(run<float>("float f(float x) { return roundEven(x); }", ties), (Floats{0, 2, 2, -2}));
+    EXPECT_EQ(run<float>("round(x)", ties), (Floats{0, 2, 2, -2}));
+}
+
+template <class T>
+void check_stored_as() {
+    using Limits = std::numeric_limits<T>;
+    const std::vector<T> edges{Limits::min(), 0, 1, Limits::max(), 100};
+    EXPECT_EQ(run<int>("int f(int x) { return x; }", edges), Ints(edges.begin(), edges.end()));
+    EXPECT_EQ(run<float>("x + 0.5", edges)[3], Limits::max() + 0.5F);
+
+    std::vector<T> stored(5);
+    compile("float f(float x) { return x; }")(Floats{-1e9, NAN, 1.9F, 1e9, 100}, stored);
+    EXPECT_EQ(stored, edges);
+    compile("void f(inout int x) { x += 1; }")(stored);
+    EXPECT_EQ(stored[3], Limits::min());
+}
+
+TEST(Storage, NarrowIntegersWidenOnLoadAndNarrowOnStore) {
+    check_stored_as<std::int8_t>();
+    check_stored_as<std::uint8_t>();
+    check_stored_as<std::int16_t>();
+    check_stored_as<std::uint16_t>();
+}
+
+TEST(Storage, ParametersMayHaveNarrowTypes) {
+    using Bytes = std::vector<std::uint8_t>;
+    EXPECT_EQ(run<std::uint8_t>("uint8 f(uint8 a, int8 b) { return a + b; }", Bytes{250, 3}, 10),
+              (Bytes{4, 13}));
+    EXPECT_EQ(run<int>("int f(int8 a) { return a; }", -5), Ints{-5});
+}
+
+TEST(Storage, BoolsAreBytes) {
+    const std::array<std::uint8_t, 3> bytes{0, 1, 2};
+    const Array mask = Array::view(bytes.data(), DType::boolean, {3});
+    EXPECT_EQ(run<bool>("bool f(bool b, bool c) { return b == c; }", mask, true),
+              (Bools{false, true, true}));
+    EXPECT_EQ(run<float>("m * 2", mask), (Floats{0, 2, 2}));
+}
+
+TEST(Storage, EveryHalfConvertsBothWays) {
+    std::vector<std::uint16_t> halves = counting<std::uint16_t>(65536);
+    const Floats floats = run<float>("x", Array::view(halves.data(), DType::float16, {65536}));
+    Floats expected;
+    for (const std::uint16_t half : halves) expected.push_back(half_to_float(half));
+    EXPECT_TRUE(identical(floats, expected));
+
+    // Just below, at and just above each tie, where rounding twice would go wrong.
+    Doubles near_ties{INFINITY, 1e30, 65519.99, 65520, -1e-30};
+    for (std::size_t i = 0; i < 0x7bff; i += 7) {
+        const double tie = (double{expected[i]} + expected[i + 1]) / 2;
+        near_ties.insert(near_ties.end(), {tie * (1 - 1e-12), tie, -tie * (1 + 1e-12)});
+    }
+    std::vector<std::uint16_t> rounded;
+    for (const double value : near_ties) rounded.push_back(to_half(value));
+    halves.resize(rounded.size());
+    compile("float16(x)")(near_ties,
+                          Array::view(halves.data(), DType::float16, {std::ssize(halves)}));
+    EXPECT_EQ(halves, rounded);
+}
+
+TEST(Storage, WideIntegersBecomeFloatsWithOneRounding) {
+    const std::vector<std::uint64_t> big{UINT64_MAX, (1ULL << 63) + (1ULL << 39) + 1, 3};
+    EXPECT_EQ(run<float>("float f(ulong x) { return x; }", big), Floats(big.begin(), big.end()));
+    EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));
+    EXPECT_EQ(run<float>("float f(uint x) { return x; }", std::vector<std::uint32_t>{UINT32_MAX}),
+              Floats{0x1p32F});
+}
+
+}  // namespace
+}  // namespace fw::test

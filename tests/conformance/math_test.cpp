@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <limits>
+
+#include "harness/exact_math.h"
+#include "harness/harness.h"
+#include "support/process.h"
+
+namespace fw::test {
+namespace {
+
+template <class T>
+std::vector<T> apply(const MathFunction& function, const MathSamples& samples,
+                     Precision precision) {
+    const std::string call =
+        function.name == "divide"
+            ? "x / y"
+            : fmt::format("{}({})", function.name, function.arity == 1 ? "x" : "x, y");
+    const std::string text = fmt::format("{0} f({0} x, {0} y) {{ return {1}; }}",
+                                         sizeof(T) == 4 ? "float" : "double", call);
+    const std::vector<T> x(samples.x.begin(), samples.x.end());
+    const std::vector<T> y(samples.y.begin(), samples.y.end());
+    return compile(text, precision).evaluate(x, y)[0].template to_vector<T>();
+}
+
+/// Whether a result in `fast` is within the wider bounds that docs/accuracy.md gives.
+template <class T>
+bool within_fast_bound(std::string_view name, double x, double y, T got, long double exact) {
+    using Limits = std::numeric_limits<T>;
+    const double ulps = ulp_error(got, exact);
+    const long double distance = std::abs(got - exact);
+    const auto is_tiny = [](long double value) {
+        return value != 0 && std::abs(value) < Limits::min();
+    };
+    if (is_tiny(x) || is_tiny(y) || (std::abs(exact) < 4 * Limits::min() && got == 0)) return true;
+    if (name == "exp") return ulps <= 4 + 2 * std::min(std::abs(x), 750.0);
+    if (name == "pow")
+        return ulps <= 4 + 3 * std::min(std::abs(y * std::log2(std::abs(x))), 1100.0);
+    if (name == "sin" || name == "cos")
+        return distance <= (8 + 2 * std::abs(x)) * Limits::epsilon();
+    if (name == "log" || name == "log2" || name == "log10")
+        return distance <= 4 * Limits::epsilon();
+    return false;
+}
+
+template <class T>
+void check(const MathFunction& function) {
+    const std::size_t count = std::stoul(environment("FLOPWISE_MATH_SAMPLES").value_or("6000"));
+    const MathSamples samples = math_samples<T>(function, count);
+    const std::vector<T> precise = apply<T>(function, samples, Precision::precise);
+    const std::vector<T> fast = apply<T>(function, samples, Precision::fast);
+    double worst = 0;
+    int failures = 0;
+    for (std::size_t i = 0; i < precise.size() && failures < 5; ++i) {
+        const double x = samples.x[i];
+        const double y = samples.y[i];
+        const long double exact = exact_value(function.name, x, y);
+        const auto report = [&](std::string_view mode, T got) {
+            ++failures;
+            ADD_FAILURE() << fmt::format("{} {}({}, {}) is {}, not {}: {:.2f} ULP", mode,
+                                         function.name, x, y, got, static_cast<double>(exact),
+                                         ulp_error(got, exact));
+        };
+        worst = std::max(worst, ulp_error(precise[i], exact));
+        if (ulp_error(precise[i], exact) > function.bound) report("precise", precise[i]);
+        if (ulp_error(fast[i], exact) > function.bound &&
+            !within_fast_bound(function.name, x, y, fast[i], exact)) {
+            report("fast", fast[i]);
+        }
+    }
+    fmt::print("worst {} {}: {:.2f} ULP\n", name_of(dtype_of<T>()), function.name, worst);
+}
+
+class Math : public testing::TestWithParam<std::size_t> {};
+
+TEST_P(Math, FloatAgreesWithMpfr) {
+    check<float>(math_functions()[GetParam()]);
+}
+
+TEST_P(Math, DoubleAgreesWithMpfr) {
+    check<double>(math_functions()[GetParam()]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Functions, Math, testing::Range<std::size_t>(0, math_functions().size()),
+                         [](const auto& test) {
+                             return std::string(math_functions()[test.param].name);
+                         });
+
+TEST(MathEdges, TheMeasureOfErrorCanFail) {
+    EXPECT_EQ(ulp_error(1.0F + 5 * 0x1p-23F, 1), 5);
+    EXPECT_EQ(ulp_error(0.0F, -0.0L), INFINITY);
+    EXPECT_EQ(ulp_error(1.0, NAN), INFINITY);
+}
+
+TEST(MathEdges, ResultsThatUsersExpectExactly) {
+    EXPECT_TRUE(identical(run<float>("tanh(x)", Floats{44, 1000, NAN}), {1, 1, NAN}));
+    EXPECT_TRUE(identical(
+        run<float>("x**y", Floats{-2, -2, 10, 3, 0, 7, 16}, Floats{3, 0.5, 2, 5, 0, 1, 0.5}),
+        {-8, NAN, 100, 243, 1, 7, 4}));
+    EXPECT_TRUE(identical(run<double>("x**y", Doubles{-2, 10, 3}, Doubles{3, 15, 20}),
+                          {-8, 1e15, 3486784401}));
+    EXPECT_TRUE(identical(run<float>("arctan2(x, x)", Floats{-0.0F, 0}), {-3.14159265F, 0}));
+    EXPECT_TRUE(identical(run<float>("cos(x) + 2*exp(x) + 4*cosh(x)", Floats{0}), {7}));
+    EXPECT_TRUE(identical(run<double>("cos(x) + 2*exp(x) + 4*cosh(x)", Doubles{0}), {7}));
+    EXPECT_TRUE(identical(run<float>("log2(x)", Floats{1, 8, 0.25}), {0, 3, -2}));
+    EXPECT_TRUE(identical(run<float>("exp2(x)", Floats{0, 10, -3}), {1, 1024, 0.125}));
+    EXPECT_TRUE(identical(run<float>("hypot(x, y)", Floats{3, 5}, Floats{4, -12}), {5, 13}));
+    EXPECT_EQ(run<bool>("isnan(x)", Floats{INFINITY, 2, NAN}), (Bools{false, false, true}));
+}
+
+TEST(MathEdges, SineOfLargeAngles) {
+    const Floats got = run<float>("sin(x)", Floats{792, 1e6, 1e20F});
+    EXPECT_FLOAT_EQ(got[0], 0.31328604F);
+    EXPECT_FLOAT_EQ(got[1], -0.3499935F);
+    EXPECT_FLOAT_EQ(got[2], 0.6565767F);
+}
+
+TEST(MathEdges, ConstantExponentsKeepTheSpecialCases) {
+    const Floats x{-INFINITY, -2, -0.0F, 0, 4, INFINITY, NAN};
+    for (const float exponent : {0.0F, 0.5F, 1.0F, 2.0F, 3.0F, 4.0F, -1.0F}) {
+        Floats expected;
+        for (const float base : x) expected.push_back(std::pow(base, exponent));
+        EXPECT_TRUE(identical(run<float>(fmt::format("x ** {}", exponent), x), expected))
+            << exponent;
+    }
+}
+
+TEST(MathEdges, AScalarArgumentGivesWhatAnArrayDoes) {
+    const Kernel kernel = compile("y = x + sin(a) + rsqrt(a) + fmod(a, 7)");
+    const Floats zeros(3);
+    for (const float a : {0.7F, 1e20F}) {
+        EXPECT_EQ(kernel.evaluate(zeros, a)[0].to_vector<float>(),
+                  kernel.evaluate(zeros, Floats(3, a))[0].to_vector<float>());
+    }
+}
+
+TEST(MathEdges, PreciseCodeIsNotReassociated) {
+    EXPECT_EQ(run<float>("(a + b) - a", Floats{1e8}, Floats{1}), Floats{0});
+    EXPECT_EQ(run<float>("(a + 12582912) - 12582912", Floats{1.3F}), Floats{1});
+    EXPECT_EQ(run<float>("a*b - a*b", Floats{0.1F}, Floats{0.7F}), Floats{0});
+    EXPECT_TRUE(identical(run<float>("a - a", Floats{INFINITY}), {NAN}));
+    EXPECT_TRUE(identical(run<float>("a * 0", Floats{NAN, -1, INFINITY}), {NAN, -0.0F, NAN}));
+    EXPECT_TRUE(identical(run<float>("a + 0", Floats{-0.0F}), {0}));
+    EXPECT_TRUE(identical(run<float>("sqrt(a) * sqrt(a)", Floats{-1}), {NAN}));
+    EXPECT_TRUE(identical(run<float>("exp(log(a))", Floats{-1}), {NAN}));
+    EXPECT_EQ(run<float>("a * 2", Floats{0x1p-140F}), Floats{0x1p-139F});
+}
+
+TEST(MathEdges, FmaRoundsOnce) {
+    const float a = 1 + 0x1p-12F;
+    EXPECT_EQ(run<float>("fma(a, a, c)", Floats{a}, Floats{-1 - 0x1p-11F}), Floats{0x1p-24F});
+}
+
+}  // namespace
+}  // namespace fw::test

@@ -1,0 +1,36 @@
+// The true values of the math functions, from MPFR.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace fw::test {
+
+struct MathFunction {
+    std::string_view name;
+    int arity;
+    /// Where the first argument's values are most varied. Half the samples come from here.
+    double low;
+    double high;
+    /// The most error allowed in `precise`, in ULP.
+    double bound = 4;
+};
+
+const std::vector<MathFunction>& math_functions();
+
+/// To 64 bits.
+long double exact_value(std::string_view function, double x, double y);
+
+struct MathSamples {
+    std::vector<double> x, y;
+};
+
+/// Special values, then a seeded sample. Each is exactly a T.
+template <class T>
+MathSamples math_samples(const MathFunction& function, std::size_t count);
+
+/// The error in units in the last place of T. Infinite for a wrong NaN, infinity or sign of zero.
+template <class T>
+double ulp_error(T got, long double exact);
+
+}  // namespace fw::test

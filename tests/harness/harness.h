@@ -1,0 +1,61 @@
+// What every test uses.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <flopwise/flopwise.hpp>
+#include <functional>
+#include <numeric>
+#include <string>
+#include <vector>
+
+namespace fw::test {
+
+/// The id given with --device. The conformance suite runs on it.
+const std::string& device_id();
+inline Device device() {
+    return Device(device_id());
+}
+
+inline Kernel compile(const std::string& text, Precision precision = Precision::precise) {
+    return Kernel(text, {.device = device_id(), .precision = precision});
+}
+
+/// The kernel's first output on the device under test.
+template <class T, class... Args>
+std::vector<T> run(const std::string& text, Args&&... args) {
+    return compile(text).evaluate(std::forward<Args>(args)...).at(0).template to_vector<T>();
+}
+
+using Floats = std::vector<float>;
+using Doubles = std::vector<double>;
+using Ints = std::vector<std::int32_t>;
+using Longs = std::vector<std::int64_t>;
+using Bools = std::vector<bool>;
+
+/// first, first + 1, ...
+template <class T>
+std::vector<T> counting(std::size_t count, T first = 0) {
+    std::vector<T> values(count);
+    std::iota(values.begin(), values.end(), first);
+    return values;
+}
+
+/// Equal, with any NaN equal to any other, and 0 not equal to -0.
+testing::AssertionResult identical(const Doubles& got, const Doubles& expected);
+inline testing::AssertionResult identical(const Floats& got, const Floats& expected) {
+    return identical(Doubles(got.begin(), got.end()), Doubles(expected.begin(), expected.end()));
+}
+
+/// Whether `action` throws an Error of that kind whose message contains `text`.
+testing::AssertionResult fails(ErrorKind kind, std::string_view text,
+                               const std::function<void()>& action);
+
+/// A new empty folder, removed when the tests end.
+std::filesystem::path fresh_folder();
+
+/// The exit status of a forked child that runs `action`, or 128 plus the signal that ended it.
+int in_child(const std::function<int()>& action);
+
+}  // namespace fw::test

@@ -1,0 +1,142 @@
+#include "harness/random_program.h"
+
+#include <array>
+#include <random>
+#include <span>
+#include <string_view>
+
+namespace fw::test {
+namespace {
+
+// In a pattern, I, U, F, B and V stand for an int, uint, float, bool and vec3 expression, S for
+// statements, L for statements inside a loop, and K for that loop's counter.
+using Patterns = std::vector<std::string_view>;
+
+const Patterns int_leaves{"i0", "i1", "i2", "n",  "0",          "1",          "-1",
+                          "3",  "7",  "31", "32", "2147483647", "-2147483648"};
+const Patterns int_nodes{"(I + I)",        "(I - I)",   "(I * I)", "(I / I)",      "(I % I)",
+                         "(I & I)",        "(I | I)",   "(I ^ I)", "(I << I)",     "(I >> I)",
+                         "(I >> (I & 7))", "(~I)",      "(- I)",   "abs(I)",       "min(I, I)",
+                         "max(I, I)",      "sign(I)",   "int(F)",  "int(U)",       "int(B)",
+                         "(B ? I : I)",    "a[U % 5u]", "a[2]",    "table[I & 3]", "helper(I, i2)",
+                         "int8(I)",        "uint16(I)"};
+const Patterns uint_leaves{"u0", "u1", "0u", "1u", "5u", "0x80000000u", "0xffffffffu"};
+const Patterns uint_nodes{"(U + U)", "(U * U)",  "(U / U)",          "(U % U)",
+                          "(U ^ U)", "(U >> U)", "(U << (U & 31u))", "min(U, U)",
+                          "uint(I)", "uint(F)",  "(B ? U : U)"};
+const Patterns float_leaves{"f0", "f1", "f2", "v.x", "v.z", "0.0", "1.0", "-2.5", "0.25"};
+const Patterns float_nodes{"tidy(F + F)", "tidy(F - F)",  "tidy(F * F + F)", "tidy(fma(F, F, F))",
+                           "(- F)",       "abs(F)",       "min(F, F)",       "max(F, F)",
+                           "floor(F)",    "ceil(F)",      "trunc(F)",        "round(F)",
+                           "rint(F)",     "fmod(F, 3.0)", "float(I % 200)",  "float(U & 63u)",
+                           "step(F, F)",  "(B ? F : F)",  "tidy(dot(V, V))", "V[U % 3u]"};
+const Patterns bool_leaves{"b0", "true", "false", "(n > 2)", "(i0 < i1)", "(f0 > f1)"};
+const Patterns bool_nodes{"(I < I)",  "(I == I)",    "(U >= U)",       "(F <= F)",
+                          "(F != F)", "(B && B)",    "(B || B)",       "(B ^^ B)",
+                          "(!B)",     "(B ? B : B)", "((I & 1) == 0)", "any(lessThan(V, V))",
+                          "(V == V)"};
+const Patterns vector_leaves{"v", "v.zxy", "vec3(1, 2, 3)"};
+const Patterns vector_nodes{"vec3(F)", "vec3(F, v.yx)", "max(V, V)", "(B ? V : V)", "(- V)"};
+const Patterns statement_leaves{
+    "i0 = I;",        "i1 += I;",       "i2 ^= I;",   "i1++;",    "u0 = U;",  "u1 += U;",
+    "f0 = F;",        "f1 = F;",        "f2 = F;",    "b0 = B;",  "v = V;",   "v.zx = V.xy;",
+    "v[U % 3u] = F;", "a[U % 5u] = I;", "a[1] += I;", "ri += I;", "ru ^= U;", "rf = F;"};
+const Patterns statement_nodes{"if (B) { S }",
+                               "if (B) { S } else { S }",
+                               "if (B && B) { S return; }",
+                               "for (int K = 0; K < n; K++) { ri += K; L }",
+                               "for (int K = 0; K < 3; K++) { a[K] -= I; L }",
+                               "for (int K = I & 7; K > 0 && B; K--) { L }",
+                               "{ int K = 0; while (++K < (i0 & 3) + 2) { L } ri += K; }",
+                               "{ int K = 0; do { L } while (K++ < 2 && B); }",
+                               "switch (I & 3) { case 0: S case 1: S break; default: S }"};
+const Patterns jumps{"if (B) break;", "if (B) continue;", "if (B) { S break; } else { S }",
+                     "if (B) { if (B) continue; S }"};
+
+constexpr std::string_view frame = R"(const int table[4] = int[](3, -5, 1000, 0);
+float tidy(float x) { return clamp(floor(x * 4.0) / 4.0, -256.0, 256.0); }
+int helper(int x, inout int y) {
+    for (int k = 0; k < 4; k++) { if (((x >> k) & 1) == 1) return y + k; y -= 3; }
+    return x;
+}
+void f(int i0, int i1, uint u0, float f0, float f1, int n, out int ri, out uint ru, out float rf) {
+    int i2 = n, a[5]; uint u1 = 9u; float f2 = 0.5; bool b0 = i0 > 0; vec3 v = vec3(f0, f1, 2);
+    S S S
+    ri += i0 ^ i1 ^ i2 ^ a[0] ^ a[1] ^ a[2] ^ a[4] ^ int(b0);
+    ru += u0 ^ u1;
+    rf += f0 + f1 + f2 + v.x + v.y + v.z;
+})";
+
+class Generator {
+public:
+    explicit Generator(std::uint32_t seed) : random_(seed) {}
+
+    std::string expand(std::string_view pattern, int depth, int nesting) {
+        std::string text;
+        for (const char symbol : pattern) {
+            switch (symbol) {
+                case 'I': text += expression(int_leaves, int_nodes, depth); break;
+                case 'U': text += expression(uint_leaves, uint_nodes, depth); break;
+                case 'F': text += expression(float_leaves, float_nodes, depth); break;
+                case 'B': text += expression(bool_leaves, bool_nodes, depth); break;
+                case 'V': text += expression(vector_leaves, vector_nodes, depth); break;
+                case 'K': text += "k" + std::to_string(nesting); break;
+                case 'S':
+                case 'L': text += statements(nesting + 1, symbol == 'L'); break;
+                default: text += symbol;
+            }
+        }
+        return text;
+    }
+
+private:
+    std::string_view pick(const Patterns& patterns) {
+        return patterns[random_() % patterns.size()];
+    }
+
+    std::string expression(const Patterns& leaves, const Patterns& nodes, int depth) {
+        if (depth == 0 || random_() % 5 == 0) return std::string(pick(leaves));
+        return expand(pick(nodes), depth - 1, 0);
+    }
+
+    std::string statements(int nesting, bool in_loop) {
+        std::string text;
+        for (auto count = 1 + random_() % 3; count > 0; --count) {
+            const auto roll = random_() % 10;
+            const bool nests = nesting < 4 && roll < (nesting == 1 ? 6 : 3);
+            const Patterns& patterns =
+                nests ? statement_nodes : (in_loop && roll > 6 ? jumps : statement_leaves);
+            text += expand(pick(patterns), 2, nesting) + "\n";
+        }
+        return text;
+    }
+
+    std::mt19937 random_;
+};
+
+}  // namespace
+
+std::string random_program(std::uint32_t seed) {
+    return Generator(seed).expand(frame, 0, 0);
+}
+
+RandomInputs::RandomInputs(std::uint32_t seed, std::size_t count)
+    : n(static_cast<std::int32_t>(seed % 6)) {
+    std::mt19937 random(seed);
+    const auto bits = [&] {
+        constexpr std::array<std::uint32_t, 4> edges{0, 0xffffffff, 0x80000000, 0x7fffffff};
+        const auto kind = random() % 4;
+        return static_cast<std::uint32_t>(kind == 0 ? edges[random() % 4]
+                                                    : (kind == 1 ? random() : random() % 80 - 40));
+    };
+    const auto quarters = [&] { return static_cast<float>(random() % 161) / 4 - 20; };
+    for (std::size_t i = 0; i < count; ++i) {
+        i0.push_back(static_cast<std::int32_t>(bits()));
+        i1.push_back(static_cast<std::int32_t>(bits()));
+        u0.push_back(bits());
+        f0.push_back(quarters());
+        f1.push_back(quarters());
+    }
+}
+
+}  // namespace fw::test

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fw::test {
+
+/// A kernel `void f(int i0, int i1, uint u0, float f0, float f1, int n, out int, out uint, out
+/// float)` with random helpers, branches, loops, jumps, vectors and arrays. Its floats stay small
+/// multiples of a quarter, so every device must give exactly the interpreter's result.
+std::string random_program(std::uint32_t seed);
+
+struct RandomInputs {
+    RandomInputs(std::uint32_t seed, std::size_t count);
+
+    std::vector<std::int32_t> i0, i1;
+    std::vector<std::uint32_t> u0;
+    std::vector<float> f0, f1;
+    std::int32_t n;
+};
+
+}  // namespace fw::test

@@ -1,0 +1,145 @@
+#include "harness/simulated_gpu.h"
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "devices/cuda/nvrtc.h"
+#include "devices/host/host_device.h"
+#include "devices/host/interpreted.h"
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw::test {
+namespace {
+
+using namespace devices;
+
+class LazyQueue {
+public:
+    void push(std::function<void()> work) {
+        const std::scoped_lock lock(mutex_);
+        pending_.push_back(std::move(work));
+    }
+
+    std::size_t end() {
+        const std::scoped_lock lock(mutex_);
+        return done_ + pending_.size();
+    }
+
+    /// Does at most `steps` of the work before `place`, and returns whether that was all.
+    bool advance(std::size_t place, std::size_t steps = SIZE_MAX) {
+        const std::scoped_lock lock(mutex_);
+        for (; done_ < place && steps > 0; ++done_, --steps) {
+            pending_.front()();
+            pending_.pop_front();
+        }
+        return done_ >= place;
+    }
+
+    void finish() { advance(end()); }
+
+private:
+    std::mutex mutex_;
+    std::deque<std::function<void()>> pending_;
+    std::size_t done_ = 0;
+};
+
+class LazyMemory final : public Memory {
+public:
+    LazyMemory(LazyQueue& queue, std::shared_ptr<Memory> bytes)
+        : Memory(bytes->address, bytes->size), queue_(queue), bytes_(std::move(bytes)) {
+        std::fill_n(host_pointer(address), size, std::byte{0xee});
+    }
+    ~LazyMemory() override {
+        queue_.push([kept = bytes_] {});
+    }
+
+private:
+    LazyQueue& queue_;
+    std::shared_ptr<Memory> bytes_;
+};
+
+class LazyFence final : public Fence {
+public:
+    explicit LazyFence(LazyQueue& queue) : queue_(queue) {}
+    void record() override { place_ = queue_.end(); }
+    bool is_reached() override { return queue_.advance(place_, ++polls_ % 2 == 0 ? 1 : 0); }
+    void wait() override { queue_.advance(place_); }
+
+private:
+    LazyQueue& queue_;
+    std::size_t place_ = 0;
+    std::size_t polls_ = 0;
+};
+
+class LazyProgram final : public Program {
+public:
+    LazyProgram(LazyQueue& queue, const Code& code) : queue_(queue), program_(interpret(code)) {}
+
+    void launch(const Launch& launch) override {
+        queue_.push(
+            [program = program_, later = launch,
+             operands = std::vector(launch.operands.begin(), launch.operands.end())]() mutable {
+                later.operands = operands;
+                program->launch(later);
+            });
+    }
+
+private:
+    LazyQueue& queue_;
+    std::shared_ptr<Program> program_;
+};
+
+class SimulatedGpu final : public Device {
+public:
+    Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
+    bool is_host() const override { return false; }
+    void require_usable() const override {
+        if (generation_ != fork_generation())
+            fail(ErrorKind::device, "cannot be used after a fork");
+    }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+        return std::make_unique<LazyMemory>(queue_, allocate_on_host(bytes));
+    }
+    void write(const Memory& /*to*/, std::int64_t address,
+               std::span<const std::byte> from) override {
+        queue_.finish();
+        std::ranges::copy(from, host_pointer(address));
+    }
+    void read(const Memory& /*from*/, std::int64_t address, std::span<std::byte> to) override {
+        queue_.finish();
+        std::copy_n(host_pointer(address), to.size(), to.data());
+    }
+    void copy(const Memory& to, const Memory& /*from*/, std::int64_t address) override {
+        queue_.push([address, size = to.size, target = host_pointer(to.address)] {
+            std::copy_n(host_pointer(address), size, target);
+        });
+    }
+
+    const Compiler* compiler() override { return &compiler_; }
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        if (!blob.starts_with("\177ELF")) internal_error("NVRTC gave no machine code");
+        return std::make_unique<LazyProgram>(queue_, code);
+    }
+    std::unique_ptr<Fence> make_fence() override { return std::make_unique<LazyFence>(queue_); }
+    std::span<std::uint32_t> status_words() override { return status_words_; }
+
+private:
+    const unsigned generation_ = fork_generation();
+    cuda::NvrtcCompiler compiler_{90, 13};
+    LazyQueue queue_;
+    std::array<std::uint32_t, 4> status_words_{};
+};
+
+}  // namespace
+
+Devices discover_simulated_gpu() {
+    Devices devices;
+    devices.push_back(std::make_unique<SimulatedGpu>());
+    return devices;
+}
+
+}  // namespace fw::test

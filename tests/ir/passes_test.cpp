@@ -1,0 +1,147 @@
+#include "ir/passes.h"
+
+#include "harness/harness.h"
+#include "harness/random_program.h"
+#include "ir/analysis.h"
+#include "ir/interpreter.h"
+#include "lang/program.h"
+#include "lang/translator.h"
+
+namespace fw::test {
+namespace {
+
+using ir::Op;
+
+ir::Function optimized(const std::string& text, Precision precision = Precision::precise) {
+    const lang::Program program("test", text);
+    return program.translate(program.plain_typing(DType::float32), "", precision);
+}
+
+int count_of(const ir::Function& function, Op op) {
+    int count = 0;
+    function.walk(function.body,
+                  [&](ir::Value, const ir::Inst& inst) { count += inst.op == op ? 1 : 0; });
+    return count;
+}
+
+TEST(Passes, FoldShareAndDrop) {
+    EXPECT_EQ(to_text(optimized("_unused = sin(x); y = (x*2 + 2*x) / (1 + 3) * 1")),
+              "v0 = input.float32 x[0]\n"
+              "v1 = mul.float32 v0, 2\n"
+              "v2 = add.float32 v1, v1\n"
+              "v3 = mul.float32 v2, 0.25\n"
+              "output y[0] v3\n");
+}
+
+TEST(Passes, LoopsKeepOnlyWhatChangesAndIsUsed) {
+    EXPECT_EQ(to_text(optimized(R"(float f(float x, float a) {
+                  int unused = 0;
+                  for (;;) { unused++; if (x > 9) break; x += a * a; }
+                  return x;
+              })")),
+              "v0 = input.float32 x[0]\n"
+              "v1 = input.float32 a[0]\n"
+              "v2 = mul.float32 v1, v1\n"
+              "v3 = loop v0 as v4 {\n"
+              "  v5 = lt.bool 9, v4\n"
+              "  exit_if v5, v4\n"
+              "  v6 = add.float32 v2, v4\n"
+              "  yield v6\n"
+              "}\n"
+              "output result[0] v3\n");
+}
+
+TEST(Passes, AShortLoopOverAnArrayNeedsNoMemoryAndNoChecks) {
+    const ir::Function function = optimized(R"(float f(float x) {
+        float c[4] = float[](1, 2, x, 4), p = 0;
+        for (int i = 0; i < 4; i++) p = p * x + c[i];
+        return p;
+    })");
+    for (const Op op : {Op::loop, Op::load, Op::store, Op::check})
+        EXPECT_EQ(count_of(function, op), 0);
+}
+
+TEST(Passes, OnlyCheapBranchesBecomeSelects) {
+    EXPECT_EQ(
+        count_of(optimized("float f(float x) { if (x > 0) return x * 2; return -x; }"), Op::branch),
+        0);
+    EXPECT_EQ(count_of(optimized("float f(float x) { return x > 0 ? pow(x, x) : x; }"), Op::branch),
+              1);
+}
+
+TEST(Passes, AnEndlessLoopIsKept) {
+    EXPECT_EQ(count_of(optimized("void f(out float y) { while (true) y++; }"), Op::loop), 1);
+}
+
+TEST(Passes, OnlyFastCodeIsReassociated) {
+    EXPECT_EQ(count_of(optimized("x * 3 * 5 / 7"), Op::mul), 2);
+    EXPECT_EQ(count_of(optimized("x * 3 * 5 / 7", Precision::fast), Op::mul), 1);
+    EXPECT_EQ(count_of(optimized("x * 3 * 5 / 7", Precision::fast), Op::div), 0);
+}
+
+TEST(Passes, OnlyAProductWithOneUseFuses) {
+    EXPECT_EQ(count_of(fuse_multiply_adds(optimized("c - a*b")), Op::fma), 1);
+    EXPECT_EQ(count_of(fuse_multiply_adds(optimized("y = a*b + c; z = a*b")), Op::fma), 0);
+}
+
+TEST(Analysis, ACounterIsUniformEvenInADivergentLoop) {
+    const ir::Function function = optimized(
+        "int f(float x, int n) { int i = 0; while (i < n && x < 4) { x *= x; i++; } return i; }");
+    const auto varying = find_varying(function, {true, false, true});
+    const ir::Value loop = *std::ranges::find_if(
+        function.body.insts, [&](auto v) { return function[v].op == Op::loop; });
+    EXPECT_TRUE(varying[loop]);
+    EXPECT_TRUE(varying[function[loop].results.at(0)]);
+    for (const ir::Value carried : function[loop].blocks[0].carried) {
+        EXPECT_EQ(varying[carried], function[carried].type == DType::float32);
+    }
+}
+
+TEST(Verifier, CatchesPlantedFaults) {
+    const ir::Function sound =
+        optimized("float f(float x, int n) { while (n-- > 0) x *= x; return x + 1; }");
+    const auto broken = [&](Op op, const std::function<void(ir::Function&, ir::Inst&)>& damage) {
+        ir::Function function = sound;
+        sound.walk(sound.body, [&](ir::Value value, const ir::Inst& inst) {
+            if (inst.op == op) damage(function, function[value]);
+        });
+        return [function] { verify(function); };
+    };
+    EXPECT_TRUE(fails(ErrorKind::internal, "mistyped",
+                      broken(Op::mul, [](auto&, auto& inst) { inst.type = DType::int32; })));
+    EXPECT_TRUE(fails(ErrorKind::internal, "operands",
+                      broken(Op::add, [](auto&, auto& inst) { inst.args.pop_back(); })));
+    EXPECT_TRUE(fails(ErrorKind::internal, "mistyped",
+                      broken(Op::exit_if, [](auto&, auto& inst) { inst.args.pop_back(); })));
+    EXPECT_TRUE(
+        fails(ErrorKind::internal, "not in scope", broken(Op::loop, [](auto& function, auto& inst) {
+                  function[function.body.insts.back()].args[0] = inst.blocks[0].carried[0];
+              })));
+}
+
+std::vector<std::uint64_t> interpret(const ir::Function& function, const RandomInputs& in) {
+    ir::Interpreter interpreter(function);
+    std::vector<std::uint64_t> outputs;
+    for (std::size_t i = 0; i < in.i0.size(); ++i) {
+        const std::array inputs{Scalar::of(in.i0[i]), Scalar::of(in.i1[i]), Scalar::of(in.u0[i]),
+                                Scalar::of(in.f0[i]), Scalar::of(in.f1[i]), Scalar::of(in.n)};
+        outputs.push_back(
+            interpreter.run([&](const ir::Inst& input) { return inputs.at(input.ref).bits; },
+                            [&](const ir::Inst&, std::uint64_t bits) { outputs.push_back(bits); }));
+    }
+    return outputs;
+}
+
+TEST(Passes, KeepTheMeaningOfRandomPrograms) {
+    for (std::uint32_t seed = 1000; seed < 1500; ++seed) {
+        const lang::Source source("test", random_program(seed));
+        const lang::Unit unit = parse_functions(source);
+        const ir::Function plain = lang::Translator(source, unit, {}).run();
+        verify(plain);
+        const RandomInputs in(seed, 20);
+        ASSERT_EQ(interpret(optimize(plain), in), interpret(plain, in)) << source.text();
+    }
+}
+
+}  // namespace
+}  // namespace fw::test
