@@ -13,7 +13,7 @@ namespace {
 namespace cuda = fw::devices::cuda;
 
 constexpr const char* orbit_source = R"(
-extern "C" __global__ void orbit(const float* vxs, const float* vys, int steps, float* xs, float* ys, int n) {
+extern "C" __global__ void peer(const float* vxs, const float* vys, int steps, float* xs, float* ys, int n) {
     const int body = blockIdx.x * blockDim.x + threadIdx.x;
     if (body >= n) return;
     const float dt = 0.1f;
@@ -27,6 +27,12 @@ extern "C" __global__ void orbit(const float* vxs, const float* vys, int steps, 
     xs[body] = x; ys[body] = y;
 })";
 
+constexpr const char* linear_source = R"(
+extern "C" __global__ void peer(const float* x, float* y) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] = 3.4f * x[i] + 10.2f;
+})";
+
 cuda::Address address_of(const fw::Array& array) {
     return fw::Internals::unwrap(array).origin;
 }
@@ -36,36 +42,45 @@ class Peer {
 public:
     Entrant copy(const fw::Array& from, const fw::Array& to) const {
         return entrant("device-to-device copy", [=, this] {
-            return api_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from),
-                                             from.size() * sizeof(float), context_.stream);
+            api_.check(api_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from),
+                                                 from.size() * sizeof(float), context_.stream),
+                       "copy");
         });
     }
 
     Entrant orbit(const std::string& name, const std::string& inverse_root,
                   const std::vector<fw::Array>& arrays) const {
-        cuda::Handle module = nullptr;
-        cuda::Handle function = nullptr;
-        const std::string cubin =
-            compiler().compile(orbit_source, {"-DINVERSE_ROOT=" + inverse_root});
-        api_.check(api_.cuModuleLoadData(&module, cubin.data()), "load the peer");
-        api_.check(api_.cuModuleGetFunction(&function, module, "orbit"), "find the peer");
-        return entrant(name, [=, this] {
-            std::array<std::uint64_t, 6> words{
-                address_of(arrays[0]), address_of(arrays[1]),
-                orbit_steps,           address_of(arrays[2]),
-                address_of(arrays[3]), static_cast<std::uint64_t>(arrays[0].size())};
-            std::array<void*, 6> pointers{};
-            for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = &words[i];
-            return api_.cuLaunchKernel(function, (words[5] + 255) / 256, 1, 1, 256, 1, 1, 0,
-                                       context_.stream, pointers.data(), nullptr);
-        });
+        const auto bodies = static_cast<std::uint64_t>(arrays[0].size());
+        return entrant(name, launcher(orbit_source, {"-DINVERSE_ROOT=" + inverse_root},
+                                      {address_of(arrays[0]), address_of(arrays[1]), orbit_steps,
+                                       address_of(arrays[2]), address_of(arrays[3]), bodies},
+                                      bodies));
     }
 
+    std::function<void()> launcher(const char* source, const std::vector<std::string>& options,
+                                   std::array<std::uint64_t, 6> words,
+                                   std::uint64_t threads) const {
+        cuda::Handle module = nullptr;
+        cuda::Handle function = nullptr;
+        api_.check(api_.cuModuleLoadData(&module, compiler().compile(source, options).data()),
+                   "load the peer");
+        api_.check(api_.cuModuleGetFunction(&function, module, "peer"), "find the peer");
+        return [=, this]() mutable {
+            std::array<void*, 6> pointers{};
+            for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = &words[i];
+            api_.check(api_.cuLaunchKernel(function, (threads + 255) / 256, 1, 1, 256, 1, 1, 0,
+                                           context_.stream, pointers.data(), nullptr),
+                       "launch the peer");
+        };
+    }
+
+    void finish() const { context_.finish(); }
+
 private:
-    Entrant entrant(const std::string& name, const std::function<cuda::Result()>& enqueue) const {
+    Entrant entrant(const std::string& name, const std::function<void()>& enqueue) const {
         return {name, [=, this](int repeats) {
-                    for (int i = 0; i < repeats; ++i) api_.check(enqueue(), "run the peer");
-                    context_.finish();
+                    repeated(enqueue)(repeats);
+                    finish();
                 }};
     }
 
@@ -136,26 +151,29 @@ void compare_orbit(const Peer& peer) {
 }
 
 /// The time on the host alone: few enough launches that the driver's queue never fills.
-void report_launch_cost() {
+void compare_launch_cost(const Peer& peer) {
     constexpr int launches = 200;
     const fw::Array a = fw::Device("cuda").upload(uniform(1024, 1));
     const fw::Array b = a.device().empty(a.shape(), a.dtype());
     const fw::Kernel kernel(linear_text);
-    for (const bool keeps_events : {false, true}) {
-        std::vector<double> samples;
-        for (int sample = 0; sample < 101; ++sample) {
+    fw::Event last;
+    const std::vector<std::pair<std::string, std::function<void()>>> ways{
+        {"cuLaunchKernel alone",
+         peer.launcher(linear_source, {}, {address_of(a), address_of(b)}, 1024)},
+        {"flopwise", [&] { kernel.launch(a, b); }},
+        {"flopwise, keeping each event", [&] { last = kernel.launch(a, b); }}};
+    std::vector<std::vector<double>> samples(ways.size());
+    for (int turn = 0; turn < 101; ++turn) {
+        for (std::size_t i = 0; i < ways.size(); ++i) {
+            peer.finish();
             kernel(a, b);
-            fw::Event last;
-            samples.push_back(seconds_for([&] {
-                for (int i = 0; i < launches; ++i) {
-                    const fw::Event event = kernel.launch(a, b);
-                    if (keeps_events) last = event;
-                }
-            }));
+            samples[i].push_back(seconds_for([&] { repeated(ways[i].second)(launches); }) /
+                                 launches);
         }
-        fmt::print("  {:<24}{:<28}{:>9.3f} us\n", keeps_events ? "" : "a warm launch",
-                   keeps_events ? "flopwise, keeping each event" : "flopwise",
-                   1e6 * median(samples) / launches);
+    }
+    for (std::size_t i = 0; i < ways.size(); ++i) {
+        print_row(i == 0 ? "a warm launch" : "", ways[i].first, median(samples[i]),
+                  median(samples[0]));
     }
 }
 
@@ -167,5 +185,5 @@ void benchmark_cuda() {
     compare_map(peer, "linear, 2^28", linear_text, 100);
     compare_map(peer, "damped, 2^28", damped_text, 10);
     compare_orbit(peer);
-    report_launch_cost();
+    compare_launch_cost(peer);
 }

@@ -42,14 +42,18 @@ std::vector<double> race(const std::vector<Entrant>& entrants, int repeats) {
     return medians;
 }
 
+void print_row(const std::string& title, const std::string& name, double seconds,
+               double peer_seconds) {
+    const bool is_short = peer_seconds < 1e-4;
+    fmt::print("  {:<24}{:<28}{:>9.3f} {}{:>8.2f}x\n", title, name,
+               seconds * (is_short ? 1e6 : 1e3), is_short ? "us" : "ms", peer_seconds / seconds);
+}
+
 std::vector<double> report_race(const std::string& title, const std::vector<Entrant>& entrants,
                                 int repeats) {
     std::vector<double> seconds = race(entrants, repeats);
     for (std::size_t i = 0; i < entrants.size(); ++i) {
-        const bool is_short = seconds[0] < 1e-4;
-        fmt::print("  {:<24}{:<28}{:>9.3f} {}{:>8.2f}x\n", i == 0 ? title : "", entrants[i].name,
-                   seconds[i] * (is_short ? 1e6 : 1e3), is_short ? "us" : "ms",
-                   seconds[0] / seconds[i]);
+        print_row(i == 0 ? title : "", entrants[i].name, seconds[i], seconds[0]);
     }
     return seconds;
 }

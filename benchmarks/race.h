@@ -19,6 +19,9 @@ std::vector<double> race(const std::vector<Entrant>& entrants, int repeats);
 std::vector<double> report_race(const std::string& title, const std::vector<Entrant>& entrants,
                                 int repeats);
 
+void print_row(const std::string& title, const std::string& name, double seconds,
+               double peer_seconds);
+
 /// The job `repeats` times over.
 std::function<void(int)> repeated(std::function<void()> job);
 

@@ -95,6 +95,7 @@ provide_nvrtc() {
 }
 
 # Sets `python` to an interpreter that has NumPy and pytest.
+# shellcheck disable=SC2034
 provide_python() {
     python=python3
     if ! python3 -c 'import numpy, pytest' 2>/dev/null; then

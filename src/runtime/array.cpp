@@ -23,13 +23,8 @@ Axes strides_in_c_order(const Axes& shape, std::int64_t innermost) {
 
 }  // namespace
 
-Axes::Axes(std::span<const std::int64_t> values) {
-    for (const std::int64_t value : values) push_back(value);
-}
-
-void Axes::push_back(std::int64_t value) {
-    if (size_ == most_axes) fail(ErrorKind::argument, "an array can have up to {} axes", most_axes);
-    values_[size_++] = value;
+void Axes::refuse_more() {
+    fail(ErrorKind::argument, "an array can have up to {} axes", most_axes);
 }
 
 std::int64_t count_elements(std::span<const std::int64_t> shape) {

@@ -15,21 +15,37 @@ class Queue;
 /// A shape or its strides, held inline so that a call allocates nothing.
 class Axes {
 public:
-    Axes() = default;
-    Axes(std::span<const std::int64_t> values);
+    // Touching only the axes in use halves the cost of a small call.
+    Axes() { values_[0] = 0; }
+    Axes(std::span<const std::int64_t> values) : Axes() {
+        for (const std::int64_t value : values) push_back(value);
+    }
+    Axes(const Axes& other) { *this = other; }
+    Axes& operator=(const Axes& other) {
+        if (this == &other) return *this;
+        size_ = other.size_;
+        values_[0] = other.values_[0];
+        for (int axis = 1; axis < size_; ++axis) values_[axis] = other.values_[axis];
+        return *this;
+    }
 
     int size() const { return size_; }
     std::int64_t operator[](int axis) const { return values_[axis]; }
     std::int64_t& operator[](int axis) { return values_[axis]; }
     std::span<const std::int64_t> first(int count) const { return std::span(values_).first(count); }
     std::span<const std::int64_t> all() const { return first(size_); }
-    void push_back(std::int64_t value);
+    void push_back(std::int64_t value) {
+        if (size_ == most_axes) refuse_more();
+        values_[size_++] = value;
+    }
     void clear() { size_ = 0; }
 
     bool operator==(const Axes& other) const { return std::ranges::equal(all(), other.all()); }
 
 private:
-    PerAxis values_ = {};
+    [[noreturn]] static void refuse_more();
+
+    PerAxis values_;
     int size_ = 0;
 };
 

@@ -33,9 +33,9 @@ bool has(const std::string& text, std::string_view part) {
 }
 
 TEST(Llvm, IsAlreadyWideAndCallsNoLibrary) {
-    for (const auto& [isa, fused] : {std::pair{Isa::neon, "@llvm.fma.v8f32"},
-                                     {Isa::avx2, "@llvm.fma.v16f32"},
-                                     {Isa::avx512, "@llvm.fma.v32f32"}}) {
+    for (const auto& [isa, fused] : {std::pair{Isa::neon, "@llvm.fma.v16f32"},
+                                     {Isa::avx2, "@llvm.fma.v32f32"},
+                                     {Isa::avx512, "@llvm.fma.v64f32"}}) {
         const std::string text = llvm_for("y = exp(x) * sin(x)", isa);
         EXPECT_TRUE(has(text, fused));
         EXPECT_TRUE(has(text, "!nontemporal"));

@@ -13,20 +13,20 @@ namespace {
 template <class T>
 class Integers : public testing::Test {
 protected:
-    using Values = std::vector<T>;
     static constexpr T lowest = std::numeric_limits<T>::min();
     static constexpr T highest = std::numeric_limits<T>::max();
     static constexpr T width = 8 * sizeof(T);
     static constexpr T all_ones = static_cast<T>(-1);
 
-    static Values compute(std::string_view expression, const Values& a, const Values& b) {
+    static std::vector<T> compute(std::string_view expression, const std::vector<T>& a,
+                                  const std::vector<T>& b) {
         return run<T>(fmt::format("{0} f({0} a, {0} b) {{ return {1}; }}", name_of(dtype_of<T>()),
                                   expression),
                       a, b);
     }
 
     template <class Real>
-    static Values from(const std::vector<Real>& x) {
+    static std::vector<T> from(const std::vector<Real>& x) {
         return run<T>(fmt::format("{0} f({1} x) {{ return {0}(x); }}", name_of(dtype_of<T>()),
                                   name_of(dtype_of<Real>())),
                       x);
@@ -38,7 +38,7 @@ TYPED_TEST_SUITE(Integers, IntegerTypes, );
 
 TYPED_TEST(Integers, OverflowWraps) {
     using Self = TestFixture;
-    using Values = typename Self::Values;
+    using Values = std::vector<TypeParam>;
     EXPECT_EQ(Self::compute("a + b", {Self::highest}, {1}), Values{Self::lowest});
     EXPECT_EQ(Self::compute("a * b", {Self::highest}, {Self::highest}), Values{1});
     EXPECT_EQ(Self::compute("abs(a) + -b", {Self::lowest, 0}, {0, Self::lowest}),
@@ -50,9 +50,9 @@ TYPED_TEST(Integers, OverflowWraps) {
 TYPED_TEST(Integers, DivisionTruncatesAndNeverTraps) {
     using Self = TestFixture;
     using T = TypeParam;
-    const typename Self::Values edges{
+    const std::vector<TypeParam> edges{
         0, 1, 3, 7, T(-1), T(-3), T(-7), Self::lowest, Self::highest, Self::highest - 1};
-    typename Self::Values a, b, quotients, remainders;
+    std::vector<TypeParam> a, b, quotients, remainders;
     for (const T x : edges) {
         for (const T y : edges) {
             const bool overflows = std::is_signed_v<T> && x == Self::lowest && y == Self::all_ones;
@@ -68,7 +68,7 @@ TYPED_TEST(Integers, DivisionTruncatesAndNeverTraps) {
 
 TYPED_TEST(Integers, LongShiftsLeaveNothing) {
     using Self = TestFixture;
-    using Values = typename Self::Values;
+    using Values = std::vector<TypeParam>;
     const Values counts{1, Self::width, Self::width + 1, Self::all_ones};
     EXPECT_EQ(Self::compute("a << b", Values(4, 5), counts), (Values{10, 0, 0, 0}));
     EXPECT_EQ(Self::compute("a >> b", Values(4, 5), counts), (Values{2, 0, 0, 0}));
@@ -80,7 +80,7 @@ TYPED_TEST(Integers, LongShiftsLeaveNothing) {
 TYPED_TEST(Integers, FloatsTruncateAndSaturate) {
     using Self = TestFixture;
     const auto minus_two = static_cast<TypeParam>(std::is_signed_v<TypeParam> ? -2 : 0);
-    const typename Self::Values expected{
+    const std::vector<TypeParam> expected{
         0, Self::highest, Self::lowest, Self::highest, Self::highest, 2, minus_two, 0};
     const Doubles x{
         NAN, INFINITY, -INFINITY, 1e30, std::ldexp(1, std::numeric_limits<TypeParam>::digits),

@@ -1,7 +1,6 @@
 #include "codegen/llvm/generate.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "codegen/llvm/body.h"
 #include "codegen/llvm/transfer.h"
@@ -25,7 +24,6 @@ struct Profile {
     int instructions = 0;
     int wide_instructions = 0;  ///< On 64 bits.
     int most_carried = 0;       ///< The most varying variables of any loop.
-    bool diverges = false;
 
     void add(const ir::Function& function, const ir::Block& block,
              const ir::ValueMap<bool>& varying) {
@@ -39,7 +37,6 @@ struct Profile {
             if (!varying[value]) continue;
             ++instructions;
             if (size_of(inst.type) == 8) ++wide_instructions;
-            if (inst.op == Op::loop) diverges = true;
         }
     }
 };
@@ -47,11 +44,10 @@ struct Profile {
 /// One vector's chain of dependent operations leaves most of the core idle, so several go through
 /// together. Too many spill registers, slow the compile, and wait longer for a loop's last lane.
 int interleaving(const Profile& profile, Isa isa) {
-    if (const char* forced = std::getenv("FW_INTERLEAVE")) return std::atoi(forced);
     const int registers = isa == Isa::avx512 || isa == Isa::neon ? 32 : 16;
     if (profile.instructions > 1000) return 1;
     if (profile.most_carried > 0) return 4 * profile.most_carried <= registers ? 4 : 2;
-    return profile.instructions <= 120 ? 4 : 2;
+    return profile.instructions <= 8 * registers ? 4 : 2;
 }
 
 /// Whether an instruction of the outermost block is the same for the whole run.

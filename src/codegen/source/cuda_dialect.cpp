@@ -35,7 +35,8 @@ __device__ inline unsigned pack_half(float x) {
 )";
 
 // CUDA's own functions serve where their documented error is under 4 ULP. The rest come from our
-// library, as do pow and hypot, whose exact cases (such as 10^2) ours gets exactly.
+// library, as do pow and hypot, whose exact cases (such as 10^2) ours gets exactly, and sin and cos
+// of floats, where ours take fewer instructions.
 constexpr auto spellings = std::to_array<Spelling>({
     {Op::div, "fast_divide({0}, {1})", "", true},
     {Op::sqrt, "fast_sqrt({0})", "", true},
@@ -66,8 +67,8 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Op::log10, "log10f({0})", "log10({0})"},
     {Op::log1p, "log1pf({0})", "log1p({0})"},
     {Op::cbrt, "cbrtf({0})", "cbrt({0})"},
-    {Op::sin, "sinf({0})", "sin({0})"},
-    {Op::cos, "cosf({0})", "cos({0})"},
+    {Op::sin, "", "sin({0})"},
+    {Op::cos, "", "cos({0})"},
     {Op::tan, "", "tan({0})"},
     {Op::asin, "asinf({0})", "asin({0})"},
     {Op::acos, "acosf({0})", "acos({0})"},

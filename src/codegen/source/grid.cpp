@@ -1,7 +1,7 @@
 #include "codegen/source/grid.h"
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <numeric>
 
 #include "ir/analysis.h"

@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "devices/cpu/llvm_compiler.h"
 #include "devices/cpu/native_program.h"
 #include "devices/cpu/processor.h"
 #include "devices/host/host_device.h"
@@ -36,8 +37,7 @@ public:
     }
 
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
-        const LlvmApi* llvm = load_llvm();
-        return llvm != nullptr ? load_native(*llvm, isa_, code, blob) : interpret(code);
+        return compiler_ ? load_native(isa_, code, blob) : interpret(code);
     }
 
 private:

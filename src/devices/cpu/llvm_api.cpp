@@ -9,16 +9,20 @@ namespace fw::devices::cpu {
 namespace {
 
 constexpr int oldest_version = 15;
-constexpr int newest_version = 26;
+constexpr int newest_tested_version = 21;
+constexpr int newest_version = 30;
 
 std::vector<std::string> candidates() {
     if (const auto chosen = environment("FLOPWISE_LLVM")) return {*chosen};
     std::vector<std::string> names;
-    for (int version = newest_version; version >= oldest_version; --version) {
+    const auto add = [&](int version) {
         names.push_back(fmt::format("libLLVM.so.{}.1", version));
         names.push_back(fmt::format("libLLVM-{}.so.1", version));
         names.push_back(fmt::format("libLLVM-{}.so", version));
-    }
+    };
+    for (int version = newest_tested_version; version >= oldest_version; --version) add(version);
+    for (int version = newest_tested_version + 1; version <= newest_version; ++version)
+        add(version);
     return names;
 }
 

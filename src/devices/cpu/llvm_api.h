@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <type_traits>
 
@@ -25,7 +24,6 @@ using Ref = struct Opaque*;
     X(LLVMDisposeMessage, void(char*))                                                             \
     X(LLVMGetErrorMessage, char*(Ref))                                                             \
     X(LLVMDisposeErrorMessage, void(char*))                                                        \
-    X(LLVMConsumeError, void(Ref))                                                                 \
     X(LLVMParseIRInContext, int(Ref, Ref, Ref*, char**))                                           \
     X(LLVMVerifyModule, int(Ref, int, char**))                                                     \
     X(LLVMSetTarget, void(Ref, const char*))                                                       \
@@ -41,15 +39,7 @@ using Ref = struct Opaque*;
     X(LLVMCreatePassBuilderOptions, Ref())                                                         \
     X(LLVMDisposePassBuilderOptions, void(Ref))                                                    \
     X(LLVMRunPasses, Ref(Ref, const char*, Ref, Ref))                                              \
-    X(LLVMTargetMachineEmitToMemoryBuffer, int(Ref, Ref, int, char**, Ref*))                       \
-    X(LLVMOrcCreateLLJIT, Ref(Ref*, Ref))                                                          \
-    X(LLVMOrcDisposeLLJIT, Ref(Ref))                                                               \
-    X(LLVMOrcLLJITGetMainJITDylib, Ref(Ref))                                                       \
-    X(LLVMOrcLLJITGetGlobalPrefix, char(Ref))                                                      \
-    X(LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess, Ref(Ref*, char, void*, void*))         \
-    X(LLVMOrcJITDylibAddGenerator, void(Ref, Ref))                                                 \
-    X(LLVMOrcLLJITAddObjectFile, Ref(Ref, Ref, Ref))                                               \
-    X(LLVMOrcLLJITLookup, Ref(Ref, std::uint64_t*, const char*))
+    X(LLVMTargetMachineEmitToMemoryBuffer, int(Ref, Ref, int, char**, Ref*))
 // clang-format on
 
 struct LlvmApi {
@@ -65,7 +55,7 @@ struct LlvmApi {
     void check(Ref error) const;
 };
 
-/// The library that FLOPWISE_LLVM names, or else the newest installed. Null if there is none.
+/// The library that FLOPWISE_LLVM names, or else the best installed. Null if there is none.
 const LlvmApi* load_llvm();
 
 /// What to do when there is none.

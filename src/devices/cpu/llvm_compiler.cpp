@@ -2,7 +2,6 @@
 
 #include "devices/cpu/processor.h"
 #include "support/fail.h"
-#include "support/process.h"
 
 namespace fw::devices::cpu {
 namespace {
@@ -72,27 +71,6 @@ std::string LlvmCompiler::emit(const std::string& source, bool as_text) const {
         machine.get(), module, as_text ? assembly_file : object_file, &message, &bytes));
     const Owned buffer(bytes, llvm_.LLVMDisposeMemoryBuffer);
     return {llvm_.LLVMGetBufferStart(bytes), llvm_.LLVMGetBufferSize(bytes)};
-}
-
-LoadedObject::LoadedObject(const LlvmApi& llvm, const std::string& object) {
-    Ref jit = nullptr;
-    llvm.check(llvm.LLVMOrcCreateLLJIT(&jit, nullptr));
-    jit_.reset(jit, [&llvm](Ref doomed) {
-        if (process_is_exiting()) return;
-        const SetupLock lock;
-        if (Ref error = llvm.LLVMOrcDisposeLLJIT(doomed)) llvm.LLVMConsumeError(error);
-    });
-    // LLVM may call memcpy, and on old processors floor or fma.
-    Ref library = llvm.LLVMOrcLLJITGetMainJITDylib(jit);
-    Ref process = nullptr;
-    llvm.check(llvm.LLVMOrcCreateDynamicLibrarySearchGeneratorForProcess(
-        &process, llvm.LLVMOrcLLJITGetGlobalPrefix(jit), nullptr, nullptr));
-    llvm.LLVMOrcJITDylibAddGenerator(library, process);
-
-    llvm.check(llvm.LLVMOrcLLJITAddObjectFile(jit, library, buffer_of(llvm, object)));
-    std::uint64_t address = 0;
-    llvm.check(llvm.LLVMOrcLLJITLookup(jit, &address, codegen::llvm::entry_name));
-    entry_ = reinterpret_cast<codegen::llvm::Entry*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
 }  // namespace fw::devices::cpu

@@ -32,16 +32,4 @@ private:
     std::string features_;
 };
 
-/// An object file, linked into this process for as long as this lives.
-class LoadedObject {
-public:
-    LoadedObject(const LlvmApi& llvm, const std::string& object);
-
-    codegen::llvm::Entry* entry() const { return entry_; }
-
-private:
-    std::shared_ptr<Opaque> jit_;
-    codegen::llvm::Entry* entry_ = nullptr;
-};
-
 }  // namespace fw::devices::cpu

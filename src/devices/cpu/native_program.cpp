@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "devices/cpu/loaded_object.h"
 #include "devices/host/host_device.h"
 #include "devices/host/runs.h"
 #include "ir/analysis.h"
@@ -14,6 +15,7 @@ namespace fw::devices::cpu {
 namespace {
 
 using codegen::llvm::Cursor;
+using codegen::llvm::Isa;
 using codegen::llvm::stream_alignment;
 
 /// A task's worth of work, in operations on whole registers: a couple of microseconds, which is
@@ -37,8 +39,9 @@ struct Workspace {
 
 class NativeProgram final : public Program {
 public:
-    NativeProgram(const LlvmApi& llvm, Isa isa, const Code& code, const std::string& object)
-        : object_(llvm, object), layout_(choose_layout(code.function, code.variant, isa)) {
+    NativeProgram(Isa isa, const Code& code, const std::string& object)
+        : object_(object, codegen::llvm::entry_name),
+          layout_(choose_layout(code.function, code.variant, isa)) {
         const ir::Function& function = code.function;
         double cost = ir::cost_of(function, function.body);
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
@@ -115,8 +118,8 @@ private:
             const bool is_alone = std::ranges::count(cursors, output.at, &Cursor::at) == 1;
             output.stream = is_alone && output.at % stream_alignment == 0 ? 1 : 0;
         }
-        return object_.entry()(run.count, cursors.data(),
-                               scratch ? host_pointer(scratch->address) : nullptr);
+        const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
+        return entry(run.count, cursors.data(), scratch ? host_pointer(scratch->address) : nullptr);
     }
 
     LoadedObject object_;
@@ -129,9 +132,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Program> load_native(const LlvmApi& llvm, Isa isa, const Code& code,
-                                     const std::string& object) {
-    return std::make_unique<NativeProgram>(llvm, isa, code, object);
+std::unique_ptr<Program> load_native(Isa isa, const Code& code, const std::string& object) {
+    return std::make_unique<NativeProgram>(isa, code, object);
 }
 
 }  // namespace fw::devices::cpu

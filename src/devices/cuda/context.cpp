@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 
 #include "codegen/source/grid.h"
 #include "support/fail.h"
@@ -101,12 +100,11 @@ public:
     void launch(const Launch& launch) override {
         std::ranges::transform(grid_.words, words_.begin(),
                                [&](const auto& word) { return grid_.value_of(word, launch); });
-        const unsigned block =
-            std::getenv("FW_BLOCK") ? std::atoi(std::getenv("FW_BLOCK")) : threads_per_block;
-        const auto blocks = static_cast<unsigned>((grid_.threads(launch) + block - 1) / block);
+        const auto blocks = static_cast<unsigned>((grid_.threads(launch) + threads_per_block - 1) /
+                                                  threads_per_block);
         const Context::Current current(context_);
-        api_.check(api_.cuLaunchKernel(function_, blocks, 1, 1, block, 1, 1, 0, context_.stream,
-                                       pointers_.data(), nullptr),
+        api_.check(api_.cuLaunchKernel(function_, blocks, 1, 1, threads_per_block, 1, 1, 0,
+                                       context_.stream, pointers_.data(), nullptr),
                    "launch a kernel");
     }
 
