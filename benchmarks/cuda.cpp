@@ -6,7 +6,7 @@
 #include "devices/cuda/context.h"
 #include "devices/cuda/nvrtc.h"
 #include "race.h"
-#include "workloads.h"
+#include "resident.h"
 
 namespace {
 
@@ -99,55 +99,27 @@ private:
     cuda::Context::Current current_{context_};
 };
 
-Entrant flopwise(const std::string& text, fw::Precision precision,
-                 const std::function<fw::Event(const fw::Kernel&)>& launch) {
-    const fw::Kernel kernel(text, {.device = "cuda", .precision = precision});
-    return {precision == fw::Precision::fast ? "flopwise, fast" : "flopwise", [=](int repeats) {
-                for (int i = 1; i < repeats; ++i) launch(kernel);
-                launch(kernel).wait();
-            }};
-}
-
-void check(const Entrant& entrant, const fw::Array& output,
-           const std::function<void()>& verify_output) {
-    fw::Kernel("float32(nan)", {.dtype = fw::DType::float32})(output);
-    entrant.run(1);
-    verify_output();
-}
-
-void compare_map(const Peer& peer, const std::string& title, const char* text, float high) {
-    const fw::Array x = fw::Device("cuda").upload(uniform(1 << 28, high));
-    const fw::Array y = x.device().empty(x.shape(), x.dtype());
-    std::vector<Entrant> entrants{peer.copy(x, y)};
-    for (const fw::Precision precision : {fw::Precision::precise, fw::Precision::fast}) {
-        entrants.push_back(flopwise(text, precision,
-                                    [&](const fw::Kernel& kernel) { return kernel.launch(x, y); }));
-        check(entrants.back(), y, [&] { verify(text, {x}, {}, y, 2e-6); });
-    }
-    report_race(title, entrants, 20);
+void compare_map(const Peer& peer, const Workload& workload) {
+    const Resident data(workload, fw::Device("cuda"));
+    report_race(workload.title,
+                {peer.copy(data.inputs[0], data.outputs[0]), data.entrant("flopwise", {}),
+                 data.entrant("flopwise, fast", {.precision = fw::Precision::fast})},
+                20);
 }
 
 void compare_orbit(const Peer& peer) {
-    const fw::Device gpu("cuda");
-    const std::string text = kernel_file("orbit.fw");
-    const Velocities v(1 << 23);
-    const std::vector<fw::Array> arrays{gpu.upload(v.x), gpu.upload(v.y), gpu.upload(v.x),
-                                        gpu.upload(v.y)};
-    const auto launch = [&](const fw::Kernel& kernel) {
-        return kernel.launch(arrays[0], arrays[1], orbit_steps, arrays[2], arrays[3]);
-    };
-    const auto race_with = [&](const std::string& title, const Entrant& rival,
-                               fw::Precision precision) {
-        const std::vector<Entrant> entrants{rival, flopwise(text, precision, launch)};
-        for (const Entrant& entrant : entrants) {
-            check(entrant, arrays[2],
-                  [&] { verify(text, {arrays[0], arrays[1]}, {orbit_steps}, arrays[2], 1e-5); });
-        }
-        report_race(title, entrants, 20);
-    };
-    race_with("orbit, 2^23", peer.orbit("NVRTC, 1.0f / sqrtf", "1.0f/sqrtf", arrays),
-              fw::Precision::precise);
-    race_with("orbit, 2^23", peer.orbit("NVRTC, rsqrtf", "rsqrtf", arrays), fw::Precision::fast);
+    const Workload workload = orbit_workload(23);
+    const Resident data(workload, fw::Device("cuda"));
+    const std::vector<fw::Array> arrays{data.inputs[0], data.inputs[1], data.outputs[0],
+                                        data.outputs[1]};
+    report_race(workload.title,
+                {data.checked(peer.orbit("NVRTC, 1.0f / sqrtf", "1.0f/sqrtf", arrays)),
+                 data.entrant("flopwise", {})},
+                20);
+    report_race(workload.title,
+                {data.checked(peer.orbit("NVRTC, rsqrtf", "rsqrtf", arrays)),
+                 data.entrant("flopwise, fast", {.precision = fw::Precision::fast})},
+                20);
 }
 
 /// The time on the host alone: few enough launches that the driver's queue never fills.
@@ -182,8 +154,8 @@ void compare_launch_cost(const Peer& peer) {
 void benchmark_cuda() {
     fmt::print("{}, with the data resident\n", fw::Device("cuda").name());
     const Peer peer;
-    compare_map(peer, "linear, 2^28", linear_text, 100);
-    compare_map(peer, "damped, 2^28", damped_text, 10);
+    compare_map(peer, linear_workload(28));
+    compare_map(peer, damped_workload(28));
     compare_orbit(peer);
     compare_launch_cost(peer);
 }

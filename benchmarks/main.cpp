@@ -1,31 +1,26 @@
-// Races flopwise against its peers: `benchmark_maps [cpu] [cuda]`. By default, all that are
-// present.
-#include <fmt/core.h>
-
+// Races flopwise against its peers. With no arguments, it runs each part that the machine can.
 #include <algorithm>
 #include <cstdio>
-#include <span>
+#include <map>
 
-#include "workloads.h"
+#include "resident.h"
 
 int main(int argc, char** argv) try {
+    const std::map<std::string, void (*)()> known{{"cpu", benchmark_cpu},
+                                                  {"cuda", benchmark_cuda},
+                                                  {"apis", benchmark_compute_apis},
+                                                  {"gles", benchmark_gles},
+                                                  {"first-call", time_first_call}};
     std::vector<std::string> parts(argv + 1, argv + argc);
     if (parts.empty()) {
-        for (const fw::Device& device : fw::Device::all()) {
-            if (device.id() == "cpu" || device.id() == "cuda:0")
-                parts.push_back(device.id().substr(0, 4));
-        }
+        parts = {"cpu", "cuda", "apis", "gles"};
+        if (std::ranges::count(real_gpus(), "cuda:0", &fw::Device::id) == 0)
+            std::erase(parts, "cuda");
     }
     for (const std::string& part : parts) {
-        if (part == "cpu") {
-            benchmark_cpu();
-        } else if (part == "cuda") {
-            benchmark_cuda();
-        } else if (part == "first-call") {
-            time_first_call();
-        } else {
-            throw std::invalid_argument("usage: benchmark_maps [cpu] [cuda]");
-        }
+        if (!known.contains(part))
+            throw std::invalid_argument("usage: benchmark_maps [cpu] [cuda] [apis] [gles]");
+        known.at(part)();
         std::fflush(stdout);
     }
 } catch (const std::exception& error) {

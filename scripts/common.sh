@@ -19,6 +19,7 @@ as_root() {
 }
 
 wanted=()
+installed_any=
 
 # want PACKAGE COMMAND...: the package is to be installed unless the command succeeds.
 want() {
@@ -46,8 +47,12 @@ install_wanted() {
     fi
     say "installing ${packages[*]}"
     quietly as_root apt-get -o Acquire::Retries=1 update || true
-    quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        "${packages[@]}" || say "could not install them; trying without"
+    if quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+        "${packages[@]}"; then
+        installed_any=yes
+    else
+        say "could not install them; trying without"
+    fi
 }
 
 want_build_tools() {
@@ -58,6 +63,15 @@ want_build_tools() {
     want libcli11-dev has_header CLI/CLI.hpp
     want nlohmann-json3-dev has_header nlohmann/json.hpp
     want zlib1g-dev has_header zlib.h
+    want opencl-c-headers has_header CL/cl.h
+    want libegl-dev has_header EGL/egl.h
+    want libgles-dev has_header GLES3/gl3.h
+    want libvulkan-dev has_header vulkan/vulkan_core.h
+    want glslang-dev has_header glslang/build_info.h
+    # glslang's CMake package refers to the files of these two.
+    want glslang-tools command -v glslangValidator
+    want spirv-tools command -v spirv-opt
+    want ocl-icd-libopencl1 has_library 'libOpenCL\.so\.1'
     want libllvm19 has_library 'libLLVM(-|\.so\.)(1[5-9]|2[0-9])'
 }
 
@@ -65,6 +79,12 @@ want_test_tools() {
     want_build_tools
     want libgtest-dev has_header gtest/gtest.h
     want libmpfr-dev has_header mpfr.h
+    # GPU drivers that run on the CPU.
+    want libegl-mesa0 has_library libEGL_mesa
+    want libgl1-mesa-dri compgen -G '/usr/lib/*/dri/swrast_dri.so'
+    want mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp*'
+    want vulkan-validationlayers compgen -G '/usr/share/vulkan/explicit_layer.d/*validation*'
+    want pocl-opencl-icd test -e /etc/OpenCL/vendors/pocl.icd
 }
 
 # Installs Python packages into the build's own environment, once.
@@ -112,7 +132,7 @@ compile() {
         # Two runs at once must not build at once.
         exec 9>"$build/lock"
         if command -v flock >/dev/null; then flock 9; fi
-        if [[ ! -f $build/build.ninja || $1 != default ]]; then
+        if [[ ! -f $build/build.ninja || $1 != default || $installed_any ]]; then
             quietly cmake --preset "$1" "${@:3}" || exit
         fi
         [[ -x $build/bin/flopwise ]] || say "building, which takes a few minutes the first time"

@@ -20,7 +20,42 @@ foreach(layer support ir lang math lower codegen devices runtime formats api)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(APPEND core_sources ${layer_sources})
 endforeach()
-add_library(flopwise_core OBJECT ${core_sources})
+
+# These back ends need headers to build, though their drivers too are loaded at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h)
+find_path(EGL_INCLUDE_DIR EGL/egl.h)
+find_path(GLES_INCLUDE_DIR GLES3/gl3.h)
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
+# Debian's glslang package fails unless this one was found first.
+find_package(SPIRV-Tools-opt CONFIG QUIET)
+if(SPIRV-Tools-opt_FOUND)
+  find_package(glslang CONFIG QUIET)
+endif()
+
+add_library(flopwise_core OBJECT)
+function(optional_backend name)
+  foreach(need ${ARGN})
+    if(NOT ${need})
+      message(STATUS "Building without ${name}, for want of ${need}")
+      list(FILTER core_sources EXCLUDE REGEX /devices/${name}/)
+      set(core_sources ${core_sources} PARENT_SCOPE)
+      string(TOUPPER ${name} upper)
+      set_property(SOURCE devices/backends.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOPWISE_WITHOUT_${upper})
+      return()
+    elseif(IS_DIRECTORY ${${need}})
+      target_include_directories(flopwise_core SYSTEM PRIVATE ${${need}})
+    endif()
+  endforeach()
+endfunction()
+optional_backend(opencl OPENCL_INCLUDE_DIR)
+optional_backend(gles EGL_INCLUDE_DIR GLES_INCLUDE_DIR)
+optional_backend(vulkan VULKAN_INCLUDE_DIR glslang_FOUND)
+if(VULKAN_INCLUDE_DIR AND glslang_FOUND)
+  target_link_libraries(flopwise_core PUBLIC
+    glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+endif()
+
+target_sources(flopwise_core PRIVATE ${core_sources})
 target_include_directories(flopwise_core
   PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -38,6 +73,8 @@ set_target_properties(flopwise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
 if(LINUX)
   # Its worker threads run for as long as the process, so it must never be unloaded.
   target_link_options(flopwise PRIVATE LINKER:-z,nodelete)
+  # Other libraries in the process have their own glslang.
+  target_link_options(flopwise PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 
 find_package(CLI11 2 REQUIRED)

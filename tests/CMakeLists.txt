@@ -26,6 +26,18 @@ function(add_conformance name device)
   set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
+# Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
+set(strict_gles MESA_GLES_VERSION_OVERRIDE=3.0
+    "MESA_EXTENSION_OVERRIDE=-GL_ARB_ES3_1_compatibility -GL_ARB_ES3_2_compatibility")
+add_conformance(gles gles ${strict_gles})
+find_file(VALIDATION_LAYER VkLayer_khronos_validation.json PATH_SUFFIXES share/vulkan/explicit_layer.d)
+if(VALIDATION_LAYER OR "$ENV{FLOPWISE_REQUIRE}" MATCHES validation)
+  set(validated FLOPWISE_VULKAN_VALIDATE=1)
+endif()
+add_conformance(vulkan vulkan ${validated})
+add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
+# These only spare PoCL most of its compile time.
+add_conformance(opencl opencl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 foreach(device simulated cuda cpu reference)
   add_conformance(${device} ${device})
 endforeach()
@@ -41,9 +53,12 @@ endif()
 # A program that sees only the public headers and the shared library.
 add_executable(host_program api/host_program.cpp)
 target_link_libraries(host_program PRIVATE flopwise::flopwise)
-add_test(NAME host_program COMMAND host_program)
-set_tests_properties(host_program PROPERTIES
-  ENVIRONMENT FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+foreach(order "cpu;cuda;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" "opencl;gles;cpu;vulkan" "vulkan;cpu;gles")
+  list(GET order 0 first)
+  add_test(NAME host_program.${first}_first COMMAND host_program ${order})
+  set_tests_properties(host_program.${first}_first PROPERTIES
+    ENVIRONMENT FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endforeach()
 
 set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy and pytest")
 add_test(NAME cli COMMAND ${FLOPWISE_PYTHON} -m pytest -q -p no:cacheprovider

@@ -44,6 +44,9 @@ struct Options {
     std::optional<DType> dtype = std::nullopt;
     /// The function that is the kernel. By default it is the last one.
     std::string entry = {};  // NOLINT(readability-redundant-member-init): may be left out
+    /// How a GPU runs it. "auto" tunes it little by little as it is used, "tune" races every way on
+    /// the first call, and a name such as "elements=4,group=256" pins one.
+    std::string variant = "auto";
     /// What error messages call the text, such as its file's name.
     std::string name = "kernel";
 };

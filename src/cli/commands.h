@@ -17,6 +17,7 @@ struct KernelRequest {
     std::string precision = "precise";
     std::string entry;
     std::string dtype;
+    std::string variant = "auto";
 
     std::unique_ptr<runtime::Kernel> load() const;
 };

@@ -7,6 +7,26 @@
 
 namespace fw::cli {
 
+namespace {
+
+devices::Description describe_fully(const devices::Device& device) {
+    devices::Description description = device.describe();
+    const auto add = [&](const char* name, auto value) {
+        description.details.emplace_back(name, fmt::format("{}", value));
+    };
+    add("float64", device.features.has_float64);
+    add("int64", device.features.has_int64);
+    add("flushes_subnormals", device.features.flushes_subnormals);
+    add("software", device.features.is_software);
+    if (device.limits.most_array_bytes != SIZE_MAX)
+        add("max_array_bytes", device.limits.most_array_bytes);
+    if (device.limits.most_elements != INT64_MAX)
+        add("max_launch_elements", device.limits.most_elements);
+    return description;
+}
+
+}  // namespace
+
 void list_devices(bool as_json) {
     auto json = nlohmann::ordered_json::array();
     std::string text;
@@ -14,7 +34,7 @@ void list_devices(bool as_json) {
         if (backend.queues.empty())
             text += fmt::format("{:<11}not available: {}\n", backend.backend, backend.problem);
         for (const runtime::Queue* queue : backend.queues) {
-            const devices::Description description = queue->device.describe();
+            const devices::Description description = describe_fully(queue->device);
             json.push_back(
                 {{"id", queue->id}, {"backend", backend.backend}, {"name", description.name}});
             text += fmt::format("{:<11}{}\n", queue->id, description.name);

@@ -2,9 +2,11 @@
 #include <array>
 
 #include "cli/commands.h"
+#include "codegen/source/feedback.h"
 #include "codegen/source/grid.h"
 #include "devices/cpu/llvm_compiler.h"
 #include "devices/cpu/processor.h"
+#include "ir/analysis.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -30,8 +32,19 @@ std::string assembly(const ir::Function& function) {
 
 template <const codegen::source::Dialect& (*dialect)()>
 std::string compute_source(const ir::Function& function) {
-    const devices::Code code = plain_code(function, dialect().target());
+    devices::Code code = plain_code(function, dialect().target());
+    code.variant.tuning = codegen::source::grid_tunings(code.function, code.variant, 256)[0];
     return generate(dialect(), code.function, code.variant);
+}
+
+std::string feedback_source(const ir::Function& function) {
+    for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
+        if (uses_type(function, type))
+            fail(ErrorKind::device, "OpenGL ES has no {}", name_of(type));
+    }
+    devices::Code code = plain_code(function, codegen::source::gles_dialect().target());
+    code.variant.tuning = codegen::source::feedback_tunings(code.function, code.variant)[0];
+    return codegen::source::generate_feedback(code.function, code.variant);
 }
 
 struct Target {
@@ -43,6 +56,9 @@ constexpr std::array targets{
     Target{"llvm", llvm_ir},
     Target{"asm", assembly},
     Target{"cuda", compute_source<codegen::source::cuda_dialect>},
+    Target{"vulkan", compute_source<codegen::source::vulkan_dialect>},
+    Target{"opencl", compute_source<codegen::source::opencl_dialect>},
+    Target{"gles", feedback_source},
 };
 
 }  // namespace

@@ -30,7 +30,10 @@ bool names_a_file(const std::string& argument) {
 }  // namespace
 
 std::unique_ptr<runtime::Kernel> KernelRequest::load() const {
-    Options options{.device = device, .precision = precision_named(precision), .entry = entry};
+    Options options{.device = device,
+                    .precision = precision_named(precision),
+                    .entry = entry,
+                    .variant = variant};
     if (!dtype.empty()) {
         options.dtype =
             dtype_named(dtype == "float" ? "float32" : (dtype == "double" ? "float64" : dtype));

@@ -50,6 +50,10 @@ void add_run(CLI::App& app, RunRequest& request) {
         .add_option("--shape", request.shape,
                     "The shape, such as 1080,1920, where no array gives one")
         ->type_name("SHAPE");
+    command
+        .add_option("--variant", request.kernel.variant,
+                    "How a GPU runs it: auto, tune, or one that --explain lists")
+        ->type_name("V");
     command.add_flag("--explain", request.explain, "Tell where and how it ran, on standard error");
     command.footer(run_examples);
     command.callback([&] { run(request); });

@@ -128,6 +128,10 @@ std::string describe(const runtime::Explanation& run) {
             "{:<9}{}: {}, {}\n", parameter.is_output() ? "output:" : "input:", parameter.name,
             name_of(binding.storage), accesses.at(static_cast<std::size_t>(binding.access)));
     }
+    text += fmt::format("variant: {}\n", run.variant->tuning.name());
+    for (const Tuning& other : run.candidates) {
+        if (other != run.variant->tuning) text += fmt::format("     or: {}\n", other.name());
+    }
     return text + fmt::format("code:    {}, in {:.1f} ms\nrun:     {:.3f} ms, without transfers\n",
                               run.code_origin, 1e3 * run.build_seconds, 1e3 * run.run_seconds);
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace fw {
@@ -38,6 +39,20 @@ struct Binding {
     bool operator==(const Binding&) const = default;
 };
 
+/// A way to run a kernel, among which the tuner chooses. It changes no result.
+struct Tuning {
+    enum class Route : std::uint8_t { only, threads, vertex, fragment };
+
+    Route route = Route::only;
+    /// For each thread, vertex or fragment.
+    int elements = 1;
+    int group_size = 1;
+
+    /// As `--explain` shows it and `--variant` takes it.
+    std::string name() const;
+    bool operator==(const Tuning&) const = default;
+};
+
 /// Everything about a call that its code depends on. Lengths, addresses and numbers are not part.
 struct Variant {
     /// One for each parameter.
@@ -45,13 +60,15 @@ struct Variant {
     int rank = 1;
     /// Some output is also an input, element for element. No other overlap reaches a device.
     bool in_place = false;
+    Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.
 /// For an array that is an address, in bytes. For `index()` it is the value itself, so splitting a
-/// launch or reordering its axes cannot change it. A scalar has its bits in `origin`.
+/// launch or reordering its axes cannot change it. A scalar has its bits in `origin`,
+/// sign-extended if it is a signed integer.
 struct Operand {
     /// Null for the host's own memory, and for what is not an array.
     const devices::Memory* memory = nullptr;
@@ -76,5 +93,36 @@ struct Launch {
         return count;
     }
 };
+
+/// Calls `visit` with the distance of each element from the origin, in C order.
+template <class Visitor>
+void for_each_offset(std::span<const std::int64_t> shape, std::span<const std::int64_t> strides,
+                     Visitor visit) {
+    for (const std::int64_t length : shape) {
+        if (length == 0) return;
+    }
+    PerAxis place{};
+    for (std::int64_t offset = 0;;) {
+        visit(offset);
+        auto axis = std::ssize(shape) - 1;
+        for (; axis >= 0 && ++place[axis] == shape[axis]; --axis) {
+            offset -= (shape[axis] - 1) * strides[axis];
+            place[axis] = 0;
+        }
+        if (axis < 0) return;
+        offset += strides[axis];
+    }
+}
+
+/// The addresses that an array's elements lie between.
+struct Extent {
+    std::int64_t begin;
+    std::int64_t end;
+
+    std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
+};
+
+/// Of an operand with `width` components of type `storage`.
+Extent extent_of(const Launch& launch, const Operand& operand, DType storage, int width);
 
 }  // namespace fw

@@ -12,6 +12,7 @@
 
 #include "codegen/launch.h"
 #include "lower/lower.h"
+#include "support/process.h"
 
 namespace fw::devices {
 
@@ -21,13 +22,37 @@ struct Description {
     std::vector<std::pair<std::string, std::string>> details = {};
 };
 
+struct Features {
+    bool has_float64 = true;
+    bool has_int64 = true;
+    /// Whether kernels can read and write elements of 1 and 2 bytes.
+    bool has_narrow_storage = true;
+    /// Whether it may take subnormal float32 values for zero.
+    bool flushes_subnormals = false;
+    /// A GPU's API, emulated on the CPU.
+    bool is_software = false;
+
+    bool supports(DType type) const {
+        if (size_of(type) == 8) return is_float(type) ? has_float64 : has_int64;
+        return size_of(type) == 4 || has_narrow_storage;
+    }
+};
+
 /// The runtime shapes launches to fit these.
 struct Limits {
     /// In one launch.
     std::int64_t most_elements = INT64_MAX;
     /// A shorter innermost axis would waste most of the lanes, so a longer one takes its place.
     std::int64_t shortest_row = 1;
+    /// The work in one launch, in the units of ir::cost_of, beyond which a display's watchdog might
+    /// end it. 0 if there is none.
+    double most_work = 0;
+    std::size_t most_array_bytes = SIZE_MAX;
 };
+
+/// Values for `most_work` that take about a second on the slowest GPUs of each kind.
+constexpr double most_work_if_discrete = 2e12;
+constexpr double most_work_if_integrated = 1e11;
 
 /// A device's allocation. It may be destroyed while work that uses it is queued.
 class Memory {
@@ -75,6 +100,8 @@ public:
     virtual ~Compiler() = default;
 
     virtual lower::Target target() const = 0;
+    /// The ways to run the code, the likeliest best first.
+    virtual std::vector<Tuning> tunings(const Code& /*code*/) const { return {Tuning()}; }
     virtual std::string generate(const Code& code) const = 0;
     /// Changes whenever the same source could give another blob.
     virtual std::string fingerprint() const = 0;
@@ -90,6 +117,7 @@ public:
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
 
+    Features features;
     Limits limits;
 
     virtual Description describe() const = 0;
@@ -111,9 +139,18 @@ public:
     virtual std::unique_ptr<Fence> make_fence() = 0;
     /// Words for Launch::status, which the host can read once a later fence is reached.
     virtual std::span<std::uint32_t> status_words() = 0;
-    /// Throws if the device cannot be used from this process, as after a fork.
-    virtual void require_usable() const {}
+
+    /// Throws in the child of a fork, where a GPU's driver would hang.
+    void require_usable() const;
+    /// False there and at exit, when the driver must not be called even to free things.
+    bool is_alive() const;
+
+private:
+    unsigned generation_ = fork_generation();
 };
+
+/// Refuses a kernel whose arrays, scalars and strides take more bytes than the API can pass.
+void require_argument_room(std::string_view api, std::size_t bytes, std::size_t limit);
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 

@@ -10,8 +10,6 @@
 namespace fw::ir {
 namespace {
 
-constexpr int assumed_trips = 1000;
-
 /// Follows the part of a loop that depends only on constants.
 class ConstantTrips {
 public:
@@ -142,6 +140,49 @@ double cost_of(const Function& function, const Block& block) {
         for (const Block& inner : inst.blocks) cost += repeats * cost_of(function, inner);
     }
     return cost;
+}
+
+ValueMap<int> count_uses(const Function& function) {
+    ValueMap<int> uses(function);
+    function.walk(function.body, [&](Value, const Inst& inst) {
+        for (const Value arg : inst.args) ++uses[arg];
+        for (const Block& block : inst.blocks) {
+            for (const Value yield : block.yields) ++uses[yield];
+        }
+    });
+    return uses;
+}
+
+bool contains(const Function& function, Op op) {
+    bool found = false;
+    function.walk(function.body, [&](Value, const Inst& inst) { found = found || inst.op == op; });
+    return found;
+}
+
+bool uses_type(const Function& function, Type type) {
+    bool found = false;
+    const auto has_type = [&](Value value) { return function[value].type == type; };
+    function.walk(function.body, [&](Value value, const Inst& inst) {
+        found = found || has_type(value) || std::ranges::any_of(inst.args, has_type) ||
+                std::ranges::any_of(inst.results, has_type);
+    });
+    return found;
+}
+
+std::vector<std::uint32_t> loop_bounds(const Function& function) {
+    std::vector<std::uint32_t> parameters;
+    const auto beneath = [&](Value value) -> const Inst& {
+        while (function[value].op == Op::bit_not || function[value].op == Op::convert)
+            value = function[value].args[0];
+        return function[value];
+    };
+    function.walk(function.body, [&](Value, const Inst& inst) {
+        if (inst.op != Op::exit_if) return;
+        for (const Value side : beneath(inst.args[0]).args) {
+            if (beneath(side).op == Op::input) parameters.push_back(beneath(side).ref);
+        }
+    });
+    return parameters;
 }
 
 bool usually_runs(const Function& function, const Block& block, Op op) {

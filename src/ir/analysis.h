@@ -11,9 +11,19 @@ namespace fw::ir {
 /// most `limit`.
 std::optional<int> trip_count(const Function& function, const Inst& loop, int limit);
 
+constexpr int assumed_trips = 1000;
+
 /// A rough count of additions' worth of work. Unlikely branches are free, and a loop of unknown
-/// length is taken to be a long one.
+/// length makes `assumed_trips`.
 double cost_of(const Function& function, const Block& block);
+
+ValueMap<int> count_uses(const Function& function);
+
+bool contains(const Function& function, Op op);
+bool uses_type(const Function& function, Type type);
+
+/// The inputs that some loop compares with to decide when it ends.
+std::vector<std::uint32_t> loop_bounds(const Function& function);
 
 /// Whether the block has the operation outside its unlikely branches.
 bool usually_runs(const Function& function, const Block& block, Op op);

@@ -27,9 +27,9 @@ bool cheaper_as_selects(const Function& function, const Block& if_true, const Bl
 Flags relevant(Flags flags, Op op, Type type) {
     const bool rounds =
         is_float(type) && info(op).domain != Domain::special && op != Op::neg && op != Op::abs;
-    const bool has_edge_cases =
-        is_integer(type) &&
-        (op == Op::div || op == Op::rem || op == Op::shl || op == Op::shr || op == Op::convert);
+    const bool has_edge_cases = op == Op::div || op == Op::sqrt ||
+                                (is_integer(type) && (op == Op::rem || op == Op::shl ||
+                                                      op == Op::shr || op == Op::convert));
     return {.contract = flags.contract && rounds,
             .fast = flags.fast && rounds,
             .unchecked = flags.unchecked && has_edge_cases};
@@ -158,6 +158,10 @@ Value Builder::pure(Op op, Type type, std::span<const Value> args) {
 
 Value Builder::input(std::uint32_t parameter, std::uint64_t component, Type type) {
     return share({.op = Op::input, .type = type, .ref = parameter, .imm = component});
+}
+
+Value Builder::hidden_zero() {
+    return share({.op = Op::hidden_zero, .type = Type::uint32});
 }
 
 void Builder::output(std::uint32_t parameter, std::uint64_t component, Value value) {

@@ -50,6 +50,7 @@ public:
     Value pure(Op op, Type type, std::span<const Value> args);
 
     Value input(std::uint32_t parameter, std::uint64_t component, Type type);
+    Value hidden_zero();
     void output(std::uint32_t parameter, std::uint64_t component, Value value);
     /// The index is an int32, already checked.
     Value load(std::uint32_t local, Value index);

@@ -35,7 +35,7 @@ using Values = std::vector<Value>;
 struct Flags {
     bool contract : 1 = false;   ///< May fuse with a neighbour that has the flag too.
     bool fast : 1 = false;       ///< May be reassociated or approximated.
-    bool unchecked : 1 = false;  ///< Its operands avoid the cases that hardware disagrees on.
+    bool unchecked : 1 = false;  ///< The hardware's own instruction will do, whatever its quirks.
     bool unlikely : 1 = false;   ///< On a branch: the condition is nearly always false.
 
     bool operator==(const Flags&) const = default;

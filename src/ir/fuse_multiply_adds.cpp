@@ -1,3 +1,4 @@
+#include "ir/analysis.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
 
@@ -6,14 +7,8 @@ namespace {
 
 class Fuser final : public Rewriter {
 public:
-    Fuser(const Function& source, Builder& out) : Rewriter(source, out), uses_(source) {
-        source.walk(source.body, [&](Value, const Inst& inst) {
-            for (const Value arg : inst.args) ++uses_[arg];
-            for (const Block& block : inst.blocks) {
-                for (const Value yield : block.yields) ++uses_[yield];
-            }
-        });
-    }
+    Fuser(const Function& source, Builder& out)
+        : Rewriter(source, out), uses_(count_uses(source)) {}
 
 private:
     /// With a second use, one would see the product rounded and the other not: p - p would not be

@@ -56,8 +56,10 @@ Simpler simplify_cast(Builder& b, const Inst& inst) {
     if (is_integer(from) && is_integer(inst.type) && size_of(from) == size_of(inst.type)) {
         return b.bitcast(x, inst.type);
     }
+    // Widening loses nothing, and a device without wide types is glad to skip it.
     const auto narrow = operand_of(b, x, Op::convert);
-    if (narrow && from == Type::float64 && b.type_of(*narrow) == Type::float32) {
+    if (narrow && ((from == Type::float64 && b.type_of(*narrow) == Type::float32) ||
+                   (from == Type::int64 && b.type_of(*narrow) == Type::int32))) {
         return b.convert(*narrow, inst.type);
     }
     return std::nullopt;

@@ -34,6 +34,7 @@ Interpreter::Flow Interpreter::execute(const Block& block, const Inst* loop) {
             return i < inst.args.size() ? values_[inst.args[i]] : 0;
         };
         switch (inst.op) {
+            case Op::hidden_zero:
             case Op::input:
             case Op::output: break;
             case Op::load: values_[value] = locals_[inst.ref].at(arg(0)); break;

@@ -28,6 +28,7 @@ enum class Kind : std::uint8_t {
     X(carried,       0, leaf,       special,  0) /* a loop's variable, at the top of a trip */     \
     X(result,        0, leaf,       special,  0) /* a value that leaves a branch or a loop */      \
     X(input,         0, other_pure, special,  1) /* component imm of parameter ref */              \
+    X(hidden_zero,   0, other_pure, special,  0) /* a uint32 0 that no optimiser can see */        \
     X(output,        1, effect,     special,  1) /* likewise; only in the outermost block */       \
     X(load,          1, read,       special,  2) /* local[ref][index] */                           \
     X(store,         2, effect,     special,  2) /* local[ref][index] = value */                   \
@@ -57,7 +58,7 @@ enum class Kind : std::uint8_t {
     X(ne,            2, comparison, any,      1)                                                   \
     X(lt,            2, comparison, number,   1)                                                   \
     X(le,            2, comparison, number,   1)                                                   \
-    X(fma,           3, arithmetic, real,     1)                                                   \
+    X(fma,           3, arithmetic, real,     1) /* with `contract`, it may round twice */         \
     X(sqrt,          1, arithmetic, real,    10)                                                   \
     X(floor,         1, arithmetic, real,     1)                                                   \
     X(ceil,          1, arithmetic, real,     1)                                                   \

@@ -17,6 +17,10 @@ Function unroll_loops(const Function& function);
 /// Removes what no output or check depends on, down to single results of branches and loops.
 void remove_dead_code(Function& function);
 
+/// In `fast` products, multiplies the repeated factors and constants first, so that x*l*l*l and
+/// y*l*l*l share their cube.
+Function regroup_products(const Function& function);
+
 /// Fuses a product into the sum that is its only use, where both have the `contract` flag.
 /// Doing it here, and not in each driver, keeps it away from the code that must not fuse.
 Function fuse_multiply_adds(const Function& function);

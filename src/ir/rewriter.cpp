@@ -66,6 +66,7 @@ void Rewriter::visit(Value value) {
 
 Value Rewriter::replace(const Inst& inst, const Values& args) {
     if (inst.op == Op::input) return out_.input(inst.ref, inst.imm, inst.type);
+    if (inst.op == Op::hidden_zero) return out_.hidden_zero();
     return out_.pure(inst.op, inst.type, args);
 }
 

@@ -101,6 +101,7 @@ private:
                        same_types(std::span(inst.args).subspan(1), owner->results);
             case Op::select:
                 return arg(0) == Type::boolean && arg(1) == inst.type && arg(2) == inst.type;
+            case Op::hidden_zero: return inst.type == Type::uint32;
             case Op::convert: return true;
             case Op::bitcast: return size_of(arg(0)) == size_of(inst.type);
             case Op::unpack_half: return arg(0) == Type::uint32 && inst.type == Type::float32;

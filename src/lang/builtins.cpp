@@ -24,6 +24,11 @@ Term sign(Terms a) {
     return select(a[0] > 0, a[0].number(1), select(a[0] < 0, a[0].number(-1), a[0]));
 }
 
+Term fused_multiply_add(Terms a) {
+    const ir::FlagScope rounds_once(*a[0].builder, {});
+    return apply(Op::fma, a[0], a[1], a[2]);
+}
+
 Term smoothstep(Terms a) {
     const Term t = clamp((a[2] - a[0]) / (a[1] - a[0]), a[0].number(0), a[0].number(1));
     return t * t * (3 - 2 * t);
@@ -63,7 +68,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"exp", 1, Op::exp},              {"exp2", 1, Op::exp2},            {"expm1", 1, Op::expm1},
     {"log", 1, Op::log},              {"log2", 1, Op::log2},            {"log10", 1, Op::log10},
     {"log1p", 1, Op::log1p},          {"pow power", 2, Op::pow},        {"hypot", 2, Op::hypot},
-    {"sqrt", 1, Op::sqrt},            {"cbrt", 1, Op::cbrt},            {"fma", 3, Op::fma},
+    {"sqrt", 1, Op::sqrt},            {"cbrt", 1, Op::cbrt},            
     {"erf", 1, Op::erf},              {"erfc", 1, Op::erfc},            {"fabs", 1, Op::abs},
     {"floor", 1, Op::floor},          {"ceil", 1, Op::ceil},            {"trunc", 1, Op::trunc},
     {"rint roundEven", 1, Op::rint},  {"fmod", 2, Op::fmod},            {"copysign", 2, Op::copysign},
@@ -74,6 +79,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"max maximum", 2, Op::max, nullptr, numbers},
 
     composed("clamp clip", 3, [](Terms a) { return clamp(a[0], a[1], a[2]); }, numbers),
+    composed("fma", 3, fused_multiply_add),
     composed("sign", 1, sign, numbers),
     composed("radians deg2rad", 1, [](Terms a) { return a[0] * (std::numbers::pi / 180); }),
     composed("degrees rad2deg", 1, [](Terms a) { return a[0] * (180 / std::numbers::pi); }),

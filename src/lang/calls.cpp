@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <limits>
+#include <array>
 
 #include "lang/parser.h"
 #include "lang/translator.h"
@@ -90,9 +90,22 @@ std::optional<Operand> Translator::call_special(const Expr& expr) {
 std::optional<Operand> Translator::call_library_special(const Expr& expr) {
     // run_if sees the name.
     if (expr.token.is("unlikely")) return translate(expr.operands[0]);
-    if (!expr.token.is("rsqrt_guess")) return std::nullopt;
-    return operators_.scalar(b_.apply(Op::rsqrt_guess, translate(expr.operands[0]).parts),
-                             expr.span);
+    struct Special {
+        std::string_view name;
+        Op op;
+        ir::Flags flags = {};
+    };
+    constexpr std::array specials{Special{"mad", Op::fma, {.contract = true}},
+                                  Special{"rsqrt_guess", Op::rsqrt_guess},
+                                  Special{"rough_div", Op::div, {.unchecked = true}},
+                                  Special{"rough_sqrt", Op::sqrt, {.unchecked = true}}};
+    const auto* special = std::ranges::find(specials, expr.token.text, &Special::name);
+    if (special == specials.end()) return std::nullopt;
+    std::vector<Operand> args;
+    for (const Expr& operand : expr.operands) args.push_back(translate(operand));
+    const ir::FlagScope flags(b_, special->flags);
+    const Builtin builtin{special->name, info(special->op).operands, special->op};
+    return operators_.on_components(args, DType::float32, expr.span, builtin);
 }
 
 Operand Translator::call_helper(const Expr& expr, const std::vector<const Definition*>& overloads) {

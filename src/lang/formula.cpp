@@ -209,7 +209,8 @@ private:
     Number cast(const Number& x, DType type) {
         // Integers would wrap, so they go through a float that holds them.
         const bool may_wrap = is_integer(x.term.type()) && is_integer(type) && x.type != type;
-        const Term from = may_wrap ? x.term.to(DType::float64) : x.term;
+        const Term from =
+            may_wrap ? x.term.to(size_of(type) <= 2 ? DType::float32 : DType::float64) : x.term;
         return {from.with(ir::narrow(b_, from.value, type)), type};
     }
 

@@ -20,10 +20,10 @@ private:
             const ir::Inst root{.op = Op::rsqrt, .type = inst.type, .flags = inst.flags};
             return replace(root, mapped(source_[inst.args[1]].args));
         }
-        if (info(inst.op).kind != ir::Kind::math || inst.op == Op::rsqrt_guess ||
-            target_.has_native(inst)) {
-            return Rewriter::replace(inst, args);
+        if (inst.op == Op::fma && inst.flags.contract && !target_.has_mad) {
+            return out_.apply(Op::add, {out_.apply(Op::mul, {args[0], args[1]}), args[2]});
         }
+        if (!needs_library(inst)) return Rewriter::replace(inst, args);
         expanded_any = true;
         const bool is_double = inst.type == ir::Type::float64;
         const math::Hardware hardware{target_.has_fma, is_double ? target_.double_rsqrt_guess_bits
@@ -31,6 +31,23 @@ private:
         const ir::Type real = is_double ? ir::Type::float64 : ir::Type::float32;
         return inline_call(out_, math::implementation(inst.op, real, inst.flags.fast, hardware),
                            args);
+    }
+
+    bool needs_library(const ir::Inst& inst) const {
+        switch (inst.op) {
+            case Op::rsqrt_guess: return false;
+            case Op::fma: return !inst.flags.contract && !target_.has_fma;
+            case Op::floor:
+            case Op::ceil:
+            case Op::trunc:
+            case Op::rint:
+                return target_.has_rough_double_rounding && inst.type == ir::Type::float64;
+            case Op::div:
+            case Op::sqrt:
+                return target_.has_rough_division && inst.type == ir::Type::float32 &&
+                       !inst.flags.unchecked;
+            default: return info(inst.op).kind == ir::Kind::math && !target_.has_native(inst);
+        }
     }
 
     /// 1 / sqrt(x) may fuse, as a * b + c may: rsqrt is within the bound of either step.

@@ -7,10 +7,14 @@ namespace fw::lower {
 
 ir::Function for_target(const ir::Function& function, const Target& target) {
     const IeeeMode mode;
-    ir::Function lowered = expand_math(function, target);
+    ir::Function lowered = expand_math(ir::regroup_products(function), target);
     ir::remove_dead_code(lowered);
-    if (target.has_fma) lowered = ir::fuse_multiply_adds(lowered);
-    return ir::optimize(guard_edge_cases(lowered));
+    if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
+    lowered = ir::optimize(guard_edge_cases(lowered));
+    if (target.cuts_loops) lowered = detect_cut_loops(lowered);
+    if (target.licence != Licence::none) lowered = hide_from_driver(lowered, target.licence);
+    ir::verify(lowered);
+    return lowered;
 }
 
 }  // namespace fw::lower

@@ -8,8 +8,20 @@
 
 namespace fw::lower {
 
+/// What a driver's optimiser does to floats, however it is asked not to.
+enum class Licence : std::uint8_t { none, folds_special_values, reassociates };
+
 struct Target {
+    /// An fma that surely rounds once, and one that may.
     bool has_fma = false;
+    bool has_mad = has_fma;
+    /// Division and sqrt of float32 are a few ULP off, and wrong for the largest divisors.
+    bool has_rough_division = false;
+    /// floor, ceil, trunc and rint of float64 cannot be trusted.
+    bool has_rough_double_rounding = false;
+    /// The driver ends loops early, without a word, once an invocation has looped too long.
+    bool cuts_loops = false;
+    Licence licence = Licence::none;
     /// The good bits of `rsqrt_guess` for float32 and for float64, or 0 if there is none.
     int float_rsqrt_guess_bits = 0;
     int double_rsqrt_guess_bits = 0;
@@ -30,5 +42,12 @@ ir::Function expand_math(const ir::Function& function, const Target& target);
 /// Spells out what hardware disagrees on: division by zero, long shifts, floats that no integer
 /// holds, and NaN in min and max.
 ir::Function guard_edge_cases(const ir::Function& function);
+
+/// Ends the function with a check that fails if the driver has cut any loop short.
+ir::Function detect_cut_loops(const ir::Function& function);
+
+/// Passes floats through an operation that the driver cannot see through, wherever its licence
+/// could change a result.
+ir::Function hide_from_driver(const ir::Function& function, Licence licence);
 
 }  // namespace fw::lower

@@ -55,7 +55,14 @@ void Taint::set(const std::string& message) {
 }
 
 Array Array::allocate(Queue& queue, DType type, const Axes& shape) {
-    auto memory = queue.device.allocate(count_elements(shape.all()) * size_of(type));
+    const std::size_t bytes = count_elements(shape.all()) * size_of(type);
+    if (bytes > queue.device.limits.most_array_bytes) {
+        fail(ErrorKind::device,
+             "{}'s limit is {} bytes in one array, and this one needs {}; split it, or use another "
+             "device",
+             queue.id, queue.device.limits.most_array_bytes, bytes);
+    }
+    auto memory = queue.device.allocate(bytes);
     const std::int64_t origin = memory->address;
     return {std::make_shared<Storage>(Storage{queue, std::move(memory)}),
             origin,
@@ -93,7 +100,7 @@ bool Array::is_contiguous() const {
     return true;
 }
 
-Array::Extent Array::extent() const {
+Extent Array::extent() const {
     Extent range{origin, origin + size_of(type)};
     for (int axis = 0; axis < rank(); ++axis) {
         if (shape[axis] == 0) return {origin, origin};

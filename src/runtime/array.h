@@ -97,13 +97,6 @@ struct Array {
     bool is_contiguous() const;
     const devices::Memory* memory() const { return storage ? storage->memory.get() : nullptr; }
 
-    struct Extent {
-        std::int64_t begin;
-        std::int64_t end;
-
-        std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
-    };
-    /// The addresses that the elements lie between.
     Extent extent() const;
 
     Array transposed() const;
@@ -111,22 +104,5 @@ struct Array {
     /// Needs an array of one axis or in C order.
     Array reshaped(const Axes& new_shape) const;
 };
-
-/// Calls `visit` with the distance in bytes of each element from the origin, in C order.
-template <class Visitor>
-void for_each_offset(const Axes& shape, const Axes& strides, Visitor visit) {
-    if (count_elements(shape.all()) == 0) return;
-    PerAxis place{};
-    for (std::int64_t offset = 0;;) {
-        visit(offset);
-        int axis = shape.size() - 1;
-        for (; axis >= 0 && ++place[axis] == shape[axis]; --axis) {
-            offset -= (shape[axis] - 1) * strides[axis];
-            place[axis] = 0;
-        }
-        if (axis < 0) return;
-        offset += strides[axis];
-    }
-}
 
 }  // namespace fw::runtime

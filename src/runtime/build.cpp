@@ -2,7 +2,9 @@
 
 #include <list>
 
+#include "ir/analysis.h"
 #include "runtime/disk_cache.h"
+#include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/process.h"
 
@@ -13,29 +15,46 @@ namespace {
 /// nothing. A kernel also holds on to its own.
 class MemoryCache {
 public:
-    std::shared_ptr<devices::Program> find(const Queue& queue, const std::string& source) {
-        const auto entry = std::ranges::find_if(
-            entries_, [&](const Entry& e) { return e.queue == &queue && e.source == source; });
+    /// The source decides the machine code, but a program also knows how to pass its arrays.
+    struct Key {
+        const Queue* queue;
+        Variant variant;
+        std::vector<std::pair<ir::Role, int>> roles_and_widths;
+        std::string source;
+
+        bool operator==(const Key&) const = default;
+    };
+
+    std::shared_ptr<devices::Program> find(const Key& key) {
+        const auto entry = std::ranges::find(entries_, key, &Entry::key);
         if (entry == entries_.end()) return nullptr;
         entries_.splice(entries_.begin(), entries_, entry);
         return entry->program;
     }
 
-    void store(const Queue& queue, std::string source, std::shared_ptr<devices::Program> program) {
-        entries_.push_front({&queue, std::move(source), std::move(program)});
+    void store(Key key, std::shared_ptr<devices::Program> program) {
+        entries_.push_front({std::move(key), std::move(program)});
         if (entries_.size() > capacity) entries_.pop_back();
     }
 
 private:
     struct Entry {
-        const Queue* queue;
-        std::string source;
+        Key key;
         std::shared_ptr<devices::Program> program;
     };
 
     static constexpr std::size_t capacity = 256;
     std::list<Entry> entries_;
 };
+
+std::vector<std::uint32_t> scalar_loop_bounds(const devices::Code& code) {
+    std::vector<std::uint32_t> bounds = loop_bounds(code.function);
+    std::erase_if(bounds, [&](std::uint32_t i) {
+        return code.variant.bindings[i].access != Access::scalar ||
+               !is_integer(code.variant.bindings[i].storage);
+    });
+    return bounds;
+}
 
 }  // namespace
 
@@ -59,21 +78,53 @@ Variant plain_variant(const ir::Function& function) {
     return variant;
 }
 
-Built build(Queue& queue, const ir::Function& function, const Variant& variant) {
+devices::Code specialize_for(Queue& queue, const ir::Function& function, const Variant& variant) {
     queue.device.require_usable();
     const SetupLock lock;
-    const IeeeMode mode;
-    const devices::Compiler* compiler = queue.device.compiler();
-    const lower::Target target = compiler != nullptr ? compiler->target() : lower::Target();
-    const devices::Code code =
-        specialize(function, variant, compiler != nullptr ? &target : nullptr);
-    const auto faults = std::make_shared<const std::vector<std::string>>(code.function.faults);
-    if (compiler == nullptr) return {{queue.device.load(code, {}), faults}, "interpreted"};
+    devices::Code code = specialize(function, variant, nullptr);
+    for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
+        if (queue.device.features.supports(type) || !uses_type(code.function, type)) continue;
+        fail(ErrorKind::device,
+             "{} has no {}, which this kernel needs; use {}, or another device such as 'cpu'",
+             queue.id, name_of(type),
+             is_float(type) ? "float (for a formula, --dtype float32)" : "32-bit integers");
+    }
+    for (const ir::Parameter& array : code.function.parameters) {
+        const bool is_stored =
+            variant.bindings[&array - code.function.parameters.data()].access != Access::scalar;
+        if (!is_stored || queue.device.features.supports(array.type)) continue;
+        fail(ErrorKind::device,
+             "{} cannot read or write {}, the type of '{}'; pass it from the host, or in 32 bits",
+             queue.id, name_of(array.type), array.name);
+    }
+    if (const devices::Compiler* compiler = queue.device.compiler()) {
+        code.function = lower::for_target(code.function, compiler->target());
+    }
+    return code;
+}
 
-    std::string source = compiler->generate(code);
+Built build(Queue& queue, const devices::Code& code) {
+    const SetupLock lock;
+    const IeeeMode mode;
+    const auto built = [&](std::shared_ptr<devices::Program> program, std::string_view origin) {
+        const ir::Function& function = code.function;
+        return Built{
+            {std::move(program), std::make_shared<const std::vector<std::string>>(function.faults),
+             cost_of(function, function.body), scalar_loop_bounds(code)},
+            code.variant.tuning,
+            origin};
+    };
+    const devices::Compiler* compiler = queue.device.compiler();
+    if (compiler == nullptr) return built(queue.device.load(code, {}), "interpreted");
+
+    const std::string source = compiler->generate(code);
+    MemoryCache::Key identity{&queue, code.variant, {}, source};
+    for (const ir::Parameter& parameter : code.function.parameters) {
+        identity.roles_and_widths.emplace_back(parameter.role, parameter.width);
+    }
     auto& memory = immortal<MemoryCache>();
-    if (auto program = memory.find(queue, source))
-        return {{std::move(program), faults}, "from the memory cache"};
+    if (auto program = memory.find(identity))
+        return built(std::move(program), "from the memory cache");
 
     const DiskCache disk = DiskCache::for_user();
     const std::string key = compiler->fingerprint() + "\n" + source;
@@ -81,8 +132,8 @@ Built build(Queue& queue, const ir::Function& function, const Variant& variant) 
     const std::string_view origin = blob ? "from the disk cache" : "compiled";
     if (!blob) disk.store(key, blob.emplace(compiler->compile(source)));
     const std::shared_ptr<devices::Program> program = queue.device.load(code, *blob);
-    memory.store(queue, std::move(source), program);
-    return {{program, faults}, origin};
+    memory.store(std::move(identity), program);
+    return built(program, origin);
 }
 
 }  // namespace fw::runtime

@@ -1,21 +1,16 @@
 #include "runtime/kernel.h"
 
-#include <chrono>
+#include <map>
 
 #include "runtime/launch_plan.h"
 #include "runtime/operands.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
+#include "support/stopwatch.h"
 
 namespace fw::runtime {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// Each thread keeps these from call to call, so that a warm call allocates nothing.
 struct Workspace {
@@ -144,7 +139,7 @@ Event Kernel::run(const Call& call) {
         *call.results = allocate_outputs(queue, kernel.function, shape, slots, outputs);
     require_separate_outputs(parameters, slots);
     if (call.explanation != nullptr) {
-        *call.explanation = {&queue, shape.axes, &kernel.function, {}, {}, 0, 0};
+        *call.explanation = {&queue, shape.axes, &kernel.function};
     }
     if (count_elements(shape.axes.all()) == 0) return nullptr;
 
@@ -163,17 +158,47 @@ Event Kernel::run(const Call& call) {
 Event Kernel::launch_staged(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
                             Explanation* explanation) {
     const Parameters parameters = kernel.function.parameters;
-    std::vector<std::pair<Array, Array>> downloads;
+    struct Download {
+        Array staged;
+        Array host;
+        Array original;
+    };
+    std::vector<Download> downloads;
     for (std::size_t i = 0; i < slots.size(); ++i) {
         Array& array = slots[i]->array;
         if (slots[i]->number || !array.is_on_host()) continue;
-        Array staged = stage(queue, array, parameters[i].is_input());
-        if (parameters[i].is_output()) downloads.emplace_back(staged, array);
+        // The host does the conversion on load or store, if the device lacks only the array's type.
+        const DType held =
+            parameters[i].type == DType::boolean ? DType::int32 : ir::promoted(parameters[i].type);
+        const auto& features = queue.device.features;
+        Array host = array;
+        if (!features.supports(array.type) && features.supports(held)) {
+            host = Array::allocate(cpu_queue(), held, array.shape);
+            if (parameters[i].is_input()) convert(array, parameters[i].type, host);
+        }
+        Array staged = stage(queue, host, parameters[i].is_input());
+        if (parameters[i].is_output()) downloads.push_back({staged, host, array});
         array = std::move(staged);
     }
     wait(launch(queue, kernel, slots, shape, explanation));
-    for (const auto& [staged, host] : downloads) download(staged, host);
+    for (const auto& [staged, host, original] : downloads) {
+        download(staged, host);
+        if (host.type != original.type) convert(host, host.type, original);
+    }
     return nullptr;
+}
+
+void Kernel::convert(const Array& from, DType through, const Array& to) {
+    Kernel& identity = [&]() -> Kernel& {
+        const SetupLock lock;
+        const std::string text = fmt::format("{0} same({0} x) {{ return x; }}", name_of(through));
+        return immortal<std::map<DType, Kernel>>()
+            .try_emplace(through, text, Options{.device = "cpu"})
+            .first->second;
+    }();
+    std::array arguments{Argument{.array = from}, Argument{.array = to}};
+    wait(identity.launch(cpu_queue(), *identity.plain_, {arguments.data(), &arguments[1]},
+                         from.shape, nullptr));
 }
 
 Event Kernel::launch(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
@@ -185,17 +210,19 @@ Event Kernel::launch(Queue& queue, Typed& kernel, const Slots& slots, const Axes
     Launch launch = make_launch(parameters, slots, shape, workspace.operands);
     const auto first_output = std::ranges::find_if(parameters, &ir::Parameter::is_output);
     simplify_axes(launch, first_output - parameters.begin(), queue.device.limits.shortest_row);
-    classify(parameters, slots, launch, variant);
+    classify(parameters, slots, queue.device.features, launch, variant);
 
-    const Compiled& compiled = kernel.compiled.find_or_add(
+    Compiled& compiled = kernel.compiled.find_or_add(
         [&](const Compiled& candidate) {
             return candidate.queue == &queue && candidate.variant == variant;
         },
         [&] {
-            const auto start = Clock::now();
-            return Compiled{&queue, variant, build(queue, kernel.function, variant),
-                            seconds_since(start)};
+            const Stopwatch watch;
+            return Compiled{&queue, variant,
+                            Tuner(queue, kernel.function, variant, options_.variant),
+                            watch.seconds()};
         });
+    const Built& built = compiled.tuner.choose(launch);
 
     workspace.uses.clear();
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -206,19 +233,20 @@ Event Kernel::launch(Queue& queue, Typed& kernel, const Slots& slots, const Axes
         workspace.uses.push_back(
             {array.storage.get(), parameters[i].is_input(), parameters[i].is_output(), is_whole});
     }
-    if (explanation == nullptr)
-        return queue.submit(compiled.built.executable, launch, workspace.uses);
+    if (explanation == nullptr) return queue.submit(built.executable, launch, workspace.uses);
 
-    const auto start = Clock::now();
-    Event event = queue.submit(compiled.built.executable, launch, workspace.uses);
+    const Stopwatch watch;
+    Event event = queue.submit(built.executable, launch, workspace.uses);
     wait(event);
     *explanation = {&queue,
                     shape,
                     &kernel.function,
                     variant,
-                    compiled.built.origin,
+                    compiled.tuner.candidates(),
+                    built.origin,
                     compiled.build_seconds,
-                    seconds_since(start)};
+                    watch.seconds()};
+    explanation->variant->tuning = built.tuning;
     return event;
 }
 

@@ -4,7 +4,7 @@
 
 #include "lang/program.h"
 #include "runtime/arguments.h"
-#include "runtime/build.h"
+#include "runtime/tuner.h"
 #include "support/append_list.h"
 
 namespace fw::runtime {
@@ -15,8 +15,9 @@ struct Explanation {
     Axes shape;
     const ir::Function* function = nullptr;
     /// None if there were no elements.
-    std::optional<Variant> variant;
-    std::string_view code_origin;
+    std::optional<Variant> variant = std::nullopt;
+    std::vector<Tuning> candidates = {};
+    std::string_view code_origin = {};
     double build_seconds = 0;
     double run_seconds = 0;
 };
@@ -47,7 +48,7 @@ private:
     struct Compiled {
         const Queue* queue;
         Variant variant;
-        Built built;
+        Tuner tuner;
         double build_seconds;
     };
     struct Typed {
@@ -63,6 +64,9 @@ private:
                  Explanation* explanation);
     Event launch_staged(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
                         Explanation* explanation);
+
+    /// Copies between host arrays of different types, by way of a value of type `through`.
+    static void convert(const Array& from, DType through, const Array& to);
 
     const Options options_;
     const lang::Program program_;

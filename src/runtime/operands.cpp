@@ -88,7 +88,7 @@ Launch make_launch(Parameters parameters, const Slots& slots, const Axes& shape,
         if (i >= slots.size()) {
             describe_position(parameters[i], shape, operands[i]);
         } else if (const std::optional<Scalar>& number = slots[i]->number) {
-            operands[i].origin = static_cast<std::int64_t>(number->bits);
+            operands[i].origin = number->as_signed();
         } else {
             describe_array(parameters[i], slots[i]->array, shape.size(), operands[i]);
         }
@@ -98,19 +98,23 @@ Launch make_launch(Parameters parameters, const Slots& slots, const Axes& shape,
     return launch;
 }
 
-void classify(Parameters parameters, const Slots& slots, Launch& launch, Variant& variant) {
+void classify(Parameters parameters, const Slots& slots, const devices::Features& features,
+              Launch& launch, Variant& variant) {
     const int inner = launch.rank - 1;
     variant.rank = launch.rank;
     variant.bindings.clear();
     for (std::size_t i = 0; i < parameters.size(); ++i) {
         const ir::Parameter& parameter = parameters[i];
         const bool is_index = parameter.role == ir::Role::index;
+        // A device without 64-bit integers holds no array long enough to need them for an index.
+        const DType number_type =
+            i >= slots.size() && !features.has_int64 ? DType::int32 : parameter.type;
         if (!is_index && (i >= slots.size() || slots[i]->number)) {
-            variant.bindings.push_back({parameter.type, Access::scalar});
+            variant.bindings.push_back({number_type, Access::scalar});
             continue;
         }
         Operand& operand = launch.operands[i];
-        Binding binding{is_index ? parameter.type : slots[i]->array.type, Access::strided};
+        Binding binding{is_index ? number_type : slots[i]->array.type, Access::strided};
         const std::int64_t size = is_index ? 1 : size_of(binding.storage);
         // A lone element may as well use the code that longer arrays do.
         if (launch.row_length() == 1) operand.strides[inner] = size * parameter.width;

@@ -17,6 +17,7 @@ Launch make_launch(Parameters parameters, const Slots& slots, const Axes& shape,
                    std::vector<Operand>& operands);
 
 /// Fills the variant's bindings and rank.
-void classify(Parameters parameters, const Slots& slots, Launch& launch, Variant& variant);
+void classify(Parameters parameters, const Slots& slots, const devices::Features& features,
+              Launch& launch, Variant& variant);
 
 }  // namespace fw::runtime

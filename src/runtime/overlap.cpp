@@ -18,14 +18,14 @@ std::int64_t period_of(const Array& array) {
 
 /// Marks each byte of each array, and reports whether any was marked twice.
 bool any_byte_repeats(std::initializer_list<const Array*> arrays) {
-    Array::Extent all{INT64_MAX, INT64_MIN};
+    Extent all{INT64_MAX, INT64_MIN};
     for (const Array* array : arrays) {
         all = {std::min(all.begin, array->extent().begin), std::max(all.end, array->extent().end)};
     }
     std::vector<bool> marked(all.bytes());
     bool repeats = false;
     for (const Array* array : arrays) {
-        for_each_offset(array->shape, array->strides, [&](std::int64_t offset) {
+        for_each_offset(array->shape.all(), array->strides.all(), [&](std::int64_t offset) {
             const auto first = marked.begin() + (array->origin + offset - all.begin);
             const auto last = first + size_of(array->type);
             repeats = repeats || std::find(first, last, true) != last;
@@ -39,8 +39,8 @@ bool any_byte_repeats(std::initializer_list<const Array*> arrays) {
 
 bool may_overlap(const Array& a, const Array& b) {
     if (a.memory() != b.memory() && !(a.is_on_host() && b.is_on_host())) return false;
-    const Array::Extent x = a.extent();
-    const Array::Extent y = b.extent();
+    const Extent x = a.extent();
+    const Extent y = b.extent();
     if (std::max(x.begin, y.begin) >= std::min(x.end, y.end)) return false;
     // Columns of one table, or every other element, fall at different places in a common period.
     const std::int64_t period = std::gcd(period_of(a), period_of(b));

@@ -1,7 +1,9 @@
 #include "runtime/queue.h"
 
 #include <thread>
+#include <utility>
 
+#include "ir/analysis.h"
 #include "runtime/launch_plan.h"
 #include "support/fail.h"
 
@@ -23,6 +25,29 @@ namespace {
 
 bool any_tainted(std::span<const Use> uses) {
     return std::ranges::any_of(uses, [](const Use& use) { return use.storage->taint->is_set(); });
+}
+
+/// A driver that is still working while the process exits may crash as its globals are destroyed.
+/// The main thread's own variables go before any of those, so one of them does the waiting.
+void finish_before_exit(Queue& queue) {
+    static constinit thread_local bool has_ended = false;
+    struct Waiter {
+        std::vector<Queue*> queues;
+        ~Waiter() {
+            has_ended = true;
+            for (Queue* used : queues) {
+                try {
+                    if (used->device.is_alive()) used->finish();
+                } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left
+                                                   // to tell
+                }
+            }
+        }
+    };
+    static constinit thread_local const Queue* last = nullptr;
+    if (std::exchange(last, &queue) == &queue || has_ended || !is_main_thread()) return;
+    thread_local Waiter waiter;
+    if (std::ranges::count(waiter.queues, &queue) == 0) waiter.queues.push_back(&queue);
 }
 
 void call_back(const Event& event, const Callback& callback) {
@@ -59,15 +84,35 @@ Queue::Queue(std::string device_id, std::unique_ptr<devices::Device> owned_devic
       is_host(device.is_host()),
       owned_device_(std::move(owned_device)) {}
 
-void Queue::launch_in_parts(devices::Program& program, Launch& launch) const {
-    for_each_part(launch, device.limits.most_elements,
-                  [&](const Launch& part) { program.launch(part); });
+std::int64_t Executable::part_size(const devices::Limits& limits, const Launch& launch) const {
+    if (limits.most_work == 0) return limits.most_elements;
+    double work = std::max(cost, 1.0);
+    for (const std::uint32_t bound : loop_bounds) {
+        work *=
+            std::max(1.0, static_cast<double>(launch.operands[bound].origin) / ir::assumed_trips);
+    }
+    // Fewer would leave the GPU idle, and not finish any sooner.
+    constexpr double fewest = 1 << 14;
+    return static_cast<std::int64_t>(std::min(std::max(limits.most_work / work, fewest),
+                                              static_cast<double>(limits.most_elements)));
+}
+
+void Queue::launch_in_parts(const Executable& executable, Launch& launch) const {
+    for_each_part(launch, executable.part_size(device.limits, launch),
+                  [&](const Launch& part) { executable.program->launch(part); });
+}
+
+void Queue::finish() {
+    if (is_host) return;
+    const std::unique_ptr<devices::Fence> fence = device.make_fence();
+    fence->record();
+    fence->wait();
 }
 
 Event Queue::run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses) {
     std::uint32_t status = 0;
     launch.status = &status;
-    launch_in_parts(*executable.program, launch);
+    launch_in_parts(executable, launch);
     launch.status = nullptr;
     if (status == 0 && !any_tainted(uses)) return nullptr;
     std::string failure = Watch(executable, uses).settle(status);
@@ -78,13 +123,15 @@ Event Queue::run_on_host(const Executable& executable, Launch& launch, std::span
 Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses) {
     if (is_host) return run_on_host(executable, launch, uses);
     device.require_usable();
+    finish_before_exit(*this);
+    launch.status = nullptr;
     const std::scoped_lock lock(mutex_);
     Event event = next_event();
     while (!watched_.empty() && fence_of(*watched_.front().event).is_reached()) {
         settle_through(watched_.front().event->number);
     }
     if (executable.faults->empty() && watched_.empty() && !any_tainted(uses)) {
-        launch_in_parts(*executable.program, launch);
+        launch_in_parts(executable, launch);
         return event;
     }
 
@@ -95,7 +142,7 @@ Event Queue::submit(const Executable& executable, Launch& launch, std::span<cons
     }
     launch.status = &words[next_status_word_ % words.size()];
     *launch.status = 0;
-    launch_in_parts(*executable.program, launch);
+    launch_in_parts(executable, launch);
     ++next_status_word_;
     Watch& watch = watched_.emplace_back(executable, uses);
     watch.event = event;

@@ -14,6 +14,13 @@ struct Executable {
     std::shared_ptr<devices::Program> program;
     /// The message for each of its checks.
     std::shared_ptr<const std::vector<std::string>> faults;
+    /// For each element, by ir::cost_of; and the scalar parameters that may say how long its loops
+    /// are.
+    double cost = 0;
+    std::vector<std::uint32_t> loop_bounds = {};
+
+    /// How many elements of this launch the device should be given at once.
+    std::int64_t part_size(const devices::Limits& limits, const Launch& launch) const;
 };
 
 /// How a launch touches an allocation.
@@ -46,6 +53,9 @@ public:
 
     Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
 
+    /// Waits for all that is queued.
+    void finish();
+
     /// Waits for what is queued, and throws if the allocation holds the outcome of a failed launch.
     void require_sound(const Storage& storage);
 
@@ -72,7 +82,7 @@ private:
     };
 
     Event run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses);
-    void launch_in_parts(devices::Program& program, Launch& launch) const;
+    void launch_in_parts(const Executable& executable, Launch& launch) const;
     Event next_event();
     devices::Fence& fence_of(Completion& completion);
     void settle_through(std::uint64_t number);

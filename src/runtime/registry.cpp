@@ -13,7 +13,11 @@ namespace {
 Availability discover(const devices::Backend& backend) {
     Availability found{backend.name, {}, {}};
     try {
-        for (auto& device : backend.discover()) {
+        devices::Devices all = backend.discover();
+        // A bare "vulkan" should be a real GPU if there is one.
+        std::ranges::stable_partition(
+            all, [](const auto& device) { return !device->features.is_software; });
+        for (auto& device : all) {
             const std::string id = device->is_host()
                                        ? std::string(backend.name)
                                        : fmt::format("{}:{}", backend.name, found.queues.size());

@@ -15,7 +15,7 @@ namespace {
 using devices::host_pointer;
 
 std::span<std::byte> host_bytes(const Array& array) {
-    const Array::Extent extent = array.extent();
+    const Extent extent = array.extent();
     return {host_pointer(extent.begin), extent.bytes()};
 }
 
@@ -27,7 +27,7 @@ bool is_gapless(const Array& array) {
 
 /// New memory, seen through the same shape and strides.
 Array allocate_like(Queue& queue, const Array& model) {
-    const Array::Extent extent = model.extent();
+    const Extent extent = model.extent();
     const std::int64_t bytes = extent.end - extent.begin;
     Array array = Array::allocate(queue, DType::uint8, Axes({&bytes, 1}));
     array.origin += model.origin - extent.begin;
@@ -44,7 +44,7 @@ void copy_elements(const Array& from, const Array& to) {
     const std::int64_t length = from.rank() > 0 ? from.shape[inner] : 1;
     const Axes outer = from.shape.first(inner);
     std::int64_t row = 0;
-    for_each_offset(outer, from.strides, [&](std::int64_t offset) {
+    for_each_offset(outer.all(), from.strides.all(), [&](std::int64_t offset) {
         const std::byte* source = host_pointer(from.origin + offset);
         std::byte* target = host_pointer(to.origin);
         for (std::int64_t rest = row++, axis = inner - 1; axis >= 0; --axis) {

@@ -1,13 +1,17 @@
 #include "support/fail.h"
 
+#include <mutex>
+
 #include "support/process.h"
 
 namespace fw {
 namespace {
 
-std::function<void(const std::string&)>& warning_handler() {
-    return immortal<std::function<void(const std::string&)>, struct WarningHandler>();
-}
+/// It has a lock of its own, since a driver's thread may warn while another is setting up.
+struct Warnings {
+    std::mutex mutex;
+    std::function<void(const std::string&)> handler;
+};
 
 }  // namespace
 
@@ -18,13 +22,15 @@ void internal_error(std::string_view what, std::source_location where) {
 }
 
 void warn(const std::string& message) {
-    const SetupLock lock;
-    if (warning_handler()) warning_handler()(message);
+    auto& [mutex, handler] = immortal<Warnings>();
+    const std::scoped_lock lock(mutex);
+    if (handler) handler(message);
 }
 
 void set_warning_handler(std::function<void(const std::string&)> handler) {
-    const SetupLock lock;
-    warning_handler() = std::move(handler);
+    auto& warnings = immortal<Warnings>();
+    const std::scoped_lock lock(warnings.mutex);
+    warnings.handler = std::move(handler);
 }
 
 }  // namespace fw

@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -52,6 +53,20 @@ void watch_for_exit() {
 
 bool process_is_exiting() {
     return exiting;
+}
+
+bool is_main_thread() {
+    return gettid() == getpid();
+}
+
+SignalHandlersKept::SignalHandlersKept() {
+    for (int number = 1; number < std::ssize(saved_); ++number)
+        sigaction(number, nullptr, &saved_[number]);
+}
+
+SignalHandlersKept::~SignalHandlersKept() {
+    for (int number = 1; number < std::ssize(saved_); ++number)
+        sigaction(number, &saved_[number], nullptr);
 }
 
 std::optional<std::string> environment(const char* name) {

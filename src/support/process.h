@@ -3,6 +3,8 @@
 
 #include <pthread.h>
 
+#include <array>
+#include <csignal>
 #include <optional>
 #include <string>
 
@@ -26,6 +28,22 @@ void watch_for_exit();
 
 /// Handles that outlive `main` must not call a driver that has already been torn down.
 bool process_is_exiting();
+
+bool is_main_thread();
+
+/// Gives the host back its signal handlers at the end of a scope in which a driver may have set its
+/// own.
+class SignalHandlersKept {
+public:
+    SignalHandlersKept();
+    ~SignalHandlersKept();
+    SignalHandlersKept(const SignalHandlersKept&) = delete;
+    SignalHandlersKept& operator=(const SignalHandlersKept&) = delete;
+
+private:
+    /// The standard signals.
+    std::array<struct sigaction, 32> saved_{};
+};
 
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);

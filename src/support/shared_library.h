@@ -39,3 +39,7 @@ private:
 // A driver's functions are listed once, as X(name, Result(Arguments)). These expand the list.
 #define FW_DECLARE_FUNCTION(name, ...) std::add_pointer_t<__VA_ARGS__> name = nullptr;
 #define FW_BIND_FUNCTION(name, ...) library.bind(name, #name);
+// Or as X(name), where the driver's own header declares them.
+#define FW_DECLARE_AS_IN_HEADER(name) \
+    decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
+#define FW_BIND_DECLARED(name) library.bind(name, #name);

@@ -26,7 +26,18 @@ struct Globals {
 
 }  // namespace
 
-int main() try {
+/// Given device ids, it starts those first and in that order, since drivers share the process.
+int main(int argc, char** argv) try {
+    for (const char* id : std::span(argv, argc).subspan(1)) {
+        try {
+            const fw::Device device(id);
+        } catch (const fw::Error&) {
+            continue;
+        }
+        const fw::Array y =
+            fw::Kernel("2 * x + sin(x - 1)", {.device = id}).evaluate(std::vector<float>{1})[0];
+        require(y.to_vector<float>()[0] == 2, id);
+    }
     const std::vector<float> xs{1, 2, 3};
     std::vector<float> ys(3);
     globals.line(xs, ys);

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -46,10 +47,41 @@ def test_without_llvm_the_interpreter_runs_after_one_warning(flopwise):
 
 
 @pytest.mark.parametrize(
-    ("target", "sign"), [("llvm", " x float>"), ("asm", "flopwise_kernel:"), ("cuda", "__global__")]
+    ("target", "sign"),
+    [
+        ("llvm", " x float>"),
+        ("asm", "flopwise_kernel:"),
+        ("cuda", "__global__"),
+        ("vulkan", "#version 450"),
+        ("opencl", "__kernel"),
+        ("gles", "#version 300 es"),
+    ],
 )
 def test_emit(flopwise, target, sign):
     assert sign in flopwise("emit", "y = sin(x)", "--target", target)
+
+
+def test_a_variant_is_shown_pinned_tuned_and_remembered(flopwise, device):
+    def variants(*options):
+        flopwise(
+            "run",
+            "y = 2 * x",
+            "x=zeros:1e5",
+            "-o",
+            "y.npy",
+            "--device",
+            device,
+            "--explain",
+            *options,
+        )
+        return re.findall(r"(?:variant|or): (.*)", flopwise.errors)
+
+    last = variants()[-1]
+    assert variants("--variant", last)[0] == last
+    assert last in flopwise.refuses(
+        "run", "2 * x", "x=zeros:9", "--device", device, "--variant", "none"
+    )
+    assert variants("--variant", "tune")[0] == variants()[0]
 
 
 def test_emit_names_its_targets(flopwise):
@@ -77,7 +109,9 @@ def test_the_cache_is_reused_rebuilt_and_cleared(flopwise):
 
 
 def test_eight_processes_share_one_empty_cache(flopwise, device):
-    processes = [flopwise.start("run", "x * 3", "x=[1,2]", "--device", device) for _ in range(8)]
+    processes = [
+        flopwise.start("run", "x * 3", "x=linspace:1:2:2", "--device", device) for _ in range(8)
+    ]
     assert [process.communicate(timeout=120) for process in processes] == [
         ("result\n3\n6\n", "")
     ] * 8

@@ -11,6 +11,11 @@ ORBIT = Path(__file__).parents[2] / "benchmarks" / "orbit.fw"
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_main_job_agrees_with_numpy(flopwise, device, dtype):
+    if dtype == np.float64 and device.startswith("gles"):
+        assert "--dtype float32" in flopwise.refuses(
+            "run", "x", "x=[1]", "--device", device, status=1
+        )
+        return
     x = np.random.default_rng(1).uniform(0, 10, (301, 333)).astype(dtype)
     np.save("x.npy", x)
     flopwise("run", DAMPED, "x=x.npy", "-o", "y.npy", "--device", device)

@@ -25,7 +25,10 @@ std::string llvm_for(const std::string& text, Isa isa) {
 std::string cuda_for(const std::string& text, Precision precision = Precision::precise) {
     const auto& cuda = codegen::source::cuda_dialect();
     const devices::Code code = code_for(text, cuda.target(), precision);
-    return generate(cuda, code.function, code.variant).substr(cuda.preamble.size());
+    Variant variant = code.variant;
+    variant.tuning = codegen::source::grid_tunings(code.function, variant, 256)[0];
+    const std::string source = generate(cuda, code.function, variant);
+    return source.substr(source.find("__global__"));
 }
 
 bool has(const std::string& text, std::string_view part) {

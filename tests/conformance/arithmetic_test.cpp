@@ -13,6 +13,8 @@ namespace {
 template <class T>
 class Integers : public testing::Test {
 protected:
+    void SetUp() override { SKIP_WITHOUT(dtype_of<T>()); }
+
     static constexpr T lowest = std::numeric_limits<T>::min();
     static constexpr T highest = std::numeric_limits<T>::max();
     static constexpr T width = 8 * sizeof(T);
@@ -85,8 +87,9 @@ TYPED_TEST(Integers, FloatsTruncateAndSaturate) {
     const Doubles x{
         NAN, INFINITY, -INFINITY, 1e30, std::ldexp(1, std::numeric_limits<TypeParam>::digits),
         2.9, -2.9,     -0.5};
-    EXPECT_EQ(Self::from(x), expected);
     EXPECT_EQ(Self::from(Floats(x.begin(), x.end())), expected);
+    SKIP_WITHOUT(DType::float64);
+    EXPECT_EQ(Self::from(x), expected);
 }
 
 TEST(Arithmetic, ConstantsFollowTheSameRules) {
@@ -97,6 +100,7 @@ TEST(Arithmetic, ConstantsFollowTheSameRules) {
 }
 
 TEST(Arithmetic, ALongShiftCountKeepsItsHighBits) {
+    SKIP_WITHOUT(DType::int64);
     EXPECT_EQ(
         run<int>("int f(int a, long n) { return a << n; }", Ints{1, 1}, Longs{(1LL << 32) + 1, 3}),
         (Ints{0, 8}));
@@ -149,6 +153,23 @@ TEST(Storage, ParametersMayHaveNarrowTypes) {
     EXPECT_EQ(run<int>("int f(int8 a) { return a; }", -5), Ints{-5});
 }
 
+TEST(Storage, WideArraysServeNarrowParametersOnEveryDevice) {
+    Doubles out(2);
+    Longs counts{5, 6};
+    compile("void f(float x, inout int n, out float y) { y = x / 2 + n--; }")(Doubles{1, 3}, counts,
+                                                                              out);
+    EXPECT_EQ(out, (Doubles{5.5, 7.5}));
+    EXPECT_EQ(counts, (Longs{4, 5}));
+}
+
+TEST(Storage, AMissingTypeIsRefusedWithTheWayOut) {
+    if (features().has_float64 && features().has_int64) GTEST_SKIP() << "the device has every type";
+    EXPECT_TRUE(
+        fails(ErrorKind::device, "--dtype float32", [] { run<double>("x + 1", Doubles{1}); }));
+    EXPECT_TRUE(fails(ErrorKind::device, "has no int64",
+                      [] { run<int>("int f(long x) { return x >> 40; }", 1); }));
+}
+
 TEST(Storage, BoolsAreBytes) {
     const std::array<std::uint8_t, 3> bytes{0, 1, 2};
     const Array mask = Array::view(bytes.data(), DType::boolean, {3});
@@ -173,12 +194,17 @@ TEST(Storage, EveryHalfConvertsBothWays) {
     std::vector<std::uint16_t> rounded;
     for (const double value : near_ties) rounded.push_back(to_half(value));
     halves.resize(rounded.size());
+    const Floats ties(near_ties.begin(), near_ties.end());
+    compile("float16(x)")(ties, Array::view(halves.data(), DType::float16, {std::ssize(halves)}));
+    for (std::size_t i = 0; i < ties.size(); ++i) ASSERT_EQ(halves[i], to_half(ties[i]));
+    SKIP_WITHOUT(DType::float64);
     compile("float16(x)")(near_ties,
                           Array::view(halves.data(), DType::float16, {std::ssize(halves)}));
     EXPECT_EQ(halves, rounded);
 }
 
 TEST(Storage, WideIntegersBecomeFloatsWithOneRounding) {
+    SKIP_WITHOUT(DType::int64);
     const std::vector<std::uint64_t> big{UINT64_MAX, (1ULL << 63) + (1ULL << 39) + 1, 3};
     EXPECT_EQ(run<float>("float f(ulong x) { return x; }", big), Floats(big.begin(), big.end()));
     EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));

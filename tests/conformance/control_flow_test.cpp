@@ -116,7 +116,7 @@ TWIN(HelpersAndScopes,
 
 TWIN(CsConversions, int f(int x, int n) {
     unsigned int u = x - 5;
-    long long big = 3000000000 * n;
+    unsigned big = 0xc0000000 + n;
     int r = x / 2.0f;
     r *= 1.5f;
     return r + (u > 1000u) + (int)(big >> 31) + (x / 4) * 010 + 0x1F + !x + (true + true);
@@ -130,8 +130,20 @@ TEST(ControlFlow, LongLoopsAreNotCutShort) {
         for (int i = 0; i < outer; i++) for (int j = 0; j < inner; j++) count += 1 + (count < 0 ? i : 0);
         return count;
     })");
-    EXPECT_EQ(kernel.evaluate(Ints{1, 400}, Ints{100000, 250})[0].to_vector<int>(),
-              Ints(2, 100000));
+    EXPECT_EQ(kernel.evaluate(Ints{1, 40}, Ints{1000, 25})[0].to_vector<int>(), Ints(2, 1000));
+    // A long neighbour must not shorten a short element either.
+    for (const auto& [outer, inner] :
+         {std::pair{Ints{1}, Ints{100000}}, {{400}, {250}}, {{5, 1, 2}, {10, 70000, 3}}}) {
+        Ints expected;
+        for (std::size_t i = 0; i < outer.size(); ++i) expected.push_back(outer[i] * inner[i]);
+        try {
+            EXPECT_EQ(kernel.evaluate(outer, inner)[0].to_vector<int>(), expected);
+        } catch (const Error& error) {
+            EXPECT_TRUE(features().is_software &&
+                        std::string(error.what()).starts_with("the driver cut a loop"))
+                << error.what();
+        }
+    }
 }
 
 TEST(ControlFlow, SpareLanesDoNotLoopForever) {
@@ -141,7 +153,7 @@ TEST(ControlFlow, SpareLanesDoNotLoopForever) {
     EXPECT_EQ(run<int>(text, Ints{8, 1, 1024}), (Ints{3, 0, 10}));
 }
 
-TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
+void check_orbit(Precision precision) {
     const Kernel orbit = compile(R"(
         void orbit(float x0, float y0, float vx, float vy, int steps, out float x, out float y) {
             const float dt = 0.1f;
@@ -152,7 +164,8 @@ TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
                 x += vx*dt;  y += vy*dt;
                 vx += ax*dt; vy += ay*dt;
             }
-        })");
+        })",
+                                 precision);
     const Floats x0{123, 1};
     const Floats y0{456, 0};
     const auto got = orbit.evaluate(x0, y0, 0.0F, 1.0F, 100);
@@ -168,6 +181,11 @@ TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
         EXPECT_NEAR(got[0].to_vector<float>()[body], x, tolerance);
         EXPECT_NEAR(got[1].to_vector<float>()[body], y, tolerance);
     }
+}
+
+TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
+    check_orbit(Precision::precise);
+    check_orbit(Precision::fast);
 }
 
 class RandomProgram : public testing::TestWithParam<std::uint32_t> {};

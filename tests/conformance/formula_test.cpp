@@ -5,8 +5,8 @@
 namespace fw::test {
 namespace {
 
-double value_of(const std::string& formula) {
-    return run<double>(formula).at(0);
+float value_of(const std::string& formula) {
+    return run<float>("zero + (" + formula + ")", Floats{0}).at(0);
 }
 
 TEST(Formula, HasPythonsPrecedence) {
@@ -44,11 +44,11 @@ TEST(Formula, NamesSortThemselvesIntoInputsAndOutputs) {
         compile("_t = b + a  # scratch\n sum = _t * (\n 2); a = a + 1; a += max; sum + 1");
     EXPECT_EQ(kernel.inputs(), (std::vector<std::string>{"b", "a", "max"}));
     EXPECT_EQ(kernel.outputs(), (std::vector<std::string>{"sum", "a", "result"}));
-    const auto results = kernel.evaluate(1, 2, 10);
-    EXPECT_EQ(results[0].to_vector<double>(), Doubles{6});
-    EXPECT_EQ(results[1].to_vector<double>(), Doubles{13});
-    EXPECT_EQ(results[2].to_vector<double>(), Doubles{7});
-    EXPECT_EQ(run<double>("f(x, y) = y - np.sqrt(x)", 4, 10), Doubles{8});
+    const auto results = kernel.evaluate(Floats{1}, 2, 10);
+    EXPECT_EQ(results[0].to_vector<float>(), Floats{6});
+    EXPECT_EQ(results[1].to_vector<float>(), Floats{13});
+    EXPECT_EQ(results[2].to_vector<float>(), Floats{7});
+    EXPECT_EQ(run<float>("f(x, y) = y - np.sqrt(x)", Floats{4}, 10), Floats{8});
 }
 
 TEST(Formula, TheArraysDecideItsType) {
@@ -56,15 +56,17 @@ TEST(Formula, TheArraysDecideItsType) {
     const auto type = [&](const Arg& a, const Arg& b) { return kernel.evaluate(a, b)[0].dtype(); };
     EXPECT_EQ(type(Floats{1}, 2.0), DType::float32);
     EXPECT_EQ(type(std::vector<std::int16_t>{1}, Floats{1}), DType::float32);
+    const Kernel narrow("x / 4", {.device = device_id(), .dtype = DType::float32});
+    EXPECT_EQ(narrow.evaluate(Doubles{1})[0].to_vector<float>(), Floats{0.25});
+    SKIP_WITHOUT(DType::float64);
     EXPECT_EQ(type(Ints{1}, Floats{1}), DType::float64);
     EXPECT_EQ(type(Doubles{1}, 2), DType::float64);
     EXPECT_EQ(type(1.0F, 2.0F), DType::float64);
-    const Kernel narrow("x / 4", {.device = device_id(), .dtype = DType::float32});
-    EXPECT_EQ(narrow.evaluate(Doubles{1})[0].to_vector<float>(), Floats{0.25});
 }
 
 TEST(Formula, LiteralsStayDoubleUntilTheyMeetAnArray) {
     EXPECT_EQ(run<float>("x * (1e-50 * 1e50)", Floats{3}), Floats{3});
+    SKIP_WITHOUT(DType::float64);
     EXPECT_EQ(run<double>("x * 0.1", Doubles{1}), Doubles{0.1});
 }
 

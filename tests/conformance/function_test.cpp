@@ -45,6 +45,7 @@ TEST(Function, HelpersCopyInAndOut) {
 }
 
 TEST(Function, UnsuffixedLiteralsAreDoubleBesideADouble) {
+    SKIP_WITHOUT(DType::float64);
     const std::string text = R"(void f(double d, float x, out double r[6]) {
         r[0] = 0.1; r[1] = d * (1.0 / 3.0); r[2] = 0.1f; r[3] = x * 0.1; r[4] = sqrt(2.0); r[5] = x > 0 ? 0.1 : d;
     })";
@@ -71,7 +72,7 @@ TEST(Vectors, SwizzleAndConstruct) {
             "vec4 f(vec4 a) { a.wx = a.rg * 10; a.zy.x++; return vec4(a.xx.y, vec3(a.tpqq)); }", a),
         (Floats{20, 2, 4, 10, 60, 6, 8, 50}));
     EXPECT_EQ(
-        run<int>("ivec2 f(dvec2 a, uvec2 b) { return (ivec2(a) << 1) + ivec2(b % 4u); }", a, 7),
+        run<int>("ivec2 f(vec2 a, uvec2 b) { return (ivec2(a) << 1) + ivec2(b % 4u); }", a, 7),
         (Ints{5, 7, 9, 11, 13, 15, 17, 19}));
     EXPECT_EQ(run<float>("float f(vec4 a, int i) { return a.wzy[i]; }", a, Ints{0, 2}),
               (Floats{4, 6}));

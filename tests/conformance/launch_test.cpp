@@ -1,6 +1,7 @@
 // Events, failures, threads, and living in a host process.
 #include <cfenv>
 #include <clocale>
+#include <csignal>
 #include <future>
 #include <locale>
 #include <thread>
@@ -58,6 +59,7 @@ TEST(Faults, AnIndexOutOfRangeNamesTheArray) {
                           [&] { run<float>(lookup, indices); }));
         EXPECT_TRUE(fails(ErrorKind::run, "'table'", [&] { run<float>(lookup, bad); }));
     }
+    SKIP_WITHOUT(DType::int64);
     EXPECT_TRUE(fails(ErrorKind::run, "'a'", [] {
         run<int>("int f(long i) { int a[2]; a[i] = 1; return a[0]; }", Longs{1LL << 32});
     }));
@@ -131,6 +133,15 @@ TEST(Host, AfterAForkTheCpuWorksAndAGpuRefuses) {
                   return own && works(Kernel("y = cos(x) + x", {.device = "cpu"})) ? 0 : 1;
               }),
               0);
+}
+
+TEST(Host, ItsSignalHandlersAreUntouched) {
+    EXPECT_EQ(run<int>("int f(int a, int b) { return a / b + 77; }", Ints{1}, Ints{0}), Ints{77});
+    for (const int number : {SIGFPE, SIGINT, SIGSEGV, SIGTERM, SIGUSR1}) {
+        struct sigaction action{};
+        sigaction(number, nullptr, &action);
+        EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) << number;
+    }
 }
 
 TEST(Host, ItsRoundingModeIsNeitherUsedNorChanged) {

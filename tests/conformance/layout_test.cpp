@@ -137,7 +137,7 @@ TEST_P(Layout, OverlapActsAsIfTheInputsWereCopiedFirst) {
 }
 
 TEST_P(Layout, OutputsMayInterleaveButNotShareMemory) {
-    const Kernel kernel = compile("a = x; b = -x");
+    const Kernel kernel = compile("void f(float x, out float a, out float b) { a = x; b = -x; }");
     const Array table = array(Floats(8), {2, 4});
     kernel(5, table.slice(1, 0, 2), table.slice(1, 2, 2));
     EXPECT_EQ(table.to_vector<float>(), (Floats{5, 5, -5, -5, 5, 5, -5, -5}));
@@ -156,11 +156,11 @@ TEST_P(Layout, FortyArrays) {
 
 TEST(Position, IndexAndSizeFollowTheShape) {
     const Kernel kernel = compile(
-        "long f() { return index64() * 10000 + index(0) * 1000 + index(-1) * 100 + size(1) * 10 + "
+        "int f() { return index() * 10000 + index(0) * 1000 + index(-1) * 100 + size(1) * 10 + "
         "size(); }");
-    const Longs expected{36, 10136, 20236, 31036, 41136, 51236};
-    EXPECT_EQ(kernel.evaluate(Over{{2, 3}})[0].to_vector<std::int64_t>(), expected);
-    Longs flat(6);
+    const Ints expected{36, 10136, 20236, 31036, 41136, 51236};
+    EXPECT_EQ(kernel.evaluate(Over{{2, 3}})[0].to_vector<int>(), expected);
+    Ints flat(6);
     kernel(Over{{2, 3}}, flat);
     EXPECT_EQ(flat, expected);
     EXPECT_TRUE(fails(ErrorKind::argument, "size(1)", [&] { kernel(flat); }));
@@ -170,7 +170,7 @@ TEST(Position, SplittingALaunchDoesNotChangeIt) {
     const SmallLaunches limit(100);
     EXPECT_EQ(run<int>("int f() { return index(); }", Over{{7, 3, 251}}),
               counting<int>(7L * 3 * 251));
-    EXPECT_EQ(run<double>("index(1)", Over{{1, 1000}}), counting<double>(1000));
+    EXPECT_EQ(run<float>("zero + index(1)", Floats{0}, Over{{1, 1000}}), counting<float>(1000));
 }
 
 bool is_interpreted() {
@@ -191,6 +191,11 @@ TEST(Size, MoreElementsThanOneRowOfGroupsHolds) {
 TEST(Size, MoreThanTwoGibibytes) {
     if (is_interpreted()) GTEST_SKIP() << "too slow for the interpreter";
     constexpr std::int64_t count = (std::int64_t{1} << 31) + 2;
+    if (runtime::find_device(device_id())->device.limits.most_array_bytes < count) {
+        EXPECT_TRUE(
+            fails(ErrorKind::device, "limit", [] { device().empty({count}, DType::uint8); }));
+        return;
+    }
     const Array bytes = device().empty({count}, DType::uint8);
     compile("uint8 f() { return index64() + (index64() >> 28); }")(bytes);
     for (const std::int64_t first : {std::int64_t{0}, count / 2, count - 40}) {

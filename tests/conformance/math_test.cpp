@@ -24,16 +24,27 @@ std::vector<T> apply(const MathFunction& function, const MathSamples& samples,
     return compile(text, precision).evaluate(x, y)[0].template to_vector<T>();
 }
 
+template <class T>
+bool is_subnormal(long double value) {
+    return value != 0 && std::abs(value) < std::numeric_limits<T>::min();
+}
+
+template <class T>
+bool may_be_flushed(double x, double y, long double exact) {
+    // A result a few ULP above the smallest normal number may be computed as just below it.
+    return features().flushes_subnormals &&
+           (is_subnormal<T>(x) || is_subnormal<T>(y) || is_subnormal<T>(exact * 0.999999L));
+}
+
 /// Whether a result in `fast` is within the wider bounds that docs/accuracy.md gives.
 template <class T>
 bool within_fast_bound(std::string_view name, double x, double y, T got, long double exact) {
     using Limits = std::numeric_limits<T>;
     const double ulps = ulp_error(got, exact);
     const long double distance = std::abs(got - exact);
-    const auto is_tiny = [](long double value) {
-        return value != 0 && std::abs(value) < Limits::min();
-    };
-    if (is_tiny(x) || is_tiny(y) || (std::abs(exact) < 4 * Limits::min() && got == 0)) return true;
+    if (is_subnormal<T>(x) || is_subnormal<T>(y) ||
+        (std::abs(exact) < 4 * Limits::min() && got == 0))
+        return true;
     if (name == "exp") return ulps <= 4 + 2 * std::min(std::abs(x), 750.0);
     if (name == "pow")
         return ulps <= 4 + 3 * std::min(std::abs(y * std::log2(std::abs(x))), 1100.0);
@@ -46,6 +57,7 @@ bool within_fast_bound(std::string_view name, double x, double y, T got, long do
 
 template <class T>
 void check(const MathFunction& function) {
+    SKIP_WITHOUT(dtype_of<T>());
     const std::size_t count = std::stoul(environment("FLOPWISE_MATH_SAMPLES").value_or("6000"));
     const MathSamples samples = math_samples<T>(function, count);
     const std::vector<T> precise = apply<T>(function, samples, Precision::precise);
@@ -62,6 +74,7 @@ void check(const MathFunction& function) {
                                          function.name, x, y, got, static_cast<double>(exact),
                                          ulp_error(got, exact));
         };
+        if (may_be_flushed<T>(x, y, exact)) continue;
         worst = std::max(worst, ulp_error(precise[i], exact));
         if (ulp_error(precise[i], exact) > function.bound) report("precise", precise[i]);
         if (ulp_error(fast[i], exact) > function.bound &&
@@ -98,15 +111,18 @@ TEST(MathEdges, ResultsThatUsersExpectExactly) {
     EXPECT_TRUE(identical(
         run<float>("x**y", Floats{-2, -2, 10, 3, 0, 7, 16}, Floats{3, 0.5, 2, 5, 0, 1, 0.5}),
         {-8, NAN, 100, 243, 1, 7, 4}));
-    EXPECT_TRUE(identical(run<double>("x**y", Doubles{-2, 10, 3}, Doubles{3, 15, 20}),
-                          {-8, 1e15, 3486784401}));
     EXPECT_TRUE(identical(run<float>("arctan2(x, x)", Floats{-0.0F, 0}), {-3.14159265F, 0}));
     EXPECT_TRUE(identical(run<float>("cos(x) + 2*exp(x) + 4*cosh(x)", Floats{0}), {7}));
-    EXPECT_TRUE(identical(run<double>("cos(x) + 2*exp(x) + 4*cosh(x)", Doubles{0}), {7}));
     EXPECT_TRUE(identical(run<float>("log2(x)", Floats{1, 8, 0.25}), {0, 3, -2}));
     EXPECT_TRUE(identical(run<float>("exp2(x)", Floats{0, 10, -3}), {1, 1024, 0.125}));
     EXPECT_TRUE(identical(run<float>("hypot(x, y)", Floats{3, 5}, Floats{4, -12}), {5, 13}));
     EXPECT_EQ(run<bool>("isnan(x)", Floats{INFINITY, 2, NAN}), (Bools{false, false, true}));
+    EXPECT_EQ(run<float>("x / y", Floats{6, 21, 49, 3e38F}, Floats{3, 7, 49, 3e38F}),
+              (Floats{2, 3, 1, 1}));
+    SKIP_WITHOUT(DType::float64);
+    EXPECT_TRUE(identical(run<double>("x**y", Doubles{-2, 10, 3}, Doubles{3, 15, 20}),
+                          {-8, 1e15, 3486784401}));
+    EXPECT_TRUE(identical(run<double>("cos(x) + 2*exp(x) + 4*cosh(x)", Doubles{0}), {7}));
 }
 
 TEST(MathEdges, SineOfLargeAngles) {
@@ -144,7 +160,19 @@ TEST(MathEdges, PreciseCodeIsNotReassociated) {
     EXPECT_TRUE(identical(run<float>("a + 0", Floats{-0.0F}), {0}));
     EXPECT_TRUE(identical(run<float>("sqrt(a) * sqrt(a)", Floats{-1}), {NAN}));
     EXPECT_TRUE(identical(run<float>("exp(log(a))", Floats{-1}), {NAN}));
+    if (features().flushes_subnormals) return;
     EXPECT_EQ(run<float>("a * 2", Floats{0x1p-140F}), Floats{0x1p-139F});
+}
+
+TEST(MathEdges, ValuesThatAreEachOthersNegativesStaySo) {
+    const std::string text = R"(void f(float a, float b, out float r[16]) {
+        r = float[](a - b, b - a, a * b, -a * b, a * 2.5, a * -2.5, a + b, -a - b, a * b + 1, -a * b - 1, -a,
+                    -abs(b), floor(a / b), ceil(-a / b), a > b ? a : -b, float(floatBitsToInt(-b) >> 23));
+    })";
+    for (const Precision precision : {Precision::precise, Precision::fast}) {
+        EXPECT_EQ(compile(text, precision).evaluate(Floats{5}, Floats{4})[0].to_vector<float>(),
+                  (Floats{1, -1, 20, -20, 12.5, -12.5, 9, -9, 21, -21, -5, -4, 1, -1, 5, -127}));
+    }
 }
 
 TEST(MathEdges, FmaRoundsOnce) {

@@ -28,6 +28,10 @@ const std::string& device_id() {
     return chosen_device();
 }
 
+const devices::Features& features() {
+    return runtime::find_device(device_id())->device.features;
+}
+
 testing::AssertionResult identical(const Doubles& got, const Doubles& expected) {
     if (got.size() != expected.size()) {
         return testing::AssertionFailure() << got.size() << " elements, not " << expected.size();
@@ -103,11 +107,16 @@ int main(int argc, char** argv) {
     scratch_root() = std::filesystem::temp_directory_path();
     scratch_root() = fresh_folder();
     setenv("FLOPWISE_CACHE_DIR", fresh_folder().c_str(), 1);
+    for (const char* driver_cache : {"POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR"})
+        setenv(driver_cache, fresh_folder().c_str(), 0);
     unsetenv("FLOPWISE_DEVICE");
+    // Among them are all the messages of Vulkan's validation layer.
+    fw::on_warning([](const std::string& message) { ADD_FAILURE() << message; });
     fw::runtime::add_backend({"simulated", discover_simulated_gpu});
 
     const int status =
         run_on(argc == 3 && std::string_view(argv[1]) == "--device" ? argv[2] : "cpu");
-    std::filesystem::remove_all(scratch_root());
+    std::error_code still_in_use;
+    std::filesystem::remove_all(scratch_root(), still_in_use);
     return status;
 }

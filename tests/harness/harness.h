@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "devices/device.h"
+
 namespace fw::test {
 
 /// The id given with --device. The conformance suite runs on it.
@@ -17,6 +19,13 @@ const std::string& device_id();
 inline Device device() {
     return Device(device_id());
 }
+
+const devices::Features& features();
+
+/// Skips a test that needs a type that the device lacks. That it refuses those is a test of its
+/// own.
+#define SKIP_WITHOUT(type) \
+    if (!features().supports(type)) GTEST_SKIP() << "the device has no " << name_of(type)
 
 inline Kernel compile(const std::string& text, Precision precision = Precision::precise) {
     return Kernel(text, {.device = device_id(), .precision = precision});

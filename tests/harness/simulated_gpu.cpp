@@ -9,7 +9,6 @@
 #include "devices/host/host_device.h"
 #include "devices/host/interpreted.h"
 #include "support/fail.h"
-#include "support/process.h"
 
 namespace fw::test {
 namespace {
@@ -96,11 +95,6 @@ class SimulatedGpu final : public Device {
 public:
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
     bool is_host() const override { return false; }
-    void require_usable() const override {
-        if (generation_ != fork_generation())
-            fail(ErrorKind::device, "cannot be used after a fork");
-    }
-
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return std::make_unique<LazyMemory>(queue_, allocate_on_host(bytes));
     }
@@ -128,7 +122,6 @@ public:
     std::span<std::uint32_t> status_words() override { return status_words_; }
 
 private:
-    const unsigned generation_ = fork_generation();
     cuda::NvrtcCompiler compiler_{90, 13};
     LazyQueue queue_;
     std::array<std::uint32_t, 4> status_words_{};

@@ -79,6 +79,12 @@ TEST(Passes, OnlyFastCodeIsReassociated) {
     EXPECT_EQ(count_of(optimized("x * 3 * 5 / 7", Precision::fast), Op::div), 0);
 }
 
+TEST(Passes, FastProductsShareTheirRepeatedFactors) {
+    const std::string text = "a = -x*l*l*l*0.1; b = -y*l*l*l*0.1";
+    EXPECT_EQ(count_of(regroup_products(optimized(text)), Op::mul), 8);
+    EXPECT_EQ(count_of(regroup_products(optimized(text, Precision::fast)), Op::mul), 5);
+}
+
 TEST(Passes, OnlyAProductWithOneUseFuses) {
     EXPECT_EQ(count_of(fuse_multiply_adds(optimized("c - a*b")), Op::fma), 1);
     EXPECT_EQ(count_of(fuse_multiply_adds(optimized("y = a*b + c; z = a*b")), Op::fma), 0);

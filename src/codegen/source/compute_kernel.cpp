@@ -1,4 +1,7 @@
 // The code around one element's: which elements a thread takes, and how they are moved.
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <numeric>
 
 #include "codegen/source/emitter.h"
@@ -16,6 +19,7 @@ std::string name_of(const Word& word) {
         case Word::Kind::buffer: return fmt::format("buffer{}", word.parameter);
         case Word::Kind::status: return "status";
         case Word::Kind::threads: return "threads";
+        case Word::Kind::zero: return "zero";
         case Word::Kind::length: return fmt::format("length{}", word.axis);
         case Word::Kind::value: return fmt::format("value{}", word.parameter);
         case Word::Kind::stride: return fmt::format("stride{}_{}", word.parameter, word.axis);
@@ -35,16 +39,29 @@ public:
 
     std::string write() {
         std::vector<std::string> parameters;
-        for (const Word& word : grid_.words) parameters.push_back("\n        " + declaration(word));
+        std::vector<std::string> statements;
+        for (const Word& word : grid_.words) {
+            const bool is_array =
+                word.kind == Word::Kind::buffer || word.kind == Word::Kind::status;
+            parameters.push_back("\n        " +
+                                 spell(is_array ? syntax_.buffer : syntax_.word, word));
+            statements.push_back(
+                spell(is_array ? syntax_.buffer_statement : syntax_.word_statement, word));
+        }
+        std::erase(statements, "");
         out_.tables();
-        out_.block(fmt::format(fmt::runtime(dialect_.signature), entry_name, join(parameters, ",")),
+        out_.block(fmt::format(fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
+                               fmt::arg("group", grid_.group_size),
+                               fmt::arg("parameters", join(parameters, ","))),
                    [&] {
+                       for (const std::string& statement : statements) out_.line("{}", statement);
                        find_place();
                        move_arrays(true);
                        compute();
                        move_arrays(false);
                    });
-        return fmt::format("{}\n{}", dialect_.preamble, out_.text());
+        return fmt::format("{}\n{}", syntax_.preamble(types_used(), grid_.words.size()),
+                           out_.text());
     }
 
 private:
@@ -55,17 +72,30 @@ private:
     }
     std::string_view type(Type scalar) const { return dialect_.value_type(scalar); }
 
-    std::string declaration(const Word& word) const {
-        const auto pointer = [&](std::string_view format, DType element) {
-            return fmt::format(fmt::runtime(format), dialect_.stored_type(element), name_of(word),
-                               variant_.in_place ? "" : dialect_.no_alias);
-        };
-        if (word.kind == Word::Kind::status) return pointer(dialect_.output_buffer, Type::uint32);
-        if (word.kind != Word::Kind::buffer)
-            return fmt::format("{} {}", type(Type::int64), name_of(word));
-        const ir::Parameter& array = parameter(word.parameter);
-        return pointer(array.is_output() ? dialect_.output_buffer : dialect_.input_buffer,
-                       array.type);
+    std::vector<DType> types_used() const {
+        std::vector<DType> types{Type::uint32};
+        for (std::size_t i = 0; i < variant_.bindings.size(); ++i) {
+            if (access(i) != Access::scalar) types.push_back(parameter(i).type);
+        }
+        if (uses_type(function_, Type::float64)) types.push_back(Type::float64);
+        return types;
+    }
+
+    std::string spell(std::string_view format, const Word& word,
+                      std::string_view offset = "0") const {
+        const bool is_buffer = word.kind == Word::Kind::buffer;
+        const DType element = is_buffer ? parameter(word.parameter).type : Type::uint32;
+        return fmt::format(
+            fmt::runtime(format), fmt::arg("name", name_of(word)),
+            fmt::arg("number", number_of(word)), fmt::arg("type", dialect_.stored_type(element)),
+            fmt::arg("size", size_of(element)),
+            fmt::arg("const", is_buffer && !parameter(word.parameter).is_output() ? "const " : ""),
+            fmt::arg("restrict", variant_.in_place ? "" : syntax_.no_alias),
+            fmt::arg("offset", offset));
+    }
+
+    std::size_t number_of(const Word& word) const {
+        return std::ranges::find(grid_.words, word) - grid_.words.begin();
     }
 
     /// Defines `place` on each axis, the thread's `count` of elements, and each operand's `offset`.
@@ -74,7 +104,9 @@ private:
         const auto length = [&](int axis) {
             return out_.convert(fmt::format("length{}", axis), uint);
         };
-        out_.line("{} rest = {};", uint, dialect_.thread_number);
+        out_.line(
+            "{} rest = {};", uint,
+            fmt::format(fmt::runtime(syntax_.thread_number), fmt::arg("group", grid_.group_size)));
         out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
         for (int axis = inner_; axis >= 0; --axis) {
             const int step = axis == inner_ ? grid_.pack : 1;
@@ -106,12 +138,19 @@ private:
         return std::to_string(access(i) == Access::dense ? parameter(i).width : 0);
     }
 
-    std::string in_memory(std::size_t i, std::string_view element,
-                          std::string_view component) const {
+    std::string in_memory(std::size_t i, std::string_view element, std::uint64_t component) const {
         const bool adjacent = parameter(i).width == 1 || access(i) == Access::dense;
-        return fmt::format("buffer{0}[offset{0} + {1} * {2} + {3}{4}]", i, element,
-                           stride(i, inner_), component,
-                           adjacent ? "" : fmt::format(" * component_stride{}", i));
+        const std::string offset =
+            fmt::format("offset{} + {} * {} + {}{}", i, element, stride(i, inner_), component,
+                        adjacent ? "" : fmt::format(" * component_stride{}", i));
+        return spell(syntax_.element, {Word::Kind::buffer, static_cast<std::uint32_t>(i), 0},
+                     offset);
+    }
+
+    /// GLSL has narrow types only in memory.
+    std::string_view held_type(std::size_t i) const {
+        return dialect_.stored_type(syntax_.most_lanes <= 4 ? ir::carrier(parameter(i).type)
+                                                            : parameter(i).type);
     }
 
     void for_each_element(bool only_real, FunctionRef<void()> body) {
@@ -127,8 +166,7 @@ private:
         for (std::size_t i = 0; i < variant_.bindings.size(); ++i) {
             if (!is_packed(i)) continue;
             if (inward) {
-                out_.line("{} pack{}[{}] = {{}};", dialect_.stored_type(parameter(i).type), i,
-                          grid_.pack * parameter(i).width);
+                out_.line("{} pack{}[{}];", held_type(i), i, grid_.pack * parameter(i).width);
             }
             if (inward ? parameter(i).is_input() : parameter(i).is_output()) arrays.push_back(i);
         }
@@ -146,22 +184,28 @@ private:
 
     void move_vectors(std::size_t i, bool inward) {
         const int total = grid_.pack * parameter(i).width;
-        const int step = std::gcd(total, vector_alignment / size_of(parameter(i).type));
-        for (int first = 0; first < total; first += step) {
-            out_.line("{}", fmt::format(
-                                fmt::runtime(inward ? dialect_.load_vector : dialect_.store_vector),
-                                dialect_.stored_type(parameter(i).type), step,
-                                fmt::format("pack{}[{}]", i, first),
-                                fmt::format("buffer{0}[offset{0} + {1}]", i, first)));
+        const int lanes = std::gcd(
+            total, std::min(vector_alignment / size_of(parameter(i).type), syntax_.most_lanes));
+        if (lanes == 1) return move_elements(i, inward, false);
+        for (int first = 0; first < total; first += lanes) {
+            out_.line("{}",
+                      syntax_.move_vector(
+                          {parameter(i).type, lanes, inward, fmt::format("pack{}", i), first,
+                           fmt::format("buffer{}", i), fmt::format("offset{} + {}", i, first)}));
         }
     }
 
-    void move_elements(std::size_t i, bool inward, bool only_real) {
-        for_each_element(only_real, [&] {
+    /// In a pack that is not full, the spare elements repeat the first.
+    void move_elements(std::size_t i, bool inward, bool is_part) {
+        for_each_element(is_part && !inward, [&] {
+            const std::string real =
+                fmt::format("({} < count ? k : 0)", out_.convert("k", type(Type::uint32)));
             for (int c = 0; c < parameter(i).width; ++c) {
                 const std::string held = in_pack(i, c);
-                const std::string stored = in_memory(i, "k", std::to_string(c));
-                out_.line("{} = {};", inward ? held : stored, inward ? stored : held);
+                const std::string stored = in_memory(i, is_part && inward ? real : "k", c);
+                out_.line("{} = {};", inward ? held : stored,
+                          inward ? out_.convert(stored, held_type(i))
+                                 : out_.convert(held, dialect_.stored_type(parameter(i).type)));
             }
         });
     }
@@ -170,31 +214,32 @@ private:
         return fmt::format("pack{}[k * {} + {}]", i, parameter(i).width, component);
     }
 
-    std::string component(const ir::Inst& inst) const {
+    std::string component(const ir::Inst& inst, const std::string& value) const {
         const std::size_t i = inst.ref;
+        if (inst.op == ir::Op::output) return fmt::format("{} = {};", in_pack(i, inst.imm), value);
         if (is_packed(i)) return in_pack(i, inst.imm);
         if (parameter(i).role == ir::Role::index) {
             return out_.convert(fmt::format("(offset{} + k * {})", i, stride(i, inner_)),
                                 type(inst.type));
         }
-        if (access(i) == Access::broadcast) return in_memory(i, "0", std::to_string(inst.imm));
-        const std::string bits = fmt::format("value{}", i);
-        if (inst.type == Type::float64) return out_.bit_cast(bits, inst.type);
-        if (inst.type == Type::float32)
-            return out_.bit_cast(out_.convert(bits, type(Type::uint32)), inst.type);
-        return out_.convert(bits, dialect_.stored_type(parameter(i).type));
+        if (access(i) == Access::broadcast)
+            return out_.convert(in_memory(i, "0", inst.imm), type(inst.type));
+        return out_.bit_cast(fmt::format("value{}", i), Type::int64, inst.type);
     }
 
     void compute() {
-        // Past the end of a row, plain arithmetic on zeros is harmless, and spares a test.
-        const bool only_real =
-            !function_.faults.empty() || ir::usually_runs(function_, function_.body, ir::Op::loop);
+        // Past the end of a row, plain arithmetic is harmless, and spares a test.
+        const bool only_real = !function_.faults.empty() || contains(function_, ir::Op::loop);
         for_each_element(only_real, [&] {
-            out_.element([&](const ir::Inst& inst) { return component(inst); });
+            out_.element(spell(syntax_.element, {Word::Kind::status}),
+                         [&](const ir::Inst& inst, const std::string& value) {
+                             return component(inst, value);
+                         });
         });
     }
 
     const Dialect& dialect_;
+    const ComputeSyntax& syntax_ = dialect_.compute;
     const ir::Function& function_;
     const Variant& variant_;
     const Grid grid_;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "codegen/source/dialect.h"
 
 namespace fw::codegen::source {
@@ -6,9 +8,8 @@ namespace {
 using ir::Op;
 
 // NVRTC has no headers, so these few helpers stand in for them.
-constexpr std::string_view preamble = R"(template <class To, class From>
-__device__ To bit_cast(From from) { To to; memcpy(&to, &from, sizeof to); return to; }
-template <class T, int N> struct alignas(N * sizeof(T)) Vector { T at[N]; };
+constexpr std::string_view helpers =
+    R"(template <class T, int N> struct alignas(N * sizeof(T)) Vector { T at[N]; };
 template <class T, int N> __device__ void load_vector(T* to, const T* from) {
     const Vector<T, N> v = *reinterpret_cast<const Vector<T, N>*>(from);
     for (int i = 0; i < N; ++i) to[i] = v.at[i];
@@ -83,25 +84,36 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Op::erf, "erff({0})", "erf({0})"},
 });
 
+std::string move_vector(const VectorMove& m) {
+    return fmt::format("{}_vector<{}, {}>(&{}[{}], &{}[{}]);", m.is_load ? "load" : "store",
+                       cuda_dialect().stored_type(m.type), m.lanes, m.array, m.first, m.buffer,
+                       m.offset);
+}
+
 constexpr Dialect cuda{
-    .preamble = preamble,
     .stored_types = {"unsigned char", "signed char", "unsigned char", "short", "unsigned short",
                      "int", "unsigned", "long long", "unsigned long long", "unsigned short",
                      "float", "double"},
     .long_suffix = "ll",
     .spellings = spellings,
     .conversion = "({1}){0}",
-    .bit_cast = "bit_cast<{1}>({0})",
+    .to_bits = {"__float_as_uint({0})", "__double_as_longlong({0})"},
+    .from_bits = {"__uint_as_float({0})", "__longlong_as_double({0})"},
     .unlikely = "__builtin_expect({0}, 0)",
-    .table_qualifier = "__device__ const",
+    .table = "__device__ const {0} {1}[{2}] = {{{3}}};",
     .unroll = "#pragma unroll",
-    .signature = "extern \"C\" __global__ void {0}({1})",
-    .input_buffer = "const {0}* {2}{1}",
-    .output_buffer = "{0}* {2}{1}",
-    .no_alias = "__restrict__ ",
-    .thread_number = "blockIdx.x * blockDim.x + threadIdx.x",
-    .load_vector = "load_vector<{0}, {1}>(&{2}, &{3});",
-    .store_vector = "store_vector<{0}, {1}>(&{2}, &{3});",
+    .compute =
+        {
+            .preamble = [](std::span<const DType>, std::size_t) { return std::string(helpers); },
+            .signature =
+                "extern \"C\" __global__ void __launch_bounds__({group}) {name}({parameters})",
+            .no_alias = "__restrict__ ",
+            .word = "long long {name}",
+            .buffer = "{const}{type}* {restrict}{name}",
+            .thread_number = "blockIdx.x * {group}u + threadIdx.x",
+            .element = "{name}[{offset}]",
+            .move_vector = move_vector,
+        },
 };
 
 }  // namespace

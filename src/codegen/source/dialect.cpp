@@ -14,9 +14,14 @@ std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
     return {};
 }
 
-lower::Target Dialect::target() const {
+lower::Target Dialect::target(bool knows_approximations) const {
     return {.has_fma = has_fma,
-            .has_native = [this](const ir::Inst& inst) { return !spelling_of(inst).empty(); }};
+            .has_mad = true,
+            .licence = licence,
+            .has_native = [this, knows_approximations](ir::Inst inst) {
+                inst.flags.fast = inst.flags.fast && knows_approximations;
+                return !spelling_of(inst).empty();
+            }};
 }
 
 }  // namespace fw::codegen::source

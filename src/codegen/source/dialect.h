@@ -3,6 +3,7 @@
 
 #include <array>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "lower/lower.h"
@@ -18,34 +19,60 @@ struct Spelling {
     bool is_approximate = false;
 };
 
+/// One aligned access to several elements, between memory and an array of the thread's own.
+struct VectorMove {
+    DType type;
+    int lanes;
+    bool is_load;
+    std::string array;
+    int first;
+    std::string buffer;
+    std::string offset;
+};
+
+/// The frame of a compute kernel. Its formats take these named arguments: {name} and {number} of a
+/// parameter, {type} and {size} of an array's elements, {const} and {restrict} where those hold,
+/// {offset} in elements, {group} size, and the {parameters} joined.
+struct ComputeSyntax {
+    /// Gives the lines that come first, for a kernel on `types` with that many 64-bit words.
+    std::string (*preamble)(std::span<const DType> types, std::size_t words) = nullptr;
+    std::string_view signature = {};
+    std::string_view no_alias = {};
+    /// Each word's declaration in the signature, and any statement that then unpacks it.
+    std::string_view word = {};
+    std::string_view word_statement = {};
+    std::string_view buffer = {};
+    std::string_view buffer_statement = {};
+    std::string_view thread_number = {};
+    std::string_view element = {};
+    int most_lanes = 16;
+    std::string (*move_vector)(const VectorMove&) = nullptr;
+};
+
 struct Dialect {
-    std::string_view preamble;
     /// Indexed by DType. For bool and float16, the integer that holds them in memory.
     std::array<std::string_view, 12> stored_types;
     std::string_view long_suffix;
+    std::string_view double_suffix = {};
+    /// Declares a float whose arithmetic must stay as written.
+    std::string_view exact_qualifier = {};
     /// A math operation that is not listed comes from our own library.
     std::span<const Spelling> spellings;
+    /// What holds for every driver of the language. A device may know better.
     bool has_fma = true;
+    lower::Licence licence = lower::Licence::none;
 
     /// {0} is the value and {1} the type it becomes.
     std::string_view conversion;
-    std::string_view bit_cast;
+    /// Between floats and their unsigned bits, {0}; for float and then for double.
+    std::array<std::string_view, 2> to_bits;
+    std::array<std::string_view, 2> from_bits;
     /// Wraps a condition {0}.
-    std::string_view unlikely;
-    /// Precedes a table of constants.
-    std::string_view table_qualifier;
-    std::string_view unroll;
-
-    /// {0} is the kernel's name and {1} its parameters.
-    std::string_view signature;
-    /// {0} is the element type, {1} the name, and {2} `no_alias` where that holds.
-    std::string_view input_buffer;
-    std::string_view output_buffer;
-    std::string_view no_alias;
-    std::string_view thread_number;
-    /// One access to {1} elements of type {0}, between the array {2} and the aligned address {3}.
-    std::string_view load_vector;
-    std::string_view store_vector;
+    std::string_view unlikely = "{0}";
+    /// Defines the constant array {1} of type {0}, length {2} and values {3}.
+    std::string_view table;
+    std::string_view unroll = {};
+    ComputeSyntax compute = {};
 
     std::string_view stored_type(DType type) const {
         return stored_types[static_cast<std::size_t>(type)];
@@ -55,9 +82,17 @@ struct Dialect {
     }
     /// The format for an instruction on floats, or nothing.
     std::string_view spelling_of(const ir::Inst& inst) const;
-    lower::Target target() const;
+    /// The approximate spellings are used only where their errors are known.
+    lower::Target target(bool knows_approximations = true) const;
 };
 
 const Dialect& cuda_dialect();
+const Dialect& opencl_dialect();
+const Dialect& vulkan_dialect();
+const Dialect& gles_dialect();
+
+/// More words than this do not fit in the push constants that every Vulkan device has. They then
+/// come in a buffer, and its address is the one push constant.
+constexpr std::size_t most_pushed_words = 16;
 
 }  // namespace fw::codegen::source

@@ -18,7 +18,7 @@ std::string_view operator_for(Op op) {
         case Op::sub: return "-";
         case Op::mul: return "*";
         case Op::div: return "/";
-        case Op::rem: return "%";
+
         case Op::bit_and: return "&";
         case Op::bit_or: return "|";
         case Op::bit_xor: return "^";
@@ -54,12 +54,13 @@ void Emitter::tables() {
         const Type type = is_float(local.type) ? unsigned_like(local.type) : local.type;
         std::vector<std::string> entries;
         for (const std::uint64_t bits : local.table) entries.push_back(literal({type, bits}));
-        line("{} {} local{}[{}] = {{{}}};", dialect_.table_qualifier, dialect_.value_type(type), i,
-             local.length, join(entries));
+        line("{}", fmt::format(fmt::runtime(dialect_.table), dialect_.value_type(type),
+                               fmt::format("local{}", i), local.length, join(entries)));
     }
 }
 
-void Emitter::element(Component component) {
+void Emitter::element(const std::string& status, Component component) {
+    status_ = status;
     for (std::size_t i = 0; i < function_.locals.size(); ++i) {
         const ir::Local& local = function_.locals[i];
         if (local.table.empty())
@@ -75,10 +76,10 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
         switch (inst.op) {
             case Op::branch: branch(inst, component); break;
             case Op::loop: loop(inst, component); break;
-            case Op::output: line("{} = {};", component(inst), arg(0)); break;
+            case Op::output: line("{}", component(inst, arg(0))); break;
             case Op::store: line("local{}[{}] = {};", inst.ref, arg(0), arg(1)); break;
             case Op::check:
-                line("if (!{}) {{ status[0] = {}u; return; }}", arg(0), inst.ref + 1);
+                line("if (!{}) {{ {} = {}u; return; }}", arg(0), status_, inst.ref + 1);
                 break;
             case Op::exit_if:
                 block(fmt::format("if ({})", arg(0)), [&] {
@@ -88,7 +89,7 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
                 break;
             default:
                 line("{} {} = {};", type_of(value), name(value),
-                     inst.op == Op::input ? component(inst) : expression(inst));
+                     inst.op == Op::input ? component(inst, "") : expression(inst));
         }
     }
 }
@@ -137,6 +138,7 @@ void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
 }
 
 std::string Emitter::expression(const ir::Inst& inst) const {
+    if (inst.op == Op::hidden_zero) return convert("zero", dialect_.value_type(inst.type));
     std::array<std::string, 3> args;
     std::ranges::transform(inst.args, args.begin(), [&](ir::Value arg) { return name(arg); });
     const auto& [a, b, c] = args;
@@ -144,15 +146,12 @@ std::string Emitter::expression(const ir::Inst& inst) const {
     switch (inst.op) {
         case Op::select: return fmt::format("{} ? {} : {}", a, b, c);
         case Op::convert: return convert(a, dialect_.value_type(inst.type));
-        case Op::bitcast:
-            return is_float(operand) || is_float(inst.type)
-                       ? bit_cast(a, inst.type)
-                       : convert(a, dialect_.value_type(inst.type));
+        case Op::bitcast: return bit_cast(a, operand, inst.type);
         case Op::load: {
             const std::string element = fmt::format("local{}[{}]", inst.ref, a);
             const bool holds_bits =
                 is_float(inst.type) && !function_.locals[inst.ref].table.empty();
-            return holds_bits ? bit_cast(element, inst.type) : element;
+            return holds_bits ? bit_cast(element, unsigned_like(inst.type), inst.type) : element;
         }
         default: break;
     }
@@ -188,6 +187,8 @@ std::string Emitter::integer_expression(const ir::Inst& inst, const std::string&
         case Op::sub:
         case Op::mul:
         case Op::shl: return wrapping(a, inst.op, b);
+        // GLSL leaves % undefined for negative operands.
+        case Op::rem: return fmt::format("{0} - {0} / {1} * {1}", a, b);
         case Op::neg: return wrapping(zero, Op::sub, a);
         case Op::abs:
             return fmt::format("{0} < {1} ? {2} : {0}", a, zero, wrapping(zero, Op::sub, a));
@@ -202,8 +203,18 @@ std::string Emitter::convert(std::string_view value, std::string_view type) cons
     return fmt::format(fmt::runtime(dialect_.conversion), value, type);
 }
 
-std::string Emitter::bit_cast(std::string_view value, Type type) const {
-    return fmt::format(fmt::runtime(dialect_.bit_cast), value, dialect_.value_type(type));
+std::string Emitter::bit_cast(std::string_view value, Type from, Type to) const {
+    const std::size_t width = size_of(to) == 8 ? 1 : 0;
+    std::string text(value);
+    if (is_float(from)) text = fmt::format(fmt::runtime(dialect_.to_bits[width]), text);
+    text = convert(text, dialect_.value_type(is_float(to) ? unsigned_like(to) : to));
+    return is_float(to) ? fmt::format(fmt::runtime(dialect_.from_bits[width]), text) : text;
+}
+
+std::string Emitter::type_of(ir::Value value) const {
+    const Type type = function_[value].type;
+    return fmt::format("{}{}", is_float(type) ? dialect_.exact_qualifier : "",
+                       dialect_.value_type(type));
 }
 
 std::string Emitter::literal(Scalar scalar) const {
@@ -217,9 +228,9 @@ std::string Emitter::literal(Scalar scalar) const {
         const double smallest = type == Type::float32 ? 0x1p-126 : 0x1p-1022;
         const bool is_ordinary =
             scalar.bits == 0 || (magnitude >= smallest && magnitude < INFINITY);
-        if (!is_ordinary) return bit_cast(bits, type);
+        if (!is_ordinary) return bit_cast(bits, unsigned_like(type), type);
         if (text.find_first_of(".e") == std::string::npos) text += ".0";
-        if (type == Type::float32) text += "f";
+        text += type == Type::float32 ? "f" : dialect_.double_suffix;
     } else if (is_signed_integer(type) && scalar.as_signed() == lowest_of(type)) {
         return convert(bits, dialect_.value_type(type));
     } else {

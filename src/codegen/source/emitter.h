@@ -12,8 +12,9 @@ namespace fw::codegen::source {
 /// literal is exact, so nothing that a user typed reaches a driver.
 class Emitter {
 public:
-    /// The expression for the component of a parameter that an input or output instruction names.
-    using Component = FunctionRef<std::string(const ir::Inst&)>;
+    /// Gives the expression for an input instruction, or the statement that stores an output's
+    /// value.
+    using Component = FunctionRef<std::string(const ir::Inst&, const std::string& value)>;
 
     Emitter(const Dialect& dialect, const ir::Function& function)
         : dialect_(dialect), function_(function) {}
@@ -28,11 +29,12 @@ public:
 
     /// The tables of constants, which go outside any function.
     void tables();
-    /// What happens to one element. A failed check stores to `status[0]` and returns.
-    void element(Component component);
+    /// What happens to one element. A failed check assigns its number to `status`, and returns.
+    /// If the function has a hidden zero, `zero` must be in scope.
+    void element(const std::string& status, Component component);
 
     std::string convert(std::string_view value, std::string_view type) const;
-    std::string bit_cast(std::string_view value, ir::Type type) const;
+    std::string bit_cast(std::string_view value, ir::Type from, ir::Type to) const;
     const std::string& text() const { return text_; }
 
 private:
@@ -46,12 +48,11 @@ private:
                                    const std::string& b) const;
     std::string literal(Scalar scalar) const;
     std::string name(ir::Value value) const;
-    std::string_view type_of(ir::Value value) const {
-        return dialect_.value_type(function_[value].type);
-    }
+    std::string type_of(ir::Value value) const;
 
     const Dialect& dialect_;
     const ir::Function& function_;
+    std::string status_;
     std::string text_;
     std::size_t depth_ = 0;
 };

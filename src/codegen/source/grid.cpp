@@ -29,14 +29,29 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
 
 }  // namespace
 
+std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
+                                 int largest_group) {
+    const int usual = choose_pack(function, variant);
+    std::vector<Tuning> tunings;
+    const auto add = [&](int elements, int group_size) {
+        const Tuning tuning{Tuning::Route::threads, elements, std::min(group_size, largest_group)};
+        if (std::ranges::find(tunings, tuning) == tunings.end()) tunings.push_back(tuning);
+    };
+    for (const int group_size : {256, 128, 512}) add(usual, group_size);
+    for (const int elements : {2 * usual, 1}) add(elements, 256);
+    add(2 * usual, 128);
+    return tunings;
+}
+
 Grid::Grid(const ir::Function& function, const Variant& variant)
-    : pack(choose_pack(function, variant)) {
+    : pack(variant.tuning.elements), group_size(variant.tuning.group_size) {
     using enum Word::Kind;
     words.push_back({Word::Kind::threads});
     // A thread's number needs no length to give its place on the outermost axis.
     for (int axis = variant.rank > 1 ? 1 : 0; axis < variant.rank; ++axis)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
+    if (ir::contains(function, ir::Op::hidden_zero)) words.push_back({zero});
     for (std::uint32_t i = 0; i < variant.bindings.size(); ++i) {
         const ir::Parameter& parameter = function.parameters[i];
         const Access access = variant.bindings[i].access;
@@ -61,6 +76,7 @@ std::int64_t Grid::value_of(const Word& word, const Launch& launch) const {
     const Operand& operand = launch.operands[word.parameter];
     switch (word.kind) {
         case Word::Kind::status: return reinterpret_cast<std::intptr_t>(launch.status);
+        case Word::Kind::zero: return 0;
         case Word::Kind::threads: return threads(launch);
         case Word::Kind::length: return launch.shape[word.axis];
         case Word::Kind::stride: return operand.strides[word.axis] / word.unit;

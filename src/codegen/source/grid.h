@@ -20,6 +20,7 @@ struct Word {
         value,             ///< A scalar's bits, or an index's origin.
         stride,            ///< Along an axis; for an array, in its own elements.
         component_stride,  ///< Likewise.
+        zero,              ///< For ir::Op::hidden_zero.
     };
 
     Kind kind;
@@ -27,19 +28,29 @@ struct Word {
     int axis = 0;
     /// What turns a stride in bytes into one in elements.
     int unit = 1;
+
+    bool operator==(const Word&) const = default;
 };
 
 /// Each thread takes `pack` neighbouring elements of one row. A launch has under 2^32 elements.
 struct Grid {
     Grid(const ir::Function& function, const Variant& variant);
 
-    int pack = 1;
+    int pack;
+    int group_size;
     std::vector<Word> words;
 
     std::int64_t threads(const Launch& launch) const;
+    std::int64_t groups(const Launch& launch) const {
+        return (threads(launch) + group_size - 1) / group_size;
+    }
     /// The status word is passed as its address.
     std::int64_t value_of(const Word& word, const Launch& launch) const;
 };
+
+/// The elements for each thread and the sizes of group that are worth trying.
+std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
+                                 int largest_group);
 
 constexpr const char* entry_name = "flopwise_kernel";
 

@@ -99,7 +99,7 @@ private:
     std::vector<T> read(std::size_t offset, std::size_t bytes) const {
         const std::string_view stored = object_.substr(offset, bytes);
         std::vector<T> items(stored.size() / sizeof(T));
-        std::memcpy(items.data(), stored.data(), items.size() * sizeof(T));
+        stored.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(T));
         return items;
     }
 

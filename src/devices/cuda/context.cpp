@@ -11,7 +11,6 @@ namespace fw::devices::cuda {
 namespace {
 
 constexpr std::size_t status_word_count = 1024;
-constexpr unsigned threads_per_block = 256;
 
 class DeviceMemory final : public Memory {
 public:
@@ -100,10 +99,9 @@ public:
     void launch(const Launch& launch) override {
         std::ranges::transform(grid_.words, words_.begin(),
                                [&](const auto& word) { return grid_.value_of(word, launch); });
-        const auto blocks = static_cast<unsigned>((grid_.threads(launch) + threads_per_block - 1) /
-                                                  threads_per_block);
+        const auto blocks = static_cast<unsigned>(grid_.groups(launch));
         const Context::Current current(context_);
-        api_.check(api_.cuLaunchKernel(function_, blocks, 1, 1, threads_per_block, 1, 1, 0,
+        api_.check(api_.cuLaunchKernel(function_, blocks, 1, 1, grid_.group_size, 1, 1, 0,
                                        context_.stream, pointers_.data(), nullptr),
                    "launch a kernel");
     }

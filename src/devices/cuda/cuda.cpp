@@ -1,13 +1,11 @@
 #include "devices/cuda/cuda.h"
 
 #include <array>
-#include <atomic>
-#include <optional>
 
 #include "devices/cuda/context.h"
 #include "devices/cuda/nvrtc.h"
 #include "support/fail.h"
-#include "support/process.h"
+#include "support/lazy.h"
 
 namespace fw::devices::cuda {
 namespace {
@@ -22,6 +20,7 @@ public:
                     driver_version / 1000) {
         // Generated code numbers its threads in 32 bits.
         limits.most_elements = std::int64_t{1} << 31;
+        if (attribute(Attribute::has_watchdog) != 0) limits.most_work = most_work_if_discrete;
     }
 
     Description describe() const override {
@@ -41,13 +40,6 @@ public:
     }
 
     bool is_host() const override { return false; }
-
-    void require_usable() const override {
-        if (generation_ == fork_generation()) return;
-        fail(ErrorKind::device,
-             "CUDA cannot be used after a fork from a process that had started it; start the child "
-             "with exec (or Python's 'spawn'), or use the device 'cpu'");
-    }
 
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return context().allocate(bytes);
@@ -91,19 +83,15 @@ private:
     /// A context takes hundreds of milliseconds and megabytes, so listing devices makes none.
     const Context& context() {
         require_usable();
-        if (context_ == nullptr) {
-            const SetupLock lock;
-            if (context_ == nullptr) context_ = new Context(api_, device_);
-        }
-        return *context_;
+        return context_.get(api_, device_);
     }
 
     const DriverApi& api_;
     const int device_;
     const int driver_version_;
-    const unsigned generation_ = fork_generation();
+
     NvrtcCompiler compiler_;
-    std::atomic<const Context*> context_ = nullptr;
+    Lazy<Context> context_;
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ constexpr Result not_ready = 600;
 
 enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes an int
     multiprocessors = 16,
+    has_watchdog = 17,
     major_version = 75,
     minor_version = 76,
     has_memory_pools = 115,

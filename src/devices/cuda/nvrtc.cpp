@@ -84,15 +84,14 @@ lower::Target NvrtcCompiler::target() const {
     return codegen::source::cuda_dialect().target();
 }
 
+std::vector<Tuning> NvrtcCompiler::tunings(const Code& code) const {
+    return codegen::source::grid_tunings(code.function, code.variant, 1024);
+}
+
 std::string NvrtcCompiler::generate(const Code& code) const {
-    const std::size_t bytes = 8 * codegen::source::Grid(code.function, code.variant).words.size();
-    if (bytes > most_parameter_bytes) {
-        fail(ErrorKind::device,
-             "CUDA's limit is {} bytes of kernel parameters, and these arrays and their strides "
-             "need "
-             "{}; pass fewer arrays, or use the device 'cpu'",
-             most_parameter_bytes, bytes);
-    }
+    require_argument_room("CUDA",
+                          8 * codegen::source::Grid(code.function, code.variant).words.size(),
+                          most_parameter_bytes);
     return codegen::source::generate(codegen::source::cuda_dialect(), code.function, code.variant);
 }
 

@@ -15,6 +15,7 @@ public:
     NvrtcCompiler(int architecture, int newest_major);
 
     lower::Target target() const override;
+    std::vector<Tuning> tunings(const Code& code) const override;
     std::string generate(const Code& code) const override;
     std::string fingerprint() const override;
     std::string compile(const std::string& source) const override;

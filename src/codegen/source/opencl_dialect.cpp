@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "codegen/source/dialect.h"
+
+namespace fw::codegen::source {
+namespace {
+
+using ir::Op;
+
+// OpenCL allows most of its functions 4 ULP or more, so they come from our library.
+constexpr auto spellings = std::to_array<Spelling>({
+    {Op::rsqrt, "native_rsqrt({0})", "", true},
+    {Op::rsqrt, "rsqrt({0})", "rsqrt({0})"},
+    {Op::abs, "fabs({0})", "fabs({0})"},
+    {Op::fma, "fma({0}, {1}, {2})", "fma({0}, {1}, {2})"},
+    {Op::sqrt, "sqrt({0})", "sqrt({0})"},
+    {Op::floor, "floor({0})", "floor({0})"},
+    {Op::ceil, "ceil({0})", "ceil({0})"},
+    {Op::trunc, "trunc({0})", "trunc({0})"},
+    {Op::rint, "rint({0})", "rint({0})"},
+    {Op::copysign, "copysign({0}, {1})", "copysign({0}, {1})"},
+});
+
+std::string preamble(std::span<const DType> types, std::size_t /*words*/) {
+    const bool has_double = std::ranges::count(types, DType::float64) > 0;
+    return fmt::format("#pragma OPENCL FP_CONTRACT OFF\n{}",
+                       has_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
+}
+
+// vload on global memory would promise only an element's alignment.
+std::string move_vector(const VectorMove& m) {
+    const std::string_view type = opencl_dialect().stored_type(m.type);
+    const std::string memory =
+        fmt::format("*(__global {}{}*)&{}[{}]", type, m.lanes, m.buffer, m.offset);
+    return m.is_load ? fmt::format("vstore{}({}, 0, &{}[{}]);", m.lanes, memory, m.array, m.first)
+                     : fmt::format("{} = vload{}(0, &{}[{}]);", memory, m.lanes, m.array, m.first);
+}
+
+constexpr Dialect opencl{
+    .stored_types = {"uchar", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
+                     "ushort", "float", "double"},
+    .long_suffix = "l",
+    .spellings = spellings,
+    .conversion = "({1}){0}",
+    .to_bits = {"as_uint({0})", "as_ulong({0})"},
+    .from_bits = {"as_float({0})", "as_double({0})"},
+    .table = "__constant {0} {1}[{2}] = {{{3}}};",
+    .unroll = "#pragma unroll",
+    .compute =
+        {
+            .preamble = preamble,
+            .signature = "__kernel __attribute__((reqd_work_group_size({group}, 1, 1)))\nvoid "
+                         "{name}({parameters})",
+            .no_alias = "restrict ",
+            .word = "long {name}",
+            .buffer = "__global {const}{type}* {restrict}whole_{name}, long start_{name}",
+            .buffer_statement = "__global {const}{type}* {name} = whole_{name} + start_{name};",
+            .thread_number = "get_global_id(0)",
+            .element = "{name}[{offset}]",
+            .move_vector = move_vector,
+        },
+};
+
+}  // namespace
+
+const Dialect& opencl_dialect() {
+    return opencl;
+}
+
+}  // namespace fw::codegen::source

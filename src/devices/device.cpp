@@ -1,0 +1,28 @@
+#include "devices/device.h"
+
+#include "support/fail.h"
+
+namespace fw::devices {
+
+void Device::require_usable() const {
+    if (is_host() || generation_ == fork_generation()) return;
+    fail(ErrorKind::device,
+         "a GPU cannot be used after a fork from a process that had started it; start the child "
+         "with "
+         "exec (or Python's 'spawn'), or use the device 'cpu'");
+}
+
+bool Device::is_alive() const {
+    return generation_ == fork_generation() && !process_is_exiting();
+}
+
+void require_argument_room(std::string_view api, std::size_t bytes, std::size_t limit) {
+    if (bytes <= limit) return;
+    fail(ErrorKind::device,
+         "{}'s limit here is {} bytes of kernel arguments, and these arrays and their strides need "
+         "{}; "
+         "pass fewer arrays, or use the device 'cpu'",
+         api, limit, bytes);
+}
+
+}  // namespace fw::devices

@@ -1,0 +1,158 @@
+#include "devices/gles/gles.h"
+
+#include <algorithm>
+#include <future>
+
+#include "codegen/source/dialect.h"
+#include "devices/gles/program.h"
+#include "devices/gles/shaders.h"
+#include "ir/analysis.h"
+#include "support/fail.h"
+
+namespace fw::devices::gles {
+namespace {
+
+namespace source = codegen::source;
+
+/// The context's thread waits for the GPU, and other threads wait for that.
+class ThreadFence final : public Fence {
+public:
+    explicit ThreadFence(Context& context) : context_(context) {}
+
+    void record() override {
+        reached_ = context_.submit([](const Gl& gl) { gl.finish(); });
+    }
+    bool is_reached() override {
+        const bool is_ready =
+            reached_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+        if (is_ready) wait();
+        return is_ready;
+    }
+    void wait() override { std::shared_future<void>(reached_).get(); }
+
+private:
+    Context& context_;
+    std::shared_future<void> reached_;
+};
+
+class GlesDevice final : public Device, Compiler {
+public:
+    explicit GlesDevice(Context& context) : context_(context) {
+        context.call([&](const Gl& gl) {
+            name_ = reinterpret_cast<const char*>(gl.glGetString(GL_RENDERER));
+            version_ = reinterpret_cast<const char*>(gl.glGetString(GL_VERSION));
+            renderer_ = std::make_unique<Renderer>(gl);
+        });
+        const auto is_named = [&](std::string_view word) {
+            return name_.find(word) != std::string::npos;
+        };
+        features = {
+            .has_float64 = false,
+            .has_int64 = false,
+            .flushes_subnormals = true,
+            .is_software = is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader")};
+        // This bounds the temporary streams of a launch.
+        limits.most_elements = 1 << 24;
+        // Mesa crashes on an attribute's offset beyond 2^31.
+        limits.most_array_bytes = (std::size_t{1} << 31) - 2 * vertex_bytes;
+        if (!features.is_software)
+            limits.most_work = is_named("NVIDIA") ? most_work_if_discrete : most_work_if_integrated;
+    }
+
+    Description describe() const override { return {name_, {{"driver", version_}}}; }
+    bool is_host() const override { return false; }
+
+    std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+        return std::make_unique<Buffer>(context(), *this, bytes);
+    }
+    void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
+        context().call([&](const Gl& gl) {
+            with_mapping(gl, {Buffer::of(&to), address}, from.size(),
+                         GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_RANGE_BIT,
+                         [&](std::byte* mapped) { std::ranges::copy(from, mapped); });
+        });
+    }
+    void read(const Memory& from, std::int64_t address, std::span<std::byte> to) override {
+        context().call([&](const Gl& gl) {
+            with_mapping(
+                gl, {Buffer::of(&from), address}, to.size(), GL_MAP_READ_BIT,
+                [&](const std::byte* mapped) { std::copy_n(mapped, to.size(), to.data()); });
+        });
+    }
+    void copy(const Memory& to, const Memory& from, std::int64_t address) override {
+        context().post([start = Spot{Buffer::of(&from), address}, end = Spot{Buffer::of(&to)},
+                        bytes = to.size](const Gl& gl) {
+            copy_bytes(gl, start, end, bytes);
+            gl.check("copy an array");
+        });
+    }
+
+    const Compiler* compiler() override { return this; }
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        return load_program(context(), *renderer_, *this, code, blob);
+    }
+    std::unique_ptr<Fence> make_fence() override {
+        return std::make_unique<ThreadFence>(context());
+    }
+    std::span<std::uint32_t> status_words() override { return status_words_; }
+
+private:
+    lower::Target target() const override {
+        lower::Target target = source::gles_dialect().target(name_.starts_with("NVIDIA"));
+        target.has_rough_division = !features.is_software;
+        target.cuts_loops = features.is_software;
+        return target;
+    }
+
+    std::vector<Tuning> tunings(const Code& code) const override {
+        std::vector<Tuning> all = source::feedback_tunings(code.function, code.variant);
+        if (!features.is_software) return all;
+        // Without a vertex rate to beat, large vertices only compile slowly. And where loops are
+        // cut, the elements of a vertex share one allowance.
+        std::ranges::sort(all, {}, [](const Tuning& t) { return std::pair(t.route, t.elements); });
+        if (usually_runs(code.function, code.function.body, ir::Op::loop)) {
+            std::erase_if(all, [](const Tuning& tuning) { return tuning.elements > 4; });
+        }
+        return all;
+    }
+
+    std::string generate(const Code& code) const override {
+        return source::generate_feedback(code.function, code.variant);
+    }
+    std::string fingerprint() const override { return name_ + " " + version_; }
+
+    std::string compile(const std::string& text) const override {
+        std::string blob;
+        context().call([&](const Gl& gl) { blob = compile_passes(gl, text); });
+        return blob;
+    }
+
+    Context& context() const {
+        require_usable();
+        return context_;
+    }
+
+    Context& context_;
+    std::string name_;
+    std::string version_;
+    std::unique_ptr<Renderer> renderer_;
+    std::array<std::uint32_t, 1024> status_words_{};
+};
+
+}  // namespace
+
+Devices discover() {
+    Devices devices;
+    for (EGLDisplay display : find_displays()) {
+        if (Context* context = Context::open(display))
+            devices.push_back(std::make_unique<GlesDevice>(*context));
+    }
+    if (devices.empty()) {
+        fail(
+            ErrorKind::device,
+            "no driver has OpenGL ES 3.0; install your GPU's, or libegl-mesa0 and libgl1-mesa-dri");
+    }
+    return devices;
+}
+
+}  // namespace fw::devices::gles

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+
+#include "devices/gles/buffer.h"
+
+namespace fw::devices::gles {
+
+/// Runs a kernel's passes over dense streams. It owns the textures, and lives on the context's
+/// thread.
+class Renderer {
+public:
+    struct Job {
+        const codegen::source::Feedback& plan;
+        const std::vector<GLuint>& programs;
+        std::int64_t elements;
+        std::vector<Spot> inputs = {};
+        /// No two are in one buffer, and none is in an input's.
+        std::vector<Spot> outputs = {};
+        /// For each of the plan's numbers, its value and whether it counts up.
+        std::vector<std::pair<std::uint32_t, bool>> numbers = {};
+    };
+
+    explicit Renderer(const Gl& gl);
+
+    void run(const Job& job);
+
+private:
+    /// It grows as needed, and is `texture_width` vectors wide.
+    struct Texture {
+        GLuint name = 0;
+        std::int64_t rows = 0;
+    };
+
+    /// The elements of one draw.
+    struct Batch {
+        std::int64_t first;
+        std::int64_t count;
+
+        std::int64_t offset_in(const codegen::source::Stream& stream) const {
+            return 4 * first * stream.width;
+        }
+        std::int64_t bytes_in(const codegen::source::Stream& stream) const {
+            return 4 * count * stream.width;
+        }
+    };
+
+    void bind(Texture& texture, std::int64_t rows);
+    void upload_inputs(const Job& job, Batch batch, std::vector<GLuint>& words);
+    void capture(const Job& job, Batch batch, std::size_t pass);
+    void render(const Job& job, Batch batch, std::size_t pass);
+
+    const Gl& gl_;
+    std::int64_t most_rows_;
+    Texture inputs_;
+    std::array<Texture, 4> targets_;
+    GLuint framebuffer_ = 0;
+    /// The last vertex or row would overrun its array, so it goes here and is copied.
+    std::array<GLuint, 4> spill_{};
+};
+
+}  // namespace fw::devices::gles

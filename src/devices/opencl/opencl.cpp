@@ -1,0 +1,139 @@
+#include "devices/opencl/opencl.h"
+
+#include <algorithm>
+
+#include "codegen/source/grid.h"
+#include "devices/opencl/program.h"
+#include "support/fail.h"
+#include "support/lazy.h"
+
+namespace fw::devices::opencl {
+namespace {
+
+namespace source = codegen::source;
+
+class OpenclDevice final : public Device, Compiler {
+public:
+    OpenclDevice(const Api& api, cl_device_id id) : api_(api), id_(id) {
+        const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
+        features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+        features.flushes_subnormals = (floats & CL_FP_DENORM) == 0;
+        features.is_software =
+            (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+        limits.most_elements = std::int64_t{1} << 31;
+        limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+        const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+        if (!features.is_software)
+            limits.most_work = is_unified ? most_work_if_integrated : most_work_if_discrete;
+    }
+
+    Description describe() const override {
+        return {
+            api_.text(id_, CL_DEVICE_NAME),
+            {{"memory",
+              fmt::format("{} MiB", api_.number<cl_ulong>(id_, CL_DEVICE_GLOBAL_MEM_SIZE) >> 20)},
+             {"driver", fmt::format("{}, {}", api_.text(id_, CL_DEVICE_VERSION),
+                                    api_.text(id_, CL_DRIVER_VERSION))}}};
+    }
+
+    bool is_host() const override { return false; }
+    std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+        return std::make_unique<Buffer>(context(), bytes);
+    }
+
+    void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
+        check(api_.clEnqueueWriteBuffer(context().queue, Buffer::of(to), CL_TRUE, address,
+                                        from.size(), from.data(), 0, nullptr, nullptr),
+              "copy to the device");
+    }
+    void read(const Memory& from, std::int64_t address, std::span<std::byte> to) override {
+        check(api_.clEnqueueReadBuffer(context().queue, Buffer::of(from), CL_TRUE, address,
+                                       to.size(), to.data(), 0, nullptr, nullptr),
+              "copy from the device");
+    }
+    void copy(const Memory& to, const Memory& from, std::int64_t address) override {
+        check(api_.clEnqueueCopyBuffer(context().queue, Buffer::of(from), Buffer::of(to), address,
+                                       0, to.size, 0, nullptr, nullptr),
+              "copy within the device");
+    }
+
+    const Compiler* compiler() override { return this; }
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        return load_binary(context(), code, blob);
+    }
+    std::unique_ptr<Fence> make_fence() override { return make_marker(context()); }
+    std::span<std::uint32_t> status_words() override { return context().status_words; }
+
+private:
+    lower::Target target() const override { return source::opencl_dialect().target(); }
+
+    std::vector<Tuning> tunings(const Code& code) const override {
+        const auto largest = api_.number<std::size_t>(id_, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+        return source::grid_tunings(code.function, code.variant,
+                                    static_cast<int>(std::min<std::size_t>(largest, 1024)));
+    }
+
+    std::string generate(const Code& code) const override {
+        const std::size_t words = source::Grid(code.function, code.variant).words.size();
+        require_argument_room("OpenCL", 8 * (words + code.function.parameters.size() + 1),
+                              api_.number<std::size_t>(id_, CL_DEVICE_MAX_PARAMETER_SIZE));
+        return source::generate(source::opencl_dialect(), code.function, code.variant);
+    }
+
+    std::string fingerprint() const override {
+        return fmt::format("OpenCL {} {} {}", api_.text(id_, CL_DEVICE_NAME),
+                           api_.text(id_, CL_DEVICE_VERSION), api_.text(id_, CL_DRIVER_VERSION));
+    }
+
+    std::string compile(const std::string& text) const override {
+        return compile_source(context(), text);
+    }
+
+    Context& context() const {
+        require_usable();
+        return context_.get(api_, *this, id_);
+    }
+
+    const Api& api_;
+    cl_device_id id_;
+    mutable Lazy<Context> context_;
+};
+
+/// The embedded profile, and versions before 1.2, lack what the generated code needs.
+bool is_capable(const Api& api, cl_device_id id) {
+    const std::string version = api.text(id, CL_DEVICE_VERSION);
+    return api.number<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
+           api.text(id, CL_DEVICE_PROFILE) == "FULL_PROFILE" &&
+           !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
+}
+
+}  // namespace
+
+Devices discover() {
+    // PoCL takes over SIGFPE, after which the host's own 7 / 0 gives 7.
+    const SignalHandlersKept handlers;
+    const Api& api = load_api();
+    constexpr cl_uint most = 64;
+    std::array<cl_platform_id, most> platforms{};
+    cl_uint count = 0;
+    api.clGetPlatformIDs(most, platforms.data(), &count);
+    Devices devices;
+    for (cl_platform_id platform : std::span(platforms).first(std::min(count, most))) {
+        std::array<cl_device_id, most> ids{};
+        cl_uint found = 0;
+        if (api.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, most, ids.data(), &found) !=
+            CL_SUCCESS)
+            continue;
+        for (cl_device_id id : std::span(ids).first(std::min(found, most))) {
+            if (is_capable(api, id)) devices.push_back(std::make_unique<OpenclDevice>(api, id));
+        }
+    }
+    if (devices.empty()) {
+        fail(ErrorKind::device,
+             "no driver has a device of OpenCL 1.2 or later; install your GPU's, or "
+             "pocl-opencl-icd");
+    }
+    return devices;
+}
+
+}  // namespace fw::devices::opencl

@@ -1,0 +1,36 @@
+#include "devices/opencl/opencl_api.h"
+
+#include <array>
+
+#include "support/fail.h"
+
+namespace fw::devices::opencl {
+
+std::string Api::text(cl_device_id device, cl_device_info which) const {
+    std::array<char, 512> buffer{};
+    clGetDeviceInfo(device, which, buffer.size() - 1, buffer.data(), nullptr);
+    return buffer.data();
+}
+
+void check(cl_int result, const char* action) {
+    if (result == CL_SUCCESS) return;
+    const bool is_full =
+        result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY;
+    fail(ErrorKind::device, "OpenCL could not {}: {}error {}", action,
+         is_full ? "out of memory, " : "", result);
+}
+
+const Api& load_api() {
+    static const Api api = [] {
+        const auto library =
+            SharedLibrary::open_first(std::array<std::string, 1>{"libOpenCL.so.1"});
+        if (!library) {
+            fail(ErrorKind::device,
+                 "libOpenCL.so.1 was not found; install ocl-icd-libopencl1 and your GPU's driver");
+        }
+        return Api(*library);
+    }();
+    return api;
+}
+
+}  // namespace fw::devices::opencl

@@ -1,0 +1,131 @@
+#include "devices/opencl/program.h"
+
+#include "codegen/source/grid.h"
+#include "support/fail.h"
+
+namespace fw::devices::opencl {
+namespace {
+
+using codegen::source::Word;
+
+std::shared_ptr<_cl_program> build(const Context& context, cl_program created, cl_int result) {
+    const Api& api = context.api;
+    auto program = context.own(created, api.clReleaseProgram);
+    check(result, "create a program");
+    const bool can_round =
+        (api.number<cl_device_fp_config>(context.id, CL_DEVICE_SINGLE_FP_CONFIG) &
+         CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    const SignalHandlersKept handlers;
+    // Without -w, some drivers print their count of warnings.
+    result = api.clBuildProgram(created, 1, &context.id,
+                                can_round ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
+                                nullptr, nullptr);
+    if (result == CL_SUCCESS) return program;
+    std::size_t size = 0;
+    api.clGetProgramBuildInfo(created, context.id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
+    std::string log(size, '\0');
+    api.clGetProgramBuildInfo(created, context.id, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
+    fail(ErrorKind::device, "OpenCL could not build a kernel (error {}):\n{}", result, log.c_str());
+}
+
+class Kernel final : public Program {
+public:
+    Kernel(Context& context, const Code& code, const std::string& binary)
+        : context_(context), api_(context.api), grid_(code.function, code.variant) {
+        const std::size_t size = binary.size();
+        const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+        cl_int result = CL_SUCCESS;
+        cl_program created = api_.clCreateProgramWithBinary(context.context, 1, &context.id, &size,
+                                                            &bytes, nullptr, &result);
+        program_ = build(context, created, result);
+        kernel_ = context.own(api_.clCreateKernel(created, codegen::source::entry_name, &result),
+                              api_.clReleaseKernel);
+        check(result, "find a kernel");
+        for (const ir::Parameter& parameter : code.function.parameters)
+            sizes_.push_back(size_of(parameter.type));
+    }
+
+    void launch(const Launch& launch) override {
+        const std::ptrdiff_t slot =
+            launch.status != nullptr ? launch.status - context_.status_words.data() : 0;
+        set_arguments(launch, slot);
+        // The parts of one launch share a status word, and only the first may clear it.
+        if (launch.status != nullptr &&
+            std::exchange(context_.last_status, launch.status) != launch.status) {
+            static constexpr std::uint32_t zero = 0;
+            check(api_.clEnqueueWriteBuffer(context_.queue, context_.status_buffer, CL_FALSE,
+                                            slot * sizeof zero, sizeof zero, &zero, 0, nullptr,
+                                            nullptr),
+                  "clear a status");
+        }
+        // Left to choose the size of a group, PoCL compiles again for each size of launch.
+        const std::size_t group = grid_.group_size;
+        const std::size_t all = grid_.groups(launch) * group;
+        check(api_.clEnqueueNDRangeKernel(context_.queue, kernel_.get(), 1, nullptr, &all, &group,
+                                          0, nullptr, nullptr),
+              "launch a kernel");
+        if (launch.status != nullptr) {
+            check(api_.clEnqueueReadBuffer(context_.queue, context_.status_buffer, CL_FALSE,
+                                           slot * sizeof *launch.status, sizeof *launch.status,
+                                           launch.status, 0, nullptr, nullptr),
+                  "read a status");
+        }
+        check(api_.clFlush(context_.queue), "start its work");
+    }
+
+private:
+    /// An array is two arguments: its buffer, and the element that it starts at.
+    void set_arguments(const Launch& launch, std::int64_t status_slot) {
+        cl_uint position = 0;
+        const auto pass = [&](const void* value, std::size_t size) {
+            check(api_.clSetKernelArg(kernel_.get(), position++, size, value), "pass an argument");
+        };
+        for (const Word& word : grid_.words) {
+            std::int64_t value = grid_.value_of(word, launch);
+            if (word.kind == Word::Kind::buffer || word.kind == Word::Kind::status) {
+                const bool is_status = word.kind == Word::Kind::status;
+                const std::array buffer{is_status
+                                            ? context_.status_buffer
+                                            : Buffer::of(*launch.operands[word.parameter].memory)};
+                pass(static_cast<const void*>(buffer.data()), sizeof buffer);
+                value = is_status ? status_slot : value / sizes_[word.parameter];
+            }
+            pass(&value, sizeof value);
+        }
+    }
+
+    Context& context_;
+    const Api& api_;
+    codegen::source::Grid grid_;
+    std::vector<int> sizes_;
+    std::shared_ptr<_cl_program> program_;
+    std::shared_ptr<_cl_kernel> kernel_;
+};
+
+}  // namespace
+
+std::string compile_source(const Context& context, const std::string& source) {
+    const char* text = source.c_str();
+    cl_int result = CL_SUCCESS;
+    cl_program created =
+        context.api.clCreateProgramWithSource(context.context, 1, &text, nullptr, &result);
+    const auto program = build(context, created, result);
+    const SignalHandlersKept handlers;
+    std::size_t size = 0;
+    check(
+        context.api.clGetProgramInfo(created, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr),
+        "give a binary");
+    std::string binary(size, '\0');
+    std::array destination{binary.data()};
+    check(context.api.clGetProgramInfo(created, CL_PROGRAM_BINARIES, sizeof destination,
+                                       static_cast<void*>(destination.data()), nullptr),
+          "give a binary");
+    return binary;
+}
+
+std::unique_ptr<Program> load_binary(Context& context, const Code& code,
+                                     const std::string& binary) {
+    return std::make_unique<Kernel>(context, code, binary);
+}
+
+}  // namespace fw::devices::opencl

@@ -1,0 +1,118 @@
+#include "devices/vulkan/buffer.h"
+
+#include <algorithm>
+
+#include "support/fail.h"
+
+namespace fw::devices::vulkan {
+namespace {
+
+constexpr std::size_t staging_bytes = 16 << 20;
+
+/// The first type with the flags that the place needs, and if possible those that it likes.
+std::uint32_t memory_type(const Adapter& adapter, std::uint32_t allowed, Buffer::Place place) {
+    constexpr VkMemoryPropertyFlags mappable =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+    const VkMemoryPropertyFlags needs = place == Buffer::Place::device ? local : mappable;
+    const VkMemoryPropertyFlags own = place == Buffer::Place::host ? 0 : local;
+    for (const VkMemoryPropertyFlags flags :
+         {needs | own | (place == Buffer::Place::device ? 0 : cached), needs | own, needs}) {
+        for (std::uint32_t i = 0; i < adapter.memory.memoryTypeCount; ++i) {
+            if ((allowed >> i & 1) != 0 &&
+                (adapter.memory.memoryTypes[i].propertyFlags & flags) == flags)
+                return i;
+        }
+    }
+    fail(ErrorKind::device, "the Vulkan device has no suitable kind of memory");
+}
+
+}  // namespace
+
+std::unique_ptr<Buffer> Buffer::allocate(Context& context, std::size_t bytes, Place place) {
+    const Instance& vk = context.vk;
+    const std::shared_ptr<Parts> parts(new Parts, [&context](const Parts* doomed) {
+        context.retire([&context, made = *doomed] {
+            context.vk.vkDestroyBuffer(context.device, made.buffer, nullptr);
+            context.vk.vkFreeMemory(context.device, made.memory, nullptr);
+        });
+        delete doomed;
+    });
+    auto info = blank<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
+    info.size = std::max<std::size_t>(bytes, 1);
+    info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
+                 VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    check(vk.vkCreateBuffer(context.device, &info, nullptr, &parts->buffer), "create a buffer");
+
+    VkMemoryRequirements needs{};
+    vk.vkGetBufferMemoryRequirements(context.device, parts->buffer, &needs);
+    auto addressable =
+        blank<VkMemoryAllocateFlagsInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO);
+    addressable.flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT;
+    auto request = blank<VkMemoryAllocateInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO);
+    request.pNext = &addressable;
+    request.allocationSize = needs.size;
+    request.memoryTypeIndex = memory_type(context.adapter, needs.memoryTypeBits, place);
+    if (vk.vkAllocateMemory(context.device, &request, nullptr, &parts->memory) != VK_SUCCESS) {
+        context.finish();
+        check(vk.vkAllocateMemory(context.device, &request, nullptr, &parts->memory),
+              "allocate an array");
+    }
+    check(vk.vkBindBufferMemory(context.device, parts->buffer, parts->memory, 0), "bind memory");
+    if (place != Place::device) {
+        check(vk.vkMapMemory(context.device, parts->memory, 0, VK_WHOLE_SIZE, 0, &parts->mapped),
+              "map memory");
+    }
+    auto where = blank<VkBufferDeviceAddressInfo>(VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO);
+    where.buffer = parts->buffer;
+    return std::make_unique<Buffer>(parts, vk.vkGetBufferDeviceAddress(context.device, &where),
+                                    bytes);
+}
+
+Transfers::Transfers(Context& context) : context_(context) {
+    const VkPhysicalDeviceType type = context.adapter.properties.deviceType;
+    const bool is_unified =
+        type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU || type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    if (!is_unified || environment("FLOPWISE_VULKAN_STAGING")) {
+        staging_ = Buffer::allocate(context, staging_bytes, Buffer::Place::host);
+    }
+}
+
+std::uint64_t Transfers::copy(const Buffer& from, std::size_t from_offset, const Buffer& to,
+                              std::size_t to_offset, std::size_t bytes) {
+    const VkBufferCopy region{from_offset, to_offset, bytes};
+    return context_.submit([&](VkCommandBuffer commands) {
+        context_.vk.vkCmdCopyBuffer(commands, from.handle(), to.handle(), 1, &region);
+    });
+}
+
+void Transfers::write(const Buffer& to, std::size_t offset, std::span<const std::byte> from) {
+    if (!staging_) {
+        context_.finish();
+        std::ranges::copy(from, to.mapped() + offset);
+        return;
+    }
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t done = 0; done < from.size(); done += staging_bytes) {
+        const std::size_t bytes = std::min(staging_bytes, from.size() - done);
+        std::copy_n(&from[done], bytes, staging_->mapped());
+        context_.wait_for(copy(*staging_, 0, to, offset + done, bytes));
+    }
+}
+
+void Transfers::read(const Buffer& from, std::size_t offset, std::span<std::byte> to) {
+    if (!staging_) {
+        context_.finish();
+        std::copy_n(from.mapped() + offset, to.size(), to.data());
+        return;
+    }
+    const std::scoped_lock lock(mutex_);
+    for (std::size_t done = 0; done < to.size(); done += staging_bytes) {
+        const std::size_t bytes = std::min(staging_bytes, to.size() - done);
+        context_.wait_for(copy(from, offset + done, *staging_, 0, bytes));
+        std::copy_n(staging_->mapped(), bytes, &to[done]);
+    }
+}
+
+}  // namespace fw::devices::vulkan

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "devices/vulkan/context.h"
+
+namespace fw::devices::vulkan {
+
+class Buffer final : public Memory {
+public:
+    enum class Place : std::uint8_t {
+        device,   ///< The device's own, which the host cannot reach.
+        unified,  ///< The device's own, and mapped.
+        host,     ///< The host's, mapped, for staging.
+    };
+
+    static std::unique_ptr<Buffer> allocate(Context& context, std::size_t bytes, Place place);
+    static const Buffer& of(const Memory& memory) { return static_cast<const Buffer&>(memory); }
+
+    /// What has been made so far. Each is destroyed once the queue is done with it.
+    struct Parts {
+        VkBuffer buffer = VK_NULL_HANDLE;
+        VkDeviceMemory memory = VK_NULL_HANDLE;
+        void* mapped = nullptr;
+    };
+    Buffer(std::shared_ptr<Parts> parts, VkDeviceAddress start, std::size_t bytes)
+        : Memory(static_cast<std::int64_t>(start), bytes), parts_(std::move(parts)) {}
+
+    VkBuffer handle() const { return parts_->buffer; }
+    /// Null on the device alone.
+    std::byte* mapped() const { return static_cast<std::byte*>(parts_->mapped); }
+
+private:
+    std::shared_ptr<Parts> parts_;
+};
+
+/// Moves bytes between the host and arrays: directly where memory is unified, and otherwise through
+/// a staging buffer. FLOPWISE_VULKAN_STAGING forces the second, so that it can be tested anywhere.
+class Transfers {
+public:
+    explicit Transfers(Context& context);
+
+    Buffer::Place array_place() const {
+        return staging_ ? Buffer::Place::device : Buffer::Place::unified;
+    }
+    void write(const Buffer& to, std::size_t offset, std::span<const std::byte> from);
+    void read(const Buffer& from, std::size_t offset, std::span<std::byte> to);
+    std::uint64_t copy(const Buffer& from, std::size_t from_offset, const Buffer& to,
+                       std::size_t to_offset, std::size_t bytes);
+
+private:
+    Context& context_;
+    std::mutex mutex_;
+    std::unique_ptr<Buffer> staging_;
+};
+
+}  // namespace fw::devices::vulkan

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "devices/vulkan/buffer.h"
+
+namespace fw::devices::vulkan {
+
+/// The SPIR-V, and the pipeline cache that compiling it filled.
+std::string compile_pipeline(Context& context, const std::string& glsl);
+
+/// `status` is the mapped buffer that launches' status words are in.
+std::unique_ptr<Program> load_pipeline(Context& context, const Buffer& status, const Code& code,
+                                       const std::string& blob);
+
+}  // namespace fw::devices::vulkan

@@ -1,0 +1,161 @@
+#include "devices/vulkan/vulkan.h"
+
+#include <algorithm>
+
+#include "codegen/source/grid.h"
+#include "devices/vulkan/pipeline.h"
+#include "devices/vulkan/spirv.h"
+#include "support/fail.h"
+#include "support/lazy.h"
+
+namespace fw::devices::vulkan {
+namespace {
+
+namespace source = codegen::source;
+
+constexpr std::uint32_t nvidia = 0x10de;
+constexpr std::size_t status_word_count = 1024;
+/// What vkCmdUpdateBuffer takes.
+constexpr std::size_t most_argument_bytes = 65536;
+
+class TimelineFence final : public Fence {
+public:
+    explicit TimelineFence(Context& context) : context_(context) {}
+    void record() override { place_ = context_.last_submitted(); }
+    bool is_reached() override { return context_.has_finished(place_); }
+    void wait() override { context_.wait_for(place_); }
+
+private:
+    Context& context_;
+    std::uint64_t place_ = 0;
+};
+
+struct Opened {
+    Opened(const Adapter& adapter, const Device& owner) : context(adapter, owner) {}
+
+    Context context;
+    Transfers transfers{context};
+    std::unique_ptr<Buffer> status =
+        Buffer::allocate(context, 4 * status_word_count, Buffer::Place::host);
+};
+
+class VulkanDevice final : public Device, Compiler {
+public:
+    explicit VulkanDevice(const Adapter& adapter) : adapter_(adapter) {
+        const VkPhysicalDeviceType type = adapter.properties.deviceType;
+        features.has_float64 = adapter.features.shaderFloat64 != 0;
+        features.has_narrow_storage = adapter.features_11.storageBuffer16BitAccess != 0 &&
+                                      adapter.features_12.storageBuffer8BitAccess != 0;
+        features.flushes_subnormals = true;
+        features.is_software = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+        // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
+        limits.most_elements = std::int64_t{1} << 31;
+        limits.most_array_bytes = adapter.largest_allocation;
+        if (!features.is_software) {
+            limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+                                   ? most_work_if_discrete
+                                   : most_work_if_integrated;
+        }
+    }
+
+    Description describe() const override {
+        const std::uint32_t version = adapter_.properties.apiVersion;
+        return {
+            adapter_.properties.deviceName,
+            {{"driver", fmt::format("Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(version),
+                                    VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version))},
+             {"compiler", glslang_version()}}};
+    }
+
+    bool is_host() const override { return false; }
+    std::unique_ptr<Memory> allocate(std::size_t bytes) override {
+        return Buffer::allocate(opened().context, bytes, opened().transfers.array_place());
+    }
+    void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
+        opened().transfers.write(Buffer::of(to), address - to.address, from);
+    }
+    void read(const Memory& from, std::int64_t address, std::span<std::byte> to) override {
+        opened().transfers.read(Buffer::of(from), address - from.address, to);
+    }
+    void copy(const Memory& to, const Memory& from, std::int64_t address) override {
+        opened().transfers.copy(Buffer::of(from), address - from.address, Buffer::of(to), 0,
+                                to.size);
+    }
+
+    const Compiler* compiler() override { return this; }
+    std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        return load_pipeline(opened().context, *opened().status, code, blob);
+    }
+    std::unique_ptr<Fence> make_fence() override {
+        return std::make_unique<TimelineFence>(opened().context);
+    }
+    std::span<std::uint32_t> status_words() override {
+        return {reinterpret_cast<std::uint32_t*>(opened().status->mapped()), status_word_count};
+    }
+
+private:
+    lower::Target target() const override {
+        lower::Target target =
+            source::vulkan_dialect().target(adapter_.properties.vendorID == nvidia);
+        // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
+        // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
+        target.has_fma = target.has_mad = adapter_.properties.vendorID == nvidia;
+        target.has_rough_division = !features.is_software;
+        // Mesa emulates them, and rounds 1.5 to 1.
+        target.has_rough_double_rounding = !target.has_fma;
+        target.cuts_loops = features.is_software;
+        return target;
+    }
+
+    std::vector<Tuning> tunings(const Code& code) const override {
+        const VkPhysicalDeviceLimits& most = adapter_.properties.limits;
+        const auto largest =
+            std::min({most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U});
+        return source::grid_tunings(code.function, code.variant, static_cast<int>(largest));
+    }
+
+    std::string generate(const Code& code) const override {
+        require_argument_room("Vulkan", 8 * source::Grid(code.function, code.variant).words.size(),
+                              most_argument_bytes);
+        return source::generate(source::vulkan_dialect(), code.function, code.variant);
+    }
+
+    std::string fingerprint() const override {
+        return fmt::format("Vulkan {} {} {}", adapter_.properties.deviceName,
+                           adapter_.properties.driverVersion, glslang_version());
+    }
+
+    std::string compile(const std::string& text) const override {
+        return compile_pipeline(opened().context, text);
+    }
+
+    Opened& opened() const {
+        require_usable();
+        return opened_.get(adapter_, *this);
+    }
+
+    Adapter adapter_;
+    mutable Lazy<Opened> opened_;
+};
+
+}  // namespace
+
+Devices discover() {
+    const auto& vk = immortal<Instance>();
+    Devices devices;
+    std::string unfit;
+    for (VkPhysicalDevice physical : enumerate<VkPhysicalDevice>(
+             [&](auto... out) { vk.vkEnumeratePhysicalDevices(vk.handle, out...); })) {
+        const Adapter adapter(vk, physical);
+        if (adapter.is_capable()) devices.push_back(std::make_unique<VulkanDevice>(adapter));
+        unfit = adapter.properties.deviceName;
+    }
+    if (!devices.empty()) return devices;
+    if (unfit.empty())
+        fail(ErrorKind::device,
+             "no driver has a device; install your GPU's, or mesa-vulkan-drivers");
+    fail(ErrorKind::device,
+         "{} lacks Vulkan 1.2, 64-bit integers or buffer addresses; try 'opencl' or 'gles'", unfit);
+}
+
+}  // namespace fw::devices::vulkan
