@@ -1,9 +1,10 @@
 // Shader compilers rewrite floats in ways that change results. None of them can see through
 // adding, to the bits, a zero that arrives at run time, so that hides what they must not use.
 //
-// All take x * 0 for 0, a != a for false, and a < b ? a : b for a min that skips NaN.
-// In OpenGL ES they also take (a + b) - a for b and !(a < b) for a >= b. And NVIDIA's, on seeing
-// that one value is minus another, negates its bits as an integer: with a - b = -1, b - a is 4.
+// All take x * 0 for 0, 0 < |a| for a != 0, a != a for false, and a < b ? a : b for a min that
+// skips NaN. In OpenGL ES they also take (a + b) - a for b and !(a < b) for a >= b. And NVIDIA's,
+// on seeing that one value is minus another, negates its bits as an integer: with a - b = -1, b - a
+// is 4.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -101,7 +102,7 @@ private:
             args[0] = hide(args[0]);  // The root of -0 is -0.
         } else if (args.size() == 2 && args[0] == args[1] && op != Op::mul && op != Op::add) {
             args[1] = hide(args[1]);
-        } else if (rounds(op)) {
+        } else if (rounds(op) || info(op).kind == ir::Kind::comparison) {
             for (Value& arg : args) arg = hide_if_special(arg);
         }
         if (reassociates_ && rounds(op) && !inst.flags.fast) return strict_arithmetic(inst, args);

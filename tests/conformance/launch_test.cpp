@@ -159,11 +159,12 @@ TEST(Host, ItsRoundingModeIsNeitherUsedNorChanged) {
 TEST(Host, ALocaleWithDecimalCommasChangesNothing) {
     struct Commas : std::numpunct<char> {
         char do_decimal_point() const override { return ','; }
-        std::string do_grouping() const override { return "\1"; }
+        std::string do_grouping() const override { return "\3"; }
     };
     const std::locale before = std::locale::global(std::locale(std::locale(), new Commas));
     for (const char* name : {"de_DE.UTF-8", "fr_FR.UTF-8"}) std::setlocale(LC_ALL, name);
-    const Floats y = run<float>("2 * 1.5 + x * 1234.5", Floats{0, 2});
+    Floats y;
+    EXPECT_NO_THROW(y = run<float>("2 * 1.5 + x * 1234.5", Floats{0, 2}));
     std::locale::global(before);
     EXPECT_EQ(y, (Floats{3, 2472}));
 }

@@ -157,6 +157,7 @@ TEST(MathEdges, PreciseCodeIsNotReassociated) {
     EXPECT_EQ(run<float>("a*b - a*b", Floats{0.1F}, Floats{0.7F}), Floats{0});
     EXPECT_TRUE(identical(run<float>("a - a", Floats{INFINITY}), {NAN}));
     EXPECT_TRUE(identical(run<float>("a * 0", Floats{NAN, -1, INFINITY}), {NAN, -0.0F, NAN}));
+    EXPECT_EQ(run<bool>("abs(a) > 0", Floats{NAN, -1}), (Bools{false, true}));
     EXPECT_TRUE(identical(run<float>("a + 0", Floats{-0.0F}), {0}));
     EXPECT_TRUE(identical(run<float>("sqrt(a) * sqrt(a)", Floats{-1}), {NAN}));
     EXPECT_TRUE(identical(run<float>("exp(log(a))", Floats{-1}), {NAN}));

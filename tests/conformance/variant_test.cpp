@@ -56,6 +56,10 @@ TEST(Variants, ManyToMany) {
 }
 
 TEST(Variants, WithLoopsAndChecks) {
+    expect_all_agree(
+        "vec2 f(vec2 p, int n) { for (int i = 0; i < n; i++) p = p.yx + vec2(i, index()); return "
+        "p; }",
+        {2});
     expect_all_agree(R"(float f(float x, int n) {
         float a[4];
         for (int i = 0; i < n; i++) a[int(x + i) & 3] += i + 1;

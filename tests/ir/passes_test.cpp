@@ -4,6 +4,7 @@
 #include "harness/random_program.h"
 #include "ir/analysis.h"
 #include "ir/interpreter.h"
+#include "ir/lockstep.h"
 #include "lang/program.h"
 #include "lang/translator.h"
 
@@ -101,6 +102,19 @@ TEST(Analysis, ACounterIsUniformEvenInADivergentLoop) {
     for (const ir::Value carried : function[loop].blocks[0].carried) {
         EXPECT_EQ(varying[carried], function[carried].type == DType::float32);
     }
+}
+
+TEST(Lockstep, SeveralElementsShareAUniformLoop) {
+    const ir::Function one =
+        optimized("int f(int x, int n) { for (int i = 0; i < n; i++) x = 2 * x + i; return x; }");
+    EXPECT_FALSE(in_lockstep(one, {true, true, true}, 3));
+    const ir::Function three = in_lockstep(one, {true, false, true}, 3).value();
+    EXPECT_EQ(count_of(three, Op::loop), 1);
+    std::array<std::uint64_t, 3> results{};
+    ir::Interpreter(three).run(
+        [](const ir::Inst& input) { return input.ref == 1 ? 2 : 10 * input.imm; },
+        [&](const ir::Inst& output, std::uint64_t bits) { results.at(output.imm) = bits; });
+    EXPECT_EQ(results, (std::array<std::uint64_t, 3>{1, 41, 81}));
 }
 
 TEST(Verifier, CatchesPlantedFaults) {

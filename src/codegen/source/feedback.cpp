@@ -4,6 +4,7 @@
 
 #include "codegen/source/emitter.h"
 #include "ir/analysis.h"
+#include "ir/lockstep.h"
 #include "support/text.h"
 
 namespace fw::codegen::source {
@@ -16,9 +17,17 @@ constexpr int most_attributes = 16;
 constexpr int most_captured_vectors = 16;
 /// Separate buffers of one vector each, or render targets.
 constexpr std::size_t most_targets = 4;
-/// Unrolling a vertex's elements keeps them in registers, but past this many instructions the
-/// compile takes too long.
-constexpr std::size_t most_unrolled = 4000;
+/// In lockstep a vertex's elements stay in registers, but past this many instructions the compile
+/// takes too long.
+constexpr std::size_t most_in_lockstep = 4000;
+
+std::optional<ir::Function> whole_vertex(const ir::Function& function, const Variant& variant) {
+    if (variant.tuning.elements * function.insts.size() > most_in_lockstep) return std::nullopt;
+    std::vector<bool> varies;
+    for (const Binding& binding : variant.bindings)
+        varies.push_back(binding.access != Access::scalar);
+    return in_lockstep(function, varies, variant.tuning.elements);
+}
 
 class ShaderWriter {
 public:
@@ -28,7 +37,8 @@ public:
           variant_(variant),
           plan_(plan),
           pass_(pass),
-          out_(gles_dialect(), function) {}
+          together_(whole_vertex(function, variant)),
+          out_(gles_dialect(), together_ ? *together_ : function) {}
 
     std::string write() {
         std::vector<std::string> captured;
@@ -113,21 +123,16 @@ private:
                           i, 4 * v, 4 * v + 1, 4 * v + 2, 4 * v + 3);
             }
         }
-        const auto call_element = [&](const std::string& k) {
-            if (!function_.faults.empty())
-                out_.line("out{}[{}] = 0u;", plan_.outputs.size() - 1, k);
-            const std::string number = fmt::format("uint(place * {} + {})", plan_.elements, k);
-            // What lies past the end is not ours, and could loop for ever.
-            const bool only_real = !function_.faults.empty() || contains(function_, ir::Op::loop);
-            out_.line("{}element({}, {});",
-                      only_real ? fmt::format("if ({} < words[0].x) ", number) : "", k, number);
-        };
-        if (plan_.elements * function_.insts.size() <= most_unrolled) {
-            for (int k = 0; k < plan_.elements; ++k) call_element(std::to_string(k));
-        } else {
-            out_.block(fmt::format("for (int k = 0; k < {}; ++k)", plan_.elements),
-                       [&] { call_element("k"); });
-        }
+        out_.block(
+            fmt::format("for (int k = 0; k < {}; ++k)", together_ ? 1 : plan_.elements), [&] {
+                if (!function_.faults.empty())
+                    out_.line("out{}[k] = 0u;", plan_.outputs.size() - 1);
+                out_.line("uint number = uint(place * {} + k);", plan_.elements);
+                // What lies past the end is not ours, and could loop for ever.
+                const bool only_real =
+                    !together_ && (!function_.faults.empty() || contains(function_, ir::Op::loop));
+                out_.line("{}element(k, number);", only_real ? "if (number < words[0].x) " : "");
+            });
         for_each_output([&](std::size_t stream, int v, int result) {
             out_.line("result{0} = uvec4(out{1}[{2}], out{1}[{3}], out{1}[{4}], out{1}[{5}]);",
                       result, stream, 4 * v, 4 * v + 1, 4 * v + 2, 4 * v + 3);
@@ -138,29 +143,33 @@ private:
     std::string access(const ir::Inst& inst, const std::string& value) const {
         const bool is_output = inst.op == ir::Op::output;
         const std::vector<Stream>& streams = is_output ? plan_.outputs : plan_.inputs;
-        const auto component = static_cast<int>(inst.imm);
+        const int lane = static_cast<int>(inst.imm) / function_.parameters[inst.ref].width;
+        const int component = static_cast<int>(inst.imm) % function_.parameters[inst.ref].width;
         const auto stream = std::ranges::find_if(streams, [&](const Stream& s) {
             return s.parameter == inst.ref && component < s.first_component + s.width;
         });
         if (stream != streams.end()) {
-            const std::string word =
-                fmt::format("{}{}[k * {} + {}]", is_output ? "out" : "in", stream - streams.begin(),
-                            stream->width, component - stream->first_component);
+            const std::string word = fmt::format(
+                "{}{}[k * {} + {}]", is_output ? "out" : "in", stream - streams.begin(),
+                stream->width, lane * stream->width + component - stream->first_component);
             if (!is_output) return out_.bit_cast(word, Type::uint32, inst.type);
-            return fmt::format("{} = {};", word,
-                               out_.bit_cast(value, function_[inst.args[0]].type, Type::uint32));
+            return fmt::format(
+                "{} = {};", word,
+                out_.bit_cast(value, ir::carrier(function_.parameters[inst.ref].type),
+                              Type::uint32));
         }
         const auto number = std::ranges::find(plan_.numbers, inst.ref) - plan_.numbers.begin();
         const bool counts = variant_.bindings[inst.ref].access != Access::scalar;
-        return out_.bit_cast(
-            fmt::format("words[{}].x{}", first_number_word + number, counts ? " + number" : ""),
-            Type::uint32, inst.type);
+        return out_.bit_cast(fmt::format("words[{}].x{}", first_number_word + number,
+                                         counts ? fmt::format(" + number + {}u", lane) : ""),
+                             Type::uint32, inst.type);
     }
 
     const ir::Function& function_;
     const Variant& variant_;
     const Feedback& plan_;
     std::size_t pass_;
+    std::optional<ir::Function> together_;
     Emitter out_;
 };
 
