@@ -21,6 +21,8 @@ struct Target {
     bool has_rough_double_rounding = false;
     /// The driver ends loops early, without a word, once an invocation has looped too long.
     bool cuts_loops = false;
+    /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
+    bool garbles_bit_masks = false;
     Licence licence = Licence::none;
     /// The good bits of `rsqrt_guess` for float32 and for float64, or 0 if there is none.
     int float_rsqrt_guess_bits = 0;
@@ -45,6 +47,9 @@ ir::Function guard_edge_cases(const ir::Function& function);
 
 /// Ends the function with a check that fails if the driver has cut any loop short.
 ir::Function detect_cut_loops(const ir::Function& function);
+
+/// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
+ir::Function hide_bit_masks(const ir::Function& function);
 
 /// Passes floats through an operation that the driver cannot see through, wherever its licence
 /// could change a result.

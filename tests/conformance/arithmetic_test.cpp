@@ -162,6 +162,18 @@ TEST(Storage, WideArraysServeNarrowParametersOnEveryDevice) {
     EXPECT_EQ(counts, (Longs{4, 5}));
 }
 
+TEST(Arithmetic, BitsAreMergedUnderACondition) {
+    const std::vector<unsigned> a{0x12345678, 7};
+    const std::vector<unsigned> b{0x87654321, 9};
+    const auto merged = compile(R"(void f(uint a, uint b, out uint p, out uint q) {
+        p = a > 9u ? a & 0x7fffffffu | b & 0x80000000u : b;
+        q = a > 9u ? a & 0x0000ffffu | b & 0xffff0000u : a;
+    })")
+                            .evaluate(a, b);
+    EXPECT_EQ(merged[0].to_vector<unsigned>(), (std::vector<unsigned>{0x92345678, 9}));
+    EXPECT_EQ(merged[1].to_vector<unsigned>(), (std::vector<unsigned>{0x87655678, 7}));
+}
+
 TEST(Storage, AMissingTypeIsRefusedWithTheWayOut) {
     if (features().has_float64 && features().has_int64) GTEST_SKIP() << "the device has every type";
     EXPECT_TRUE(

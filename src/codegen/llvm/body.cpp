@@ -51,6 +51,11 @@ void BodyWriter::write(ir::Value value) {
     switch (inst.op) {
         case Op::input:
         case Op::output: return;
+        // LLVM does not know that the count is positive.
+        case Op::hidden_zero:
+            return bind(
+                value,
+                {out_.value("trunc i64 {} to i32", out_.value("lshr i64 %count, 63")), inst.type});
         case Op::branch: return write_branch(inst);
         case Op::loop: return write_loop(value);
         case Op::check: return write_check(inst);

@@ -65,7 +65,11 @@ public:
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
 private:
-    lower::Target target() const override { return source::opencl_dialect().target(); }
+    lower::Target target() const override {
+        lower::Target target = source::opencl_dialect().target();
+        target.garbles_bit_masks = features.is_software;
+        return target;
+    }
 
     std::vector<Tuning> tunings(const Code& code) const override {
         const auto largest = api_.number<std::size_t>(id_, CL_DEVICE_MAX_WORK_GROUP_SIZE);
