@@ -8,3 +8,6 @@ target_link_libraries(compiler_peers PUBLIC OpenMP::OpenMP_CXX)
 add_executable(benchmark_maps main.cpp race.cpp workloads.cpp resident.cpp cpu.cpp cuda.cpp other_gpus.cpp)
 target_compile_definitions(benchmark_maps PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(benchmark_maps PRIVATE compiler_peers flopwise_core)
+
+add_library(benchmark_bridge MODULE bridge.cpp)
+target_link_libraries(benchmark_bridge PRIVATE flopwise::flopwise)

@@ -115,9 +115,11 @@ void report_first_call() {
         const std::string command =
             fmt::format("FLOPWISE_CACHE_DIR='{}' '{}' first-call", mkdtemp(cache.data()),
                         fs::read_symlink("/proc/self/exe").string());
-        FILE* child = popen(command.c_str(), "r");  // NOLINT(cert-env33-c)
+        FILE* child = popen(command.c_str(), "r");
+        std::array<char, 64> line{};
         const bool answered =
-            child != nullptr && std::fscanf(child, "%lf", &samples.emplace_back()) == 1;
+            child != nullptr && std::fgets(line.data(), line.size(), child) != nullptr;
+        if (answered) samples.push_back(std::stod(line.data()));
         if (child != nullptr) pclose(child);
         fs::remove_all(cache);
         if (!answered) fw::fail(fw::ErrorKind::run, "the first call failed");

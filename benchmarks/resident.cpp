@@ -61,8 +61,9 @@ std::vector<std::string> Resident::tuned_variants(fw::Precision precision) const
         workload_.text,
         {.device = inputs[0].device().id(), .precision = precision, .variant = "tune"})
         .run(call);
-    std::vector<std::string> names{explanation.variant->tuning.name()};
-    for (const fw::Tuning& tuning : explanation.candidates) names.push_back(tuning.name());
+    std::vector<std::string> names{explanation.launches[0].variant.tuning.name()};
+    for (const fw::Tuning& tuning : explanation.launches[0].candidates)
+        names.push_back(tuning.name());
     return names;
 }
 

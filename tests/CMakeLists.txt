@@ -37,7 +37,10 @@ endif()
 add_conformance(vulkan vulkan ${validated})
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
-add_conformance(opencl opencl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
+set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
+add_conformance(opencl opencl ${quick_pocl})
+# It takes the longest, so it starts first.
+set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 foreach(device simulated cuda cpu reference)
   add_conformance(${device} ${device})
 endforeach()
@@ -60,7 +63,7 @@ foreach(order "cpu;cuda;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" "openc
     ENVIRONMENT FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
 
-set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy and pytest")
+set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy, Pillow and pytest")
 add_test(NAME cli COMMAND ${FLOPWISE_PYTHON} -m pytest -q -p no:cacheprovider
                           ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli>)
+set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")

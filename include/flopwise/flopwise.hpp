@@ -5,6 +5,8 @@
 #include <flopwise/error.h>
 #include <flopwise/kernel.h>
 #include <flopwise/types.h>
+#include "flopwise/native.h"
+#include "flopwise/trace.h"
 
 namespace fw {
 

@@ -117,6 +117,9 @@ public:
     Kernel& operator=(const Kernel&) = default;
 
 private:
+    friend struct Internals;
+    explicit Kernel(std::shared_ptr<runtime::Kernel> kernel) : kernel_(std::move(kernel)) {}
+
     std::shared_ptr<runtime::Kernel> kernel_;
 };
 

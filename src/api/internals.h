@@ -17,6 +17,10 @@ struct Internals {
         event.completion_ = std::move(completion);
         return event;
     }
+    static Kernel wrap(std::shared_ptr<runtime::Kernel> kernel) {
+        return Kernel(std::move(kernel));
+    }
+    static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
 
     /// Appends to `arguments`, and returns the call on them.

@@ -19,7 +19,8 @@ struct KernelRequest {
     std::string dtype;
     std::string variant = "auto";
 
-    std::unique_ptr<runtime::Kernel> load() const;
+    Options options() const;
+    std::string text() const;
 };
 
 struct RunRequest {
@@ -33,7 +34,7 @@ struct RunRequest {
 void run(const RunRequest& request);
 
 std::vector<std::string> emit_targets();
-void emit(KernelRequest request, const std::string& target);
+void emit(const KernelRequest& request, const std::string& target);
 
 void list_devices(bool as_json);
 

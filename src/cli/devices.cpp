@@ -16,6 +16,7 @@ devices::Description describe_fully(const devices::Device& device) {
     };
     add("float64", device.features.has_float64);
     add("int64", device.features.has_int64);
+    add("scatter", device.features.can_scatter);
     add("flushes_subnormals", device.features.flushes_subnormals);
     add("software", device.features.is_software);
     if (device.limits.most_array_bytes != SIZE_MAX)

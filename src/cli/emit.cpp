@@ -7,58 +7,68 @@
 #include "devices/cpu/llvm_compiler.h"
 #include "devices/cpu/processor.h"
 #include "ir/analysis.h"
+#include "runtime/dry_run.h"
 #include "support/fail.h"
 #include "support/text.h"
 
 namespace fw::cli {
 namespace {
 
-devices::Code plain_code(const ir::Function& function, const lower::Target& target) {
-    return runtime::specialize(function, runtime::plain_variant(function), &target);
-}
+namespace source = codegen::source;
 
-std::string llvm_ir(const ir::Function& function) {
+constexpr int largest_group = 256;
+
+std::string llvm_ir(const devices::Code& code) {
     const auto isa = devices::cpu::chosen_isa();
-    const devices::Code code = plain_code(function, codegen::llvm::target_for(isa));
-    return codegen::llvm::generate(code.function, code.variant, isa);
+    return generate(lower::for_target(code.function, target_for(isa)), code.variant, isa);
 }
 
-std::string assembly(const ir::Function& function) {
+std::string assembly(const devices::Code& code) {
     const devices::cpu::LlvmApi* llvm = devices::cpu::load_llvm();
     if (llvm == nullptr) fail(ErrorKind::device, "{}", devices::cpu::llvm_advice());
-    return devices::cpu::LlvmCompiler(*llvm, devices::cpu::chosen_isa())
-        .assembly(llvm_ir(function));
+    return devices::cpu::LlvmCompiler(*llvm, devices::cpu::chosen_isa()).assembly(llvm_ir(code));
 }
 
-template <const codegen::source::Dialect& (*dialect)()>
-std::string compute_source(const ir::Function& function) {
-    devices::Code code = plain_code(function, dialect().target());
-    code.variant.tuning = codegen::source::grid_tunings(code.function, code.variant, 256)[0];
-    return generate(dialect(), code.function, code.variant);
+template <const source::Dialect& (*dialect)()>
+std::string compute_source(const devices::Code& code) {
+    const ir::Function lowered = lower::for_target(code.function, dialect().target());
+    Variant variant = code.variant;
+    variant.tuning = source::grid_tunings(lowered, variant, largest_group)[0];
+    return generate(dialect(), lowered, variant);
 }
 
-std::string feedback_source(const ir::Function& function) {
-    for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
-        if (uses_type(function, type))
-            fail(ErrorKind::device, "OpenGL ES has no {}", name_of(type));
-    }
-    devices::Code code = plain_code(function, codegen::source::gles_dialect().target());
-    code.variant.tuning = codegen::source::feedback_tunings(code.function, code.variant)[0];
-    return codegen::source::generate_feedback(code.function, code.variant);
+std::string feedback_source(const devices::Code& code) {
+    const ir::Function lowered = lower::for_target(code.function, source::gles_dialect().target());
+    Variant variant = code.variant;
+    variant.tuning = source::feedback_tunings(lowered, variant)[0];
+    return source::generate_feedback(lowered, variant);
+}
+
+SweepLimits cpu_sweeps() {
+    return sweeps_for(devices::cpu::chosen_isa());
+}
+
+SweepLimits grid_sweeps() {
+    return source::grid_sweeps(largest_group);
 }
 
 struct Target {
     std::string_view name;
-    std::string (*text_of)(const ir::Function&);
+    std::string (*text_of)(const devices::Code&);
+    SweepLimits (*sweeps)();
+    devices::Features features = {};
 };
 
 constexpr std::array targets{
-    Target{"llvm", llvm_ir},
-    Target{"asm", assembly},
-    Target{"cuda", compute_source<codegen::source::cuda_dialect>},
-    Target{"vulkan", compute_source<codegen::source::vulkan_dialect>},
-    Target{"opencl", compute_source<codegen::source::opencl_dialect>},
-    Target{"gles", feedback_source},
+    Target{"llvm", llvm_ir, cpu_sweeps},
+    Target{"asm", assembly, cpu_sweeps},
+    Target{"cuda", compute_source<source::cuda_dialect>, grid_sweeps},
+    Target{"vulkan", compute_source<source::vulkan_dialect>, grid_sweeps},
+    Target{"opencl", compute_source<source::opencl_dialect>, grid_sweeps},
+    Target{"gles",
+           feedback_source,
+           [] { return source::feedback_sweeps; },
+           {.has_float64 = false, .has_int64 = false, .can_scatter = false}},
 };
 
 }  // namespace
@@ -70,14 +80,15 @@ std::vector<std::string> emit_targets() {
     return names;
 }
 
-void emit(KernelRequest request, const std::string& target) {
+void emit(const KernelRequest& request, const std::string& target) {
     const auto* chosen = std::ranges::find(targets, target, &Target::name);
     if (chosen == targets.end()) {
         fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", target,
              join(emit_targets()));
     }
-    request.device = "reference";  // Whatever FLOPWISE_DEVICE says, no driver is needed.
-    print(chosen->text_of(request.load()->function()));
+    for (const devices::Code& code : runtime::dry_run(request.text(), request.options(), target,
+                                                      chosen->features, chosen->sweeps()))
+        print(chosen->text_of(code));
 }
 
 }  // namespace fw::cli

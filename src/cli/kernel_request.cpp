@@ -29,7 +29,11 @@ bool names_a_file(const std::string& argument) {
 
 }  // namespace
 
-std::unique_ptr<runtime::Kernel> KernelRequest::load() const {
+std::string KernelRequest::text() const {
+    return names_a_file(file_or_text) ? read_file(file_or_text) : file_or_text;
+}
+
+Options KernelRequest::options() const {
     Options options{.device = device,
                     .precision = precision_named(precision),
                     .entry = entry,
@@ -40,10 +44,8 @@ std::unique_ptr<runtime::Kernel> KernelRequest::load() const {
         if (!options.dtype)
             fail(ErrorKind::argument, "unknown dtype '{}'; it must be float32 or float64", dtype);
     }
-    const bool is_file = names_a_file(file_or_text);
-    if (is_file) options.name = file_or_text;
-    return std::make_unique<runtime::Kernel>(is_file ? read_file(file_or_text) : file_or_text,
-                                             options);
+    if (names_a_file(file_or_text)) options.name = file_or_text;
+    return options;
 }
 
 }  // namespace fw::cli

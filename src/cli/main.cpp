@@ -40,7 +40,7 @@ void add_run(CLI::App& app, RunRequest& request) {
     command.add_option("INPUTS", request.values, "NAME=VALUE or FILE, for each input");
     command
         .add_option("-o,--output", request.output,
-                    "A .npy or .csv file; by default, CSV on standard output")
+                    "A .npy, .csv or .png file; by default, CSV on standard output")
         ->type_name("FILE");
     command
         .add_option("--device", request.kernel.device,

@@ -8,6 +8,8 @@
 #include "cli/values.h"
 #include "formats/csv.h"
 #include "formats/npy.h"
+#include "formats/png.h"
+#include "ir/analysis.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
@@ -79,22 +81,20 @@ std::vector<Value> read_inputs(const runtime::Kernel& kernel,
 /// Before the run, so that a slip in the name does not waste it.
 void check_destination(const fs::path& path, std::size_t outputs) {
     const fs::path kind = path.extension();
-    if (kind == ".npz" || kind == ".png") {
-        fail(ErrorKind::argument, "writing {} files is not supported yet", kind.string());
-    }
-    if (kind != ".npy" && kind != ".csv") {
-        fail(ErrorKind::argument, "the output file's name must end in .npy or .csv, unlike {}",
-             path.string());
-    }
-    if (kind == ".npy" && outputs > 1) {
+    if (kind == ".npz") fail(ErrorKind::argument, "writing .npz files is not supported yet");
+    if (kind != ".npy" && kind != ".csv" && kind != ".png") {
         fail(ErrorKind::argument,
-             "a .npy file holds one array, but the kernel has {}; write a .csv file",
+             "the output file's name must end in .npy, .csv or .png, unlike {}", path.string());
+    }
+    if (kind != ".csv" && outputs > 1) {
+        fail(ErrorKind::argument,
+             "a {} file holds one array, but the kernel has {}; write a .csv file", kind.string(),
              count_of(outputs, "output"));
     }
 }
 
 /// One for each output, or for each component of one that has several.
-std::vector<formats::Column> columns_of(const ir::Function& function, const runtime::Axes& shape,
+std::vector<formats::Column> columns_of(const ir::Function& function,
                                         const std::vector<Array>& results) {
     std::vector<formats::Column> columns;
     auto result = results.begin();
@@ -105,45 +105,66 @@ std::vector<formats::Column> columns_of(const ir::Function& function, const runt
             columns.push_back({parameter.name, values});
             continue;
         }
-        runtime::Axes with_row = shape;
-        with_row.push_back(parameter.width);
-        if (!(values.shape == with_row)) values = values.reshaped(with_row);
+        if (values.rank() == 1)
+            values = values.reshaped(runtime::Axes(
+                std::array<std::int64_t, 2>{values.count() / parameter.width, parameter.width}));
         for (int i = 0; i < parameter.width; ++i) {
-            columns.push_back(
-                {fmt::format("{}_{}", parameter.name, i), values.slice(shape.size(), i, 1, 1)});
+            columns.push_back({fmt::format("{}_{}", parameter.name, i),
+                               values.slice(values.rank() - 1, i, 1, 1)});
         }
     }
     return columns;
 }
 
-std::string describe(const runtime::Explanation& run) {
-    std::string text = fmt::format("device:  {} ({})\nshape:   {}\n", run.queue->id,
-                                   run.queue->device.describe().name, shape_text(run.shape.all()));
-    if (!run.variant) return text;
-    for (std::size_t i = 0; i < run.variant->bindings.size(); ++i) {
-        constexpr std::array accesses{"scalar", "broadcast", "dense", "strided"};
-        const ir::Parameter& parameter = run.function->parameters[i];
-        const Binding& binding = run.variant->bindings[i];
+std::string describe(const runtime::Explanation::Step& launch) {
+    std::string text;
+    const std::vector<bool> used = used_parameters(*launch.function);
+    for (std::size_t i = 0; i < used.size(); ++i) {
+        constexpr std::array accesses{"scalar", "indexed", "broadcast", "dense", "strided"};
+        const ir::Parameter& parameter = launch.function->parameters[i];
+        const Binding& binding = launch.variant.bindings[i];
+        if (!used[i] || (!parameter.is_input() && !parameter.is_output())) continue;
         text += fmt::format(
             "{:<9}{}: {}, {}\n", parameter.is_output() ? "output:" : "input:", parameter.name,
             name_of(binding.storage), accesses.at(static_cast<std::size_t>(binding.access)));
     }
-    text += fmt::format("variant: {}\n", run.variant->tuning.name());
-    for (const Tuning& other : run.candidates) {
-        if (other != run.variant->tuning) text += fmt::format("     or: {}\n", other.name());
+    text += fmt::format("variant: {}\n", launch.variant.tuning.name());
+    for (const Tuning& other : launch.candidates) {
+        if (other != launch.variant.tuning) text += fmt::format("     or: {}\n", other.name());
     }
     return text + fmt::format("code:    {}, in {:.1f} ms\nrun:     {:.3f} ms, without transfers\n",
-                              run.code_origin, 1e3 * run.build_seconds, 1e3 * run.run_seconds);
+                              launch.code_origin, 1e3 * launch.build_seconds,
+                              1e3 * launch.run_seconds);
+}
+
+std::string describe(const runtime::Explanation& run) {
+    std::string text =
+        fmt::format("device:  {} ({})\n", run.queue->id, run.queue->device.describe().name);
+    if (!has_reductions(*run.function))
+        text += fmt::format("shape:   {}\n", shape_text(run.shape.all()));
+    for (std::size_t i = 0; i < run.launches.size(); ++i) {
+        if (has_reductions(*run.function))
+            text += fmt::format("launch:  {} of {}\n", i + 1, run.launches.size());
+        text += describe(run.launches[i]);
+    }
+    return text;
+}
+
+void write_picture(const fs::path& path, const Array& image) {
+    if (const std::int64_t clipped = formats::write_png(path, image)) {
+        warn(fmt::format("{} outside {} clipped in {}", count_of(clipped, "value"),
+                         is_float(image.type) ? "0 to 1" : "0 to 255", path.string()));
+    }
 }
 
 }  // namespace
 
 void run(const RunRequest& request) {
-    const auto kernel = request.kernel.load();
+    runtime::Kernel kernel(request.kernel.text(), request.kernel.options());
     const fs::path destination = request.output;
     if (!destination.empty())
-        check_destination(destination, outputs_in_order(kernel->function()).size());
-    const std::vector<Value> values = read_inputs(*kernel, request.values);
+        check_destination(destination, outputs_in_order(kernel.function()).size());
+    const std::vector<Value> values = read_inputs(kernel, request.values);
     std::vector<runtime::Argument> arguments;
     arguments.reserve(values.size());
     for (const Value& value : values) arguments.push_back(value.argument);
@@ -152,11 +173,12 @@ void run(const RunRequest& request) {
     runtime::Explanation explanation;
     runtime::Call call{.arguments = arguments, .results = &results, .explanation = &explanation};
     if (!request.shape.empty()) call.shape = parse_shape(request.shape);
-    runtime::wait(kernel->run(call));
+    runtime::wait(kernel.run(call));
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
     if (destination.extension() == ".npy") return formats::write_npy(destination, results[0]);
-    const auto columns = columns_of(*explanation.function, explanation.shape, results);
+    if (destination.extension() == ".png") return write_picture(destination, results[0]);
+    const auto columns = columns_of(*explanation.function, results);
     const auto to_screen = [](std::string_view text) { print(text); };
     if (!destination.empty()) {
         AtomicFile file(destination);

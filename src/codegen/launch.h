@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "lower/binding.h"
 
 namespace fw {
 
@@ -17,27 +18,6 @@ class Memory;
 
 constexpr int most_axes = 16;
 using PerAxis = std::array<std::int64_t, most_axes>;
-
-/// How an operand moves along the innermost axis.
-enum class Access : std::uint8_t {
-    scalar,     ///< It is a number, in Operand::origin.
-    broadcast,  ///< It stays put.
-    dense,      ///< Elements and their components follow each other without gaps.
-    strided,
-};
-
-/// The bytes to which vector accesses need to be aligned.
-constexpr int vector_alignment = 16;
-
-/// What generated code may assume about one operand.
-struct Binding {
-    DType storage = DType::float32;
-    Access access = Access::dense;
-    /// It is dense, and every row starts at a multiple of `vector_alignment`.
-    bool aligned = false;
-
-    bool operator==(const Binding&) const = default;
-};
 
 /// A way to run a kernel, among which the tuner chooses. It changes no result.
 struct Tuning {
@@ -65,6 +45,33 @@ struct Variant {
     bool operator==(const Variant&) const = default;
 };
 
+/// The addresses that an array's elements lie between.
+struct Extent {
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+
+    std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
+};
+
+/// What shapes a device's lower::Sweep. Nothing here depends on the number of cores, so neither
+/// does the order of a sum.
+struct SweepLimits {
+    /// Powers of two. A shorter row than the fewest is left to one lane.
+    int fewest_lanes = 1;
+    int most_lanes = 1;
+    int most_lanes_of_doubles = most_lanes;
+    bool has_teams = false;
+    /// A launch with this many elements fills the device.
+    std::int64_t enough_elements = 256;
+    /// For each element of the launch, in the units of ir::cost_of: less is not worth starting.
+    double least_work = 4096;
+    int most_steps = 4096;
+    /// The same, for a walk down the columns of an array.
+    int most_steps_across_rows = most_steps;
+    /// For the lightest terms.
+    int unrolled = 0;
+};
+
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.
 /// For an array that is an address, in bytes. For `index()` it is the value itself, so splitting a
 /// launch or reordering its axes cannot change it. A scalar has its bits in `origin`,
@@ -75,6 +82,8 @@ struct Operand {
     std::int64_t origin = 0;
     std::int64_t component_stride = 0;
     PerAxis strides = {};
+    /// Of an indexed array: the bytes that the kernel may reach.
+    Extent reach = {};
 };
 
 struct Launch {
@@ -113,14 +122,6 @@ void for_each_offset(std::span<const std::int64_t> shape, std::span<const std::i
         offset += strides[axis];
     }
 }
-
-/// The addresses that an array's elements lie between.
-struct Extent {
-    std::int64_t begin;
-    std::int64_t end;
-
-    std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
-};
 
 /// Of an operand with `width` components of type `storage`.
 Extent extent_of(const Launch& launch, const Operand& operand, DType storage, int width);

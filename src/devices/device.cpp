@@ -25,4 +25,18 @@ void require_argument_room(std::string_view api, std::size_t bytes, std::size_t 
          api, limit, bytes);
 }
 
+void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> most_groups,
+                       std::uint64_t most_threads) {
+    double threads = 1;
+    for (std::size_t axis = 0; axis < most_groups.size(); ++axis) {
+        threads *= dispatch.group_size[axis];
+        if (dispatch.groups[axis] <= most_groups[axis]) continue;
+        fail(ErrorKind::argument, "the device's limit is {} groups along {}, not {}",
+             most_groups[axis], "xyz"[axis], dispatch.groups[axis]);
+    }
+    if (threads > static_cast<double>(most_threads))
+        fail(ErrorKind::argument, "the device's limit is {} threads in a group, not {}",
+             most_threads, threads);
+}
+
 }  // namespace fw::devices

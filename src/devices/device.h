@@ -27,6 +27,10 @@ struct Features {
     bool has_int64 = true;
     /// Whether kernels can read and write elements of 1 and 2 bytes.
     bool has_narrow_storage = true;
+    /// Whether a kernel can write at offsets of its own choosing.
+    bool can_scatter = true;
+    bool has_long_atomics = true;
+    bool can_print = false;
     /// Whether it may take subnormal float32 values for zero.
     bool flushes_subnormals = false;
     /// A GPU's API, emulated on the CPU.
@@ -48,6 +52,7 @@ struct Limits {
     /// end it. 0 if there is none.
     double most_work = 0;
     std::size_t most_array_bytes = SIZE_MAX;
+    SweepLimits sweeps = {};
 };
 
 /// Values for `most_work` that take about a second on the slowest GPUs of each kind.
@@ -85,6 +90,21 @@ public:
 
     /// Queues the launch. On a host device it has finished when this returns.
     virtual void launch(const Launch& launch) = 0;
+};
+
+struct Dispatch {
+    std::array<std::uint32_t, 3> groups;
+    std::array<std::uint32_t, 3> group_size;
+    std::span<const Memory* const> arrays;
+    std::span<const std::byte> parameters;
+};
+
+/// A kernel in the device's own language.
+class NativeKernel {
+public:
+    virtual ~NativeKernel() = default;
+    /// Queues it, or throws if the arguments do not fit it.
+    virtual void dispatch(const Dispatch& dispatch) = 0;
 };
 
 /// What a program is made from.
@@ -133,7 +153,14 @@ public:
 
     /// Null if the device interprets the IR.
     virtual const Compiler* compiler() = 0;
+    /// The blob is empty for code that was not compiled.
     virtual std::unique_ptr<Program> load(const Code& code, const std::string& blob) = 0;
+
+    /// Null if it has no language of its own. A mistake in the source throws the compiler's log.
+    virtual std::unique_ptr<NativeKernel> load_source(const std::string& /*source*/,
+                                                      const std::string& /*name*/) {
+        return nullptr;
+    }
 
     /// Null on a host device.
     virtual std::unique_ptr<Fence> make_fence() = 0;
@@ -151,6 +178,10 @@ private:
 
 /// Refuses a kernel whose arrays, scalars and strides take more bytes than the API can pass.
 void require_argument_room(std::string_view api, std::size_t bytes, std::size_t limit);
+
+/// Refuses a dispatch beyond a device's limits on each axis, and on the threads in a group.
+void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> most_groups,
+                       std::uint64_t most_threads);
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 

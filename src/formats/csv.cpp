@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "devices/host/host_device.h"
 #include "support/text.h"
 
@@ -27,7 +28,8 @@ void write_csv(const std::vector<Column>& columns, FunctionRef<void(std::string_
     for (const Column& column : columns) names.push_back(column.name);
     std::string text = join(names, ",") + "\n";
 
-    const std::int64_t rows = columns.front().values.count();
+    std::int64_t rows = 0;
+    for (const Column& column : columns) rows = std::max(rows, column.values.count());
     for (std::int64_t row = 0; row < rows; ++row) {
         if (row == edge_rows && rows > 2 * edge_rows + 1) {
             text += fmt::format("... {} more rows; use -o or a pipe to get them all\n",
@@ -35,7 +37,7 @@ void write_csv(const std::vector<Column>& columns, FunctionRef<void(std::string_
             row = rows - edge_rows;
         }
         for (const Column& column : columns) {
-            text += element_of(column.values, row).text();
+            if (row < column.values.count()) text += element_of(column.values, row).text();
             text += &column == &columns.back() ? '\n' : ',';
         }
         if (text.size() >= chunk_bytes) {

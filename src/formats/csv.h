@@ -16,7 +16,7 @@ struct Column {
 };
 
 /// A header row, and then each number in the shortest digits that read back exactly.
-/// The columns have one shape. With `edge_rows`, only that many are shown at each end.
+/// A shorter column ends in empty cells. With `edge_rows`, only that many are shown at each end.
 void write_csv(const std::vector<Column>& columns, FunctionRef<void(std::string_view)> write,
                std::int64_t edge_rows = INT64_MAX / 2);
 

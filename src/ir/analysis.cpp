@@ -82,6 +82,7 @@ private:
             for (std::size_t i = 0; i < deciding; ++i) mark(value, varying[inst.args[i]]);
             if (inst.op == Op::input) mark(value, parameters_[inst.ref]);
             if (inst.op == Op::load) mark(value, function_.locals[inst.ref].table.empty());
+            mark(value, is_atomic(inst.op) || inst.op == Op::exchange);
             for (const Block& arm : inst.blocks) {
                 visit(arm);
                 for (std::size_t i = 0; i < arm.yields.size(); ++i) {
@@ -167,6 +168,30 @@ bool uses_type(const Function& function, Type type) {
                 std::ranges::any_of(inst.results, has_type);
     });
     return found;
+}
+
+bool scatters(const Function& function) {
+    bool found = false;
+    function.walk(function.body, [&](Value, const Inst& inst) {
+        found = found || inst.op == Op::write || is_atomic(inst.op);
+    });
+    return found;
+}
+
+int team_size(const Function& function) {
+    std::uint64_t size = 1;
+    for (const Value value : function.body.insts) {
+        if (function[value].op == Op::exchange) size = std::max(size, 2 * function[value].imm);
+    }
+    return static_cast<int>(size);
+}
+
+std::vector<bool> used_parameters(const Function& function) {
+    std::vector<bool> used(function.parameters.size());
+    function.walk(function.body, [&](Value, const Inst& inst) {
+        if (names_parameter(inst.op)) used[inst.ref] = true;
+    });
+    return used;
 }
 
 std::vector<std::uint32_t> loop_bounds(const Function& function) {

@@ -22,6 +22,15 @@ ValueMap<int> count_uses(const Function& function);
 bool contains(const Function& function, Op op);
 bool uses_type(const Function& function, Type type);
 
+/// Whether it writes at offsets of its own choosing.
+bool scatters(const Function& function);
+
+/// How many neighbouring elements exchange values, and so must run together.
+int team_size(const Function& function);
+
+/// For each parameter, whether any instruction names it.
+std::vector<bool> used_parameters(const Function& function);
+
 /// The inputs that some loop compares with to decide when it ends.
 std::vector<std::uint32_t> loop_bounds(const Function& function);
 

@@ -62,6 +62,21 @@ std::uint32_t Builder::add_parameter(Parameter parameter) {
     return function_.parameters.size() - 1;
 }
 
+std::uint32_t Builder::add_term(Parameter term) {
+    const auto number = static_cast<std::uint32_t>(function_.parameters.size());
+    term.role = Role::term;
+    add_parameter(term);
+    for (const Role role : {Role::total, Role::partials}) {
+        add_parameter({.name = term.name,
+                       .role = role,
+                       .type = term.type,
+                       .width = term.width,
+                       .has_row = term.has_row,
+                       .of = number});
+    }
+    return number;
+}
+
 std::uint32_t Builder::add_local(Local local) {
     std::vector<Local>& locals = function_.locals;
     if (local.table.size() > 1) {
@@ -96,7 +111,7 @@ Value Builder::share(Inst inst) {
     for (const Value arg : inst.args) needed = std::max(needed, depth_of(arg));
     // An open loop is not yet in its parent, so what the parent gains now runs before the loop.
     std::size_t depth = inst.args.empty() ? 0 : open_.size() - 1;
-    while (depth > needed && open_[depth].is_loop) --depth;
+    while (depth > needed && open_[depth].is_loop && is_pure(inst.op)) --depth;
     return entry->second = place(std::move(inst), depth);
 }
 
@@ -164,6 +179,15 @@ Value Builder::hidden_zero() {
     return share({.op = Op::hidden_zero, .type = Type::uint32});
 }
 
+Value Builder::supplied(const Parameter& wanted) {
+    const std::vector<Parameter>& all = function_.parameters;
+    const auto same = std::ranges::find_if(all, [&](const Parameter& other) {
+        return other.role == wanted.role && other.axis == wanted.axis && other.of == wanted.of &&
+               other.type == wanted.type;
+    });
+    return input(same != all.end() ? same - all.begin() : add_parameter(wanted), 0, wanted.type);
+}
+
 void Builder::output(std::uint32_t parameter, std::uint64_t component, Value value) {
     append({.op = Op::output, .ref = parameter, .imm = component, .args = {value}});
 }
@@ -189,6 +213,26 @@ void Builder::check(Value condition, const std::string& fault) {
     const auto [entry, is_new] = fault_numbers_.try_emplace(fault, function_.faults.size());
     if (is_new) function_.faults.push_back(fault);
     append({.op = Op::check, .ref = entry->second, .args = {condition}});
+}
+
+Value Builder::access(Op op, std::uint32_t parameter, Type type, const Values& args) {
+    Inst inst{.op = op, .type = type, .ref = parameter, .args = args};
+    const bool never_changes = function_.parameters[parameter].role == Role::in;
+    return never_changes ? share(std::move(inst)) : append(std::move(inst));
+}
+
+Value Builder::exchange(Value value, int distance) {
+    return append({.op = Op::exchange,
+                   .type = type_of(value),
+                   .imm = static_cast<std::uint64_t>(distance),
+                   .args = {value}});
+}
+
+void Builder::print(const std::string& format, Value value) {
+    append({.op = Op::print,
+            .ref = static_cast<std::uint32_t>(function_.formats.size()),
+            .args = {value}});
+    function_.formats.push_back(format);
 }
 
 Block Builder::close_block(Values yields) {

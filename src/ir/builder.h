@@ -28,6 +28,9 @@ public:
     Function finish() &&;
 
     std::uint32_t add_parameter(Parameter parameter);
+    Parameter& parameter(std::uint32_t number) { return function_.parameters[number]; }
+    /// Adds a reduction's three parameters, and returns the first.
+    std::uint32_t add_term(Parameter term);
     std::uint32_t add_local(Local local);
 
     Value constant(Scalar scalar);
@@ -51,11 +54,18 @@ public:
 
     Value input(std::uint32_t parameter, std::uint64_t component, Type type);
     Value hidden_zero();
+    /// The value of a parameter that the launch supplies, which is added unless it has been.
+    Value supplied(const Parameter& wanted);
     void output(std::uint32_t parameter, std::uint64_t component, Value value);
     /// The index is an int32, already checked.
     Value load(std::uint32_t local, Value index);
     void store(std::uint32_t local, Value index, Value value);
     void check(Value condition, const std::string& fault);
+    /// A read, write or atomic of an element of `type`. The offset comes first, already checked.
+    Value access(Op op, std::uint32_t parameter, Type type, const Values& args);
+    /// Only in the outermost block, which all of a team reach together.
+    Value exchange(Value value, int distance);
+    void print(const std::string& format, Value value);
 
     /// Collects what `fill` builds, and the values that it returns, as one arm of a branch.
     Block arm(FunctionRef<Values()> fill);

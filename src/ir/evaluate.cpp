@@ -74,6 +74,7 @@ T arithmetic(Op op, T a, T b, T /*unused*/) {
         case Op::add: return x + y;
         case Op::sub: return x - y;
         case Op::mul: return x * y;
+        case Op::mul_high: return static_cast<T>(std::uint64_t{x} * y >> 32);
         case Op::div: return b == 0 ? 0 : (by_minus_one ? static_cast<T>(-x) : a / b);
         case Op::rem: return b == 0 || by_minus_one ? 0 : a % b;
         case Op::neg: return -x;

@@ -14,4 +14,8 @@ std::vector<std::uint32_t> outputs_in_order(const Function& function) {
     return outputs;
 }
 
+bool has_reductions(const Function& function) {
+    return std::ranges::count(function.parameters, Role::term, &Parameter::role) > 0;
+}
+
 }  // namespace fw::ir

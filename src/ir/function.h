@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/op.h"
+#include "ir/parameter.h"
 #include "support/dtype.h"
 #include "support/function_ref.h"
 
@@ -51,35 +52,12 @@ struct Inst {
     Op op = Op::constant;
     Type type = Type::boolean;
     Flags flags = {};
-    std::uint32_t ref = 0;  ///< Which parameter, local or fault.
+    std::uint32_t ref = 0;  ///< Which parameter, local, fault or format.
     std::uint64_t imm = 0;
     Values args = {};
     Values results = {};
     std::vector<Block> blocks = {};
     std::uint32_t line = 0;  ///< In the user's text.
-};
-
-enum class Role : std::uint8_t {
-    in,
-    out,
-    inout,
-    index,  ///< The element's place, supplied by the launch.
-    size,   ///< The launch's length, likewise.
-};
-
-struct Parameter {
-    std::string name;
-    Role role = Role::in;
-    DType type = DType::float32;
-    int width = 1;         ///< Components per element.
-    bool has_row = false;  ///< Whether the components are the last axis of its array.
-    /// Of an index or a size: the axis, negative from the end, or none for the whole launch.
-    std::optional<int> axis = std::nullopt;
-    /// Of an output: its place among them as the user sees them, with any inout in between.
-    int output_number = 0;
-
-    bool is_input() const { return role == Role::in || role == Role::inout; }
-    bool is_output() const { return role == Role::out || role == Role::inout; }
 };
 
 /// An array private to one element, or a table of constants shared by all.
@@ -92,11 +70,13 @@ struct Local {
 };
 
 struct Function {
-    /// Inputs, then outputs, then what the launch supplies.
+    /// Inputs, then outputs, then the rest.
     std::vector<Parameter> parameters;
     std::vector<Local> locals;
     /// The message of each check. A launch's status word is an index into this, plus one.
     std::vector<std::string> faults;
+    /// Of each print, in the syntax of fmt.
+    std::vector<std::string> formats;
     std::vector<Inst> insts;
     Block body;
 
@@ -133,6 +113,8 @@ private:
 
 /// The parameters that are outputs, by `output_number`.
 std::vector<std::uint32_t> outputs_in_order(const Function& function);
+
+bool has_reductions(const Function& function);
 
 /// Throws an internal error unless the function is well typed, well nested and in SSA form.
 void verify(const Function& function);

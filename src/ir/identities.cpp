@@ -65,6 +65,15 @@ Simpler simplify_cast(Builder& b, const Inst& inst) {
     return std::nullopt;
 }
 
+/// The upper word of a widened int is its sign, which needs no wide type to find.
+Simpler upper_word(Builder& b, Value x, Value count) {
+    const auto narrow = operand_of(b, x, Op::convert);
+    if (!narrow || b.type_of(*narrow) != Type::int32 || b.type_of(x) != Type::int64 ||
+        !equals(b, count, 32))
+        return std::nullopt;
+    return b.convert(b.apply(Op::shr, {*narrow, b.number(Type::int32, 31)}), Type::int64);
+}
+
 Simpler simplify_exact(Builder& b, Op op, Value x, Value y) {
     const Type type = b.type_of(x);
     const bool by_zero = equals(b, y, 0);
@@ -73,8 +82,8 @@ Simpler simplify_exact(Builder& b, Op op, Value x, Value y) {
         case Op::add:
         case Op::sub:
         case Op::bit_xor:
-        case Op::shl:
-        case Op::shr: return by_zero ? Simpler(x) : std::nullopt;
+        case Op::shl: return by_zero ? Simpler(x) : std::nullopt;
+        case Op::shr: return by_zero ? x : upper_word(b, x, y);
         case Op::mul:
         case Op::div: return equals(b, y, 1) ? x : (by_zero ? Simpler(y) : std::nullopt);
         case Op::bit_and: return by_all_ones || x == y ? x : (by_zero ? Simpler(y) : std::nullopt);

@@ -1,83 +1,105 @@
 #include "ir/interpreter.h"
-
+#include "ir/analysis.h"
 #include "ir/evaluate.h"
 
 namespace fw::ir {
 
-Interpreter::Interpreter(const Function& function) : function_(function), values_(function) {
+Interpreter::Interpreter(const Function& function) : function_(function) {
+    Member member{0, ValueMap<std::uint64_t>(function), {}};
     for (std::size_t i = 0; i < function.insts.size(); ++i) {
-        values_[static_cast<Value>(i)] = function.insts[i].imm;
+        member.values[static_cast<Value>(i)] = function.insts[i].imm;
     }
     for (const Local& local : function.locals) {
-        locals_.push_back(local.table);
-        locals_.back().resize(local.length);
+        member.locals.push_back(local.table);
+        member.locals.back().resize(local.length);
     }
+    for (const int size = team_size(function); member.number < size; ++member.number)
+        team_.push_back(member);
     function.walk(function.body, [&](Value value, const Inst& inst) {
         if (inst.op == Op::input) inputs_.push_back(value);
         if (inst.op == Op::output) outputs_.push_back(value);
     });
 }
 
-std::uint32_t Interpreter::run(Reader read, Writer write) {
-    for (const Value input : inputs_) values_[input] = read(function_[input]);
-    if (execute(function_.body, nullptr) == Flow::fault) return status_;
-    for (const Value output : outputs_) {
-        write(function_[output], values_[function_[output].args[0]]);
+std::uint32_t Interpreter::run(Outside outside) {
+    outside_ = &outside;
+    for (Member& member : team_) {
+        for (const Value input : inputs_)
+            member.values[input] = outside(function_[input], member.number, {});
+    }
+    // Taking turns at each instruction of the outermost block keeps the team in step.
+    for (const Value value : function_.body.insts) {
+        for (Member& member : team_) {
+            if (execute(member, value, nullptr) == Flow::fault) return status_;
+        }
+    }
+    for (const Member& member : team_) {
+        for (const Value output : outputs_) {
+            outside(function_[output], member.number,
+                    {&member.values[function_[output].args[0]], 1});
+        }
     }
     return 0;
 }
 
-Interpreter::Flow Interpreter::execute(const Block& block, const Inst* loop) {
+Interpreter::Flow Interpreter::execute(Member& member, const Block& block, const Inst* loop) {
     for (const Value value : block.insts) {
-        const Inst& inst = function_[value];
-        const auto arg = [&](std::size_t i) {
-            return i < inst.args.size() ? values_[inst.args[i]] : 0;
-        };
-        switch (inst.op) {
-            case Op::hidden_zero:
-            case Op::input:
-            case Op::output: break;
-            case Op::load: values_[value] = locals_[inst.ref].at(arg(0)); break;
-            case Op::store: locals_[inst.ref].at(arg(0)) = arg(1); break;
-            case Op::check:
-                if (arg(0) != 0) break;
-                status_ = inst.ref + 1;
-                return Flow::fault;
-            case Op::branch: {
-                const Block& arm = inst.blocks[arg(0) != 0 ? 0 : 1];
-                if (execute(arm, nullptr) == Flow::fault) return Flow::fault;
-                assign(inst.results, arm.yields.data());
-                break;
-            }
-            case Op::loop:
-                if (execute_loop(inst) == Flow::fault) return Flow::fault;
-                break;
-            case Op::exit_if:
-                if (arg(0) == 0) break;
-                assign(loop->results, inst.args.data() + 1);
-                return Flow::exit;
-            default:
-                values_[value] = evaluate(inst.op, inst.type, function_[inst.args.back()].type,
-                                          {arg(0), arg(1), arg(2)});
-        }
+        if (const Flow flow = execute(member, value, loop); flow != Flow::next) return flow;
     }
     return Flow::next;
 }
 
-Interpreter::Flow Interpreter::execute_loop(const Inst& loop) {
+Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* loop) {
+    const Inst& inst = function_[value];
+    std::array<std::uint64_t, 3> args{};
+    for (std::size_t i = 0; i < std::min(inst.args.size(), args.size()); ++i)
+        args[i] = member.values[inst.args[i]];
+    std::uint64_t& result = member.values[value];
+    switch (inst.op) {
+        case Op::hidden_zero:
+        case Op::input:
+        case Op::output: break;
+        case Op::load: result = member.locals[inst.ref].at(args[0]); break;
+        case Op::store: member.locals[inst.ref].at(args[0]) = args[1]; break;
+        case Op::exchange: result = team_[member.number ^ inst.imm].values[inst.args[0]]; break;
+        case Op::check:
+            if (args[0] != 0) break;
+            status_ = inst.ref + 1;
+            return Flow::fault;
+        case Op::branch: {
+            const Block& arm = inst.blocks[args[0] != 0 ? 0 : 1];
+            if (execute(member, arm, nullptr) == Flow::fault) return Flow::fault;
+            assign(member, inst.results, arm.yields.data());
+            break;
+        }
+        case Op::loop: return execute_loop(member, inst);
+        case Op::exit_if:
+            if (args[0] == 0) break;
+            assign(member, loop->results, inst.args.data() + 1);
+            return Flow::exit;
+        default:
+            result = is_pure(inst.op)
+                         ? evaluate(inst.op, inst.type, function_[inst.args.back()].type, args)
+                         : (*outside_)(inst, member.number, args);
+    }
+    return Flow::next;
+}
+
+Interpreter::Flow Interpreter::execute_loop(Member& member, const Inst& loop) {
     const Block& body = loop.blocks[0];
-    assign(body.carried, loop.args.data());
+    assign(member, body.carried, loop.args.data());
     for (;;) {
-        if (const Flow flow = execute(body, &loop); flow != Flow::next) return flow;
-        assign(body.carried, body.yields.data());
+        const Flow flow = execute(member, body, &loop);
+        if (flow != Flow::next) return flow == Flow::exit ? Flow::next : flow;
+        assign(member, body.carried, body.yields.data());
     }
 }
 
 /// All at once, since a loop's variables may swap.
-void Interpreter::assign(const Values& targets, const Value* sources) {
+void Interpreter::assign(Member& member, const Values& targets, const Value* sources) {
     in_transit_.resize(targets.size());
-    for (std::size_t i = 0; i < targets.size(); ++i) in_transit_[i] = values_[sources[i]];
-    for (std::size_t i = 0; i < targets.size(); ++i) values_[targets[i]] = in_transit_[i];
+    for (std::size_t i = 0; i < targets.size(); ++i) in_transit_[i] = member.values[sources[i]];
+    for (std::size_t i = 0; i < targets.size(); ++i) member.values[targets[i]] = in_transit_[i];
 }
 
 }  // namespace fw::ir

@@ -1,40 +1,45 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
+#include <span>
 #include "ir/function.h"
 
 namespace fw::ir {
 
-/// Runs a function on one element at a time. It defines the language: every device is tested
-/// against it. Values are bit patterns, as in `evaluate`.
+/// Runs a function on one element, or one team of them, at a time. It defines the language: every
+/// device is tested against it. Values are bit patterns, as in `evaluate`.
 class Interpreter {
 public:
-    /// Given an input instruction, returns its value.
-    using Reader = FunctionRef<std::uint64_t(const Inst&)>;
-    /// Given an output instruction and its value, stores it.
-    using Writer = FunctionRef<void(const Inst&, std::uint64_t)>;
+    /// Carries out an input, an output, a print or an access to an array for a member of the team,
+    /// and returns its value if it has one.
+    using Outside =
+        FunctionRef<std::uint64_t(const Inst&, int member, std::span<const std::uint64_t> args)>;
 
     explicit Interpreter(const Function& function);
 
     /// Returns the status: 0, or one more than the number of the check that failed.
-    /// Every read comes before the first write.
-    std::uint32_t run(Reader read, Writer write);
+    /// Every input comes before the first output.
+    std::uint32_t run(Outside outside);
 
 private:
     enum class Flow : std::uint8_t { next, exit, fault };
 
-    Flow execute(const Block& block, const Inst* loop);
-    Flow execute_loop(const Inst& loop);
-    void assign(const Values& targets, const Value* sources);
+    struct Member {
+        int number;
+        ValueMap<std::uint64_t> values;
+        std::vector<std::vector<std::uint64_t>> locals;
+    };
+
+    Flow execute(Member& member, const Block& block, const Inst* loop);
+    Flow execute(Member& member, Value value, const Inst* loop);
+    Flow execute_loop(Member& member, const Inst& loop);
+    void assign(Member& member, const Values& targets, const Value* sources);
 
     const Function& function_;
-    ValueMap<std::uint64_t> values_;
-    std::vector<std::vector<std::uint64_t>> locals_;
+    std::vector<Member> team_;
     std::vector<std::uint64_t> in_transit_;
     Values inputs_;
     Values outputs_;
+    const Outside* outside_ = nullptr;
     std::uint32_t status_ = 0;
 };
 

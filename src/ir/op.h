@@ -18,6 +18,7 @@ enum class Kind : std::uint8_t {
     other_pure,  ///< Pure and total, with typing rules of its own.
     read,        ///< Has a value that depends on earlier stores and checks.
     effect,      ///< Has no value, and runs only for the elements that reach it.
+    update,      ///< An effect that also gives the value that it replaced.
     control,
 };
 
@@ -32,6 +33,14 @@ enum class Kind : std::uint8_t {
     X(output,        1, effect,     special,  1) /* likewise; only in the outermost block */       \
     X(load,          1, read,       special,  2) /* local[ref][index] */                           \
     X(store,         2, effect,     special,  2) /* local[ref][index] = value */                   \
+    X(read,          1, read,       special,  2) /* element at an offset in the array ref */       \
+    X(write,         2, effect,     special,  2) /* offset, value */                               \
+    X(atomic_add,    2, update,     special, 10) /* likewise */                                    \
+    X(atomic_min,    2, update,     special, 10)                                                   \
+    X(atomic_max,    2, update,     special, 10)                                                   \
+    X(compare_swap,  3, update,     special, 10) /* offset, expected bits, new bits */             \
+    X(exchange,      1, read,       special,  4) /* from team member (own number ^ imm) */         \
+    X(print,         1, effect,     special, 99) /* formats[ref], with the operand in any {} */    \
     X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
     X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
     X(loop,         -1, control,    special,  3) /* first values; block: body */                   \
@@ -42,6 +51,7 @@ enum class Kind : std::uint8_t {
     X(add,           2, arithmetic, number,   1)                                                   \
     X(sub,           2, arithmetic, number,   1)                                                   \
     X(mul,           2, arithmetic, number,   1)                                                   \
+    X(mul_high,      2, arithmetic, integer,  4) /* the upper half of a uint32 product */          \
     X(div,           2, arithmetic, number,   8) /* integers: 0 for a divisor of 0 */              \
     X(rem,           2, arithmetic, integer, 10)                                                   \
     X(neg,           1, arithmetic, number,   1)                                                   \
@@ -127,6 +137,34 @@ constexpr const OpInfo& info(Op op) {
 /// A pure operation may be moved, shared, dropped, or run for elements that do not need it.
 constexpr bool is_pure(Op op) {
     return info(op).kind >= Kind::arithmetic && info(op).kind <= Kind::other_pure;
+}
+
+constexpr bool is_atomic(Op op) {
+    return info(op).kind == Kind::update;
+}
+
+constexpr bool has_value(Op op) {
+    return is_pure(op) || info(op).kind == Kind::read || is_atomic(op);
+}
+
+/// Whether it reaches an array at an offset that the kernel computed.
+constexpr bool is_indexed_access(Op op) {
+    return op == Op::read || op == Op::write || is_atomic(op);
+}
+
+/// Whether its `ref` is a parameter.
+constexpr bool names_parameter(Op op) {
+    return op == Op::input || op == Op::output || is_indexed_access(op);
+}
+
+/// Whether it can be noticed from outside, other than through an element's own outputs.
+constexpr bool is_side_effect(Op op) {
+    return op == Op::write || is_atomic(op) || op == Op::check || op == Op::print;
+}
+
+/// What an atomic add, min or max does to the value in memory.
+constexpr Op combining(Op atomic) {
+    return atomic == Op::atomic_add ? Op::add : (atomic == Op::atomic_min ? Op::min : Op::max);
 }
 
 constexpr bool is_commutative(Op op) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include "ir/function.h"
 
 namespace fw::ir {
@@ -14,8 +15,14 @@ Function promote_locals(const Function& function);
 /// Unrolls short counted loops, which makes their indices constant.
 Function unroll_loops(const Function& function);
 
-/// Removes what no output or check depends on, down to single results of branches and loops.
+/// Removes what no output or side effect depends on, down to single results of branches and loops.
 void remove_dead_code(Function& function);
+
+/// The part of a function that computes some of its outputs and terms.
+Function slice(Function function, std::span<const std::uint32_t> outputs, bool keeps_side_effects);
+
+/// Removes the checks that cannot fail. The function's storage must be bound.
+Function drop_needless_checks(const Function& function);
 
 /// In `fast` products, multiplies the repeated factors and constants first, so that x*l*l*l and
 /// y*l*l*l share their cube.

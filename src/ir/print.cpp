@@ -15,9 +15,9 @@ public:
         std::string text;
         for (const Value value : block.insts) {
             const Inst& inst = function_[value];
-            const bool has_value = is_pure(inst.op) || inst.op == Op::load;
-            const std::string defined = list(has_value ? Values{value} : inst.results);
-            text += indent + (defined.empty() ? "" : defined + " = ") + describe(inst, has_value);
+
+            const std::string defined = list(has_value(inst.op) ? Values{value} : inst.results);
+            text += indent + (defined.empty() ? "" : defined + " = ") + describe(inst);
             for (const Block& inner : inst.blocks) {
                 if (!inner.carried.empty()) text += " as " + list(inner.carried);
                 text += " {\n" + print(inner, depth + 1) + indent + "}";
@@ -29,12 +29,12 @@ public:
     }
 
 private:
-    std::string describe(const Inst& inst, bool has_value) {
+    std::string describe(const Inst& inst) {
         std::string text(info(inst.op).name);
-        if (has_value) text += fmt::format(".{}", name_of(inst.type));
+        if (has_value(inst.op)) text += fmt::format(".{}", name_of(inst.type));
         if (inst.flags.fast) text += " fast";
         if (inst.flags.unlikely) text += " unlikely";
-        if (inst.op == Op::input || inst.op == Op::output) {
+        if (names_parameter(inst.op)) {
             text += fmt::format(" {}[{}]", function_.parameters[inst.ref].name, inst.imm);
         }
         if (inst.op == Op::load || inst.op == Op::store) text += fmt::format(" local{}", inst.ref);

@@ -7,12 +7,15 @@
 namespace fw::ir {
 namespace {
 
-/// Marks from the outputs and checks, so that values which only feed themselves round a loop die.
+/// Marks from the roots, so that values which only feed themselves round a loop die.
 class Liveness {
 public:
-    explicit Liveness(const Function& function)
+    Liveness(const Function& function, FunctionRef<bool(const Inst&)> is_root)
         : function_(function), needs_(function), stores_(function.locals.size()), live_(function) {
         link(function.body, std::nullopt);
+        function.walk(function.body, [&](Value value, const Inst& inst) {
+            if (is_root(inst)) pending_.push_back(value);
+        });
         while (!pending_.empty()) {
             const Value value = pending_.back();
             pending_.pop_back();
@@ -45,7 +48,6 @@ private:
             }
             if (inst.op == Op::branch) link_branch(inst);
             if (inst.op == Op::store) stores_[inst.ref].push_back(value);
-            if (inst.op == Op::output || inst.op == Op::check) pending_.push_back(value);
         }
     }
 
@@ -118,7 +120,19 @@ void sweep(Function& function, Block& block, const Liveness& live) {
 }  // namespace
 
 void remove_dead_code(Function& function) {
-    sweep(function, function.body, Liveness(function));
+    const auto is_root = [](const Inst& inst) {
+        return inst.op == Op::output || is_side_effect(inst.op);
+    };
+    sweep(function, function.body, Liveness(function, is_root));
+}
+
+Function slice(Function function, std::span<const std::uint32_t> outputs, bool keeps_side_effects) {
+    const auto is_root = [&](const Inst& inst) {
+        return inst.op == Op::output ? std::ranges::count(outputs, inst.ref) > 0
+                                     : keeps_side_effects && is_side_effect(inst.op);
+    };
+    sweep(function, function.body, Liveness(function, is_root));
+    return function;
 }
 
 }  // namespace fw::ir

@@ -55,12 +55,17 @@ void Rewriter::visit(Value value) {
         case Op::load: return bind(value, out_.load(local(inst.ref), args[0]));
         case Op::store: return out_.store(local(inst.ref), args[0], args[1]);
         case Op::check: return out_.check(args[0], source_.faults[inst.ref]);
+        case Op::print: return out_.print(source_.formats[inst.ref], args[0]);
+        case Op::exchange: return bind(value, out_.exchange(args[0], static_cast<int>(inst.imm)));
         case Op::branch: return copy_branch(value);
         case Op::loop: return copy_loop(value);
         case Op::exit_if:
             return out_.exit_if(args[0], concatenated({args.begin() + 1, args.end()},
                                                       threaded(open_loops_.back())));
-        default: return bind(value, replace(inst, args));
+        default:
+            return bind(value, is_indexed_access(inst.op)
+                                   ? out_.access(inst.op, inst.ref, inst.type, args)
+                                   : replace(inst, args));
     }
 }
 
@@ -119,7 +124,7 @@ void Rewriter::copy_loop(Value value) {
 
 Value Rewriter::mapped(Value value) {
     const Inst& inst = source_[value];
-    return inst.op == Op::constant ? out_.constant({inst.type, inst.imm}) : counterparts_[value];
+    return inst.op == Op::constant ? constant({inst.type, inst.imm}) : counterparts_[value];
 }
 
 Values Rewriter::mapped(std::span<const Value> values) {

@@ -24,6 +24,8 @@ protected:
     /// Builds the counterpart of a pure instruction from its new operands.
     virtual Value replace(const Inst& inst, const Values& args);
 
+    virtual Value constant(Scalar scalar) { return out_.constant(scalar); }
+
     // A pass may thread values of its own through control flow. These hooks bracket each branch,
     // loop and exit that `visit` copies.
 

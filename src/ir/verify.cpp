@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include <bit>
 #include "ir/function.h"
 #include "support/fail.h"
 
@@ -71,6 +72,14 @@ private:
                std::cmp_less(inst.imm, function_.parameters[inst.ref].width);
     }
 
+    bool is_sound_access(const Inst& inst) const {
+        const auto has_its_type = [&](Value value) { return function_[value].type == inst.type; };
+        return names_component(inst) && function_.parameters[inst.ref].is_indexed &&
+               (inst.op == Op::read || function_.parameters[inst.ref].is_output()) &&
+               is_signed_integer(function_[inst.args[0]].type) &&
+               std::all_of(inst.args.begin() + 1, inst.args.end(), has_its_type);
+    }
+
     bool well_typed(const Inst& inst, const Inst* owner) const {
         const auto arg = [&](std::size_t i) { return function_[inst.args[i]].type; };
         const auto accesses = [&](Type type) {
@@ -80,15 +89,20 @@ private:
         const auto yields = [&](std::size_t block, const Values& expected) {
             return same_types(inst.blocks[block].yields, expected);
         };
+        if (is_indexed_access(inst.op)) return is_sound_access(inst);
         switch (inst.op) {
             case Op::input:
                 return names_component(inst) && function_.parameters[inst.ref].role != Role::out;
             case Op::output:
-                return names_component(inst) && function_.parameters[inst.ref].is_output() &&
-                       owner == nullptr;
+                return names_component(inst) && owner == nullptr &&
+                       (function_.parameters[inst.ref].is_output() ||
+                        function_.parameters[inst.ref].role == Role::term);
             case Op::load: return accesses(inst.type);
             case Op::store: return accesses(arg(1)) && function_.locals[inst.ref].table.empty();
             case Op::check: return arg(0) == Type::boolean && inst.ref < function_.faults.size();
+            case Op::print: return inst.ref < function_.formats.size();
+            case Op::exchange:
+                return owner == nullptr && arg(0) == inst.type && std::has_single_bit(inst.imm);
             case Op::branch:
                 return arg(0) == Type::boolean && inst.blocks.size() == 2 &&
                        yields(0, inst.results) && yields(1, inst.results);

@@ -12,6 +12,8 @@ struct Expr {
     enum class Kind : std::uint8_t {
         none,         ///< Left out, like the length in `float a[]`.
         number,       ///< token
+        text,         ///< token, in quotes
+        keyword,      ///< token=operands[0], among arguments
         name,         ///< token
         call,         ///< token(operands...); also a constructor or a cast
         prefix,       ///< token operands[0]
@@ -22,7 +24,7 @@ struct Expr {
         swizzle,      ///< operands[0].token
         subscript,    ///< operands[0][operands[1]]
         length,       ///< operands[0].length()
-        list,         ///< {operands...}
+        list,         ///< {operands...}, or the axes of a reduction
         array,        ///< token[operands[0]](operands[1]...)
     };
 
@@ -53,7 +55,12 @@ struct Declaration {
     std::vector<Expr> lengths;
     Direction direction = Direction::none;  ///< A uniform is `in`.
     bool is_const = false;
+    /// Of `out(sum, axis=0)`: the call sum(axis=0).
+    Expr reduction;
     Expr initializer;
+
+    /// Whether it leaves out a length, and so stands for an array of any.
+    bool is_whole() const { return !lengths.empty() && !lengths[0]; }
 };
 
 struct Statement {

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <sstream>
 
+#include <utility>
 #include "lang/parser.h"
 #include "support/text.h"
 
@@ -131,15 +132,20 @@ Term Builtin::operator()(Terms args) const {
     return args[0].with(args[0].builder->apply(op, values));
 }
 
+const Builtin* builtin_named(std::string_view name, std::size_t arity, Form form) {
+    const auto* found = std::ranges::find_if(builtins, [&](const Builtin& builtin) {
+        return builtin.only_in.value_or(form) == form && std::cmp_equal(builtin.arity, arity) &&
+               is_one_of(name, builtin.names);
+    });
+    return found != builtins.end() ? found : nullptr;
+}
+
 const Builtin* find_builtin(const Source& source, const Expr& call, std::string_view name,
                             Form form) {
-    const Builtin* namesake = nullptr;
-    for (const Builtin& builtin : builtins) {
-        if (builtin.only_in.value_or(form) != form || !is_one_of(name, builtin.names)) continue;
-        if (builtin.arity == std::ssize(call.operands)) return &builtin;
-        if (namesake == nullptr) namesake = &builtin;
+    if (const Builtin* builtin = builtin_named(name, call.operands.size(), form)) return builtin;
+    for (const std::size_t arity : {1, 2, 3}) {
+        if (builtin_named(name, arity, form) != nullptr) require_arity(source, call, arity);
     }
-    if (namesake != nullptr) require_arity(source, call, namesake->arity);
     return nullptr;
 }
 
@@ -169,6 +175,19 @@ std::optional<Term> compare(std::string_view symbol, Term a, Term b) {
     return std::nullopt;
 }
 
+Op operation_for(std::string_view symbol) {
+    constexpr std::string_view symbols = "+-*/%&|^<>";
+    constexpr std::array operations{Op::add,     Op::sub,    Op::mul,     Op::div, Op::rem,
+                                    Op::bit_and, Op::bit_or, Op::bit_xor, Op::shl, Op::shr};
+    return operations.at(symbols.find(symbol[0]));
+}
+
+Term shift_count(Term count, DType type) {
+    if (size_of(count.type()) <= size_of(type)) return count.to(type);
+    const Term bits = count.to(DType::uint64);
+    return apply(Op::min, bits, bits.number(64)).to(type);
+}
+
 Term floored_remainder(Terms args) {
     const Term divisor = args[1];
     const Term rest = apply(Op::fmod, args[0], divisor);
@@ -187,15 +206,9 @@ Term floored_quotient(Terms args) {
 }
 
 ir::Value launch_value(ir::Builder& builder, ir::Role role, std::optional<int> axis, DType type) {
-    const std::vector<ir::Parameter>& parameters = builder.function().parameters;
-    const auto same = std::ranges::find_if(parameters, [&](const ir::Parameter& parameter) {
-        return parameter.role == role && parameter.axis == axis && parameter.type == type;
-    });
-    if (same != parameters.end()) return builder.input(same - parameters.begin(), 0, type);
     const std::string name = fmt::format("{}({})", role == ir::Role::index ? "index" : "size",
                                          axis ? std::to_string(*axis) : "");
-    return builder.input(
-        builder.add_parameter({.name = name, .role = role, .type = type, .axis = axis}), 0, type);
+    return builder.supplied({.name = name, .role = role, .type = type, .axis = axis});
 }
 
 }  // namespace fw::lang

@@ -29,6 +29,7 @@ struct Builtin {
     ir::Term operator()(Terms args) const;
 };
 
+const Builtin* builtin_named(std::string_view name, std::size_t arity, Form form);
 /// Fails at the call if `name` is a built-in that takes some other number of arguments.
 const Builtin* find_builtin(const Source& source, const Expr& call, std::string_view name,
                             Form form);
@@ -39,6 +40,12 @@ void require_arity(const Source& source, const Expr& call, std::size_t arity);
 
 /// The operation for `< <= > >= == !=`, or nothing for any other symbol.
 std::optional<ir::Term> compare(std::string_view symbol, ir::Term a, ir::Term b);
+
+/// The operation for `+ - * / % & | ^ << >>`.
+ir::Op operation_for(std::string_view symbol);
+
+/// A count as the type of what it shifts, which a long one reaches without losing its high bits.
+ir::Term shift_count(ir::Term count, DType type);
 
 /// Python's `%` and `//`.
 ir::Term floored_remainder(Terms args);

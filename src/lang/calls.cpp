@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include <functional>
+#include "ir/random.h"
 #include "lang/parser.h"
 #include "lang/translator.h"
 #include "lang/vector_builtins.h"
@@ -13,6 +15,15 @@ using ir::Op;
 
 bool is_written_back(const Declaration& parameter) {
     return parameter.direction == Direction::out || parameter.direction == Direction::inout;
+}
+
+/// An array passed whole is not converted, but may have any length where none is given.
+bool accepts(const Type& parameter, const Type& given) {
+    if (!parameter.is_whole()) return parameter.has_shape_of(given);
+    return parameter.scalar == given.scalar && parameter.width == given.width &&
+           std::ranges::equal(parameter.lengths, given.lengths, [](int wanted, int length) {
+               return wanted == 0 || wanted == length;
+           });
 }
 
 /// Overloads are ranked by the sum of this over their parameters.
@@ -45,15 +56,13 @@ Operand Translator::call(const Expr& expr) {
     if (helpers != functions_.end()) {
         require_arity(source_, expr, helpers->second[0]->parameters.size());
     }
-    if (is_one_of(name,
-                  "random_uniform random_normal print clamped atomicAdd atomicMin atomicMax")) {
-        source_.fail(expr.token.span, "'{}' is not supported yet", name);
-    }
+
     std::vector<std::string> known;
     for (const Definition& function : unit_.functions) known.emplace_back(function.name());
     std::ranges::move(function_form_builtin_names(), std::back_inserter(known));
     std::ranges::move(type_names(), std::back_inserter(known));
-    known.insert(known.end(), {"index", "index64", "size", "modf"});
+    known.insert(known.end(), {"index", "index64", "size", "modf", "clamped", "print", "atomicAdd",
+                               "atomicMin", "atomicMax", "random_uniform", "random_normal"});
     source_.fail(expr.token.span, "unknown function '{}'{}", name, did_you_mean(name, known));
 }
 
@@ -72,6 +81,10 @@ std::optional<Operand> Translator::call_special(const Expr& expr) {
                          name.is("index64") ? DType::int64 : DType::int32),
             expr.span);
     }
+    if (name.is("clamped")) return clamped(expr);
+    if (name.is("print")) return print(expr);
+    if (is_one_of(name.text, "atomicAdd atomicMin atomicMax")) return atomic(expr);
+    if (is_one_of(name.text, "random_uniform random_normal")) return random(expr);
     if (name.is("modf")) {
         require_arity(source_, expr, 2);
         const Operand x = translate(expr.operands[0]);
@@ -85,6 +98,23 @@ std::optional<Operand> Translator::call_special(const Expr& expr) {
         });
     }
     return options_.is_library ? call_library_special(expr) : std::nullopt;
+}
+
+Operand Translator::random(const Expr& call) {
+    require_arity(source_, call, 2);
+    std::vector<ir::Term> args;
+    for (const Expr& operand : call.operands) {
+        const Operand arg = translate(operand);
+        if (!arg.type.is_scalar() || is_float(arg.type.scalar)) {
+            source_.fail(arg.span, "a seed or a counter must be an integer, but this is {}",
+                         arg.type.name());
+        }
+        args.push_back(operators_.term(arg.parts[0]));
+    }
+    const ir::Term element =
+        operators_.term(launch_value(b_, ir::Role::index, std::nullopt, DType::int64));
+    const auto draw = call.token.is("random_normal") ? ir::random_normal : ir::random_uniform;
+    return operators_.scalar(draw(args[0], args[1], element).value, call.span);
 }
 
 std::optional<Operand> Translator::call_library_special(const Expr& expr) {
@@ -110,17 +140,28 @@ std::optional<Operand> Translator::call_library_special(const Expr& expr) {
 
 Operand Translator::call_helper(const Expr& expr, const std::vector<const Definition*>& overloads) {
     // Each argument is evaluated once, so one that may be written back is kept as a place.
-    std::vector<Operand> args;
+    std::vector<Passed> args;
     std::vector<std::optional<Place>> places;
     for (const Expr& operand : expr.operands) {
-        const bool may_be_written = std::ranges::any_of(overloads, [&](const Definition* overload) {
-            return is_written_back(overload->parameters[args.size()]);
-        });
+        const auto may_be = [&](auto kind) {
+            return std::ranges::any_of(overloads, [&](const Definition* overload) {
+                return std::invoke(kind, overload->parameters[args.size()]);
+            });
+        };
+        const bool needs_place = may_be(is_written_back) || may_be(&Declaration::is_whole);
         const auto& place =
-            places.emplace_back(may_be_written ? std::optional(place_of(operand)) : std::nullopt);
-        args.push_back(place ? read(*place, operand.span) : translate(operand));
+            places.emplace_back(needs_place ? std::optional(place_of(operand)) : std::nullopt);
+        if (may_be(&Declaration::is_whole) && place->type.is_array()) {
+            args.push_back({{place->type, {}, operand.span}, place});
+        } else {
+            args.push_back({place ? read(*place, operand.span) : translate(operand)});
+        }
     }
     const Definition& helper = choose(expr, overloads, args);
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        if (args[i].reference && !helper.parameters[i].is_whole())
+            args[i] = {read(*places[i], args[i].value.span)};
+    }
     Operand result = inline_function(helper, args, expr.token.span);
     for (std::size_t i = 0; i < args.size(); ++i) {
         const std::optional<Place>& place = places[i];
@@ -129,7 +170,7 @@ Operand Translator::call_helper(const Expr& expr, const std::vector<const Defini
             source_.fail(expr.operands[i].span, "this {}, but '{}' writes to its parameter '{}'",
                          place->read_only, helper.name(), helper.parameters[i].name.text);
         }
-        write(*place, args[i]);
+        if (!args[i].reference) write(*place, args[i].value);
     }
     result.span = expr.span;
     return result;
@@ -137,7 +178,7 @@ Operand Translator::call_helper(const Expr& expr, const std::vector<const Defini
 
 const Definition& Translator::choose(const Expr& expr,
                                      const std::vector<const Definition*>& overloads,
-                                     const std::vector<Operand>& args) {
+                                     const std::vector<Passed>& args) {
     if (overloads.size() == 1) return *overloads[0];
     constexpr int no_match = 1 << 20;
     std::vector<int> costs;
@@ -145,9 +186,9 @@ const Definition& Translator::choose(const Expr& expr,
     for (const Definition* overload : overloads) {
         std::int64_t cost = 0;
         for (std::size_t i = 0; i < args.size(); ++i) {
-            const Type type = type_of(overload->parameters[i]);
-            cost +=
-                type.has_shape_of(args[i].type) ? conversion_cost(args[i], type.scalar) : no_match;
+            const Type type = parameter_type(overload->parameters[i]);
+            cost += accepts(type, args[i].value.type) ? conversion_cost(args[i].value, type.scalar)
+                                                      : no_match;
         }
         costs.push_back(static_cast<int>(std::min<std::int64_t>(cost, no_match)));
     }
@@ -157,12 +198,12 @@ const Definition& Translator::choose(const Expr& expr,
         return *overloads[best - costs.begin()];
     }
     std::vector<std::string> types;
-    for (const Operand& arg : args) types.push_back(arg.type.name());
+    for (const Passed& arg : args) types.push_back(arg.value.type.name());
     source_.fail(expr.token.span, "{} version of '{}' takes ({})",
                  *best == no_match ? "no" : "more than one", expr.token.text, join(types));
 }
 
-Operand Translator::inline_function(const Definition& function, std::vector<Operand>& args,
+Operand Translator::inline_function(const Definition& function, std::vector<Passed>& args,
                                     Span span) {
     if (std::ranges::find(frames_, &function, &Frame::function) != frames_.end()) {
         source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop",
@@ -171,19 +212,35 @@ Operand Translator::inline_function(const Definition& function, std::vector<Oper
     called_.insert(&function);
     frames_.push_back({.function = &function, .scopes = std::deque<Scope>(1)});
     std::vector<Type> types;
-    for (const Declaration& parameter : function.parameters) types.push_back(type_of(parameter));
+    for (const Declaration& parameter : function.parameters)
+        types.push_back(parameter_type(parameter));
     if (!function.is_void()) frame().result = allocate(type_of(function.result));
     frame().returned = new_flag();
 
     std::vector<Place> places;
     for (std::size_t i = 0; i < args.size(); ++i) {
         const Declaration& parameter = function.parameters[i];
-        const Operand value = operators_.convert(args[i], types[i]);
-        const bool is_out = parameter.direction == Direction::out;
+        const Operand& given = args[i].value;
+        if (types[i].is_whole() && !accepts(types[i], given.type))
+            source_.fail(given.span, "expected {}, but this is {}", types[i].name(),
+                         given.type.name());
+        if (args[i].reference) {
+            Place shared = *args[i].reference;
+            if (!is_written_back(parameter)) shared.read_only = "is an array that is not 'inout'";
+            if (!shared.read_only.empty() && is_written_back(parameter)) {
+                source_.fail(given.span, "this {}, but '{}' writes to its parameter '{}'",
+                             shared.read_only, function.name(), parameter.name.text);
+            }
+            places.push_back(name_place(parameter, shared));
+            continue;
+        }
+        const Operand value = operators_.convert(given, types[i]);
         // A const parameter is never a table: its value must not decide what compiles.
         Declaration variable = parameter;
         variable.is_const = false;
-        places.push_back(define(variable, is_out ? zero(types[i], span) : value));
+        places.push_back(define(variable, parameter.direction == Direction::out
+                                              ? first_value(parameter, span)
+                                              : value));
         if (parameter.is_const) frame().scopes[0].at(parameter.name.text).read_only = "is const";
     }
     if (run_all(function.body).falls_through && !function.is_void()) {
@@ -191,7 +248,8 @@ Operand Translator::inline_function(const Definition& function, std::vector<Oper
                      function.name());
     }
     for (std::size_t i = 0; i < args.size(); ++i) {
-        if (is_written_back(function.parameters[i])) args[i] = read(places[i], args[i].span);
+        if (is_written_back(function.parameters[i]) && !args[i].reference)
+            args[i].value = read(places[i], args[i].value.span);
     }
     const std::optional<Place> result = frame().result;
     frames_.pop_back();

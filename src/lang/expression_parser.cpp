@@ -124,6 +124,7 @@ Expr ExpressionParser::postfix(Expr operand) {
 Expr ExpressionParser::primary() {
     const Token& first = peek();
     if (first.kind == TokenKind::number) return node(Kind::number, next(), first.span);
+    if (first.kind == TokenKind::text) return node(Kind::text, next(), first.span);
     if (first.is("true") || first.is("false")) return node(Kind::name, next(), first.span);
     if (accept("(")) {
         Expr inner = expression();

@@ -16,11 +16,6 @@ namespace {
 using ir::Term;
 using Kind = Expr::Kind;
 
-/// Keeps a long expression from filling a message.
-std::string_view abridged(std::string_view text) {
-    return text.substr(0, 40);
-}
-
 }  // namespace
 
 Operand Translator::translate(const Expr& expr) {
@@ -47,10 +42,12 @@ Operand Translator::translate(const Expr& expr) {
             return operators_.unary(expr.token, translate(operand), expr.span);
         }
         case Kind::length: {
-            const Type type = place_of(expr.operands[0]).type;
-            if (type.is_scalar()) source_.fail(expr.span, "{} has no length()", type.name());
-            return operators_.scalar(integer(type.length()), expr.span);
+            const Place place = place_of(expr.operands[0]);
+            if (place.type.is_scalar())
+                source_.fail(expr.span, "{} has no length()", place.type.name());
+            return operators_.scalar(length_of(place).value, expr.span);
         }
+        case Kind::text: source_.fail(expr.span, "only print takes text");
         case Kind::name:
             if (auto value = find(expr.token.text) != nullptr ? std::nullopt : predefined(expr)) {
                 return std::move(*value);
@@ -116,67 +113,9 @@ Translator::Place Translator::place_of(const Expr& expr) {
 Translator::Place Translator::assignable(const Expr& expr) {
     Place place = place_of(expr);
     if (!place.read_only.empty()) {
-        source_.fail(expr.span, "'{}' {}, so it cannot be assigned",
-                     abridged(source_.text(expr.span)), place.read_only);
+        source_.fail(expr.span, "'{}' {}, so it cannot be assigned", source_.excerpt(expr.span),
+                     place.read_only);
     }
-    return place;
-}
-
-Translator::Place Translator::subscript(const Expr& expr) {
-    Place place = place_of(expr.operands[0]);
-    const std::string_view name = abridged(source_.text(expr.operands[0].span));
-    if (place.type.is_scalar()) {
-        source_.fail(expr.token.span, "'{}' is one {}, not an array: a kernel sees one element",
-                     name, place.type.name());
-    }
-    const Operand given = translate(expr.operands[1]);
-    if (!given.type.is_scalar() || is_float(given.type.scalar)) {
-        source_.fail(given.span, "an index must be an integer, but this is {}", given.type.name());
-    }
-    // As unsigned, a negative index is a huge one.
-    const Term index = operators_.term(given.parts[0])
-                           .to(size_of(given.type.scalar) == 8 ? DType::uint64 : DType::uint32);
-    const int length = place.type.length();
-    const Term in_range = index < length;
-    const std::string problem =
-        fmt::format("index out of range for '{}', which has {}", name, count_of(length, "element"));
-    if (in_range.value == b_.boolean(false)) source_.fail(given.span, "{}", problem);
-    if (!options_.is_library) b_.check(in_range.value, source_.annotate(given.span, problem));
-
-    place.type = place.type.element();
-    Term offset = index.to(DType::int32) * place.type.components();
-    if (!place.offsets.empty()) {
-        const Term position = offset;
-        for (int i = 0; i < length; ++i) {
-            offset = select(position == i, position.number(place.offsets[i]), offset);
-        }
-        place.offsets.clear();
-    }
-    place.start = (operators_.term(place.start) + offset).value;
-    return place;
-}
-
-Translator::Place Translator::swizzle(const Expr& expr) {
-    Place place = place_of(expr.operands[0]);
-    const std::string_view letters = expr.token.text;
-    std::vector<int> offsets;
-    for (const std::string_view alphabet : {"xyzw", "rgba", "stpq"}) {
-        const std::string_view usable = alphabet.substr(0, place.type.width);
-        if (letters.find_first_not_of(usable) != std::string_view::npos) continue;
-        for (const char letter : letters) {
-            const auto i = static_cast<int>(usable.find(letter));
-            offsets.push_back(place.offsets.empty() ? i : place.offsets[i]);
-        }
-    }
-    if (offsets.empty() || offsets.size() > 4 || place.type.is_array()) {
-        source_.fail(expr.token.span, "{} has no '.{}'{}", place.type.name(), letters,
-                     letters == "length" ? "; did you mean '.length()'?" : "");
-    }
-    if (std::set(offsets.begin(), offsets.end()).size() < offsets.size()) {
-        place.read_only = "repeats a component";
-    }
-    place.type.width = static_cast<int>(offsets.size());
-    place.offsets = std::move(offsets);
     return place;
 }
 

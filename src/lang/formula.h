@@ -6,6 +6,7 @@
 
 #include "ir/function.h"
 #include "lang/ast.h"
+#include "lang/typing.h"
 
 namespace fw::lang {
 
@@ -17,17 +18,26 @@ public:
     /// In order of first appearance.
     const std::vector<std::string>& inputs() const { return inputs_; }
 
-    /// Whether each input is an operand of `&`, `|` or `~`, and so has to be a bool.
-    const std::vector<bool>& needs_bool() const { return needs_bool_; }
+    /// What an input has to be, by how it is used.
+    enum class Need : std::uint8_t {
+        any,
+        boolean,  ///< An operand of `&`, `|` or `~`.
+        whole,    ///< A seed or a counter, which a float could round.
+    };
 
-    /// Arithmetic is done in `real`, and every input is of that type or, where marked, a bool.
-    ir::Function translate(DType real, const std::vector<bool>& is_bool, ir::Flags flags) const;
+    /// Sets all but `typing.whole`. Without `dtype`, the arrays decide the arithmetic.
+    void choose_types(std::span<const Given> given, std::optional<DType> dtype,
+                      Typing& typing) const;
+    /// A typing under which it translates if it does under any.
+    Typing plain_typing(DType real) const;
+
+    ir::Function translate(const Typing& typing, ir::Flags flags) const;
 
 private:
     const Source& source_;
     std::vector<Equation> equations_;
     std::vector<std::string> inputs_;
-    std::vector<bool> needs_bool_;
+    std::vector<Need> needs_;
     std::vector<std::string> outputs_;
 };
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "lang/parser.h"
+#include "lang/reduction_options.h"
 #include "lang/types.h"
 
 namespace fw::lang {
@@ -12,7 +13,6 @@ using Kind = Expr::Kind;
 constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
 constexpr std::array<std::string_view, 5> arithmetic_levels{"< <= > >= == !=", "|", "&", "+ -",
                                                             "* / // %"};
-constexpr std::string_view reductions = "sum mean std min max argmin argmax";
 
 class FormulaParser : Parser {
 public:
@@ -143,21 +143,15 @@ private:
         if (!accept("(")) return node(Kind::name, name, first.span);
 
         std::vector<Expr> arguments = list_until(")", [&] { return argument(name); });
-        if (arguments.size() == 1 && !peek().is("=")) refuse_reduction(name);
+
         return {Kind::call, name, since(first.span), std::move(arguments)};
     }
 
     Expr argument(const Token& function) {
-        if (peek().kind == TokenKind::name && peek(1).is("=")) {
-            refuse_reduction(function);
+        if (!at_keyword_argument()) return expression();
+        if (!is_one_of(function.text, formula_reductions))
             source_.fail(peek().span, "'{}' takes its arguments by position", function.text);
-        }
-        return expression();
-    }
-
-    void refuse_reduction(const Token& name) const {
-        if (!is_one_of(name.text, reductions)) return;
-        source_.fail(name.span, "reductions such as '{}' are not supported yet", name.text);
+        return keyword_argument([&] { return expression(); });
     }
 };
 

@@ -53,7 +53,8 @@ private:
             } else if (peek().is("const")) {
                 head.is_const = true;
             } else if (peek().is("out") && peek(1).is("(")) {
-                source_.fail(peek().span, "reductions such as out(sum) are not supported yet");
+                head.direction = Direction::out;
+                head.reduction = reduction();
             } else if (is_one_of(peek().text, "in uniform out inout")) {
                 head.direction = peek().is("out")     ? Direction::out
                                  : peek().is("inout") ? Direction::inout
@@ -71,6 +72,21 @@ private:
                          "element, and 'out float y' is an output");
         }
         return head;
+    }
+
+    /// Leaves the closing parenthesis.
+    Expr reduction() {
+        next();
+        next();
+        if (!is_one_of(peek().text, "sum min max")) fail_expecting("'sum', 'min' or 'max'");
+        const Token kind = next();
+        Expr call{Expr::Kind::call, kind, kind.span};
+        while (accept(",")) {
+            if (!at_keyword_argument()) fail_expecting("axis= or keepdims=");
+            call.operands.push_back(keyword_argument([&] { return assignment(); }));
+        }
+        if (!peek().is(")")) fail_expecting("',' or ')'");
+        return call;
     }
 
     [[noreturn]] void refuse_type() const {

@@ -62,6 +62,8 @@ public:
                 }
             } else if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) {
                 take(TokenKind::number, number_length());
+            } else if (peek() == '"' && form_ == Form::function) {
+                take(TokenKind::text, text_length());
             } else if (is_word(peek())) {
                 take(TokenKind::name, std::ranges::find_if_not(rest(), is_word) - rest().begin());
             } else {
@@ -119,6 +121,16 @@ private:
             ++length;
         }
         return length;
+    }
+
+    /// With its quotes.
+    std::size_t text_length() const {
+        std::size_t length = 1;
+        for (; peek(length) != '"'; length += peek(length) == '\\' ? 2 : 1) {
+            if (peek(length) == '\n' || peek(length) == '\0')
+                source_.fail(span(1), "this quote is never closed");
+        }
+        return length + 1;
     }
 
     std::size_t symbol_length() const {

@@ -13,7 +13,7 @@ enum class Form : std::uint8_t { formula, function };
 /// Text with a brace outside its comments is in function form.
 Form form_of(std::string_view text);
 
-enum class TokenKind : std::uint8_t { name, number, symbol, line_end, end };
+enum class TokenKind : std::uint8_t { name, number, text, symbol, line_end, end };
 
 struct Token {
     TokenKind kind = TokenKind::end;

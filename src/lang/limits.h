@@ -14,7 +14,7 @@ constexpr int most_nesting = 256;
 constexpr std::size_t most_instructions = 2'000'000;
 /// Numbers in one variable.
 constexpr int most_components = 16384;
-/// Numbers in one element of a parameter.
-constexpr int most_row_components = 256;
+/// A longer row is not copied to a variable, but used where it lies.
+constexpr int longest_copied_row = 256;
 
 }  // namespace fw::lang

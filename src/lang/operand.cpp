@@ -13,13 +13,6 @@ namespace {
 using ir::Op;
 using ir::Term;
 
-Op operation_for(std::string_view symbol) {
-    constexpr std::string_view symbols = "+-*/%&|^";
-    constexpr std::array operations{Op::add, Op::sub,     Op::mul,    Op::div,
-                                    Op::rem, Op::bit_and, Op::bit_or, Op::bit_xor};
-    return operations.at(symbols.find(symbol));
-}
-
 }  // namespace
 
 ir::Values Operators::parts_as(const Operand& x, DType type) const {
@@ -158,19 +151,11 @@ Operand Operators::comparison(const Token& symbol, std::span<const Operand> both
 Operand Operators::shift(const Token& symbol, const Operand& x, const Operand& count,
                          Span span) const {
     require_value(count);
-    // The result has the left side's type, so a long count must not lose its high bits on the way.
     const DType type = common_type(x.type.scalar, DType::int32);
     Operand limited = count;
     limited.type.scalar = type;
-    for (ir::Value& part : limited.parts) {
-        Term bits = term(part);
-        if (size_of(bits.type()) > size_of(type)) {
-            bits = bits.to(DType::uint64);
-            bits = apply(Op::min, bits, bits.number(64));
-        }
-        part = bits.to(type).value;
-    }
-    const Op op = symbol.is("<<") ? Op::shl : Op::shr;
+    for (ir::Value& part : limited.parts) part = shift_count(term(part), type).value;
+    const Op op = operation_for(symbol.text);
     return on_components(std::array{x, limited}, type, span,
                          [&](Terms a) { return apply(op, a[0], a[1]); });
 }

@@ -80,4 +80,14 @@ std::vector<Expr> Parser::list_until(std::string_view closer, FunctionRef<Expr()
     return items;
 }
 
+Expr Parser::keyword_argument(FunctionRef<Expr()> value) {
+    const Token name = next();
+    expect("=");
+    if (!peek().is("(")) return node(Expr::Kind::keyword, name, name.span, value());
+    const Token open = next();
+    std::vector<Expr> items = list_until(")", value);
+    return node(Expr::Kind::keyword, name, name.span,
+                Expr{Expr::Kind::list, open, since(open.span), std::move(items)});
+}
+
 }  // namespace fw::lang

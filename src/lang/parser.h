@@ -57,6 +57,9 @@ protected:
 
     /// Items separated by commas, up to and including `closer`.
     std::vector<Expr> list_until(std::string_view closer, FunctionRef<Expr()> item);
+    /// `name=value` or `name=(values...)`.
+    bool at_keyword_argument() const { return peek().kind == TokenKind::name && peek(1).is("="); }
+    Expr keyword_argument(FunctionRef<Expr()> value);
 
     const Source& source_;
 

@@ -29,13 +29,16 @@ void sort_parameters(ir::Function& function) {
         new_place[order[i]] = i;
     }
     for (ir::Inst& inst : function.insts) {
-        if (inst.op == ir::Op::input || inst.op == ir::Op::output) inst.ref = new_place[inst.ref];
+        if (names_parameter(inst.op)) inst.ref = new_place[inst.ref];
+    }
+    for (ir::Parameter& parameter : function.parameters) {
+        if (parameter.of) parameter.of = new_place[*parameter.of];
+        if (!parameter.shaped_by) continue;
+        for (std::uint32_t& source : *parameter.shaped_by) source = new_place[source];
     }
 }
 
-ir::Function translate_unit(const Source& source, const Unit& unit,
-                            const TranslationOptions& options) {
-    ir::Function function = Translator(source, unit, options).run();
+ir::Function finished(ir::Function function) {
     sort_parameters(function);
     return ir::optimize(std::move(function));
 }
@@ -43,6 +46,8 @@ ir::Function translate_unit(const Source& source, const Unit& unit,
 }  // namespace
 
 struct Program::Parsed {
+    explicit Parsed(Tape steps) : source({}, {}), tape(std::move(steps)) {}
+
     Parsed(std::string name, std::string text) : source(std::move(name), std::move(text)) {
         if (form_of(source.text()) == Form::formula) {
             formula.emplace(source);
@@ -53,16 +58,19 @@ struct Program::Parsed {
 
     Source source;
     std::optional<Formula> formula;
+    std::optional<Tape> tape;
     Unit unit;
 };
 
 Program::Program(std::string name, std::string text)
     : parsed_(std::make_unique<Parsed>(std::move(name), std::move(text))) {}
 
+Program::Program(Tape tape) : parsed_(std::make_unique<Parsed>(std::move(tape))) {}
+
 Program::~Program() = default;
 
-bool Program::is_formula() const {
-    return parsed_->formula.has_value();
+bool Program::is_generic() const {
+    return parsed_->formula || parsed_->tape;
 }
 
 bool Program::has_function(std::string_view name) const {
@@ -70,9 +78,15 @@ bool Program::has_function(std::string_view name) const {
     return std::ranges::find(functions, name, &Definition::name) != functions.end();
 }
 
+void Program::choose_types(std::span<const Given> given, std::optional<DType> dtype,
+                           Typing& typing) const {
+    if (parsed_->formula) return parsed_->formula->choose_types(given, dtype, typing);
+    Tape::choose_types(given, dtype, typing);
+}
+
 Typing Program::plain_typing(DType real) const {
-    const std::optional<Formula>& formula = parsed_->formula;
-    return formula ? Typing{real, formula->needs_bool()} : Typing{};
+    if (parsed_->tape) return parsed_->tape->plain_typing(real);
+    return parsed_->formula ? parsed_->formula->plain_typing(real) : Typing{};
 }
 
 ir::Function Program::translate(const Typing& typing, const std::string& entry,
@@ -80,16 +94,20 @@ ir::Function Program::translate(const Typing& typing, const std::string& entry,
     const IeeeMode mode;
     const ir::Flags flags{.contract = true, .fast = precision == Precision::fast};
     const std::optional<Formula>& formula = parsed_->formula;
-    if (!formula) return translate_unit(parsed_->source, parsed_->unit, {entry, flags});
+    if (!is_generic())
+        return finished(Translator(parsed_->source, parsed_->unit, {entry, flags}).run());
     if (!entry.empty()) {
-        fail(ErrorKind::argument, "a formula has no functions, so it has no entry '{}'", entry);
+        fail(ErrorKind::argument, "a {} has no functions, so it has no entry '{}'",
+             formula ? "formula" : "lambda", entry);
     }
-    return ir::optimize(formula->translate(typing.real, typing.is_bool, flags));
+    return finished(formula ? formula->translate(typing, flags)
+                            : parsed_->tape->translate(typing, flags));
 }
 
 ir::Function Program::translate_library(const std::string& entry) const {
     const IeeeMode mode;
-    return translate_unit(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true});
+    return finished(
+        Translator(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true}).run());
 }
 
 }  // namespace fw::lang

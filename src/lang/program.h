@@ -7,30 +7,28 @@
 #include <vector>
 
 #include "ir/function.h"
+#include "lang/tape.h"
 
 namespace fw::lang {
 
-/// The types that a formula's inputs give it.
-struct Typing {
-    DType real = DType::float64;
-    /// For each input.
-    std::vector<bool> is_bool;
-
-    bool operator==(const Typing&) const = default;
-};
-
-/// A kernel's text, in either form, parsed. Every mistake in it throws an error with a caret.
+/// A kernel's text, in either form, parsed; or a traced lambda. Every mistake in a text throws an
+/// error with a caret.
 class Program {
 public:
     Program(std::string name, std::string text);
+    explicit Program(Tape tape);
     ~Program();
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;
 
-    bool is_formula() const;
+    /// Whether its types come from its arguments.
+    bool is_generic() const;
     bool has_function(std::string_view name) const;
 
-    /// A typing under which the formula translates if it does under any. Empty in function form.
+    /// Sets all but `typing.whole`, for a generic program. `dtype` overrides its floats.
+    void choose_types(std::span<const Given> given, std::optional<DType> dtype,
+                      Typing& typing) const;
+    /// A typing under which it translates if it does under any.
     Typing plain_typing(DType real) const;
 
     /// Optimised IR, whose parameters are the inputs, then the outputs, then the launch's own.

@@ -27,6 +27,8 @@ public:
     std::string_view text(Span span) const {
         return text().substr(span.begin, span.end - span.begin);
     }
+    /// Cut short, so that a long expression does not fill a message.
+    std::string_view excerpt(Span span) const { return text(span).substr(0, 40); }
     /// Counted from 1.
     std::uint32_t line_of(Span span) const;
 

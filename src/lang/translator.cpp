@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ir/storage.h"
 #include "lang/limits.h"
+#include "lang/reduction_options.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -55,7 +57,8 @@ ir::Function Translator::run() && {
             source_.fail(global.initializer.span, "a parameter takes its value from the caller");
         }
         const std::uint32_t parameter = add_parameter(global, global.name.text, role_of(global));
-        const Place& place = define(global, read_parameter(global, parameter));
+        const auto [value, reference] = receive(global, parameter);
+        const Place& place = reference ? name_place(global, *reference) : define(global, value);
         if (role_of(global) != Role::in) global_outputs.emplace_back(parameter, place);
     }
     for (const auto& [name, type] : {std::pair{"gl_Position", Type{DType::float32, 4}},
@@ -65,11 +68,16 @@ ir::Function Translator::run() && {
 
     const std::uint32_t result =
         kernel.is_void() ? 0 : add_parameter(kernel.result, "result", Role::out);
+    if (!kernel.is_void() && b_.parameter(result).is_indexed) {
+        source_.fail(kernel.result.name.span,
+                     "a result can have up to {} numbers; make this an 'out' parameter",
+                     longest_copied_row);
+    }
     std::vector<std::uint32_t> parameters;
-    std::vector<Operand> args;
+    std::vector<Passed> args;
     for (const Declaration& parameter : kernel.parameters) {
         parameters.push_back(add_parameter(parameter, parameter.name.text, role_of(parameter)));
-        args.push_back(read_parameter(parameter, parameters.back()));
+        args.push_back(receive(parameter, parameters.back()));
     }
     if (std::ranges::none_of(b_.function().parameters, &ir::Parameter::is_output)) {
         source_.fail(kernel.result.name.span,
@@ -79,59 +87,109 @@ ir::Function Translator::run() && {
     const Operand returned = inline_function(kernel, args, kernel.result.name.span);
     if (!options_.is_library) check_uncalled_functions();
 
-    const auto output = [&](std::uint32_t parameter, const Operand& value) {
-        for (std::size_t i = 0; i < value.parts.size(); ++i)
-            b_.output(parameter, i, value.parts[i]);
-    };
-    output(result, returned);
+    deliver(result, returned);
     for (std::size_t i = 0; i < args.size(); ++i) {
-        if (role_of(kernel.parameters[i]) != Role::in) output(parameters[i], args[i]);
+        if (role_of(kernel.parameters[i]) != Role::in && !args[i].reference)
+            deliver(parameters[i], args[i].value);
     }
-    for (const auto& [parameter, place] : global_outputs) output(parameter, read(place, {}));
+    for (const auto& [parameter, place] : global_outputs) {
+        if (!place.array) deliver(parameter, read(place, {}));
+    }
     return std::move(b_).finish();
 }
 
 std::uint32_t Translator::add_parameter(const Declaration& declaration, std::string_view name,
                                         Role role) {
     const Span span = declaration.name.span;
-    if (!declaration.lengths.empty() && !declaration.lengths[0]) {
-        source_.fail(span, "whole-array parameters such as '{}[]' are not supported yet", name);
-    }
-    const Type type = type_of(declaration);
-    if (type.lengths.size() + (type.width > 1 ? 1 : 0) > 1) {
-        source_.fail(span, "an element can have one axis, but {} has more", type.name());
-    }
-    if (type.components() > most_row_components) {
-        source_.fail(span, "an element can have up to {} numbers, but '{}' has {}",
-                     most_row_components, name, type.components());
+    const Type type = parameter_type(declaration);
+    Type element = type;
+    while (element.is_whole()) element = element.element();
+    const auto whole_axes = static_cast<int>(type.lengths.size() - element.lengths.size());
+    if (element.lengths.size() + (element.width > 1 ? 1 : 0) > 1) {
+        source_.fail(span, "an element can have one axis, but {} has more", element.name());
     }
     const auto& others = b_.function().parameters;
     const bool clashes = std::ranges::any_of(others, [&](const ir::Parameter& other) {
         return other.name == name && other.is_input() == (role != Role::out);
     });
     if (clashes) source_.fail(span, "the kernel already has a parameter called '{}'", name);
-    return b_.add_parameter(
-        {std::string(name), role, type.scalar, type.components(), !type.is_scalar()});
+    const std::uint32_t parameter =
+        b_.add_parameter({.name = std::string(name),
+                          .role = role,
+                          .type = type.scalar,
+                          .width = element.components(),
+                          .has_row = !element.is_scalar(),
+                          .is_indexed = whole_axes > 0 || element.components() > longest_copied_row,
+                          .whole_axes = whole_axes});
+    if (declaration.reduction) add_reduction(declaration, parameter);
+    return parameter;
 }
 
-Operand Translator::read_parameter(const Declaration& declaration, std::uint32_t parameter) {
-    Operand value = zero(type_of(declaration), declaration.name.span);
-    if (role_of(declaration) == Role::out) return value;
-    for (std::size_t i = 0; i < value.parts.size(); ++i) {
-        value.parts[i] = b_.input(parameter, i, ir::promoted(value.type.scalar));
+void Translator::add_reduction(const Declaration& declaration, std::uint32_t output) {
+    const Expr& call = declaration.reduction;
+    ir::Parameter term = b_.parameter(output);
+    if (term.is_indexed || term.type == DType::boolean) {
+        source_.fail(call.span, "a reduction is of numbers, up to {} at once", longest_copied_row);
     }
-    return value;
+    term.type = ir::promoted(term.type);
+    term.reduction =
+        read_reduction_options(source_, call.token, call.operands, [&](const Expr& expr) {
+            const Operand value = translate(expr);
+            return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
+        }).reduction;
+    term.reduction.kind = reduction_named(call.token.text);
+    // With two sets of axes, each element would have to run twice.
+    for (const ir::Parameter& other : b_.function().parameters) {
+        if (other.role != Role::term || other.reduction.axes == term.reduction.axes) continue;
+        source_.fail(call.span,
+                     "a function's reductions must all have the same axes, but '{}' has others",
+                     other.name);
+    }
+    const std::uint32_t total = ir::total_of(b_.add_term(term));
+    b_.parameter(output).shaped_by = {total};
+}
+
+Translator::Passed Translator::receive(const Declaration& declaration, std::uint32_t number) {
+    const Span span = declaration.name.span;
+    const Type type = parameter_type(declaration);
+    const ir::Parameter parameter = b_.parameter(number);
+    if (parameter.is_indexed) {
+        Place place{.type = type, .start = b_.number(DType::int64, 0), .array = number};
+        if (!type.is_whole())
+            place.start = b_.supplied(
+                {.name = parameter.name, .role = Role::offset, .type = DType::int64, .of = number});
+        if (parameter.role == Role::in) place.read_only = "is an array that is not 'inout'";
+        if (parameter.role == Role::out) clear(place);
+        return {{type, {}, span}, place};
+    }
+    Operand value = first_value(declaration, span);
+    for (std::size_t i = 0; i < value.parts.size() && parameter.is_input(); ++i)
+        value.parts[i] = b_.input(number, i, ir::promoted(type.scalar));
+    return {value};
+}
+
+void Translator::deliver(std::uint32_t parameter, const Operand& value) {
+    for (std::size_t i = 0; i < value.parts.size(); ++i) {
+        ir::Value part = value.parts[i];
+        if (const auto totals = b_.parameter(parameter).shaped_by) {
+            const std::uint32_t total = totals->front();
+            b_.output(*b_.parameter(total).of, i, part);
+            part = ir::narrow(b_, b_.input(total, i, b_.type_of(part)), value.type.scalar);
+        }
+        b_.output(parameter, i, part);
+    }
 }
 
 /// Translates them for their errors alone, into an arm that no branch takes.
 void Translator::check_uncalled_functions() {
     std::set<std::string> signatures;
     for (const Definition& function : unit_.functions | std::views::reverse) {
-        std::vector<Operand> args;
+        std::vector<Passed> args;
         std::string signature(function.name());
         for (const Declaration& parameter : function.parameters) {
-            args.push_back(zero(type_of(parameter), parameter.name.span));
-            signature += " " + args.back().type.name();
+            const Type type = parameter_type(parameter);
+            signature += " " + type.name();
+            args.push_back({zero(type, parameter.name.span)});
         }
         if (!signatures.insert(signature).second) {
             source_.fail(function.result.name.span,
@@ -139,145 +197,15 @@ void Translator::check_uncalled_functions() {
                          "parameters",
                          function.name());
         }
-        if (called_.contains(&function)) continue;
+        // A whole array has no stand-in.
+        if (called_.contains(&function) ||
+            std::ranges::any_of(function.parameters, &Declaration::is_whole))
+            continue;
         b_.arm([&] {
             inline_function(function, args, function.result.name.span);
             return ir::Values();
         });
     }
-}
-
-Type Translator::type_of(const Declaration& declaration, std::optional<int> inferred_length) {
-    std::optional<Type> type = type_named(declaration.type.text);
-    if (!type) source_.fail(declaration.type.span, "only a function's result can be void");
-    for (const Expr& length : declaration.lengths) {
-        if (!length && (!inferred_length || type->is_array())) {
-            source_.fail(length.span, "this array needs a length");
-        }
-        const std::int64_t count =
-            length ? operators_.constant_integer(translate(length), "an array's length")
-                   : inferred_length.value_or(0);
-        if (count < 1 || count > most_components / type->components()) {
-            source_.fail(length.span, "an array must have from 1 to {} numbers", most_components);
-        }
-        type->lengths.push_back(static_cast<int>(count));
-    }
-    return *type;
-}
-
-void Translator::declare(const Declaration& declaration) {
-    const Expr& initializer = declaration.initializer;
-    if (initializer.kind == Expr::Kind::list) {
-        const Type type = type_of(declaration, static_cast<int>(initializer.operands.size()));
-        define(declaration, initial_value(initializer, type));
-    } else if (initializer) {
-        const Operand value = translate(initializer);
-        define(declaration, operators_.convert(value, type_of(declaration, value.type.length())));
-    } else if (declaration.is_const) {
-        source_.fail(declaration.name.span, "the constant '{}' needs a value",
-                     declaration.name.text);
-    } else {
-        define(declaration, std::nullopt);
-    }
-}
-
-/// As in C, what a list leaves out is zero.
-Operand Translator::initial_value(const Expr& initializer, const Type& type) {
-    if (initializer.kind != Expr::Kind::list)
-        return operators_.convert(translate(initializer), type);
-    if (std::ssize(initializer.operands) > type.length()) {
-        source_.fail(initializer.operands[type.length()].span, "{} has room for only {}",
-                     type.name(), count_of(type.length(), "value"));
-    }
-    Operand value = zero(type, initializer.span);
-    auto next = value.parts.begin();
-    for (const Expr& item : initializer.operands) {
-        next = std::ranges::copy(initial_value(item, type.element()).parts, next).out;
-    }
-    return value;
-}
-
-const Translator::Place& Translator::define(const Declaration& declaration,
-                                            const std::optional<Operand>& value) {
-    const std::string_view name = declaration.name.text;
-    Place place = value && declaration.is_const
-                      ? hold(*value)
-                      : allocate(value ? value->type : type_of(declaration));
-    if (!value) clear(place);
-    if (value && !declaration.is_const) write(place, *value);
-    place.name = name;
-    if (declaration.is_const) place.read_only = "is const";
-    const auto [entry, is_new] = frame().scopes.back().emplace(name, std::move(place));
-    if (!is_new) source_.fail(declaration.name.span, "'{}' is already declared here", name);
-    return entry->second;
-}
-
-Translator::Place Translator::allocate(const Type& type) {
-    const auto length = static_cast<std::uint32_t>(type.components());
-    return {type, b_.add_local({ir::promoted(type.scalar), length}), integer(0)};
-}
-
-/// A place that is never assigned. Constants go in a table, whose reads the builder folds.
-Translator::Place Translator::hold(const Operand& value) {
-    ir::Local table{ir::promoted(value.type.scalar),
-                    static_cast<std::uint32_t>(value.parts.size())};
-    for (const ir::Value part : value.parts) {
-        if (const auto constant = b_.known(part)) table.table.push_back(constant->bits);
-    }
-    const bool is_constant = table.table.size() == table.length;
-    Place place = is_constant ? Place{value.type, b_.add_local(std::move(table)), integer(0)}
-                              : allocate(value.type);
-    if (!is_constant) write(place, value);
-    place.read_only = "is not a variable";
-    return place;
-}
-
-Operand Translator::zero(const Type& type, Span span) {
-    return {type, ir::Values(type.components(), b_.number(ir::promoted(type.scalar), 0)), span};
-}
-
-void Translator::clear(const Place& place) {
-    constexpr int longest_unrolled = 32;
-    if (place.type.components() <= longest_unrolled) {
-        write(place, zero(place.type, {}));
-        return;
-    }
-    b_.loop({integer(0)}, {}, [&](const ir::Values& carried) {
-        const ir::Term i = operators_.term(carried[0]);
-        b_.exit_if((i == place.type.components()).value, {});
-        b_.store(place.local, i.value, b_.number(ir::promoted(place.type.scalar), 0));
-        return ir::Values{(i + 1).value};
-    });
-}
-
-ir::Value Translator::address(const Place& place, int component) {
-    const int offset = place.offsets.empty() ? component : place.offsets[component];
-    return (operators_.term(place.start) + offset).value;
-}
-
-Operand Translator::read(const Place& place, Span span) {
-    Operand value{place.type, {}, span};
-    for (int i = 0; i < place.type.components(); ++i) {
-        value.parts.push_back(b_.load(place.local, address(place, i)));
-    }
-    return value;
-}
-
-Operand Translator::write(const Place& place, const Operand& value) {
-    Operand converted = operators_.convert(value, place.type);
-    for (int i = 0; i < place.type.components(); ++i) {
-        b_.store(place.local, address(place, i), converted.parts[i]);
-    }
-    return converted;
-}
-
-const Translator::Place* Translator::find(std::string_view name) const {
-    for (const Frame* visible : {&frames_.back(), &frames_.front()}) {
-        for (const Scope& scope : visible->scopes | std::views::reverse) {
-            if (const auto entry = scope.find(name); entry != scope.end()) return &entry->second;
-        }
-    }
-    return nullptr;
 }
 
 }  // namespace fw::lang

@@ -34,15 +34,26 @@ private:
     struct Place {
         Type type;
         std::uint32_t local = 0;
+        /// An int32 in a local, and an int64 in an array.
         ir::Value start{};
         /// Of each component from `start`, after a swizzle. Otherwise they are consecutive.
         std::vector<int> offsets = {};
         std::string_view name = {};
         /// Why it cannot be assigned, if it cannot.
         std::string_view read_only = {};
+        /// The parameter whose array it lies in, if it is not a local, and the axis that comes
+        /// next.
+        std::optional<std::uint32_t> array = std::nullopt;
+        int axis = 0;
     };
 
     using Scope = std::map<std::string_view, Place>;
+
+    /// A value, or the place of an array that is not copied.
+    struct Passed {
+        Operand value;
+        std::optional<Place> reference = std::nullopt;
+    };
 
     /// The ways in which control may leave a statement.
     struct Exits {
@@ -67,12 +78,19 @@ private:
         std::optional<Place> continued = std::nullopt;
     };
 
-    // translator.cpp: the kernel's parameters, and variables.
+    // translator.cpp: the kernel's parameters.
     const Definition& entry() const;
     std::uint32_t add_parameter(const Declaration& declaration, std::string_view name,
                                 ir::Role role);
-    Operand read_parameter(const Declaration& declaration, std::uint32_t parameter);
+    void add_reduction(const Declaration& declaration, std::uint32_t output);
+    Passed receive(const Declaration& declaration, std::uint32_t parameter);
+    void deliver(std::uint32_t parameter, const Operand& value);
     void check_uncalled_functions();
+
+    // variables.cpp
+    Type parameter_type(const Declaration& declaration);
+    Operand first_value(const Declaration& output, Span span);
+    const Place& name_place(const Declaration& declaration, Place place);
     Type type_of(const Declaration& declaration, std::optional<int> inferred_length = std::nullopt);
     void declare(const Declaration& declaration);
     const Place& define(const Declaration& declaration, const std::optional<Operand>& value);
@@ -92,8 +110,7 @@ private:
     std::optional<Operand> predefined(const Expr& name);
     Place place_of(const Expr& expr);
     Place assignable(const Expr& expr);
-    Place subscript(const Expr& expr);
-    Place swizzle(const Expr& expr);
+
     Operand chain(const Expr& expr);
     Operand short_circuit(const Token& symbol, const Operand& left, const Expr& right);
     Operand conditional(const Expr& expr);
@@ -101,15 +118,29 @@ private:
     Operand increment(const Expr& expr);
     Operand array(const Expr& expr);
 
+    // indexing.cpp
+    Place subscript(const Expr& expr);
+    Place swizzle(const Expr& expr);
+    Place element_of(Place place, ir::Term index);
+    ir::Term index_value(const Expr& expr);
+    ir::Term length_of(const Place& place);
+    ir::Term stride_of(const Place& place);
+    Operand clamped(const Expr& call);
+    Operand atomic(const Expr& call);
+
+    // print.cpp
+    Operand print(const Expr& call);
+
     // calls.cpp
     Operand call(const Expr& expr);
     std::optional<Operand> call_special(const Expr& expr);
+    Operand random(const Expr& call);
     std::optional<Operand> call_library_special(const Expr& expr);
     Operand call_helper(const Expr& expr, const std::vector<const Definition*>& overloads);
     const Definition& choose(const Expr& expr, const std::vector<const Definition*>& overloads,
-                             const std::vector<Operand>& args);
+                             const std::vector<Passed>& args);
     /// Returns the result, and leaves each parameter's final value in `args`.
-    Operand inline_function(const Definition& function, std::vector<Operand>& args, Span span);
+    Operand inline_function(const Definition& function, std::vector<Passed>& args, Span span);
 
     // statements.cpp
     Exits run(const Statement& statement);

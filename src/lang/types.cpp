@@ -53,7 +53,7 @@ std::string Type::name() const {
     std::string text = spelling != spellings.end()
                            ? std::string(spelling->name)
                            : fmt::format("vector of {} {}", width, name_of(scalar));
-    for (const int length : lengths) text += fmt::format("[{}]", length);
+    for (const int length : lengths) text += length > 0 ? fmt::format("[{}]", length) : "[]";
     return text;
 }
 

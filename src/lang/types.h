@@ -14,13 +14,14 @@ struct Type {
     DType scalar = DType::float32;
     /// 2 to 4 for a vector, and 0 for void.
     int width = 1;
-    /// Of an array, outermost first.
+    /// Of an array, outermost first. 0 for one that the caller's array decides.
     std::vector<int> lengths = {};
 
     bool operator==(const Type&) const = default;
 
     bool is_void() const { return width == 0; }
     bool is_array() const { return !lengths.empty(); }
+    bool is_whole() const { return is_array() && lengths[0] == 0; }
     bool is_scalar() const { return width == 1 && !is_array(); }
     bool has_shape_of(const Type& other) const {
         return width == other.width && lengths == other.lengths;

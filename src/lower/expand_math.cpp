@@ -1,4 +1,5 @@
 #include "ir/rewriter.h"
+#include "ir/term.h"
 #include "lower/lower.h"
 #include "math/library.h"
 
@@ -6,6 +7,14 @@ namespace fw::lower {
 namespace {
 
 using ir::Op;
+
+/// From products of 16 bits, none of whose sums can overflow.
+ir::Term upper_product(ir::Term a, ir::Term b) {
+    const ir::Term low = (a & 0xffff) * (b & 0xffff);
+    const ir::Term middle = (a >> 16) * (b & 0xffff) + (low >> 16);
+    const ir::Term other = (a & 0xffff) * (b >> 16) + (middle & 0xffff);
+    return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16);
+}
 
 class MathExpander final : public ir::Rewriter {
 public:
@@ -23,6 +32,8 @@ private:
         if (inst.op == Op::fma && inst.flags.contract && !target_.has_mad) {
             return out_.apply(Op::add, {out_.apply(Op::mul, {args[0], args[1]}), args[2]});
         }
+        if (inst.op == Op::mul_high && !target_.has_native(inst))
+            return upper_product({&out_, args[0]}, {&out_, args[1]}).value;
         if (!needs_library(inst)) return Rewriter::replace(inst, args);
         expanded_any = true;
         const bool is_double = inst.type == ir::Type::float64;

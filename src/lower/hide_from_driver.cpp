@@ -70,11 +70,13 @@ private:
         return hidden_.contains(value) ? value : hide(value);
     }
 
-    Value hide_if_special(Value value) {
-        const auto constant = out_.known(value);
-        if (!constant || (constant->as_double() != 0 && std::isfinite(constant->as_double())))
+    /// Even as a variable's first value, a zero can reach a product once the driver unrolls a loop.
+    Value constant(Scalar scalar) override {
+        const Value value = out_.constant(scalar);
+        if (!is_float(scalar.type) ||
+            (scalar.as_double() != 0 && std::isfinite(scalar.as_double())))
             return value;
-        return out_.convert(hide(out_.convert(value, Type::float32)), constant->type);
+        return out_.convert(hide(out_.convert(value, Type::float32)), scalar.type);
     }
 
     void visit(Value value) override {
@@ -93,17 +95,14 @@ private:
             const auto is_compared = [&](int arm) {
                 return std::ranges::count(compared, inst.args[arm]) > 0;
             };
-            args[1] = is_compared(1) && is_compared(2) ? hide(args[1])
-                                                       : hide_if_special(castable(args[1]));
-            args[2] = hide_if_special(castable(args[2]));
+            args[1] = is_compared(1) && is_compared(2) ? hide(args[1]) : castable(args[1]);
+            args[2] = castable(args[2]);
         } else if (op == Op::bitcast) {
             args[0] = castable(args[0]);
         } else if (op == Op::abs && source_[inst.args[0]].op == Op::sqrt) {
             args[0] = hide(args[0]);  // The root of -0 is -0.
         } else if (args.size() == 2 && args[0] == args[1] && op != Op::mul && op != Op::add) {
             args[1] = hide(args[1]);
-        } else if (rounds(op) || info(op).kind == ir::Kind::comparison) {
-            for (Value& arg : args) arg = hide_if_special(arg);
         }
         if (reassociates_ && rounds(op) && !inst.flags.fast) return strict_arithmetic(inst, args);
         const Value result = Rewriter::replace(inst, args);

@@ -1,5 +1,6 @@
 #include "lower/lower.h"
 
+#include "ir/analysis.h"
 #include "ir/passes.h"
 #include "support/fp_mode.h"
 
@@ -7,7 +8,9 @@ namespace fw::lower {
 
 ir::Function for_target(const ir::Function& function, const Target& target) {
     const IeeeMode mode;
-    ir::Function lowered = expand_math(ir::regroup_products(function), target);
+    ir::Function lowered = ir::regroup_products(ir::drop_needless_checks(function));
+    if (scatters(lowered)) lowered = expand_atomics(lowered, target);
+    lowered = expand_math(lowered, target);
     ir::remove_dead_code(lowered);
     if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));

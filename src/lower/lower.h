@@ -5,6 +5,7 @@
 #include <span>
 
 #include "ir/function.h"
+#include "lower/binding.h"
 
 namespace fw::lower {
 
@@ -27,19 +28,24 @@ struct Target {
     /// The good bits of `rsqrt_guess` for float32 and for float64, or 0 if there is none.
     int float_rsqrt_guess_bits = 0;
     int double_rsqrt_guess_bits = 0;
-    /// Whether the target's own version of a math instruction keeps the promise of its flags.
+    /// Whether the target has a math instruction that keeps the promise of its flags, an atomic
+    /// add,
+    /// min or max, or a mul_high.
     std::function<bool(const ir::Inst&)> has_native = [](const ir::Inst&) { return false; };
 };
 
 /// Gives each parameter the type that its array really has. Inputs and outputs then move the raw
 /// elements, as `ir::carrier` types, and the conversions are part of the function.
-ir::Function bind_storage(const ir::Function& function, std::span<const DType> storage);
+ir::Function bind_storage(const ir::Function& function, std::span<const Binding> bindings);
 
 /// Runs the passes below. What is left means the same on any hardware.
 ir::Function for_target(const ir::Function& function, const Target& target);
 
 /// Replaces each math instruction that the target lacks with the library's version.
 ir::Function expand_math(const ir::Function& function, const Target& target);
+
+/// Replaces each atomic that the target lacks with a loop on compare_swap.
+ir::Function expand_atomics(const ir::Function& function, const Target& target);
 
 /// Spells out what hardware disagrees on: division by zero, long shifts, floats that no integer
 /// holds, and NaN in min and max.

@@ -29,46 +29,6 @@ std::string signature_of(Parameters parameters, bool outputs_given) {
                        outputs_given ? ", then " + list(false) : "");
 }
 
-void view_as_rows(const ir::Parameter& parameter, Array& array, LaunchShape& shape) {
-    const int width = parameter.width;
-    if (array.rank() > 0 && array.shape[array.rank() - 1] == width) return;
-    if (array.rank() != 1 || array.shape[0] % width != 0) {
-        fail(
-            ErrorKind::argument,
-            "'{0}' has {1} numbers in each element, so its array's last axis must have length {1}, "
-            "or it must be flat with a multiple of {1}; but its shape is {2}",
-            parameter.name, width, shape_text(array.shape.all()));
-    }
-    array = array.reshaped(Axes(std::array<std::int64_t, 2>{array.shape[0] / width, width}));
-    shape.was_flat = true;
-}
-
-bool broadcast_into(Axes& shape, std::span<const std::int64_t> other) {
-    const int rank = static_cast<int>(other.size());
-    if (rank > shape.size()) {
-        const Axes shorter = std::exchange(shape, other);
-        return broadcast_into(shape, shorter.all());
-    }
-    for (int axis = 0; axis < rank; ++axis) {
-        std::int64_t& length = shape[shape.size() - rank + axis];
-        if (length == 1) length = other[axis];
-        if (other[axis] != 1 && other[axis] != length) return false;
-    }
-    return true;
-}
-
-[[noreturn]] void refuse_shapes(std::string_view problem, Parameters parameters, const Slots& slots,
-                                const std::optional<Axes>& given) {
-    std::vector<std::string> shapes;
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i] == nullptr || slots[i]->number) continue;
-        shapes.push_back(
-            fmt::format("'{}' is {}", parameters[i].name, shape_text(slots[i]->array.shape.all())));
-    }
-    if (given) shapes.push_back(fmt::format("the shape asked for is {}", shape_text(given->all())));
-    fail(ErrorKind::argument, "{}: {}", problem, join(shapes));
-}
-
 }  // namespace
 
 void match_arguments(Parameters parameters, std::span<Argument> arguments, bool outputs_given,
@@ -124,6 +84,10 @@ void check_types(Parameters parameters, const Slots& slots) {
                  "the kernel writes '{}', so it must be an array that is not const",
                  parameter.name);
         }
+        if (number && parameter.is_indexed) {
+            fail(ErrorKind::argument,
+                 "the kernel indexes '{}', so it must be an array, not a number", parameter.name);
+        }
         if (number) {
             const IeeeMode mode;
             const std::optional<Scalar> converted = number->to(parameter.type);
@@ -142,43 +106,6 @@ void check_types(Parameters parameters, const Slots& slots) {
                  parameter.name);
         }
     }
-}
-
-LaunchShape find_shape(Parameters parameters, const Slots& slots,
-                       const std::optional<Axes>& given) {
-    LaunchShape shape;
-    if (given) shape.axes = *given;
-    const auto outer_shape = [&](std::size_t i) {
-        return slots[i]->array.shape.first(outer_rank(parameters[i], slots[i]->array));
-    };
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i] == nullptr || slots[i]->number) continue;
-        const ir::Parameter& parameter = parameters[i];
-        Array& array = slots[i]->array;
-        // A std::vector is a fine output for a launch of any shape.
-        if (parameter.role == ir::Role::out && array.rank() == 1 && shape.axes.size() > 0 &&
-            (shape.axes.size() > 1 || parameter.has_row) &&
-            array.shape[0] == count_elements(shape.axes.all()) * parameter.width) {
-            Axes full = shape.axes;
-            if (parameter.has_row) full.push_back(parameter.width);
-            array = array.reshaped(full);
-        }
-        if (parameter.has_row) view_as_rows(parameter, array, shape);
-        if (!broadcast_into(shape.axes, outer_shape(i))) {
-            refuse_shapes("the shapes do not broadcast together", parameters, slots, given);
-        }
-    }
-    if (given && !(shape.axes == *given)) {
-        refuse_shapes("the arrays are larger than the shape", parameters, slots, given);
-    }
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i] == nullptr || !parameters[i].is_output()) continue;
-        if (std::ranges::equal(outer_shape(i), shape.axes.all())) continue;
-        refuse_shapes(fmt::format("the kernel writes '{}', so it must have all {} elements",
-                                  parameters[i].name, shape_text(shape.axes.all())),
-                      parameters, slots, given);
-    }
-    return shape;
 }
 
 }  // namespace fw::runtime

@@ -28,15 +28,6 @@ void match_arguments(Parameters parameters, std::span<Argument> arguments, bool 
 /// Converts each number to its parameter's type, and refuses what cannot be read or written.
 void check_types(Parameters parameters, const Slots& slots);
 
-struct LaunchShape {
-    Axes axes;
-    /// Some array was flat and has been read as rows, so outputs should be flat too.
-    bool was_flat = false;
-};
-
-/// Broadcasts the arrays as NumPy does. Flat arrays are first viewed as rows, in place.
-LaunchShape find_shape(Parameters parameters, const Slots& slots, const std::optional<Axes>& given);
-
 /// The axes of an argument that are axes of the launch.
 inline int outer_rank(const ir::Parameter& parameter, const Array& array) {
     return array.rank() - (parameter.has_row ? 1 : 0);

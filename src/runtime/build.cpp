@@ -4,6 +4,7 @@
 
 #include "ir/analysis.h"
 #include "runtime/disk_cache.h"
+#include "runtime/requirements.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/process.h"
@@ -58,48 +59,23 @@ std::vector<std::uint32_t> scalar_loop_bounds(const devices::Code& code) {
 
 }  // namespace
 
-devices::Code specialize(const ir::Function& function, const Variant& variant,
-                         const lower::Target* target) {
-    std::vector<DType> storage;
-    storage.reserve(variant.bindings.size());
-    for (const Binding& binding : variant.bindings) storage.push_back(binding.storage);
-    ir::Function bound = lower::bind_storage(function, storage);
-    return {target != nullptr ? lower::for_target(bound, *target) : std::move(bound), variant};
-}
-
-Variant plain_variant(const ir::Function& function) {
-    Variant variant;
-    for (const ir::Parameter& parameter : function.parameters) {
-        const bool is_array = parameter.is_input() || parameter.is_output();
-        variant.bindings.push_back(
-            {parameter.type, parameter.role == ir::Role::size ? Access::scalar : Access::dense,
-             is_array});
-    }
-    return variant;
+const devices::Compiler* compiler_for(Queue& queue, const ir::Function& function) {
+    return contains(function, ir::Op::print) ? nullptr : queue.device.compiler();
 }
 
 devices::Code specialize_for(Queue& queue, const ir::Function& function, const Variant& variant) {
     queue.device.require_usable();
     const SetupLock lock;
-    devices::Code code = specialize(function, variant, nullptr);
-    for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
-        if (queue.device.features.supports(type) || !uses_type(code.function, type)) continue;
-        fail(ErrorKind::device,
-             "{} has no {}, which this kernel needs; use {}, or another device such as 'cpu'",
-             queue.id, name_of(type),
-             is_float(type) ? "float (for a formula, --dtype float32)" : "32-bit integers");
+    require_operations(queue, function, variant);
+    devices::Code code{lower::bind_storage(function, variant.bindings), variant};
+    // What is never touched need not be moved, or even be of a type that the device has.
+    const std::vector<bool> used = used_parameters(code.function);
+    for (std::size_t i = 0; i < used.size(); ++i) {
+        if (!used[i]) code.variant.bindings[i].access = Access::scalar;
     }
-    for (const ir::Parameter& array : code.function.parameters) {
-        const bool is_stored =
-            variant.bindings[&array - code.function.parameters.data()].access != Access::scalar;
-        if (!is_stored || queue.device.features.supports(array.type)) continue;
-        fail(ErrorKind::device,
-             "{} cannot read or write {}, the type of '{}'; pass it from the host, or in 32 bits",
-             queue.id, name_of(array.type), array.name);
-    }
-    if (const devices::Compiler* compiler = queue.device.compiler()) {
+    require_types(queue, code);
+    if (const devices::Compiler* compiler = compiler_for(queue, function))
         code.function = lower::for_target(code.function, compiler->target());
-    }
     return code;
 }
 
@@ -110,11 +86,11 @@ Built build(Queue& queue, const devices::Code& code) {
         const ir::Function& function = code.function;
         return Built{
             {std::move(program), std::make_shared<const std::vector<std::string>>(function.faults),
-             cost_of(function, function.body), scalar_loop_bounds(code)},
+             cost_of(function, function.body), scalar_loop_bounds(code), team_size(function)},
             code.variant.tuning,
             origin};
     };
-    const devices::Compiler* compiler = queue.device.compiler();
+    const devices::Compiler* compiler = compiler_for(queue, code.function);
     if (compiler == nullptr) return built(queue.device.load(code, {}), "interpreted");
 
     const std::string source = compiler->generate(code);

@@ -7,15 +7,12 @@
 
 namespace fw::runtime {
 
-/// The function, bound to the variant's types and, given a target, lowered for it.
-devices::Code specialize(const ir::Function& function, const Variant& variant,
-                         const lower::Target* target);
-
-/// The commonest variant: aligned dense arrays of the declared types.
-Variant plain_variant(const ir::Function& function);
-
-/// The same for a device. Throws, with the way out, if it lacks a type that the function needs.
+/// The function, bound to the variant's types and lowered for the device. Throws, with the way out,
+/// if the device lacks something that it needs.
 devices::Code specialize_for(Queue& queue, const ir::Function& function, const Variant& variant);
+
+/// Null if the function is to be interpreted.
+const devices::Compiler* compiler_for(Queue& queue, const ir::Function& function);
 
 struct Built {
     Executable executable;

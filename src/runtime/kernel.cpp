@@ -7,7 +7,6 @@
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
-#include "support/stopwatch.h"
 
 namespace fw::runtime {
 namespace {
@@ -16,6 +15,7 @@ namespace {
 struct Workspace {
     Slots slots;
     lang::Typing typing;
+    std::vector<lang::Given> given;
     std::vector<Operand> operands;
     Variant variant;
     std::vector<Use> uses;
@@ -30,9 +30,9 @@ const Array* find_array(const Slots& slots, Predicate matches) {
     return nullptr;
 }
 
-DType initial_real_type(const Options& options, bool is_formula) {
+DType initial_real_type(const Options& options, bool is_generic) {
     if (!options.dtype) return DType::float32;
-    if (!is_formula) {
+    if (!is_generic) {
         fail(ErrorKind::argument, "dtype is for formulas; a function's own text gives its types");
     }
     if (*options.dtype != DType::float32 && *options.dtype != DType::float64) {
@@ -55,13 +55,14 @@ std::vector<Array> allocate_outputs(Queue& queue, const ir::Function& function,
     for (const std::uint32_t i : outputs_in_order(function)) {
         const ir::Parameter& parameter = function.parameters[i];
         if (slots[i] == nullptr) {
-            Axes axes = shape.axes;
+            Axes axes = shape.of(i);
             if (parameter.has_row) axes.push_back(parameter.width);
             slots[i] = &outputs.emplace_back(
                 Argument{.array = Array::allocate(home, parameter.type, axes)});
         }
         const Array& array = slots[i]->array;
-        const bool flattens = shape.was_flat && shape.axes.size() == 1 && array.is_contiguous();
+        const bool flattens =
+            shape.was_flat && parameter.has_row && array.rank() == 2 && array.is_contiguous();
         const std::int64_t count = array.count();
         results.push_back(flattens ? array.reshaped(Axes({&count, 1})) : array);
     }
@@ -70,37 +71,46 @@ std::vector<Array> allocate_outputs(Queue& queue, const ir::Function& function,
 
 }  // namespace
 
+Kernel::Typed::Typed(lang::Typing types, ir::Function function)
+    : typing(std::move(types)), routine(std::move(function)) {
+    if (has_reductions(routine.function)) reducer.emplace(routine.function);
+}
+
 Kernel::Kernel(std::string text, Options options)
     : options_(std::move(options)),
       program_(options_.name, std::move(text)),
-      plain_(&typed(program_.plain_typing(initial_real_type(options_, program_.is_formula())))),
+      plain_(&plainly_typed()),
+      named_(find_device(options_.device)) {}
+
+Kernel::Kernel(lang::Tape tape, Options options)
+    : options_(std::move(options)),
+      program_(std::move(tape)),
+      plain_(&plainly_typed()),
       named_(find_device(options_.device)) {}
 
 Kernel::Typed& Kernel::typed(const lang::Typing& typing) {
     return typed_.find_or_add(
         [&](const Typed& candidate) { return candidate.typing == typing; },
         [&] {
-            return Typed{typing, program_.translate(typing, options_.entry, options_.precision)};
+            return Typed(typing, program_.translate(typing, options_.entry, options_.precision));
         });
 }
 
-Kernel::Typed& Kernel::typed_for(const Slots& slots, lang::Typing& typing) {
-    if (!program_.is_formula()) return *plain_;
-    bool has_array = false;
-    bool needs_double = false;
-    typing.is_bool = plain_->typing.is_bool;
-    for (std::size_t i = 0; i < typing.is_bool.size(); ++i) {
-        const std::optional<Scalar>& number = slots[i]->number;
-        const DType type = number ? number->type : slots[i]->array.type;
-        // A number where a bool is needed is taken for one, if it is 0 or 1.
-        if (!number || type == DType::boolean) typing.is_bool[i] = type == DType::boolean;
-        if (number) continue;
-        has_array = true;
-        needs_double = needs_double || (type != DType::float32 && size_of(type) > 2);
+Kernel::Typed& Kernel::plainly_typed() {
+    return typed(program_.plain_typing(initial_real_type(options_, program_.is_generic())));
+}
+
+Kernel::Typed& Kernel::typed_for(const Slots& slots, const Queue& queue) {
+    if (!program_.is_generic()) return *plain_;
+    auto& workspace = per_thread<Workspace>();
+    workspace.given.clear();
+    for (const Argument* input : std::span(slots).first(plain_->typing.inputs.size())) {
+        workspace.given.push_back(
+            {input->number ? input->number->type : input->array.type, !input->number});
     }
-    typing.real =
-        options_.dtype.value_or(has_array && !needs_double ? DType::float32 : DType::float64);
-    return typed(typing);
+    workspace.typing.whole = queue.device.features.has_int64 ? DType::int64 : DType::int32;
+    program_.choose_types(workspace.given, options_.dtype, workspace.typing);
+    return typed(workspace.typing);
 }
 
 Queue& Kernel::place(const Slots& slots) const {
@@ -125,39 +135,38 @@ Queue& Kernel::place(const Slots& slots) const {
 }
 
 Event Kernel::run(const Call& call) {
-    auto& workspace = per_thread<Workspace>();
-    Slots& slots = workspace.slots;
-    match_arguments(plain_->function.parameters, call.arguments, call.results == nullptr, slots);
-    Typed& kernel = typed_for(slots, workspace.typing);
-    const Parameters parameters = kernel.function.parameters;
+    Slots& slots = per_thread<Workspace>().slots;
+    match_arguments(function().parameters, call.arguments, call.results == nullptr, slots);
+    Queue& queue = call.queue != nullptr ? *call.queue : place(slots);
+    Typed& kernel = typed_for(slots, queue);
+    const ir::Function& typed_function = kernel.routine.function;
+    const Parameters parameters = typed_function.parameters;
     check_types(parameters, slots);
     const LaunchShape shape = find_shape(parameters, slots, call.shape);
-    Queue& queue = place(slots);
 
     std::vector<Argument> outputs;
     if (call.results != nullptr)
-        *call.results = allocate_outputs(queue, kernel.function, shape, slots, outputs);
+        *call.results = allocate_outputs(queue, typed_function, shape, slots, outputs);
     require_separate_outputs(parameters, slots);
-    if (call.explanation != nullptr) {
-        *call.explanation = {&queue, shape.axes, &kernel.function};
-    }
-    if (count_elements(shape.axes.all()) == 0) return nullptr;
+    if (call.explanation != nullptr) *call.explanation = {&queue, shape.axes, &typed_function};
+    if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
+    const Venue venue{queue, options_.variant, call.explanation};
     if (!queue.is_host &&
-        find_array(slots, [](const Array& array) { return array.is_on_host(); }) != nullptr) {
-        return launch_staged(queue, kernel, slots, shape.axes, call.explanation);
-    }
+        find_array(slots, [](const Array& array) { return array.is_on_host(); }) != nullptr)
+        return launch_staged(venue, kernel, slots, shape);
     const bool is_borrowing =
         find_array(slots, [](const Array& array) { return !array.storage; }) != nullptr;
-    Event event = launch(queue, kernel, slots, shape.axes, call.explanation);
+    Event event = launch(venue, kernel, slots, shape);
     // Borrowed memory cannot remember a failure until it is read.
     if (is_borrowing) wait(event);
     return event;
 }
 
-Event Kernel::launch_staged(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
-                            Explanation* explanation) {
-    const Parameters parameters = kernel.function.parameters;
+Event Kernel::launch_staged(const Venue& venue, Typed& kernel, const Slots& slots,
+                            const LaunchShape& shape) {
+    Queue& queue = venue.queue;
+    const Parameters parameters = kernel.routine.function.parameters;
     struct Download {
         Array staged;
         Array host;
@@ -180,7 +189,7 @@ Event Kernel::launch_staged(Queue& queue, Typed& kernel, const Slots& slots, con
         if (parameters[i].is_output()) downloads.push_back({staged, host, array});
         array = std::move(staged);
     }
-    wait(launch(queue, kernel, slots, shape, explanation));
+    wait(launch(venue, kernel, slots, shape));
     for (const auto& [staged, host, original] : downloads) {
         download(staged, host);
         if (host.type != original.type) convert(host, host.type, original);
@@ -189,6 +198,7 @@ Event Kernel::launch_staged(Queue& queue, Typed& kernel, const Slots& slots, con
 }
 
 void Kernel::convert(const Array& from, DType through, const Array& to) {
+    if (from.count() == 0) return;
     Kernel& identity = [&]() -> Kernel& {
         const SetupLock lock;
         const std::string text = fmt::format("{0} same({0} x) {{ return x; }}", name_of(through));
@@ -197,57 +207,38 @@ void Kernel::convert(const Array& from, DType through, const Array& to) {
             .first->second;
     }();
     std::array arguments{Argument{.array = from}, Argument{.array = to}};
-    wait(identity.launch(cpu_queue(), *identity.plain_, {arguments.data(), &arguments[1]},
-                         from.shape, nullptr));
+    wait(launch({cpu_queue(), identity.options_.variant}, *identity.plain_,
+                {arguments.data(), &arguments[1]}, {from.shape}));
 }
 
-Event Kernel::launch(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
-                     Explanation* explanation) {
+Event Kernel::launch(const Venue& venue, Typed& kernel, const Slots& slots,
+                     const LaunchShape& shape) {
+    const Parameters parameters = kernel.routine.function.parameters;
+    const bool in_place = copy_overlapped_inputs(parameters, slots, !kernel.reducer);
+    if (kernel.reducer) return kernel.reducer->run(venue, slots, shape);
+
     auto& workspace = per_thread<Workspace>();
-    const Parameters parameters = kernel.function.parameters;
     Variant& variant = workspace.variant;
-    variant.in_place = copy_overlapped_inputs(parameters, slots);
-    Launch launch = make_launch(parameters, slots, shape, workspace.operands);
-    const auto first_output = std::ranges::find_if(parameters, &ir::Parameter::is_output);
-    simplify_axes(launch, first_output - parameters.begin(), queue.device.limits.shortest_row);
-    classify(parameters, slots, queue.device.features, launch, variant);
-
-    Compiled& compiled = kernel.compiled.find_or_add(
-        [&](const Compiled& candidate) {
-            return candidate.queue == &queue && candidate.variant == variant;
-        },
-        [&] {
-            const Stopwatch watch;
-            return Compiled{&queue, variant,
-                            Tuner(queue, kernel.function, variant, options_.variant),
-                            watch.seconds()};
-        });
-    const Built& built = compiled.tuner.choose(launch);
-
+    variant.in_place = in_place;
+    variant.bindings.assign(parameters.size(), {});
+    workspace.operands.assign(parameters.size(), {});
     workspace.uses.clear();
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        const Array& array = slots[i]->array;
-        if (slots[i]->number || !array.storage) continue;
-        const bool is_whole =
-            std::cmp_equal(array.count() * size_of(array.type), array.memory()->size);
-        workspace.uses.push_back(
-            {array.storage.get(), parameters[i].is_input(), parameters[i].is_output(), is_whole});
+    // The first output that moves with the elements sets their order, or else the first operand
+    // that does.
+    std::optional<std::size_t> leader;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        const ir::Parameter& parameter = parameters[i];
+        describe(parameters, i, slots, shape.axes, shape.axes.size(), workspace.operands[i],
+                 variant.bindings[i]);
+        if (i < slots.size() && !slots[i]->number)
+            note_use(workspace.uses, slots[i]->array, parameter.is_input(), parameter.is_output());
+        const bool leads = !leader || (parameter.is_output() && !parameters[*leader].is_output());
+        if (variant.bindings[i].access == Access::strided && leads) leader = i;
     }
-    if (explanation == nullptr) return queue.submit(built.executable, launch, workspace.uses);
-
-    const Stopwatch watch;
-    Event event = queue.submit(built.executable, launch, workspace.uses);
-    wait(event);
-    *explanation = {&queue,
-                    shape,
-                    &kernel.function,
-                    variant,
-                    compiled.tuner.candidates(),
-                    built.origin,
-                    compiled.build_seconds,
-                    watch.seconds()};
-    explanation->variant->tuning = built.tuning;
-    return event;
+    Launch launch{.rank = shape.axes.size(), .operands = workspace.operands};
+    std::ranges::copy(shape.axes.all(), launch.shape.begin());
+    simplify_axes(launch, leader.value_or(0), venue.queue.device.limits.shortest_row);
+    return kernel.routine.submit(venue, launch, variant, workspace.uses);
 }
 
 }  // namespace fw::runtime

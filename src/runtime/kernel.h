@@ -4,23 +4,11 @@
 
 #include "lang/program.h"
 #include "runtime/arguments.h"
+#include "runtime/reducer.h"
 #include "runtime/tuner.h"
 #include "support/append_list.h"
 
 namespace fw::runtime {
-
-/// What a call did, for `--explain`.
-struct Explanation {
-    const Queue* queue = nullptr;
-    Axes shape;
-    const ir::Function* function = nullptr;
-    /// None if there were no elements.
-    std::optional<Variant> variant = std::nullopt;
-    std::vector<Tuning> candidates = {};
-    std::string_view code_origin = {};
-    double build_seconds = 0;
-    double run_seconds = 0;
-};
 
 struct Call {
     /// The kernel changes these as it goes.
@@ -29,6 +17,8 @@ struct Call {
     /// If not null, the outputs are not among the arguments, but are allocated and put here.
     std::vector<Array>* results = nullptr;
     Explanation* explanation = nullptr;
+    /// Where it runs, whatever the options and the arrays say.
+    Queue* queue = nullptr;
 };
 
 /// A kernel's text, and every variant compiled from it so far. Any thread may call it.
@@ -36,35 +26,32 @@ class Kernel {
 public:
     /// Throws on any mistake in the text. It compiles nothing until it is run.
     Kernel(std::string text, Options options);
+    Kernel(lang::Tape tape, Options options);
 
-    bool is_formula() const { return program_.is_formula(); }
     /// For a formula, its types are those of float32 inputs, unless the options set another.
-    const ir::Function& function() const { return plain_->function; }
+    const ir::Function& function() const { return plain_->routine.function; }
 
     /// Blocks if any array is in the host's memory, and then throws any failure itself.
     Event run(const Call& call);
 
 private:
-    struct Compiled {
-        const Queue* queue;
-        Variant variant;
-        Tuner tuner;
-        double build_seconds;
-    };
     struct Typed {
+        Typed(lang::Typing types, ir::Function function);
+
         lang::Typing typing;
-        ir::Function function;
-        AppendList<Compiled> compiled = {};
+        Routine routine;
+        /// If there are reductions, it runs the function in the routine's place.
+        std::optional<Reducer> reducer;
     };
 
     Typed& typed(const lang::Typing& typing);
-    Typed& typed_for(const Slots& slots, lang::Typing& typing);
+    Typed& plainly_typed();
+    Typed& typed_for(const Slots& slots, const Queue& queue);
     Queue& place(const Slots& slots) const;
-    Event launch(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
-                 Explanation* explanation);
-    Event launch_staged(Queue& queue, Typed& kernel, const Slots& slots, const Axes& shape,
-                        Explanation* explanation);
-
+    static Event launch(const Venue& venue, Typed& kernel, const Slots& slots,
+                        const LaunchShape& shape);
+    static Event launch_staged(const Venue& venue, Typed& kernel, const Slots& slots,
+                               const LaunchShape& shape);
     /// Copies between host arrays of different types, by way of a value of type `through`.
     static void convert(const Array& from, DType through, const Array& to);
 

@@ -62,8 +62,7 @@ void call_back(const Event& event, const Callback& callback) {
 
 }  // namespace
 
-Queue::Watch::Watch(const Executable& executable, std::span<const Use> uses)
-    : faults(executable.faults) {
+Queue::Watch::Watch(Faults messages, std::span<const Use> uses) : faults(std::move(messages)) {
     for (const Use& use : uses) touched.push_back({use.storage->taint, use});
 }
 
@@ -98,8 +97,10 @@ std::int64_t Executable::part_size(const devices::Limits& limits, const Launch& 
 }
 
 void Queue::launch_in_parts(const Executable& executable, Launch& launch) const {
-    for_each_part(launch, executable.part_size(device.limits, launch),
-                  [&](const Launch& part) { executable.program->launch(part); });
+    for_each_part(
+        launch,
+        std::max<std::int64_t>(executable.part_size(device.limits, launch), executable.team_size),
+        [&](const Launch& part) { executable.program->launch(part); });
 }
 
 void Queue::finish() {
@@ -115,23 +116,30 @@ Event Queue::run_on_host(const Executable& executable, Launch& launch, std::span
     launch_in_parts(executable, launch);
     launch.status = nullptr;
     if (status == 0 && !any_tainted(uses)) return nullptr;
-    std::string failure = Watch(executable, uses).settle(status);
+    std::string failure = Watch(executable.faults, uses).settle(status);
     if (failure.empty()) return nullptr;
     return std::make_shared<Completion>(Completion{.failure = std::move(failure)});
 }
 
 Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses) {
     if (is_host) return run_on_host(executable, launch, uses);
+    return enqueue(executable.faults, uses, [&](std::uint32_t* status) {
+        launch.status = status;
+        launch_in_parts(executable, launch);
+    });
+}
+
+Event Queue::enqueue(const Faults& faults, std::span<const Use> uses,
+                     FunctionRef<void(std::uint32_t*)> start) {
     device.require_usable();
     finish_before_exit(*this);
-    launch.status = nullptr;
     const std::scoped_lock lock(mutex_);
     Event event = next_event();
     while (!watched_.empty() && fence_of(*watched_.front().event).is_reached()) {
         settle_through(watched_.front().event->number);
     }
-    if (executable.faults->empty() && watched_.empty() && !any_tainted(uses)) {
-        launch_in_parts(executable, launch);
+    if (faults->empty() && watched_.empty() && !any_tainted(uses)) {
+        start(nullptr);
         return event;
     }
 
@@ -140,13 +148,13 @@ Event Queue::submit(const Executable& executable, Launch& launch, std::span<cons
         fence_of(*watched_.front().event).wait();
         settle_through(watched_.front().event->number);
     }
-    launch.status = &words[next_status_word_ % words.size()];
-    *launch.status = 0;
-    launch_in_parts(executable, launch);
+    std::uint32_t& status = words[next_status_word_ % words.size()];
+    status = 0;
+    start(&status);
     ++next_status_word_;
-    Watch& watch = watched_.emplace_back(executable, uses);
+    Watch& watch = watched_.emplace_back(faults, uses);
     watch.event = event;
-    watch.status_word = launch.status;
+    watch.status_word = &status;
     return event;
 }
 

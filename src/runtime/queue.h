@@ -9,15 +9,19 @@
 
 namespace fw::runtime {
 
+/// The message for each of a kernel's checks.
+using Faults = std::shared_ptr<const std::vector<std::string>>;
+
 /// A loaded variant of a kernel.
 struct Executable {
     std::shared_ptr<devices::Program> program;
-    /// The message for each of its checks.
-    std::shared_ptr<const std::vector<std::string>> faults;
+    Faults faults;
     /// For each element, by ir::cost_of; and the scalar parameters that may say how long its loops
     /// are.
     double cost = 0;
     std::vector<std::uint32_t> loop_bounds = {};
+    /// A launch is never split within one.
+    int team_size = 1;
 
     /// How many elements of this launch the device should be given at once.
     std::int64_t part_size(const devices::Limits& limits, const Launch& launch) const;
@@ -53,6 +57,10 @@ public:
 
     Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
 
+    /// Any work on a GPU. `start` queues it, given a status word if its outcome is being watched.
+    Event enqueue(const Faults& faults, std::span<const Use> uses,
+                  FunctionRef<void(std::uint32_t*)> start);
+
     /// Waits for all that is queued.
     void finish();
 
@@ -71,11 +79,11 @@ private:
             Use use;
         };
 
-        Watch(const Executable& executable, std::span<const Use> uses);
+        Watch(Faults messages, std::span<const Use> uses);
         /// Passes any failure, its own or an input's, to the outputs, and returns it.
         std::string settle(std::uint32_t status) const;
 
-        std::shared_ptr<const std::vector<std::string>> faults;
+        Faults faults;
         std::vector<Touched> touched;
         Event event;
         const std::uint32_t* status_word = nullptr;

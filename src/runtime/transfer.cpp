@@ -125,7 +125,7 @@ Array stage(Queue& queue, const Array& host, bool with_contents) {
         return with_contents ? upload(queue, host) : Array::allocate(queue, host.type, host.shape);
     }
     Array array = allocate_like(queue, host);
-    if (with_contents) {
+    if (with_contents && host.count() > 0) {
         require_sound(host);
         queue.device.write(*array.memory(), array.memory()->address, host_bytes(host));
     }

@@ -42,7 +42,7 @@ Trial::Trial(Queue& queue, const ir::Function& function, const Launch& launch)
     launch_.operands = operands_;
     for (std::size_t i = 0; i < operands_.size(); ++i) {
         const ir::Parameter& parameter = function.parameters[i];
-        if (!parameter.is_output()) continue;
+        if (!parameter.is_output() || operands_[i].reach.bytes() == 0) continue;
         Operand& operand = operands_[i];
         Extent extent = extent_of(launch_, operand, parameter.type, parameter.width);
         extent.begin -= extent.begin % vector_alignment;

@@ -1,5 +1,6 @@
 #include "runtime/tuner.h"
 
+#include "ir/analysis.h"
 #include "runtime/disk_cache.h"
 #include "runtime/trial.h"
 #include "support/fail.h"
@@ -25,11 +26,13 @@ constexpr double margin = 1.02;
 Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
              const std::string& choice)
     : queue_(queue), code_(specialize_for(queue, function, variant)), is_eager_(choice == "tune") {
-    const devices::Compiler* compiler = queue.device.compiler();
+    const devices::Compiler* compiler = compiler_for(queue, function);
     candidates_ = compiler != nullptr ? compiler->tunings(code_) : std::vector<Tuning>(1);
     const bool is_pinned = choice != "auto" && !is_eager_;
     std::string wanted = is_pinned ? choice : "";
-    if (!is_pinned && candidates_.size() > 1) {
+    // Racing stores and atomics can differ from run to run, so no rival could be checked.
+    const bool can_race = candidates_.size() > 1 && !scatters(code_.function);
+    if (!is_pinned && can_race) {
         devices::Code first = code_;
         first.variant.tuning = candidates_[0];
         key_ = fmt::format("winner\n{}\n{}\n{}", queue.device.describe().name,
@@ -46,7 +49,7 @@ Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
              queue.id, choice, join(names));
     }
     champion_ = &add(named != candidates_.end() ? *named : candidates_[0]);
-    is_settled_ = named != candidates_.end() || candidates_.size() == 1;
+    is_settled_ = named != candidates_.end() || !can_race;
 }
 
 const Built& Tuner::add(const Tuning& tuning) {

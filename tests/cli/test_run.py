@@ -107,7 +107,7 @@ def test_only_a_terminal_gets_an_abridged_view(flopwise):
         (["int f(int n) { return n; }", "n=[1.5]"], "cannot hold 1.5"),
         (["a + b", "a=[1,2]", "b=[1,2,3]"], "'a' is (2,), 'b' is (3,)"),
         (["a = 1; b = 2", "-o", "two.npy"], "holds one array"),
-        (["1", "-o", "out.txt"], ".npy or .csv"),
+        (["1", "-o", "out.txt"], ".npy, .csv or .png"),
         (["1", "--device", "cdua"], "did you mean 'cuda'?"),
         (["1", "--precision", "best"], "precise and fast"),
         (["1", "--nonsense"], "--nonsense"),

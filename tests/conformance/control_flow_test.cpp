@@ -206,5 +206,27 @@ TEST_P(RandomProgram, AgreesWithTheInterpreter) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, testing::Range(0U, 60U));
 
+class RandomProgramWithArrays : public testing::TestWithParam<std::uint32_t> {};
+
+TEST_P(RandomProgramWithArrays, AgreesWithTheInterpreter) {
+    const bool scatters = features().can_scatter && GetParam() % 2 == 0;
+    const std::string text = random_program_with_arrays(GetParam(), scatters);
+    SCOPED_TRACE(text);
+    const RandomInputs in(GetParam(), 150);
+    const Array grid = Array::view(in.f1.data(), {2, 75});
+    const auto on = [&](const std::string& id) {
+        Ints bins(8);
+        std::vector<Arg> args{in.i0, in.i1, in.u0, in.f0, in.f1, in.n, in.i0, grid};
+        if (scatters) args.emplace_back(bins);
+        const auto results = Kernel(text, {.device = id}).evaluate_list(args);
+        return std::tuple(results[0].to_vector<int>(), results[1].to_vector<unsigned>(),
+                          results[2].to_vector<float>(), results[3].to_vector<int>(),
+                          results[4].to_vector<float>(), bins);
+    };
+    EXPECT_EQ(on(device_id()), on("reference"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgramWithArrays, testing::Range(100U, 116U));
+
 }  // namespace
 }  // namespace fw::test

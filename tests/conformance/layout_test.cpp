@@ -29,19 +29,6 @@ private:
 INSTANTIATE_TEST_SUITE_P(Arrays, Layout, testing::Bool(),
                          [](const auto& test) { return test.param ? "Resident" : "Borrowed"; });
 
-/// Shrinks the device's limit on a launch for a scope.
-class SmallLaunches {
-public:
-    explicit SmallLaunches(std::int64_t elements)
-        : limit_(runtime::find_device(device_id())->device.limits.most_elements),
-          saved_(std::exchange(limit_, elements)) {}
-    ~SmallLaunches() { limit_ = saved_; }
-
-private:
-    std::int64_t& limit_;
-    std::int64_t saved_;
-};
-
 TEST_P(Layout, EveryLengthAndAlignmentWritesOnlyItsOwnElements) {
     const Kernel kernel = compile("y = x + 1");
     const Array x = ramp({200});
@@ -88,7 +75,8 @@ TEST_P(Layout, RandomViewsAsInputsAndOutputs) {
     };
     for (const Shape& shape : {Shape{70}, {3, 40}, {40, 3}, {5, 1, 4}, {2, 33, 3}, {300, 2}}) {
         for (int trial = 0; trial < 4; ++trial) {
-            const SmallLaunches limit(trial == 3 ? 50 : 1 << 30);
+            const TestLimits limits;
+            limits->most_elements = trial == 3 ? 50 : 1 << 30;
             const Array a = view_of(shape);
             const Array b = view_of({shape.back()});
             const Array r = view_of(shape);
@@ -167,7 +155,8 @@ TEST(Position, IndexAndSizeFollowTheShape) {
 }
 
 TEST(Position, SplittingALaunchDoesNotChangeIt) {
-    const SmallLaunches limit(100);
+    const TestLimits limits;
+    limits->most_elements = 100;
     EXPECT_EQ(run<int>("int f() { return index(); }", Over{{7, 3, 251}}),
               counting<int>(7L * 3 * 251));
     EXPECT_EQ(run<float>("zero + index(1)", Floats{0}, Over{{1, 1000}}), counting<float>(1000));

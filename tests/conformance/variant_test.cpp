@@ -13,7 +13,7 @@ std::vector<Tuning> tunings_of(const std::string& text, std::span<const Arg> inp
     call.results = &results;
     call.explanation = &explanation;
     runtime::Kernel(text, {.device = device_id()}).run(call);
-    return explanation.candidates;
+    return explanation.launches.at(0).candidates;
 }
 
 /// The inputs are `widths[i]` floats for each element, and then the scalar 3.
@@ -66,6 +66,13 @@ TEST(Variants, WithLoopsAndChecks) {
         return a[n];
     })",
                      {1});
+}
+
+TEST(Variants, WithWholeArrays) {
+    expect_all_agree(
+        "float f(float x, const float t[], float k) { return k * t[index()] + x - clamped(t, "
+        "index() + 1); }",
+        {1, 1});
 }
 
 TEST(Variants, MoreInputsThanAVertexHasAttributes) {

@@ -32,6 +32,8 @@ const devices::Features& features() {
     return runtime::find_device(device_id())->device.features;
 }
 
+TestLimits::TestLimits() : limits_(runtime::find_device(device_id())->device.limits) {}
+
 testing::AssertionResult identical(const Doubles& got, const Doubles& expected) {
     if (got.size() != expected.size()) {
         return testing::AssertionFailure() << got.size() << " elements, not " << expected.size();

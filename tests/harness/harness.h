@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "devices/device.h"
 
 namespace fw::test {
@@ -21,6 +22,21 @@ inline Device device() {
 }
 
 const devices::Features& features();
+
+/// The device's limits, which a test may shrink for a scope to reach the paths of huge arrays.
+class TestLimits {
+public:
+    TestLimits();
+    ~TestLimits() { limits_ = saved_; }
+    TestLimits(const TestLimits&) = delete;
+    TestLimits& operator=(const TestLimits&) = delete;
+
+    devices::Limits* operator->() const { return &limits_; }
+
+private:
+    devices::Limits& limits_;
+    const devices::Limits saved_ = limits_;
+};
 
 /// Skips a test that needs a type that the device lacks. That it refuses those is a test of its
 /// own.

@@ -53,6 +53,19 @@ const Patterns statement_nodes{"if (B) { S }",
 const Patterns jumps{"if (B) break;", "if (B) continue;", "if (B) { S break; } else { S }",
                      "if (B) { if (B) continue; S }"};
 
+const Patterns array_ints{"t[U % 5u]",
+                          "clamped(t, I)",
+                          "clamped(t, index() - (n & 3))",
+                          "t[index() % t.length()]",
+                          "index()",
+                          "int(64 * random_uniform(I, n))"};
+const Patterns array_floats{"clamped(grid, I, I)", "clamped(grid, n, index() + 1)",
+                            "grid[U % uint(grid.length())][1]"};
+const Patterns array_statements{"total += I;", "top = max(top, F);",
+                                "if (i1 >= 0 && i1 < t.length()) ri += t[i1];"};
+const Patterns scatters{"atomicAdd(bins[I & 3], I);", "atomicMin(bins[4 + (I & 1)], I);",
+                        "atomicMax(bins[7], I);"};
+
 constexpr std::string_view frame = R"(const int table[4] = int[](3, -5, 1000, 0);
 float tidy(float x) { return clamp(floor(x * 4.0) / 4.0, -256.0, 256.0); }
 int helper(int x, inout int y) {
@@ -71,13 +84,20 @@ class Generator {
 public:
     explicit Generator(std::uint32_t seed) : random_(seed) {}
 
+    /// Chosen a part of the time, in place of the usual ones.
+    Patterns more_ints, more_floats, more_statements;
+
     std::string expand(std::string_view pattern, int depth, int nesting) {
         std::string text;
         for (const char symbol : pattern) {
             switch (symbol) {
-                case 'I': text += expression(int_leaves, int_nodes, depth); break;
+                case 'I':
+                    text += expression(int_leaves, either(int_nodes, more_ints), depth);
+                    break;
                 case 'U': text += expression(uint_leaves, uint_nodes, depth); break;
-                case 'F': text += expression(float_leaves, float_nodes, depth); break;
+                case 'F':
+                    text += expression(float_leaves, either(float_nodes, more_floats), depth);
+                    break;
                 case 'B': text += expression(bool_leaves, bool_nodes, depth); break;
                 case 'V': text += expression(vector_leaves, vector_nodes, depth); break;
                 case 'K': text += "k" + std::to_string(nesting); break;
@@ -94,6 +114,10 @@ private:
         return patterns[random_() % patterns.size()];
     }
 
+    const Patterns& either(const Patterns& usual, const Patterns& more) {
+        return !more.empty() && random_() % 3 == 0 ? more : usual;
+    }
+
     std::string expression(const Patterns& leaves, const Patterns& nodes, int depth) {
         if (depth == 0 || random_() % 5 == 0) return std::string(pick(leaves));
         return expand(pick(nodes), depth - 1, 0);
@@ -105,7 +129,8 @@ private:
             const auto roll = random_() % 10;
             const bool nests = nesting < 4 && roll < (nesting == 1 ? 6 : 3);
             const Patterns& patterns =
-                nests ? statement_nodes : (in_loop && roll > 6 ? jumps : statement_leaves);
+                nests ? statement_nodes
+                      : (in_loop && roll > 6 ? jumps : either(statement_leaves, more_statements));
             text += expand(pick(patterns), 2, nesting) + "\n";
         }
         return text;
@@ -118,6 +143,23 @@ private:
 
 std::string random_program(std::uint32_t seed) {
     return Generator(seed).expand(frame, 0, 0);
+}
+
+std::string random_program_with_arrays(std::uint32_t seed, bool with_scatter) {
+    Generator generator(seed);
+    generator.more_ints = array_ints;
+    generator.more_floats = array_floats;
+    generator.more_statements = array_statements;
+    if (with_scatter)
+        generator.more_statements.insert(generator.more_statements.end(), scatters.begin(),
+                                         scatters.end());
+    std::string text = generator.expand(frame, 0, 0);
+    const std::string_view last = "out float rf";
+    return text.insert(
+        text.find(last) + last.size(),
+        std::string(
+            ", const int t[], const float grid[][], out(sum) int total, out(max) float top") +
+            (with_scatter ? ", inout int bins[]" : ""));
 }
 
 RandomInputs::RandomInputs(std::uint32_t seed, std::size_t count)

@@ -11,6 +11,11 @@ namespace fw::test {
 /// multiples of a quarter, so every device must give exactly the interpreter's result.
 std::string random_program(std::uint32_t seed);
 
+/// The same, with the further parameters `const int t[], const float grid[][], out(sum) int,
+/// out(max) float` and, if it scatters, `inout int bins[]`. It reads those arrays and draws random
+/// numbers. `t` must have 5 elements or more, and `bins` 8.
+std::string random_program_with_arrays(std::uint32_t seed, bool with_scatter);
+
 struct RandomInputs {
     RandomInputs(std::uint32_t seed, std::size_t count);
 

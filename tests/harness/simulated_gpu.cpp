@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 
+#include "codegen/source/grid.h"
 #include "devices/cuda/nvrtc.h"
 #include "devices/host/host_device.h"
 #include "devices/host/interpreted.h"
@@ -93,6 +94,8 @@ private:
 
 class SimulatedGpu final : public Device {
 public:
+    SimulatedGpu() { limits.sweeps = codegen::source::grid_sweeps(1024); }
+
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
     bool is_host() const override { return false; }
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {

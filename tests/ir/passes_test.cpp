@@ -111,9 +111,10 @@ TEST(Lockstep, SeveralElementsShareAUniformLoop) {
     const ir::Function three = in_lockstep(one, {true, false, true}, 3).value();
     EXPECT_EQ(count_of(three, Op::loop), 1);
     std::array<std::uint64_t, 3> results{};
-    ir::Interpreter(three).run(
-        [](const ir::Inst& input) { return input.ref == 1 ? 2 : 10 * input.imm; },
-        [&](const ir::Inst& output, std::uint64_t bits) { results.at(output.imm) = bits; });
+    ir::Interpreter(three).run([&](const ir::Inst& inst, int, std::span<const std::uint64_t> args) {
+        if (inst.op == Op::output) return results.at(inst.imm) = args[0];
+        return inst.ref == 1 ? 2 : 10 * inst.imm;
+    });
     EXPECT_EQ(results, (std::array<std::uint64_t, 3>{1, 41, 81}));
 }
 
@@ -145,9 +146,10 @@ std::vector<std::uint64_t> interpret(const ir::Function& function, const RandomI
     for (std::size_t i = 0; i < in.i0.size(); ++i) {
         const std::array inputs{Scalar::of(in.i0[i]), Scalar::of(in.i1[i]), Scalar::of(in.u0[i]),
                                 Scalar::of(in.f0[i]), Scalar::of(in.f1[i]), Scalar::of(in.n)};
-        outputs.push_back(
-            interpreter.run([&](const ir::Inst& input) { return inputs.at(input.ref).bits; },
-                            [&](const ir::Inst&, std::uint64_t bits) { outputs.push_back(bits); }));
+        outputs.push_back(interpreter.run([&](const ir::Inst& inst, int,
+                                              std::span<const std::uint64_t> args) {
+            return inst.op == Op::output ? outputs.emplace_back(args[0]) : inputs.at(inst.ref).bits;
+        }));
     }
     return outputs;
 }

@@ -117,6 +117,44 @@ TEST(Diagnostics, InFunctions) {
     expect_mistake("float f() { return 1; } @/* open", "never closed");
 }
 
+TEST(Diagnostics, InReductions) {
+    expect_mistake("sum(x, @axsi=0)", "did you mean 'axis'?");
+    expect_mistake("sum(x, axis=@k)", "whole constant");
+    expect_mistake("sum(x, 0, @axis=1)", "given twice");
+    expect_mistake("@mean()", "something to reduce");
+    expect_mistake("sum(@axis=0)", "expected one value");
+    expect_mistake("sin(x, @axis=0)", "by position");
+    expect_mistake("void f(out(@mean) float y) {}", "'sum', 'min' or 'max'");
+    expect_mistake("void f(out(@max) bool y) {}", "of numbers");
+    expect_mistake("void f(out(sum) float a, out(@sum, axis=0) float b) {}", "the same axes");
+}
+
+TEST(Diagnostics, InArraysAndPrints) {
+    const auto expect_with_arrays = [](const std::string& body, std::string_view cause) {
+        expect_mistake(
+            "void g(inout int a[]) {} void f(float x, const int t[], inout int a[], inout uint8 "
+            "b[]) { " +
+                body + " }",
+            cause);
+    };
+    expect_with_arrays("@t[0] = 1;", "is const");
+    expect_with_arrays("a = @t;", "whole array");
+    expect_with_arrays("g(@t);", "writes to its parameter");
+    expect_with_arrays("g(@b);", "expected int[], but this is uint8[]");
+    expect_with_arrays("g(@x);", "expected int[]");
+    expect_with_arrays("x = clamped(t, 1, @2);", "no axis for this index");
+    expect_with_arrays("atomicAdd(@x, 1);", "whole 'inout' array");
+    expect_with_arrays("atomicAdd(@b[0], 1);", "32- or 64-bit");
+    expect_with_arrays("x = random_uniform(@x, 0);", "must be an integer");
+    expect_with_arrays("@print(x);", "format in quotes");
+    expect_with_arrays("@print(\"%d %d\", 1);", "takes 2 values, not 1");
+    expect_with_arrays("print(\"%d\", @x);", "needs an integer");
+    expect_with_arrays("print(@\"%s\", x);", "print knows");
+    expect_with_arrays("print(@\"open);", "never closed");
+    expect_with_arrays("x = @\"one\";", "only print takes text");
+    expect_mistake("void f(out float @a[]) {}", "make 'a' 'inout'");
+}
+
 TEST(Limits, DeepNestingIsRefusedWithoutACrash) {
     for (const std::string& text :
          {repeated("(", 100000) + "x", repeated("-", 100000) + "x", repeated("x**", 100000) + "x",

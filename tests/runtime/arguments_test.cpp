@@ -74,6 +74,32 @@ TEST(Arguments, ShapeErrorsNameTheShapes) {
         refused("too many elements", [] { Kernel("1").evaluate(Over{{1LL << 40, 1LL << 40}}); }));
 }
 
+TEST(Arguments, WholeArraysMustFit) {
+    const Kernel kernel(
+        "void f(const float t[][], inout int bins[]) { atomicAdd(bins[0], t[0].length()); }");
+    const Floats t(4);
+    const Array square = Array::view(t.data(), {2, 2});
+    Ints bins(1);
+    std::vector<std::uint8_t> bytes(1);
+    EXPECT_TRUE(refused("an array, not a number", [&] { kernel(1, bins); }));
+    EXPECT_TRUE(refused("on 2 axes, but its shape is (4,)", [&] { kernel(t, bins); }));
+    EXPECT_TRUE(refused("must be int32, not uint8", [&] { kernel(square, bytes); }));
+    EXPECT_TRUE(refused("too small for 't'",
+                        [&] { kernel(Array::view(t.data(), {1L << 31, 1}, {0, 0}), bins); }));
+}
+
+TEST(Arguments, ReductionsNameTheirShapes) {
+    const Floats values(6);
+    const Array x = Array::view(values.data(), {2, 3});
+    Floats y(3);
+    EXPECT_TRUE(refused("reduces axis 2, but the shape is (2, 3)",
+                        [&] { Kernel("sum(x, axis=2)").evaluate(x); }));
+    EXPECT_TRUE(refused("axis 1 twice", [&] { Kernel("sum(x, axis=(1, -1))").evaluate(x); }));
+    EXPECT_TRUE(refused("'sum(x, axis=1)' is (2,); keepdims",
+                        [&] { Kernel("x - sum(x, axis=1)").evaluate(x); }));
+    EXPECT_TRUE(refused("must have all (2,) elements", [&] { Kernel("sum(x, axis=1)")(x, y); }));
+}
+
 TEST(Arguments, OptionsAreChecked) {
     EXPECT_TRUE(refused("did you mean 'cuda'?", [] { Kernel("x", {.device = "cdua"}); }));
     EXPECT_TRUE(refused("unknown device", [] { Device("cpu:x"); }));

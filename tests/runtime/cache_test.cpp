@@ -77,7 +77,7 @@ TEST(MemoryCache, ServesAKernelMadeAgainAndNewScalarsCompileNothing) {
         std::vector<runtime::Array> results;
         runtime::Explanation explanation;
         kernel.run({.arguments = {&argument, 1}, .results = &results, .explanation = &explanation});
-        return explanation.code_origin;
+        return explanation.launches.at(0).code_origin;
     };
     runtime::Kernel first("y = 12345 * k", {});
     runtime::Kernel renamed("z = 12345 * j  # the same", {});

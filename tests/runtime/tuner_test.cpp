@@ -92,7 +92,7 @@ TEST(Watchdog, LongerLoopsGetSmallerLaunches) {
     };
     EXPECT_EQ(part_size(0, 1'000'000), 1 << 30);
     EXPECT_EQ(part_size(1e11, 10), 100'000'000);
-    EXPECT_EQ(part_size(1e11, 100 * ir::assumed_trips), 1'000'000);
+    EXPECT_EQ(part_size(1e11, 100L * ir::assumed_trips), 1'000'000);
 }
 
 }  // namespace

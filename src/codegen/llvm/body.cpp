@@ -31,7 +31,7 @@ std::size_t scratch_bytes(const ir::Local& local, int lanes) {
 }
 
 BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const ir::ValueMap<bool>& varying)
-    : out_(out), function_(function), varying_(varying), regs_(function) {
+    : arrays(out, function), out_(out), function_(function), varying_(varying), regs_(function) {
     std::size_t offset = 0;
     for (const ir::Local& local : function.locals) {
         locals_.push_back(local.table.empty()
@@ -61,11 +61,21 @@ void BodyWriter::write(ir::Value value) {
         case Op::check: return write_check(inst);
         case Op::load: return bind(value, write_load(inst));
         case Op::store: return write_store(inst);
+        case Op::exchange: return bind(value, write_exchange(inst));
         default: break;
     }
     Regs args;
     for (const ir::Value arg : inst.args) args.push_back(reg(arg));
-    bind(value, write_operation(out_, inst, std::move(args)));
+    const auto reg_of = [&](ir::Value other) { return reg(other); };
+    bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
+                                           : write_operation(out_, inst, std::move(args)));
+}
+
+Reg BodyWriter::write_exchange(const ir::Inst& exchange) {
+    const Reg own = out_.spread(reg(exchange.args[0]));
+    const auto partner = [&](int lane) { return lane ^ static_cast<int>(exchange.imm); };
+    return {out_.shuffle(out_.type_of(own), own.name, "poison", out_.layout.lanes, partner),
+            own.type, true};
 }
 
 void BodyWriter::write_block(const ir::Block& block) {
@@ -110,22 +120,6 @@ void BodyWriter::write_masked_arm(const ir::Inst& branch, int arm, const Regs& r
 }
 
 void BodyWriter::write_lane_by_lane(const ir::Block& arm, const Regs& results) {
-    const auto spill = [&](const Reg& vector) {
-        const Reg stored = out_.as_stored(vector);
-        const std::string array = out_.stack(out_.type_of(stored));
-        out_.statement("store {}, ptr {}, align 1", out_.typed(stored), array);
-        return Reg{array, vector.type};
-    };
-    const auto address = [&](const Reg& array, const std::string& lane) {
-        return out_.value("getelementptr {}, ptr {}, i64 {}", Writer::stored_type(array.type),
-                          array.name, lane);
-    };
-    const auto load = [&](const Reg& array, const std::string& at, bool varying) {
-        const std::string type = out_.widened(Writer::stored_type(array.type), varying);
-        return out_.from_stored(out_.value("load {}, ptr {}, align 1", type, at), array.type,
-                                varying);
-    };
-
     struct Captured {
         ir::Value value;
         Reg vector;
@@ -133,22 +127,21 @@ void BodyWriter::write_lane_by_lane(const ir::Block& arm, const Regs& results) {
     };
     std::vector<Captured> captured;
     for (const ir::Value value : ir::free_values(function_, arm)) {
-        if (regs_[value].varying) captured.push_back({value, regs_[value], spill(regs_[value])});
+        if (regs_[value].varying)
+            captured.push_back({value, regs_[value], out_.spill(regs_[value])});
     }
     Regs outputs;
-    for (const Reg& result : results) outputs.push_back(spill(out_.get(result)));
+    for (const Reg& result : results) outputs.push_back(out_.spill(out_.get(result)));
     const Mask outer = std::exchange(mask_, std::nullopt);
-    const Reg active = spill(outer.value_or(Reg()));
+    const Reg active = out_.spill(outer.value_or(Reg()));
 
     is_one_lane_ = true;
     out_.repeat(std::to_string(out_.layout.lanes), 1, [&](const std::string& lane) {
-        out_.when(load(active, address(active, lane), false).name, [&] {
-            for (const Captured& c : captured)
-                bind(c.value, load(c.array, address(c.array, lane), false));
+        out_.when(out_.get_lane(active, lane).name, [&] {
+            for (const Captured& c : captured) bind(c.value, out_.get_lane(c.array, lane));
             write_block(arm);
             for (std::size_t i = 0; i < outputs.size(); ++i) {
-                const Reg result = out_.as_stored(reg(arm.yields[i]));
-                out_.statement("store {}, ptr {}", out_.typed(result), address(outputs[i], lane));
+                out_.set_lane(outputs[i], lane, reg(arm.yields[i]));
             }
         });
     });
@@ -156,7 +149,7 @@ void BodyWriter::write_lane_by_lane(const ir::Block& arm, const Regs& results) {
     mask_ = outer;
     for (const Captured& c : captured) bind(c.value, c.vector);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        out_.set(results[i], load(outputs[i], outputs[i].name, true));
+        out_.set(results[i], out_.unspill(outputs[i]));
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "codegen/llvm/indexed.h"
 #include "codegen/llvm/writer.h"
 
 namespace fw::codegen::llvm {
@@ -21,6 +22,8 @@ public:
     void bind(ir::Value value, Reg reg) { regs_[value] = std::move(reg); }
     Reg reg(ir::Value value) const;
 
+    IndexedArrays arrays;
+
 private:
     using Regs = std::vector<Reg>;
     using Mask = std::optional<Reg>;  ///< None if every lane is active.
@@ -33,6 +36,7 @@ private:
     void write_check(const ir::Inst& check);
     Reg write_load(const ir::Inst& load);
     void write_store(const ir::Inst& store);
+    Reg write_exchange(const ir::Inst& exchange);
 
     /// The pointers, one for each lane, to the chosen elements of a local.
     std::pair<std::string, std::string> element_pointers(std::uint32_t local, const Reg& index);

@@ -59,7 +59,7 @@ bool is_invariant(const ir::Function& function, ir::Value value,
     };
     const auto is_free_of_effects = [&](const ir::Inst& step) {
         return step.op == Op::load ? !function.locals[step.ref].table.empty()
-                                   : info(step.op).kind != ir::Kind::effect;
+                                   : is_pure(step.op) || info(step.op).kind == ir::Kind::control;
     };
     bool invariant = inst.op != Op::input && is_free_of_effects(inst) &&
                      std::ranges::all_of(inst.args, is_ready);
@@ -110,6 +110,7 @@ private:
         const std::string left = out_.value("sub i64 %count, {}", first);
         const Chunk chunk{first, out_.call("i64", "llvm.smin.i64", {{"i64", left}, {"i64", lanes}}),
                           out_.value("icmp slt i64 {}, {}", left, lanes)};
+        body_.arrays.start(chunk);
         load_inputs(chunk, true);
         std::vector<std::vector<Reg>> outputs(transfers_.size());
         for (const ir::Value value : function_.body.insts) {
@@ -119,6 +120,7 @@ private:
             outputs[inst.ref].resize(function_.parameters[inst.ref].width);
             outputs[inst.ref][inst.imm] = body_.reg(inst.args[0]);
         }
+        body_.arrays.finish();
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             if (!outputs[i].empty()) transfers_[i].store(chunk, outputs[i]);
         }
@@ -131,6 +133,8 @@ private:
             for (const ir::Value input : inputs_[i]) {
                 body_.bind(input, components[function_[input].imm]);
                 hoisted_[input] = !varying;
+                if (const auto first = transfers_[i].ramp_start(chunk))
+                    body_.arrays.bind_ramp(input, *first);
             }
         }
     }
@@ -152,8 +156,22 @@ lower::Target target_for(Isa isa) {
             .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
             .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,
             .has_native = [isa](const ir::Inst& inst) {
+                if (is_atomic(inst.op)) return inst.op == Op::atomic_add || is_integer(inst.type);
+                if (inst.op == Op::mul_high) return true;
                 return isa != Isa::sse2 && (inst.op == Op::pack_half || inst.op == Op::unpack_half);
             }};
+}
+
+SweepLimits sweeps_for(Isa isa) {
+    // A team is one chunk. Down the columns, the prefetcher can follow only so many rows.
+    const int lanes = vector_bytes(isa) / 4;
+    return {.fewest_lanes = lanes,
+            .most_lanes = 4 * lanes,
+            .most_lanes_of_doubles = 2 * lanes,
+            .has_teams = true,
+            .enough_elements = 1024L * lanes,
+            .most_steps_across_rows = 32,
+            .unrolled = 2};
 }
 
 Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa) {
@@ -162,7 +180,8 @@ Layout choose_layout(const ir::Function& function, const Variant& variant, Isa i
     const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
     Layout layout{.register_lanes = vector_bytes(isa) / lane_bytes,
                   .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
-    layout.lanes = layout.register_lanes * interleaving(profile, isa);
+    const int team = team_size(function);
+    layout.lanes = team > 1 ? team : layout.register_lanes * interleaving(profile, isa);
     for (const ir::Local& local : function.locals) {
         layout.scratch_bytes += scratch_bytes(local, layout.lanes);
     }

@@ -16,14 +16,17 @@ constexpr int vector_bytes(Isa isa) {
 }
 
 lower::Target target_for(Isa isa);
+SweepLimits sweeps_for(Isa isa);
 
 /// Where one operand stands at the start of a run of elements along the innermost axis.
 struct Cursor {
-    std::int64_t at;
-    std::int64_t stride;
-    std::int64_t component_stride;
+    std::int64_t at = 0;
+    std::int64_t stride = 0;
+    std::int64_t component_stride = 0;
     /// Nonzero to store around the caches, which needs `at` to be a multiple of `stream_alignment`.
-    std::int64_t stream;
+    std::int64_t stream = 0;
+    /// Nonzero if no other thread can reach the array, so that its atomics need not be atomic.
+    std::int64_t is_private = 0;
 };
 
 constexpr int stream_alignment = 64;

@@ -165,6 +165,12 @@ Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args) {
         case Op::convert: return convert(out, x, inst.type);
         case Op::bitcast: return cast(out, "bitcast", x, inst.type);
         case Op::bit_not: return inverted(x);
+        case Op::mul_high: {
+            const Reg product = spelled(
+                out, Op::mul, {convert(out, x, Type::uint64), convert(out, args[1], Type::uint64)});
+            const Reg word = out.spread(Writer::constant({Type::uint64, 32}), varying);
+            return convert(out, spelled(out, Op::shr, {product, word}), x.type);
+        }
         case Op::rsqrt_guess: return rsqrt_guess(out, x);
         case Op::pack_half:
         case Op::unpack_half: return convert_half(out, inst.op, x);

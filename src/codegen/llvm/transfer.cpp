@@ -5,16 +5,18 @@
 
 namespace fw::codegen::llvm {
 
+std::string cursor_field(Writer& out, std::size_t parameter, std::size_t offset) {
+    return out.value("load i64, ptr {}", out.value("getelementptr i8, ptr %cursors, i64 {}",
+                                                   parameter * sizeof(Cursor) + offset));
+}
+
 Transfer::Transfer(Writer& out, const ir::Parameter& parameter, std::size_t position, Access access)
     : out_(out),
       parameter_(parameter),
       access_(access),
       element_(Writer::stored_type(parameter.type)) {
-    const auto field = [&](std::size_t offset) {
-        return out.value("load i64, ptr {}", out.value("getelementptr i8, ptr %cursors, i64 {}",
-                                                       position * sizeof(Cursor) + offset));
-    };
-    const int size = parameter.role == ir::Role::index ? 1 : size_of(parameter.type);
+    const auto field = [&](std::size_t offset) { return cursor_field(out, position, offset); };
+    const int size = parameter.is_counter() ? 1 : size_of(parameter.type);
     const bool is_dense = access == Access::dense;
     at_ = field(offsetof(Cursor, at));
     stride_ = is_dense ? std::to_string(size * parameter.width) : field(offsetof(Cursor, stride));
@@ -43,16 +45,6 @@ std::string Transfer::buffer_row(int component) {
                       component * out_.layout.lanes);
 }
 
-Reg Transfer::widen(const std::string& stored, bool varying) {
-    Reg reg{stored, ir::carrier(parameter_.type), varying};
-    if (size_of(parameter_.type) < 4) {
-        reg.name =
-            out_.value("{} {} {} to {}", is_signed_integer(parameter_.type) ? "sext" : "zext",
-                       out_.widened(element_, varying), stored, out_.type_of(reg));
-    }
-    return reg;
-}
-
 /// The buffer is laid out like memory if that moves as vectors, and else one row per component.
 void Transfer::copy_elements(const Chunk& chunk, bool inward) {
     const int lanes = out_.layout.lanes;
@@ -78,6 +70,13 @@ void Transfer::copy_elements(const Chunk& chunk, bool inward) {
     });
 }
 
+std::optional<Reg> Transfer::ramp_start(const Chunk& chunk) {
+    if (!parameter_.is_counter() || access_ != Access::dense) return std::nullopt;
+    const std::string first = out_.value("add i64 {}, {}", at_, chunk.first);
+    return Reg{size_of(parameter_.type) == 8 ? first : out_.value("trunc i64 {} to i32", first),
+               parameter_.type};
+}
+
 Reg Transfer::load_index(const Chunk& chunk) {
     const auto apply = [&](ir::Op op, ir::Type type, std::vector<Reg> args) {
         return write_operation(out_, {.op = op, .type = type}, std::move(args));
@@ -97,7 +96,7 @@ Reg Transfer::load_index(const Chunk& chunk) {
 }
 
 std::vector<Reg> Transfer::load(const Chunk& chunk) {
-    if (parameter_.role == ir::Role::index) return {load_index(chunk)};
+    if (parameter_.is_counter()) return {load_index(chunk)};
     const int width = parameter_.width;
     std::vector<Reg> components;
     const auto read = [&](const std::string& type, const std::string& pointer) {
@@ -127,7 +126,12 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
             copy_elements(chunk, true);
             fetch(buffer_);
         };
-        out_.branch(chunk.is_part, fetch_part, [&] { fetch(address(chunk.first, "0")); }, true);
+        const auto fetch_whole = [&] {
+            const std::string pointer = address(chunk.first, "0");
+            out_.prefetch_beyond(pointer, out_.layout.lanes * width * size_of(parameter_.type));
+            fetch(pointer);
+        };
+        out_.branch(chunk.is_part, fetch_part, fetch_whole, true);
         const std::string interleaved = read(vector_of(width), all.name);
         for (int i = 0; i < width; ++i) {
             const auto pick = [&](int lane) { return lane * width + i; };
@@ -143,10 +147,7 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
 void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
     std::vector<std::string> stored;
     for (const Reg& component : components) {
-        const Reg vector = out_.spread(component);
-        stored.push_back(size_of(parameter_.type) < 4
-                             ? out_.value("trunc {} to {}", out_.typed(vector), vector_of(1))
-                             : vector.name);
+        stored.push_back(out_.from_carrier(out_.spread(component), parameter_.type));
     }
     if (moves_as_vectors()) return store_interleaved(chunk, stored);
     for (int i = 0; i < parameter_.width; ++i) {
@@ -180,9 +181,11 @@ void Transfer::store_interleaved(const Chunk& chunk, const std::vector<std::stri
     const auto write_whole = [&] {
         const std::string pointer = address(chunk.first, "0");
         const int alignment = std::gcd(lanes * width * size_of(parameter_.type), stream_alignment);
-        out_.branch(
-            stream_, [&] { write(pointer, alignment, ", !nontemporal !1"); },
-            [&] { write(pointer, 1, ""); });
+        const auto write_cached = [&] {
+            out_.prefetch_beyond(pointer, lanes * width * size_of(parameter_.type));
+            write(pointer, 1, "");
+        };
+        out_.branch(stream_, [&] { write(pointer, alignment, ", !nontemporal !1"); }, write_cached);
     };
     out_.branch(chunk.is_part, write_part, write_whole, true);
 }

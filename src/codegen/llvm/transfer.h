@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "codegen/llvm/writer.h"
 
 namespace fw::codegen::llvm {
@@ -10,6 +11,9 @@ struct Chunk {
     std::string count;    ///< From 1 to the number of lanes.
     std::string is_part;  ///< An i1: there are fewer elements than lanes.
 };
+
+/// Loads one field of a parameter's cursor.
+std::string cursor_field(Writer& out, std::size_t parameter, std::size_t offset);
 
 /// Moves one parameter between memory and registers.
 ///
@@ -26,6 +30,8 @@ public:
     /// The value of each component. A chunk is needed only if `is_varying`.
     std::vector<Reg> load(const Chunk& chunk);
     void store(const Chunk& chunk, const std::vector<Reg>& components);
+    /// Its value in the first lane, if it is an index that goes up by one from lane to lane.
+    std::optional<Reg> ramp_start(const Chunk& chunk);
 
 private:
     /// Vectors of up to four components are worth taking apart by shuffles.
@@ -37,7 +43,9 @@ private:
     std::string address(const std::string& element, const std::string& component);
     std::string buffer_row(int component);
     std::string vector_of(int components) const;
-    Reg widen(const std::string& stored, bool varying);
+    Reg widen(const std::string& stored, bool varying) {
+        return out_.to_carrier(stored, parameter_.type, varying);
+    }
 
     Writer& out_;
     const ir::Parameter& parameter_;

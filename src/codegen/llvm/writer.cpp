@@ -125,6 +125,21 @@ Reg Writer::from_stored(const std::string& name, Type type, bool varying) {
     return from_i1(value("icmp ne {} {}, zeroinitializer", widened("i8", varying), name), varying);
 }
 
+Reg Writer::to_carrier(const std::string& elements, DType storage, bool varying) {
+    Reg reg{elements, ir::carrier(storage), varying};
+    if (size_of(storage) < 4) {
+        reg.name = value("{} {} {} to {}", is_signed_integer(storage) ? "sext" : "zext",
+                         widened(stored_type(storage), varying), elements, type_of(reg));
+    }
+    return reg;
+}
+
+std::string Writer::from_carrier(const Reg& reg, DType storage) {
+    return size_of(storage) < 4
+               ? value("trunc {} to {}", typed(reg), widened(stored_type(storage), reg.varying))
+               : reg.name;
+}
+
 std::string Writer::any(const Reg& mask) {
     if (!mask.varying) return mask.name;
     std::string bits = mask.name;
@@ -171,6 +186,46 @@ Reg Writer::get(const Reg& variable) {
 void Writer::set(const Reg& variable, const Reg& new_value) {
     statement("store {}, ptr {}, align 1", typed(spread(new_value, variable.varying)),
               variable.name);
+}
+
+Reg Writer::spill(const Reg& reg) {
+    const Reg stored = as_stored(spread(reg));
+    const std::string array = stack(type_of(stored));
+    statement("store {}, ptr {}, align 1", typed(stored), array);
+    return {array, reg.type};
+}
+
+Reg Writer::get_lane(const Reg& spilled, const std::string& lane) {
+    const std::string element = stored_type(spilled.type);
+    return from_stored(
+        value("load {}, ptr {}, align 1", element,
+              value("getelementptr {}, ptr {}, i64 {}", element, spilled.name, lane)),
+        spilled.type, false);
+}
+
+void Writer::set_lane(const Reg& spilled, const std::string& lane, const Reg& new_value) {
+    const Reg stored = as_stored(new_value);
+    statement(
+        "store {}, ptr {}, align 1", typed(stored),
+        value("getelementptr {}, ptr {}, i64 {}", stored_type(spilled.type), spilled.name, lane));
+}
+
+Reg Writer::unspill(const Reg& spilled) {
+    return from_stored(
+        value("load {}, ptr {}, align 1", widened(stored_type(spilled.type), true), spilled.name),
+        spilled.type, true);
+}
+
+void Writer::prefetch_beyond(const std::string& pointer, int bytes) {
+    // The hardware's own prefetcher stops at each page. This gains about a tenth on a light kernel.
+    constexpr int distance = 2048;
+    for (int line = 0; line < bytes; line += stream_alignment) {
+        call("void", "llvm.prefetch.p0",
+             {{"ptr", value("getelementptr i8, ptr {}, i64 {}", pointer, distance + line)},
+              {"i32", "0"},
+              {"i32", "3"},
+              {"i32", "1"}});
+    }
 }
 
 std::string Writer::global_table(const ir::Local& table) {

@@ -66,6 +66,9 @@ public:
     /// Between values and `stored_type`.
     Reg as_stored(const Reg& reg);
     Reg from_stored(const std::string& name, ir::Type type, bool varying);
+    /// Between an array's raw elements and their ir::carrier.
+    Reg to_carrier(const std::string& elements, DType storage, bool varying);
+    std::string from_carrier(const Reg& reg, DType storage);
     /// An i1: whether any lane is set.
     std::string any(const Reg& mask);
     Reg select(const Reg& condition, const Reg& if_true, const Reg& if_false);
@@ -76,6 +79,16 @@ public:
     Reg variable(ir::Type type, bool varying);
     Reg get(const Reg& variable);
     void set(const Reg& variable, const Reg& value);
+
+    /// A copy on the stack, whose lanes can be reached by number. The name is that of a pointer.
+    Reg spill(const Reg& reg);
+    Reg get_lane(const Reg& spilled, const std::string& lane);
+    void set_lane(const Reg& spilled, const std::string& lane, const Reg& value);
+    Reg unspill(const Reg& spilled);
+
+    /// Asks early for what will be at the pointer a few chunks from now. It cannot fault.
+    void prefetch_beyond(const std::string& pointer, int bytes);
+
     std::string global_table(const ir::Local& table);
 
     std::string new_label();

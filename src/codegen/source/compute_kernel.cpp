@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <set>
+#include <utility>
 #include "codegen/source/emitter.h"
 #include "codegen/source/grid.h"
 #include "ir/analysis.h"
@@ -47,14 +49,20 @@ public:
                                  spell(is_array ? syntax_.buffer : syntax_.word, word));
             statements.push_back(
                 spell(is_array ? syntax_.buffer_statement : syntax_.word_statement, word));
+            const bool is_indexed =
+                word.kind == Word::Kind::buffer && access(word.parameter) == Access::indexed;
+            if (is_indexed && variant_.bindings[word.parameter].aligned)
+                statements.push_back(spell(syntax_.aligned_statement, word));
         }
         std::erase(statements, "");
         out_.tables();
+        if (!syntax_.is_shared_inside) declare_shared();
         out_.block(fmt::format(fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
                                fmt::arg("group", grid_.group_size),
                                fmt::arg("parameters", join(parameters, ","))),
                    [&] {
                        for (const std::string& statement : statements) out_.line("{}", statement);
+                       if (syntax_.is_shared_inside) declare_shared();
                        find_place();
                        move_arrays(true);
                        compute();
@@ -68,7 +76,7 @@ private:
     const ir::Parameter& parameter(std::size_t i) const { return function_.parameters[i]; }
     Access access(std::size_t i) const { return variant_.bindings[i].access; }
     bool is_packed(std::size_t i) const {
-        return parameter(i).role != ir::Role::index && access(i) >= Access::dense;
+        return !parameter(i).is_counter() && access(i) >= Access::dense;
     }
     std::string_view type(Type scalar) const { return dialect_.value_type(scalar); }
 
@@ -78,13 +86,17 @@ private:
             if (access(i) != Access::scalar) types.push_back(parameter(i).type);
         }
         if (uses_type(function_, Type::float64)) types.push_back(Type::float64);
+        function_.walk(function_.body, [&](ir::Value, const ir::Inst& inst) {
+            if (is_atomic(inst.op)) types.push_back(inst.type);
+        });
         return types;
     }
 
-    std::string spell(std::string_view format, const Word& word,
-                      std::string_view offset = "0") const {
+    std::string spell(std::string_view format, const Word& word, std::string_view offset = "0",
+                      std::optional<DType> as = std::nullopt) const {
         const bool is_buffer = word.kind == Word::Kind::buffer;
-        const DType element = is_buffer ? parameter(word.parameter).type : Type::uint32;
+        const DType element =
+            as.value_or(is_buffer ? parameter(word.parameter).type : Type::uint32);
         return fmt::format(
             fmt::runtime(format), fmt::arg("name", name_of(word)),
             fmt::arg("number", number_of(word)), fmt::arg("type", dialect_.stored_type(element)),
@@ -108,21 +120,23 @@ private:
             "{} rest = {};", uint,
             fmt::format(fmt::runtime(syntax_.thread_number), fmt::arg("group", grid_.group_size)));
         out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
+        if (team_size(function_) > 1) out_.line("{} member = rest % {}u;", uint, grid_.group_size);
         for (int axis = inner_; axis >= 0; --axis) {
-            const int step = axis == inner_ ? grid_.pack : 1;
-            if (axis == 0) {
-                out_.line("{} place0 = rest * {}u;", uint, step);
-                continue;
-            }
-            out_.line("{} steps{} = ({} + {}u) / {}u;", uint, axis, length(axis), step - 1, step);
-            out_.line("{0} place{1} = rest % steps{1} * {2}u;", uint, axis, step);
-            out_.line("rest /= steps{};", axis);
+            const int pack = axis == inner_ ? grid_.pack : 1;
+            const int step = grid_.is_spread ? 1 : pack;
+            if (axis > 0 || axis == inner_)
+                out_.line("{} steps{} = ({} + {}u) / {}u;", uint, axis, length(axis), pack - 1,
+                          pack);
+            out_.line("{} place{} = {} * {}u;", uint, axis,
+                      axis > 0 ? fmt::format("rest % steps{}", axis) : "rest", step);
+            if (axis > 0) out_.line("rest /= steps{};", axis);
         }
+        if (grid_.pack == 1) out_.line("const int k = 0;");
         out_.line("{} count = {} - place{};", uint, length(inner_), inner_);
         for (std::size_t i = 0; i < variant_.bindings.size(); ++i) {
-            if (access(i) == Access::scalar) continue;
+            if (access(i) <= Access::indexed) continue;
             std::vector<std::string> terms;
-            if (parameter(i).role == ir::Role::index) terms.push_back(fmt::format("value{}", i));
+            if (parameter(i).is_counter()) terms.push_back(fmt::format("value{}", i));
             for (int axis = 0; axis <= inner_; ++axis) {
                 terms.push_back(fmt::format(
                     "{} * {}", out_.convert(fmt::format("place{}", axis), type(Type::int64)),
@@ -130,6 +144,22 @@ private:
             }
             out_.line("{} offset{} = {};", type(Type::int64), i, join(terms, " + "));
         }
+    }
+
+    /// How far the thread's element `k` is from its first.
+    std::string distance(std::string_view k = "k") const {
+        return grid_.is_spread ? fmt::format("({} * {})", k,
+                                             out_.convert(fmt::format("steps{}", inner_), "int"))
+                               : std::string(k);
+    }
+
+    std::string is_real(std::string_view k = "k") const {
+        return out_.convert(distance(k), type(Type::uint32)) + " < count";
+    }
+
+    /// In a pack that is not full, the spare elements repeat the first.
+    std::string real_distance() const {
+        return fmt::format("({} ? {} : 0)", is_real(), distance());
     }
 
     std::string stride(std::size_t i, int axis) const {
@@ -154,10 +184,10 @@ private:
     }
 
     void for_each_element(bool only_real, FunctionRef<void()> body) {
+        if (grid_.pack == 1) return body();
         out_.line("{}", dialect_.unroll);
         out_.block(fmt::format("for (int k = 0; k < {}; ++k)", grid_.pack), [&] {
-            if (!only_real || grid_.pack == 1) return body();
-            out_.block(fmt::format("if ({} < count)", out_.convert("k", type(Type::uint32))), body);
+            only_real ? out_.block(fmt::format("if ({})", is_real()), body) : body();
         });
     }
 
@@ -170,10 +200,11 @@ private:
             }
             if (inward ? parameter(i).is_input() : parameter(i).is_output()) arrays.push_back(i);
         }
-        out_.block(fmt::format("if (count >= {}u)", grid_.pack), [&] {
+        if (arrays.empty()) return;
+        out_.block(fmt::format("if ({})", is_real(std::to_string(grid_.pack - 1))), [&] {
             for (const std::size_t i : arrays) {
-                variant_.bindings[i].aligned ? move_vectors(i, inward)
-                                             : move_elements(i, inward, false);
+                variant_.bindings[i].aligned && !grid_.is_spread ? move_vectors(i, inward)
+                                                                 : move_elements(i, inward, false);
             }
         });
         if (grid_.pack == 1) return;
@@ -195,14 +226,12 @@ private:
         }
     }
 
-    /// In a pack that is not full, the spare elements repeat the first.
     void move_elements(std::size_t i, bool inward, bool is_part) {
         for_each_element(is_part && !inward, [&] {
-            const std::string real =
-                fmt::format("({} < count ? k : 0)", out_.convert("k", type(Type::uint32)));
             for (int c = 0; c < parameter(i).width; ++c) {
                 const std::string held = in_pack(i, c);
-                const std::string stored = in_memory(i, is_part && inward ? real : "k", c);
+                const std::string stored =
+                    in_memory(i, is_part && inward ? real_distance() : distance(), c);
                 out_.line("{} = {};", inward ? held : stored,
                           inward ? out_.convert(stored, held_type(i))
                                  : out_.convert(held, dialect_.stored_type(parameter(i).type)));
@@ -214,12 +243,72 @@ private:
         return fmt::format("pack{}[k * {} + {}]", i, parameter(i).width, component);
     }
 
-    std::string component(const ir::Inst& inst, const std::string& value) const {
+    /// A small constant is added after widening, which shows the compiler that reads are adjacent.
+    std::string offset_of(const ir::Inst& access) const {
+        const ir::Inst& sum = function_[access.args[0]];
+        const auto widened = [&](ir::Value value) {
+            return out_.convert(out_.name(value), type(Type::int64));
+        };
+        const bool splits = sum.op == ir::Op::add &&
+                            function_[sum.args[1]].op == ir::Op::constant &&
+                            function_[sum.args[1]].imm < vector_alignment;
+        return splits ? widened(sum.args[0]) + " + " + out_.name(sum.args[1])
+                      : widened(access.args[0]);
+    }
+
+    std::string indexed(const ir::Inst& inst) const {
+        const Word buffer{Word::Kind::buffer, inst.ref};
+        const std::string element = spell(syntax_.element, buffer, offset_of(inst));
+        if (inst.op == ir::Op::read) return out_.convert(element, type(inst.type));
+        if (inst.op == ir::Op::write)
+            return fmt::format("{} = {};", element,
+                               out_.convert(out_.name(inst.args[1]),
+                                            dialect_.stored_type(parameter(inst.ref).type)));
+        std::vector<std::string> args{
+            spell(syntax_.atomic_element, buffer, offset_of(inst), inst.type)};
+        for (const ir::Value arg : std::span(inst.args).subspan(1)) args.push_back(out_.name(arg));
+        return fmt::format("{}({})", syntax_.atomic_name(inst), join(args));
+    }
+
+    bool needs_shared_memory(const ir::Inst& inst) const {
+        return inst.op == ir::Op::exchange && std::cmp_greater_equal(inst.imm, syntax_.warp_size);
+    }
+
+    void declare_shared() {
+        std::set<Type> types;
+        for (const ir::Value value : function_.body.insts) {
+            if (needs_shared_memory(function_[value])) types.insert(function_[value].type);
+        }
+        for (const Type shared : types) {
+            out_.line("{}",
+                      fmt::format(fmt::runtime(syntax_.shared), fmt::arg("type", type(shared)),
+                                  fmt::arg("name", fmt::format("shared_{}", fw::name_of(shared))),
+                                  fmt::arg("group", grid_.group_size)));
+        }
+    }
+
+    /// A team is one whole group.
+    std::string exchange(const ir::Inst& inst) {
+        const std::string value = out_.name(inst.args[0]);
+        if (!needs_shared_memory(inst))
+            return fmt::format(fmt::runtime(syntax_.shuffle), value, inst.imm);
+        out_.line("{0} shared_{1}[member] = {2}; {0}", syntax_.barrier, fw::name_of(inst.type),
+                  value);
+        return fmt::format("shared_{}[member ^ {}u]", fw::name_of(inst.type), inst.imm);
+    }
+
+    std::string component(const ir::Inst& inst) {
+        if (inst.op == ir::Op::exchange) return exchange(inst);
+        if (is_indexed_access(inst.op)) return indexed(inst);
         const std::size_t i = inst.ref;
-        if (inst.op == ir::Op::output) return fmt::format("{} = {};", in_pack(i, inst.imm), value);
+        if (inst.op == ir::Op::output)
+            return fmt::format("{} = {};", in_pack(i, inst.imm), out_.name(inst.args[0]));
         if (is_packed(i)) return in_pack(i, inst.imm);
-        if (parameter(i).role == ir::Role::index) {
-            return out_.convert(fmt::format("(offset{} + k * {})", i, stride(i, inner_)),
+        if (parameter(i).is_counter()) {
+            // A read need not be checked against an index that is known to be in range.
+            const std::string along =
+                contains(function_, ir::Op::read) ? real_distance() : distance();
+            return out_.convert(fmt::format("(offset{} + {} * {})", i, along, stride(i, inner_)),
                                 type(inst.type));
         }
         if (access(i) == Access::broadcast)
@@ -229,12 +318,11 @@ private:
 
     void compute() {
         // Past the end of a row, plain arithmetic is harmless, and spares a test.
-        const bool only_real = !function_.faults.empty() || contains(function_, ir::Op::loop);
+        const bool only_real =
+            !function_.faults.empty() || contains(function_, ir::Op::loop) || scatters(function_);
         for_each_element(only_real, [&] {
             out_.element(spell(syntax_.element, {Word::Kind::status}),
-                         [&](const ir::Inst& inst, const std::string& value) {
-                             return component(inst, value);
-                         });
+                         [&](const ir::Inst& inst) { return component(inst); });
         });
     }
 

@@ -33,6 +33,16 @@ __device__ inline float unpack_half(unsigned bits) {
 __device__ inline unsigned pack_half(float x) {
     unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
 }
+template <class T> __device__ T atomic_add(T* sum, T x) { return atomicAdd(sum, x); }
+// The instruction flushes subnormals, which can matter only beside a tiny addend.
+__device__ inline float atomic_add(float* sum, float x) {
+    if (!(fabsf(x) < 0x1p-100f)) return atomicAdd(sum, x);
+    for (unsigned seen = __float_as_uint(*sum), found;; seen = found) {
+        const unsigned wanted = __float_as_uint(__uint_as_float(seen) + x);
+        found = wanted == seen ? seen : atomicCAS((unsigned*)sum, seen, wanted);
+        if (found == seen) return __uint_as_float(seen);
+    }
+}
 )";
 
 // CUDA's own functions serve where their documented error is under 4 ULP. The rest come from our
@@ -99,6 +109,7 @@ constexpr Dialect cuda{
     .conversion = "({1}){0}",
     .to_bits = {"__float_as_uint({0})", "__double_as_longlong({0})"},
     .from_bits = {"__uint_as_float({0})", "__longlong_as_double({0})"},
+    .mul_high = "__umulhi({0}, {1})",
     .unlikely = "__builtin_expect({0}, 0)",
     .table = "__device__ const {0} {1}[{2}] = {{{3}}};",
     .unroll = "#pragma unroll",
@@ -113,6 +124,15 @@ constexpr Dialect cuda{
             .thread_number = "blockIdx.x * {group}u + threadIdx.x",
             .element = "{name}[{offset}]",
             .move_vector = move_vector,
+            .aligned_statement = "{name} = ({const}{type}*)__builtin_assume_aligned({name}, 16);",
+            .atomics = {{{"atomic_add", "atomicMin", "atomicMax", "atomicCAS"},
+                         {"atomic_add", "atomicMin", "atomicMax", "atomicCAS"}}},
+            .adds_floats_atomically = true,
+            .atomic_element = "({type}*)&{name}[{offset}]",
+            .shared = "__shared__ {type} {name}[{group}];",
+            .barrier = "__syncthreads();",
+            .shuffle = "__shfl_xor_sync(0xffffffffu, {0}, {1})",
+            .warp_size = 32,
         },
 };
 

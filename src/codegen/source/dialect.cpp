@@ -2,7 +2,16 @@
 
 namespace fw::codegen::source {
 
+std::string_view ComputeSyntax::atomic_name(const ir::Inst& inst) const {
+    if (is_float(inst.type) && (inst.op != ir::Op::atomic_add || !adds_floats_atomically))
+        return {};
+    return atomics.at(size_of(inst.type) / 8)
+        .at(static_cast<int>(inst.op) - static_cast<int>(ir::Op::atomic_add));
+}
+
 std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
+    if (inst.op == ir::Op::mul_high) return mul_high;
+    if (is_atomic(inst.op)) return compute.atomic_name(inst);
     for (const Spelling& spelling : spellings) {
         const std::string_view format =
             inst.type == ir::Type::float64 ? spelling.for_double : spelling.for_float;

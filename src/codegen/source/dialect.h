@@ -47,6 +47,25 @@ struct ComputeSyntax {
     std::string_view element = {};
     int most_lanes = 16;
     std::string (*move_vector)(const VectorMove&) = nullptr;
+    /// Tells the compiler that an indexed array is aligned, so that it may join neighbouring reads.
+    std::string_view aligned_statement = {};
+
+    /// Add, min, max and compare-and-swap, for 32 bits and then for 64. All take integers.
+    std::array<std::array<std::string_view, 4>, 2> atomics = {};
+    bool adds_floats_atomically = false;
+    /// Their first argument. Its {type} has the size of the array's own.
+    std::string_view atomic_element = {};
+
+    /// Declares the array {name} of a group's own memory, inside the kernel or else before it.
+    std::string_view shared = {};
+    bool is_shared_inside = true;
+    std::string_view barrier = {};
+    /// Takes {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
+    std::string_view shuffle = {};
+    int warp_size = 1;
+
+    /// The function for an atomic instruction, or nothing.
+    std::string_view atomic_name(const ir::Inst& inst) const;
 };
 
 struct Dialect {
@@ -67,6 +86,8 @@ struct Dialect {
     /// Between floats and their unsigned bits, {0}; for float and then for double.
     std::array<std::string_view, 2> to_bits;
     std::array<std::string_view, 2> from_bits;
+    /// Of {0} and {1}, if the language has a way.
+    std::string_view mul_high = {};
     /// Wraps a condition {0}.
     std::string_view unlikely = "{0}";
     /// Defines the constant array {1} of type {0}, length {2} and values {3}.

@@ -76,7 +76,8 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
         switch (inst.op) {
             case Op::branch: branch(inst, component); break;
             case Op::loop: loop(inst, component); break;
-            case Op::output: line("{}", component(inst, arg(0))); break;
+            case Op::output:
+            case Op::write: line("{}", component(inst)); break;
             case Op::store: line("local{}[{}] = {};", inst.ref, arg(0), arg(1)); break;
             case Op::check:
                 line("if (!{}) {{ {} = {}u; return; }}", arg(0), status_, inst.ref + 1);
@@ -89,7 +90,8 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
                 break;
             default:
                 line("{} {} = {};", type_of(value), name(value),
-                     inst.op == Op::input ? component(inst, "") : expression(inst));
+                     names_parameter(inst.op) || inst.op == Op::exchange ? component(inst)
+                                                                         : expression(inst));
         }
     }
 }
@@ -155,7 +157,7 @@ std::string Emitter::expression(const ir::Inst& inst) const {
         }
         default: break;
     }
-    if (is_float(operand) || is_float(inst.type)) {
+    if (is_float(operand) || is_float(inst.type) || inst.op == Op::mul_high) {
         const std::string_view spelling = dialect_.spelling_of(inst);
         if (!spelling.empty()) return fmt::format(fmt::runtime(spelling), a, b, c);
         if (inst.op == Op::neg) return "-" + a;

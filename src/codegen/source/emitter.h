@@ -12,9 +12,9 @@ namespace fw::codegen::source {
 /// literal is exact, so nothing that a user typed reaches a driver.
 class Emitter {
 public:
-    /// Gives the expression for an input instruction, or the statement that stores an output's
-    /// value.
-    using Component = FunctionRef<std::string(const ir::Inst&, const std::string& value)>;
+    /// For an instruction that reaches outside the element, gives the expression for its value, or
+    /// its statement if it has none. It may write lines of its own first.
+    using Component = FunctionRef<std::string(const ir::Inst&)>;
 
     Emitter(const Dialect& dialect, const ir::Function& function)
         : dialect_(dialect), function_(function) {}
@@ -33,6 +33,7 @@ public:
     /// If the function has a hidden zero, `zero` must be in scope.
     void element(const std::string& status, Component component);
 
+    std::string name(ir::Value value) const;
     std::string convert(std::string_view value, std::string_view type) const;
     std::string bit_cast(std::string_view value, ir::Type from, ir::Type to) const;
     const std::string& text() const { return text_; }
@@ -47,7 +48,7 @@ private:
     std::string integer_expression(const ir::Inst& inst, const std::string& a,
                                    const std::string& b) const;
     std::string literal(Scalar scalar) const;
-    std::string name(ir::Value value) const;
+
     std::string type_of(ir::Value value) const;
 
     const Dialect& dialect_;

@@ -29,6 +29,10 @@ std::optional<ir::Function> whole_vertex(const ir::Function& function, const Var
     return in_lockstep(function, varies, variant.tuning.elements);
 }
 
+std::string word(std::size_t number) {
+    return fmt::format("words[{}].{}", number / 4, "xyzw"[number % 4]);
+}
+
 class ShaderWriter {
 public:
     ShaderWriter(const ir::Function& function, const Variant& variant, const Feedback& plan,
@@ -52,10 +56,10 @@ public:
         declare();
         out_.tables();
         out_.block("void element(int k, uint number)", [&] {
-            out_.line("uint zero = words[1].x;");
+            out_.line("uint zero = {};", word(zero_word));
             const std::string status = fmt::format("out{}[k]", plan_.outputs.size() - 1);
-            out_.element(status, [&](const ir::Inst& inst, const std::string& value) {
-                return access(inst, value);
+            out_.element(status, [&](const ir::Inst& inst) {
+                return inst.op == ir::Op::read ? table_element(inst) : access(inst);
             });
         });
         out_.block("void main()", [&] { write_main(); });
@@ -72,14 +76,58 @@ private:
         }
     }
 
+    std::string word_for(const Word& wanted) const {
+        return word(batch_word_count +
+                    (std::ranges::find(plan_.words, wanted) - plan_.words.begin()));
+    }
+
+    std::size_t row_word(std::size_t input) const {
+        return batch_word_count + plan_.words.size() + input - plan_.attribute_inputs;
+    }
+
+    /// The function gives the element at a byte, in the upper bits of a word.
+    void declare_tables() {
+        out_.line("uniform highp usampler2D tables;");
+        out_.block("uint table_element(uint byte, uint size)", [&] {
+            out_.line("uint row = byte >> 4 >> {};", word(table_width_bits));
+            out_.line("uvec4 v = texelFetch(tables, ivec2((byte >> 4) - (row << {}), row), 0);",
+                      word(table_width_bits));
+            out_.line("uvec2 pair = (byte & 8u) == 0u ? v.xy : v.zw;");
+            out_.line("uint bits = (byte & 4u) == 0u ? pair.x : pair.y;");
+            out_.line("return size == 4u ? bits : bits << 8u * (4u - size - (byte & 3u));");
+        });
+    }
+
+    std::string table_element(const ir::Inst& read) const {
+        const int size = size_of(function_.parameters[read.ref].type);
+        const std::string bits =
+            fmt::format("table_element({0} + uint({1}) * {2}u, {2}u)",
+                        word_for({Word::Kind::buffer, read.ref}), out_.name(read.args[0]), size);
+        return out_.bit_cast(bits, Type::uint32, read.type) +
+               (size < 4 ? fmt::format(" >> {}", 32 - 8 * size) : "");
+    }
+
+    /// An index's value for the element `lane` places after `number`.
+    std::string counter(std::uint32_t parameter, int lane) const {
+        std::string rest = fmt::format("({} + number + {}u)", word(first_element), lane);
+        std::string sum = word_for({Word::Kind::value, parameter});
+        for (int axis = variant_.rank - 1; axis >= 0; --axis) {
+            const std::string length = axis > 0 ? word_for({Word::Kind::length, 0, axis}) : "";
+            sum += fmt::format(" + {} * {}", axis > 0 ? rest + " % " + length : rest,
+                               word_for({Word::Kind::stride, parameter, axis}));
+            rest += " / " + length;
+        }
+        return sum;
+    }
+
     void declare() {
         out_.line("#define multiply_add(a, b, c) (a * b + c)");
         out_.line("precision highp float;");
         out_.line("precision highp int;");
         // Without highp here, Mesa fetches at half precision.
         out_.line("uniform highp usampler2D inputs;");
-        out_.line("uniform uvec4 words[{}];", first_number_word + plan_.numbers.size() +
-                                                  plan_.inputs.size() - plan_.attribute_inputs);
+        out_.line("uniform uvec4 words[{}];", (row_word(plan_.inputs.size()) + 3) / 4);
+        if (contains(function_, ir::Op::read)) declare_tables();
         for (int slot = 0;
              const Stream& stream : std::span(plan_.inputs).first(plan_.attribute_inputs)) {
             for (int v = 0; v < plan_.vectors_of(stream); ++v) {
@@ -114,10 +162,10 @@ private:
                     out_.line("v = given{};", slot++);
                 } else {
                     out_.line(
-                        "v = texelFetch(inputs, ivec2({0} % {1}, {0} / {1} + int(words[{2}].x)), "
+                        "v = texelFetch(inputs, ivec2({0} % {1}, {0} / {1} + int({2})), "
                         "0);",
                         fmt::format("(place * {} + {})", vectors, v), texture_width,
-                        first_number_word + plan_.numbers.size() + i - plan_.attribute_inputs);
+                        word(row_word(i)));
                 }
                 out_.line("in{0}[{1}] = v.x; in{0}[{2}] = v.y; in{0}[{3}] = v.z; in{0}[{4}] = v.w;",
                           i, 4 * v, 4 * v + 1, 4 * v + 2, 4 * v + 3);
@@ -130,8 +178,10 @@ private:
                 out_.line("uint number = uint(place * {} + k);", plan_.elements);
                 // What lies past the end is not ours, and could loop for ever.
                 const bool only_real =
-                    !together_ && (!function_.faults.empty() || contains(function_, ir::Op::loop));
-                out_.line("{}element(k, number);", only_real ? "if (number < words[0].x) " : "");
+                    !together_ && (!function_.faults.empty() || contains(function_, ir::Op::loop) ||
+                                   contains(function_, ir::Op::read));
+                out_.line("{}element(k, number);",
+                          only_real ? fmt::format("if (number < {}) ", word(element_count)) : "");
             });
         for_each_output([&](std::size_t stream, int v, int result) {
             out_.line("result{0} = uvec4(out{1}[{2}], out{1}[{3}], out{1}[{4}], out{1}[{5}]);",
@@ -140,7 +190,7 @@ private:
         if (!plan_.is_fragment) out_.line("gl_Position = vec4(0.0);");
     }
 
-    std::string access(const ir::Inst& inst, const std::string& value) const {
+    std::string access(const ir::Inst& inst) const {
         const bool is_output = inst.op == ir::Op::output;
         const std::vector<Stream>& streams = is_output ? plan_.outputs : plan_.inputs;
         const int lane = static_cast<int>(inst.imm) / function_.parameters[inst.ref].width;
@@ -149,20 +199,19 @@ private:
             return s.parameter == inst.ref && component < s.first_component + s.width;
         });
         if (stream != streams.end()) {
-            const std::string word = fmt::format(
+            const std::string slot = fmt::format(
                 "{}{}[k * {} + {}]", is_output ? "out" : "in", stream - streams.begin(),
                 stream->width, lane * stream->width + component - stream->first_component);
-            if (!is_output) return out_.bit_cast(word, Type::uint32, inst.type);
+            if (!is_output) return out_.bit_cast(slot, Type::uint32, inst.type);
             return fmt::format(
-                "{} = {};", word,
-                out_.bit_cast(value, ir::carrier(function_.parameters[inst.ref].type),
-                              Type::uint32));
+                "{} = {};", slot,
+                out_.bit_cast(out_.name(inst.args[0]),
+                              ir::carrier(function_.parameters[inst.ref].type), Type::uint32));
         }
-        const auto number = std::ranges::find(plan_.numbers, inst.ref) - plan_.numbers.begin();
         const bool counts = variant_.bindings[inst.ref].access != Access::scalar;
-        return out_.bit_cast(fmt::format("words[{}].x{}", first_number_word + number,
-                                         counts ? fmt::format(" + number + {}u", lane) : ""),
-                             Type::uint32, inst.type);
+        return out_.bit_cast(
+            counts ? counter(inst.ref, lane) : word_for({Word::Kind::value, inst.ref}),
+            Type::uint32, inst.type);
     }
 
     const ir::Function& function_;
@@ -181,9 +230,11 @@ Feedback::Feedback(const ir::Function& function, const Variant& variant)
     for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
         const ir::Parameter& parameter = function.parameters[i];
         const Access access = variant.bindings[i].access;
-        if (access == Access::scalar ||
-            (parameter.role == ir::Role::index && access == Access::dense && variant.rank == 1)) {
-            numbers.push_back(i);
+        if (access <= Access::indexed || parameter.is_counter()) {
+            words.push_back(
+                {access == Access::indexed ? Word::Kind::buffer : Word::Kind::value, i});
+            for (int axis = 0; axis < variant.rank && access > Access::indexed; ++axis)
+                words.push_back({Word::Kind::stride, i, axis});
             continue;
         }
         // A long row goes as one stream for each component.
@@ -193,6 +244,7 @@ Feedback::Feedback(const ir::Function& function, const Variant& variant)
             if (parameter.is_output()) outputs.push_back({i, first, width});
         }
     }
+    for (int axis = 1; axis < variant.rank; ++axis) words.push_back({Word::Kind::length, 0, axis});
     if (!function.faults.empty()) outputs.emplace_back();
 
     for (int used = 0; !is_fragment && attribute_inputs < inputs.size(); ++attribute_inputs) {

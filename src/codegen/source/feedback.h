@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codegen/launch.h"
+#include "codegen/source/grid.h"
 #include "ir/function.h"
 
 namespace fw::codegen::source {
@@ -32,9 +33,9 @@ struct Feedback {
     std::vector<Stream> outputs;
     /// Each pass runs the whole kernel, and keeps the outputs from its number up to the next one's.
     std::vector<std::size_t> pass_starts;
-    /// The parameters whose origin is passed as a number: scalars, and an index that only counts
-    /// up.
-    std::vector<std::uint32_t> numbers;
+    /// What the launch passes as numbers. An indexed array is copied to the texture `tables`, and
+    /// its word is the byte there of its origin.
+    std::vector<Word> words;
 
     int vectors_of(const Stream& stream) const { return elements * stream.width / 4; }
     std::span<const Stream> outputs_of(std::size_t pass) const;
@@ -43,9 +44,19 @@ struct Feedback {
 /// The texture of inputs and the render targets are this many vectors wide.
 constexpr int texture_width = 2048;
 
-/// The uniform `uvec4 words[]` holds, in each x: the count of elements, a zero, the `numbers`, and
-/// then the first row of each input in the texture.
-constexpr std::size_t first_number_word = 2;
+/// The uniform `uvec4 words[]` holds these, the plan's words, and then the first row of each input
+/// in the texture.
+enum BatchWord : std::uint8_t {
+    element_count,
+    zero_word,
+    first_element,
+    table_width_bits,  ///< A row of `tables` has 2 to this power of vectors.
+    batch_word_count,
+};
+
+/// Vertices share nothing, so each pass leaves partial results for the next.
+constexpr SweepLimits feedback_sweeps{
+    .enough_elements = 1 << 18, .least_work = 256, .most_steps = 256};
 
 std::vector<Tuning> feedback_tunings(const ir::Function& function, const Variant& variant);
 

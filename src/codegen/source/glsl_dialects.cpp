@@ -56,7 +56,8 @@ std::string vector_type(DType type, int lanes) {
 /// Arrays are reached by address, as in CUDA, so no limit on descriptors or their ranges applies.
 std::string preamble(std::span<const DType> types, std::size_t words) {
     std::set<std::string> extensions{"GL_EXT_buffer_reference", "GL_ARB_gpu_shader_int64",
-                                     "GL_EXT_control_flow_attributes"};
+                                     "GL_EXT_control_flow_attributes",
+                                     "GL_EXT_shader_atomic_int64"};
     std::set<std::string> references;
     const auto refer_to = [&](std::string_view type, int alignment) {
         references.insert(
@@ -105,6 +106,7 @@ constexpr Dialect vulkan = [] {
     dialect.exact_qualifier = "precise ";
     dialect.licence = lower::Licence::folds_special_values;
     dialect.unroll = "[[unroll]]";
+    dialect.mul_high = "uint(uint64_t({0}) * uint64_t({1}) >> 32)";
     dialect.compute = {
         .preamble = preamble,
         .signature = "layout(local_size_x = {group}) in;\nvoid main()",
@@ -116,7 +118,13 @@ constexpr Dialect vulkan = [] {
         .element = "At_{type}(uint64_t({name} + ({offset}) * {size}l)).value",
         .most_lanes = 4,
         .move_vector = move_vector,
+        .atomics = {{{"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"},
+                     {"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"}}},
+        .shared = "shared {type} {name}[{group}];",
+        .is_shared_inside = false,
+        .barrier = "barrier();",
     };
+    dialect.compute.atomic_element = dialect.compute.element;
     return dialect;
 }();
 

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include <bit>
 #include "ir/analysis.h"
 
 namespace fw::codegen::source {
@@ -19,8 +20,7 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
     int widest = 0;
     for (std::size_t i = 0; i < variant.bindings.size(); ++i) {
         const ir::Parameter& parameter = function.parameters[i];
-        if (parameter.role == ir::Role::index || variant.bindings[i].access < Access::dense)
-            continue;
+        if (parameter.is_counter() || variant.bindings[i].access < Access::dense) continue;
         if (parameter.width > 4) return 1;
         widest = std::max(widest, parameter.width * size_of(parameter.type));
     }
@@ -31,6 +31,7 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
 
 std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
                                  int largest_group) {
+    if (const int team = team_size(function); team > 1) return {{Tuning::Route::threads, 1, team}};
     const int usual = choose_pack(function, variant);
     std::vector<Tuning> tunings;
     const auto add = [&](int elements, int group_size) {
@@ -43,8 +44,23 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
     return tunings;
 }
 
+SweepLimits grid_sweeps(int largest_group) {
+    const int lanes =
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(largest_group, 256))));
+    return {.fewest_lanes = std::min(lanes, 32),
+            .most_lanes = lanes,
+            .has_teams = true,
+            .enough_elements = 1 << 20,
+            .least_work = 256,
+            .most_steps = 256,
+            .unrolled = 8};
+}
+
 Grid::Grid(const ir::Function& function, const Variant& variant)
-    : pack(variant.tuning.elements), group_size(variant.tuning.group_size) {
+    : pack(variant.tuning.elements),
+      group_size(variant.tuning.group_size),
+      is_spread(pack > 1 &&
+                (contains(function, ir::Op::read) || contains(function, ir::Op::write))) {
     using enum Word::Kind;
     words.push_back({Word::Kind::threads});
     // A thread's number needs no length to give its place on the outermost axis.
@@ -52,13 +68,15 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
     if (ir::contains(function, ir::Op::hidden_zero)) words.push_back({zero});
+    const std::vector<bool> used = used_parameters(function);
     for (std::uint32_t i = 0; i < variant.bindings.size(); ++i) {
+        if (!used[i]) continue;
         const ir::Parameter& parameter = function.parameters[i];
         const Access access = variant.bindings[i].access;
-        const bool is_array = access != Access::scalar && parameter.role != ir::Role::index;
+        const bool is_array = access != Access::scalar && !parameter.is_counter();
         const int unit = is_array ? size_of(parameter.type) : 1;
         words.push_back({is_array ? buffer : value, i});
-        if (access == Access::scalar) continue;
+        if (access <= Access::indexed) continue;
         const int strides = access == Access::strided ? variant.rank : variant.rank - 1;
         for (int axis = 0; axis < strides; ++axis) words.push_back({stride, i, axis, unit});
         if (parameter.width > 1 && access != Access::dense)

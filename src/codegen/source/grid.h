@@ -38,6 +38,9 @@ struct Grid {
 
     int pack;
     int group_size;
+    /// They are not neighbours, but a row's worth of threads apart, so that where the kernel reads
+    /// at its own place, neighbouring threads read neighbouring elements.
+    bool is_spread;
     std::vector<Word> words;
 
     std::int64_t threads(const Launch& launch) const;
@@ -51,6 +54,8 @@ struct Grid {
 /// The elements for each thread and the sizes of group that are worth trying.
 std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
                                  int largest_group);
+
+SweepLimits grid_sweeps(int largest_group);
 
 constexpr const char* entry_name = "flopwise_kernel";
 

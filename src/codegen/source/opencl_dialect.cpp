@@ -25,8 +25,10 @@ constexpr auto spellings = std::to_array<Spelling>({
 
 std::string preamble(std::span<const DType> types, std::size_t /*words*/) {
     const bool has_double = std::ranges::count(types, DType::float64) > 0;
-    return fmt::format("#pragma OPENCL FP_CONTRACT OFF\n{}",
-                       has_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
+    return fmt::format(
+        "#pragma OPENCL FP_CONTRACT OFF\n#ifdef cl_khr_int64_base_atomics\n"
+        "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n#endif\n{}",
+        has_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
 }
 
 // vload on global memory would promise only an element's alignment.
@@ -46,6 +48,7 @@ constexpr Dialect opencl{
     .conversion = "({1}){0}",
     .to_bits = {"as_uint({0})", "as_ulong({0})"},
     .from_bits = {"as_float({0})", "as_double({0})"},
+    .mul_high = "mul_hi({0}, {1})",
     .table = "__constant {0} {1}[{2}] = {{{3}}};",
     .unroll = "#pragma unroll",
     .compute =
@@ -60,6 +63,11 @@ constexpr Dialect opencl{
             .thread_number = "get_global_id(0)",
             .element = "{name}[{offset}]",
             .move_vector = move_vector,
+            .atomics = {{{"atomic_add", "atomic_min", "atomic_max", "atomic_cmpxchg"},
+                         {"atom_add", "", "", "atom_cmpxchg"}}},
+            .atomic_element = "(volatile __global {type}*)&{name}[{offset}]",
+            .shared = "__local {type} {name}[{group}];",
+            .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
         },
 };
 

@@ -16,7 +16,10 @@ namespace {
 
 class CpuDevice final : public HostDevice {
 public:
-    CpuDevice() { limits.shortest_row = 24; }
+    CpuDevice() {
+        limits.shortest_row = 24;
+        limits.sweeps = sweeps_for(isa_);
+    }
 
     Description describe() const override {
         const LlvmApi* llvm = load_llvm();
@@ -37,7 +40,7 @@ public:
     }
 
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
-        return compiler_ ? load_native(isa_, code, blob) : interpret(code);
+        return blob.empty() ? interpret(code) : load_native(isa_, code, blob);
     }
 
 private:

@@ -16,7 +16,7 @@ constexpr int verifier_returns_status = 2;
 
 // The IR arrives optimised and vectorised. LLVM's usual pipeline would double the compile time, and
 // its instcombine would undo the choice of wide masks.
-constexpr const char* passes = "function(mem2reg,early-cse)";
+constexpr const char* passes = "function(mem2reg,dce,early-cse)";
 
 using Owned = std::unique_ptr<Opaque, void (*)(Ref)>;
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "devices/cpu/loaded_object.h"
+#include "devices/cpu/private_copies.h"
 #include "devices/host/host_device.h"
 #include "devices/host/runs.h"
 #include "ir/analysis.h"
@@ -41,13 +42,15 @@ class NativeProgram final : public Program {
 public:
     NativeProgram(Isa isa, const Code& code, const std::string& object)
         : object_(object, codegen::llvm::entry_name),
-          layout_(choose_layout(code.function, code.variant, isa)) {
+          layout_(choose_layout(code.function, code.variant, isa)),
+          tallies_(find_tallies(code.function)),
+          cost_(cost_of(code.function, code.function.body)) {
         const ir::Function& function = code.function;
-        double cost = ir::cost_of(function, function.body);
+        double cost = cost_;
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
             const Access access = code.variant.bindings[i].access;
-            if (access < Access::dense || parameter.role == ir::Role::index) continue;
+            if (access < Access::dense || parameter.is_counter()) continue;
             bytes_per_element_ += std::int64_t{parameter.width} * size_of(parameter.type);
             if (access == Access::dense && parameter.role == ir::Role::out)
                 streamable_.push_back(i);
@@ -71,6 +74,13 @@ public:
         const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
         const auto task = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
             std::max(smallest_task_, std::min(even_share, largest_task)))));
+        if (!tallies_.empty()) {
+            PrivateCopies copies(tallies_, launch, cost_ * static_cast<double>(elements));
+            for_each_run(launch, {task, longest_run_},
+                         [&](const Run& run) { return execute(launch, run, false, &copies); });
+            const IeeeMode mode;
+            return copies.merge();
+        }
         const bool streams =
             elements * bytes_per_element_ >= streaming_bytes && !streamable_.empty();
         for_each_run(launch, {task, longest_run_}, [&](const Run& run) {
@@ -102,16 +112,18 @@ private:
         return status;
     }
 
-    std::uint32_t execute(const Launch& launch, const Run& run, bool streams) const {
-        auto& [cursors, scratch] = per_thread<Workspace>();
+    std::uint32_t execute(const Launch& launch, const Run& run, bool streams,
+                          PrivateCopies* copies = nullptr) const {
+        auto& workspace = per_thread<Workspace>();
+        auto& [cursors, scratch] = workspace;
         if (layout_.scratch_bytes > (scratch ? scratch->size : 0)) {
             scratch = allocate_on_host(layout_.scratch_bytes);
         }
-        cursors.clear();
-        for (const Operand& operand : launch.operands) {
-            cursors.push_back({run.origin_of(operand, launch.rank),
-                               operand.strides[launch.rank - 1], operand.component_stride, 0});
-        }
+        cursors.resize(launch.operands.size());
+        std::ranges::transform(launch.operands, cursors.begin(), [&](const Operand& operand) {
+            return Cursor{run.origin_of(operand, launch.rank), operand.strides[launch.rank - 1],
+                          operand.component_stride};
+        });
         for (std::size_t i = 0; streams && i < streamable_.size(); ++i) {
             Cursor& output = cursors[streamable_[i]];
             // An output that is also an input has just been read into the cache.
@@ -119,11 +131,15 @@ private:
             output.stream = is_alone && output.at % stream_alignment == 0 ? 1 : 0;
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
-        return entry(run.count, cursors.data(), scratch ? host_pointer(scratch->address) : nullptr);
+        void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
+        const auto call = [&] { return entry(run.count, workspace.cursors.data(), locals); };
+        return copies != nullptr ? copies->borrow(cursors, call) : call();
     }
 
     LoadedObject object_;
     codegen::llvm::Layout layout_;
+    std::vector<Tally> tallies_;
+    double cost_;
     std::vector<std::size_t> streamable_;
     std::int64_t bytes_per_element_ = 0;
     std::int64_t smallest_task_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "codegen/source/grid.h"
 #include "support/fail.h"
 #include "support/process.h"
 
@@ -76,46 +75,6 @@ private:
     Handle event_ = nullptr;
 };
 
-class Module final : public Program {
-public:
-    Module(const Context& context, const Code& code, const std::string& cubin)
-        : context_(context),
-          api_(context.api),
-          grid_(code.function, code.variant),
-          words_(grid_.words.size()) {
-        for (std::int64_t& word : words_) pointers_.push_back(&word);
-        const Context::Current current(context);
-        api_.check(api_.cuModuleLoadData(&module_, cubin.data()), "load a kernel");
-        api_.check(api_.cuModuleGetFunction(&function_, module_, codegen::source::entry_name),
-                   "find a kernel");
-    }
-    ~Module() override {
-        if (!context_.is_alive()) return;
-        const Context::Current current(context_);
-        api_.cuStreamSynchronize(context_.stream);
-        api_.cuModuleUnload(module_);
-    }
-
-    void launch(const Launch& launch) override {
-        std::ranges::transform(grid_.words, words_.begin(),
-                               [&](const auto& word) { return grid_.value_of(word, launch); });
-        const auto blocks = static_cast<unsigned>(grid_.groups(launch));
-        const Context::Current current(context_);
-        api_.check(api_.cuLaunchKernel(function_, blocks, 1, 1, grid_.group_size, 1, 1, 0,
-                                       context_.stream, pointers_.data(), nullptr),
-                   "launch a kernel");
-    }
-
-private:
-    const Context& context_;
-    const DriverApi& api_;
-    codegen::source::Grid grid_;
-    std::vector<std::int64_t> words_;
-    std::vector<void*> pointers_;
-    Handle module_ = nullptr;
-    Handle function_ = nullptr;
-};
-
 }  // namespace
 
 Context::Context(const DriverApi& driver, int device)
@@ -166,10 +125,6 @@ std::unique_ptr<Memory> Context::allocate(std::size_t bytes) const {
 
 std::unique_ptr<Fence> Context::make_fence() const {
     return std::make_unique<EventFence>(*this);
-}
-
-std::unique_ptr<Program> Context::load(const Code& code, const std::string& cubin) const {
-    return std::make_unique<Module>(*this, code, cubin);
 }
 
 }  // namespace fw::devices::cuda

@@ -30,7 +30,7 @@ public:
 
     std::unique_ptr<Memory> allocate(std::size_t bytes) const;
     std::unique_ptr<Fence> make_fence() const;
-    std::unique_ptr<Program> load(const Code& code, const std::string& cubin) const;
+
     void finish() const { api.check(api.cuStreamSynchronize(stream), "finish its work"); }
 
     const DriverApi& api;

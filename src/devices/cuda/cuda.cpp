@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "codegen/source/grid.h"
 #include "devices/cuda/context.h"
+#include "devices/cuda/kernels.h"
 #include "devices/cuda/nvrtc.h"
 #include "support/fail.h"
 #include "support/lazy.h"
@@ -20,6 +22,7 @@ public:
                     driver_version / 1000) {
         // Generated code numbers its threads in 32 bits.
         limits.most_elements = std::int64_t{1} << 31;
+        limits.sweeps = codegen::source::grid_sweeps(1024);
         if (attribute(Attribute::has_watchdog) != 0) limits.most_work = most_work_if_discrete;
     }
 
@@ -68,7 +71,12 @@ public:
 
     const Compiler* compiler() override { return &compiler_; }
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
-        return context().load(code, blob);
+        return load_program(context(), code, blob);
+    }
+    std::unique_ptr<NativeKernel> load_source(const std::string& source,
+                                              const std::string& name) override {
+        const auto [cubin, symbol] = compiler_.compile_kernel(source, name);
+        return load_native(context(), cubin, symbol);
     }
     std::unique_ptr<Fence> make_fence() override { return context().make_fence(); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }

@@ -7,6 +7,13 @@
 
 namespace fw::devices::cuda {
 
+DriverApi::DriverApi(const SharedLibrary& library) {
+    FW_CUDA_FUNCTIONS(FW_BIND_FUNCTION)
+    int version = 0;
+    if (cuDriverGetVersion(&version) == success && version >= 12040)
+        library.bind(cuFuncGetParamInfo, "cuFuncGetParamInfo");
+}
+
 void DriverApi::report(Result result, const char* action) const {
     const char* cause = nullptr;
     cuGetErrorString(result, &cause);

@@ -69,12 +69,14 @@ constexpr unsigned host_memory_mapped = 0x2;
 // clang-format on
 
 struct DriverApi {
-    explicit DriverApi(const SharedLibrary& library){FW_CUDA_FUNCTIONS(FW_BIND_FUNCTION)}
+    explicit DriverApi(const SharedLibrary& library);
 
     FW_CUDA_FUNCTIONS(FW_DECLARE_FUNCTION)
+    /// Null before CUDA 12.4.
+    FW_DECLARE_FUNCTION(cuFuncGetParamInfo, Result(Handle, std::size_t, std::size_t*, std::size_t*))
 
-        /// Throws a device error that starts "CUDA could not", then `action`.
-        void check(Result result, const char* action) const {
+    /// Throws a device error that starts "CUDA could not", then `action`.
+    void check(Result result, const char* action) const {
         if (result != success) report(result, action);
     }
 

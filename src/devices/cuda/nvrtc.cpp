@@ -20,6 +20,8 @@ using Unit = struct OpaqueUnit*;
     X(nvrtcCompileProgram, int(Unit, int, const char* const*))                                     \
     X(nvrtcGetProgramLogSize, int(Unit, std::size_t*))                                             \
     X(nvrtcGetProgramLog, int(Unit, char*))                                                        \
+    X(nvrtcAddNameExpression, int(Unit, const char*))                                              \
+    X(nvrtcGetLoweredName, int(Unit, const char*, const char**))                                   \
     X(nvrtcGetCUBINSize, int(Unit, std::size_t*))                                                  \
     X(nvrtcGetCUBIN, int(Unit, char*))
 // clang-format on
@@ -109,6 +111,17 @@ std::string NvrtcCompiler::compile(const std::string& source) const {
 
 std::string NvrtcCompiler::compile(const std::string& source,
                                    std::vector<std::string> options) const {
+    return compile(source, std::move(options), {}).cubin;
+}
+
+NvrtcCompiler::Named NvrtcCompiler::compile_kernel(const std::string& source,
+                                                   const std::string& kernel) const {
+    return compile(source, {}, kernel);
+}
+
+NvrtcCompiler::Named NvrtcCompiler::compile(const std::string& source,
+                                            std::vector<std::string> options,
+                                            const std::string& kernel) const {
     options.push_back(architecture_option_);
     const NvrtcApi& api = *nvrtc_;
     Unit unit = nullptr;
@@ -117,9 +130,13 @@ std::string NvrtcCompiler::compile(const std::string& source,
     std::vector<const char*> words;
     words.reserve(options.size());
     for (const std::string& option : options) words.push_back(option.c_str());
+    if (result == 0 && !kernel.empty()) result = api.nvrtcAddNameExpression(unit, kernel.c_str());
     if (result == 0)
         result = api.nvrtcCompileProgram(unit, static_cast<int>(words.size()), words.data());
 
+    const char* symbol = "";
+    if (result == 0 && !kernel.empty())
+        result = api.nvrtcGetLoweredName(unit, kernel.c_str(), &symbol);
     const auto fetch = [&](int (*get_size)(Unit, std::size_t*), int (*get)(Unit, char*)) {
         std::size_t size = 0;
         get_size(unit, &size);
@@ -128,11 +145,11 @@ std::string NvrtcCompiler::compile(const std::string& source,
         return bytes;
     };
     if (result != 0) {
-        fail(ErrorKind::device, "{} failed with {}:\n{}", version(),
-             api.nvrtcGetErrorString(result),
+        fail(kernel.empty() ? ErrorKind::device : ErrorKind::kernel, "{} failed with {}:\n{}",
+             version(), api.nvrtcGetErrorString(result),
              fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).c_str());
     }
-    return fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+    return {fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN), symbol};
 }
 
 }  // namespace fw::devices::cuda

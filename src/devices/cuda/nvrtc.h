@@ -23,9 +23,19 @@ public:
     /// For source that flopwise did not generate, with NVRTC's defaults unless `options` differ.
     std::string compile(const std::string& source, std::vector<std::string> options) const;
 
+    struct Named {
+        std::string cubin;
+        /// What the kernel is called in it.
+        std::string symbol;
+    };
+    /// For a user's own source. `kernel` may name a namespace or a template's arguments.
+    Named compile_kernel(const std::string& source, const std::string& kernel) const;
     std::string version() const;
 
 private:
+    Named compile(const std::string& source, std::vector<std::string> options,
+                  const std::string& kernel) const;
+
     std::shared_ptr<const NvrtcApi> nvrtc_;
     std::string architecture_option_;
 };

@@ -25,7 +25,7 @@ void with_both(const Gl& gl, const StreamView& view, GLuint words, bool gathers,
     with_mapping(gl, {words, 0}, view.stream_bytes(), gathers ? GL_MAP_WRITE_BIT : GL_MAP_READ_BIT,
                  [&](std::byte* stream) {
                      auto* first = reinterpret_cast<std::uint32_t*>(stream);
-                     if (view.buffer == 0) return use(first, nullptr, 0);
+
                      const Extent extent = extent_of(view.launch, view.operand, view.parameter.type,
                                                      view.parameter.width);
                      with_mapping(gl, {view.buffer, extent.begin}, extent.bytes(),
@@ -73,8 +73,7 @@ void with_mapping(const Gl& gl, Spot spot, std::size_t bytes, GLbitfield access,
 }
 
 bool StreamView::is_dense() const {
-    if (buffer == 0 || size_of(parameter.type) != 4 || stream.width != parameter.width)
-        return false;
+    if (size_of(parameter.type) != 4 || stream.width != parameter.width) return false;
     std::int64_t expected = 4L * parameter.width;
     for (int axis = launch.rank - 1; axis >= 0; expected *= launch.shape[axis--]) {
         if (launch.shape[axis] > 1 && operand.strides[axis] != expected) return false;
@@ -86,9 +85,7 @@ void StreamView::gather(const Gl& gl, GLuint words) const {
     with_both(gl, *this, words, true,
               [&](std::uint32_t* word, const std::byte* array, std::int64_t begin) {
                   for_each_position(*this, [&](std::int64_t at) {
-                      *word++ = array != nullptr
-                                    ? Scalar::load(parameter.type, array + (at - begin)).as_signed()
-                                    : at;
+                      *word++ = Scalar::load(parameter.type, array + (at - begin)).as_signed();
                   });
               });
 }

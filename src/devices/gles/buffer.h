@@ -31,7 +31,7 @@ struct StreamView {
     const Operand& operand;
     const ir::Parameter& parameter;
     const codegen::source::Stream& stream;
-    /// 0 for an index.
+
     GLuint buffer;
 
     bool is_dense() const;

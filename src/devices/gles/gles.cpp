@@ -49,10 +49,12 @@ public:
         features = {
             .has_float64 = false,
             .has_int64 = false,
+            .can_scatter = false,
             .flushes_subnormals = true,
             .is_software = is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader")};
         // This bounds the temporary streams of a launch.
         limits.most_elements = 1 << 24;
+        limits.sweeps = source::feedback_sweeps;
         // Mesa crashes on an attribute's offset beyond 2^31.
         limits.most_array_bytes = (std::size_t{1} << 31) - 2 * vertex_bytes;
         if (!features.is_software)

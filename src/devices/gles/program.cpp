@@ -8,6 +8,7 @@ namespace fw::devices::gles {
 namespace {
 
 using codegen::source::Stream;
+using codegen::source::Word;
 
 /// What a launch needs of its kernel, which may be gone by the time that it runs.
 struct Shaders {
@@ -39,10 +40,16 @@ public:
         };
 
         const auto& plan = shaders_->plan;
+
         Renderer::Job job{plan, shaders_->programs, launch_.elements()};
-        for (const std::uint32_t i : plan.numbers) {
-            job.numbers.emplace_back(operands_[i].origin,
-                                     shaders_->variant.bindings[i].access != Access::scalar);
+        for (const Word& word : plan.words) {
+            if (word.kind == Word::Kind::buffer) {
+                const Extent reach = operands_[word.parameter].reach;
+                const std::int64_t begin = reach.begin - reach.begin % vector_alignment;
+                job.tables.push_back(
+                    {job.words.size(), {buffers_[word.parameter], begin}, reach.end - begin});
+            }
+            job.words.push_back(value_of(word));
         }
         for (const Stream& stream : plan.inputs) {
             const StreamView view = view_of(stream);
@@ -61,6 +68,12 @@ public:
     }
 
 private:
+    std::int64_t value_of(const Word& word) const {
+        if (word.kind == Word::Kind::length) return launch_.shape[word.axis];
+        const Operand& operand = operands_[word.parameter];
+        return word.kind == Word::Kind::stride ? operand.strides[word.axis] : operand.origin;
+    }
+
     StreamView view_of(const Stream& stream) const {
         const std::uint32_t i = stream.parameter.value();
         return {launch_, operands_[i], shaders_->parameters[i], stream, buffers_[i]};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <bit>
+#include <memory>
 #include "support/fail.h"
 
 namespace fw::devices::gles {
@@ -26,6 +28,10 @@ Renderer::Renderer(const Gl& gl) : gl_(gl) {
     std::array<GLint, 2> viewport{};
     gl.glGetIntegerv(GL_MAX_VIEWPORT_DIMS, viewport.data());
     most_rows_ = std::min({gl.integer(GL_MAX_TEXTURE_SIZE), viewport[1], 8192});
+    const int largest = gl.integer(GL_MAX_TEXTURE_SIZE);
+    tables_.width = std::bit_floor(static_cast<unsigned>(std::min(largest, 16384)));
+    // Drivers fail at 2 GiB.
+    most_table_rows_ = std::min<std::int64_t>(largest, (INT32_MAX / 16) / tables_.width);
     gl.glGenFramebuffers(1, &framebuffer_);
     for (GLuint& buffer : spill_) buffer = create_buffer(gl, row_bytes);
 }
@@ -35,7 +41,7 @@ void Renderer::bind(Texture& texture, std::int64_t rows) {
     gl_.glBindTexture(GL_TEXTURE_2D, texture.name);
     if (rows <= texture.rows) return;
     gl_.glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
-    gl_.glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, texture_width, rows, 0, GL_RGBA_INTEGER,
+    gl_.glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, texture.width, rows, 0, GL_RGBA_INTEGER,
                      GL_UNSIGNED_INT, nullptr);
     // With the default filters a texture is incomplete, and every fetch gives 0 without an error.
     gl_.glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
@@ -44,8 +50,9 @@ void Renderer::bind(Texture& texture, std::int64_t rows) {
     texture.rows = rows;
 }
 
-void Renderer::run(const Job& job) {
+void Renderer::run(Job& job) {
     const auto& plan = job.plan;
+    if (!job.tables.empty()) upload_tables(job);
     // Rows of texture for each row's worth of vertices or fragments.
     std::int64_t rows_each = plan.is_fragment ? 1 : 0;
     std::int64_t input_rows = 0;
@@ -61,16 +68,18 @@ void Renderer::run(const Job& job) {
 
     for (std::int64_t first = 0; first < job.elements; first += step) {
         const Batch batch{first, std::min(step, job.elements - first)};
-        std::vector<GLuint> words{static_cast<GLuint>(batch.count), 0};
-        for (const auto& [value, counts] : job.numbers)
-            words.push_back(value + (counts ? first : 0));
+        std::vector<GLuint> words{
+            static_cast<GLuint>(batch.count), 0, static_cast<GLuint>(first),
+            static_cast<GLuint>(std::countr_zero(static_cast<unsigned>(tables_.width)))};
+        words.insert(words.end(), job.words.begin(), job.words.end());
         upload_inputs(job, batch, words);
-        std::vector<GLuint> vectors(4 * words.size());
-        for (std::size_t i = 0; i < words.size(); ++i) vectors[4 * i] = words[i];
+        const std::int64_t vectors = pieces(std::ssize(words), 4);
+        words.resize(4 * vectors);
         for (std::size_t pass = 0; pass < job.programs.size(); ++pass) {
             gl_.glUseProgram(job.programs[pass]);
-            gl_.glUniform4uiv(gl_.glGetUniformLocation(job.programs[pass], "words"), words.size(),
-                              vectors.data());
+            gl_.glUniform4uiv(gl_.glGetUniformLocation(job.programs[pass], "words"), vectors,
+                              words.data());
+            gl_.glUniform1i(gl_.glGetUniformLocation(job.programs[pass], "tables"), 1);
             plan.is_fragment ? render(job, batch, pass) : capture(job, batch, pass);
         }
     }
@@ -87,21 +96,48 @@ void Renderer::upload_inputs(const Job& job, Batch batch, std::vector<GLuint>& w
     for (std::size_t i = plan.attribute_inputs; i < plan.inputs.size(); ++i) total += rows_of(i);
     bind(inputs_, std::min(total, most_rows_));
     std::int64_t row = 0;
-    for (std::size_t i = plan.attribute_inputs; i < plan.inputs.size(); row += rows_of(i++)) {
-        const Spot from = job.inputs[i] + batch.offset_in(plan.inputs[i]);
-        const std::int64_t vectors = pieces(batch.bytes_in(plan.inputs[i]), 16);
-        const std::int64_t whole = vectors / texture_width;
-        const auto upload = [&](std::int64_t skipped, std::int64_t width, std::int64_t height) {
-            if (width * height == 0) return;
-            gl_.glTexSubImage2D(GL_TEXTURE_2D, 0, 0, row + skipped, width, height, GL_RGBA_INTEGER,
-                                GL_UNSIGNED_INT, as_pointer(from.offset + skipped * row_bytes));
-        };
-        gl_.glBindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
-        upload(0, texture_width, whole);
-        upload(whole, vectors % texture_width, 1);
+    for (std::size_t i = plan.attribute_inputs; i < plan.inputs.size(); ++i) {
         words.push_back(row);
+        row = upload(inputs_, row, job.inputs[i] + batch.offset_in(plan.inputs[i]),
+                     batch.bytes_in(plan.inputs[i]));
     }
+}
+
+void Renderer::upload_tables(Job& job) {
+    const std::int64_t bytes_in_row = 16 * tables_.width;
+    std::int64_t rows = 0;
+    for (const Table& table : job.tables) rows += pieces(table.bytes, bytes_in_row);
+    if (rows > most_table_rows_) {
+        fail(ErrorKind::device,
+             "this OpenGL ES device's limit is {} bytes in the arrays that one kernel indexes or "
+             "reduces, and these have {}; use another device",
+             most_table_rows_ * bytes_in_row, rows * bytes_in_row);
+    }
+    gl_.glActiveTexture(GL_TEXTURE1);
+    const auto restore = [&](void*) { gl_.glActiveTexture(GL_TEXTURE0); };
+    const std::unique_ptr<void, decltype(restore)> cleanup(this, restore);
+    bind(tables_, std::max<std::int64_t>(rows, 1));
+    for (std::int64_t row = 0; const Table& table : job.tables) {
+        job.words[table.word] += row * bytes_in_row - table.start.offset;
+        row = upload(tables_, row, table.start, table.bytes);
+    }
+}
+
+std::int64_t Renderer::upload(const Texture& texture, std::int64_t row, Spot from,
+                              std::int64_t bytes) {
+    const std::int64_t vectors = pieces(bytes, 16);
+    const std::int64_t whole = vectors / texture.width;
+    const auto copy = [&](std::int64_t skipped, std::int64_t width, std::int64_t height) {
+        if (width * height == 0) return;
+        gl_.glTexSubImage2D(GL_TEXTURE_2D, 0, 0, row + skipped, width, height, GL_RGBA_INTEGER,
+                            GL_UNSIGNED_INT,
+                            as_pointer(from.offset + 16 * skipped * texture.width));
+    };
+    gl_.glBindBuffer(GL_PIXEL_UNPACK_BUFFER, from.buffer);
+    copy(0, texture.width, whole);
+    copy(whole, vectors % texture.width, 1);
     gl_.glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 0);
+    return row + pieces(vectors, texture.width);
 }
 
 void Renderer::capture(const Job& job, Batch batch, std::size_t pass) {

@@ -10,6 +10,15 @@ namespace fw::devices::gles {
 /// thread.
 class Renderer {
 public:
+    /// The bytes of an indexed array.
+    struct Table {
+        /// Holds the array's origin in its buffer, which the renderer turns into that in the
+        /// texture.
+        std::size_t word;
+        Spot start;
+        std::int64_t bytes;
+    };
+
     struct Job {
         const codegen::source::Feedback& plan;
         const std::vector<GLuint>& programs;
@@ -17,17 +26,19 @@ public:
         std::vector<Spot> inputs = {};
         /// No two are in one buffer, and none is in an input's.
         std::vector<Spot> outputs = {};
-        /// For each of the plan's numbers, its value and whether it counts up.
-        std::vector<std::pair<std::uint32_t, bool>> numbers = {};
+        /// The value of each of the plan's words.
+        std::vector<GLuint> words = {};
+        std::vector<Table> tables = {};
     };
 
     explicit Renderer(const Gl& gl);
 
-    void run(const Job& job);
+    void run(Job& job);
 
 private:
-    /// It grows as needed, and is `texture_width` vectors wide.
+    /// It grows as needed.
     struct Texture {
+        std::int64_t width = codegen::source::texture_width;
         GLuint name = 0;
         std::int64_t rows = 0;
     };
@@ -46,6 +57,9 @@ private:
     };
 
     void bind(Texture& texture, std::int64_t rows);
+    /// Copies to the bound texture from the start of a row, and returns the next free row.
+    std::int64_t upload(const Texture& texture, std::int64_t row, Spot from, std::int64_t bytes);
+    void upload_tables(Job& job);
     void upload_inputs(const Job& job, Batch batch, std::vector<GLuint>& words);
     void capture(const Job& job, Batch batch, std::size_t pass);
     void render(const Job& job, Batch batch, std::size_t pass);
@@ -53,6 +67,8 @@ private:
     const Gl& gl_;
     std::int64_t most_rows_;
     Texture inputs_;
+    Texture tables_;
+    std::int64_t most_table_rows_;
     std::array<Texture, 4> targets_;
     GLuint framebuffer_ = 0;
     /// The last vertex or row would overrun its array, so it goes here and is copied.

@@ -17,6 +17,8 @@ std::unique_ptr<Memory> allocate_on_host(std::size_t bytes);
 /// What the devices that run on the host's own cores and memory have in common.
 class HostDevice : public Device {
 public:
+    HostDevice() { features.can_print = true; }
+
     bool is_host() const final { return true; }
     std::unique_ptr<Memory> allocate(std::size_t bytes) final { return allocate_on_host(bytes); }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) final;

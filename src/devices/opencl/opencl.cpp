@@ -17,10 +17,15 @@ public:
     OpenclDevice(const Api& api, cl_device_id id) : api_(api), id_(id) {
         const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
         features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+        features.has_long_atomics =
+            api.text(id, CL_DEVICE_EXTENSIONS).find("cl_khr_int64_base_atomics") !=
+            std::string::npos;
         features.flushes_subnormals = (floats & CL_FP_DENORM) == 0;
         features.is_software =
             (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
         limits.most_elements = std::int64_t{1} << 31;
+        // On a CPU, barriers are slow to run and slower to compile.
+        limits.sweeps = source::grid_sweeps(features.is_software ? 4 : largest_group());
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
         if (!features.is_software)
@@ -61,6 +66,10 @@ public:
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
         return load_binary(context(), code, blob);
     }
+    std::unique_ptr<NativeKernel> load_source(const std::string& text,
+                                              const std::string& name) override {
+        return load_native(context(), text, name);
+    }
     std::unique_ptr<Fence> make_fence() override { return make_marker(context()); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
@@ -72,9 +81,11 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
-        const auto largest = api_.number<std::size_t>(id_, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-        return source::grid_tunings(code.function, code.variant,
-                                    static_cast<int>(std::min<std::size_t>(largest, 1024)));
+        return source::grid_tunings(code.function, code.variant, largest_group());
+    }
+    int largest_group() const {
+        return static_cast<int>(std::min<std::size_t>(
+            api_.number<std::size_t>(id_, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
     }
 
     std::string generate(const Code& code) const override {

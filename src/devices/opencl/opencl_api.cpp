@@ -2,13 +2,16 @@
 
 #include <array>
 
+#include <vector>
 #include "support/fail.h"
 
 namespace fw::devices::opencl {
 
 std::string Api::text(cl_device_id device, cl_device_info which) const {
-    std::array<char, 512> buffer{};
-    clGetDeviceInfo(device, which, buffer.size() - 1, buffer.data(), nullptr);
+    std::size_t size = 0;
+    clGetDeviceInfo(device, which, 0, nullptr, &size);
+    std::vector<char> buffer(size + 1);
+    clGetDeviceInfo(device, which, size, buffer.data(), nullptr);
     return buffer.data();
 }
 

@@ -2,13 +2,15 @@
 
 #include "codegen/source/grid.h"
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::devices::opencl {
 namespace {
 
 using codegen::source::Word;
 
-std::shared_ptr<_cl_program> build(const Context& context, cl_program created, cl_int result) {
+std::shared_ptr<_cl_program> build(const Context& context, cl_program created, cl_int result,
+                                   ErrorKind fault = ErrorKind::device) {
     const Api& api = context.api;
     auto program = context.own(created, api.clReleaseProgram);
     check(result, "create a program");
@@ -25,7 +27,7 @@ std::shared_ptr<_cl_program> build(const Context& context, cl_program created, c
     api.clGetProgramBuildInfo(created, context.id, CL_PROGRAM_BUILD_LOG, 0, nullptr, &size);
     std::string log(size, '\0');
     api.clGetProgramBuildInfo(created, context.id, CL_PROGRAM_BUILD_LOG, size, log.data(), nullptr);
-    fail(ErrorKind::device, "OpenCL could not build a kernel (error {}):\n{}", result, log.c_str());
+    fail(fault, "OpenCL could not build a kernel (error {}):\n{}", result, log.c_str());
 }
 
 class Kernel final : public Program {
@@ -102,6 +104,68 @@ private:
     std::shared_ptr<_cl_kernel> kernel_;
 };
 
+class UsersKernel final : public NativeKernel {
+public:
+    UsersKernel(const Context& context, const std::string& source, const std::string& name)
+        : context_(context), api_(context.api) {
+        const char* text = source.c_str();
+        cl_int result = CL_SUCCESS;
+        cl_program created =
+            api_.clCreateProgramWithSource(context.context, 1, &text, nullptr, &result);
+        program_ = build(context, created, result, ErrorKind::kernel);
+        kernel_ =
+            context.own(api_.clCreateKernel(created, name.c_str(), &result), api_.clReleaseKernel);
+        if (result == CL_INVALID_KERNEL_NAME)
+            fail(ErrorKind::kernel, "the source has no kernel '{}'", name);
+        check(result, "find a kernel");
+        check(api_.clGetKernelInfo(kernel_.get(), CL_KERNEL_NUM_ARGS, sizeof parameters_,
+                                   &parameters_, nullptr),
+              "describe a kernel");
+    }
+
+    void dispatch(const Dispatch& dispatch) override {
+        require_grid_room(dispatch, {UINT32_MAX, UINT32_MAX, UINT32_MAX},
+                          api_.number<std::size_t>(context_.id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+        const bool has_block = !dispatch.parameters.empty();
+        if (dispatch.arrays.size() + (has_block ? 1 : 0) != parameters_) {
+            fail(ErrorKind::argument, "the kernel has {}, but is given {} and {} block",
+                 count_of(parameters_, "parameter"), count_of(dispatch.arrays.size(), "array"),
+                 has_block ? "a" : "no");
+        }
+        cl_uint position = 0;
+        const auto pass = [&](std::span<const std::byte> bytes) {
+            if (api_.clSetKernelArg(kernel_.get(), position++, bytes.size(), bytes.data()) ==
+                CL_SUCCESS)
+                return;
+            fail(
+                ErrorKind::argument,
+                "the kernel's parameter {} does not take the {} bytes of parameters or array given",
+                position, bytes.size());
+        };
+        for (const Memory* array : dispatch.arrays)
+            pass(std::as_bytes(std::span<const cl_mem>(std::array{Buffer::of(*array)})));
+        if (has_block) pass(dispatch.parameters);
+
+        std::array<std::size_t, 3> group{};
+        std::array<std::size_t, 3> all{};
+        for (std::size_t axis = 0; axis < all.size(); ++axis) {
+            group[axis] = dispatch.group_size[axis];
+            all[axis] = group[axis] * dispatch.groups[axis];
+        }
+        check(api_.clEnqueueNDRangeKernel(context_.queue, kernel_.get(), all.size(), nullptr,
+                                          all.data(), group.data(), 0, nullptr, nullptr),
+              "launch a kernel");
+        check(api_.clFlush(context_.queue), "start its work");
+    }
+
+private:
+    const Context& context_;
+    const Api& api_;
+    std::shared_ptr<_cl_program> program_;
+    std::shared_ptr<_cl_kernel> kernel_;
+    cl_uint parameters_ = 0;
+};
+
 }  // namespace
 
 std::string compile_source(const Context& context, const std::string& source) {
@@ -126,6 +190,11 @@ std::string compile_source(const Context& context, const std::string& source) {
 std::unique_ptr<Program> load_binary(Context& context, const Code& code,
                                      const std::string& binary) {
     return std::make_unique<Kernel>(context, code, binary);
+}
+
+std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& source,
+                                          const std::string& name) {
+    return std::make_unique<UsersKernel>(context, source, name);
 }
 
 }  // namespace fw::devices::opencl

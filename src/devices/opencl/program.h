@@ -9,4 +9,8 @@ std::string compile_source(const Context& context, const std::string& source);
 
 std::unique_ptr<Program> load_binary(Context& context, const Code& code, const std::string& binary);
 
+/// Its parameters are a global pointer for each array, and then any block, by value.
+std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& source,
+                                          const std::string& name);
+
 }  // namespace fw::devices::opencl

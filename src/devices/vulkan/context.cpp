@@ -102,6 +102,7 @@ void Context::create_device(std::uint32_t family) {
     wanted.features.shaderInt64 = wanted_12.bufferDeviceAddress = wanted_12.timelineSemaphore =
         VK_TRUE;
     wanted.features.shaderFloat64 = adapter.features.shaderFloat64;
+    wanted_12.shaderBufferInt64Atomics = adapter.features_12.shaderBufferInt64Atomics;
     wanted_11.storageBuffer16BitAccess = adapter.features_11.storageBuffer16BitAccess;
     wanted_12.storageBuffer8BitAccess = adapter.features_12.storageBuffer8BitAccess;
 

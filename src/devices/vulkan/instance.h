@@ -24,7 +24,9 @@ namespace fw::devices::vulkan {
     X(vkMapMemory) X(vkGetBufferDeviceAddress) X(vkCreateShaderModule) X(vkDestroyShaderModule)    \
     X(vkCreatePipelineLayout) X(vkCreatePipelineCache) X(vkGetPipelineCacheData)                   \
     X(vkDestroyPipelineCache) X(vkCreateComputePipelines) X(vkDestroyPipeline)                     \
-    X(vkGetPhysicalDeviceProperties2)
+    X(vkCreateDescriptorSetLayout) X(vkDestroyDescriptorSetLayout) X(vkDestroyPipelineLayout)      \
+    X(vkCreateDescriptorPool) X(vkDestroyDescriptorPool) X(vkAllocateDescriptorSets)               \
+    X(vkUpdateDescriptorSets) X(vkCmdBindDescriptorSets) X(vkGetPhysicalDeviceProperties2)
 // clang-format on
 
 /// The process's one instance, and its functions. With FLOPWISE_VULKAN_VALIDATE set, it has the

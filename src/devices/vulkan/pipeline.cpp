@@ -12,40 +12,6 @@ namespace {
 using codegen::source::most_pushed_words;
 using codegen::source::Word;
 
-/// Uses what `cached` holds, if this driver wrote it, and replaces it with the cache afterwards.
-VkPipeline create_pipeline(const Context& context, const std::string& spirv, std::string& cached) {
-    const Instance& vk = context.vk;
-    auto info = blank<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
-    info.layout = context.layout;
-    info.stage =
-        blank<VkPipelineShaderStageCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO);
-    info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
-    info.stage.pName = "main";
-    auto shader = blank<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    shader.codeSize = spirv.size();
-    shader.pCode = reinterpret_cast<const std::uint32_t*>(spirv.data());
-    check(vk.vkCreateShaderModule(context.device, &shader, nullptr, &info.stage.module),
-          "load a shader");
-
-    auto contents = blank<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
-    contents.initialDataSize = cached.size();
-    contents.pInitialData = cached.data();
-    VkPipelineCache cache = VK_NULL_HANDLE;
-    VkPipeline pipeline = VK_NULL_HANDLE;
-    VkResult result = vk.vkCreatePipelineCache(context.device, &contents, nullptr, &cache);
-    if (result == VK_SUCCESS)
-        result = vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline);
-    if (std::size_t size = 0; result == VK_SUCCESS) {
-        vk.vkGetPipelineCacheData(context.device, cache, &size, nullptr);
-        cached.resize(size);
-        vk.vkGetPipelineCacheData(context.device, cache, &size, cached.data());
-    }
-    vk.vkDestroyPipelineCache(context.device, cache, nullptr);
-    vk.vkDestroyShaderModule(context.device, info.stage.module, nullptr);
-    check(result, "compile a kernel");
-    return pipeline;
-}
-
 class Pipeline final : public Program {
 public:
     Pipeline(Context& context, const Buffer& status, const Code& code, const std::string& blob)
@@ -57,7 +23,7 @@ public:
             overflow_ = Buffer::allocate(context, 8 * words_.size(), Buffer::Place::device);
         }
         std::vector<std::string> parts = unpack_blobs(blob);
-        pipeline_ = create_pipeline(context, parts.at(0), parts.at(1));
+        pipeline_ = create_pipeline(context, context.layout, parts.at(0), parts.at(1));
     }
     ~Pipeline() override {
         context_.retire([&context = context_, pipeline = pipeline_] {
@@ -103,10 +69,44 @@ private:
 
 }  // namespace
 
+VkPipeline create_pipeline(const Context& context, VkPipelineLayout layout,
+                           const std::string& spirv, std::string& cached) {
+    const Instance& vk = context.vk;
+    auto info = blank<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
+    info.layout = layout;
+    info.stage =
+        blank<VkPipelineShaderStageCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO);
+    info.stage.stage = VK_SHADER_STAGE_COMPUTE_BIT;
+    info.stage.pName = "main";
+    auto shader = blank<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+    shader.codeSize = spirv.size();
+    shader.pCode = reinterpret_cast<const std::uint32_t*>(spirv.data());
+    check(vk.vkCreateShaderModule(context.device, &shader, nullptr, &info.stage.module),
+          "load a shader");
+
+    auto contents = blank<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
+    contents.initialDataSize = cached.size();
+    contents.pInitialData = cached.data();
+    VkPipelineCache cache = VK_NULL_HANDLE;
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    VkResult result = vk.vkCreatePipelineCache(context.device, &contents, nullptr, &cache);
+    if (result == VK_SUCCESS)
+        result = vk.vkCreateComputePipelines(context.device, cache, 1, &info, nullptr, &pipeline);
+    if (std::size_t size = 0; result == VK_SUCCESS) {
+        vk.vkGetPipelineCacheData(context.device, cache, &size, nullptr);
+        cached.resize(size);
+        vk.vkGetPipelineCacheData(context.device, cache, &size, cached.data());
+    }
+    vk.vkDestroyPipelineCache(context.device, cache, nullptr);
+    vk.vkDestroyShaderModule(context.device, info.stage.module, nullptr);
+    check(result, "compile a kernel");
+    return pipeline;
+}
+
 std::string compile_pipeline(Context& context, const std::string& glsl) {
-    std::array<std::string, 2> parts{compile_glsl(glsl)};
-    context.vk.vkDestroyPipeline(context.device, create_pipeline(context, parts[0], parts[1]),
-                                 nullptr);
+    std::array<std::string, 2> parts{compile_glsl(glsl, ErrorKind::internal)};
+    context.vk.vkDestroyPipeline(
+        context.device, create_pipeline(context, context.layout, parts[0], parts[1]), nullptr);
     return pack_blobs(parts);
 }
 

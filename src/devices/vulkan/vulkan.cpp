@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/source/grid.h"
+#include "devices/vulkan/native.h"
 #include "devices/vulkan/pipeline.h"
 #include "devices/vulkan/spirv.h"
 #include "support/fail.h"
@@ -46,11 +47,13 @@ public:
         features.has_float64 = adapter.features.shaderFloat64 != 0;
         features.has_narrow_storage = adapter.features_11.storageBuffer16BitAccess != 0 &&
                                       adapter.features_12.storageBuffer8BitAccess != 0;
+        features.has_long_atomics = adapter.features_12.shaderBufferInt64Atomics != 0;
         features.flushes_subnormals = true;
         features.is_software = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
         // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
         limits.most_elements = std::int64_t{1} << 31;
         limits.most_array_bytes = adapter.largest_allocation;
+        limits.sweeps = source::grid_sweeps(largest_group());
         if (!features.is_software) {
             limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
                                    ? most_work_if_discrete
@@ -86,6 +89,10 @@ public:
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
         return load_pipeline(opened().context, *opened().status, code, blob);
     }
+    std::unique_ptr<NativeKernel> load_source(const std::string& text,
+                                              const std::string& name) override {
+        return load_native(opened().context, text, name);
+    }
     std::unique_ptr<Fence> make_fence() override {
         return std::make_unique<TimelineFence>(opened().context);
     }
@@ -108,10 +115,12 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
+        return source::grid_tunings(code.function, code.variant, largest_group());
+    }
+    int largest_group() const {
         const VkPhysicalDeviceLimits& most = adapter_.properties.limits;
-        const auto largest =
-            std::min({most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U});
-        return source::grid_tunings(code.function, code.variant, static_cast<int>(largest));
+        return static_cast<int>(std::min(
+            {most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U}));
     }
 
     std::string generate(const Code& code) const override {

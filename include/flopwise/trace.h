@@ -1,0 +1,165 @@
+// Kernels from C++ lambdas.
+#pragma once
+
+#include <initializer_list>
+#include <tuple>
+#include <utility>
+#include "flopwise/kernel.h"
+
+namespace fw {
+
+class Traced;
+
+namespace detail {
+
+/// Takes down what this thread does to Traced values while it lasts. Not for use on its own.
+class FLOPWISE_API Recording {
+public:
+    Recording();
+    ~Recording();
+    Recording(const Recording&) = delete;
+    Recording& operator=(const Recording&) = delete;
+
+    static Traced input();
+    static Traced call(std::string_view name, std::initializer_list<Traced> args);
+    static Traced cast(const Traced& value, DType type);
+    /// Replaces each first value with the loop's variable.
+    static void begin_loop(std::span<Traced> variables);
+    static void test_loop(const Traced& goes_on);
+    static void end_loop(std::span<const Traced> next_values);
+    static Kernel finish(std::span<const Traced> outputs, const Options& options);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace detail
+
+/// A number that a traced lambda computes with. It has no value until the kernel runs, so it cannot
+/// be the condition of an `if` or a loop: use `select` and `loop`.
+class Traced {
+public:
+    Traced() : Traced(0) {}
+    template <Element T>
+    Traced(T number) : dtype_(dtype_of<T>()) {
+        std::memcpy(&bits_, &number, sizeof number);
+    }
+
+    // clang-format off
+#define FW_UNARY(op) \
+    friend Traced operator op(const Traced& a) { return detail::Recording::call(#op, {a}); }
+#define FW_BINARY(op)                                             \
+    friend Traced operator op(const Traced& a, const Traced& b) { \
+        return detail::Recording::call(#op, {a, b});              \
+    }
+#define FW_ASSIGNING(op) \
+    FW_BINARY(op) Traced& operator op##=(const Traced& b) { return *this = *this op b; }
+    FW_UNARY(-) FW_UNARY(!) FW_UNARY(~)
+    FW_BINARY(<) FW_BINARY(<=) FW_BINARY(>) FW_BINARY(>=) FW_BINARY(==) FW_BINARY(!=)
+    FW_BINARY(&&) FW_BINARY(||)
+    FW_ASSIGNING(+) FW_ASSIGNING(-) FW_ASSIGNING(*) FW_ASSIGNING(/) FW_ASSIGNING(%)
+    FW_ASSIGNING(&) FW_ASSIGNING(|) FW_ASSIGNING(^) FW_ASSIGNING(<<) FW_ASSIGNING(>>)
+#undef FW_UNARY
+#undef FW_BINARY
+#undef FW_ASSIGNING
+    // clang-format on
+
+    private : friend class detail::Recording;
+
+    /// Which recording it is a step of, or 0 for a number of C++'s.
+    std::uint64_t recording_ = 0;
+    /// The step, or the number's bits.
+    std::uint64_t bits_ = 0;
+    DType dtype_;
+};
+
+// clang-format off
+#define FW_FUNCTION_1(name) \
+    inline Traced name(const Traced& x) { return detail::Recording::call(#name, {x}); }
+#define FW_FUNCTION_2(name)                                \
+    inline Traced name(const Traced& x, const Traced& y) { \
+        return detail::Recording::call(#name, {x, y});     \
+    }
+#define FW_FUNCTION_3(name)                                                 \
+    inline Traced name(const Traced& x, const Traced& y, const Traced& z) { \
+        return detail::Recording::call(#name, {x, y, z});                   \
+    }
+FW_FUNCTION_1(abs) FW_FUNCTION_1(sqrt) FW_FUNCTION_1(rsqrt) FW_FUNCTION_1(cbrt) FW_FUNCTION_1(exp)
+FW_FUNCTION_1(exp2) FW_FUNCTION_1(expm1) FW_FUNCTION_1(log) FW_FUNCTION_1(log2) FW_FUNCTION_1(log10)
+FW_FUNCTION_1(log1p) FW_FUNCTION_1(sin) FW_FUNCTION_1(cos) FW_FUNCTION_1(tan) FW_FUNCTION_1(asin)
+FW_FUNCTION_1(acos) FW_FUNCTION_1(atan) FW_FUNCTION_1(sinh) FW_FUNCTION_1(cosh) FW_FUNCTION_1(tanh)
+FW_FUNCTION_1(asinh) FW_FUNCTION_1(acosh) FW_FUNCTION_1(atanh) FW_FUNCTION_1(erf)
+FW_FUNCTION_1(erfc) FW_FUNCTION_1(floor) FW_FUNCTION_1(ceil) FW_FUNCTION_1(trunc)
+FW_FUNCTION_1(round) FW_FUNCTION_1(rint) FW_FUNCTION_1(isnan) FW_FUNCTION_1(isinf)
+FW_FUNCTION_1(isfinite) FW_FUNCTION_1(signbit)
+FW_FUNCTION_2(min) FW_FUNCTION_2(max) FW_FUNCTION_2(fmin) FW_FUNCTION_2(fmax) FW_FUNCTION_2(pow)
+FW_FUNCTION_2(hypot) FW_FUNCTION_2(atan2) FW_FUNCTION_2(fmod) FW_FUNCTION_2(copysign)
+FW_FUNCTION_3(fma) FW_FUNCTION_3(clamp)
+/// `x ? y : z`, with both sides computed.
+FW_FUNCTION_3(select)
+#undef FW_FUNCTION_1
+#undef FW_FUNCTION_2
+#undef FW_FUNCTION_3
+    // clang-format on
+
+    /// Converts as the kernel language does, and sets the type of an output.
+    template <Element T>
+    Traced cast(const Traced& value) {
+    return detail::Recording::cast(value, dtype_of<T>());
+}
+
+namespace detail {
+
+/// One value, or each of a tuple, a pair or an array.
+template <class Values>
+auto as_array(const Values& values) {
+    if constexpr (std::is_convertible_v<Values, Traced>) {
+        return std::array{Traced(values)};
+    } else {
+        return std::apply([](const auto&... each) { return std::array{Traced(each)...}; }, values);
+    }
+}
+
+template <std::size_t>
+using Input = Traced;
+
+/// The fewest arguments that the function can be called with.
+template <class Function, std::size_t... i>
+constexpr std::size_t arity(std::index_sequence<i...> /*tried*/) {
+    static_assert(sizeof...(i) <= 32, "fw::trace needs a lambda of up to 32 `auto` parameters");
+    if constexpr (sizeof...(i) > 32 || std::is_invocable_v<Function, Input<i>&...>) {
+        return sizeof...(i);
+    } else {
+        return arity<Function>(std::make_index_sequence<sizeof...(i) + 1>());
+    }
+}
+
+}  // namespace detail
+
+/// `while (goes_on(variables...)) variables = step(variables...)`, for each element on its own.
+/// `first` is a tuple of the variables' first values, and the result an array of their last.
+template <class First, class Test, class Step>
+auto loop(const First& first, Test goes_on, Step step) {
+    auto variables = detail::as_array(first);
+    detail::Recording::begin_loop(variables);
+    // Each gets copies, which it may change.
+    auto tested = variables;
+    auto stepped = variables;
+    detail::Recording::test_loop(std::apply(goes_on, tested));
+    const decltype(variables) next = detail::as_array(std::apply(step, stepped));
+    detail::Recording::end_loop(next);
+    return variables;
+}
+
+/// Calls the lambda once, now, and makes a kernel of what it does to its arguments. It returns one
+/// output, or a tuple of them. The arrays that the kernel is called on give it its types.
+template <class Function>
+Kernel trace(Function function, const Options& options = {}) {
+    const detail::Recording recording;
+    std::array<Traced, detail::arity<Function&>(std::index_sequence<>())> inputs;
+    for (Traced& input : inputs) input = detail::Recording::input();
+    return detail::Recording::finish(detail::as_array(std::apply(function, inputs)), options);
+}
+
+}  // namespace fw

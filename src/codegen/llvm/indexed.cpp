@@ -1,0 +1,275 @@
+#include "codegen/llvm/indexed.h"
+#include <algorithm>
+#include <cstddef>
+
+namespace fw::codegen::llvm {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+constexpr int deepest_ramp = 24;
+
+Reg operation(Writer& out, Op op, Type type, std::vector<Reg> args) {
+    return write_operation(out, {.op = op, .type = type}, std::move(args));
+}
+
+}  // namespace
+
+IndexedArrays::IndexedArrays(Writer& out, const ir::Function& function)
+    : out_(out), function_(function) {
+    for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
+        if (!function.parameters[i].is_indexed) continue;
+        arrays_[i] = {
+            out.value("inttoptr i64 {} to ptr", cursor_field(out, i, offsetof(Cursor, at))),
+            out.value("icmp ne i64 {}, 0", cursor_field(out, i, offsetof(Cursor, is_private)))};
+    }
+}
+
+void IndexedArrays::start(const Chunk& chunk) {
+    chunk_ = chunk;
+    for (auto& entry : arrays_) entry.second.furthest = out_.variable(Type::uint64, false);
+}
+
+void IndexedArrays::finish() {
+    for (const auto& [i, array] : arrays_) {
+        if (!array.has_ramps) continue;
+        out_.prefetch_beyond(out_.value("inttoptr {} to ptr", out_.typed(out_.get(array.furthest))),
+                             out_.layout.lanes * size_of(function_.parameters[i].type));
+    }
+}
+
+/// Of a stencil's reads, only the furthest meets new memory. A reduction's all do.
+void IndexedArrays::look_ahead(const ir::Inst& read, const Reg& first) {
+    const ir::Parameter& parameter = function_.parameters[read.ref];
+    if (parameter.whole_axes == 0)
+        return out_.prefetch_beyond(pointer(read, first),
+                                    out_.layout.lanes * size_of(parameter.type));
+    Array& array = arrays_.at(read.ref);
+    const Reg address{out_.value("ptrtoint ptr {} to i64", pointer(read, first)), Type::uint64};
+    out_.set(array.furthest,
+             operation(out_, Op::max, Type::uint64, {out_.get(array.furthest), address}));
+    array.has_ramps = true;
+}
+
+Reg IndexedArrays::access(const ir::Inst& inst, const Mask& mask, RegOf reg) {
+    if (inst.op != Op::write)
+        return inst.op == Op::read ? read(inst, mask, reg) : update(inst, mask, reg);
+    write(inst, mask, reg);
+    return {};
+}
+
+/// `is_capped` says that the caller will make sure that the last lane has not wrapped.
+std::optional<IndexedArrays::Ramp> IndexedArrays::ramp_of(ir::Value value, RegOf reg, int depth,
+                                                          bool is_capped) {
+    if (const auto input = ramps_.find(value); input != ramps_.end()) {
+        return Ramp{input->second, out_.value("xor i1 {}, true", chunk_.is_part)};
+    }
+    const ir::Inst& inst = function_[value];
+    const auto is_varying = [&](ir::Value arg) { return reg(arg).varying; };
+    if (!is_pure(inst.op) || !is_integer(inst.type) || depth == deepest_ramp ||
+        std::ranges::count_if(inst.args, is_varying) != 1)
+        return std::nullopt;
+    const std::size_t which = is_varying(inst.args[0]) ? 0 : 1;
+    const bool clamps = (inst.op == Op::min || inst.op == Op::max) && inst.type == Type::int32;
+    const bool widens = inst.op == Op::convert && size_of(inst.type) == 8;
+    const bool keeps_steps = inst.op == Op::add || (inst.op == Op::sub && which == 0) ||
+                             inst.op == Op::bitcast || inst.op == Op::convert;
+    if ((!keeps_steps && !clamps) || (widens && reg(inst.args[0]).type != Type::int32))
+        return std::nullopt;
+    std::optional<Ramp> ramp = ramp_of(inst.args[which], reg, depth + 1, inst.op == Op::min);
+    if (!ramp) return std::nullopt;
+
+    std::vector<Reg> args;
+    for (const ir::Value arg : inst.args) args.push_back(is_varying(arg) ? ramp->first : reg(arg));
+    if (inst.op == Op::min) require_at_most(*ramp, args[1 - which]);
+    if (widens || (inst.op == Op::max && !is_capped))
+        require_at_most(*ramp, Writer::constant(Scalar::of(INT32_MAX)));
+    if (inst.op == Op::max)
+        ramp->holds =
+            out_.value("and i1 {}, {}", ramp->holds,
+                       operation(out_, Op::le, Type::boolean, {args[1 - which], ramp->first}).name);
+    if (!clamps) ramp->first = operation(out_, inst.op, inst.type, std::move(args));
+    return ramp;
+}
+
+void IndexedArrays::require_at_most(Ramp& ramp, const Reg& highest) {
+    const auto wide = [&](const Reg& x) { return out_.value("sext {} to i64", out_.typed(x)); };
+    const std::string highest_first =
+        out_.value("sub i64 {}, {}", wide(highest), out_.layout.lanes - 1);
+    ramp.holds = out_.value("and i1 {}, {}", ramp.holds,
+                            out_.value("icmp sle i64 {}, {}", wide(ramp.first), highest_first));
+}
+
+/// Every lane's value of what is usually a ramp. Computed where it is needed, it costs the usual
+/// path nothing.
+Reg IndexedArrays::recompute(ir::Value ramp, RegOf reg) {
+    const ir::Inst& inst = function_[ramp];
+    if (const auto input = ramps_.find(ramp); input != ramps_.end()) {
+        const Reg last{out_.value("trunc i64 {} to i32", out_.value("sub i64 {}, 1", chunk_.count)),
+                       Type::int32};
+        const Reg lane = operation(out_, Op::min, Type::int32, {out_.lane_numbers(), last});
+        return operation(
+            out_, Op::add, inst.type,
+            {input->second,
+             inst.type == lane.type ? lane : operation(out_, Op::convert, inst.type, {lane})});
+    }
+    std::vector<Reg> args;
+    for (const ir::Value arg : inst.args)
+        args.push_back(reg(arg).varying ? recompute(arg, reg) : reg(arg));
+    return operation(out_, inst.op, inst.type, std::move(args));
+}
+
+void IndexedArrays::as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask,
+                               FunctionRef<void(const Reg&)> whole, FunctionRef<void()> otherwise) {
+    if (!ramp) return otherwise();
+    std::string fails = out_.value("xor i1 {}, true", ramp->holds);
+    if (mask)
+        fails = out_.value("or i1 {}, {}", fails,
+                           out_.any(operation(out_, Op::bit_not, Type::boolean, {*mask})));
+    out_.branch(fails, otherwise, [&] { whole(ramp->first); }, true);
+}
+
+/// Spare lanes are left out.
+void IndexedArrays::for_each_active_lane(const Mask& mask,
+                                         FunctionRef<void(const std::string&)> visit) {
+    const Reg active = mask ? out_.spill(*mask) : Reg();
+    out_.repeat(chunk_.count, 1, [&](const std::string& lane) {
+        mask ? out_.when(out_.get_lane(active, lane).name, [&] { visit(lane); }) : visit(lane);
+    });
+}
+
+std::string IndexedArrays::pointer(const ir::Inst& inst, const Reg& offset) {
+    return out_.value("getelementptr {}, ptr {}, {}",
+                      Writer::stored_type(function_.parameters[inst.ref].type),
+                      arrays_.at(inst.ref).origin, out_.typed(offset));
+}
+
+Reg IndexedArrays::load(const ir::Inst& inst, const Reg& offset, bool varying) {
+    const DType storage = function_.parameters[inst.ref].type;
+    const std::string bits =
+        out_.value("load {}, ptr {}, align 1", out_.widened(Writer::stored_type(storage), varying),
+                   pointer(inst, offset));
+    return out_.to_carrier(bits, storage, varying);
+}
+
+Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
+    const Reg offsets = reg(inst.args[0]);
+    if (!offsets.varying) return load(inst, offsets, false);
+    // Some lane has passed the check, so the array has an element at 0 for the others to read.
+    const auto safe = [&](const Reg& all) {
+        return mask ? out_.select(*mask, all, Writer::constant({all.type, 0})) : all;
+    };
+    const std::optional<Ramp> ramp = ramp_of(inst.args[0], reg);
+    if (!ramp) return gather(inst, safe(offsets));
+
+    const Reg result = out_.variable(inst.type, true);
+    // Without a fast instruction, a loop is as quick as a gather and far less code.
+    const auto lane_by_lane = [&] {
+        const Reg all = safe(recompute(inst.args[0], reg));
+        if (out_.isa == Isa::avx512) return out_.set(result, gather(inst, all));
+        const Reg each = out_.spill(all);
+        const Reg values = out_.spill(out_.get(result));
+        out_.repeat(std::to_string(out_.layout.lanes), 1, [&](const std::string& lane) {
+            out_.set_lane(values, lane, load(inst, out_.get_lane(each, lane), false));
+        });
+        out_.set(result, out_.unspill(values));
+    };
+    const auto whole = [&](const Reg& first) {
+        look_ahead(inst, first);
+        out_.set(result, load(inst, first, true));
+    };
+    as_ramp_or(ramp, mask, whole, lane_by_lane);
+    return out_.get(result);
+}
+
+Reg IndexedArrays::gather(const ir::Inst& inst, const Reg& offsets) {
+    const DType storage = function_.parameters[inst.ref].type;
+    const std::string vector = out_.widened(Writer::stored_type(storage), true);
+    const std::string all = out_.as_i1(out_.spread(Writer::constant(Scalar::of(true))));
+    const std::string bits =
+        out_.call(vector,
+                  fmt::format("llvm.masked.gather.{}.v{}p0", out_.suffix({{}, storage, true}),
+                              out_.layout.lanes),
+                  {{out_.widened("ptr", true), pointer(inst, offsets)},
+                   {"i32", "1"},
+                   {out_.widened("i1", true), all},
+                   {vector, "zeroinitializer"}});
+    return out_.to_carrier(bits, storage, true);
+}
+
+void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
+    const DType storage = function_.parameters[inst.ref].type;
+    const auto store = [&](const Reg& offset, const Reg& value) {
+        out_.statement("store {} {}, ptr {}, align 1",
+                       out_.widened(Writer::stored_type(storage), value.varying),
+                       out_.from_carrier(value, storage), pointer(inst, offset));
+    };
+    const Reg offsets = reg(inst.args[0]);
+    const Reg values = reg(inst.args[1]);
+    const auto lane_by_lane = [&] {
+        const Reg each_offset = out_.spill(offsets);
+        const Reg each_value = out_.spill(values);
+        for_each_active_lane(mask, [&](const std::string& lane) {
+            store(out_.get_lane(each_offset, lane), out_.get_lane(each_value, lane));
+        });
+    };
+    const auto whole = [&](const Reg& first) {
+        out_.prefetch_beyond(pointer(inst, first), out_.layout.lanes * size_of(storage));
+        store(first, out_.spread(values));
+    };
+    as_ramp_or(ramp_of(inst.args[0], reg), mask, whole, lane_by_lane);
+}
+
+Reg IndexedArrays::update(const ir::Inst& inst, const Mask& mask, RegOf reg) {
+    std::vector<Reg> spilled;
+    for (const ir::Value arg : inst.args) spilled.push_back(out_.spill(reg(arg)));
+    const Reg replaced = out_.spill(Writer::constant({inst.type, 0}));
+    const auto all_lanes = [&](bool is_private) {
+        for_each_active_lane(mask, [&](const std::string& lane) {
+            std::vector<Reg> args;
+            for (const Reg& arg : spilled) args.push_back(out_.get_lane(arg, lane));
+            out_.set_lane(replaced, lane, update_one(inst, args, is_private));
+        });
+    };
+    if (inst.op == Op::compare_swap) {
+        all_lanes(false);
+    } else {
+        out_.branch(
+            arrays_.at(inst.ref).is_private, [&] { all_lanes(true); }, [&] { all_lanes(false); });
+    }
+    // Spare lanes must go on repeating the last element.
+    const auto repeat_last = [&] {
+        const Reg last = out_.get_lane(replaced, out_.value("sub i64 {}, 1", chunk_.count));
+        out_.repeat(out_.value("sub i64 {}, {}", out_.layout.lanes, chunk_.count), 1,
+                    [&](const std::string& spare) {
+                        out_.set_lane(replaced, out_.value("add i64 {}, {}", chunk_.count, spare),
+                                      last);
+                    });
+    };
+    out_.when(chunk_.is_part, repeat_last, true);
+    return out_.unspill(replaced);
+}
+
+Reg IndexedArrays::update_one(const ir::Inst& inst, const std::vector<Reg>& args, bool is_private) {
+    const std::string at = pointer(inst, args[0]);
+    const std::string type = Writer::stored_type(inst.type);
+    if (inst.op == Op::compare_swap) {
+        const std::string outcome = out_.value("cmpxchg ptr {}, {}, {} monotonic monotonic", at,
+                                               out_.typed(args[1]), out_.typed(args[2]));
+        return {out_.value("extractvalue {{{}, i1}} {}, 0", type, outcome), inst.type};
+    }
+    const Op op = combining(inst.op);
+    if (is_private) {
+        Reg old{out_.value("load {}, ptr {}", type, at), inst.type};
+        out_.statement("store {}, ptr {}",
+                       out_.typed(operation(out_, op, inst.type, {old, args[1]})), at);
+        return old;
+    }
+    const char* sign = op == Op::add || is_signed_integer(inst.type) ? "" : "u";
+    return {out_.value("atomicrmw {}{} ptr {}, {} monotonic", is_float(inst.type) ? "f" : sign,
+                       info(op).name, at, out_.typed(args[1])),
+            inst.type};
+}
+
+}  // namespace fw::codegen::llvm

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include "codegen/llvm/transfer.h"
+
+namespace fw::codegen::llvm {
+
+/// Reads, writes and atomics at offsets that the kernel computes.
+///
+/// An offset that goes up by one from lane to lane is a ramp, and moves one vector. Whether it does
+/// may depend on the chunk, as at the edges of a clamped stencil, and is then tested in scalars.
+class IndexedArrays {
+public:
+    using Mask = std::optional<Reg>;
+    using RegOf = FunctionRef<Reg(ir::Value)>;
+
+    /// Reads the cursors, so it belongs before the loop.
+    IndexedArrays(Writer& out, const ir::Function& function);
+
+    /// These bracket each chunk.
+    void start(const Chunk& chunk);
+    void finish();
+
+    /// Says that an input is a ramp in any whole chunk.
+    void bind_ramp(ir::Value input, const Reg& first) { ramps_[input] = first; }
+
+    /// Returns the instruction's value, if it has one.
+    Reg access(const ir::Inst& inst, const Mask& mask, RegOf reg);
+
+private:
+    struct Ramp {
+        Reg first;
+        /// An i1: whether it is one in this chunk.
+        std::string holds;
+    };
+
+    struct Array {
+        std::string origin;
+        std::string is_private;
+        /// A variable: the highest address of a ramp read in this chunk.
+        Reg furthest = {};
+        bool has_ramps = false;
+    };
+
+    std::optional<Ramp> ramp_of(ir::Value value, RegOf reg, int depth = 0, bool is_capped = false);
+    Reg recompute(ir::Value ramp, RegOf reg);
+    void require_at_most(Ramp& ramp, const Reg& highest);
+    /// Runs `whole` on the first lane's offset if the ramp holds and every lane is active.
+    void as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask,
+                    FunctionRef<void(const Reg&)> whole, FunctionRef<void()> otherwise);
+    void for_each_active_lane(const Mask& mask, FunctionRef<void(const std::string&)> visit);
+
+    std::string pointer(const ir::Inst& inst, const Reg& offset);
+    Reg load(const ir::Inst& inst, const Reg& offset, bool varying);
+    void look_ahead(const ir::Inst& read, const Reg& first);
+    Reg read(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    Reg gather(const ir::Inst& inst, const Reg& offsets);
+    void write(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    Reg update(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    Reg update_one(const ir::Inst& inst, const std::vector<Reg>& args, bool is_private);
+
+    Writer& out_;
+    const ir::Function& function_;
+    std::map<std::uint32_t, Array> arrays_;
+    std::map<ir::Value, Reg> ramps_;
+    Chunk chunk_;
+};
+
+}  // namespace fw::codegen::llvm

@@ -1,0 +1,102 @@
+#include "devices/cpu/private_copies.h"
+#include <map>
+#include <set>
+#include "devices/host/atomics.h"
+#include "devices/host/host_device.h"
+#include "ir/analysis.h"
+#include "support/parallel.h"
+
+namespace fw::devices::cpu {
+namespace {
+
+using ir::Op;
+
+/// Of filling and merging one element of one copy.
+constexpr double copy_cost = 16;
+constexpr std::size_t largest_copy = 4 << 20;
+
+/// What changes no element, so that the merge can skip it and never touch the gaps in a view.
+Scalar untouched(const Tally& tally) {
+    using Kind = ir::Reduction::Kind;
+    if (is_float(tally.type)) return *Scalar::of(-0.0).to(tally.type);
+    return identity_of(tally.op == Op::atomic_add
+                           ? Kind::sum
+                           : (tally.op == Op::atomic_min ? Kind::min : Kind::max),
+                       tally.type);
+}
+
+}  // namespace
+
+std::vector<Tally> find_tallies(const ir::Function& function) {
+    const ir::ValueMap<int> uses = count_uses(function);
+    std::map<std::uint32_t, Tally> found;
+    std::set<std::uint32_t> unfit;
+    function.walk(function.body, [&](ir::Value value, const ir::Inst& inst) {
+        if (!is_indexed_access(inst.op)) return;
+        const Tally& tally =
+            found.try_emplace(inst.ref, Tally{inst.ref, inst.op, inst.type}).first->second;
+        if (!is_atomic(inst.op) || inst.op == Op::compare_swap || inst.op != tally.op ||
+            uses[value] > 0)
+            unfit.insert(inst.ref);
+    });
+    std::vector<Tally> tallies;
+    for (const auto& [parameter, tally] : found) {
+        if (!unfit.contains(parameter)) tallies.push_back(tally);
+    }
+    return tallies;
+}
+
+PrivateCopies::PrivateCopies(std::span<const Tally> tallies, const Launch& launch, double work)
+    : launch_(launch), copies_(thread_count()) {
+    for (const Tally& tally : tallies) {
+        const std::size_t bytes = launch.operands[tally.parameter].reach.bytes();
+        const double cost =
+            copy_cost * thread_count() * static_cast<double>(bytes) / size_of(tally.type);
+        if (bytes <= largest_copy && cost <= work) tallies_.push_back(tally);
+    }
+}
+
+std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
+                                    FunctionRef<std::uint32_t()> run) {
+    // A thread that comes back to the same one finds it in its cache.
+    static constinit thread_local std::size_t favourite = 0;
+    while (
+        copies_[favourite %= copies_.size()].is_borrowed.exchange(true, std::memory_order_acquire))
+        ++favourite;
+    Copies& own = copies_[favourite];
+    const auto give_back = [](Copies* copies) {
+        copies->is_borrowed.store(false, std::memory_order_release);
+    };
+    const std::unique_ptr<Copies, decltype(give_back)> loan(&own, give_back);
+
+    for (std::size_t i = 0; i < tallies_.size(); ++i) {
+        const Operand& real = launch_.operands[tallies_[i].parameter];
+        if (own.arrays.size() == i) {
+            const Memory& copy = *own.arrays.emplace_back(allocate_on_host(real.reach.bytes()));
+            const Scalar blank = untouched(tallies_[i]);
+            for (std::size_t at = 0; at < copy.size; at += size_of(blank.type))
+                blank.store(host_pointer(copy.address) + at);
+        }
+        cursors[tallies_[i].parameter] = {
+            .at = own.arrays[i]->address + real.origin - real.reach.begin, .is_private = 1};
+    }
+    return run();
+}
+
+void PrivateCopies::merge() const {
+    for (const Copies& copies : copies_) {
+        for (std::size_t i = 0; i < copies.arrays.size(); ++i) {
+            const Tally& tally = tallies_[i];
+            const Scalar blank = untouched(tally);
+            std::byte* real = host_pointer(launch_.operands[tally.parameter].reach.begin);
+            for (std::size_t at = 0; at < copies.arrays[i]->size; at += size_of(tally.type)) {
+                const std::uint64_t bits =
+                    Scalar::load(tally.type, host_pointer(copies.arrays[i]->address) + at).bits;
+                if (bits != blank.bits)
+                    update_atomically(tally.op, tally.type, real + at, {&bits, 1});
+            }
+        }
+    }
+}
+
+}  // namespace fw::devices::cpu

@@ -1,0 +1,136 @@
+#include "devices/cuda/kernels.h"
+#include <algorithm>
+
+#include "codegen/source/grid.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::devices::cuda {
+namespace {
+
+/// One kernel of a loaded cubin.
+class Module {
+public:
+    Module(const Context& owner, const std::string& cubin, const char* symbol) : context(owner) {
+        const Context::Current current(context);
+        context.api.check(context.api.cuModuleLoadData(&module_, cubin.data()), "load a kernel");
+        context.api.check(context.api.cuModuleGetFunction(&function, module_, symbol),
+                          "find a kernel");
+    }
+
+    ~Module() {
+        if (!context.is_alive()) return;
+        const Context::Current current(context);
+        context.api.cuStreamSynchronize(context.stream);
+        context.api.cuModuleUnload(module_);
+    }
+    Module(const Module&) = delete;
+    Module& operator=(const Module&) = delete;
+
+    void launch(std::array<unsigned, 3> blocks, std::array<unsigned, 3> threads,
+                void** arguments) const {
+        const Context::Current current(context);
+        context.api.check(context.api.cuLaunchKernel(function, blocks[0], blocks[1], blocks[2],
+                                                     threads[0], threads[1], threads[2], 0,
+                                                     context.stream, arguments, nullptr),
+                          "launch a kernel");
+    }
+
+    const Context& context;
+    Handle function = nullptr;
+
+private:
+    Handle module_ = nullptr;
+};
+
+class GeneratedKernel final : public Program {
+public:
+    GeneratedKernel(const Context& context, const Code& code, const std::string& cubin)
+        : module_(context, cubin, codegen::source::entry_name),
+          grid_(code.function, code.variant),
+          words_(grid_.words.size()) {
+        for (std::int64_t& word : words_) pointers_.push_back(&word);
+    }
+
+    void launch(const Launch& launch) override {
+        std::ranges::transform(grid_.words, words_.begin(),
+                               [&](const auto& word) { return grid_.value_of(word, launch); });
+        module_.launch({static_cast<unsigned>(grid_.groups(launch)), 1, 1},
+                       {static_cast<unsigned>(grid_.group_size), 1, 1}, pointers_.data());
+    }
+
+private:
+    Module module_;
+    codegen::source::Grid grid_;
+    std::vector<std::int64_t> words_;
+    std::vector<void*> pointers_;
+};
+
+class UsersKernel final : public NativeKernel {
+public:
+    UsersKernel(const Context& context, const std::string& cubin, const std::string& symbol)
+        : module_(context, cubin, symbol.c_str()) {
+        const auto describe = context.api.cuFuncGetParamInfo;
+        if (describe == nullptr)
+            fail(ErrorKind::device, "native kernels need NVIDIA's driver for CUDA 12.4 or later");
+        const Context::Current current(context);
+        for (Slot slot{};
+             describe(module_.function, slots_.size(), &slot.offset, &slot.size) == success;)
+            slots_.push_back(slot);
+    }
+
+    void dispatch(const Dispatch& dispatch) override {
+        require_grid_room(dispatch, {INT32_MAX, 65535, 65535}, 1024);
+        require_fit(dispatch);
+        std::vector<std::int64_t> addresses;
+        for (const Memory* array : dispatch.arrays) addresses.push_back(array->address);
+        std::vector<std::byte> block(dispatch.parameters.begin(), dispatch.parameters.end());
+        std::vector<void*> arguments;
+        for (std::int64_t& address : addresses) arguments.push_back(&address);
+        for (const Slot& slot : std::span(slots_).subspan(addresses.size()))
+            arguments.push_back(&block[slot.offset - slots_[addresses.size()].offset]);
+        module_.launch(dispatch.groups, dispatch.group_size, arguments.data());
+    }
+
+private:
+    struct Slot {
+        std::size_t offset;
+        std::size_t size;
+    };
+
+    void require_fit(const Dispatch& dispatch) const {
+        const std::size_t arrays = dispatch.arrays.size();
+        if (arrays > slots_.size() ||
+            !std::ranges::all_of(std::span(slots_).first(arrays),
+                                 [](Slot slot) { return slot.size == sizeof(Address); })) {
+            fail(ErrorKind::argument, "the kernel does not start with {}",
+                 count_of(arrays, "pointer"));
+        }
+        const std::size_t needed =
+            arrays < slots_.size()
+                ? slots_.back().offset + slots_.back().size - slots_[arrays].offset
+                : 0;
+        // A struct may end in padding that separate parameters lack.
+        const std::size_t given = dispatch.parameters.size();
+        if (given == needed || given == (needed + 7) / 8 * 8) return;
+        fail(ErrorKind::argument, "after {}, the kernel takes {} bytes of parameters, not {}",
+             count_of(arrays, "array"), needed, given);
+    }
+
+    Module module_;
+    std::vector<Slot> slots_;
+};
+
+}  // namespace
+
+std::unique_ptr<Program> load_program(const Context& context, const Code& code,
+                                      const std::string& cubin) {
+    return std::make_unique<GeneratedKernel>(context, code, cubin);
+}
+
+std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& cubin,
+                                          const std::string& symbol) {
+    return std::make_unique<UsersKernel>(context, cubin, symbol);
+}
+
+}  // namespace fw::devices::cuda

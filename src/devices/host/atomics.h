@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include "ir/function.h"
+
+namespace fw::devices {
+
+/// Carries out an atomic instruction on the host's memory, and returns the bits that it replaced.
+/// `operands` are those after the offset.
+std::uint64_t update_atomically(ir::Op op, ir::Type type, void* element,
+                                std::span<const std::uint64_t> operands);
+
+}  // namespace fw::devices

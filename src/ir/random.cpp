@@ -1,0 +1,51 @@
+#include "ir/random.h"
+#include <numbers>
+
+namespace fw::ir {
+namespace {
+
+/// The low and the high word of the integer as 64 bits, found without a type wider than its own.
+std::array<Term, 2> words_of(Term x) {
+    if (x.type() == Type::boolean) x = x.to(Type::uint32);
+    return {x.to(Type::uint32), (x >> 32).to(Type::uint32)};
+}
+
+PhiloxWords draw(Term seed, Term counter, Term element, std::uint32_t stream) {
+    const auto [element_low, element_high] = words_of(element);
+    const auto [low, high] = words_of(counter);
+    return philox({element_low, element_high, low, (high & 0x7fffffff) | stream << 31},
+                  words_of(seed));
+}
+
+/// The upper 24 bits, which a float holds exactly, in [0, 1).
+Term fraction_of(Term word) {
+    return (word >> 8).to(Type::int32).to(Type::float32) * 0x1p-24;
+}
+
+}  // namespace
+
+PhiloxWords philox(PhiloxWords counter, std::array<Term, 2> key) {
+    const Term first = key[0].number(0xd2511f53);
+    const Term second = key[0].number(0xcd9e8d57);
+    for (int round = 0; round < 10; ++round) {
+        counter = {
+            apply(Op::mul_high, counter[2], second) ^ counter[1] ^ key[0], counter[2] * second,
+            apply(Op::mul_high, counter[0], first) ^ counter[3] ^ key[1], counter[0] * first};
+        key = {key[0] + 0x9e3779b9, key[1] + 0xbb67ae85};
+    }
+    return counter;
+}
+
+Term random_uniform(Term seed, Term counter, Term element) {
+    return fraction_of(draw(seed, counter, element, 0)[0]);
+}
+
+// Box and Muller's method. The radius uses 31 bits, which reach 6.6 deviations.
+Term random_normal(Term seed, Term counter, Term element) {
+    const PhiloxWords words = draw(seed, counter, element, 1);
+    const Term above_zero = ((words[0] >> 1).to(Type::int32).to(Type::float32) + 0.5) * 0x1p-31;
+    const Term radius = apply(Op::sqrt, apply(Op::abs, 2 * apply(Op::log, above_zero)));
+    return radius * apply(Op::cos, 2 * std::numbers::pi * fraction_of(words[1]));
+}
+
+}  // namespace fw::ir

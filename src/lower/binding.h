@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include "support/dtype.h"
+
+namespace fw {
+
+/// How an operand moves along the innermost axis.
+enum class Access : std::uint8_t {
+    scalar,     ///< It is a number, in Operand::origin.
+    indexed,    ///< The kernel computes offsets from its origin.
+    broadcast,  ///< It stays put.
+    dense,      ///< Elements and their components follow each other without gaps.
+    strided,
+};
+
+/// The bytes to which vector accesses need to be aligned.
+constexpr int vector_alignment = 16;
+
+/// What generated code may assume about one operand.
+struct Binding {
+    DType storage = DType::float32;
+    Access access = Access::dense;
+    /// It is dense or indexed, and every row starts at a multiple of `vector_alignment`.
+    bool aligned = false;
+    /// It is indexed, and an int32 is too short for its offsets.
+    bool has_long_offsets = false;
+    /// It is a whole array's length, and equals the launch's on the same axis.
+    bool is_launch_size = false;
+    /// Of a size or stride that is worth compiling in.
+    std::optional<std::int8_t> value = std::nullopt;
+
+    bool operator==(const Binding&) const = default;
+};
+
+}  // namespace fw

@@ -1,0 +1,272 @@
+#include "lower/sweep.h"
+#include <algorithm>
+#include <map>
+#include "ir/passes.h"
+#include "ir/rewriter.h"
+#include "lower/accumulator.h"
+#include "support/fp_mode.h"
+
+namespace fw::lower {
+namespace {
+
+using ir::Op;
+using ir::Role;
+using ir::Term;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+using Kind = Sweep::Source::Kind;
+
+/// A parameter and one of its components.
+using Component = std::pair<std::uint32_t, std::uint64_t>;
+using Components = std::map<Component, Value>;
+
+/// One copy of a function's body, whose inputs and outputs are the caller's business.
+class Instance final : public ir::Rewriter {
+public:
+    Instance(const ir::Function& source, ir::Builder& out, FunctionRef<Value(Component)> input)
+        : Rewriter(source, out), input_(input) {}
+
+    Components outputs;
+
+private:
+    void visit(Value value) override {
+        const ir::Inst& inst = source_[value];
+        if (inst.op == Op::input) return bind(value, input_({inst.ref, inst.imm}));
+        if (inst.op != Op::output) return Rewriter::visit(value);
+        outputs[{inst.ref, inst.imm}] = mapped(inst.args[0]);
+    }
+
+    FunctionRef<Value(Component)> input_;
+};
+
+class SweepBuilder {
+public:
+    SweepBuilder(const ir::Function& function, const Sweep& sweep)
+        : function_(function), sweep_(sweep), b_(function.parameters) {
+        assign_roles();
+        if (sweep.phases.empty()) return;
+        const auto add = [&](const char* name, Role role, Type type) {
+            return term(b_.input(b_.add_parameter({name, role, type}), 0, type));
+        };
+        const Term lane = add("lane", Role::offset, Type::int32);
+        const Term remaining = add("remaining", Role::offset, sweep.length_type);
+        const Term stretch = add("stretch", Role::stride, sweep.length_type);
+        if (sweep.lanes > 1) lane_ = lane;
+        count_ = apply(Op::min, remaining, stretch).to(Type::int32);
+    }
+
+    ir::Function build() && {
+        for (const Sweep::Phase& phase : sweep_.phases) walk(phase);
+        // What happens to each element has happened in the walks, if there were any.
+        const ir::Function ending = slice(function_, sweep_.results, sweep_.phases.empty());
+        Components results = instantiate(ending, zero_);
+        for (const auto& [component, value] : totals_) {
+            if (std::ranges::count(sweep_.results, component.first) > 0) results[component] = value;
+        }
+        const auto write_results = [&] {
+            for (const auto& [component, value] : results) store(component, zero_, value);
+            return Values();
+        };
+        if (sweep_.is_team) {
+            b_.branch((lane_ == 0).value, b_.arm(write_results), {});
+        } else {
+            write_results();
+        }
+        return ir::optimize(std::move(b_).finish());
+    }
+
+private:
+    /// An accumulator, and the components that make up its item.
+    struct Tally {
+        Accumulator accumulator;
+        std::vector<Component> terms;
+        Values state;
+    };
+
+    Term term(Value value) { return {&b_, value}; }
+
+    void assign_roles() {
+        std::vector<std::uint32_t> written = sweep_.results;
+        for (const Sweep::Phase& phase : sweep_.phases)
+            written.insert(written.end(), phase.outputs.begin(), phase.outputs.end());
+        for (std::uint32_t i = 0; i < sweep_.sources.size(); ++i) {
+            ir::Parameter& parameter = b_.parameter(i);
+            const bool is_written = std::ranges::count(written, i) > 0;
+            if (parameter.role >= Role::term) parameter.role = is_written ? Role::out : Role::in;
+            if (parameter.is_output() && !is_written && !parameter.is_indexed)
+                parameter.role = Role::in;
+            if (sweep_.sources[i].kind == Kind::array) parameter.is_indexed = true;
+            if (sweep_.sources[i].kind != Kind::counter) continue;
+            parameter.role = Role::offset;
+            parameter.type = sweep_.sources[i].position_type;
+        }
+    }
+
+    /// An array's offset or a counter's value, `step` places along from this element's first.
+    Term position(Component component, Term step) {
+        const std::uint32_t i = component.first;
+        const Type type = sweep_.sources[i].position_type;
+        const auto supplied = [&](Role role, int axis) {
+            return term(b_.supplied({.name = function_.parameters[i].name,
+                                     .role = role,
+                                     .type = type,
+                                     .axis = axis,
+                                     .of = i}));
+        };
+        const Term start = sweep_.sources[i].kind == Kind::array ? supplied(Role::offset, 0)
+                                                                 : term(b_.input(i, 0, type));
+        const Term first = start + step.to(type) * supplied(Role::stride, 0);
+        return component.second > 0
+                   ? first + static_cast<double>(component.second) * supplied(Role::stride, 1)
+                   : first;
+    }
+
+    Value fetch(Component component, Term step) {
+        if (const auto total = totals_.find(component); total != totals_.end())
+            return total->second;
+        const std::uint32_t i = component.first;
+        const Type type = ir::promoted(function_.parameters[i].type);
+        switch (sweep_.sources[i].kind) {
+            case Kind::array:
+                return b_.access(Op::read, i, type, {position(component, step).value});
+            case Kind::counter: return position(component, step).to(type).value;
+            default: return b_.input(i, component.second, type);
+        }
+    }
+
+    void store(Component component, Term step, Value value) {
+        const std::uint32_t i = component.first;
+        if (sweep_.sources[i].kind == Kind::fixed) return b_.output(i, component.second, value);
+        b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
+    }
+
+    Components instantiate(const ir::Function& body, Term step) {
+        const auto input = [&](Component component) { return fetch(component, step); };
+        Instance instance(body, b_, input);
+        instance.run();
+        return std::move(instance.outputs);
+    }
+
+    std::vector<Tally> tallies_of(const Sweep::Phase& phase) {
+        std::vector<Tally> tallies;
+        for (const std::uint32_t i : phase.terms) {
+            const ir::Parameter& parameter = function_.parameters[i];
+            if (parameter.reduction.kind == ir::Reduction::Kind::place) continue;
+            const auto place = std::ranges::find(
+                phase.terms, std::optional(i),
+                [&](std::uint32_t other) { return function_.parameters[other].of; });
+            const bool has_place = place != phase.terms.end();
+            const Accumulator accumulator(
+                b_, parameter.reduction.kind, parameter.type,
+                has_place ? std::optional(function_.parameters[*place].type) : std::nullopt);
+            for (int number = 0; number < parameter.width; ++number) {
+                tallies.push_back({accumulator, {{i, number}}, accumulator.first_state()});
+                if (has_place) tallies.back().terms.emplace_back(*place, number);
+            }
+        }
+        return tallies;
+    }
+
+    /// The item of each tally for `steps` places together, merged as a tree.
+    std::vector<Values> items_at(const Sweep::Phase& phase, const ir::Function& body,
+                                 const std::vector<Tally>& tallies, Term step, int steps) {
+        std::vector<Values> items;
+        if (steps > 1) {
+            const int half = steps / 2;
+            items = items_at(phase, body, tallies, step, half);
+            const auto rest =
+                items_at(phase, body, tallies, step + half * sweep_.lanes, steps - half);
+            for (std::size_t i = 0; i < items.size(); ++i)
+                items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
+            return items;
+        }
+        const Components computed = instantiate(body, step);
+        for (const auto& [component, value] : computed) {
+            if (std::ranges::count(phase.outputs, component.first) > 0)
+                store(component, step, value);
+        }
+        for (const Tally& tally : tallies) {
+            items.emplace_back();
+            for (const Component& component : tally.terms)
+                items.back().push_back(sweep_.combines ? fetch(component, step)
+                                                       : computed.at(component));
+        }
+        return items;
+    }
+
+    /// Advances the tallies from `first`, `steps` at a time while that is short of `end`, and
+    /// returns where it stopped.
+    Term loop(const Sweep::Phase& phase, const ir::Function& body, std::vector<Tally>& tallies,
+              Term first, Term end, int steps) {
+        const auto pack = [&](Term step) {
+            Values all{step.value};
+            for (const Tally& tally : tallies)
+                all.insert(all.end(), tally.state.begin(), tally.state.end());
+            return all;
+        };
+        const auto unpack = [&](const Values& all) {
+            auto next = all.begin();
+            for (Tally& tally : tallies) {
+                for (Value& value : tally.state) value = *++next;
+            }
+            return term(all[0]);
+        };
+        std::vector<Type> types;
+        for (const Value value : pack(first)) types.push_back(b_.type_of(value));
+        return unpack(b_.loop(pack(first), types, [&](const Values& carried) {
+            const Term step = unpack(carried);
+            b_.exit_if((step >= end).value, carried);
+            const std::vector<Values> items = items_at(phase, body, tallies, step, steps);
+            for (std::size_t i = 0; i < items.size(); ++i)
+                tallies[i].state = tallies[i].accumulator.add(tallies[i].state, items[i]);
+            return pack(step + steps * sweep_.lanes);
+        }));
+    }
+
+    void walk(const Sweep::Phase& phase) {
+        std::vector<std::uint32_t> wanted = phase.outputs;
+        if (!sweep_.combines) wanted.insert(wanted.end(), phase.terms.begin(), phase.terms.end());
+        const ir::Function body =
+            slice(function_, wanted, !sweep_.combines && &phase == sweep_.phases.data());
+        std::vector<Tally> tallies = tallies_of(phase);
+
+        Term step = zero_;
+        if (const int whole = sweep_.unrolled * sweep_.lanes; whole > 0) {
+            step = loop(phase, body, tallies, step, count_ - (whole - 1), sweep_.unrolled);
+        }
+        loop(phase, body, tallies, step, count_ - lane_, 1);
+
+        for (const Tally& tally : tallies) {
+            Values item = tally.accumulator.as_item(tally.state);
+            for (int distance = 1; sweep_.is_team && distance < sweep_.lanes; distance *= 2) {
+                Values theirs;
+                for (const Value value : item) theirs.push_back(b_.exchange(value, distance));
+                item = tally.accumulator.merge(item, theirs);
+            }
+            for (std::size_t i = 0; i < item.size(); ++i) {
+                const auto [parameter, number] = tally.terms[i];
+                totals_[{ir::total_of(parameter), number}] =
+                    totals_[{ir::partials_of(parameter), number}] = item[i];
+            }
+        }
+    }
+
+    const ir::Function& function_;
+    const Sweep& sweep_;
+    ir::Builder b_;
+    const Term zero_ = term(b_.number(Type::int32, 0));
+    Term lane_ = zero_;
+    /// The length of this stretch.
+    Term count_ = zero_;
+    Components totals_;
+};
+
+}  // namespace
+
+ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep) {
+    const IeeeMode mode;
+    return SweepBuilder(function, sweep).build();
+}
+
+}  // namespace fw::lower

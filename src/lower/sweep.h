@@ -1,0 +1,66 @@
+#pragma once
+
+#include "ir/function.h"
+
+namespace fw::lower {
+
+/// One launch of a function with reductions, written as a map that any device can run.
+///
+/// Each element of the launch walks along one reduced axis and accumulates the terms that it meets.
+/// `lanes` neighbours share a stretch of that axis, taking every `lanes`th place each, so that
+/// together they read memory in order. Like a Variant, it holds no length or address.
+struct Sweep {
+    /// How the walk finds a parameter.
+    struct Source {
+        enum class Kind : std::uint8_t {
+            fixed,    ///< It is the same all the way, and so an ordinary operand.
+            array,    ///< By offset.
+            counter,  ///< By arithmetic.
+        };
+        Kind kind = Kind::fixed;
+        ir::Type position_type = ir::Type::int32;
+
+        bool operator==(const Source&) const = default;
+    };
+
+    /// One walk. It may use the totals of those before it.
+    struct Phase {
+        std::vector<std::uint32_t> terms = {};
+        /// Written at every place.
+        std::vector<std::uint32_t> outputs = {};
+
+        bool operator==(const Phase&) const = default;
+    };
+
+    /// One for each parameter.
+    std::vector<Source> sources = {};
+    /// With none, it is a plain map that computes the results.
+    std::vector<Phase> phases = {};
+    /// The outputs, totals and partials that are written once, at the end.
+    std::vector<std::uint32_t> results = {};
+    /// The terms are not computed, but read from an earlier launch's partials.
+    bool combines = false;
+
+    int lanes = 1;
+    /// Whether the lanes merge what they found. Otherwise each has a partial result of its own.
+    bool is_team = false;
+    /// The steps in each trip of a loop that has no test for the end. 0 for no such loop.
+    int unrolled = 0;
+    ir::Type length_type = ir::Type::int32;
+
+    bool operator==(const Sweep&) const = default;
+};
+
+/// With phases, these follow the function's own parameters. Then, for each source that moves, come
+/// an array's starting offset and the strides: axis 0 is the walk's, and 1 the components'.
+enum SweepParameter : std::uint8_t {
+    lane_number,
+    remaining_length,  ///< From the start of the stretch to the end of the axis.
+    stretch_length,
+    sweep_parameter_count,
+};
+
+/// The function that does it. Its terms, totals and partials have become arrays, or are unused.
+ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep);
+
+}  // namespace fw::lower

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/array.h"
+#include "runtime/queue.h"
+
+namespace fw::runtime {
+
+/// A kernel in a GPU's own language, queued in order with flopwise's.
+class NativeKernel {
+public:
+    NativeKernel(Queue& queue, const std::string& source, const std::string& name);
+
+    /// Fills in the dispatch's arrays.
+    Event launch(devices::Dispatch dispatch, std::span<const Array> arrays);
+
+private:
+    Queue& queue_;
+    std::unique_ptr<devices::NativeKernel> kernel_;
+    const Faults no_faults_ = std::make_shared<const std::vector<std::string>>();
+};
+
+}  // namespace fw::runtime

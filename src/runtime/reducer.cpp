@@ -1,0 +1,227 @@
+#include "runtime/reducer.h"
+#include <algorithm>
+#include "ir/analysis.h"
+#include "runtime/pass.h"
+#include "runtime/schedule.h"
+#include "support/fail.h"
+
+namespace fw::runtime {
+
+using ir::Role;
+
+/// The launches of one call, and the totals and partials that pass between them.
+class Reducer::Call {
+public:
+    Call(Reducer& reducer, const Venue& venue, const Slots& slots, const LaunchShape& shape)
+        : reducer_(reducer),
+          parameters_(reducer.function_.parameters),
+          venue_(venue),
+          slots_(slots),
+          shape_(shape),
+          // Printed lines come in order only from one lane.
+          limits_(reducer.prints_ ? SweepLimits() : venue.queue.device.limits.sweeps),
+          made_(parameters_.size()) {}
+
+    Event run() {
+        Schedule schedule(parameters_, shape_, venue_.queue.device.features.can_scatter);
+        while (std::optional<Stage> stage = schedule.propose(true)) {
+            if (stage->phases.size() > 1 && !is_one_pass(*stage)) stage = schedule.propose(false);
+            run_stage(*stage);
+            schedule.complete(*stage);
+        }
+        return last_;
+    }
+
+private:
+    const Array* array_of(std::size_t i) const {
+        if (i < slots_.size()) return slots_[i]->number ? nullptr : &slots_[i]->array;
+        return made_[i] ? &*made_[i] : nullptr;
+    }
+
+    void make(std::uint32_t i, Axes shape) {
+        if (parameters_[i].has_row) shape.push_back(parameters_[i].width);
+        made_[i] = Array::allocate(venue_.queue, parameters_[i].type, shape);
+    }
+
+    void describe(Pass& pass, std::size_t i) const {
+        const ir::Parameter& parameter = parameters_[i];
+        Operand& operand = pass.operands[i] = {};
+        Binding& binding = pass.variant.bindings[i];
+        const int rank = pass.domain.size();
+        if (parameter.role >= Role::term)
+            return describe_array(parameter, *made_[i], rank, operand, binding);
+        if (!parameter.of || parameters_[*parameter.of].role != Role::term) {
+            return runtime::describe(parameters_, i, slots_, shape_.axes, rank, operand, binding);
+        }
+        const Axes& terms = shape_.own[*parameter.of];
+        const AxisSet axes = reduced_axes(parameters_[*parameter.of], terms);
+        if (parameter.role == Role::size)
+            return describe_number(parameter, count_along(terms, axes), operand, binding);
+        describe_index(parameter, terms, axes, rank, operand, binding);
+    }
+
+    /// What it is computed from, apart from the totals of its own stage.
+    void describe_sources(Pass& pass, std::uint32_t computed, const Stage& stage) const {
+        const std::vector<std::uint32_t> own = stage.computed();
+        const auto& sources = parameters_[computed].shaped_by;
+        for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
+            const ir::Parameter& parameter = parameters_[i];
+            const bool is_source =
+                sources ? std::ranges::count(*sources, i) > 0 && std::ranges::count(own, i) == 0
+                        : parameter.is_input() || parameter.is_indexed || parameter.is_counter();
+            if (is_source || parameter.role == Role::size || parameter.role == Role::stride)
+                describe(pass, i);
+        }
+    }
+
+    /// A result has only the axes that are kept, though perhaps with others of length 1.
+    void describe_results(Pass& pass, const Stage& stage) {
+        pass.sweep.results = stage.results;
+        for (const std::uint32_t i : stage.results) {
+            if (parameters_[i].role == Role::total) make(i, shape_.own[i]);
+            if (parameters_[i].is_output()) describe_sources(pass, i, stage);
+            Operand& operand = pass.operands[i] = {};
+            describe_array(parameters_[i], *array_of(i), most_axes, operand,
+                           pass.variant.bindings[i]);
+            const PerAxis own = std::exchange(operand.strides, {});
+            const auto* next = own.begin();
+            for (int axis = 0; axis < pass.domain.size(); ++axis) {
+                if (stage.reduced[axis] || pass.domain[axis] == 1) continue;
+                next =
+                    std::find_if(next, own.end(), [](std::int64_t stride) { return stride != 0; });
+                operand.strides[axis] = *next++;
+            }
+        }
+    }
+
+    Pass first_pass(const Stage& stage) const {
+        Pass pass(parameters_, stage.domain);
+        pass.sweep.phases = stage.phases;
+        for (const auto& [terms, outputs] : stage.phases) {
+            for (const std::uint32_t i : terms) describe_sources(pass, i, stage);
+            for (const std::uint32_t i : outputs) {
+                describe_sources(pass, i, stage);
+                describe(pass, i);
+            }
+        }
+        return pass;
+    }
+
+    /// Leaves the pass with one reduced axis to walk, and the others merged into it where they can
+    /// be.
+    Walk plan(Pass& pass, AxisSet& reduced) const {
+        if (reduced.none()) {
+            reduced.set(pass.domain.size());
+            pass.domain.push_back(1);
+        }
+        merge_reduced_axes(pass.domain, reduced, pass.operands);
+        const Workload workload = pass.sweep.combines
+                                      ? Workload{2, reducer_.workload_.has_doubles, false}
+                                      : reducer_.workload_;
+        const Walk walk =
+            plan_walk(pass.domain, reduced, pass.leading_strides(reduced), workload, limits_);
+        if (walk.length == 0) pass.domain = reduced_shape(pass.domain, reduced, true);
+        return walk;
+    }
+
+    static Axes partial_shape(const Pass& pass, const Walk& walk) {
+        Axes shape = pass.domain;
+        shape[walk.axis] = walk.parts * walk.results_per_part();
+        return shape;
+    }
+
+    bool is_one_pass(const Stage& stage) const {
+        Pass pass = first_pass(stage);
+        AxisSet reduced = stage.reduced;
+        const Walk walk = plan(pass, reduced);
+        return count_along(partial_shape(pass, walk), reduced) == 1;
+    }
+
+    void run_stage(Stage stage) {
+        if (count_along(stage.domain, ~stage.reduced) == 0) {
+            for (const std::uint32_t i : stage.results) {
+                if (parameters_[i].role == Role::total) make(i, shape_.own[i]);
+            }
+            return;
+        }
+        if (!venue_.queue.device.features.has_int64 &&
+            count_along(stage.domain, stage.reduced) > INT32_MAX) {
+            fail(ErrorKind::device,
+                 "{} has no int64, which a reduction of over {} elements needs; use another device",
+                 venue_.queue.id, INT32_MAX);
+        }
+        Pass pass = first_pass(stage);
+        const Walk walk = stage.phases.empty() ? Walk() : run_until_last_pass(pass, stage);
+        describe_results(pass, stage);
+        submit(pass, walk);
+    }
+
+    /// Runs passes that leave partial results, until one more will finish. That one is left in
+    /// `pass`.
+    Walk run_until_last_pass(Pass& pass, Stage& stage) {
+        const std::vector<std::uint32_t>& terms = stage.phases[0].terms;
+        for (;;) {
+            const Walk walk = plan(pass, stage.reduced);
+            const Axes partials = partial_shape(pass, walk);
+            if (count_along(partials, stage.reduced) == 1) return walk;
+            for (const std::uint32_t term : terms) {
+                make(ir::partials_of(term), partials);
+                describe(pass, ir::partials_of(term));
+                pass.sweep.results.push_back(ir::partials_of(term));
+            }
+            submit(pass, walk);
+
+            pass = Pass(parameters_, partials);
+            pass.sweep.phases = {{.terms = terms}};
+            pass.sweep.combines = true;
+            for (const std::uint32_t term : terms) {
+                made_[term] = std::exchange(made_[ir::partials_of(term)], std::nullopt);
+                describe(pass, term);
+            }
+        }
+    }
+
+    void submit(Pass& pass, const Walk& walk) {
+        if (!pass.sweep.phases.empty()) pass.follow(walk);
+        Routine& routine = reducer_.routine_for(pass.sweep);
+        // Each launch is said to read all that came before, so the last one inherits any failure.
+        std::vector<Use> uses;
+        for (std::size_t i = 0; i < parameters_.size(); ++i) {
+            const bool writes = routine.function.parameters[i].is_output() &&
+                                pass.variant.bindings[i].access != Access::scalar;
+            const bool reads = parameters_[i].is_input() || (i >= slots_.size() && !writes);
+            if (const Array* array = array_of(i)) note_use(uses, *array, reads, writes);
+        }
+        last_ = nullptr;  // An event that is held costs a fence.
+        last_ = pass.submit(venue_, routine, walk, uses);
+    }
+
+    Reducer& reducer_;
+    Parameters parameters_;
+    const Venue& venue_;
+    const Slots& slots_;
+    const LaunchShape& shape_;
+    const SweepLimits limits_;
+    /// For each total and partials, its array. A term has the partials that are being combined.
+    std::vector<std::optional<Array>> made_;
+    Event last_;
+};
+
+Reducer::Reducer(const ir::Function& function)
+    : function_(function),
+      workload_{cost_of(function, function.body), uses_type(function, DType::float64),
+                contains(function, ir::Op::check)},
+      prints_(contains(function, ir::Op::print)) {}
+
+Event Reducer::run(const Venue& venue, const Slots& slots, const LaunchShape& shape) {
+    return Call(*this, venue, slots, shape).run();
+}
+
+Routine& Reducer::routine_for(const lower::Sweep& sweep) {
+    return swept_
+        .find_or_add([&](const Swept& candidate) { return candidate.sweep == sweep; },
+                     [&] { return Swept{sweep, Routine(lower::apply_sweep(function_, sweep))}; })
+        .routine;
+}
+
+}  // namespace fw::runtime

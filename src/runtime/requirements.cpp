@@ -1,0 +1,67 @@
+#include "runtime/requirements.h"
+#include "ir/analysis.h"
+#include "support/fail.h"
+
+namespace fw::runtime {
+namespace {
+
+/// An atomic works in the array's own type, so that must give what the declared one would.
+bool can_stand_for(DType stored, DType declared, ir::Op op) {
+    if (size_of(stored) < 4 || is_float(stored) != is_float(declared)) return false;
+    return op == ir::Op::atomic_add || is_float(stored) ||
+           (size_of(stored) >= size_of(declared) &&
+            is_signed_integer(stored) == is_signed_integer(declared));
+}
+
+}  // namespace
+
+void require_operations(const Queue& queue, const ir::Function& function, const Variant& variant) {
+    const devices::Features& features = queue.device.features;
+    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+        if (inst.op == ir::Op::print && !features.can_print)
+            fail(ErrorKind::device, "{} cannot print; debug the kernel on 'cpu' or 'reference'",
+                 queue.id);
+        if (inst.op != ir::Op::write && !is_atomic(inst.op)) return;
+        const ir::Parameter& array = function.parameters[inst.ref];
+        const DType stored = variant.bindings[inst.ref].storage;
+        if (!features.can_scatter) {
+            fail(ErrorKind::device,
+                 "{} cannot scatter, and the kernel writes into '{}' by index; use another device, "
+                 "such as 'vulkan' or 'cpu'",
+                 queue.id, array.name);
+        }
+        if (inst.op == ir::Op::write) return;
+        if (!can_stand_for(stored, array.type, inst.op)) {
+            fail(ErrorKind::argument,
+                 "the kernel has atomics on '{}', so its array must be {}, not {}", array.name,
+                 name_of(array.type), name_of(stored));
+        }
+        if (size_of(stored) == 8 && !features.has_long_atomics) {
+            fail(ErrorKind::device,
+                 "{} has no 64-bit atomics, which '{}' needs; use 32 bits, or another device such "
+                 "as 'cpu'",
+                 queue.id, array.name);
+        }
+    });
+}
+
+void require_types(const Queue& queue, const devices::Code& code) {
+    const devices::Features& features = queue.device.features;
+    for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
+        if (features.supports(type) || !uses_type(code.function, type)) continue;
+        fail(ErrorKind::device,
+             "{} has no {}, which this kernel needs; use {}, or another device such as 'cpu'",
+             queue.id, name_of(type),
+             is_float(type) ? "float (for a formula, --dtype float32)" : "32-bit integers");
+    }
+    for (std::size_t i = 0; i < code.function.parameters.size(); ++i) {
+        const ir::Parameter& array = code.function.parameters[i];
+        if (code.variant.bindings[i].access == Access::scalar || features.supports(array.type))
+            continue;
+        fail(ErrorKind::device,
+             "{} cannot read or write {}, the type of '{}'; pass it from the host, or in 32 bits",
+             queue.id, name_of(array.type), array.name);
+    }
+}
+
+}  // namespace fw::runtime

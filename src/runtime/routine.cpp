@@ -1,0 +1,40 @@
+#include "runtime/routine.h"
+#include <utility>
+#include "runtime/operands.h"
+#include "support/stopwatch.h"
+
+namespace fw::runtime {
+
+Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
+                      std::span<const Use> uses) {
+    Queue& queue = venue.queue;
+    classify(function.parameters, launch, variant);
+    Compiled& compiled = compiled_.find_or_add(
+        [&](const Compiled& candidate) {
+            return candidate.queue == &queue && candidate.variant == variant;
+        },
+        [&] {
+            const Stopwatch watch;
+            return Compiled{&queue, variant, Tuner(queue, function, variant, venue.tuning),
+                            watch.seconds()};
+        });
+    const Built& built = compiled.tuner.choose(launch);
+    if (venue.explanation == nullptr) return queue.submit(built.executable, launch, uses);
+
+    const Stopwatch watch;
+    Event event = queue.submit(built.executable, launch, uses);
+    wait(event);
+    std::vector<Explanation::Step>& launches = venue.explanation->launches;
+    launches.push_back({&function, variant, compiled.tuner.candidates(), built.origin,
+                        compiled.build_seconds, watch.seconds()});
+    launches.back().variant.tuning = built.tuning;
+    return event;
+}
+
+void note_use(std::vector<Use>& uses, const Array& array, bool reads, bool writes) {
+    if (!array.storage) return;
+    uses.push_back({array.storage.get(), reads, writes,
+                    std::cmp_equal(array.count() * size_of(array.type), array.memory()->size)});
+}
+
+}  // namespace fw::runtime

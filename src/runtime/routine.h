@@ -1,0 +1,59 @@
+#pragma once
+
+#include "runtime/array.h"
+#include "runtime/tuner.h"
+#include "support/append_list.h"
+
+namespace fw::runtime {
+
+/// What a call did, for `--explain`.
+struct Explanation {
+    struct Step {
+        const ir::Function* function;
+        Variant variant;
+        std::vector<Tuning> candidates;
+        std::string_view code_origin;
+        double build_seconds;
+        double run_seconds;
+    };
+
+    const Queue* queue = nullptr;
+    Axes shape;
+    const ir::Function* function = nullptr;
+    /// None if there were no elements.
+    std::vector<Step> launches = {};
+};
+
+/// What all the launches of one call share.
+struct Venue {
+    Queue& queue;
+    /// Options::variant.
+    const std::string& tuning;
+    Explanation* explanation = nullptr;
+};
+
+/// A function that one launch runs, and every variant compiled from it so far.
+class Routine {
+public:
+    explicit Routine(ir::Function code) : function(std::move(code)) {}
+
+    const ir::Function function;
+
+    /// The variant's bindings are as `describe` leaves them.
+    Event submit(const Venue& venue, Launch& launch, Variant& variant, std::span<const Use> uses);
+
+private:
+    struct Compiled {
+        const Queue* queue;
+        Variant variant;
+        Tuner tuner;
+        double build_seconds;
+    };
+
+    AppendList<Compiled> compiled_;
+};
+
+/// Adds the array's allocation, if it has one.
+void note_use(std::vector<Use>& uses, const Array& array, bool reads, bool writes);
+
+}  // namespace fw::runtime

@@ -1,0 +1,106 @@
+#include "runtime/walk.h"
+#include <algorithm>
+#include <bit>
+#include <tuple>
+#include <utility>
+
+namespace fw::runtime {
+namespace {
+
+/// Fewer steps than this for each lane would not repay merging the lanes.
+constexpr int steps_per_lane = 8;
+/// A shorter axis is not walked merely because it is dense: the partials would be too many.
+constexpr std::int64_t shortest_preferred = 64;
+/// For one element of a launch. It keeps heavy terms spread out, and under watchdogs.
+constexpr double most_work = 32768;
+constexpr std::int64_t most_launch_elements = 1 << 24;
+/// Of loading and accumulating a term.
+constexpr double overhead = 6;
+
+std::int64_t power_below(double value) {
+    return static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(std::min(value, 0x1p30))));
+}
+
+int choose_axis(const Axes& domain, AxisSet reduced, const PerAxis& strides) {
+    const auto merit = [&](int axis) {
+        const bool is_preferred = domain[axis] >= shortest_preferred && strides[axis] != 0;
+        return std::tuple(reduced[axis], is_preferred,
+                          is_preferred ? -std::abs(strides[axis]) : domain[axis]);
+    };
+    int best = 0;
+    for (int axis = 1; axis < domain.size(); ++axis) {
+        if (merit(axis) >= merit(best)) best = axis;
+    }
+    return best;
+}
+
+/// Whether neighbours in memory belong to different totals, and are enough to fill the lanes.
+bool crosses_rows(const Axes& domain, AxisSet reduced, const PerAxis& strides, int walked,
+                  int lanes) {
+    for (int axis = 0; axis < domain.size(); ++axis) {
+        if (!reduced[axis] && strides[axis] != 0 &&
+            std::abs(strides[axis]) < std::abs(strides[walked]) && domain[axis] >= lanes)
+            return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands) {
+    for (int inner = 0; inner < domain.size(); ++inner) {
+        for (int outer = 0; outer < domain.size(); ++outer) {
+            const auto continues = [&](const Operand& operand) {
+                return operand.strides[outer] == operand.strides[inner] * domain[inner];
+            };
+            const bool are_long = outer != inner && domain[outer] > 1 && domain[inner] > 1;
+            if (!are_long || !reduced[outer] || !reduced[inner] ||
+                !std::ranges::all_of(operands, continues))
+                continue;
+            domain[inner] *= std::exchange(domain[outer], 1);
+            return merge_reduced_axes(domain, reduced, operands);
+        }
+    }
+}
+
+Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
+               const Workload& workload, const SweepLimits& limits) {
+    Walk walk{.axis = choose_axis(domain, reduced, strides)};
+    if (count_along(domain, reduced) == 0) return walk;
+    walk.length = walk.stretch = domain[walk.axis];
+
+    const double cost = workload.cost + overhead;
+    const auto terms = static_cast<double>(count_elements(domain.all()));
+    const bool is_across = crosses_rows(domain, reduced, strides, walk.axis, limits.fewest_lanes);
+    const double wanted =
+        std::max(terms / static_cast<double>(limits.enough_elements), limits.least_work / cost);
+    const double allowed = std::max({most_work / cost, terms / most_launch_elements, 1.0});
+    const std::int64_t steps = power_below(std::clamp<double>(
+        wanted, 1,
+        std::min<double>(allowed, is_across ? limits.most_steps_across_rows : limits.most_steps)));
+    // Some more steps are better than another launch.
+    const std::int64_t most_at_once =
+        std::max(steps, power_below(std::min<double>(
+                            {4.0 * static_cast<double>(steps), allowed, 1.0 * limits.most_steps})));
+
+    const bool can_team = limits.has_teams && !workload.can_fault;
+    const bool has_room = domain.size() < most_axes;
+    if (!is_across && has_room && walk.length >= limits.fewest_lanes &&
+        (can_team || walk.length > steps)) {
+        const std::int64_t most =
+            workload.has_doubles ? limits.most_lanes_of_doubles : limits.most_lanes;
+        walk.lanes = static_cast<int>(
+            std::clamp<std::int64_t>(power_below(static_cast<double>(walk.length) / steps_per_lane),
+                                     limits.fewest_lanes, most));
+        walk.is_team = can_team && walk.lanes > 1;
+    }
+    if (walk.length > most_at_once * walk.lanes) walk.stretch = steps * walk.lanes;
+    walk.parts = (walk.length + walk.stretch - 1) / walk.stretch;
+    walk.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, 64 / cost)));
+    if (std::int64_t{walk.unrolled} * walk.lanes > walk.stretch)
+        walk.unrolled = std::min(walk.unrolled, 1);
+    return walk;
+}
+
+}  // namespace fw::runtime

@@ -1,0 +1,38 @@
+// The geometry of one pass of a reduction.
+#pragma once
+
+#include "runtime/shapes.h"
+
+namespace fw::runtime {
+
+/// What is known of the terms that a walk adds up.
+struct Workload {
+    /// Of one, by ir::cost_of.
+    double cost;
+    bool has_doubles;
+    /// A member that left on a failed check would leave its team waiting.
+    bool can_fault;
+};
+
+/// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
+struct Walk {
+    int axis = 0;
+    std::int64_t length = 0;
+    std::int64_t stretch = 0;
+    std::int64_t parts = 1;
+    int lanes = 1;
+    bool is_team = false;
+    int unrolled = 0;
+
+    /// The partial results that each stretch leaves.
+    int results_per_part() const { return is_team ? 1 : lanes; }
+};
+
+/// Joins the reduced axes that every operand walks as one. The rest get a length of 1.
+void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands);
+
+/// `strides` are those of the array that matters most, or zeros. Some axis must be reduced.
+Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
+               const Workload& workload, const SweepLimits& limits);
+
+}  // namespace fw::runtime
