@@ -3,6 +3,7 @@
 import statistics
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import numba
 import numba_peers as peers
@@ -20,7 +21,7 @@ def compare(
     tolerance: float,
     strays: float = 0,
 ) -> float:
-    """For an example whose peer takes the same arguments. A share `strays` of elements may differ."""
+    """For a peer that takes the same arguments. A share `strays` of elements may differ."""
     theirs = [np.zeros_like(output) for output in outputs]
     arguments = [f32(value) if isinstance(value, float) else value for value in inputs]
     job = Job("cpu", example(name), *inputs, *outputs)
@@ -52,7 +53,7 @@ def monte_carlo() -> float:
     price, error = np.zeros(1, f32), np.zeros(1, f32)
     job = Job("cpu", example("monte_carlo"), 100, 0.03, 0.2, 0.5, 1, 100, price, error, (paths,))
 
-    def peer() -> tuple[float, float]:
+    def peer() -> Any:
         return peers.monte_carlo(f32(100), f32(0.03), f32(0.2), f32(0.5), f32(100), paths)
 
     job.run()

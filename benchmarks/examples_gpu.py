@@ -36,18 +36,15 @@ def sums() -> None:
     in_float = DAMPED.replace("0.4", "0.4f").replace("1.7", "1.7f").replace("3.7", "3.7f")
     damped = cupy.ElementwiseKernel("float32 x", "float32 y", f"y = {in_float}")
     y = cupy.empty_like(x)
-    for title, text, terms in [
-        ("sum", "x", lambda: x),
-        ("sum(damped)", DAMPED, lambda: damped(x, y)),
-    ]:
+
+    def compare(title: str, text: str, terms: Callable[[], cupy.ndarray]) -> None:
         job = Job("cuda", f"sum({text})", host, np.zeros(1, f32))
         job.run()
         np.testing.assert_allclose(job.read()[0], float(terms().sum(dtype=np.float64)), rtol=3e-7)
+        run_race(f"{title}, 2^28", job, {"CuPy": lambda: terms().sum()})
 
-        def peer(terms: Callable[[], cupy.ndarray] = terms) -> object:
-            return terms().sum()
-
-        run_race(f"{title}, 2^28", job, {"CuPy": peer})
+    compare("sum", "x", lambda: x)
+    compare("sum(damped)", DAMPED, lambda: damped(x, y))
 
 
 def softmax() -> None:
@@ -129,9 +126,7 @@ def nbody() -> None:
 
 
 def main() -> None:
-    print(
-        f"{torch.cuda.get_device_name()}, beside CuPy {cupy.__version__} and PyTorch {torch.__version__}"
-    )
+    print(f"{torch.cuda.get_device_name()}, CuPy {cupy.__version__}, PyTorch {torch.__version__}")
     for run in (sums, softmax, heat, nbody):
         if run.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             run()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 ROOT = Path(__file__).resolve().parents[1]
-BRIDGE = ctypes.CDLL(os.environ.get("FLOPWISE_BRIDGE", ROOT / "build/lib/libbenchmark_bridge.so"))
+BRIDGE = ctypes.CDLL(os.environ.get("FLOPWISE_BRIDGE", f"{ROOT}/build/lib/libbenchmark_bridge.so"))
 BRIDGE.job_create.restype = ctypes.c_void_p
 # In the order of fw::DType.
 DTYPES = [np.dtype(code) for code in "?bBhHiIqQefd"]
@@ -68,7 +68,7 @@ class Job:
 
 def race(title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1) -> float:
     """Prints each one's median time for one of its `repeats`, and returns the last one's speed as a
-    multiple of the fastest other's. They take turns, so that a change in the machine falls on all."""
+    multiple of the fastest other's. They take turns, so that noise falls on all."""
     samples: dict[str, list[float]] = {name: [] for name in entrants}
     for _ in range(5):
         for name, run in entrants.items():

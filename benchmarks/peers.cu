@@ -18,8 +18,9 @@ __device__ float over_block(float value) {
 }
 
 // One block of 256 threads for each row.
-extern "C" __global__ void softmax(const float* __restrict__ x, float* __restrict__ p, int columns) {
-x += size_t(blockIdx.x) * columns;
+extern "C" __global__ void softmax(const float* __restrict__ x, float* __restrict__ p,
+                                   int columns) {
+    x += size_t(blockIdx.x) * columns;
     p += size_t(blockIdx.x) * columns;
     float top = x[0], total = 0;
     for (int c = threadIdx.x; c < columns; c += 256) top = fmaxf(top, x[c]);

@@ -114,12 +114,12 @@ provide_nvrtc() {
     ln -s "$(dirname "$library")" "$build/nvrtc"
 }
 
-# Sets `python` to an interpreter that has NumPy, Pillow and pytest.
+# provide_python MODULES PACKAGES...: sets `python` to an interpreter that has those modules.
 # shellcheck disable=SC2034
 provide_python() {
     python=python3
-    if ! python3 -c 'import numpy, PIL, pytest' 2>/dev/null; then
-        pip_install numpy pillow pytest
+    if ! python3 -c "import $1" 2>/dev/null; then
+        pip_install "${@:2}"
         python=$build/venv/bin/python
     fi
 }

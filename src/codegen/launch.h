@@ -60,6 +60,8 @@ struct SweepLimits {
     int fewest_lanes = 1;
     int most_lanes = 1;
     int most_lanes_of_doubles = most_lanes;
+    /// For terms that are little more than a load.
+    int most_lanes_if_light = most_lanes;
     bool has_teams = false;
     /// A launch with this many elements fills the device.
     std::int64_t enough_elements = 256;

@@ -178,6 +178,24 @@ bool scatters(const Function& function) {
     return found;
 }
 
+bool is_scan(const Function& function, const Inst& inst) {
+    if (inst.op != Op::loop) return false;
+    bool reads = false;
+    bool is_innermost = true;
+    function.walk(inst.blocks[0], [&](Value, const Inst& step) {
+        reads = reads || (step.op == Op::read && function.parameters[step.ref].whole_axes > 0);
+        is_innermost = is_innermost && step.op != Op::loop;
+    });
+    return reads && is_innermost;
+}
+
+bool has_scan(const Function& function) {
+    bool found = false;
+    function.walk(function.body,
+                  [&](Value, const Inst& inst) { found = found || is_scan(function, inst); });
+    return found;
+}
+
 int team_size(const Function& function) {
     std::uint64_t size = 1;
     for (const Value value : function.body.insts) {

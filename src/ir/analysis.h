@@ -25,6 +25,10 @@ bool uses_type(const Function& function, Type type);
 /// Whether it writes at offsets of its own choosing.
 bool scatters(const Function& function);
 
+/// Whether it is an innermost loop that reads a whole array.
+bool is_scan(const Function& function, const Inst& inst);
+bool has_scan(const Function& function);
+
 /// How many neighbouring elements exchange values, and so must run together.
 int team_size(const Function& function);
 

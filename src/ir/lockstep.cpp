@@ -42,6 +42,7 @@ private:
         Values args;
         for (const Value arg : inst.args) args.push_back(in_lane(arg, lane));
         if (inst.op == Op::hidden_zero) return out_.hidden_zero();
+        if (inst.op == Op::read) return out_.access(inst.op, inst.ref, inst.type, args);
         if (inst.op != Op::input && inst.op != Op::output)
             return out_.pure(inst.op, inst.type, args);
         const std::uint64_t component =
@@ -98,7 +99,8 @@ std::optional<Function> in_lockstep(const Function& function,
     function.walk(function.body, [&](Value value, const Inst& inst) {
         const bool is_uniform_loop =
             (inst.op == Op::loop || inst.op == Op::exit_if) && !varying[value];
-        keeps_step = keeps_step && (is_pure(inst.op) || inst.op == Op::output || is_uniform_loop);
+        keeps_step = keeps_step && (is_pure(inst.op) || inst.op == Op::output ||
+                                    inst.op == Op::read || is_uniform_loop);
     });
     if (!keeps_step) return std::nullopt;
     std::vector<Parameter> parameters = function.parameters;

@@ -15,6 +15,7 @@ ir::Function for_target(const ir::Function& function, const Target& target) {
     if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);
+    if (target.widens_offsets_wrongly) lowered = hide_offsets(lowered);
     if (target.garbles_bit_masks) lowered = hide_bit_masks(lowered);
     if (target.licence != Licence::none) lowered = hide_from_driver(lowered, target.licence);
     ir::verify(lowered);

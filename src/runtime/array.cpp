@@ -62,7 +62,11 @@ Array Array::allocate(Queue& queue, DType type, const Axes& shape) {
              "device",
              queue.id, queue.device.limits.most_array_bytes, bytes);
     }
-    auto memory = queue.device.allocate(bytes);
+    return over(queue, queue.device.allocate(bytes), type, shape);
+}
+
+Array Array::over(Queue& queue, std::unique_ptr<devices::Memory> memory, DType type,
+                  const Axes& shape) {
     const std::int64_t origin = memory->address;
     return {std::make_shared<Storage>(Storage{queue, std::move(memory)}),
             origin,

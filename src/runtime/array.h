@@ -87,6 +87,9 @@ struct Array {
 
     /// Uninitialised, in C order.
     static Array allocate(Queue& queue, DType type, const Axes& shape);
+    /// The same, in memory that is large enough.
+    static Array over(Queue& queue, std::unique_ptr<devices::Memory> memory, DType type,
+                      const Axes& shape);
     /// Strides are in elements, or empty for C order.
     static Array borrow(const void* data, DType type, std::span<const std::int64_t> shape,
                         std::span<const std::int64_t> strides = {});

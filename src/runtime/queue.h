@@ -55,6 +55,10 @@ public:
     devices::Device& device;
     const bool is_host;
 
+    /// Memory that Temporaries have finished with.
+    std::vector<std::unique_ptr<devices::Memory>> spares;
+    std::mutex spares_mutex;
+
     Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
 
     /// Any work on a GPU. `start` queues it, given a status word if its outcome is being watched.

@@ -3,6 +3,7 @@
 #include "ir/analysis.h"
 #include "runtime/pass.h"
 #include "runtime/schedule.h"
+#include "runtime/temporaries.h"
 #include "support/fail.h"
 
 namespace fw::runtime {
@@ -40,7 +41,7 @@ private:
 
     void make(std::uint32_t i, Axes shape) {
         if (parameters_[i].has_row) shape.push_back(parameters_[i].width);
-        made_[i] = Array::allocate(venue_.queue, parameters_[i].type, shape);
+        made_[i] = temporaries_.allocate(parameters_[i].type, shape);
     }
 
     void describe(Pass& pass, std::size_t i) const {
@@ -111,8 +112,8 @@ private:
     /// be.
     Walk plan(Pass& pass, AxisSet& reduced) const {
         if (reduced.none()) {
-            reduced.set(pass.domain.size());
             pass.domain.push_back(1);
+            reduced.set(pass.domain.size() - 1);
         }
         merge_reduced_axes(pass.domain, reduced, pass.operands);
         const Workload workload = pass.sweep.combines
@@ -202,6 +203,7 @@ private:
     const Slots& slots_;
     const LaunchShape& shape_;
     const SweepLimits limits_;
+    Temporaries temporaries_{venue_.queue};
     /// For each total and partials, its array. A term has the partials that are being combined.
     std::vector<std::optional<Array>> made_;
     Event last_;

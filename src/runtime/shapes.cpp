@@ -90,6 +90,19 @@ bool shapes_launch(Parameters parameters, const Slots& slots, std::size_t i, boo
            std::ranges::any_of(parameters, is_launch_position);
 }
 
+/// A kernel that walks a whole array by index() and has no shape would quietly run once.
+void require_one_element_is_meant(Parameters parameters) {
+    const auto is_whole = [](const ir::Parameter& parameter) { return parameter.whole_axes > 0; };
+    const auto whole = std::ranges::find_if(parameters, is_whole);
+    if (whole == parameters.end() ||
+        std::ranges::count(parameters, Role::index, &ir::Parameter::role) == 0)
+        return;
+    fail(ErrorKind::argument,
+         "the kernel uses each element's index, but nothing gives the launch's shape: '{}' is a "
+         "whole array, which does not; pass an output or a shape (--shape)",
+         whole->name);
+}
+
 Axes broadcast_sources(Parameters parameters, const std::vector<Axes>& shapes,
                        const ir::Parameter& computed) {
     Axes shape;
@@ -178,6 +191,7 @@ LaunchShape find_shape(Parameters parameters, const Slots& slots,
     }
     if (given && !(shape.axes == *given))
         refuse_shapes("the arrays are larger than the shape", parameters, slots, given);
+    if (shape.axes.size() == 0 && !given) require_one_element_is_meant(parameters);
     if (has_reductions)
         shape.own = find_own_shapes(parameters, slots, shape.axes, given.has_value());
 

@@ -89,7 +89,9 @@ Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
     if (!is_across && has_room && walk.length >= limits.fewest_lanes &&
         (can_team || walk.length > steps)) {
         const std::int64_t most =
-            workload.has_doubles ? limits.most_lanes_of_doubles : limits.most_lanes;
+            workload.has_doubles
+                ? limits.most_lanes_of_doubles
+                : (workload.cost <= overhead ? limits.most_lanes_if_light : limits.most_lanes);
         walk.lanes = static_cast<int>(
             std::clamp<std::int64_t>(power_below(static_cast<double>(walk.length) / steps_per_lane),
                                      limits.fewest_lanes, most));

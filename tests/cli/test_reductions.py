@@ -47,8 +47,7 @@ def test_random_formulas(flopwise, seed):
     for name, array in arrays.items():
         np.save(name, array)
     formula = "_ = x + y + z; " + "; ".join(f"r{i} = {text}" for i, text in enumerate(expected))
-    device = os.environ.get("FLOPWISE_FORMULAS_DEVICE", "cpu")
-    rows = flopwise("run", formula, "x.npy", "y.npy", "z.npy", "--device", device).splitlines()[1:]
+    rows = flopwise("run", formula, "x.npy", "y.npy", "z.npy").splitlines()[1:]
     for (text, values), column in zip(
         expected.items(), zip(*(row.split(",") for row in rows), strict=True), strict=True
     ):

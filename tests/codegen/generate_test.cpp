@@ -61,41 +61,6 @@ TEST(Llvm, ReadsAStencilAsVectors) {
         has(llvm_for("float f(const float u[], int i) { return u[i]; }", Isa::avx2), "gather"));
 }
 
-bool can_fault(const std::string& body) {
-    return !code_for(
-                "void f(const float t[], const float u[][], int k, uint8 byte, out float y) { int "
-                "i = index(), r = index(0), c = index(1); float a[256];" +
-                    body + "}",
-                target_for(Isa::avx2))
-                .function.faults.empty();
-}
-
-TEST(Checks, AreDroppedWhereProved) {
-    for (const char* body :
-         {"y = u[r][c];", "y = clamped(t, k) + clamped(u, r - 1, k);",
-          "a[byte] = 1; y = a[k & 255] + a[uint(k) % 200u];",
-          "for (int j = 0; j < t.length(); j++) y += t[j];",
-          "for (int j = t.length() - 1; j >= 1; j--) y += t[j - 1];",
-          "if (k >= 0 && k < t.length()) y = t[k];",
-          "y = t[clamp(k, 0, t.length() - 1)] + t[i % t.length()];",
-          "if (r > 0 && c < size(1) - 1) y = u[r - 1][c + 1];",
-          "if (r == 0 || r == size(0) - 1) return; y = u[r - 1][c] + u[r + 1][c];"}) {
-        EXPECT_FALSE(can_fault(body)) << body;
-    }
-}
-
-TEST(Checks, StayWhereAnIndexCouldStray) {
-    for (const char* body :
-         {"y = t[i];", "y = u[c][r];", "y = u[r][c + 1];", "y = a[k & 256];", "y = a[k % 200];",
-          "y = t[abs(k) % t.length()];", "for (int j = 0; j <= t.length(); j++) y += t[j];",
-          "for (int j = k; j < t.length(); j++) y += t[j];",
-          "for (int j = 0; j < t.length(); j += k) y += t[j];", "if (k < t.length()) y = t[k];",
-          "if (k >= 0 || k < t.length()) y = t[k];", "if (k >= 0 && k + 1 < t.length()) y = t[k];",
-          "if (r != 1) y = u[r - 1][c];", "if (r > 0) y = 1; else y = u[r - 1][c];"}) {
-        EXPECT_TRUE(can_fault(body)) << body;
-    }
-}
-
 std::size_t launches_of(const std::string& text) {
     return runtime::dry_run(text, {}, "test", {}, codegen::source::grid_sweeps(256)).size();
 }

@@ -3,6 +3,7 @@
 
 #include "harness/harness.h"
 #include "harness/random_program.h"
+#include "support/process.h"
 
 namespace fw::test {
 namespace {
@@ -188,6 +189,13 @@ TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
     check_orbit(Precision::fast);
 }
 
+/// FLOPWISE_RANDOM_PROGRAMS asks for a longer search.
+auto seeds_from(std::uint32_t first, std::uint32_t usual) {
+    return testing::Range<std::uint32_t>(
+        first,
+        first + std::stoi(environment("FLOPWISE_RANDOM_PROGRAMS").value_or(std::to_string(usual))));
+}
+
 class RandomProgram : public testing::TestWithParam<std::uint32_t> {};
 
 TEST_P(RandomProgram, AgreesWithTheInterpreter) {
@@ -204,7 +212,7 @@ TEST_P(RandomProgram, AgreesWithTheInterpreter) {
     EXPECT_EQ(got[2].to_vector<float>(), expected[2].to_vector<float>());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, testing::Range(0U, 60U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, seeds_from(0, 60));
 
 class RandomProgramWithArrays : public testing::TestWithParam<std::uint32_t> {};
 
@@ -226,7 +234,7 @@ TEST_P(RandomProgramWithArrays, AgreesWithTheInterpreter) {
     EXPECT_EQ(on(device_id()), on("reference"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgramWithArrays, testing::Range(100U, 116U));
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgramWithArrays, seeds_from(100, 16));
 
 }  // namespace
 }  // namespace fw::test

@@ -72,6 +72,16 @@ TEST(WholeArrays, AnIndexOutOfRangeFailsNamingTheArray) {
                       [&] { own.evaluate(Floats{1, 2}, Over{{3}}); }));
 }
 
+TEST(WholeArrays, AnIndexMayWrapOnItsWay) {
+    const Ints got = run<int>(R"(int f(int i, int n, const int t[]) {
+        int sum = 0;
+        for (int k = 0; k < n; k++) { i += int(0x80000000u); if (i >= 0 && i < t.length()) sum += t[i]; }
+        return sum;
+    })",
+                              Ints{INT32_MIN + 2, 1, 9}, 3, Ints{1, 10, 100});
+    EXPECT_EQ(got, (Ints{200, 10, 0}));
+}
+
 TEST(WholeArrays, MayBeOverwrittenAsIfCopiedFirst) {
     const Array x = device().upload(counting<float>(5000));
     compile("float f(const float t[]) { return t[t.length() - 1 - index()]; }")(x, x);

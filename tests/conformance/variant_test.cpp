@@ -73,6 +73,10 @@ TEST(Variants, WithWholeArrays) {
         "float f(float x, const float t[], float k) { return k * t[index()] + x - clamped(t, "
         "index() + 1); }",
         {1, 1});
+    expect_all_agree(
+        "vec2 f(vec2 p, const float t[], int n) { for (int j = 0; j < n; j++) p += vec2(clamped(t, "
+        "j), t[index()]); return p; }",
+        {2, 1});
 }
 
 TEST(Variants, MoreInputsThanAVertexHasAttributes) {

@@ -84,6 +84,9 @@ TEST(Arguments, WholeArraysMustFit) {
     EXPECT_TRUE(refused("an array, not a number", [&] { kernel(1, bins); }));
     EXPECT_TRUE(refused("on 2 axes, but its shape is (4,)", [&] { kernel(t, bins); }));
     EXPECT_TRUE(refused("must be int32, not uint8", [&] { kernel(square, bytes); }));
+    EXPECT_TRUE(refused("nothing gives the launch's shape", [&] {
+        Kernel("float f(const float t[]) { return t[index()]; }").evaluate(t);
+    }));
     EXPECT_TRUE(refused("too small for 't'",
                         [&] { kernel(Array::view(t.data(), {1L << 31, 1}, {0, 0}), bins); }));
 }

@@ -33,10 +33,14 @@ class KernelWriter {
 public:
     KernelWriter(const Dialect& dialect, const ir::Function& function, const Variant& variant)
         : dialect_(dialect),
-          function_(function),
+          parameters_(function.parameters),
           variant_(variant),
           grid_(function, variant),
-          out_(dialect, function),
+          together_(grid_.pack > 1 && contains(function, ir::Op::loop)
+                        ? in_lockstep(function, variant)
+                        : std::nullopt),
+          function_(together_ ? *together_ : function),
+          out_(dialect, function_),
           inner_(variant.rank - 1) {}
 
     std::string write() {
@@ -59,6 +63,7 @@ public:
         if (!syntax_.is_shared_inside) declare_shared();
         out_.block(fmt::format(fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
                                fmt::arg("group", grid_.group_size),
+                               fmt::arg("room", has_scan(function_) ? syntax_.room_for_scans : ""),
                                fmt::arg("parameters", join(parameters, ","))),
                    [&] {
                        for (const std::string& statement : statements) out_.line("{}", statement);
@@ -73,7 +78,7 @@ public:
     }
 
 private:
-    const ir::Parameter& parameter(std::size_t i) const { return function_.parameters[i]; }
+    const ir::Parameter& parameter(std::size_t i) const { return parameters_[i]; }
     Access access(std::size_t i) const { return variant_.bindings[i].access; }
     bool is_packed(std::size_t i) const {
         return !parameter(i).is_counter() && access(i) >= Access::dense;
@@ -158,8 +163,8 @@ private:
     }
 
     /// In a pack that is not full, the spare elements repeat the first.
-    std::string real_distance() const {
-        return fmt::format("({} ? {} : 0)", is_real(), distance());
+    std::string real_distance(std::string_view k = "k") const {
+        return fmt::format("({} ? {} : 0)", is_real(k), distance(k));
     }
 
     std::string stride(std::size_t i, int axis) const {
@@ -306,31 +311,42 @@ private:
         if (is_packed(i)) return in_pack(i, inst.imm);
         if (parameter(i).is_counter()) {
             // A read need not be checked against an index that is known to be in range.
+            const std::string k = together_ ? std::to_string(inst.imm) : "k";
             const std::string along =
-                contains(function_, ir::Op::read) ? real_distance() : distance();
+                contains(function_, ir::Op::read) ? real_distance(k) : distance(k);
             return out_.convert(fmt::format("(offset{} + {} * {})", i, along, stride(i, inner_)),
                                 type(inst.type));
         }
         if (access(i) == Access::broadcast)
-            return out_.convert(in_memory(i, "0", inst.imm), type(inst.type));
+            return out_.convert(in_memory(i, "0", inst.imm % parameter(i).width), type(inst.type));
         return out_.bit_cast(fmt::format("value{}", i), Type::int64, inst.type);
     }
 
     void compute() {
-        // Past the end of a row, plain arithmetic is harmless, and spares a test.
-        const bool only_real =
-            !function_.faults.empty() || contains(function_, ir::Op::loop) || scatters(function_);
-        for_each_element(only_real, [&] {
+        const auto body = [&] {
             out_.element(spell(syntax_.element, {Word::Kind::status}),
                          [&](const ir::Inst& inst) { return component(inst); });
-        });
+        };
+        if (together_) {
+            return out_.block("", [&] {
+                out_.line("const int k = 0;");
+                body();
+            });
+        }
+        // Past the end of a row, plain arithmetic is harmless, and spares a test.
+        for_each_element(
+            !function_.faults.empty() || contains(function_, ir::Op::loop) || scatters(function_),
+            body);
     }
 
     const Dialect& dialect_;
     const ComputeSyntax& syntax_ = dialect_.compute;
-    const ir::Function& function_;
+    const std::vector<ir::Parameter>& parameters_;
     const Variant& variant_;
     const Grid grid_;
+    /// With it, the body is written once for the whole pack, and `k` is 0.
+    const std::optional<ir::Function> together_;
+    const ir::Function& function_;
     Emitter out_;
     const int inner_;
 };

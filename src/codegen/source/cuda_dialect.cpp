@@ -113,12 +113,14 @@ constexpr Dialect cuda{
     .unlikely = "__builtin_expect({0}, 0)",
     .table = "__device__ const {0} {1}[{2}] = {{{3}}};",
     .unroll = "#pragma unroll",
+    .unroll_by = "#pragma unroll {0}",
     .compute =
         {
             .preamble = [](std::span<const DType>, std::size_t) { return std::string(helpers); },
-            .signature =
-                "extern \"C\" __global__ void __launch_bounds__({group}) {name}({parameters})",
+            .signature = "extern \"C\" __global__ void __launch_bounds__({group}{room}) "
+                         "{name}({parameters})",
             .no_alias = "__restrict__ ",
+            .room_for_scans = ", 2",
             .word = "long long {name}",
             .buffer = "{const}{type}* {restrict}{name}",
             .thread_number = "blockIdx.x * {group}u + threadIdx.x",

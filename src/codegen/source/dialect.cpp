@@ -26,6 +26,7 @@ std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
 lower::Target Dialect::target(bool knows_approximations) const {
     return {.has_fma = has_fma,
             .has_mad = true,
+            .widens_offsets_wrongly = true,
             .licence = licence,
             .has_native = [this, knows_approximations](ir::Inst inst) {
                 inst.flags.fast = inst.flags.fast && knows_approximations;

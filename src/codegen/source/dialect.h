@@ -38,6 +38,9 @@ struct ComputeSyntax {
     std::string (*preamble)(std::span<const DType> types, std::size_t words) = nullptr;
     std::string_view signature = {};
     std::string_view no_alias = {};
+    /// The signature's {room}, which lets a scan keep many reads in flight at the cost of
+    /// registers.
+    std::string_view room_for_scans = {};
     /// Each word's declaration in the signature, and any statement that then unpacks it.
     std::string_view word = {};
     std::string_view word_statement = {};
@@ -93,6 +96,8 @@ struct Dialect {
     /// Defines the constant array {1} of type {0}, length {2} and values {3}.
     std::string_view table;
     std::string_view unroll = {};
+    /// Asks for {0} trips at a time.
+    std::string_view unroll_by = {};
     ComputeSyntax compute = {};
 
     std::string_view stored_type(DType type) const {

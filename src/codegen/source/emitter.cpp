@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <bit>
+#include "ir/analysis.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -120,6 +122,13 @@ void Emitter::loop(const ir::Inst& inst, Component component) {
     for (std::size_t i = 0; i < body.carried.size(); ++i) {
         line("{} next_{} = {};", type_of(body.carried[i]), name(body.carried[i]),
              name(inst.args[i]));
+    }
+    if (is_scan(function_, inst) && !dialect_.unroll_by.empty()) {
+        // One trip's reads would leave the thread waiting on memory.
+        constexpr double most_cost = 2048;
+        const auto trips = std::bit_floor(
+            static_cast<unsigned>(std::clamp(most_cost / cost_of(function_, body), 1.0, 16.0)));
+        line("{}", fmt::format(fmt::runtime(dialect_.unroll_by), trips));
     }
     block("for (;;)", [&] {
         for (const ir::Value value : body.carried)

@@ -4,7 +4,7 @@
 
 #include "codegen/source/emitter.h"
 #include "ir/analysis.h"
-#include "ir/lockstep.h"
+
 #include "support/text.h"
 
 namespace fw::codegen::source {
@@ -17,18 +17,6 @@ constexpr int most_attributes = 16;
 constexpr int most_captured_vectors = 16;
 /// Separate buffers of one vector each, or render targets.
 constexpr std::size_t most_targets = 4;
-/// In lockstep a vertex's elements stay in registers, but past this many instructions the compile
-/// takes too long.
-constexpr std::size_t most_in_lockstep = 4000;
-
-std::optional<ir::Function> whole_vertex(const ir::Function& function, const Variant& variant) {
-    if (variant.tuning.elements * function.insts.size() > most_in_lockstep) return std::nullopt;
-    std::vector<bool> varies;
-    for (const Binding& binding : variant.bindings)
-        varies.push_back(binding.access != Access::scalar);
-    return in_lockstep(function, varies, variant.tuning.elements);
-}
-
 std::string word(std::size_t number) {
     return fmt::format("words[{}].{}", number / 4, "xyzw"[number % 4]);
 }
@@ -41,7 +29,7 @@ public:
           variant_(variant),
           plan_(plan),
           pass_(pass),
-          together_(whole_vertex(function, variant)),
+          together_(in_lockstep(function, variant)),
           out_(gles_dialect(), together_ ? *together_ : function) {}
 
     std::string write() {

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include "ir/analysis.h"
+#include "ir/lockstep.h"
 
 namespace fw::codegen::source {
 namespace {
@@ -29,6 +30,17 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
 
 }  // namespace
 
+std::optional<ir::Function> in_lockstep(const ir::Function& function, const Variant& variant) {
+    // The elements then stay in registers, but past this many instructions the compile takes too
+    // long.
+    constexpr std::size_t most_instructions = 4000;
+    if (variant.tuning.elements * function.insts.size() > most_instructions) return std::nullopt;
+    std::vector<bool> varies;
+    for (const Binding& binding : variant.bindings)
+        varies.push_back(binding.access != Access::scalar);
+    return in_lockstep(function, varies, variant.tuning.elements);
+}
+
 std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
                                  int largest_group) {
     if (const int team = team_size(function); team > 1) return {{Tuning::Route::threads, 1, team}};
@@ -38,6 +50,10 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
         const Tuning tuning{Tuning::Route::threads, elements, std::min(group_size, largest_group)};
         if (std::ranges::find(tunings, tuning) == tunings.end()) tunings.push_back(tuning);
     };
+    // Two elements that scan one array in lockstep share each read.
+    Variant paired = variant;
+    paired.tuning.elements = 2;
+    if (has_scan(function) && in_lockstep(function, paired)) add(2, 128);
     for (const int group_size : {256, 128, 512}) add(usual, group_size);
     for (const int elements : {2 * usual, 1}) add(elements, 256);
     add(2 * usual, 128);
@@ -45,12 +61,12 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
 }
 
 SweepLimits grid_sweeps(int largest_group) {
-    const int lanes =
-        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(largest_group, 256))));
+    const int lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(largest_group)));
     return {.fewest_lanes = std::min(lanes, 32),
-            .most_lanes = lanes,
+            .most_lanes = std::min(lanes, 256),
+            .most_lanes_if_light = std::min(lanes, 1024),
             .has_teams = true,
-            .enough_elements = 1 << 20,
+            .enough_elements = 1 << 23,
             .least_work = 256,
             .most_steps = 256,
             .unrolled = 8};

@@ -51,6 +51,9 @@ struct Grid {
     std::int64_t value_of(const Word& word, const Launch& launch) const;
 };
 
+/// The function for all of a thread's or a vertex's elements together, if it can be had.
+std::optional<ir::Function> in_lockstep(const ir::Function& function, const Variant& variant);
+
 /// The elements for each thread and the sizes of group that are worth trying.
 std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
                                  int largest_group);

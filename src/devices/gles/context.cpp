@@ -39,10 +39,13 @@ struct Egl {
 
 /// Transform feedback needs a complete framebuffer though it draws nothing, so there is a 1 x 1
 /// surface.
-bool make_current(const Egl& egl, EGLDisplay display) {
+bool make_current(const Egl& egl, EGLDisplay display, bool reports_resets) {
     constexpr std::array<EGLint, 5> wanted{EGL_RENDERABLE_TYPE, EGL_OPENGL_ES3_BIT,
                                            EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_NONE};
-    constexpr std::array<EGLint, 3> version{EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
+    const std::array<EGLint, 5> version{
+        EGL_CONTEXT_CLIENT_VERSION, 3,
+        reports_resets ? EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT : EGL_NONE,
+        EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
     constexpr std::array<EGLint, 5> size{EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
     EGLConfig config = nullptr;
     EGLint count = 0;
@@ -64,6 +67,10 @@ int Gl::integer(GLenum name) const {
 }
 
 void Gl::check(const char* action) const {
+    if (reset_status != nullptr && reset_status() != GL_NO_ERROR) is_lost = true;
+    if (is_lost)
+        fail(ErrorKind::device,
+             "OpenGL ES could not {}: the GPU was reset, perhaps by a display's watchdog", action);
     const GLenum error = glGetError();
     if (error == GL_NO_ERROR) return;
     fail(ErrorKind::device, "OpenGL ES could not {}: {}error 0x{:x}", action,
@@ -108,8 +115,12 @@ Context* Context::open(EGLDisplay display) {
     std::future<Context*> result = opened.get_future();
     std::thread([display, opened = std::move(opened)]() mutable {
         const auto& egl = immortal<Egl>();
-        if (!make_current(egl, display)) return opened.set_value(nullptr);
+        // After a fault or a watchdog's reset, an ordinary context goes on with garbage and no
+        // error.
+        const bool reports_resets = make_current(egl, display, true);
+        if (!reports_resets && !make_current(egl, display, false)) return opened.set_value(nullptr);
         Context context;
+        if (reports_resets) egl.find(context.gl_.reset_status, "glGetGraphicsResetStatusEXT");
 #define FW_BIND_GL(name) egl.find(context.gl_.name, #name);
         FW_GL_FUNCTIONS(FW_BIND_GL)
 #undef FW_BIND_GL

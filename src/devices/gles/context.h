@@ -38,6 +38,9 @@ namespace fw::devices::gles {
 /// Core OpenGL ES 3.0, to be called only on a context's thread.
 struct Gl {
     FW_GL_FUNCTIONS(FW_DECLARE_AS_IN_HEADER)
+    /// Null if the driver does not report resets.
+    GLenum (*reset_status)() = nullptr;
+    mutable bool is_lost = false;
 
     int integer(GLenum name) const;
     /// Throws a device error that starts "OpenGL ES could not", if any call since the last check
