@@ -19,10 +19,14 @@ struct Job {
 #pragma GCC visibility push(default)
 extern "C" {
 
-Job* job_create(const char* text, const char* device, bool is_formula) noexcept {
+Job* job_create(const char* text, const char* device, bool is_formula, bool is_fast) noexcept {
     const auto dtype = is_formula ? std::optional(fw::DType::float32) : std::nullopt;
     return std::make_unique<Job>(
-               Job{fw::Device(device), fw::Kernel(text, {.device = device, .dtype = dtype})})
+               Job{fw::Device(device),
+                   fw::Kernel(text,
+                              {.device = device,
+                               .precision = is_fast ? fw::Precision::fast : fw::Precision::precise,
+                               .dtype = dtype})})
         .release();
 }
 

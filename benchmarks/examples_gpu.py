@@ -98,7 +98,6 @@ def heat() -> None:
 def nbody() -> None:
     count = 65536
     host = uniform(0, 1, count, 4)
-    job = Job("cuda", example("nbody"), host, host, 0.01, np.zeros((count, 3), f32))
     bodies, out, tensor = (
         cupy.asarray(host),
         cupy.empty((count, 3), f32),
@@ -116,13 +115,18 @@ def nbody() -> None:
         kernel((count // 256,), (256,), (bodies, out, np.int32(count), f32(0.01)))
 
     compiled = torch.compile(pulls)
-    job.run()
     by_hand()
-    for theirs in (out, cupy.asarray(compiled(tensor))):
-        assert cupy.allclose(cupy.asarray(job.read()), theirs, rtol=1e-4, atol=2)
-    run_race(
-        "nbody, 65,536", job, {"torch.compile": lambda: compiled(tensor), "CUDA by hand": by_hand}
-    )
+    # Both peers take subnormals for zero in rsqrt, as only `fast` may.
+    for fast in (False, True):
+        job = Job("cuda", example("nbody"), host, host, 0.01, np.zeros((count, 3), f32), fast=fast)
+        job.run()
+        for theirs in (out, cupy.asarray(compiled(tensor))):
+            assert cupy.allclose(cupy.asarray(job.read()), theirs, rtol=1e-4, atol=2)
+        run_race(
+            "nbody, 65,536" + ", fast" * fast,
+            job,
+            {"torch.compile": lambda: compiled(tensor), "CUDA by hand": by_hand},
+        )
 
 
 def main() -> None:

@@ -34,9 +34,15 @@ def uniform(low: float, high: float, *shape: int) -> Array:
 class Job:
     """A kernel with its arguments. A tuple among them is the launch's shape."""
 
-    def __init__(self, device: str, text: str, *arguments: Array | float | tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        device: str,
+        text: str,
+        *arguments: Array | float | tuple[int, ...],
+        fast: bool = False,
+    ) -> None:
         self.handle = ctypes.c_void_p(
-            BRIDGE.job_create(text.encode(), device.encode(), "{" not in text)
+            BRIDGE.job_create(text.encode(), device.encode(), "{" not in text, fast)
         )
         self.arrays: list[Array] = []
         for argument in arguments:

@@ -48,8 +48,9 @@ SweepLimits cpu_sweeps() {
     return sweeps_for(devices::cpu::chosen_isa());
 }
 
-SweepLimits grid_sweeps() {
-    return source::grid_sweeps(largest_group);
+template <const source::Dialect& (*dialect)()>
+SweepLimits compute_sweeps() {
+    return grid_sweeps(dialect(), largest_group);
 }
 
 struct Target {
@@ -62,9 +63,11 @@ struct Target {
 constexpr std::array targets{
     Target{"llvm", llvm_ir, cpu_sweeps},
     Target{"asm", assembly, cpu_sweeps},
-    Target{"cuda", compute_source<source::cuda_dialect>, grid_sweeps},
-    Target{"vulkan", compute_source<source::vulkan_dialect>, grid_sweeps},
-    Target{"opencl", compute_source<source::opencl_dialect>, grid_sweeps},
+    Target{"cuda", compute_source<source::cuda_dialect>, compute_sweeps<source::cuda_dialect>},
+    Target{"vulkan", compute_source<source::vulkan_dialect>,
+           compute_sweeps<source::vulkan_dialect>},
+    Target{"opencl", compute_source<source::opencl_dialect>,
+           compute_sweeps<source::opencl_dialect>},
     Target{"gles",
            feedback_source,
            [] { return source::feedback_sweeps; },

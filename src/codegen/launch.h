@@ -72,6 +72,8 @@ struct SweepLimits {
     int most_steps_across_rows = most_steps;
     /// For the lightest terms.
     int unrolled = 0;
+    /// How many adjacent floats a lane should take, for the compiler to make one load of them.
+    int neighbours = 1;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.

@@ -26,7 +26,7 @@ private:
             return inst.op == Op::sub ? out_.apply(Op::neg, {term}) : term;
         };
         // Of two products, the earlier may have been hoisted out of a loop, and should stay there.
-        if (fuses(inst.args[0]) && !(fuses(inst.args[1]) && inst.args[0] < inst.args[1])) {
+        if (fuses(inst.args[0]) && (!fuses(inst.args[1]) || inst.args[1] < inst.args[0])) {
             const Values factors = mapped(source_[inst.args[0]].args);
             return out_.apply(Op::fma, {factors[0], factors[1], second(args[1])});
         }

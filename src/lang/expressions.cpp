@@ -13,7 +13,6 @@
 namespace fw::lang {
 namespace {
 
-using ir::Term;
 using Kind = Expr::Kind;
 
 }  // namespace

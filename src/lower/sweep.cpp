@@ -60,12 +60,12 @@ public:
         for (const Sweep::Phase& phase : sweep_.phases) walk(phase);
         // What happens to each element has happened in the walks, if there were any.
         const ir::Function ending = slice(function_, sweep_.results, sweep_.phases.empty());
-        Components results = instantiate(ending, zero_);
+        Components results = instantiate(ending, {zero_});
         for (const auto& [component, value] : totals_) {
             if (std::ranges::count(sweep_.results, component.first) > 0) results[component] = value;
         }
         const auto write_results = [&] {
-            for (const auto& [component, value] : results) store(component, zero_, value);
+            for (const auto& [component, value] : results) store(component, {zero_}, value);
             return Values();
         };
         if (sweep_.is_team) {
@@ -77,6 +77,13 @@ public:
     }
 
 private:
+    /// A distance along the walk. The small constant is kept apart, to show that reads are
+    /// adjacent.
+    struct Step {
+        Term shared;
+        int neighbour = 0;
+    };
+
     /// An accumulator, and the components that make up its item.
     struct Tally {
         Accumulator accumulator;
@@ -104,7 +111,7 @@ private:
     }
 
     /// An array's offset or a counter's value, `step` places along from this element's first.
-    Term position(Component component, Term step) {
+    Term position(Component component, Step step) {
         const std::uint32_t i = component.first;
         const Type type = sweep_.sources[i].position_type;
         const auto supplied = [&](Role role, int axis) {
@@ -114,15 +121,19 @@ private:
                                      .axis = axis,
                                      .of = i}));
         };
-        const Term start = sweep_.sources[i].kind == Kind::array ? supplied(Role::offset, 0)
-                                                                 : term(b_.input(i, 0, type));
-        const Term first = start + step.to(type) * supplied(Role::stride, 0);
+        const bool is_array = sweep_.sources[i].kind == Kind::array;
+        Term start = is_array ? supplied(Role::offset, 0) : term(b_.input(i, 0, type));
+        // It changes nothing, but shows the compiler the alignment.
+        if (is_array && std::ranges::count(sweep_.results, i) == 0)
+            start = start & -sweep_.neighbours;
+        const Term stride = supplied(Role::stride, 0);
+        const Term first = start + step.shared.to(type) * stride + step.neighbour * stride;
         return component.second > 0
                    ? first + static_cast<double>(component.second) * supplied(Role::stride, 1)
                    : first;
     }
 
-    Value fetch(Component component, Term step) {
+    Value fetch(Component component, Step step) {
         if (const auto total = totals_.find(component); total != totals_.end())
             return total->second;
         const std::uint32_t i = component.first;
@@ -135,13 +146,13 @@ private:
         }
     }
 
-    void store(Component component, Term step, Value value) {
+    void store(Component component, Step step, Value value) {
         const std::uint32_t i = component.first;
         if (sweep_.sources[i].kind == Kind::fixed) return b_.output(i, component.second, value);
         b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
     }
 
-    Components instantiate(const ir::Function& body, Term step) {
+    Components instantiate(const ir::Function& body, Step step) {
         const auto input = [&](Component component) { return fetch(component, step); };
         Instance instance(body, b_, input);
         instance.run();
@@ -170,13 +181,14 @@ private:
 
     /// The item of each tally for `steps` places together, merged as a tree.
     std::vector<Values> items_at(const Sweep::Phase& phase, const ir::Function& body,
-                                 const std::vector<Tally>& tallies, Term step, int steps) {
+                                 const std::vector<Tally>& tallies, Step step, int steps) {
         std::vector<Values> items;
         if (steps > 1) {
             const int half = steps / 2;
             items = items_at(phase, body, tallies, step, half);
-            const auto rest =
-                items_at(phase, body, tallies, step + half * sweep_.lanes, steps - half);
+            const Step second = half < sweep_.neighbours ? Step{step.shared, step.neighbour + half}
+                                                         : Step{step.shared + half * sweep_.lanes};
+            const auto rest = items_at(phase, body, tallies, second, steps - half);
             for (std::size_t i = 0; i < items.size(); ++i)
                 items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
             return items;
@@ -212,12 +224,14 @@ private:
             }
             return term(all[0]);
         };
+        const Term own =
+            sweep_.neighbours == 1 ? zero_ : lane_ * std::min(steps, sweep_.neighbours);
         std::vector<Type> types;
         for (const Value value : pack(first)) types.push_back(b_.type_of(value));
         return unpack(b_.loop(pack(first), types, [&](const Values& carried) {
             const Term step = unpack(carried);
             b_.exit_if((step >= end).value, carried);
-            const std::vector<Values> items = items_at(phase, body, tallies, step, steps);
+            const std::vector<Values> items = items_at(phase, body, tallies, {step + own}, steps);
             for (std::size_t i = 0; i < items.size(); ++i)
                 tallies[i].state = tallies[i].accumulator.add(tallies[i].state, items[i]);
             return pack(step + steps * sweep_.lanes);

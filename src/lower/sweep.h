@@ -46,6 +46,9 @@ struct Sweep {
     bool is_team = false;
     /// The steps in each trip of a loop that has no test for the end. 0 for no such loop.
     int unrolled = 0;
+    /// In that loop, each lane takes this many places in a row. With more than 1, all lanes have
+    /// the same start, and in every array that moves, that start is a multiple of this.
+    int neighbours = 1;
     ir::Type length_type = ir::Type::int32;
 
     bool operator==(const Sweep&) const = default;

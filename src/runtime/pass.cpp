@@ -28,10 +28,29 @@ bool Pass::is_written_in_walk(std::uint32_t i) const {
         sweep.phases, [&](const auto& phase) { return std::ranges::count(phase.outputs, i) > 0; });
 }
 
+bool Pass::walks_in_vectors(const Walk& walk) const {
+    bool has_array = false;
+    for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+        const Operand& operand = operands[i];
+        const bool is_result = std::ranges::count(sweep.results, i) > 0;
+        if (parameters[i].is_counter() || is_result || operand.strides[walk.axis] == 0) continue;
+        std::int64_t low_bits = operand.origin;
+        for (int axis = 0; axis < domain.size(); ++axis)
+            low_bits |= axis != walk.axis ? operand.strides[axis] : 0;
+        const int size = size_of(variant.bindings[i].storage);
+        if (operand.strides[walk.axis] != size || size * walk.neighbours != vector_alignment ||
+            low_bits % vector_alignment != 0)
+            return false;
+        has_array = true;
+    }
+    return has_array;
+}
+
 void Pass::follow(const Walk& walk) {
     sweep.lanes = walk.lanes;
     sweep.is_team = walk.is_team;
     sweep.unrolled = walk.unrolled;
+    if (walks_in_vectors(walk)) sweep.neighbours = walk.neighbours;
     sweep.length_type = walk.length > INT32_MAX ? DType::int64 : DType::int32;
     walk_strides_.assign(parameters.size(), 0);
     lane_strides_.assign(parameters.size(), 0);
@@ -41,7 +60,7 @@ void Pass::follow(const Walk& walk) {
         std::int64_t& stride = operands[i].strides[walk.axis];
         const bool is_result = std::ranges::count(sweep.results, i) > 0;
         if (!is_result) walk_strides_[i] = stride;
-        if (!is_result || !walk.is_team) lane_strides_[i] = stride;
+        if (is_result ? !walk.is_team : sweep.neighbours == 1) lane_strides_[i] = stride;
         stride *= is_result ? walk.results_per_part() : walk.stretch;
 
         // With nothing to walk over, an array may have nothing to load either.

@@ -102,6 +102,7 @@ Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
     walk.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, 64 / cost)));
     if (std::int64_t{walk.unrolled} * walk.lanes > walk.stretch)
         walk.unrolled = std::min(walk.unrolled, 1);
+    if (walk.is_team && walk.unrolled >= limits.neighbours) walk.neighbours = limits.neighbours;
     return walk;
 }
 

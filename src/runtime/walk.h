@@ -23,6 +23,8 @@ struct Walk {
     int lanes = 1;
     bool is_team = false;
     int unrolled = 0;
+    /// If the arrays allow.
+    int neighbours = 1;
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team ? 1 : lanes; }

@@ -62,7 +62,9 @@ TEST(Llvm, ReadsAStencilAsVectors) {
 }
 
 std::size_t launches_of(const std::string& text) {
-    return runtime::dry_run(text, {}, "test", {}, codegen::source::grid_sweeps(256)).size();
+    return runtime::dry_run(text, {}, "test", {},
+                            codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 256))
+        .size();
 }
 
 TEST(Reductions, TakeTheFewestLaunches) {

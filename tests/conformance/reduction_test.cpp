@@ -70,6 +70,11 @@ TEST(Reduction, OfViewsInSeveralPasses) {
     expect_along(x.slice(2, 1300, 650, -2), {0, 2});
 }
 
+TEST(Reduction, OfAlignedRowsWithRaggedEnds) {
+    const Array x = device().upload(noise(2UL * 3 * 9000)).reshaped({2, 3, 9000});
+    expect_along(x.slice(2, 4, 8990), {2});
+}
+
 TEST(Reduction, OfEveryLengthNearALanesShare) {
     const Kernel kernel = compile("sum(x)");
     for (const std::size_t count : {1, 2, 31, 32, 33, 255, 257, 2047, 2048, 2049, 70001}) {

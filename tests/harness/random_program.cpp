@@ -114,7 +114,7 @@ private:
         return patterns[random_() % patterns.size()];
     }
 
-    const Patterns& either(const Patterns& usual, const Patterns& more) {
+    Patterns either(const Patterns& usual, const Patterns& more) {
         return !more.empty() && random_() % 3 == 0 ? more : usual;
     }
 
@@ -128,7 +128,7 @@ private:
         for (auto count = 1 + random_() % 3; count > 0; --count) {
             const auto roll = random_() % 10;
             const bool nests = nesting < 4 && roll < (nesting == 1 ? 6 : 3);
-            const Patterns& patterns =
+            const Patterns patterns =
                 nests ? statement_nodes
                       : (in_loop && roll > 6 ? jumps : either(statement_leaves, more_statements));
             text += expand(pick(patterns), 2, nesting) + "\n";

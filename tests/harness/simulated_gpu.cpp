@@ -94,7 +94,9 @@ private:
 
 class SimulatedGpu final : public Device {
 public:
-    SimulatedGpu() { limits.sweeps = codegen::source::grid_sweeps(1024); }
+    SimulatedGpu() {
+        limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
+    }
 
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
     bool is_host() const override { return false; }

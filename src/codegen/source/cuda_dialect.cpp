@@ -19,11 +19,17 @@ template <class T, int N> __device__ void store_vector(const T* from, T* to) {
     for (int i = 0; i < N; ++i) v.at[i] = from[i];
     *reinterpret_cast<Vector<T, N>*>(to) = v;
 }
-#define PTX(name, code) \
-    __device__ inline float name(float x) { asm(code " %0, %0;" : "+f"(x)); return x; }
-PTX(fast_sqrt, "sqrt.approx.ftz.f32")
-PTX(fast_rsqrt, "rsqrt.approx.ftz.f32")
-PTX(fast_exp2, "ex2.approx.ftz.f32")
+// A loop with asm in it is not unrolled, so the compiler's own names serve where they are known.
+#if __CUDACC_VER_MAJOR__ == 13
+#define APPROXIMATE(name, op) \
+    __device__ inline float name(float x) { return __nvvm_##op##_approx_ftz_f(x); }
+#else
+#define APPROXIMATE(name, op) \
+    __device__ inline float name(float x) { asm(#op ".approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+#endif
+APPROXIMATE(fast_sqrt, sqrt)
+APPROXIMATE(fast_rsqrt, rsqrt)
+APPROXIMATE(fast_exp2, ex2)
 __device__ inline float fast_divide(float x, float y) {
     asm("div.full.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x;
 }
@@ -126,7 +132,7 @@ constexpr Dialect cuda{
             .thread_number = "blockIdx.x * {group}u + threadIdx.x",
             .element = "{name}[{offset}]",
             .move_vector = move_vector,
-            .aligned_statement = "{name} = ({const}{type}*)__builtin_assume_aligned({name}, 16);",
+            .aligned_statement = "__builtin_assume((unsigned long long){name} % 16 == 0);",
             .atomics = {{{"atomic_add", "atomicMin", "atomicMax", "atomicCAS"},
                          {"atomic_add", "atomicMin", "atomicMax", "atomicCAS"}}},
             .adds_floats_atomically = true,

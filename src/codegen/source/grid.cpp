@@ -60,7 +60,7 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
     return tunings;
 }
 
-SweepLimits grid_sweeps(int largest_group) {
+SweepLimits grid_sweeps(const Dialect& dialect, int largest_group) {
     const int lanes = static_cast<int>(std::bit_floor(static_cast<unsigned>(largest_group)));
     return {.fewest_lanes = std::min(lanes, 32),
             .most_lanes = std::min(lanes, 256),
@@ -69,7 +69,8 @@ SweepLimits grid_sweeps(int largest_group) {
             .enough_elements = 1 << 23,
             .least_work = 256,
             .most_steps = 256,
-            .unrolled = 8};
+            .unrolled = 8,
+            .neighbours = dialect.compute.aligned_statement.empty() ? 1 : 4};
 }
 
 Grid::Grid(const ir::Function& function, const Variant& variant)

@@ -58,7 +58,7 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
 std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
                                  int largest_group);
 
-SweepLimits grid_sweeps(int largest_group);
+SweepLimits grid_sweeps(const Dialect& dialect, int largest_group);
 
 constexpr const char* entry_name = "flopwise_kernel";
 

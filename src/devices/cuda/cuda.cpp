@@ -22,7 +22,7 @@ public:
                     driver_version / 1000) {
         // Generated code numbers its threads in 32 bits.
         limits.most_elements = std::int64_t{1} << 31;
-        limits.sweeps = codegen::source::grid_sweeps(1024);
+        limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
         if (attribute(Attribute::has_watchdog) != 0) limits.most_work = most_work_if_discrete;
     }
 

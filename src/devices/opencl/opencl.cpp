@@ -25,7 +25,8 @@ public:
             (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
         limits.most_elements = std::int64_t{1} << 31;
         // On a CPU, barriers are slow to run and slower to compile.
-        limits.sweeps = source::grid_sweeps(features.is_software ? 4 : largest_group());
+        limits.sweeps = source::grid_sweeps(source::opencl_dialect(),
+                                            features.is_software ? 4 : largest_group());
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
         if (!features.is_software)

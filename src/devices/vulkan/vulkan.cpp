@@ -53,7 +53,7 @@ public:
         // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
         limits.most_elements = std::int64_t{1} << 31;
         limits.most_array_bytes = adapter.largest_allocation;
-        limits.sweeps = source::grid_sweeps(largest_group());
+        limits.sweeps = source::grid_sweeps(source::vulkan_dialect(), largest_group());
         if (!features.is_software) {
             limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
                                    ? most_work_if_discrete
