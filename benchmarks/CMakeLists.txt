@@ -6,8 +6,12 @@ target_compile_options(compiler_peers PRIVATE -O3 -ffast-math -march=native)
 target_link_libraries(compiler_peers PUBLIC OpenMP::OpenMP_CXX)
 
 add_executable(benchmark_maps main.cpp race.cpp workloads.cpp resident.cpp cpu.cpp cuda.cpp other_gpus.cpp)
+compile_by_folder(benchmark_maps)
 target_compile_definitions(benchmark_maps PRIVATE KERNEL_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(benchmark_maps PRIVATE compiler_peers flopwise_core)
+
+add_executable(benchmark_matmul matmul.cpp race.cpp)
+target_link_libraries(benchmark_matmul PRIVATE flopwise_core)
 
 add_library(benchmark_bridge MODULE bridge.cpp)
 target_link_libraries(benchmark_bridge PRIVATE flopwise::flopwise)

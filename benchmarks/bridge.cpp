@@ -63,5 +63,12 @@ void job_read(Job* job, int array, void* to) noexcept {
     const fw::Array& from = *std::next(job->arrays.begin(), array);
     from.download(fw::Array::view(to, from.dtype(), from.shape()));
 }
+
+/// Batches of square matrices in the host's memory.
+void multiply(fw::Method method, fw::DType dtype, std::int64_t batches, std::int64_t n, void* a,
+              void* b, void* c) noexcept {
+    const auto view = [&](void* data) { return fw::Array::view(data, dtype, {batches, n, n}); };
+    matmul(view(a), view(b), view(c), {.device = "cpu", .method = method});
+}
 }
 #pragma GCC visibility pop

@@ -72,13 +72,15 @@ class Job:
         return copy
 
 
-def race(title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1) -> float:
+def race(
+    title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1, pause: float = 0.03
+) -> float:
     """Prints each one's median time for one of its `repeats`, and returns the last one's speed as a
     multiple of the fastest other's. They take turns, so that noise falls on all."""
     samples: dict[str, list[float]] = {name: [] for name in entrants}
     for _ in range(5):
         for name, run in entrants.items():
-            time.sleep(0.03)  # The last entrant's idle threads spin for a while.
+            time.sleep(pause)  # The last entrant's idle threads spin for a while.
             run()
             for _ in range(3):
                 start = time.perf_counter()

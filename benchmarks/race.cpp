@@ -23,14 +23,12 @@ std::function<void(int)> repeated(std::function<void()> job) {
     };
 }
 
-std::vector<double> race(const std::vector<Entrant>& entrants, int repeats) {
-    constexpr int turns = 5;
+std::vector<double> race(const std::vector<Entrant>& entrants, int repeats, Pace pace) {
     constexpr int samples_per_turn = 3;
     std::vector<std::vector<double>> samples(entrants.size());
-    for (int turn = 0; turn < turns; ++turn) {
+    for (int turn = 0; turn < pace.turns; ++turn) {
         for (std::size_t i = 0; i < entrants.size(); ++i) {
-            // The last entrant's idle threads spin for a while.
-            std::this_thread::sleep_for(std::chrono::milliseconds(30));
+            std::this_thread::sleep_for(std::chrono::milliseconds(pace.pause_ms));
             entrants[i].run(repeats);
             for (int sample = 0; sample < samples_per_turn; ++sample) {
                 samples[i].push_back(seconds_for([&] { entrants[i].run(repeats); }) / repeats);

@@ -72,6 +72,7 @@ want_build_tools() {
     want glslang-tools command -v glslangValidator
     want spirv-tools command -v spirv-opt
     want ocl-icd-libopencl1 has_library 'libOpenCL\.so\.1'
+    want libopenblas0-pthread has_library 'libopenblas\.so\.0'
     want libllvm19 has_library 'libLLVM(-|\.so\.)(1[5-9]|2[0-9])'
 }
 
@@ -85,6 +86,7 @@ want_test_tools() {
     want mesa-vulkan-drivers compgen -G '/usr/share/vulkan/icd.d/lvp*'
     want vulkan-validationlayers compgen -G '/usr/share/vulkan/explicit_layer.d/*validation*'
     want pocl-opencl-icd test -e /etc/OpenCL/vendors/pocl.icd
+    want libclblast1 has_library 'libclblast\.so\.1'
 }
 
 # Installs Python packages into the build's own environment, once.

@@ -1,22 +1,24 @@
-# The math library is embedded as text. Each part may use those before it.
-function(read_math_source variable)
+# Sources that are compiled at run time are embedded as text. Each part may use those before it.
+function(read_parts variable folder)
   set(text "")
   foreach(name ${ARGN})
-    file(READ math/${name}.fw part)
+    file(READ ${folder}/${name} part)
     string(APPEND text "${part}")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS math/${name}.fw)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
   endforeach()
   set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
-read_math_source(float_source format_float constants_float)
-read_math_source(double_source format_double constants_double)
-read_math_source(shared_source exact exponential logarithm power trigonometric
-                 inverse_trigonometric hyperbolic error_function)
+read_parts(float_source math format_float.fw constants_float.fw)
+read_parts(double_source math format_double.fw constants_double.fw)
+read_parts(shared_source math exact.fw exponential.fw logarithm.fw power.fw trigonometric.fw
+           inverse_trigonometric.fw hyperbolic.fw error_function.fw)
 configure_file(math/sources.h.in generated/math/sources.h @ONLY)
+read_parts(split_source devices/cuda/split layout.h prepare.cu multiply.cu)
+configure_file(devices/cuda/split/source.h.in generated/devices/cuda/split/source.h @ONLY)
 
 # Everything but the front doors. The command and the tests link it directly.
 set(core_sources "")
-foreach(layer support ir lang math lower codegen devices runtime formats api)
+foreach(layer support ir lang math lower codegen devices runtime linalg formats api)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(APPEND core_sources ${layer_sources})
 endforeach()
@@ -56,12 +58,14 @@ if(VULKAN_INCLUDE_DIR AND glslang_FOUND)
 endif()
 
 target_sources(flopwise_core PRIVATE ${core_sources})
+compile_by_folder(flopwise_core)
 target_include_directories(flopwise_core
   PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(flopwise_core PUBLIC FLOPWISE_VERSION="${PROJECT_VERSION}")
 # The interpreter must round exactly where the IR says to.
 target_compile_options(flopwise_core PRIVATE -ffp-contract=off)
+set_property(SOURCE devices/cpu/tile_kernels.cpp PROPERTY COMPILE_OPTIONS -O3 -ffp-contract=fast)
 target_link_libraries(flopwise_core PUBLIC fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(flopwise SHARED)
@@ -81,5 +85,6 @@ find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(flopwise_cli ${cli_sources})
+compile_by_folder(flopwise_cli)
 target_link_libraries(flopwise_cli PRIVATE flopwise_core CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(flopwise_cli PROPERTIES OUTPUT_NAME flopwise)

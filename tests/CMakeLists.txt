@@ -8,16 +8,18 @@ add_compile_options(-O0)
 
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(harness OBJECT ${harness_sources})
+compile_by_folder(harness)
 target_include_directories(harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${MPFR_INCLUDE_DIR})
 target_link_libraries(harness PUBLIC flopwise_core GTest::gtest ${MPFR_LIBRARY} ${GMP_LIBRARY})
 
 function(add_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   add_executable(${name} ${sources})
+  compile_by_folder(${name})
   target_link_libraries(${name} PRIVATE harness flopwise_core)
 endfunction()
 
-add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp)
+add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp linalg/*.cpp)
 add_test(NAME unit COMMAND unit_tests)
 
 add_test_program(conformance_tests conformance/*.cpp)

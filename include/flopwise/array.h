@@ -73,6 +73,8 @@ public:
 
     /// A view with the axes in reverse order.
     Array transposed() const;
+    /// A view with two axes exchanged, such as -1 and -2 for each matrix of a batch.
+    Array transposed(int axis, int other_axis) const;
     /// A view of `count` places on one axis: first, first + step, and so on.
     Array slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) const;
     /// A view with another shape. The array must be in C order, or have one axis.

@@ -4,9 +4,10 @@
 #include <flopwise/array.h>
 #include <flopwise/error.h>
 #include <flopwise/kernel.h>
+#include <flopwise/matmul.h>
+#include <flopwise/native.h>
+#include <flopwise/trace.h>
 #include <flopwise/types.h>
-#include "flopwise/native.h"
-#include "flopwise/trace.h"
 
 namespace fw {
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <flopwise/kernel.h>
+
 #include <cstddef>
 #include <span>
 #include <vector>
-#include "flopwise/kernel.h"
 
 namespace fw {
 

@@ -32,6 +32,9 @@ enum class Precision : std::uint8_t {
     fast,     ///< Hardware approximations, within the bounds in docs/accuracy.md.
 };
 
+/// How to multiply matrices. docs/matmul.md tells what each promises, and which devices have it.
+enum class Method : std::uint8_t { automatic, naive, transposed, tiled, vendor, split };
+
 /// The length of each axis, outermost first.
 using Shape = std::vector<std::int64_t>;
 
@@ -49,6 +52,21 @@ struct Options {
     std::string variant = "auto";
     /// What error messages call the text, such as its file's name.
     std::string name = "kernel";
+};
+
+/// How to compute alpha * a b + beta * c.
+struct MatmulOptions {
+    /// "auto", or a device's id such as "cpu" or "cuda:1".
+    std::string device = "auto";
+    Precision precision = Precision::precise;
+    Method method = Method::automatic;
+    /// As in BLAS, a factor of 0 means that its arrays are not read, even for NaNs.
+    double alpha = 1;
+    double beta = 0;
+    /// "auto" races the ways that the method allows little by little, as a size of product is used.
+    /// "tune" races them all on the first call, and a name such as "tile=128x128,each=8x8" pins
+    /// one.
+    std::string variant = "auto";
 };
 
 /// NumPy's name for the type.

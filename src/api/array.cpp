@@ -23,7 +23,7 @@ const std::string& Device::id() const {
 }
 
 std::string Device::name() const {
-    return queue_->device.describe().name;
+    return queue_->device.name();
 }
 
 Array Device::empty(const Shape& shape, DType dtype) const {
@@ -63,6 +63,10 @@ Device Array::device() const {
 
 Array Array::transposed() const {
     return Internals::wrap(array_->transposed());
+}
+
+Array Array::transposed(int axis, int other_axis) const {
+    return Internals::wrap(array_->transposed(axis, other_axis));
 }
 
 Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {

@@ -10,6 +10,8 @@
 
 namespace fw::cli {
 
+Precision precision_named(const std::string& name);
+
 /// The options that every command on a kernel shares.
 struct KernelRequest {
     std::string file_or_text;
@@ -32,6 +34,22 @@ struct RunRequest {
 };
 
 void run(const RunRequest& request);
+
+struct MatmulRequest {
+    std::string a;
+    std::string b;
+    std::string output;
+    std::string device = "auto";
+    std::string precision = "precise";
+    std::string method = "auto";
+    std::string variant = "auto";
+    std::string c;
+    double alpha = 1;
+    std::optional<double> beta;
+    bool explain = false;
+};
+
+void matmul(const MatmulRequest& request);
 
 std::vector<std::string> emit_targets();
 void emit(const KernelRequest& request, const std::string& target);

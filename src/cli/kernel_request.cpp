@@ -8,14 +8,6 @@
 namespace fw::cli {
 namespace {
 
-Precision precision_named(const std::string& name) {
-    if (name == "precise") return Precision::precise;
-    if (name == "fast") return Precision::fast;
-    if (name == "reproducible")
-        fail(ErrorKind::argument, "the precision 'reproducible' is not supported yet");
-    fail(ErrorKind::argument, "unknown precision '{}'; the precisions are precise and fast", name);
-}
-
 /// A file may be called anything, but a word like `x` is a kernel even if such a file exists.
 bool names_a_file(const std::string& argument) {
     if (argument.find_first_of("\n{") != std::string::npos) return false;
@@ -28,6 +20,14 @@ bool names_a_file(const std::string& argument) {
 }
 
 }  // namespace
+
+Precision precision_named(const std::string& name) {
+    if (name == "precise") return Precision::precise;
+    if (name == "fast") return Precision::fast;
+    if (name == "reproducible")
+        fail(ErrorKind::argument, "the precision 'reproducible' is not supported yet");
+    fail(ErrorKind::argument, "unknown precision '{}'; the precisions are precise and fast", name);
+}
 
 std::string KernelRequest::text() const {
     return names_a_file(file_or_text) ? read_file(file_or_text) : file_or_text;

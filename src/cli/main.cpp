@@ -22,11 +22,35 @@ Examples:
   flopwise run 'y = exp(-x) * sin(k*x)' x=x.npy k=4 -o y.npy --device cuda
   flopwise run orbit.fw vx=uniform:-1:1:1e6 vy=uniform:-1:1:1e6 steps=100 -o orbit.csv)";
 
+constexpr const char* matmul_examples =
+    R"(A, B and C are .npy files, lists or generators, as for run.
+
+Examples:
+  flopwise matmul [[1,2],[3,4]] [[5,6],[7,8]]
+  flopwise matmul a.npy b.npy -o c.npy --device cuda --method split --explain)";
+
+void add_precision(CLI::App& command, std::string& precision) {
+    command.add_option("--precision", precision, "precise (the default) or fast")->type_name("P");
+}
+
+/// What every command that computes something has.
+void add_run_options(CLI::App& command, std::string& output, std::string& device,
+                     std::string& variant, bool& explain) {
+    command
+        .add_option("-o,--output", output,
+                    "A .npy, .csv or .png file; by default, CSV on standard output")
+        ->type_name("FILE");
+    command.add_option("--device", device, "auto (the default), or an id from 'flopwise devices'")
+        ->type_name("D");
+    command.add_option("--variant", variant, "auto, tune, or one that --explain lists")
+        ->type_name("V");
+    command.add_flag("--explain", explain, "Tell where and how it ran, on standard error");
+}
+
 void add_kernel_options(CLI::App& command, KernelRequest& kernel) {
     command.add_option("KERNEL", kernel.file_or_text, "A .fw file, or the kernel's text")
         ->required();
-    command.add_option("--precision", kernel.precision, "precise (the default) or fast")
-        ->type_name("P");
+    add_precision(command, kernel.precision);
     command
         .add_option("--entry", kernel.entry, "The function that is the kernel; by default the last")
         ->type_name("NAME");
@@ -38,25 +62,32 @@ void add_run(CLI::App& app, RunRequest& request) {
     CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
     add_kernel_options(command, request.kernel);
     command.add_option("INPUTS", request.values, "NAME=VALUE or FILE, for each input");
-    command
-        .add_option("-o,--output", request.output,
-                    "A .npy, .csv or .png file; by default, CSV on standard output")
-        ->type_name("FILE");
-    command
-        .add_option("--device", request.kernel.device,
-                    "auto (the default), or an id from 'flopwise devices'")
-        ->type_name("D");
+    add_run_options(command, request.output, request.kernel.device, request.kernel.variant,
+                    request.explain);
     command
         .add_option("--shape", request.shape,
                     "The shape, such as 1080,1920, where no array gives one")
         ->type_name("SHAPE");
-    command
-        .add_option("--variant", request.kernel.variant,
-                    "How a GPU runs it: auto, tune, or one that --explain lists")
-        ->type_name("V");
-    command.add_flag("--explain", request.explain, "Tell where and how it ran, on standard error");
     command.footer(run_examples);
     command.callback([&] { run(request); });
+}
+
+void add_matmul(CLI::App& app, MatmulRequest& request) {
+    CLI::App& command = *app.add_subcommand("matmul", "Multiply matrices, or batches of them");
+    command.add_option("A", request.a, "The left factor")->required();
+    command.add_option("B", request.b, "The right factor")->required();
+    add_run_options(command, request.output, request.device, request.variant, request.explain);
+    add_precision(command, request.precision);
+    command
+        .add_option("--method", request.method,
+                    "auto (the default), naive, transposed, tiled, vendor or split")
+        ->type_name("M");
+    command.add_option("--alpha", request.alpha, "Multiplies the product; 1 by default")
+        ->type_name("X");
+    command.add_option("--add", request.c, "A matrix to add to the product")->type_name("C");
+    command.add_option("--beta", request.beta, "Multiplies C; 1 by default")->type_name("X");
+    command.footer(matmul_examples);
+    command.callback([&] { matmul(request); });
 }
 
 /// `-x**2` is a kernel, not an option. A space in front keeps the parser from taking it for one.
@@ -77,6 +108,8 @@ int dispatch(std::span<char*> arguments) {
 
     RunRequest run_request;
     add_run(app, run_request);
+    MatmulRequest matmul_request;
+    add_matmul(app, matmul_request);
 
     KernelRequest kernel;
     std::string target;
@@ -101,7 +134,7 @@ int dispatch(std::span<char*> arguments) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run", "emit", "devices", "cache"};
+            const std::vector<std::string> commands{"run", "matmul", "emit", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"
                                    : fmt::format("unknown command '{}'", arguments[0]),

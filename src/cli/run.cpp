@@ -1,4 +1,4 @@
-#include <unistd.h>
+
 
 #include <algorithm>
 #include <cstdio>
@@ -6,9 +6,8 @@
 
 #include "cli/commands.h"
 #include "cli/values.h"
-#include "formats/csv.h"
-#include "formats/npy.h"
-#include "formats/png.h"
+
+#include "cli/output.h"
 #include "ir/analysis.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
@@ -20,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using runtime::Array;
-
-constexpr std::int64_t rows_at_each_end_of_a_terminal = 10;
 
 /// The text given for each input, or nothing. NAME=VALUE overrides a bare file.
 std::vector<std::string> match_inputs(const std::vector<std::string>& names,
@@ -78,21 +75,6 @@ std::vector<Value> read_inputs(const runtime::Kernel& kernel,
     return values;
 }
 
-/// Before the run, so that a slip in the name does not waste it.
-void check_destination(const fs::path& path, std::size_t outputs) {
-    const fs::path kind = path.extension();
-    if (kind == ".npz") fail(ErrorKind::argument, "writing .npz files is not supported yet");
-    if (kind != ".npy" && kind != ".csv" && kind != ".png") {
-        fail(ErrorKind::argument,
-             "the output file's name must end in .npy, .csv or .png, unlike {}", path.string());
-    }
-    if (kind != ".csv" && outputs > 1) {
-        fail(ErrorKind::argument,
-             "a {} file holds one array, but the kernel has {}; write a .csv file", kind.string(),
-             count_of(outputs, "output"));
-    }
-}
-
 /// One for each output, or for each component of one that has several.
 std::vector<formats::Column> columns_of(const ir::Function& function,
                                         const std::vector<Array>& results) {
@@ -138,8 +120,7 @@ std::string describe(const runtime::Explanation::Step& launch) {
 }
 
 std::string describe(const runtime::Explanation& run) {
-    std::string text =
-        fmt::format("device:  {} ({})\n", run.queue->id, run.queue->device.describe().name);
+    std::string text = fmt::format("device:  {} ({})\n", run.queue->id, run.queue->device.name());
     if (!has_reductions(*run.function))
         text += fmt::format("shape:   {}\n", shape_text(run.shape.all()));
     for (std::size_t i = 0; i < run.launches.size(); ++i) {
@@ -150,20 +131,12 @@ std::string describe(const runtime::Explanation& run) {
     return text;
 }
 
-void write_picture(const fs::path& path, const Array& image) {
-    if (const std::int64_t clipped = formats::write_png(path, image)) {
-        warn(fmt::format("{} outside {} clipped in {}", count_of(clipped, "value"),
-                         is_float(image.type) ? "0 to 1" : "0 to 255", path.string()));
-    }
-}
-
 }  // namespace
 
 void run(const RunRequest& request) {
     runtime::Kernel kernel(request.kernel.text(), request.kernel.options());
     const fs::path destination = request.output;
-    if (!destination.empty())
-        check_destination(destination, outputs_in_order(kernel.function()).size());
+    check_destination(destination, outputs_in_order(kernel.function()).size());
     const std::vector<Value> values = read_inputs(kernel, request.values);
     std::vector<runtime::Argument> arguments;
     arguments.reserve(values.size());
@@ -176,19 +149,8 @@ void run(const RunRequest& request) {
     runtime::wait(kernel.run(call));
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
-    if (destination.extension() == ".npy") return formats::write_npy(destination, results[0]);
-    if (destination.extension() == ".png") return write_picture(destination, results[0]);
-    const auto columns = columns_of(*explanation.function, results);
-    const auto to_screen = [](std::string_view text) { print(text); };
-    if (!destination.empty()) {
-        AtomicFile file(destination);
-        formats::write_csv(columns, [&](std::string_view text) { file.write(text); });
-        file.commit();
-    } else if (isatty(STDOUT_FILENO) != 0) {
-        formats::write_csv(columns, to_screen, rows_at_each_end_of_a_terminal);
-    } else {
-        formats::write_csv(columns, to_screen);
-    }
+    write_results(destination, results[0],
+                  [&] { return columns_of(*explanation.function, results); });
 }
 
 }  // namespace fw::cli

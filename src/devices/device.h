@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "codegen/launch.h"
+#include "devices/multiplier.h"
 #include "lower/lower.h"
+#include "support/function_ref.h"
 #include "support/process.h"
 
 namespace fw::devices {
@@ -35,6 +37,10 @@ struct Features {
     bool flushes_subnormals = false;
     /// A GPU's API, emulated on the CPU.
     bool is_software = false;
+    /// Whether it multiplies matrices of float64 about as fast as those of float32.
+    bool has_quick_float64 = false;
+    /// Whether its vendor's products are likelier than ours to be the fastest.
+    bool has_tuned_vendor = false;
 
     bool supports(DType type) const {
         if (size_of(type) == 8) return is_float(type) ? has_float64 : has_int64;
@@ -53,6 +59,9 @@ struct Limits {
     double most_work = 0;
     std::size_t most_array_bytes = SIZE_MAX;
     SweepLimits sweeps = {};
+    /// The threads in a group, which have memory in common. 1 if there are no such groups.
+    int largest_group = 1;
+    std::size_t group_memory_bytes = 0;
 };
 
 /// Values for `most_work` that take about a second on the slowest GPUs of each kind.
@@ -81,6 +90,8 @@ public:
     virtual void record() = 0;
     virtual bool is_reached() = 0;
     virtual void wait() = 0;
+    /// The same, for a thread that would sooner leave its core free than wake at once.
+    virtual void sleep() { wait(); }
 };
 
 /// One variant of a kernel, ready to run.
@@ -128,6 +139,9 @@ public:
     virtual std::string compile(const std::string& source) const = 0;
 };
 
+/// Compiler::compile, by way of the cache.
+using CachedCompile = FunctionRef<std::string(const Compiler&, const std::string& source)>;
+
 /// Each device has one queue, which runs launches and copies in order.
 /// Any thread may call, but the runtime serialises compiling, and launches on a queue.
 class Device {
@@ -141,6 +155,8 @@ public:
     Limits limits;
 
     virtual Description describe() const = 0;
+    /// The same name, for a device that can tell it more cheaply.
+    virtual std::string name() const { return describe().name; }
     /// Whether it computes straight on the host's memory, and so has no need of a queue.
     virtual bool is_host() const = 0;
 
@@ -159,6 +175,14 @@ public:
     /// Null if it has no language of its own. A mistake in the source throws the compiler's log.
     virtual std::unique_ptr<NativeKernel> load_source(const std::string& /*source*/,
                                                       const std::string& /*name*/) {
+        return nullptr;
+    }
+
+    /// Whether it has that way of its own to multiply matrices.
+    virtual bool offers(Method /*method*/) const { return false; }
+    /// For one that it offers. Throws, with what to install, if a library is missing.
+    virtual std::unique_ptr<Multiplier> load_multiplier(Method /*method*/,
+                                                        CachedCompile /*compile*/) {
         return nullptr;
     }
 

@@ -198,9 +198,10 @@ bool has_scan(const Function& function) {
 
 int team_size(const Function& function) {
     std::uint64_t size = 1;
-    for (const Value value : function.body.insts) {
-        if (function[value].op == Op::exchange) size = std::max(size, 2 * function[value].imm);
-    }
+    function.walk(function.body, [&](Value, const Inst& inst) {
+        if (inst.op == Op::exchange) size = std::max(size, 2 * inst.imm);
+        if (inst.op == Op::barrier) size = std::max(size, inst.imm);
+    });
     return static_cast<int>(size);
 }
 

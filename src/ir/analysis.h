@@ -29,7 +29,7 @@ bool scatters(const Function& function);
 bool is_scan(const Function& function, const Inst& inst);
 bool has_scan(const Function& function);
 
-/// How many neighbouring elements exchange values, and so must run together.
+/// How many neighbouring elements exchange values or share memory, and so must run together.
 int team_size(const Function& function);
 
 /// For each parameter, whether any instruction names it.

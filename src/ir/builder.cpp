@@ -192,20 +192,21 @@ void Builder::output(std::uint32_t parameter, std::uint64_t component, Value val
     append({.op = Op::output, .ref = parameter, .imm = component, .args = {value}});
 }
 
-Value Builder::load(std::uint32_t local, Value index) {
+Value Builder::load(std::uint32_t local, Value index, std::uint64_t component) {
     const Local& array = function_.locals[local];
     if (const auto place = known(index)) {
         // Only code behind a failed check can get here with a bad index.
         if (place->bits >= array.length) return number(array.type, 0);
         if (!array.table.empty()) return constant({array.type, array.table[place->bits]});
     }
-    return append({.op = Op::load, .type = array.type, .ref = local, .args = {index}});
+    return append(
+        {.op = Op::load, .type = array.type, .ref = local, .imm = component, .args = {index}});
 }
 
-void Builder::store(std::uint32_t local, Value index, Value value) {
+void Builder::store(std::uint32_t local, Value index, Value value, std::uint64_t component) {
     const auto place = known(index);
     if (place && place->bits >= function_.locals[local].length) return;
-    append({.op = Op::store, .ref = local, .args = {index, value}});
+    append({.op = Op::store, .ref = local, .imm = component, .args = {index, value}});
 }
 
 void Builder::check(Value condition, const std::string& fault) {
@@ -226,6 +227,10 @@ Value Builder::exchange(Value value, int distance) {
                    .type = type_of(value),
                    .imm = static_cast<std::uint64_t>(distance),
                    .args = {value}});
+}
+
+void Builder::barrier(int team_size) {
+    append({.op = Op::barrier, .imm = static_cast<std::uint64_t>(team_size)});
 }
 
 void Builder::print(const std::string& format, Value value) {

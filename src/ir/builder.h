@@ -58,13 +58,15 @@ public:
     Value supplied(const Parameter& wanted);
     void output(std::uint32_t parameter, std::uint64_t component, Value value);
     /// The index is an int32, already checked.
-    Value load(std::uint32_t local, Value index);
-    void store(std::uint32_t local, Value index, Value value);
+    Value load(std::uint32_t local, Value index, std::uint64_t component = 0);
+    void store(std::uint32_t local, Value index, Value value, std::uint64_t component = 0);
     void check(Value condition, const std::string& fault);
     /// A read, write or atomic of an element of `type`. The offset comes first, already checked.
     Value access(Op op, std::uint32_t parameter, Type type, const Values& args);
     /// Only in the outermost block, which all of a team reach together.
     Value exchange(Value value, int distance);
+    /// Only there, or directly in a loop there that all of the team leave together.
+    void barrier(int team_size);
     void print(const std::string& format, Value value);
 
     /// Collects what `fill` builds, and the values that it returns, as one arm of a branch.

@@ -60,11 +60,14 @@ struct Inst {
     std::uint32_t line = 0;  ///< In the user's text.
 };
 
-/// An array private to one element, or a table of constants shared by all.
+/// An array private to one element or to its team, or a table of constants shared by all.
 struct Local {
     Type type = Type::float32;
     std::uint32_t length = 1;
     std::vector<std::uint64_t> table = {};
+    /// Unless it is 0, a team has the array in common, and its elements are vectors of this many
+    /// floats, among which a load's or a store's `imm` chooses.
+    int shared_width = 0;
 
     bool operator==(const Local&) const = default;
 };

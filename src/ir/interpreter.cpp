@@ -1,4 +1,5 @@
 #include "ir/interpreter.h"
+#include <algorithm>
 #include "ir/analysis.h"
 #include "ir/evaluate.h"
 
@@ -11,7 +12,7 @@ Interpreter::Interpreter(const Function& function) : function_(function) {
     }
     for (const Local& local : function.locals) {
         member.locals.push_back(local.table);
-        member.locals.back().resize(local.length);
+        member.locals.back().resize(std::size_t{local.length} * std::max(local.shared_width, 1));
     }
     for (const int size = team_size(function); member.number < size; ++member.number)
         team_.push_back(member);
@@ -27,12 +28,7 @@ std::uint32_t Interpreter::run(Outside outside) {
         for (const Value input : inputs_)
             member.values[input] = outside(function_[input], member.number, {});
     }
-    // Taking turns at each instruction of the outermost block keeps the team in step.
-    for (const Value value : function_.body.insts) {
-        for (Member& member : team_) {
-            if (execute(member, value, nullptr) == Flow::fault) return status_;
-        }
-    }
+    if (take_turns(function_.body, nullptr) == Flow::fault) return status_;
     for (const Member& member : team_) {
         for (const Value output : outputs_) {
             outside(function_[output], member.number,
@@ -40,6 +36,40 @@ std::uint32_t Interpreter::run(Outside outside) {
         }
     }
     return 0;
+}
+
+/// Taking turns at each instruction keeps the team in step.
+Interpreter::Flow Interpreter::take_turns(const Block& block, const Inst* loop) {
+    const auto is_barrier = [&](Value value) { return function_[value].op == Op::barrier; };
+    for (const Value value : block.insts) {
+        const Inst& inst = function_[value];
+        Flow flow = Flow::next;
+        if (inst.op == Op::loop && std::ranges::any_of(inst.blocks[0].insts, is_barrier)) {
+            flow = loop_together(inst);
+        } else {
+            for (Member& member : team_) {
+                if (flow != Flow::fault) flow = execute(member, value, loop);
+            }
+        }
+        if (flow != Flow::next) return flow;
+    }
+    return Flow::next;
+}
+
+Interpreter::Flow Interpreter::loop_together(const Inst& loop) {
+    const Block& body = loop.blocks[0];
+    for (const Values* given = &loop.args;; given = &body.yields) {
+        for (Member& member : team_) assign(member, body.carried, given->data());
+        const Flow flow = take_turns(body, &loop);
+        if (flow != Flow::next) return flow == Flow::exit ? Flow::next : flow;
+    }
+}
+
+/// The first member holds the team's own arrays.
+std::uint64_t& Interpreter::local_element(Member& member, const Inst& access, std::uint64_t index) {
+    const int width = function_.locals[access.ref].shared_width;
+    return width > 0 ? team_[0].locals[access.ref].at(index * width + access.imm)
+                     : member.locals[access.ref].at(index);
 }
 
 Interpreter::Flow Interpreter::execute(Member& member, const Block& block, const Inst* loop) {
@@ -56,11 +86,12 @@ Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* 
         args[i] = member.values[inst.args[i]];
     std::uint64_t& result = member.values[value];
     switch (inst.op) {
+        case Op::barrier:
         case Op::hidden_zero:
         case Op::input:
         case Op::output: break;
-        case Op::load: result = member.locals[inst.ref].at(args[0]); break;
-        case Op::store: member.locals[inst.ref].at(args[0]) = args[1]; break;
+        case Op::load: result = local_element(member, inst, args[0]); break;
+        case Op::store: local_element(member, inst, args[0]) = args[1]; break;
         case Op::exchange: result = team_[member.number ^ inst.imm].values[inst.args[0]]; break;
         case Op::check:
             if (args[0] != 0) break;

@@ -29,6 +29,9 @@ private:
         std::vector<std::vector<std::uint64_t>> locals;
     };
 
+    Flow take_turns(const Block& block, const Inst* loop);
+    Flow loop_together(const Inst& loop);
+    std::uint64_t& local_element(Member& member, const Inst& access, std::uint64_t index);
     Flow execute(Member& member, const Block& block, const Inst* loop);
     Flow execute(Member& member, Value value, const Inst* loop);
     Flow execute_loop(Member& member, const Inst& loop);

@@ -40,6 +40,7 @@ enum class Kind : std::uint8_t {
     X(atomic_max,    2, update,     special, 10)                                                   \
     X(compare_swap,  3, update,     special, 10) /* offset, expected bits, new bits */             \
     X(exchange,      1, read,       special,  4) /* from team member (own number ^ imm) */         \
+    X(barrier,       0, effect,     special,  4) /* waits for the whole team, of imm members */    \
     X(print,         1, effect,     special, 99) /* formats[ref], with the operand in any {} */    \
     X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
     X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
@@ -159,7 +160,8 @@ constexpr bool names_parameter(Op op) {
 
 /// Whether it can be noticed from outside, other than through an element's own outputs.
 constexpr bool is_side_effect(Op op) {
-    return op == Op::write || is_atomic(op) || op == Op::check || op == Op::print;
+    return op == Op::write || is_atomic(op) || op == Op::check || op == Op::print ||
+           op == Op::barrier;
 }
 
 /// What an atomic add, min or max does to the value in memory.

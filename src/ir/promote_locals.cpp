@@ -16,6 +16,7 @@ public:
             }
         });
         for (std::size_t i = 0; i < source.locals.size(); ++i) {
+            if (source.locals[i].shared_width > 0) first_slot_[i] = stays_in_memory;
             if (first_slot_[i] == stays_in_memory) continue;
             first_slot_[i] = current_.size();
             const Local& local = source.locals[i];

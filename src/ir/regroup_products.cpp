@@ -9,7 +9,7 @@ namespace fw::ir {
 namespace {
 
 /// Longer products are left alone, which bounds the recursion.
-constexpr int deepest = 16;
+constexpr int deepest_product = 16;
 
 class Regrouper final : public Rewriter {
 public:
@@ -24,7 +24,7 @@ private:
 
     void collect(Value value, Product& product, int depth) const {
         const Inst& inst = source_[value];
-        const bool is_inner = uses_[value] == 1 && depth < deepest;
+        const bool is_inner = uses_[value] == 1 && depth < deepest_product;
         if (is_inner && inst.op == Op::neg) {
             product.is_negated = !product.is_negated;
         } else if (!is_inner || inst.op != Op::mul || !inst.flags.fast) {

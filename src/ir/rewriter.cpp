@@ -52,11 +52,12 @@ void Rewriter::visit(Value value) {
     const Values args = mapped(inst.args);
     switch (inst.op) {
         case Op::output: return out_.output(inst.ref, inst.imm, args[0]);
-        case Op::load: return bind(value, out_.load(local(inst.ref), args[0]));
-        case Op::store: return out_.store(local(inst.ref), args[0], args[1]);
+        case Op::load: return bind(value, out_.load(local(inst.ref), args[0], inst.imm));
+        case Op::store: return out_.store(local(inst.ref), args[0], args[1], inst.imm);
         case Op::check: return out_.check(args[0], source_.faults[inst.ref]);
         case Op::print: return out_.print(source_.formats[inst.ref], args[0]);
         case Op::exchange: return bind(value, out_.exchange(args[0], static_cast<int>(inst.imm)));
+        case Op::barrier: return out_.barrier(static_cast<int>(inst.imm));
         case Op::branch: return copy_branch(value);
         case Op::loop: return copy_loop(value);
         case Op::exit_if:

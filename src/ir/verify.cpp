@@ -84,7 +84,8 @@ private:
         const auto arg = [&](std::size_t i) { return function_[inst.args[i]].type; };
         const auto accesses = [&](Type type) {
             return inst.ref < function_.locals.size() && arg(0) == Type::int32 &&
-                   function_.locals[inst.ref].type == type;
+                   function_.locals[inst.ref].type == type &&
+                   std::cmp_less(inst.imm, std::max(function_.locals[inst.ref].shared_width, 1));
         };
         const auto yields = [&](std::size_t block, const Values& expected) {
             return same_types(inst.blocks[block].yields, expected);
@@ -101,6 +102,8 @@ private:
             case Op::store: return accesses(arg(1)) && function_.locals[inst.ref].table.empty();
             case Op::check: return arg(0) == Type::boolean && inst.ref < function_.faults.size();
             case Op::print: return inst.ref < function_.formats.size();
+            case Op::barrier:
+                return (owner == nullptr || owner->op == Op::loop) && std::has_single_bit(inst.imm);
             case Op::exchange:
                 return owner == nullptr && arg(0) == inst.type && std::has_single_bit(inst.imm);
             case Op::branch:

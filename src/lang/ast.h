@@ -37,6 +37,8 @@ struct Expr {
     explicit operator bool() const { return kind != Kind::none; }
 };
 
+using Kind = Expr::Kind;
+
 /// One statement of a formula.
 struct Equation {
     /// None for a bare expression.

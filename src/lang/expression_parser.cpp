@@ -7,11 +7,9 @@
 namespace fw::lang {
 namespace {
 
-using Kind = Expr::Kind;
-
 constexpr std::array<std::string_view, 1> comma_level{","};
-constexpr std::array<std::string_view, 11> levels{"||",    "^^",        "&&",    "|",   "^",    "&",
-                                                  "== !=", "< <= > >=", "<< >>", "+ -", "* / %"};
+constexpr std::array<std::string_view, 11> c_levels{
+    "||", "^^", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"};
 constexpr std::string_view keywords =
     "if else for while do switch case default break continue return const in out inout uniform "
     "void true false";
@@ -24,7 +22,7 @@ Expr ExpressionParser::expression() {
 
 Expr ExpressionParser::assignment() {
     const Nesting level = nest();
-    Expr left = binary(levels, [&] { return unary(); });
+    Expr left = binary(c_levels, [&] { return unary(); });
     const Span start = left.span;
     if (peek().is("?")) {
         const Token mark = next();

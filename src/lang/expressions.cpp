@@ -11,11 +11,7 @@
 #include "support/text.h"
 
 namespace fw::lang {
-namespace {
-
-using Kind = Expr::Kind;
-
-}  // namespace
+namespace {}  // namespace
 
 Operand Translator::translate(const Expr& expr) {
     const Nesting level(depth_, source_, expr.span);

@@ -6,7 +6,6 @@
 namespace fw::lang {
 namespace {
 
-using Kind = Expr::Kind;
 using Need = Formula::Need;
 
 std::string_view target_of(const Equation& equation) {

@@ -8,8 +8,6 @@
 namespace fw::lang {
 namespace {
 
-using Kind = Expr::Kind;
-
 constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
 constexpr std::array<std::string_view, 5> arithmetic_levels{"< <= > >= == !=", "|", "&", "+ -",
                                                             "* / // %"};

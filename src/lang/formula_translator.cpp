@@ -12,7 +12,6 @@ namespace fw::lang {
 
 using ir::Op;
 using ir::Term;
-using Kind = Expr::Kind;
 using Number = FormulaTranslator::Number;
 
 std::optional<Scalar> named_constant(std::string_view name) {

@@ -6,8 +6,6 @@
 namespace fw::lang {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// They say nothing about what a kernel computes. Before anything but a word they are plain names.
 constexpr std::string_view ignored_qualifiers =
     "highp mediump lowp flat smooth centroid invariant precise static inline";
@@ -171,24 +169,24 @@ private:
             s.body = statements_in_braces();
             next();
         } else if (accept("if")) {
-            s.kind = Kind::if_;
+            s.kind = Statement::Kind::if_;
             s.value = in_parentheses();
             s.body.push_back(statement());
             s.body.push_back(accept("else") ? statement() : Statement());
         } else if (accept("switch")) {
-            s.kind = Kind::switch_;
+            s.kind = Statement::Kind::switch_;
             s.value = in_parentheses();
             s.body = statements_in_braces();
             next();
         } else if (accept("case") || accept("default")) {
-            s.kind = Kind::label;
+            s.kind = Statement::Kind::label;
             if (s.token.is("case")) s.value = assignment();
             expect(":");
         } else if (accept("break") || accept("continue")) {
-            s.kind = s.token.is("break") ? Kind::break_ : Kind::continue_;
+            s.kind = s.token.is("break") ? Statement::Kind::break_ : Statement::Kind::continue_;
             expect(";");
         } else if (accept("return")) {
-            s.kind = Kind::return_;
+            s.kind = Statement::Kind::return_;
             s.value = optional_before(";");
         } else if (is_one_of(peek().text, "for while do")) {
             loop(s);
@@ -199,8 +197,8 @@ private:
     }
 
     void loop(Statement& s) {
-        s.kind = next().is("do") ? Kind::do_ : Kind::for_;
-        if (s.kind == Kind::do_) {
+        s.kind = next().is("do") ? Statement::Kind::do_ : Statement::Kind::for_;
+        if (s.kind == Statement::Kind::do_) {
             s.body.push_back(statement());
             expect("while");
             s.value = in_parentheses();
@@ -224,14 +222,14 @@ private:
         const bool two_words =
             peek().kind == TokenKind::name && peek(1).kind == TokenKind::name && !peek().is("else");
         if (two_words || (at_type() && !peek(1).is("("))) {
-            s.kind = Kind::declare;
+            s.kind = Statement::Kind::declare;
             const Declaration head = qualified_type();
             if (head.direction != Direction::none) {
                 source_.fail(s.token.span, "only parameters and globals can be in, out or uniform");
             }
             declarators(head, s.declarations);
         } else {
-            s.kind = Kind::expression;
+            s.kind = Statement::Kind::expression;
             s.value = optional_before(";");
         }
     }

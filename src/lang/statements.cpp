@@ -7,7 +7,6 @@
 namespace fw::lang {
 
 using ir::Term;
-using Kind = Statement::Kind;
 
 void Translator::Exits::merge(const Exits& other, bool falls) {
     *this = {falls, breaks || other.breaks, continues || other.continues, returns || other.returns};
@@ -16,18 +15,18 @@ void Translator::Exits::merge(const Exits& other, bool falls) {
 Translator::Exits Translator::run(const Statement& statement) {
     const Nesting level(depth_, source_, statement.token.span);
     switch (statement.kind) {
-        case Kind::expression:
+        case Statement::Kind::expression:
             if (statement.value) translate(statement.value);
             return {};
-        case Kind::declare:
+        case Statement::Kind::declare:
             for (const Declaration& declaration : statement.declarations) declare(declaration);
             return {};
-        case Kind::block: return run_scoped(statement);
-        case Kind::if_: return run_if(statement);
-        case Kind::for_:
-        case Kind::do_: return run_loop(statement);
-        case Kind::switch_: return run_switch(statement);
-        case Kind::label:
+        case Statement::Kind::block: return run_scoped(statement);
+        case Statement::Kind::if_: return run_if(statement);
+        case Statement::Kind::for_:
+        case Statement::Kind::do_: return run_loop(statement);
+        case Statement::Kind::switch_: return run_switch(statement);
+        case Statement::Kind::label:
             source_.fail(statement.token.span, "'{}' must be directly inside a switch",
                          statement.token.text);
         default: return run_jump(statement);
@@ -36,7 +35,8 @@ Translator::Exits Translator::run(const Statement& statement) {
 
 Translator::Exits Translator::run_scoped(const Statement& statement) {
     frame().scopes.emplace_back();
-    const Exits exits = statement.kind == Kind::block ? run_all(statement.body) : run(statement);
+    const Exits exits =
+        statement.kind == Statement::Kind::block ? run_all(statement.body) : run(statement);
     frame().scopes.pop_back();
     return exits;
 }
@@ -74,7 +74,7 @@ Translator::Exits Translator::run_if(const Statement& statement) {
 }
 
 Translator::Exits Translator::run_loop(const Statement& statement) {
-    const bool tests_first = statement.kind == Kind::for_;
+    const bool tests_first = statement.kind == Statement::Kind::for_;
     frame().scopes.emplace_back();
     if (tests_first) run(statement.body[0]);
     const auto outer_broke = std::exchange(frame().broke, new_flag());
@@ -113,7 +113,7 @@ Translator::Exits Translator::run_loop_body(const Statement& body) {
     frame().scopes.emplace_back();
     Exits all;
     for (const Statement& statement :
-         body.kind == Kind::block ? std::span(body.body) : std::span(&body, 1)) {
+         body.kind == Statement::Kind::block ? std::span(body.body) : std::span(&body, 1)) {
         Exits last;
         when((~operators_.term(jumped({.continues = all.continues}))).value,
              [&] { last = run(statement); });
@@ -133,7 +133,7 @@ Translator::Exits Translator::run_switch(const Statement& statement) {
     }
     const Term value =
         operators_.term(subject.parts[0]).to(common_type(subject.type.scalar, DType::int32));
-    const auto is_label = [](const Statement& s) { return s.kind == Kind::label; };
+    const auto is_label = [](const Statement& s) { return s.kind == Statement::Kind::label; };
     const auto matches = [&](const Statement& label) {
         const auto constant = operators_.constant_integer(translate(label.value), "a case");
         return value == value.with(b_.constant(Scalar::of(constant))).to(value.type());
@@ -172,8 +172,8 @@ Translator::Exits Translator::run_switch(const Statement& statement) {
 
 Translator::Exits Translator::run_jump(const Statement& statement) {
     const Span span = statement.token.span;
-    if (statement.kind != Kind::return_) {
-        const bool breaks = statement.kind == Kind::break_;
+    if (statement.kind != Statement::Kind::return_) {
+        const bool breaks = statement.kind == Statement::Kind::break_;
         const std::optional<Place>& flag = breaks ? frame().broke : frame().continued;
         if (!flag) source_.fail(span, "'{}' is not inside a loop", statement.token.text);
         set_flag(flag, true);

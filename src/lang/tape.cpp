@@ -10,9 +10,9 @@ namespace {
 
 using ir::Op;
 using ir::Term;
-using Kind = Tape::Step::Kind;
+using StepKind = Tape::Step::Kind;
 
-struct Number {
+struct Played {
     Term term;
     /// The type of an output that holds it.
     DType type;
@@ -29,8 +29,8 @@ public:
     std::size_t play(std::size_t at) {
         for (; at < tape_.steps.size(); ++at) {
             const Tape::Step& step = tape_.steps[at];
-            if (step.kind == Kind::test || step.kind == Kind::end) break;
-            if (step.kind == Kind::begin) {
+            if (step.kind == StepKind::test || step.kind == StepKind::end) break;
+            if (step.kind == StepKind::begin) {
                 at = play_loop(at);
             } else {
                 numbers_[at] = compute(step, at);
@@ -39,7 +39,7 @@ public:
         return at;
     }
 
-    const Number& number(std::uint32_t step) const {
+    const Played& number(std::uint32_t step) const {
         if (!numbers_[step])
             fail(ErrorKind::kernel,
                  "a traced value from inside a loop is used outside it; make it one of the loop's "
@@ -47,36 +47,36 @@ public:
         return *numbers_[step];
     }
 
-    DType settled_type(const Number& x) const {
+    DType settled_type(const Played& x) const {
         return x.is_literal && is_float(x.type) ? typing_.real : x.type;
     }
 
 private:
-    static Number plain(Term term) { return {term, term.type()}; }
+    static Played plain(Term term) { return {term, term.type()}; }
 
-    Number compute(const Tape::Step& step, std::size_t at) {
-        if (step.kind == Kind::input) {
+    Played compute(const Tape::Step& step, std::size_t at) {
+        if (step.kind == StepKind::input) {
             const DType type = typing_.inputs[at];
             return plain(
                 {&b_, b_.input(b_.add_parameter({fmt::format("x{}", at), ir::Role::in, type}), 0,
                                type)});
         }
         const DType type = step.literal.type;
-        if (step.kind == Kind::literal)
+        if (step.kind == StepKind::literal)
             return {
                 {&b_, b_.constant(*step.literal.to(ir::promoted(type)))}, ir::promoted(type), true};
-        std::vector<Number> args;
+        std::vector<Played> args;
         for (const std::uint32_t arg : step.args) args.push_back(number(arg));
-        if (step.kind == Kind::cast)
+        if (step.kind == StepKind::cast)
             return {args[0].term.with(ir::narrow(b_, args[0].term.value, type)), type};
         return step.name == "select" ? choose(args) : plain(call(step.name, args));
     }
 
     /// C's usual conversions, except that a literal is a float of whatever width is in use.
-    DType common(std::span<const Number> args, DType least) const {
+    DType common(std::span<const Played> args, DType least) const {
         DType type = DType::boolean;
         bool needs_float = is_float(least);
-        for (const Number& arg : args) {
+        for (const Played& arg : args) {
             const bool is_weak = arg.is_literal && is_float(arg.type);
             needs_float = needs_float || is_weak;
             if (!is_weak) type = std::max(type, arg.term.type());
@@ -84,7 +84,7 @@ private:
         return needs_float && !is_float(type) ? typing_.real : std::max(type, least);
     }
 
-    Number choose(std::span<const Number> args) const {
+    Played choose(std::span<const Played> args) const {
         const DType type = common(args.subspan(1), DType::boolean);
         const Term chosen =
             select(args[0].term.to(DType::boolean), args[1].term.to(type), args[2].term.to(type));
@@ -93,10 +93,10 @@ private:
                             : type};
     }
 
-    Term call(std::string_view name, std::span<const Number> args) const {
+    Term call(std::string_view name, std::span<const Played> args) const {
         const auto all_as = [&](DType type) {
             std::vector<Term> terms;
-            for (const Number& arg : args) terms.push_back(arg.term.to(type));
+            for (const Played& arg : args) terms.push_back(arg.term.to(type));
             return terms;
         };
         if (const Builtin* builtin = builtin_named(name, args.size(), Form::function)) {
@@ -128,7 +128,7 @@ private:
 
     /// Returns the place of its end.
     std::size_t play_loop(std::size_t begin) {
-        std::vector<Number> firsts;
+        std::vector<Played> firsts;
         std::vector<ir::Type> types;
         for (const std::uint32_t arg : tape_.steps[begin].args) {
             firsts.push_back(number(arg));
@@ -152,7 +152,7 @@ private:
                            variables);
                 end = play(test + 1);
                 for (std::size_t i = 0; i < types.size(); ++i) {
-                    const Number& next = number(tape_.steps[end].args[i]);
+                    const Played& next = number(tape_.steps[end].args[i]);
                     wanted[i] = common(std::array{number(begin + 1 + i), next}, DType::boolean);
                     variables[i] = next.term.to(types[i]).value;
                 }
@@ -172,7 +172,7 @@ private:
     const Tape& tape_;
     const Typing& typing_;
     ir::Builder& b_;
-    std::vector<std::optional<Number>> numbers_;
+    std::vector<std::optional<Played>> numbers_;
 };
 
 }  // namespace
@@ -192,9 +192,9 @@ void Tape::choose_types(std::span<const Given> given, std::optional<DType> dtype
 }
 
 Typing Tape::plain_typing(DType real) const {
-    return {
-        .real = real,
-        .inputs = std::vector(std::ranges::count(steps, Kind::input, &Step::kind), DType::int32)};
+    return {.real = real,
+            .inputs =
+                std::vector(std::ranges::count(steps, StepKind::input, &Step::kind), DType::int32)};
 }
 
 ir::Function Tape::translate(const Typing& typing, ir::Flags flags) const {
@@ -203,7 +203,7 @@ ir::Function Tape::translate(const Typing& typing, ir::Flags flags) const {
     Player player(*this, typing, b);
     player.play(0);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-        const Number& number = player.number(outputs[i]);
+        const Played& number = player.number(outputs[i]);
         const DType type = player.settled_type(number);
         const std::string name = outputs.size() == 1 ? "result" : fmt::format("y{}", i);
         b.output(b.add_parameter({name, ir::Role::out, type}), 0,

@@ -10,7 +10,7 @@ namespace fw::runtime {
 namespace {
 
 /// Leaves room to multiply by an element's size.
-constexpr std::int64_t most_elements = std::int64_t{1} << 56;
+constexpr std::int64_t largest_size = std::int64_t{1} << 56;
 
 Axes strides_in_c_order(const Axes& shape, std::int64_t innermost) {
     Axes strides = shape;
@@ -34,8 +34,7 @@ std::int64_t count_elements(std::span<const std::int64_t> shape) {
         if (length < 0)
             fail(ErrorKind::argument, "the shape {} has a negative length", shape_text(shape));
         is_empty = is_empty || length == 0;
-        if (length > 0 &&
-            (__builtin_mul_overflow(count, length, &count) || count > most_elements)) {
+        if (length > 0 && (__builtin_mul_overflow(count, length, &count) || count > largest_size)) {
             fail(ErrorKind::argument, "the shape {} has too many elements", shape_text(shape));
         }
     }
@@ -118,6 +117,30 @@ Array Array::transposed() const {
     for (int axis = 0; axis < rank(); ++axis) {
         view.shape[axis] = shape[rank() - 1 - axis];
         view.strides[axis] = strides[rank() - 1 - axis];
+    }
+    return view;
+}
+
+Array Array::transposed(int axis, int other_axis) const {
+    for (int* given : {&axis, &other_axis}) {
+        if (*given < -rank() || *given >= rank())
+            fail(ErrorKind::argument, "an array of shape {} has no axis {}",
+                 shape_text(shape.all()), *given);
+        if (*given < 0) *given += rank();
+    }
+    Array view = *this;
+    std::swap(view.shape[axis], view.shape[other_axis]);
+    std::swap(view.strides[axis], view.strides[other_axis]);
+    return view;
+}
+
+Array Array::with_new_axis(int axis) const {
+    Array view = *this;
+    view.shape.push_back(1);
+    view.strides.push_back(size_of(type));
+    for (int place = rank(); place > axis; --place) {
+        std::swap(view.shape[place], view.shape[place - 1]);
+        std::swap(view.strides[place], view.strides[place - 1]);
     }
     return view;
 }

@@ -103,6 +103,10 @@ struct Array {
     Extent extent() const;
 
     Array transposed() const;
+    /// Negative axes count from the end.
+    Array transposed(int axis, int other_axis) const;
+    /// Of length 1, at that place.
+    Array with_new_axis(int axis) const;
     Array slice(int axis, std::int64_t first, std::int64_t length, std::int64_t step) const;
     /// Needs an array of one axis or in C order.
     Array reshaped(const Axes& new_shape) const;

@@ -79,6 +79,16 @@ devices::Code specialize_for(Queue& queue, const ir::Function& function, const V
     return code;
 }
 
+std::string compile_cached(const devices::Compiler& compiler, const std::string& source,
+                           bool* was_cached) {
+    const DiskCache disk = DiskCache::for_user();
+    const std::string key = compiler.fingerprint() + "\n" + source;
+    std::optional<std::string> blob = disk.find(key);
+    if (was_cached != nullptr) *was_cached = blob.has_value();
+    if (!blob) disk.store(key, blob.emplace(compiler.compile(source)));
+    return *blob;
+}
+
 Built build(Queue& queue, const devices::Code& code) {
     const SetupLock lock;
     const IeeeMode mode;
@@ -102,14 +112,11 @@ Built build(Queue& queue, const devices::Code& code) {
     if (auto program = memory.find(identity))
         return built(std::move(program), "from the memory cache");
 
-    const DiskCache disk = DiskCache::for_user();
-    const std::string key = compiler->fingerprint() + "\n" + source;
-    std::optional<std::string> blob = disk.find(key);
-    const std::string_view origin = blob ? "from the disk cache" : "compiled";
-    if (!blob) disk.store(key, blob.emplace(compiler->compile(source)));
-    const std::shared_ptr<devices::Program> program = queue.device.load(code, *blob);
+    bool was_cached = false;
+    const std::shared_ptr<devices::Program> program =
+        queue.device.load(code, compile_cached(*compiler, source, &was_cached));
     memory.store(std::move(identity), program);
-    return built(program, origin);
+    return built(program, was_cached ? "from the disk cache" : "compiled");
 }
 
 }  // namespace fw::runtime

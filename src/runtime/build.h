@@ -14,6 +14,10 @@ devices::Code specialize_for(Queue& queue, const ir::Function& function, const V
 /// Null if the function is to be interpreted.
 const devices::Compiler* compiler_for(Queue& queue, const ir::Function& function);
 
+/// From the disk cache if it is there, and into it if not.
+std::string compile_cached(const devices::Compiler& compiler, const std::string& source,
+                           bool* was_cached = nullptr);
+
 struct Built {
     Executable executable;
     Tuning tuning;

@@ -4,6 +4,7 @@
 
 #include "runtime/launch_plan.h"
 #include "runtime/operands.h"
+#include "runtime/placement.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
@@ -19,15 +20,15 @@ struct Workspace {
     std::vector<Operand> operands;
     Variant variant;
     std::vector<Use> uses;
+    std::vector<const Array*> arrays;
 };
 
-template <class Predicate>
-const Array* find_array(const Slots& slots, Predicate matches) {
+std::span<const Array* const> arrays_in(const Slots& slots, std::vector<const Array*>& arrays) {
+    arrays.clear();
     for (const Argument* argument : slots) {
-        if (argument != nullptr && !argument->number && matches(argument->array))
-            return &argument->array;
+        if (argument != nullptr && !argument->number) arrays.push_back(&argument->array);
     }
-    return nullptr;
+    return arrays;
 }
 
 DType initial_real_type(const Options& options, bool is_generic) {
@@ -43,13 +44,9 @@ DType initial_real_type(const Options& options, bool is_generic) {
     return *options.dtype;
 }
 
-/// Results live where the inputs do.
-std::vector<Array> allocate_outputs(Queue& queue, const ir::Function& function,
+std::vector<Array> allocate_outputs(Queue& home, const ir::Function& function,
                                     const LaunchShape& shape, Slots& slots,
                                     std::vector<Argument>& outputs) {
-    const bool is_resident =
-        find_array(slots, [](const Array& array) { return !array.is_on_host(); }) != nullptr;
-    Queue& home = is_resident || queue.is_host ? queue : cpu_queue();
     outputs.reserve(slots.size());
     std::vector<Array> results;
     for (const std::uint32_t i : outputs_in_order(function)) {
@@ -113,31 +110,12 @@ Kernel::Typed& Kernel::typed_for(const Slots& slots, const Queue& queue) {
     return typed(workspace.typing);
 }
 
-Queue& Kernel::place(const Slots& slots) const {
-    const Array* resident =
-        find_array(slots, [](const Array& array) { return !array.is_on_host(); });
-    if (resident == nullptr) {
-        if (named_ != nullptr) return *named_;
-        const Array* owned =
-            find_array(slots, [](const Array& array) { return array.storage != nullptr; });
-        return owned != nullptr ? owned->storage->queue : cpu_queue();
-    }
-    Queue& queue = named_ != nullptr ? *named_ : resident->storage->queue;
-    const auto is_elsewhere = [&](const Array& array) {
-        return !array.is_on_host() && &array.storage->queue != &queue;
-    };
-    if (const Array* stray = find_array(slots, is_elsewhere)) {
-        fail(ErrorKind::argument,
-             "the kernel runs on {0}, but an array is on {1}; upload it to {0} first", queue.id,
-             stray->storage->queue.id);
-    }
-    return queue;
-}
-
 Event Kernel::run(const Call& call) {
-    Slots& slots = per_thread<Workspace>().slots;
+    auto& workspace = per_thread<Workspace>();
+    Slots& slots = workspace.slots;
     match_arguments(function().parameters, call.arguments, call.results == nullptr, slots);
-    Queue& queue = call.queue != nullptr ? *call.queue : place(slots);
+    std::span arrays = arrays_in(slots, workspace.arrays);
+    Queue& queue = call.queue != nullptr ? *call.queue : place(named_, arrays);
     Typed& kernel = typed_for(slots, queue);
     const ir::Function& typed_function = kernel.routine.function;
     const Parameters parameters = typed_function.parameters;
@@ -145,18 +123,20 @@ Event Kernel::run(const Call& call) {
     const LaunchShape shape = find_shape(parameters, slots, call.shape);
 
     std::vector<Argument> outputs;
-    if (call.results != nullptr)
-        *call.results = allocate_outputs(queue, typed_function, shape, slots, outputs);
+    if (call.results != nullptr) {
+        *call.results = allocate_outputs(home_for_results(queue, arrays), typed_function, shape,
+                                         slots, outputs);
+        arrays = arrays_in(slots, workspace.arrays);
+    }
     require_separate_outputs(parameters, slots);
     if (call.explanation != nullptr) *call.explanation = {&queue, shape.axes, &typed_function};
     if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
     const Venue venue{queue, options_.variant, call.explanation};
-    if (!queue.is_host &&
-        find_array(slots, [](const Array& array) { return array.is_on_host(); }) != nullptr)
+    if (!queue.is_host && std::ranges::any_of(arrays, &Array::is_on_host))
         return launch_staged(venue, kernel, slots, shape);
     const bool is_borrowing =
-        find_array(slots, [](const Array& array) { return !array.storage; }) != nullptr;
+        std::ranges::any_of(arrays, [](const Array* array) { return !array->storage; });
     Event event = launch(venue, kernel, slots, shape);
     // Borrowed memory cannot remember a failure until it is read.
     if (is_borrowing) wait(event);

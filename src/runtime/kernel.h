@@ -47,7 +47,7 @@ private:
     Typed& typed(const lang::Typing& typing);
     Typed& plainly_typed();
     Typed& typed_for(const Slots& slots, const Queue& queue);
-    Queue& place(const Slots& slots) const;
+
     static Event launch(const Venue& venue, Typed& kernel, const Slots& slots,
                         const LaunchShape& shape);
     static Event launch_staged(const Venue& venue, Typed& kernel, const Slots& slots,

@@ -40,7 +40,7 @@ Event NativeKernel::launch(devices::Dispatch dispatch, std::span<const Array> ar
         fail(ErrorKind::argument, "a group needs at least one thread along each axis");
     if (std::ranges::count(dispatch.groups, 0U) > 0) return nullptr;
     dispatch.arrays = memories;
-    return queue_.enqueue(no_faults_, uses,
+    return queue_.enqueue(no_faults(), uses,
                           [&](std::uint32_t* /*status*/) { kernel_->dispatch(dispatch); });
 }
 

@@ -16,7 +16,6 @@ public:
 private:
     Queue& queue_;
     std::unique_ptr<devices::NativeKernel> kernel_;
-    const Faults no_faults_ = std::make_shared<const std::vector<std::string>>();
 };
 
 }  // namespace fw::runtime

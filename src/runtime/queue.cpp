@@ -53,7 +53,7 @@ void finish_before_exit(Queue& queue) {
 void call_back(const Event& event, const Callback& callback) {
     std::exception_ptr failure;
     try {
-        wait(event);
+        wait(event, true);
     } catch (...) {
         failure = std::current_exception();
     }
@@ -61,6 +61,11 @@ void call_back(const Event& event, const Callback& callback) {
 }
 
 }  // namespace
+
+const Faults& no_faults() {
+    static const Faults* const none = new Faults(std::make_shared<std::vector<std::string>>());
+    return *none;
+}
 
 Queue::Watch::Watch(Faults messages, std::span<const Use> uses) : faults(std::move(messages)) {
     for (const Use& use : uses) touched.push_back({use.storage->taint, use});
@@ -110,27 +115,27 @@ void Queue::finish() {
     fence->wait();
 }
 
-Event Queue::run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses) {
+Event Queue::run_on_host(const Faults& faults, std::span<const Use> uses,
+                         FunctionRef<void(std::uint32_t*)> start) {
     std::uint32_t status = 0;
-    launch.status = &status;
-    launch_in_parts(executable, launch);
-    launch.status = nullptr;
+    start(&status);
     if (status == 0 && !any_tainted(uses)) return nullptr;
-    std::string failure = Watch(executable.faults, uses).settle(status);
+    std::string failure = Watch(faults, uses).settle(status);
     if (failure.empty()) return nullptr;
     return std::make_shared<Completion>(Completion{.failure = std::move(failure)});
 }
 
 Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses) {
-    if (is_host) return run_on_host(executable, launch, uses);
     return enqueue(executable.faults, uses, [&](std::uint32_t* status) {
         launch.status = status;
         launch_in_parts(executable, launch);
+        launch.status = nullptr;
     });
 }
 
 Event Queue::enqueue(const Faults& faults, std::span<const Use> uses,
                      FunctionRef<void(std::uint32_t*)> start) {
+    if (is_host) return run_on_host(faults, uses, start);
     device.require_usable();
     finish_before_exit(*this);
     const std::scoped_lock lock(mutex_);
@@ -193,14 +198,14 @@ void Queue::require_sound(const Storage& storage) {
     if (storage.taint->is_set()) throw Error(ErrorKind::run, storage.taint->message());
 }
 
-void wait(const Event& event) {
+void wait(const Event& event, bool may_sleep) {
     if (!event) return;
     if (Queue* queue = event->queue) {
         queue->device.require_usable();
         std::unique_lock lock(queue->mutex_);
         devices::Fence& fence = queue->fence_of(*event);
         lock.unlock();
-        fence.wait();
+        may_sleep ? fence.sleep() : fence.wait();
         lock.lock();
         queue->settle_through(event->number);
         if (event->failure.empty()) return;

@@ -11,6 +11,7 @@ namespace fw::runtime {
 
 /// The message for each of a kernel's checks.
 using Faults = std::shared_ptr<const std::vector<std::string>>;
+const Faults& no_faults();
 
 /// A loaded variant of a kernel.
 struct Executable {
@@ -40,8 +41,9 @@ struct Completion;
 using Event = std::shared_ptr<Completion>;
 using Callback = std::function<void(std::exception_ptr)>;
 
-/// Throws the launch's failure, if it had one.
-void wait(const Event& event);
+/// Throws the launch's failure, if it had one. Unless it `may_sleep`, it keeps a core busy to
+/// return sooner.
+void wait(const Event& event, bool may_sleep = false);
 bool is_done(const Event& event);
 /// Calls back once it is done, on another thread unless it is done already.
 void when_done(const Event& event, Callback callback);
@@ -61,7 +63,8 @@ public:
 
     Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
 
-    /// Any work on a GPU. `start` queues it, given a status word if its outcome is being watched.
+    /// Any work. `start` queues it, or on the host does it, given a status word if its outcome is
+    /// being watched.
     Event enqueue(const Faults& faults, std::span<const Use> uses,
                   FunctionRef<void(std::uint32_t*)> start);
 
@@ -72,7 +75,7 @@ public:
     void require_sound(const Storage& storage);
 
 private:
-    friend void wait(const Event& event);
+    friend void wait(const Event& event, bool may_sleep);
     friend bool is_done(const Event& event);
     friend void when_done(const Event& event, Callback callback);
 
@@ -93,7 +96,8 @@ private:
         const std::uint32_t* status_word = nullptr;
     };
 
-    Event run_on_host(const Executable& executable, Launch& launch, std::span<const Use> uses);
+    static Event run_on_host(const Faults& faults, std::span<const Use> uses,
+                             FunctionRef<void(std::uint32_t*)> start);
     void launch_in_parts(const Executable& executable, Launch& launch) const;
     Event next_event();
     devices::Fence& fence_of(Completion& completion);

@@ -26,7 +26,8 @@ public:
     Event run() {
         Schedule schedule(parameters_, shape_, venue_.queue.device.features.can_scatter);
         while (std::optional<Stage> stage = schedule.propose(true)) {
-            if (stage->phases.size() > 1 && !is_one_pass(*stage)) stage = schedule.propose(false);
+            if (stage->phases.size() > 1 && !is_one_pass(*stage))
+                *stage = schedule.propose(false).value();
             run_stage(*stage);
             schedule.complete(*stage);
         }

@@ -8,12 +8,12 @@ namespace fw::runtime {
 namespace {
 
 /// Enough to fill the largest GPU for longer than a launch takes.
-constexpr std::int64_t most_elements = 1 << 24;
+constexpr std::int64_t largest_trial = 1 << 24;
 constexpr int timed_runs = 4;
 
 Launch shortened(Launch launch) {
     const std::int64_t each = launch.elements() / launch.shape[0];
-    launch.shape[0] = std::clamp<std::int64_t>(most_elements / each, 1, launch.shape[0]);
+    launch.shape[0] = std::clamp<std::int64_t>(largest_trial / each, 1, launch.shape[0]);
     return launch;
 }
 

@@ -4,23 +4,14 @@
 #include "runtime/disk_cache.h"
 #include "runtime/trial.h"
 #include "support/fail.h"
-#include "support/stopwatch.h"
+
 #include "support/text.h"
 
 namespace fw::runtime {
 namespace {
 
-constexpr double share_of_time = 0.05;
 /// Smaller launches take as long however they are run.
 constexpr std::int64_t fewest_elements = 1 << 16;
-/// Launches do not block, so their cost is unknown until one trial times them. That takes a few
-/// launches' worth, and waits until it is within the share.
-constexpr double trials_before_timing = 8 / share_of_time;
-/// A guess at a step, which compiles a rival, until one has been measured.
-constexpr double shortest_step_seconds = 0.25;
-/// A smaller lead is noise.
-constexpr double margin = 1.02;
-
 }  // namespace
 
 Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
@@ -35,8 +26,8 @@ Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
     if (!is_pinned && can_race) {
         devices::Code first = code_;
         first.variant.tuning = candidates_[0];
-        key_ = fmt::format("winner\n{}\n{}\n{}", queue.device.describe().name,
-                           compiler->fingerprint(), compiler->generate(first));
+        key_ = fmt::format("winner\n{}\n{}\n{}", queue.device.name(), compiler->fingerprint(),
+                           compiler->generate(first));
         if (!is_eager_) wanted = DiskCache::for_user().find(key_).value_or("");
     }
     const auto named = std::ranges::find(candidates_, wanted, &Tuning::name);
@@ -58,51 +49,33 @@ const Built& Tuner::add(const Tuning& tuning) {
     return built_.emplace_back(build(queue_, code));
 }
 
-bool Tuner::can_afford_a_step(std::int64_t trial_elements) const {
-    if (seconds_per_element_ == 0)
-        return elements_run_ >= trials_before_timing * static_cast<double>(trial_elements);
-    const double step = std::max(longest_step_, shortest_step_seconds);
-    return seconds_tuning_ + step <= share_of_time * elements_run_ * seconds_per_element_;
-}
-
 void Tuner::tune(const Launch& launch) {
     if (!is_eager_ && launch.elements() < fewest_elements) return;
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock.owns_lock() || is_settled_) return;
-    while (next_rival_ < candidates_.size() &&
-           (is_eager_ || can_afford_a_step(Trial::elements_for(launch)))) {
-        const Stopwatch step;
-        const bool only_times = !is_eager_ && seconds_per_element_ == 0;
-        try {
-            if (only_times) {
-                seconds_per_element_ =
-                    Trial(queue_, code_.function, launch).seconds(champion_.load()->executable) /
-                    static_cast<double>(Trial::elements_for(launch));
-            } else {
-                race(launch, candidates_[next_rival_++]);
-            }
-        } catch (const Error&) {
-            // A rival that cannot be built or run has lost. A fault of the kernel's own is for the
-            // real launch to report.
-            if (only_times) elements_run_ = 0;
-        }
-        seconds_tuning_ += step.seconds();
-        longest_step_ = std::max(longest_step_, step.seconds());
-        if (!is_eager_) break;
-    }
-    elements_run_ += static_cast<double>(launch.elements());
+    const auto race_next = [&] { race(launch, candidates_[next_rival_++]); };
+    const auto time_champion = [&] {
+        return Trial(queue_, code_.function, launch).seconds(champion_.load()->executable);
+    };
+    while (is_eager_ && next_rival_ < candidates_.size()) race_next();
+    if (!is_eager_)
+        budget_.spend(static_cast<double>(Trial::elements_for(launch)), time_champion, race_next);
+    budget_.earn(static_cast<double>(launch.elements()));
     if (next_rival_ < candidates_.size()) return;
     DiskCache::for_user().store(key_, champion_.load()->tuning.name());
     is_settled_ = true;
 }
 
-void Tuner::race(const Launch& launch, const Tuning& rival) {
+void Tuner::race(const Launch& launch, const Tuning& rival) try {
     const Built& holder = *champion_;
     const Built& challenger = add(rival);
     Trial trial(queue_, code_.function, launch);
     if (!trial.agree(holder.executable, challenger.executable)) return;
-    if (margin * trial.seconds(challenger.executable) < trial.seconds(holder.executable))
+    if (winning_margin * trial.seconds(challenger.executable) < trial.seconds(holder.executable))
         champion_ = &challenger;
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // A rival that cannot be built or run has lost. A fault of the kernel's own is for the real
+    // launch to report.
 }
 
 }  // namespace fw::runtime

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/build.h"
+#include "runtime/tuning_budget.h"
 
 namespace fw::runtime {
 
@@ -28,7 +29,7 @@ public:
 
 private:
     void tune(const Launch& launch);
-    bool can_afford_a_step(std::int64_t trial_elements) const;
+
     void race(const Launch& launch, const Tuning& rival);
     const Built& add(const Tuning& tuning);
 
@@ -44,10 +45,7 @@ private:
 
     std::mutex mutex_;
     std::size_t next_rival_ = 1;
-    double elements_run_ = 0;
-    double seconds_per_element_ = 0;
-    double seconds_tuning_ = 0;
-    double longest_step_ = 0;
+    TuningBudget budget_;
 };
 
 }  // namespace fw::runtime

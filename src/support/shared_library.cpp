@@ -18,6 +18,13 @@ std::optional<SharedLibrary> SharedLibrary::open_first(std::span<const std::stri
     return std::nullopt;
 }
 
+std::optional<SharedLibrary> SharedLibrary::open_named_by(const char* variable) {
+    const auto chosen = environment(variable);
+    if (!chosen) return std::nullopt;
+    if (auto library = open_first({&*chosen, 1})) return library;
+    fail(ErrorKind::device, "{} names {}, which does not load", variable, *chosen);
+}
+
 void* SharedLibrary::find(const char* symbol) const {
     void* address = dlsym(handle_, symbol);
     if (address == nullptr) fail(ErrorKind::device, "{} has no function {}", name_, symbol);

@@ -13,6 +13,9 @@ public:
     /// The first of the names or paths that loads.
     static std::optional<SharedLibrary> open_first(std::span<const std::string> candidates);
 
+    /// Nothing if the environment variable is unset. Throws a device error if it does not load.
+    static std::optional<SharedLibrary> open_named_by(const char* variable);
+
     /// Points `function` at the symbol, or throws a device error that names it.
     template <class Function>
     void bind(Function*& function, const char* symbol) const {

@@ -28,6 +28,10 @@ const std::string& device_id() {
     return chosen_device();
 }
 
+bool is_required(std::string_view name) {
+    return environment("FLOPWISE_REQUIRE").value_or("").find(name) != std::string::npos;
+}
+
 const devices::Features& features() {
     return runtime::find_device(device_id())->device.features;
 }
@@ -91,10 +95,8 @@ int run_on(const std::string& id) {
     try {
         std::cout << "Device: " << Device(id).name() << '\n';
     } catch (const Error& error) {
-        const bool is_required =
-            environment("FLOPWISE_REQUIRE").value_or("").find(id) != std::string::npos;
-        std::cout << (is_required ? "Required, but " : "Skipped: ") << error.what() << '\n';
-        return is_required || error.kind() != ErrorKind::device ? EXIT_FAILURE : skipped;
+        std::cout << (is_required(id) ? "Required, but " : "Skipped: ") << error.what() << '\n';
+        return is_required(id) || error.kind() != ErrorKind::device ? EXIT_FAILURE : skipped;
     }
     chosen_device() = id;
     return RUN_ALL_TESTS();

@@ -21,6 +21,9 @@ inline Device device() {
     return Device(device_id());
 }
 
+/// Whether FLOPWISE_REQUIRE lists it, so that its absence is a failure.
+bool is_required(std::string_view name);
+
 const devices::Features& features();
 
 /// The device's limits, which a test may shrink for a scope to reach the paths of huge arrays.

@@ -92,9 +92,11 @@ private:
     std::shared_ptr<Program> program_;
 };
 
-class SimulatedGpu final : public Device {
+class SimulatedGpu final : public devices::Device {
 public:
     SimulatedGpu() {
+        limits.largest_group = 1024;
+        limits.group_memory_bytes = 48 << 10;
         limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
     }
 

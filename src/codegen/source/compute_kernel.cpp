@@ -284,11 +284,17 @@ private:
         for (const ir::Value value : function_.body.insts) {
             if (needs_shared_memory(function_[value])) types.insert(function_[value].type);
         }
-        for (const Type shared : types) {
-            out_.line("{}",
-                      fmt::format(fmt::runtime(syntax_.shared), fmt::arg("type", type(shared)),
-                                  fmt::arg("name", fmt::format("shared_{}", fw::name_of(shared))),
-                                  fmt::arg("group", grid_.group_size)));
+        const auto declare = [&](std::string_view element, const std::string& name, int length) {
+            out_.line("{}", fmt::format(fmt::runtime(syntax_.shared), fmt::arg("type", element),
+                                        fmt::arg("name", name), fmt::arg("length", length)));
+        };
+        for (const Type shared : types)
+            declare(type(shared), fmt::format("shared_{}", fw::name_of(shared)), grid_.group_size);
+        for (std::size_t i = 0; i < function_.locals.size(); ++i) {
+            const ir::Local& local = function_.locals[i];
+            if (local.shared_width > 0)
+                declare(syntax_.shared_vectors.at(size_of(local.type) / 8),
+                        fmt::format("local{}", i), local.length);
         }
     }
 

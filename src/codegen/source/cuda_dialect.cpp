@@ -54,7 +54,7 @@ __device__ inline float atomic_add(float* sum, float x) {
 // CUDA's own functions serve where their documented error is under 4 ULP. The rest come from our
 // library, as do pow and hypot, whose exact cases (such as 10^2) ours gets exactly, and sin and cos
 // of floats, where ours take fewer instructions.
-constexpr auto spellings = std::to_array<Spelling>({
+constexpr auto cuda_spellings = std::to_array<Spelling>({
     {Op::div, "fast_divide({0}, {1})", "", true},
     {Op::sqrt, "fast_sqrt({0})", "", true},
     {Op::rsqrt, "fast_rsqrt({0})", "", true},
@@ -100,7 +100,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Op::erf, "erff({0})", "erf({0})"},
 });
 
-std::string move_vector(const VectorMove& m) {
+std::string cuda_move(const VectorMove& m) {
     return fmt::format("{}_vector<{}, {}>(&{}[{}], &{}[{}]);", m.is_load ? "load" : "store",
                        cuda_dialect().stored_type(m.type), m.lanes, m.array, m.first, m.buffer,
                        m.offset);
@@ -111,7 +111,7 @@ constexpr Dialect cuda{
                      "int", "unsigned", "long long", "unsigned long long", "unsigned short",
                      "float", "double"},
     .long_suffix = "ll",
-    .spellings = spellings,
+    .spellings = cuda_spellings,
     .conversion = "({1}){0}",
     .to_bits = {"__float_as_uint({0})", "__double_as_longlong({0})"},
     .from_bits = {"__uint_as_float({0})", "__longlong_as_double({0})"},
@@ -131,13 +131,13 @@ constexpr Dialect cuda{
             .buffer = "{const}{type}* {restrict}{name}",
             .thread_number = "blockIdx.x * {group}u + threadIdx.x",
             .element = "{name}[{offset}]",
-            .move_vector = move_vector,
+            .move_vector = cuda_move,
             .aligned_statement = "__builtin_assume((unsigned long long){name} % 16 == 0);",
             .atomics = {{{"atomic_add", "atomicMin", "atomicMax", "atomicCAS"},
                          {"atomic_add", "atomicMin", "atomicMax", "atomicCAS"}}},
             .adds_floats_atomically = true,
             .atomic_element = "({type}*)&{name}[{offset}]",
-            .shared = "__shared__ {type} {name}[{group}];",
+            .shared = "__shared__ {type} {name}[{length}];",
             .barrier = "__syncthreads();",
             .shuffle = "__shfl_xor_sync(0xffffffffu, {0}, {1})",
             .warp_size = 32,

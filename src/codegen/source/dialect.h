@@ -59,9 +59,12 @@ struct ComputeSyntax {
     /// Their first argument. Its {type} has the size of the array's own.
     std::string_view atomic_element = {};
 
-    /// Declares the array {name} of a group's own memory, inside the kernel or else before it.
+    /// Declares the array {name}[{length}] in a group's memory, inside the kernel or else before
+    /// it.
     std::string_view shared = {};
     bool is_shared_inside = true;
+    /// Of four floats and of two doubles.
+    std::array<std::string_view, 2> shared_vectors = {"float4", "double2"};
     std::string_view barrier = {};
     /// Takes {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
     std::string_view shuffle = {};

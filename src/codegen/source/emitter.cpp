@@ -65,7 +65,7 @@ void Emitter::element(const std::string& status, Component component) {
     status_ = status;
     for (std::size_t i = 0; i < function_.locals.size(); ++i) {
         const ir::Local& local = function_.locals[i];
-        if (local.table.empty())
+        if (local.table.empty() && local.shared_width == 0)
             line("{} local{}[{}];", dialect_.value_type(local.type), i, local.length);
     }
     statements(function_.body, nullptr, component);
@@ -80,7 +80,8 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
             case Op::loop: loop(inst, component); break;
             case Op::output:
             case Op::write: line("{}", component(inst)); break;
-            case Op::store: line("local{}[{}] = {};", inst.ref, arg(0), arg(1)); break;
+            case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
+            case Op::barrier: line("{}", dialect_.compute.barrier); break;
             case Op::check:
                 line("if (!{}) {{ {} = {}u; return; }}", arg(0), status_, inst.ref + 1);
                 break;
@@ -148,6 +149,12 @@ void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
     for (const ir::Value variable : variables) line("{} = {};", name(variable), name(*values++));
 }
 
+std::string Emitter::local_element(const ir::Inst& access) const {
+    const std::string element = fmt::format("local{}[{}]", access.ref, name(access.args[0]));
+    return function_.locals[access.ref].shared_width > 0 ? element + '.' + "xyzw"[access.imm]
+                                                         : element;
+}
+
 std::string Emitter::expression(const ir::Inst& inst) const {
     if (inst.op == Op::hidden_zero) return convert("zero", dialect_.value_type(inst.type));
     std::array<std::string, 3> args;
@@ -159,7 +166,7 @@ std::string Emitter::expression(const ir::Inst& inst) const {
         case Op::convert: return convert(a, dialect_.value_type(inst.type));
         case Op::bitcast: return bit_cast(a, operand, inst.type);
         case Op::load: {
-            const std::string element = fmt::format("local{}[{}]", inst.ref, a);
+            const std::string element = local_element(inst);
             const bool holds_bits =
                 is_float(inst.type) && !function_.locals[inst.ref].table.empty();
             return holds_bits ? bit_cast(element, unsigned_like(inst.type), inst.type) : element;

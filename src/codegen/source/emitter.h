@@ -44,6 +44,7 @@ private:
     void loop(const ir::Inst& inst, Component component);
     void declare(const ir::Values& variables);
     void assign(const ir::Values& variables, const ir::Value* values);
+    std::string local_element(const ir::Inst& access) const;
     std::string expression(const ir::Inst& inst) const;
     std::string integer_expression(const ir::Inst& inst, const std::string& a,
                                    const std::string& b) const;

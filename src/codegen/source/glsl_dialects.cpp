@@ -15,7 +15,7 @@ using ir::Op;
 
 // Of GLSL's math functions only inversesqrt has a bound that we can use. The approximate ones serve
 // only on hardware whose errors are known.
-constexpr auto spellings = std::to_array<Spelling>({
+constexpr auto glsl_spellings = std::to_array<Spelling>({
     {Op::fma, "multiply_add({0}, {1}, {2})", "multiply_add({0}, {1}, {2})"},
     {Op::exp, "exp2({0} * 1.44269504)", "", true},
     {Op::exp2, "exp2({0})", "", true},
@@ -38,7 +38,7 @@ constexpr Dialect glsl{
                      "int64_t", "uint64_t", "uint16_t", "float", "double"},
     .long_suffix = "l",
     .double_suffix = "lf",
-    .spellings = spellings,
+    .spellings = glsl_spellings,
     .has_fma = false,
     .licence = lower::Licence::reassociates,
     .conversion = "{1}({0})",
@@ -54,7 +54,7 @@ std::string vector_type(DType type, int lanes) {
 }
 
 /// Arrays are reached by address, as in CUDA, so no limit on descriptors or their ranges applies.
-std::string preamble(std::span<const DType> types, std::size_t words) {
+std::string vulkan_preamble(std::span<const DType> types, std::size_t words) {
     std::set<std::string> extensions{"GL_EXT_buffer_reference", "GL_ARB_gpu_shader_int64",
                                      "GL_EXT_control_flow_attributes",
                                      "GL_EXT_shader_atomic_int64"};
@@ -87,7 +87,7 @@ std::string preamble(std::span<const DType> types, std::size_t words) {
                       block);
 }
 
-std::string move_vector(const VectorMove& m) {
+std::string glsl_move(const VectorMove& m) {
     const std::string stored = vector_type(m.type, m.lanes);
     const std::string held = vector_type(ir::carrier(m.type), m.lanes);
     const std::string memory = fmt::format("At_{}(uint64_t({} + ({}) * {}l)).value", stored,
@@ -108,7 +108,7 @@ constexpr Dialect vulkan = [] {
     dialect.unroll = "[[unroll]]";
     dialect.mul_high = "uint(uint64_t({0}) * uint64_t({1}) >> 32)";
     dialect.compute = {
-        .preamble = preamble,
+        .preamble = vulkan_preamble,
         .signature = "layout(local_size_x = {group}) in;\nvoid main()",
         .word_statement = "int64_t {name} = given.words[{number}];",
         .buffer_statement = "int64_t {name} = given.words[{number}];",
@@ -117,11 +117,12 @@ constexpr Dialect vulkan = [] {
             "gl_GlobalInvocationID.y * gl_NumWorkGroups.x * {group}u + gl_GlobalInvocationID.x",
         .element = "At_{type}(uint64_t({name} + ({offset}) * {size}l)).value",
         .most_lanes = 4,
-        .move_vector = move_vector,
+        .move_vector = glsl_move,
         .atomics = {{{"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"},
                      {"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"}}},
-        .shared = "shared {type} {name}[{group}];",
+        .shared = "shared {type} {name}[{length}];",
         .is_shared_inside = false,
+        .shared_vectors = {"vec4", "dvec2"},
         .barrier = "barrier();",
     };
     dialect.compute.atomic_element = dialect.compute.element;

@@ -10,7 +10,7 @@ namespace {
 using ir::Op;
 
 // OpenCL allows most of its functions 4 ULP or more, so they come from our library.
-constexpr auto spellings = std::to_array<Spelling>({
+constexpr auto opencl_spellings = std::to_array<Spelling>({
     {Op::rsqrt, "native_rsqrt({0})", "", true},
     {Op::rsqrt, "rsqrt({0})", "rsqrt({0})"},
     {Op::abs, "fabs({0})", "fabs({0})"},
@@ -23,7 +23,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {Op::copysign, "copysign({0}, {1})", "copysign({0}, {1})"},
 });
 
-std::string preamble(std::span<const DType> types, std::size_t /*words*/) {
+std::string opencl_preamble(std::span<const DType> types, std::size_t /*words*/) {
     const bool has_double = std::ranges::count(types, DType::float64) > 0;
     return fmt::format(
         "#pragma OPENCL FP_CONTRACT OFF\n#ifdef cl_khr_int64_base_atomics\n"
@@ -32,7 +32,7 @@ std::string preamble(std::span<const DType> types, std::size_t /*words*/) {
 }
 
 // vload on global memory would promise only an element's alignment.
-std::string move_vector(const VectorMove& m) {
+std::string opencl_move(const VectorMove& m) {
     const std::string_view type = opencl_dialect().stored_type(m.type);
     const std::string memory =
         fmt::format("*(__global {}{}*)&{}[{}]", type, m.lanes, m.buffer, m.offset);
@@ -44,7 +44,7 @@ constexpr Dialect opencl{
     .stored_types = {"uchar", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
                      "ushort", "float", "double"},
     .long_suffix = "l",
-    .spellings = spellings,
+    .spellings = opencl_spellings,
     .conversion = "({1}){0}",
     .to_bits = {"as_uint({0})", "as_ulong({0})"},
     .from_bits = {"as_float({0})", "as_double({0})"},
@@ -53,7 +53,7 @@ constexpr Dialect opencl{
     .unroll = "#pragma unroll",
     .compute =
         {
-            .preamble = preamble,
+            .preamble = opencl_preamble,
             .signature = "__kernel __attribute__((reqd_work_group_size({group}, 1, 1)))\nvoid "
                          "{name}({parameters})",
             .no_alias = "restrict ",
@@ -62,11 +62,11 @@ constexpr Dialect opencl{
             .buffer_statement = "__global {const}{type}* {name} = whole_{name} + start_{name};",
             .thread_number = "get_global_id(0)",
             .element = "{name}[{offset}]",
-            .move_vector = move_vector,
+            .move_vector = opencl_move,
             .atomics = {{{"atomic_add", "atomic_min", "atomic_max", "atomic_cmpxchg"},
                          {"atom_add", "", "", "atom_cmpxchg"}}},
             .atomic_element = "(volatile __global {type}*)&{name}[{offset}]",
-            .shared = "__local {type} {name}[{group}];",
+            .shared = "__local {type} {name}[{length}];",
             .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
         },
 };

@@ -3,9 +3,11 @@
 #include <optional>
 #include <utility>
 
+#include "devices/cpu/cblas.h"
 #include "devices/cpu/llvm_compiler.h"
 #include "devices/cpu/native_program.h"
 #include "devices/cpu/processor.h"
+#include "devices/cpu/tiled_product.h"
 #include "devices/host/host_device.h"
 #include "devices/host/interpreted.h"
 #include "support/fail.h"
@@ -29,6 +31,8 @@ public:
                  {"compiler", llvm != nullptr ? llvm->name : "none: " + llvm_advice()}}};
     }
 
+    std::string name() const override { return processor_name(); }
+
     const Compiler* compiler() override {
         const LlvmApi* llvm = load_llvm();
         if (llvm != nullptr && !compiler_) compiler_.emplace(*llvm, isa_);
@@ -41,6 +45,13 @@ public:
 
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
         return blob.empty() ? interpret(code) : load_native(isa_, code, blob);
+    }
+
+    bool offers(Method method) const override {
+        return method == Method::tiled || method == Method::vendor;
+    }
+    std::unique_ptr<Multiplier> load_multiplier(Method method, CachedCompile /*compile*/) override {
+        return method == Method::vendor ? load_cblas() : make_tiled_multiplier(isa_);
     }
 
 private:

@@ -3,6 +3,8 @@
 #include <array>
 #include <fstream>
 
+#include <unistd.h>
+#include <algorithm>
 #include "support/fail.h"
 #include "support/process.h"
 
@@ -47,6 +49,14 @@ std::string processor_name() {
             return line.substr(colon + 2);
     }
     return "CPU";
+}
+
+std::size_t second_cache_bytes() {
+    long bytes = 0;
+#if defined(_SC_LEVEL2_CACHE_SIZE)
+    bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+    return bytes > 0 ? std::clamp(bytes, 256L << 10, 2L << 20) : 512 << 10;
 }
 
 }  // namespace fw::devices::cpu

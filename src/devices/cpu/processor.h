@@ -15,5 +15,7 @@ codegen::llvm::Isa chosen_isa();
 
 std::string_view name_of(codegen::llvm::Isa isa);
 std::string processor_name();
+/// Of one core's second-level cache, or a guess.
+std::size_t second_cache_bytes();
 
 }  // namespace fw::devices::cpu

@@ -13,17 +13,15 @@ constexpr std::size_t status_word_count = 1024;
 
 class DeviceMemory final : public Memory {
 public:
-    DeviceMemory(const Context& context, Address start, std::size_t bytes, bool is_pooled)
-        : Memory(static_cast<std::int64_t>(start), bytes),
-          context_(context),
-          is_pooled_(is_pooled) {}
+    DeviceMemory(const Context& context, Address start, std::size_t bytes, Pool* pool)
+        : Memory(static_cast<std::int64_t>(start), bytes), context_(context), pool_(pool) {}
 
     /// Either way, the work already queued finishes first.
     ~DeviceMemory() override {
         if (!context_.is_alive()) return;
         const Context::Current current(context_);
-        if (is_pooled_) {
-            context_.api.cuMemFreeAsync(address, context_.stream);
+        if (pool_ != nullptr) {
+            pool_->free(address, std::max<std::size_t>(size, 1));
         } else {
             context_.api.cuStreamSynchronize(context_.stream);
             context_.api.cuMemFree_v2(address);
@@ -32,7 +30,7 @@ public:
 
 private:
     const Context& context_;
-    bool is_pooled_;
+    Pool* pool_;
 };
 
 class EventFence final : public Fence {
@@ -59,13 +57,18 @@ public:
         return result == success;
     }
 
-    /// Waking from sleep takes longer than a short kernel does, so it polls first.
+    /// Waking from sleep can take half a millisecond, so it polls until that would not matter.
     void wait() override {
         const Context::Current current(context_);
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
         while (std::chrono::steady_clock::now() < deadline) {
             if (is_reached()) return;
         }
+        sleep();
+    }
+
+    void sleep() override {
+        const Context::Current current(context_);
         api_.check(api_.cuEventSynchronize(event_), "finish its work");
     }
 
@@ -82,15 +85,12 @@ Context::Context(const DriverApi& driver, int device)
     api.check(api.cuDevicePrimaryCtxRetain(&context_, device), "open the GPU");
     const Current current(*this);
     api.check(api.cuStreamCreate(&stream, non_blocking_stream), "create a stream");
-    // With unified addressing, the GPU reaches mapped memory by the host's own pointer.
-    void* words = nullptr;
-    api.check(
-        api.cuMemHostAlloc(&words, status_word_count * sizeof(std::uint32_t), host_memory_mapped),
-        "allocate pinned memory");
-    status_words = {static_cast<std::uint32_t*>(words), status_word_count};
+    status_words = {
+        static_cast<std::uint32_t*>(allocate_mapped(status_word_count * sizeof(std::uint32_t))),
+        status_word_count};
     int has_pools = 0;
     api.cuDeviceGetAttribute(&has_pools, Attribute::has_memory_pools, device);
-    has_memory_pools_ = has_pools != 0;
+    if (has_pools != 0) pool_ = std::make_unique<Pool>(api, device, stream);
     watch_for_exit();
 }
 
@@ -114,13 +114,20 @@ std::unique_ptr<Memory> Context::allocate(std::size_t bytes) const {
     const Current current(*this);
     Address address = 0;
     const std::size_t at_least_one = std::max<std::size_t>(bytes, 1);
-    const Result result = has_memory_pools_ ? api.cuMemAllocAsync(&address, at_least_one, stream)
-                                            : api.cuMemAlloc_v2(&address, at_least_one);
+    const Result result = pool_ != nullptr ? pool_->allocate(address, at_least_one)
+                                           : api.cuMemAlloc_v2(&address, at_least_one);
     if (result == out_of_memory) {
         fail(ErrorKind::device, "the GPU has no memory for an array of {} bytes", bytes);
     }
     api.check(result, "allocate memory");
-    return std::make_unique<DeviceMemory>(*this, address, bytes, has_memory_pools_);
+    return std::make_unique<DeviceMemory>(*this, address, bytes, pool_.get());
+}
+
+void* Context::allocate_mapped(std::size_t bytes) const {
+    const Current current(*this);
+    void* pointer = nullptr;
+    api.check(api.cuMemHostAlloc(&pointer, bytes, host_memory_mapped), "allocate pinned memory");
+    return pointer;
 }
 
 std::unique_ptr<Fence> Context::make_fence() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "devices/cuda/driver_api.h"
+#include "devices/cuda/pool.h"
 #include "devices/device.h"
 
 namespace fw::devices::cuda {
@@ -31,6 +32,9 @@ public:
     std::unique_ptr<Memory> allocate(std::size_t bytes) const;
     std::unique_ptr<Fence> make_fence() const;
 
+    /// Memory that the GPU reaches by the host's own pointer. It is never freed.
+    void* allocate_mapped(std::size_t bytes) const;
+
     void finish() const { api.check(api.cuStreamSynchronize(stream), "finish its work"); }
 
     const DriverApi& api;
@@ -40,7 +44,8 @@ public:
 private:
     Handle context_ = nullptr;
     unsigned generation_;
-    bool has_memory_pools_ = false;
+    /// Null if the GPU has none.
+    std::unique_ptr<Pool> pool_;
 };
 
 }  // namespace fw::devices::cuda

@@ -4,8 +4,11 @@
 
 #include "codegen/source/grid.h"
 #include "devices/cuda/context.h"
+#include "devices/cuda/cublas.h"
 #include "devices/cuda/kernels.h"
 #include "devices/cuda/nvrtc.h"
+#include "devices/cuda/split/split.h"
+#include "devices/cuda/toolkit.h"
 #include "support/fail.h"
 #include "support/lazy.h"
 
@@ -18,11 +21,19 @@ public:
         : api_(api),
           device_(device),
           driver_version_(driver_version),
-          compiler_(10 * attribute(Attribute::major_version) + attribute(Attribute::minor_version),
-                    driver_version / 1000) {
+          architecture_(10 * attribute(Attribute::major_version) +
+                        attribute(Attribute::minor_version)),
+          compiler_(architecture_, driver_version / 1000) {
+        // Those that have it also have tensor cores for it.
+        features.has_quick_float64 =
+            architecture_ >= 80 && attribute(Attribute::float_to_double_speed) <= 2;
+        features.has_tuned_vendor = true;
+        limits.largest_group = 1024;
+        limits.group_memory_bytes = 48 << 10;
         // Generated code numbers its threads in 32 bits.
         limits.most_elements = std::int64_t{1} << 31;
-        limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
+        limits.sweeps =
+            codegen::source::grid_sweeps(codegen::source::cuda_dialect(), limits.largest_group);
         if (attribute(Attribute::has_watchdog) != 0) limits.most_work = most_work_if_discrete;
     }
 
@@ -78,6 +89,17 @@ public:
         const auto [cubin, symbol] = compiler_.compile_kernel(source, name);
         return load_native(context(), cubin, symbol);
     }
+    bool offers(Method method) const override {
+        return method == Method::vendor ||
+               (method == Method::split && architecture_ == split::architecture);
+    }
+    std::unique_ptr<Multiplier> load_multiplier(Method method, CachedCompile compile) override {
+        const int major = newest_major_for(architecture_, driver_version_ / 1000);
+        if (method == Method::vendor) return load_cublas(context(), major);
+
+        return split::load(context(), split::compile_kernels(major, compile),
+                           attribute(Attribute::multiprocessors));
+    }
     std::unique_ptr<Fence> make_fence() override { return context().make_fence(); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
@@ -97,7 +119,7 @@ private:
     const DriverApi& api_;
     const int device_;
     const int driver_version_;
-
+    const int architecture_;
     NvrtcCompiler compiler_;
     Lazy<Context> context_;
 };

@@ -6,11 +6,12 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <array>
 #include "support/shared_library.h"
 
 namespace fw::devices::cuda {
 
-/// A context, stream, event, module or function.
+/// A context, stream, event, pool, module or function.
 using Handle = struct Opaque*;
 using Address = std::uint64_t;
 using Result = int;
@@ -24,6 +25,7 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
     has_watchdog = 17,
     major_version = 75,
     minor_version = 76,
+    float_to_double_speed = 87,
     has_memory_pools = 115,
 };
 
@@ -31,6 +33,17 @@ constexpr unsigned non_blocking_stream = 0x1;
 constexpr unsigned event_sleeps = 0x1;
 constexpr unsigned event_untimed = 0x2;
 constexpr unsigned host_memory_mapped = 0x2;
+constexpr int most_dynamic_shared_bytes = 8;
+constexpr int pool_release_threshold = 4;
+
+/// CUmemPoolProps, for a pool in one GPU's own memory.
+struct PoolProperties {
+    int allocation_type = 1;
+    int handle_types = 0;
+    int location_type = 1;
+    int device = 0;
+    std::array<std::uint64_t, 9> unused = {};
+};
 
 // clang-format off
 #define FW_CUDA_FUNCTIONS(X)                                                                       \
@@ -55,14 +68,18 @@ constexpr unsigned host_memory_mapped = 0x2;
     X(cuEventDestroy_v2, Result(Handle))                                                           \
     X(cuMemAlloc_v2, Result(Address*, std::size_t))                                                \
     X(cuMemFree_v2, Result(Address))                                                               \
-    X(cuMemAllocAsync, Result(Address*, std::size_t, Handle))                                      \
+    X(cuMemPoolCreate, Result(Handle*, const PoolProperties*))                                     \
+    X(cuMemPoolSetAttribute, Result(Handle, int, void*))                                           \
+    X(cuMemAllocFromPoolAsync, Result(Address*, std::size_t, Handle, Handle))                      \
     X(cuMemFreeAsync, Result(Address, Handle))                                                     \
     X(cuMemHostAlloc, Result(void**, std::size_t, unsigned))                                       \
     X(cuMemcpyHtoDAsync_v2, Result(Address, const void*, std::size_t, Handle))                     \
     X(cuMemcpyDtoHAsync_v2, Result(void*, Address, std::size_t, Handle))                           \
     X(cuMemcpyDtoDAsync_v2, Result(Address, Address, std::size_t, Handle))                         \
+    X(cuMemsetD8Async, Result(Address, unsigned char, std::size_t, Handle))                        \
     X(cuModuleLoadData, Result(Handle*, const void*))                                              \
     X(cuModuleGetFunction, Result(Handle*, Handle, const char*))                                   \
+    X(cuFuncSetAttribute, Result(Handle, int, int))                                                \
     X(cuModuleUnload, Result(Handle))                                                              \
     X(cuLaunchKernel, Result(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
                              unsigned, Handle, void**, void**))

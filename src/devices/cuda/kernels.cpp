@@ -2,51 +2,18 @@
 #include <algorithm>
 
 #include "codegen/source/grid.h"
+#include "devices/cuda/module.h"
 #include "support/fail.h"
 #include "support/text.h"
 
 namespace fw::devices::cuda {
 namespace {
 
-/// One kernel of a loaded cubin.
-class Module {
-public:
-    Module(const Context& owner, const std::string& cubin, const char* symbol) : context(owner) {
-        const Context::Current current(context);
-        context.api.check(context.api.cuModuleLoadData(&module_, cubin.data()), "load a kernel");
-        context.api.check(context.api.cuModuleGetFunction(&function, module_, symbol),
-                          "find a kernel");
-    }
-
-    ~Module() {
-        if (!context.is_alive()) return;
-        const Context::Current current(context);
-        context.api.cuStreamSynchronize(context.stream);
-        context.api.cuModuleUnload(module_);
-    }
-    Module(const Module&) = delete;
-    Module& operator=(const Module&) = delete;
-
-    void launch(std::array<unsigned, 3> blocks, std::array<unsigned, 3> threads,
-                void** arguments) const {
-        const Context::Current current(context);
-        context.api.check(context.api.cuLaunchKernel(function, blocks[0], blocks[1], blocks[2],
-                                                     threads[0], threads[1], threads[2], 0,
-                                                     context.stream, arguments, nullptr),
-                          "launch a kernel");
-    }
-
-    const Context& context;
-    Handle function = nullptr;
-
-private:
-    Handle module_ = nullptr;
-};
-
 class GeneratedKernel final : public Program {
 public:
     GeneratedKernel(const Context& context, const Code& code, const std::string& cubin)
-        : module_(context, cubin, codegen::source::entry_name),
+        : module_(context, cubin),
+          function_(module_.find(codegen::source::entry_name)),
           grid_(code.function, code.variant),
           words_(grid_.words.size()) {
         for (std::int64_t& word : words_) pointers_.push_back(&word);
@@ -55,12 +22,13 @@ public:
     void launch(const Launch& launch) override {
         std::ranges::transform(grid_.words, words_.begin(),
                                [&](const auto& word) { return grid_.value_of(word, launch); });
-        module_.launch({static_cast<unsigned>(grid_.groups(launch)), 1, 1},
+        module_.launch(function_, {static_cast<unsigned>(grid_.groups(launch)), 1, 1},
                        {static_cast<unsigned>(grid_.group_size), 1, 1}, pointers_.data());
     }
 
 private:
     Module module_;
+    Handle function_;
     codegen::source::Grid grid_;
     std::vector<std::int64_t> words_;
     std::vector<void*> pointers_;
@@ -69,13 +37,12 @@ private:
 class UsersKernel final : public NativeKernel {
 public:
     UsersKernel(const Context& context, const std::string& cubin, const std::string& symbol)
-        : module_(context, cubin, symbol.c_str()) {
+        : module_(context, cubin), function_(module_.find(symbol.c_str())) {
         const auto describe = context.api.cuFuncGetParamInfo;
         if (describe == nullptr)
             fail(ErrorKind::device, "native kernels need NVIDIA's driver for CUDA 12.4 or later");
         const Context::Current current(context);
-        for (Slot slot{};
-             describe(module_.function, slots_.size(), &slot.offset, &slot.size) == success;)
+        for (Slot slot{}; describe(function_, slots_.size(), &slot.offset, &slot.size) == success;)
             slots_.push_back(slot);
     }
 
@@ -89,7 +56,7 @@ public:
         for (std::int64_t& address : addresses) arguments.push_back(&address);
         for (const Slot& slot : std::span(slots_).subspan(addresses.size()))
             arguments.push_back(&block[slot.offset - slots_[addresses.size()].offset]);
-        module_.launch(dispatch.groups, dispatch.group_size, arguments.data());
+        module_.launch(function_, dispatch.groups, dispatch.group_size, arguments.data());
     }
 
 private:
@@ -118,6 +85,7 @@ private:
     }
 
     Module module_;
+    Handle function_;
     std::vector<Slot> slots_;
 };
 

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "codegen/source/grid.h"
+#include "devices/cuda/toolkit.h"
 #include "support/fail.h"
-#include "support/process.h"
-#include "support/shared_library.h"
 
 namespace fw::devices::cuda {
 
@@ -48,39 +47,19 @@ struct NvrtcApi {
 
 namespace {
 
-constexpr int oldest_major = 12;
-/// CUDA 13 dropped the architectures before this one.
-constexpr int oldest_architecture_of_13 = 75;
 /// Every supported driver and GPU takes this many bytes of kernel parameters.
 constexpr std::size_t most_parameter_bytes = 4096;
 
 /// The IR has already fused what may be fused.
 constexpr const char* no_fusing = "--fmad=false";
 
-SharedLibrary find_nvrtc(int newest_major) {
-    if (const auto chosen = environment("FLOPWISE_NVRTC")) {
-        if (auto library = SharedLibrary::open_first({&*chosen, 1})) return *library;
-        fail(ErrorKind::device, "FLOPWISE_NVRTC names {}, which does not load", *chosen);
-    }
-    const std::string toolkit = environment("CUDA_HOME").value_or("/usr/local/cuda") + "/lib64/";
-    std::vector<std::string> candidates;
-    for (int major = newest_major; major >= oldest_major; --major) {
-        candidates.push_back(fmt::format("libnvrtc.so.{}", major));
-        candidates.push_back(toolkit + candidates.back());
-    }
-    if (auto library = SharedLibrary::open_first(candidates)) return *library;
-    fail(ErrorKind::device,
-         "libnvrtc.so.{} was not found; install the CUDA toolkit, or the PyPI package "
-         "nvidia-cuda-nvrtc and name its library in FLOPWISE_NVRTC",
-         std::max(newest_major, oldest_major));
-}
-
 }  // namespace
 
-NvrtcCompiler::NvrtcCompiler(int architecture, int newest_major)
+NvrtcCompiler::NvrtcCompiler(int architecture, int newest_major, bool for_it_alone)
     : nvrtc_(std::make_shared<NvrtcApi>(
-          find_nvrtc(architecture < oldest_architecture_of_13 ? oldest_major : newest_major))),
-      architecture_option_(fmt::format("-arch=sm_{}", architecture)) {}
+          find_in_toolkit("nvrtc", newest_major_for(architecture, newest_major), "FLOPWISE_NVRTC",
+                          "nvidia-cuda-nvrtc"))),
+      architecture_option_(fmt::format("-arch=sm_{}{}", architecture, for_it_alone ? "a" : "")) {}
 
 lower::Target NvrtcCompiler::target() const {
     return codegen::source::cuda_dialect().target();

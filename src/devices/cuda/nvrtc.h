@@ -12,7 +12,8 @@ public:
     /// `architecture` is a compute capability, such as 90. Machine code runs only on a driver of
     /// the compiler's major version or later, so `newest_major` limits the search.
     /// Throws a device error that says what to install if there is no NVRTC.
-    NvrtcCompiler(int architecture, int newest_major);
+    /// `for_it_alone` allows the instructions that no later architecture keeps.
+    NvrtcCompiler(int architecture, int newest_major, bool for_it_alone = false);
 
     lower::Target target() const override;
     std::vector<Tuning> tunings(const Code& code) const override;

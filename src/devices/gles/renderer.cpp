@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <memory>
+#include "support/arithmetic.h"
 #include "support/fail.h"
 
 namespace fw::devices::gles {
@@ -13,10 +14,6 @@ using codegen::source::Stream;
 using codegen::source::texture_width;
 
 constexpr std::int64_t row_bytes = 16L * texture_width;
-
-std::int64_t pieces(std::int64_t total, std::int64_t each) {
-    return (total + each - 1) / each;
-}
 
 void* as_pointer(std::int64_t offset) {
     return reinterpret_cast<void*>(offset);  // NOLINT(performance-no-int-to-ptr): GL's convention

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <atomic>
 
+#include "support/arithmetic.h"
 #include "support/parallel.h"
 
 namespace fw::devices {
 
 void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit) {
-    const auto pieces = [](std::int64_t total, std::int64_t each) {
-        return (total + each - 1) / each;
-    };
     const int inner = launch.rank - 1;
     const std::int64_t width = std::min({launch.row_length(), grain.longest_run, grain.task});
     const std::int64_t columns = pieces(launch.row_length(), width);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/source/grid.h"
+#include "devices/opencl/clblast.h"
 #include "devices/opencl/program.h"
 #include "support/fail.h"
 #include "support/lazy.h"
@@ -24,9 +25,12 @@ public:
         features.is_software =
             (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
         limits.most_elements = std::int64_t{1} << 31;
+        limits.largest_group = static_cast<int>(std::min<std::size_t>(
+            api.number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
+        limits.group_memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
         // On a CPU, barriers are slow to run and slower to compile.
         limits.sweeps = source::grid_sweeps(source::opencl_dialect(),
-                                            features.is_software ? 4 : largest_group());
+                                            features.is_software ? 4 : limits.largest_group);
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
         if (!features.is_software)
@@ -71,6 +75,11 @@ public:
                                               const std::string& name) override {
         return load_native(context(), text, name);
     }
+    bool offers(Method method) const override { return method == Method::vendor; }
+    std::unique_ptr<Multiplier> load_multiplier(Method /*method*/,
+                                                CachedCompile /*compile*/) override {
+        return load_clblast(context());
+    }
     std::unique_ptr<Fence> make_fence() override { return make_marker(context()); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
@@ -82,13 +91,8 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(code.function, code.variant, largest_group());
+        return source::grid_tunings(code.function, code.variant, limits.largest_group);
     }
-    int largest_group() const {
-        return static_cast<int>(std::min<std::size_t>(
-            api_.number<std::size_t>(id_, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
-    }
-
     std::string generate(const Code& code) const override {
         const std::size_t words = source::Grid(code.function, code.variant).words.size();
         require_argument_room("OpenCL", 8 * (words + code.function.parameters.size() + 1),

@@ -53,7 +53,11 @@ public:
         // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
         limits.most_elements = std::int64_t{1} << 31;
         limits.most_array_bytes = adapter.largest_allocation;
-        limits.sweeps = source::grid_sweeps(source::vulkan_dialect(), largest_group());
+        const VkPhysicalDeviceLimits& most = adapter.properties.limits;
+        limits.largest_group = static_cast<int>(std::min(
+            {most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U}));
+        limits.group_memory_bytes = most.maxComputeSharedMemorySize;
+        limits.sweeps = source::grid_sweeps(source::vulkan_dialect(), limits.largest_group);
         if (!features.is_software) {
             limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
                                    ? most_work_if_discrete
@@ -115,14 +119,8 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(code.function, code.variant, largest_group());
+        return source::grid_tunings(code.function, code.variant, limits.largest_group);
     }
-    int largest_group() const {
-        const VkPhysicalDeviceLimits& most = adapter_.properties.limits;
-        return static_cast<int>(std::min(
-            {most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U}));
-    }
-
     std::string generate(const Code& code) const override {
         require_argument_room("Vulkan", 8 * source::Grid(code.function, code.variant).words.size(),
                               most_argument_bytes);

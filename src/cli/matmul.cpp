@@ -1,0 +1,93 @@
+#include "linalg/matmul.h"
+#include <cstdio>
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/values.h"
+#include "linalg/elementwise.h"
+
+#include "linalg/ways.h"
+#include "runtime/registry.h"
+#include "runtime/transfer.h"
+#include "support/fail.h"
+#include "support/stopwatch.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+using runtime::Array;
+
+Method method_named(const std::string& name) {
+    const std::vector<std::string> names(linalg::method_names.begin(), linalg::method_names.end());
+    const auto found = std::ranges::find(names, name);
+    if (found != names.end()) return static_cast<Method>(found - names.begin());
+    fail(ErrorKind::argument, "unknown method '{}'; the methods are {}{}", name, join(names),
+         did_you_mean(name, names));
+}
+
+Value read_matrix(std::string_view name, const std::string& text) {
+    Value value = parse_value(text, {name, DType::float64, DType::float32});
+    if (value.argument.number)
+        fail(ErrorKind::argument, "{} must be an array, not a number; --alpha scales a product",
+             name);
+    return value;
+}
+
+/// A matrix keeps its rows and columns, and a batch's matrices follow one another.
+std::vector<formats::Column> columns_of(const Array& product) {
+    if (product.rank() < 2) return {{"result", product}};
+    const int last = product.rank() - 1;
+    std::vector<formats::Column> columns;
+    for (std::int64_t i = 0; i < product.shape[last]; ++i)
+        columns.push_back({fmt::format("result_{}", i), product.slice(last, i, 1, 1)});
+    return columns;
+}
+
+std::string describe(const linalg::Report& report, const Array& product, double seconds) {
+    std::string text = fmt::format("device:  {} ({})\noutput:  {}, {}\n", report.queue->id,
+                                   report.queue->device.name(), name_of(product.type),
+                                   shape_text(product.shape.all()));
+    if (!report.variant.empty()) text += fmt::format("variant: {}\n", report.variant);
+    if (!report.declined.empty())
+        text +=
+            fmt::format("    not: {}, which cannot serve for these matrices\n", report.declined);
+    for (const std::string& rival : report.rivals) text += fmt::format("     or: {}\n", rival);
+    return text +
+           fmt::format("run:     {:.3f} ms, with any compiling and transfers\n", 1e3 * seconds);
+}
+
+}  // namespace
+
+void matmul(const MatmulRequest& request) {
+    if (request.beta && request.c.empty())
+        fail(ErrorKind::argument,
+             "--beta multiplies the matrix given with --add, and there is none");
+    const MatmulOptions options{.device = request.device,
+                                .precision = precision_named(request.precision),
+                                .method = method_named(request.method),
+                                .alpha = request.alpha,
+                                .beta = request.c.empty() ? 0 : request.beta.value_or(1),
+                                .variant = request.variant};
+    check_destination(request.output, 1);
+    const std::array values{read_matrix("A", request.a), read_matrix("B", request.b)};
+    const Array& a = values[0].argument.array;
+    const Array& b = values[1].argument.array;
+    Array product;
+    if (!request.c.empty()) {
+        const Value c = read_matrix("C", request.c);
+        product = linalg::copy_of(runtime::cpu_queue(), c.argument.array,
+                                  linalg::arithmetic_for(std::array{&a, &b, &c.argument.array}));
+    }
+    linalg::Report report;
+    const Stopwatch watch;
+    if (request.c.empty()) {
+        product = linalg::matmul(a, b, options, &report);
+    } else {
+        linalg::matmul(a, b, product, options, &report);
+    }
+    runtime::require_sound(product);
+    if (request.explain) std::fputs(describe(report, product, watch.seconds()).c_str(), stderr);
+    write_results(request.output, product, [&] { return columns_of(product); });
+}
+
+}  // namespace fw::cli

@@ -1,0 +1,57 @@
+#include "cli/output.h"
+#include <unistd.h>
+#include "cli/commands.h"
+#include "formats/npy.h"
+#include "formats/png.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::Array;
+
+constexpr std::int64_t rows_at_each_end_of_a_terminal = 10;
+
+void write_picture(const fs::path& path, const Array& image) {
+    if (const std::int64_t clipped = formats::write_png(path, image)) {
+        warn(fmt::format("{} outside {} clipped in {}", count_of(clipped, "value"),
+                         is_float(image.type) ? "0 to 1" : "0 to 255", path.string()));
+    }
+}
+
+}  // namespace
+
+void check_destination(const fs::path& path, std::size_t outputs) {
+    if (path.empty()) return;
+    const fs::path kind = path.extension();
+    if (kind == ".npz") fail(ErrorKind::argument, "writing .npz files is not supported yet");
+    if (kind != ".npy" && kind != ".csv" && kind != ".png") {
+        fail(ErrorKind::argument,
+             "the output file's name must end in .npy, .csv or .png, unlike {}", path.string());
+    }
+    if (kind != ".csv" && outputs > 1) {
+        fail(ErrorKind::argument,
+             "a {} file holds one array, but the kernel has {}; write a .csv file", kind.string(),
+             count_of(outputs, "output"));
+    }
+}
+
+void write_results(const fs::path& path, const Array& array,
+                   FunctionRef<std::vector<formats::Column>()> columns) {
+    if (path.extension() == ".npy") return formats::write_npy(path, array);
+    if (path.extension() == ".png") return write_picture(path, array);
+    const auto to_screen = [](std::string_view text) { print(text); };
+    if (!path.empty()) {
+        AtomicFile file(path);
+        formats::write_csv(columns(), [&](std::string_view text) { file.write(text); });
+        file.commit();
+    } else if (isatty(STDOUT_FILENO) != 0) {
+        formats::write_csv(columns(), to_screen, rows_at_each_end_of_a_terminal);
+    } else {
+        formats::write_csv(columns(), to_screen);
+    }
+}
+
+}  // namespace fw::cli

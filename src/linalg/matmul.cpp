@@ -1,0 +1,109 @@
+#include "linalg/matmul.h"
+#include "linalg/elementwise.h"
+#include "linalg/shapes.h"
+#include "runtime/overlap.h"
+#include "runtime/placement.h"
+#include "runtime/registry.h"
+#include "runtime/transfer.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::linalg {
+namespace {
+
+void require_support(const Queue& queue, DType type) {
+    if (queue.device.features.supports(type)) return;
+    fail(ErrorKind::device,
+         "{} has no float64, which these matrices need; give them as float32, or use another "
+         "device such as 'cpu'",
+         queue.id);
+}
+
+void require_fit_output(const Array& a, const Array& b, const Array& c) {
+    const runtime::Axes shape = product_shape(a, b);
+    if (!(c.shape == shape)) {
+        fail(ErrorKind::argument,
+             "the product of {} and {} has the shape {}, but the output has {}",
+             shape_text(a.shape.all()), shape_text(b.shape.all()), shape_text(shape.all()),
+             shape_text(c.shape.all()));
+    }
+    if (!is_float(c.type))
+        fail(ErrorKind::argument, "a product's output must hold floats, not {}", name_of(c.type));
+    if (!c.is_writable) fail(ErrorKind::argument, "the product's output is read-only");
+    if (overlaps_itself(c))
+        fail(ErrorKind::argument, "the elements of the product's output overlap each other");
+}
+
+/// On the queue's device, in that type, and apart from c.
+Array as_factor(Queue& queue, const Array& array, DType type, const Array& c) {
+    if (array.is_on_host() && !queue.is_host)
+        return stage(queue, array.type == type ? array : copy_of(runtime::cpu_queue(), array, type),
+                     true);
+    if (array.type != type) return copy_of(queue, array, type);
+    return may_overlap(array, c) ? duplicate(array) : array;
+}
+
+Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
+               const MatmulOptions& options, Report* report) {
+    const DType type = arithmetic_for(std::array{&a, &b, &c});
+    require_support(queue, type);
+    if (c.count() == 0) return nullptr;
+    if (a.count() == 0 || options.alpha == 0) return scale(queue, options.beta, c);
+
+    const bool are_halves = a.type == DType::float16 && b.type == a.type &&
+                            type == DType::float32 && queue.device.features.supports(a.type);
+    const DType factor_type = are_halves ? a.type : type;
+    const bool is_staged = c.is_on_host() && !queue.is_host;
+    const bool is_converted = c.type != type;
+    const Array output = is_converted ? Array::allocate(queue, type, c.shape)
+                                      : (is_staged ? stage(queue, c, options.beta != 0) : c);
+    Event event;
+    for_each_job({queue, as_factor(queue, a, factor_type, c), as_factor(queue, b, factor_type, c),
+                  output, options.alpha, is_converted ? 0 : options.beta},
+                 [&](const Job& job) { event = multiply_best(job, options, report); });
+    if (is_converted) return blend(queue, output, options.beta, c);
+    if (is_staged) download(output, c);
+    return event;
+}
+
+/// Borrowed memory cannot remember a failure until it is read.
+Event run(Queue& queue, const Array& a, const Array& b, const Array& c,
+          const MatmulOptions& options, Report* report) {
+    if (report != nullptr) *report = {&queue};
+    Event event = multiply(queue, a, b, c, options, report);
+    const auto is_resident = [&](const Array* array) {
+        return array->storage && array->is_on_host() == queue.is_host;
+    };
+    if (!std::ranges::all_of(std::array{&a, &b, &c}, is_resident)) wait(event);
+    return event;
+}
+
+}  // namespace
+
+DType arithmetic_for(std::span<const Array* const> arrays) {
+    const auto fits_float32 = [](const Array* array) {
+        return size_of(array->type) < 4 || array->type == DType::float32;
+    };
+    return std::ranges::all_of(arrays, fits_float32) ? DType::float32 : DType::float64;
+}
+
+Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
+             Report* report) {
+    require_fit_output(a, b, c);
+    return run(place(runtime::find_device(options.device), std::array{&a, &b, &c}), a, b, c,
+               options, report);
+}
+
+Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Report* report) {
+    if (options.beta != 0)
+        fail(ErrorKind::argument,
+             "beta multiplies what the output holds, so it needs an output to be given");
+    const std::array factors{&a, &b};
+    Queue& queue = place(runtime::find_device(options.device), factors);
+    Array c = Array::allocate(home_for_results(queue, factors), arithmetic_for(factors),
+                              product_shape(a, b));
+    run(queue, a, b, c, options, report);
+    return c;
+}
+
+}  // namespace fw::linalg

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "linalg/chooser.h"
+
+namespace fw::linalg {
+
+/// By the rule of formulas: float32, if it holds every value of them all, and else float64.
+DType arithmetic_for(std::span<const Array* const> arrays);
+
+/// As in <flopwise/matmul.h>.
+Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
+             Report* report = nullptr);
+Array matmul(const Array& a, const Array& b, const MatmulOptions& options,
+             Report* report = nullptr);
+
+}  // namespace fw::linalg

@@ -1,0 +1,93 @@
+#include "linalg/tiled.h"
+#include "runtime/operands.h"
+#include "runtime/routine.h"
+#include "support/arithmetic.h"
+
+namespace fw::linalg {
+namespace {
+
+namespace p = tiled_parameter;
+
+/// From the fastest on large products to the least wasteful on small ones.
+constexpr std::array known_tiles{
+    Tile{128, 128, 8, 8, 16}, Tile{128, 128, 8, 16, 8}, Tile{128, 128, 16, 8, 16},
+    Tile{128, 128, 8, 8, 8},  Tile{64, 128, 8, 8, 8},   Tile{64, 64, 8, 8, 8},
+    Tile{64, 64, 16, 4, 4},   Tile{16, 32, 8, 4, 4},
+};
+constexpr int most_bytes_of_sums = 512;
+/// Fewer groups would leave a large GPU idle.
+constexpr std::int64_t enough_groups = 128;
+
+runtime::Routine& routine_for(const TiledForm& form) {
+    struct Known {
+        TiledForm form;
+        runtime::Routine routine;
+    };
+    return immortal<AppendList<Known>>()
+        .find_or_add([&](const Known& known) { return known.form == form; },
+                     [&] { return Known{form, runtime::Routine(tiled_kernel(form))}; })
+        .routine;
+}
+
+}  // namespace
+
+std::vector<Tile> tiles_for(const Job& job) {
+    const devices::Device& device = job.queue.device;
+    std::vector<Tile> fitting;
+    std::ranges::copy_if(known_tiles, std::back_inserter(fitting), [&](const Tile& tile) {
+        return tile.threads() <= device.limits.largest_group &&
+               tile.shared_bytes(job.c.type) <= device.limits.group_memory_bytes &&
+               tile.rows_each * tile.columns_each * size_of(job.c.type) <= most_bytes_of_sums;
+    });
+    const auto is_too_large = [&](const Tile& tile) {
+        return device.features.is_software || tile.rows > 2 * job.m() ||
+               tile.columns > 2 * job.n() ||
+               job.batches() * pieces(job.m(), tile.rows) * pieces(job.n(), tile.columns) <
+                   enough_groups;
+    };
+    // Those go last, and the smallest of them first.
+    std::reverse(std::ranges::stable_partition(fitting, std::not_fn(is_too_large)).begin(),
+                 fitting.end());
+    return fitting;
+}
+
+std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
+    if (std::max({given.m() + tile.rows, given.n() + tile.columns, given.k() + tile.depth}) >
+        INT32_MAX)
+        return std::nullopt;
+    const Job job = given.with_factors_in(given.c.type);
+    runtime::Routine& routine =
+        routine_for({tile, job.c.type, is_row_major(job.a), !is_row_major(job.b), job.beta != 0});
+    const std::vector<ir::Parameter>& parameters = routine.function.parameters;
+    std::array<Operand, p::count> operands;
+    Variant variant{.bindings = std::vector<Binding>(p::count)};
+    const auto pass_number = [&](int i, std::int64_t value) {
+        runtime::describe_number(parameters[i], value, operands[i], variant.bindings[i]);
+    };
+    for (int i = p::a; const Array* array : {&job.a, &job.b, &job.c}) {
+        runtime::describe_array(parameters[i], *array, 3, operands[i], variant.bindings[i]);
+        operands[i].strides = {};
+        for (int axis = 0; axis < 3; ++axis)
+            pass_number(p::strides + 3 * i + axis,
+                        array->shape[axis] > 1 ? array->strides[axis] / size_of(array->type) : 0);
+        ++i;
+    }
+    for (int i = p::alpha; const double factor : {job.alpha, job.beta}) {
+        operands[i].origin = Scalar::of(factor).to(job.c.type).value().as_signed();
+        variant.bindings[i++] = {job.c.type, Access::scalar};
+    }
+    for (int i = p::m;
+         const std::int64_t length : {job.m(), job.n(), job.k(), pieces(job.k(), tile.depth)})
+        pass_number(i++, length);
+    Launch launch{.rank = 4,
+                  .shape = {job.batches(), pieces(job.m(), tile.rows),
+                            pieces(job.n(), tile.columns), tile.threads()},
+                  .operands = operands};
+    for (int axis = 0; axis < launch.rank; ++axis) {
+        operands[p::batch + axis].strides[axis] = 1;
+        variant.bindings[p::batch + axis] = {DType::int32, Access::strided};
+    }
+    return routine.submit({job.queue, "auto"}, launch, variant, job.uses());
+}
+
+}  // namespace fw::linalg
