@@ -77,12 +77,14 @@ void multiply_directly(Block<T> rest) {
 }
 
 /// A strip of a stays in the first cache while panels of b stream by from the second.
-template <class T, int vector_bytes, int tile_rows>
+template <class T, int vector_bytes, int sum_registers>
 struct Tiling {
     static constexpr int lanes = vector_bytes / sizeof(T);
-    static constexpr int rows = tile_rows;
-    static constexpr int columns = 2 * lanes;
-    static constexpr int deepest = sizeof(T) == 4 ? 384 : 256;
+    /// Doubles move twice the bytes, and a squarer tile needs fewer loads.
+    static constexpr int vectors = sizeof(T) == 8 && sum_registers == 24 ? 3 : 2;
+    static constexpr int rows = sum_registers / vectors;
+    static constexpr int columns = vectors * lanes;
+    static constexpr int deepest = sizeof(T) == 4 || vectors == 3 ? 384 : 256;
     /// Rows a power of two apart would compete for the same places in the cache.
     static constexpr int pitch = deepest + cache_line / sizeof(T);
 
@@ -159,9 +161,10 @@ struct Tiling {
                 continue;
             }
             for (int i = 0; i < rows; ++i) {
-                for (const int j : {0, lanes, columns - 1}) __builtin_prefetch(&tile.c(i, j), 1, 2);
+                for (int j = 0; j <= columns; j += lanes)
+                    __builtin_prefetch(&tile.c(i, std::min(j, columns - 1)), 1, 2);
             }
-            multiply_tile<T, rows, 2, lanes>(tile);
+            multiply_tile<T, rows, vectors, lanes>(tile);
         }
     }
 
@@ -170,14 +173,14 @@ struct Tiling {
         constexpr int few = rows > 6 ? 4 : rows;
         std::array<T, std::size_t{few} * columns> sums;
         for (std::int64_t top = 0; top < edge.m; top += few) {
-            multiply_tile<T, few, 2, lanes>({edge.a.from(top, 0),
-                                             edge.b,
-                                             {sums.data(), columns, 1},
-                                             few,
-                                             columns,
-                                             edge.k,
-                                             edge.alpha,
-                                             0});
+            multiply_tile<T, few, vectors, lanes>({edge.a.from(top, 0),
+                                                   edge.b,
+                                                   {sums.data(), columns, 1},
+                                                   few,
+                                                   columns,
+                                                   edge.k,
+                                                   edge.alpha,
+                                                   0});
             for (std::int64_t i = 0; i < std::min<std::int64_t>(few, edge.m - top); ++i) {
                 for (std::int64_t j = 0; j < edge.n; ++j) {
                     T& element = edge.c(top + i, j);
@@ -191,26 +194,26 @@ struct Tiling {
 
 // Flattening compiles all of the above again for each set of instructions.
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FW_TILE_KERNELS(name, vector_bytes, rows, ...)                                             \
+#define FW_TILE_KERNELS(name, vector_bytes, sum_registers, ...)                                    \
     template <class T>                                                                             \
     struct name {                                                                                  \
-        using Own = Tiling<T, vector_bytes, rows>;                                                 \
+        using Own = Tiling<T, vector_bytes, sum_registers>;                                        \
         [[__VA_ARGS__]] static void packed(const Block<T>& block, T* panels, std::int64_t bytes) { \
             Own::packed(block, panels, bytes);                                                     \
         }                                                                                          \
         [[__VA_ARGS__]] static void direct(const Block<T>& block) {                                \
             Own::direct(block);                                                                    \
         }                                                                                          \
-        static constexpr TileKernels<T> kernels{rows, Own::columns, packed, direct};               \
+        static constexpr TileKernels<T> kernels{Own::rows, Own::columns, packed, direct};          \
     };
 // NOLINTEND(bugprone-macro-parentheses)
 
 #if defined(__x86_64__)
-FW_TILE_KERNELS(Baseline, 16, 6, gnu::flatten)
-FW_TILE_KERNELS(Avx2, 32, 6, gnu::flatten, gnu::target("avx2,fma"))
-FW_TILE_KERNELS(Avx512, 64, 12, gnu::flatten, gnu::target("avx512f,avx512vl,fma"))
-#else
 FW_TILE_KERNELS(Baseline, 16, 12, gnu::flatten)
+FW_TILE_KERNELS(Avx2, 32, 12, gnu::flatten, gnu::target("avx2,fma"))
+FW_TILE_KERNELS(Avx512, 64, 24, gnu::flatten, gnu::target("avx512f,avx512vl,fma"))
+#else
+FW_TILE_KERNELS(Baseline, 16, 24, gnu::flatten)
 #endif
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 /// In multiply-adds: a few microseconds, which is about what handing it to another core costs.
 constexpr double least_task_work = 1 << 17;
 /// Larger ones are split further, to even out the threads' loads.
-constexpr double most_task_work = 1 << 29;
+constexpr double most_task_work = 1LL << 32;
 constexpr int most_tasks_per_thread = 4;
 /// What a product costs before it multiplies anything.
 constexpr double overhead = 1024;
