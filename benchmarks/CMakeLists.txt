@@ -1,4 +1,8 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(OpenMP COMPONENTS CXX)
+if(NOT OpenMP_FOUND)
+  message(STATUS "Building without the benchmarks, for want of OpenMP")
+  return()
+endif()
 
 # Only this file gets -ffast-math, and the link does not, so the process keeps its subnormals.
 add_library(compiler_peers OBJECT compiler_peers.cpp)

@@ -1,9 +1,11 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdio>
 #include <filesystem>
 
+#include <dlfcn.h>
+#include <unistd.h>
 #include "race.h"
 #include "support/fail.h"
 #include "support/parallel.h"
@@ -109,12 +111,13 @@ void compare_small_call() {
 /// Each in a new process with an empty cache, so loading LLVM is included.
 void report_first_call() {
     namespace fs = std::filesystem;
+    Dl_info program{};
+    dladdr(reinterpret_cast<void*>(report_first_call), &program);
     std::vector<double> samples;
     for (int i = 0; i < 9; ++i) {
         std::string cache = fs::temp_directory_path() / "flopwise-XXXXXX";
-        const std::string command =
-            fmt::format("FLOPWISE_CACHE_DIR='{}' '{}' first-call", mkdtemp(cache.data()),
-                        fs::read_symlink("/proc/self/exe").string());
+        const std::string command = fmt::format("FLOPWISE_CACHE_DIR='{}' '{}' first-call",
+                                                mkdtemp(cache.data()), program.dli_fname);
         FILE* child = popen(command.c_str(), "r");
         std::array<char, 64> line{};
         const bool answered =

@@ -1,5 +1,5 @@
 // Matrix products on a GPU, beside cuBLAS's SGEMM called directly. Arguments choose the parts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <flopwise/flopwise.hpp>
@@ -157,7 +157,7 @@ void race_shapes(const Sgemm& peer) {
         Sizes s{};
         if (!(cells >> line >> s.m >> s.n >> s.k >> s.a_transposed >> s.b_transposed)) continue;
         all.push_back(s);
-        largest = std::max({largest, 1L * s.m * s.n, 1L * s.m * s.k, 1L * s.n * s.k});
+        largest = std::max<std::int64_t>({largest, 1L * s.m * s.n, 1L * s.m * s.k, 1L * s.n * s.k});
     }
     if (all.empty()) return fmt::print("FLOPWISE_SHAPES names no file of shapes\n");
     const std::array rooms{drawn({largest}, normal, 1), drawn({largest}, normal, 2),

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>
@@ -42,13 +42,16 @@ void compare_variants(const fw::Device& device, const Workload& workload, fw::Pr
 }  // namespace
 
 void benchmark_compute_apis() {
-    const std::vector<fw::Device> devices = first_of_each({"cuda", "vulkan", "opencl"});
-    if (devices.size() < 2) return;
+    std::vector<fw::Device> devices = first_of_each({"cuda", "metal", "vulkan", "opencl"});
+    if (devices.empty()) return;
     fmt::print("{}, through each API, tuned, with the data resident\n", devices[0].name());
-    compare_apis(devices, linear_workload(28), fw::Precision::precise);
-    compare_apis(devices, damped_workload(28), fw::Precision::precise);
-    compare_apis(devices, orbit_workload(23), fw::Precision::precise);
-    compare_apis(devices, orbit_workload(23), fw::Precision::fast);
+    // Without CUDA the peer is the CPU, and the memory may be a laptop's.
+    const int smaller = devices[0].id() == "cuda:0" ? 0 : 3;
+    if (smaller > 0) devices.insert(devices.begin(), fw::Device("cpu"));
+    compare_apis(devices, linear_workload(28 - smaller), fw::Precision::precise);
+    compare_apis(devices, damped_workload(28 - smaller), fw::Precision::precise);
+    compare_apis(devices, orbit_workload(23 - smaller), fw::Precision::precise);
+    compare_apis(devices, orbit_workload(23 - smaller), fw::Precision::fast);
 }
 
 void benchmark_gles() {

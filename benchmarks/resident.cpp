@@ -1,6 +1,6 @@
 #include "resident.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/internals.h"
 #include "runtime/registry.h"

@@ -18,12 +18,19 @@ as_root() {
     if [[ $EUID == 0 ]]; then "$@"; else sudo "$@"; fi
 }
 
+is_macos() { [[ $(uname -s) == Darwin ]]; }
+
 wanted=()
 installed_any=
 
 # want PACKAGE COMMAND...: the package is to be installed unless the command succeeds.
 want() {
     "${@:2}" >/dev/null 2>&1 || wanted+=("$1")
+}
+
+want_formulae() {
+    local formula
+    for formula; do want "$formula" test -d "$(brew --prefix 2>/dev/null)/opt/$formula"; done
 }
 
 has_header() {
@@ -36,19 +43,26 @@ has_header() {
 
 has_library() { [[ $(PATH=$PATH:/sbin ldconfig -p 2>/dev/null) =~ $1 ]]; }
 
+install_with_brew() { brew install "$@"; }
+
+install_with_apt-get() {
+    as_root apt-get -o Acquire::Retries=1 update || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"
+}
+
 # Installs the wanted packages. Failing is left to whatever needed them, which can say more.
 install_wanted() {
-    local packages=("${wanted[@]}")
+    # The bash of macOS takes an empty array for an unset one, if it is expanded.
+    ((${#wanted[@]})) || return 0
+    local packages=("${wanted[@]}") installer=apt-get
     wanted=()
-    ((${#packages[@]})) || return 0
-    if ! command -v apt-get >/dev/null; then
-        say "please install your system's packages for: ${packages[*]}"
+    if is_macos; then installer=brew; fi
+    if ! command -v $installer >/dev/null; then
+        say "there is no $installer, so please install these yourself: ${packages[*]}"
         return 0
     fi
     say "installing ${packages[*]}"
-    quietly as_root apt-get -o Acquire::Retries=1 update || true
-    if quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        "${packages[@]}"; then
+    if quietly "install_with_$installer" "${packages[@]}"; then
         installed_any=yes
     else
         say "could not install them; trying without"
@@ -56,6 +70,10 @@ install_wanted() {
 }
 
 want_build_tools() {
+    if is_macos; then
+        want_formulae cmake ninja fmt cli11 nlohmann-json llvm@19
+        return
+    fi
     want g++ command -v "${CXX:-g++}"
     want cmake command -v cmake
     want ninja-build command -v ninja
@@ -78,6 +96,10 @@ want_build_tools() {
 
 want_test_tools() {
     want_build_tools
+    if is_macos; then
+        want_formulae googletest mpfr python@3
+        return
+    fi
     want libgtest-dev has_header gtest/gtest.h
     want libmpfr-dev has_header mpfr.h
     # GPU drivers that run on the CPU.
@@ -87,6 +109,8 @@ want_test_tools() {
     want vulkan-validationlayers compgen -G '/usr/share/vulkan/explicit_layer.d/*validation*'
     want pocl-opencl-icd test -e /etc/OpenCL/vendors/pocl.icd
     want libclblast1 has_library 'libclblast\.so\.1'
+    # The Metal simulator compiles its kernels with it.
+    want clang-19 command -v clang-19
 }
 
 # Installs Python packages into the build's own environment, once.
@@ -102,6 +126,7 @@ pip_install() {
 
 # Puts NVIDIA's NVRTC wheel where the built programs look, unless the machine has NVRTC already.
 provide_nvrtc() {
+    if is_macos; then return; fi
     local major=13 package='nvidia-cuda-nvrtc==13.0.*' library
     if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12'* ]]; then
         major=12 package=nvidia-cuda-nvrtc-cu12
@@ -114,6 +139,18 @@ provide_nvrtc() {
     library=$(find "$build/venv" -name "libnvrtc.so.$major")
     rm -rf "$build/nvrtc"
     ln -s "$(dirname "$library")" "$build/nvrtc"
+}
+
+# Unpacks PyObjC's wheels for macOS, whose metadata the tests read.
+provide_pyobjc() {
+    local wheels=$build/pyobjc.part wheel
+    [[ -d $build/pyobjc ]] && return
+    pip_install pip || return
+    quietly "$build/venv/bin/pip" download --no-deps --only-binary=:all: --dest "$wheels" \
+        --platform macosx_11_0_universal2 --python-version 3.12 \
+        pyobjc-framework-{Metal,Cocoa}==13.1 pyobjc-framework-MetalPerformanceShaders==12.2.2 || return
+    for wheel in "$wheels"/*.whl; do python3 -m zipfile -e "$wheel" "$wheels"; done
+    mv "$wheels" "$build/pyobjc"
 }
 
 # provide_python MODULES PACKAGES...: sets `python` to an interpreter that has those modules.

@@ -22,7 +22,12 @@ endfunction()
 add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp linalg/*.cpp)
 add_test(NAME unit COMMAND unit_tests)
 
-add_test_program(conformance_tests conformance/*.cpp)
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_library(conformance OBJECT ${conformance_sources})
+compile_by_folder(conformance)
+target_link_libraries(conformance PUBLIC harness)
+add_executable(conformance_tests)
+target_link_libraries(conformance_tests PRIVATE conformance harness flopwise_core)
 function(add_conformance name device)
   add_test(NAME conformance.${name} COMMAND conformance_tests --device ${device})
   set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
@@ -58,7 +63,7 @@ endif()
 # A program that sees only the public headers and the shared library.
 add_executable(host_program api/host_program.cpp)
 target_link_libraries(host_program PRIVATE flopwise::flopwise)
-foreach(order "cpu;cuda;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" "opencl;gles;cpu;vulkan" "vulkan;cpu;gles")
+foreach(order "cpu;cuda;metal;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" "opencl;gles;cpu;vulkan" "vulkan;cpu;gles")
   list(GET order 0 first)
   add_test(NAME host_program.${first}_first COMMAND host_program ${order})
   set_tests_properties(host_program.${first}_first PROPERTIES
@@ -69,3 +74,5 @@ set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy, Pillow and pytest
 add_test(NAME cli COMMAND ${FLOPWISE_PYTHON} -m pytest -q -p no:cacheprovider
                           ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")
+
+add_subdirectory(metal)

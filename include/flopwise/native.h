@@ -18,7 +18,7 @@ struct Dim3 {
     std::uint32_t z = 1;
 };
 
-/// A kernel in a GPU's own language: CUDA C++, a GLSL compute shader for Vulkan, or OpenCL C.
+/// A kernel in a GPU's own language: CUDA C++, MSL, a GLSL compute shader for Vulkan, or OpenCL C.
 /// flopwise checks nothing that it does.
 class FLOPWISE_API NativeKernel {
 public:

@@ -9,6 +9,7 @@
 #include "formats/npy.h"
 #include "runtime/registry.h"
 #include "support/fail.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 namespace fw::cli {
@@ -35,7 +36,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 template <class T>
 std::optional<Scalar> read_as(std::string_view text) {
     T value{};
-    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const auto [stop, error] = parse_number(text, value);
     const bool is_whole_text = error == std::errc() && stop == text.data() + text.size();
     return is_whole_text ? std::optional(Scalar::of(value)) : std::nullopt;
 }

@@ -1,6 +1,6 @@
 #include "codegen/launch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace fw {
 

@@ -4,6 +4,7 @@
 #include "devices/cuda/cuda.h"
 #include "devices/device.h"
 #include "devices/gles/gles.h"
+#include "devices/metal/metal.h"
 #include "devices/opencl/opencl.h"
 #include "devices/reference/reference.h"
 #include "devices/vulkan/vulkan.h"
@@ -37,9 +38,13 @@ Devices gles::discover() {
 
 std::span<const Backend> backends() {
     static constexpr std::array all{
-        Backend{"cpu", cpu::discover},       Backend{"cuda", cuda::discover},
-        Backend{"vulkan", vulkan::discover}, Backend{"opencl", opencl::discover},
-        Backend{"gles", gles::discover},     Backend{"reference", reference::discover},
+        Backend{"cpu", cpu::discover},
+        Backend{"cuda", cuda::discover},
+        Backend{"metal", metal::discover},
+        Backend{"vulkan", vulkan::discover},
+        Backend{"opencl", opencl::discover},
+        Backend{"gles", gles::discover},
+        Backend{"reference", reference::discover},
     };
     return all;
 }

@@ -1,6 +1,7 @@
 #include "devices/device.h"
 
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::devices {
 
@@ -37,6 +38,14 @@ void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> mo
     if (threads > static_cast<double>(most_threads))
         fail(ErrorKind::argument, "the device's limit is {} threads in a group, not {}",
              most_threads, threads);
+}
+
+void require_parameter_count(const Dispatch& dispatch, std::size_t parameters) {
+    const bool has_block = !dispatch.parameters.empty();
+    if (dispatch.arrays.size() + (has_block ? 1 : 0) == parameters) return;
+    fail(ErrorKind::argument, "the kernel has {}, but is given {} and {} block",
+         count_of(parameters, "parameter"), count_of(dispatch.arrays.size(), "array"),
+         has_block ? "a" : "no");
 }
 
 }  // namespace fw::devices

@@ -161,6 +161,9 @@ public:
     virtual bool is_host() const = 0;
 
     virtual std::unique_ptr<Memory> allocate(std::size_t bytes) = 0;
+    /// The host's own bytes, for kernels to use where they are, or null if the device cannot.
+    /// Destroying it waits for the queue.
+    virtual std::unique_ptr<Memory> share(std::span<std::byte> /*host*/) { return nullptr; }
     /// These two block.
     virtual void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) = 0;
     virtual void read(const Memory& from, std::int64_t address, std::span<std::byte> to) = 0;
@@ -206,6 +209,9 @@ void require_argument_room(std::string_view api, std::size_t bytes, std::size_t 
 /// Refuses a dispatch beyond a device's limits on each axis, and on the threads in a group.
 void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> most_groups,
                        std::uint64_t most_threads);
+
+/// Refuses a dispatch unless its arrays and its block are that many.
+void require_parameter_count(const Dispatch& dispatch, std::size_t parameters);
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 

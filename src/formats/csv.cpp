@@ -1,6 +1,6 @@
 #include "formats/csv.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include "devices/host/host_device.h"

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lang/parser.h"
+#include "support/numbers.h"
 
 namespace fw::lang {
 namespace {
@@ -33,7 +34,7 @@ public:
     std::optional<T> read(Format format) {
         T value{};
         const char* end = text_.data() + text_.size();
-        const auto [stop, error] = std::from_chars(text_.data(), end, value, format);
+        const auto [stop, error] = parse_number(text_, value, format);
         if (error == std::errc::invalid_argument) refuse();
         suffix_ = {stop, end};
         return error == std::errc() ? std::optional(value) : std::nullopt;

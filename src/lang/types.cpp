@@ -1,6 +1,6 @@
 #include "lang/types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

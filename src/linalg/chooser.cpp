@@ -1,5 +1,6 @@
 #include "linalg/chooser.h"
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <cmath>
 #include "linalg/elementwise.h"
 #include "linalg/in_language.h"

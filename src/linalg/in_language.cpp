@@ -1,5 +1,5 @@
 #include "linalg/in_language.h"
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include "linalg/elementwise.h"
 
 namespace fw::linalg {

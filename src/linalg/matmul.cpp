@@ -36,9 +36,12 @@ void require_fit_output(const Array& a, const Array& b, const Array& c) {
 
 /// On the queue's device, in that type, and apart from c.
 Array as_factor(Queue& queue, const Array& array, DType type, const Array& c) {
-    if (array.is_on_host() && !queue.is_host)
-        return stage(queue, array.type == type ? array : copy_of(runtime::cpu_queue(), array, type),
-                     true);
+    if (array.is_on_host() && !queue.is_host) {
+        if (array.type != type)
+            return stage(queue, copy_of(runtime::cpu_queue(), array, type), true);
+        const auto shared = may_overlap(array, c) ? std::nullopt : share(queue, array);
+        return shared ? *shared : stage(queue, array, true);
+    }
     if (array.type != type) return copy_of(queue, array, type);
     return may_overlap(array, c) ? duplicate(array) : array;
 }
@@ -53,16 +56,17 @@ Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
     const bool are_halves = a.type == DType::float16 && b.type == a.type &&
                             type == DType::float32 && queue.device.features.supports(a.type);
     const DType factor_type = are_halves ? a.type : type;
-    const bool is_staged = c.is_on_host() && !queue.is_host;
     const bool is_converted = c.type != type;
+    const bool is_away = c.is_on_host() && !queue.is_host && !is_converted;
+    const std::optional<Array> in_reach = is_away ? share(queue, c) : c;
     const Array output = is_converted ? Array::allocate(queue, type, c.shape)
-                                      : (is_staged ? stage(queue, c, options.beta != 0) : c);
+                                      : (in_reach ? *in_reach : stage(queue, c, options.beta != 0));
     Event event;
     for_each_job({queue, as_factor(queue, a, factor_type, c), as_factor(queue, b, factor_type, c),
                   output, options.alpha, is_converted ? 0 : options.beta},
                  [&](const Job& job) { event = multiply_best(job, options, report); });
     if (is_converted) return blend(queue, output, options.beta, c);
-    if (is_staged) download(output, c);
+    if (!in_reach) download(output, c);
     return event;
 }
 

@@ -1,5 +1,5 @@
 #include "linalg/tiled_kernel.h"
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include "ir/term.h"
 #include "lower/binding.h"
 

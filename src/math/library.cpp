@@ -1,6 +1,6 @@
 #include "math/library.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <memory>

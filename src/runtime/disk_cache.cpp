@@ -84,7 +84,7 @@ DiskCache DiskCache::for_user() {
     if (const auto caches = environment("XDG_CACHE_HOME"))
         return DiskCache(fs::path(*caches) / "flopwise");
     if (const auto home = environment("HOME"))
-        return DiskCache(fs::path(*home) / ".cache" / "flopwise");
+        return DiskCache(fs::path(*home) / (is_macos ? "Library/Caches" : ".cache") / "flopwise");
     return DiskCache(fmt::format("/tmp/flopwise-cache-{}", geteuid()));
 }
 

@@ -4,6 +4,7 @@
 
 #include "runtime/launch_plan.h"
 #include "runtime/operands.h"
+#include "runtime/overlap.h"
 #include "runtime/placement.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
@@ -64,6 +65,27 @@ std::vector<Array> allocate_outputs(Queue& home, const ir::Function& function,
         results.push_back(flattens ? array.reshaped(Axes({&count, 1})) : array);
     }
     return results;
+}
+
+/// Has the device use host arrays where they are, if it can, and returns those arrays. An input
+/// that the kernel may overwrite is left to be copied.
+std::vector<Array> share_arrays(Queue& queue, Parameters parameters, const Slots& slots) {
+    std::vector<Array> lent;
+    for (const bool for_outputs : {false, true}) {
+        for (std::size_t i = 0; i < slots.size(); ++i) {
+            Array& array = slots[i]->array;
+            if (parameters[i].is_output() != for_outputs || slots[i]->number ||
+                !array.is_on_host() || !queue.device.features.supports(array.type))
+                continue;
+            bool is_overwritten = false;
+            for (std::size_t out = 0; out < slots.size() && !for_outputs; ++out)
+                is_overwritten |=
+                    parameters[out].is_output() && may_overlap(array, slots[out]->array);
+            if (auto view = is_overwritten ? std::nullopt : share(queue, array))
+                lent.push_back(std::exchange(array, *std::move(view)));
+        }
+    }
+    return lent;
 }
 
 }  // namespace
@@ -153,6 +175,7 @@ Event Kernel::launch_staged(const Venue& venue, Typed& kernel, const Slots& slot
         Array original;
     };
     std::vector<Download> downloads;
+    const std::vector<Array> lent = share_arrays(queue, parameters, slots);
     for (std::size_t i = 0; i < slots.size(); ++i) {
         Array& array = slots[i]->array;
         if (slots[i]->number || !array.is_on_host()) continue;

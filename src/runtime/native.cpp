@@ -13,7 +13,8 @@ NativeKernel::NativeKernel(Queue& queue, const std::string& source, const std::s
     kernel_ = queue.device.load_source(source, name);
     if (!kernel_)
         fail(ErrorKind::device,
-             "{} has no native kernels; they are for 'cuda', 'vulkan' and 'opencl'", queue.id);
+             "{} has no native kernels; they are for 'cuda', 'metal', 'vulkan' and 'opencl'",
+             queue.id);
 }
 
 Event NativeKernel::launch(devices::Dispatch dispatch, std::span<const Array> arrays) {

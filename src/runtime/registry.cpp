@@ -47,7 +47,7 @@ Queue& named_device(std::string_view id, std::string_view origin) {
     const std::string_view name = id.substr(0, colon);
     const SetupLock lock;
     std::vector<devices::Backend> all = added_backends();
-    all.insert(all.begin(), devices::backends().begin(), devices::backends().end());
+    all.insert(all.end(), devices::backends().begin(), devices::backends().end());
     const auto backend = std::ranges::find(all, name, &devices::Backend::name);
     std::size_t number = 0;
     const bool is_numbered_well =

@@ -132,6 +132,20 @@ Array stage(Queue& queue, const Array& host, bool with_contents) {
     return array;
 }
 
+std::optional<Array> share(Queue& queue, const Array& host) {
+    // Mapping pages for a GPU takes calls to the system.
+    constexpr std::size_t fewest_bytes = 256 << 10;
+    const std::span bytes = host_bytes(host);
+    if (bytes.size() < fewest_bytes || host.origin % size_of(host.type) != 0) return std::nullopt;
+    std::unique_ptr<devices::Memory> memory = queue.device.share(bytes);
+    if (!memory) return std::nullopt;
+    Array view = host;
+    view.origin += memory->address - host.extent().begin;
+    view.storage = std::make_shared<Storage>(Storage{queue, std::move(memory)});
+    if (host.storage) view.storage->taint = host.storage->taint;
+    return view;
+}
+
 Array duplicate(const Array& array) {
     Array copy = array.is_on_host() ? Array::allocate(cpu_queue(), array.type, array.shape)
                                     : allocate_like(array.storage->queue, array);

@@ -1,6 +1,7 @@
 // Copies of arrays. All of them block, apart from `duplicate` on a GPU.
 #pragma once
 
+#include <optional>
 #include "runtime/array.h"
 
 namespace fw::runtime {
@@ -13,6 +14,10 @@ void download(const Array& from, const Array& to);
 
 /// A GPU's stand-in for a host array. It keeps the layout where that makes the copy one block.
 Array stage(Queue& queue, const Array& host, bool with_contents);
+
+/// The host array itself, as a GPU with unified memory sees it. Nothing if there is no such way, or
+/// if copying is quicker. The host array must outlive it.
+std::optional<Array> share(Queue& queue, const Array& host);
 
 /// A copy on the same device.
 Array duplicate(const Array& array);

@@ -1,11 +1,12 @@
 #include "support/dtype.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include "support/numbers.h"
 
 namespace fw {
 namespace {
@@ -21,7 +22,7 @@ std::string half_text(std::uint16_t half) {
     for (int digits = 1; digits <= 5 && std::isfinite(value); ++digits) {
         const std::string text = fmt::format("{:.{}g}", value, digits);
         double parsed = 0;
-        std::from_chars(text.data(), text.data() + text.size(), parsed);
+        parse_number(text, parsed);
         if (to_half(parsed) == half) return fmt::format("{}", parsed);
     }
     return fmt::format("{}", value);

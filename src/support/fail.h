@@ -1,7 +1,7 @@
 #pragma once
 
 #include <flopwise/error.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <source_location>

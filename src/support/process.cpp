@@ -56,7 +56,11 @@ bool process_is_exiting() {
 }
 
 bool is_main_thread() {
+#if defined(__APPLE__)
+    return pthread_main_np() != 0;
+#else
     return gettid() == getpid();
+#endif
 }
 
 SignalHandlersKept::SignalHandlersKept() {

@@ -10,6 +10,12 @@
 
 namespace fw {
 
+#if defined(__APPLE__)
+constexpr bool is_macos = true;
+#else
+constexpr bool is_macos = false;
+#endif
+
 /// Guards everything that happens once: starting drivers, compiling, and the shared tables.
 /// It is recursive, and fork() waits for it, so a child never inherits it half way through.
 class SetupLock {

@@ -26,8 +26,9 @@ def test_threads_follow_affinity_and_the_environment(flopwise):
     def threads(**options):
         return json.loads(flopwise("devices", "--json", **options))[0]["threads"]
 
-    one_core = {min(os.sched_getaffinity(0))}
-    assert threads(preexec_fn=lambda: os.sched_setaffinity(0, one_core)) == 1
+    if hasattr(os, "sched_getaffinity"):
+        one_core = {min(os.sched_getaffinity(0))}
+        assert threads(preexec_fn=lambda: os.sched_setaffinity(0, one_core)) == 1
     assert threads(env={"FLOPWISE_THREADS": "5"}) == 5
     assert "FLOPWISE_THREADS" in flopwise.refuses("run", "1", env={"FLOPWISE_THREADS": "many"})
 
@@ -43,7 +44,7 @@ def test_without_llvm_the_interpreter_runs_after_one_warning(flopwise):
     out = flopwise("run", "x + 1", "x=[1]", "--device", "cpu", env={"FLOPWISE_LLVM": "missing.so"})
     assert out == "result\n2\n"
     assert len(flopwise.errors.splitlines()) == 1
-    assert "warning" in flopwise.errors and "libllvm19" in flopwise.errors
+    assert "warning" in flopwise.errors and "install LLVM" in flopwise.errors
 
 
 @pytest.mark.parametrize(
@@ -54,6 +55,7 @@ def test_without_llvm_the_interpreter_runs_after_one_warning(flopwise):
         ("cuda", "__global__"),
         ("vulkan", "#version 450"),
         ("opencl", "__kernel"),
+        ("metal", "kernel void"),
         ("gles", "#version 300 es"),
     ],
 )

@@ -128,5 +128,7 @@ def test_a_failed_run_leaves_the_old_output(flopwise, device):
 
 def test_an_output_that_cannot_be_written_fails(flopwise):
     assert "No such file" in flopwise.refuses("run", "1", "-o", "nowhere/y.npy", status=1)
+    if not Path("/dev/full").exists():
+        return
     with open("/dev/full", "w") as full:
         assert "No space" in flopwise.refuses("run", "1", status=1, stdout=full)

@@ -1,5 +1,5 @@
 // One meaning on every device: integers, conversions, and the narrow types.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>
@@ -178,6 +178,7 @@ TEST(Storage, AMissingTypeIsRefusedWithTheWayOut) {
     if (features().has_float64 && features().has_int64) GTEST_SKIP() << "the device has every type";
     EXPECT_TRUE(
         fails(ErrorKind::device, "--dtype float32", [] { run<double>("x + 1", Doubles{1}); }));
+    if (features().has_int64) return;
     EXPECT_TRUE(fails(ErrorKind::device, "has no int64",
                       [] { run<int>("int f(long x) { return x >> 40; }", 1); }));
 }
@@ -219,9 +220,11 @@ TEST(Storage, WideIntegersBecomeFloatsWithOneRounding) {
     SKIP_WITHOUT(DType::int64);
     const std::vector<std::uint64_t> big{UINT64_MAX, (1ULL << 63) + (1ULL << 39) + 1, 3};
     EXPECT_EQ(run<float>("float f(ulong x) { return x; }", big), Floats(big.begin(), big.end()));
-    EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));
+
     EXPECT_EQ(run<float>("float f(uint x) { return x; }", std::vector<std::uint32_t>{UINT32_MAX}),
               Floats{0x1p32F});
+    SKIP_WITHOUT(DType::float64);
+    EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));
 }
 
 }  // namespace

@@ -37,7 +37,8 @@ TEST(WholeArrays, AStencilIsRightAtEveryEdge) {
         const std::int64_t columns = u.shape()[1];
         const Floats values = u.to_vector<float>();
         const auto at = [&](std::int64_t r, std::int64_t c) {
-            return values[std::clamp(r, 0L, rows - 1) * columns + std::clamp(c, 0L, columns - 1)];
+            return values[std::clamp<std::int64_t>(r, 0L, rows - 1) * columns +
+                          std::clamp<std::int64_t>(c, 0L, columns - 1)];
         };
         Floats expected;
         for (std::int64_t r = 0; r < rows; ++r) {

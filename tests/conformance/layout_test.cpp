@@ -1,5 +1,5 @@
 // Shapes, strides and overlap, on borrowed memory and on the device's own.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 #include <utility>
@@ -138,6 +138,14 @@ TEST_P(Layout, FortyArrays) {
     for (int i = 1; i < 40; ++i) text += fmt::format(" + x{}", i);
     const Array x = ramp({5});
     const std::vector<Arg> args(40, x);
+    if (device_id().starts_with("metal")) {
+        EXPECT_TRUE(fails(ErrorKind::device, "limit is 30 arrays",
+                          [&] { compile(text).evaluate_list(args); }));
+        text.resize(text.find(" + x29"));
+        EXPECT_EQ(compile(text).evaluate_list(std::span(args).first(29))[0].to_vector<float>(),
+                  (Floats{0, 29, 58, 87, 116}));
+        return;
+    }
     EXPECT_EQ(compile(text).evaluate_list(args)[0].to_vector<float>(),
               (Floats{0, 40, 80, 120, 160}));
 }

@@ -20,6 +20,14 @@ std::string source_for(const std::string& id) {
                 int i = (z * 6 + y) * 4 + x;
                 b[i] = block.scale * a[i] + block.offset + 100 * z + 10 * y + x;
             })"},
+        {"metal", R"(#include <metal_stdlib>
+            struct Block { float scale; int offset; };
+            kernel void stamp(device const float* a [[buffer(0)]], device float* b [[buffer(1)]],
+                              constant Block& block [[buffer(2)]],
+                              uint3 p [[thread_position_in_grid]]) {
+                int x = p.x, y = p.y, z = p.z, i = (z * 6 + y) * 4 + x;
+                b[i] = block.scale * a[i] + block.offset + 100 * z + 10 * y + x;
+            })"},
         {"vulkan", R"(#version 450
             layout(local_size_x = 4, local_size_y = 2) in;
             layout(binding = 0) buffer A { float a[]; };

@@ -47,10 +47,9 @@ public:
         std::vector<std::string> parameters;
         std::vector<std::string> statements;
         for (const Word& word : grid_.words) {
-            const bool is_array =
-                word.kind == Word::Kind::buffer || word.kind == Word::Kind::status;
-            parameters.push_back("\n        " +
-                                 spell(is_array ? syntax_.buffer : syntax_.word, word));
+            const bool is_array = word.is_array();
+            const std::string parameter = spell(is_array ? syntax_.buffer : syntax_.word, word);
+            if (!parameter.empty()) parameters.push_back("\n        " + parameter);
             statements.push_back(
                 spell(is_array ? syntax_.buffer_statement : syntax_.word_statement, word));
             const bool is_indexed =
@@ -102,17 +101,15 @@ private:
         const bool is_buffer = word.kind == Word::Kind::buffer;
         const DType element =
             as.value_or(is_buffer ? parameter(word.parameter).type : Type::uint32);
+        const std::span before(grid_.words.begin(), std::ranges::find(grid_.words, word));
         return fmt::format(
             fmt::runtime(format), fmt::arg("name", name_of(word)),
-            fmt::arg("number", number_of(word)), fmt::arg("type", dialect_.stored_type(element)),
-            fmt::arg("size", size_of(element)),
+            fmt::arg("number", before.size()),
+            fmt::arg("slot", 1 + std::ranges::count_if(before, &Word::is_array)),
+            fmt::arg("type", dialect_.stored_type(element)), fmt::arg("size", size_of(element)),
             fmt::arg("const", is_buffer && !parameter(word.parameter).is_output() ? "const " : ""),
-            fmt::arg("restrict", variant_.in_place ? "" : syntax_.no_alias),
+            fmt::arg("restrict", variant_.in_place ? syntax_.may_alias : syntax_.no_alias),
             fmt::arg("offset", offset));
-    }
-
-    std::size_t number_of(const Word& word) const {
-        return std::ranges::find(grid_.words, word) - grid_.words.begin();
     }
 
     /// Defines `place` on each axis, the thread's `count` of elements, and each operand's `offset`.

@@ -31,13 +31,15 @@ struct VectorMove {
 };
 
 /// The frame of a compute kernel. Its formats take these named arguments: {name} and {number} of a
-/// parameter, {type} and {size} of an array's elements, {const} and {restrict} where those hold,
-/// {offset} in elements, {group} size, and the {parameters} joined.
+/// parameter, an array's {slot} from 1, {type} and {size} of an array's elements, {const} and
+/// {restrict} where those hold, {offset} in elements, {group} size, and the {parameters} joined.
 struct ComputeSyntax {
     /// Gives the lines that come first, for a kernel on `types` with that many 64-bit words.
     std::string (*preamble)(std::span<const DType> types, std::size_t words) = nullptr;
     std::string_view signature = {};
+    /// What {restrict} is, unless the launch is in place, and if it is.
     std::string_view no_alias = {};
+    std::string_view may_alias = {};
     /// The signature's {room}, which lets a scan keep many reads in flight at the cost of
     /// registers.
     std::string_view room_for_scans = {};
@@ -117,6 +119,7 @@ struct Dialect {
 
 const Dialect& cuda_dialect();
 const Dialect& opencl_dialect();
+const Dialect& metal_dialect();
 const Dialect& vulkan_dialect();
 const Dialect& gles_dialect();
 

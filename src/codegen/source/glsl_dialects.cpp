@@ -1,5 +1,5 @@
 // Vulkan's GLSL, and that of OpenGL ES 3.0.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -29,6 +29,7 @@ struct Word {
     /// What turns a stride in bytes into one in elements.
     int unit = 1;
 
+    bool is_array() const { return kind == Kind::buffer || kind == Kind::status; }
     bool operator==(const Word&) const = default;
 };
 

@@ -19,6 +19,8 @@ namespace {
 class CpuDevice final : public HostDevice {
 public:
     CpuDevice() {
+        // Accelerate reaches matrix units that no other code can.
+        features.has_tuned_vendor = is_macos;
         limits.shortest_row = 24;
         limits.sweeps = sweeps_for(isa_);
     }

@@ -15,7 +15,13 @@ constexpr int newest_version = 30;
 std::vector<std::string> candidates() {
     if (const auto chosen = environment("FLOPWISE_LLVM")) return {*chosen};
     std::vector<std::string> names;
+    const auto in_homebrew = [&](std::string_view formula) {
+        for (const std::string& prefix :
+             {environment("HOMEBREW_PREFIX").value_or("/opt/homebrew"), std::string("/usr/local")})
+            names.push_back(fmt::format("{}/opt/{}/lib/libLLVM.dylib", prefix, formula));
+    };
     const auto add = [&](int version) {
+        if (is_macos) return in_homebrew(fmt::format("llvm@{}", version));
         names.push_back(fmt::format("libLLVM.so.{}.1", version));
         names.push_back(fmt::format("libLLVM-{}.so.1", version));
         names.push_back(fmt::format("libLLVM-{}.so", version));
@@ -23,6 +29,7 @@ std::vector<std::string> candidates() {
     for (int version = newest_tested_version; version >= oldest_version; --version) add(version);
     for (int version = newest_tested_version + 1; version <= newest_version; ++version)
         add(version);
+    if (is_macos) in_homebrew("llvm");
     return names;
 }
 
@@ -68,10 +75,12 @@ const LlvmApi* load_llvm() {
 
 std::string llvm_advice() {
     const auto chosen = environment("FLOPWISE_LLVM");
-    return fmt::format("{}; install LLVM {} or later (the package libllvm19 on Debian and Ubuntu)",
-                       chosen ? fmt::format("FLOPWISE_LLVM names {}, which does not load", *chosen)
-                              : "LLVM was not found",
-                       oldest_version);
+    return fmt::format(
+        "{}; install LLVM {} or later ({})",
+        chosen ? fmt::format("FLOPWISE_LLVM names {}, which does not load", *chosen)
+               : "LLVM was not found",
+        oldest_version,
+        is_macos ? "brew install llvm@19" : "the package libllvm19 on Debian and Ubuntu");
 }
 
 }  // namespace fw::devices::cpu

@@ -27,7 +27,6 @@ using Ref = struct Opaque*;
     X(LLVMParseIRInContext, int(Ref, Ref, Ref*, char**))                                           \
     X(LLVMVerifyModule, int(Ref, int, char**))                                                     \
     X(LLVMSetTarget, void(Ref, const char*))                                                       \
-    X(LLVMGetDefaultTargetTriple, char*())                                                         \
     X(LLVMGetHostCPUName, char*())                                                                 \
     X(LLVMGetHostCPUFeatures, char*())                                                             \
     X(LLVMGetTargetFromTriple, int(const char*, Ref*, char**))                                     \

@@ -18,6 +18,16 @@ constexpr int verifier_returns_status = 2;
 // its instcombine would undo the choice of wide masks.
 constexpr const char* passes = "function(mem2reg,dce,early-cse)";
 
+// On macOS too: the calls that a kernel makes are the same there, and so one linker serves.
+#if defined(__x86_64__)
+constexpr const char* triple = "x86_64-unknown-linux-gnu";
+constexpr const char* platform_features = "";
+#else
+constexpr const char* triple = "aarch64-unknown-linux-gnu";
+// macOS may overwrite this register at any time.
+constexpr const char* platform_features = "+reserve-x18,";
+#endif
+
 using Owned = std::unique_ptr<Opaque, void (*)(Ref)>;
 
 Ref buffer_of(const LlvmApi& llvm, const std::string& bytes) {
@@ -26,18 +36,17 @@ Ref buffer_of(const LlvmApi& llvm, const std::string& bytes) {
 
 }  // namespace
 
-LlvmCompiler::LlvmCompiler(const LlvmApi& llvm, Isa isa)
-    : llvm_(llvm), isa_(isa), triple_(llvm.take(llvm.LLVMGetDefaultTargetTriple())) {
+LlvmCompiler::LlvmCompiler(const LlvmApi& llvm, Isa isa) : llvm_(llvm), isa_(isa) {
     if (isa == host_isa()) {
         processor_ = llvm.take(llvm.LLVMGetHostCPUName());
-        features_ = llvm.take(llvm.LLVMGetHostCPUFeatures());
+        features_ = platform_features + llvm.take(llvm.LLVMGetHostCPUFeatures());
     } else {
         processor_ = isa == Isa::avx2 ? "x86-64-v3" : "x86-64";
     }
 }
 
 std::string LlvmCompiler::fingerprint() const {
-    return fmt::format("{} {} {} {} {}", llvm_.fingerprint, passes, triple_, processor_, features_);
+    return fmt::format("{} {} {} {} {}", llvm_.fingerprint, passes, triple, processor_, features_);
 }
 
 std::string LlvmCompiler::emit(const std::string& source, bool as_text) const {
@@ -54,14 +63,14 @@ std::string LlvmCompiler::emit(const std::string& source, bool as_text) const {
     require(llvm_.LLVMVerifyModule(module, verifier_returns_status, &message));
 
     Ref target = nullptr;
-    require(llvm_.LLVMGetTargetFromTriple(triple_.c_str(), &target, &message));
-    const Owned machine(llvm_.LLVMCreateTargetMachine(target, triple_.c_str(), processor_.c_str(),
+    require(llvm_.LLVMGetTargetFromTriple(triple, &target, &message));
+    const Owned machine(llvm_.LLVMCreateTargetMachine(target, triple, processor_.c_str(),
                                                       features_.c_str(), default_optimization,
                                                       position_independent, default_code_model),
                         llvm_.LLVMDisposeTargetMachine);
     const Owned layout(llvm_.LLVMCreateTargetDataLayout(machine.get()),
                        llvm_.LLVMDisposeTargetData);
-    llvm_.LLVMSetTarget(module, triple_.c_str());
+    llvm_.LLVMSetTarget(module, triple);
     llvm_.LLVMSetModuleDataLayout(module, layout.get());
     const Owned options(llvm_.LLVMCreatePassBuilderOptions(), llvm_.LLVMDisposePassBuilderOptions);
     llvm_.check(llvm_.LLVMRunPasses(module, passes, machine.get(), options.get()));

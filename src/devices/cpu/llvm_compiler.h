@@ -27,7 +27,7 @@ private:
 
     const LlvmApi& llvm_;
     Isa isa_;
-    std::string triple_;
+
     std::string processor_;
     std::string features_;
 };

@@ -1,7 +1,7 @@
 #include "devices/cpu/loaded_object.h"
 
 #include <dlfcn.h>
-#include <elf.h>
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 #include <system_error>
 #include <vector>
 
+#include "devices/cpu/elf.h"
 #include "support/fail.h"
 
 namespace fw::devices::cpu {
@@ -38,61 +39,64 @@ void patch(std::byte* place, std::uint64_t value, int first = 0, int width = 32)
 }
 
 /// The image starts on a page, so offsets in it serve as addresses.
-void relocate(std::byte* image, std::uint32_t type, std::uint64_t from, std::uint64_t to) {
+void relocate(std::byte* image, elf::Relocation::Type type, std::uint64_t from, std::uint64_t to) {
     std::byte* place = image + from;
     const auto low_bits = [&](int scale) { patch(place, (to & 0xfff) >> scale, 10, 12); };
     switch (type) {
-        case R_X86_64_PC32:
-        case R_X86_64_PLT32: return patch(place, to - from);
-        case R_X86_64_GOTPCREL:
-        case R_X86_64_GOTPCRELX:
-        case R_X86_64_REX_GOTPCRELX: return patch(place, to + offsetof(Stub, target) - from);
-        case R_AARCH64_CALL26:
-        case R_AARCH64_JUMP26: return patch(place, (to - from) >> 2, 0, 26);
-        case R_AARCH64_ADR_PREL_PG_HI21:
+        using enum elf::Relocation::Type;
+        case x86_pc32:
+        case x86_plt32: return patch(place, to - from);
+        case x86_gotpcrel:
+        case x86_gotpcrelx:
+        case x86_rex_gotpcrelx: return patch(place, to + offsetof(Stub, target) - from);
+        case arm_call:
+        case arm_jump: return patch(place, (to - from) >> 2, 0, 26);
+        case arm_page:
             patch(place, (to >> 12) - (from >> 12), 29, 2);
             return patch(place, ((to >> 12) - (from >> 12)) >> 2, 5, 19);
-        case R_AARCH64_ADD_ABS_LO12_NC:
-        case R_AARCH64_LDST8_ABS_LO12_NC: return low_bits(0);
-        case R_AARCH64_LDST16_ABS_LO12_NC: return low_bits(1);
-        case R_AARCH64_LDST32_ABS_LO12_NC: return low_bits(2);
-        case R_AARCH64_LDST64_ABS_LO12_NC: return low_bits(3);
-        case R_AARCH64_LDST128_ABS_LO12_NC: return low_bits(4);
-        default: internal_error(fmt::format("LLVM used the relocation {}", type));
+        case arm_add_low:
+        case arm_access8_low: return low_bits(0);
+        case arm_access16_low: return low_bits(1);
+        case arm_access32_low: return low_bits(2);
+        case arm_access64_low: return low_bits(3);
+        case arm_access128_low: return low_bits(4);
+        default: internal_error(fmt::format("LLVM used the relocation {}", static_cast<int>(type)));
     }
 }
 
 class Linker {
 public:
     explicit Linker(std::string_view object) : object_(object) {
-        const auto header = read<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).at(0);
-        sections_ = read<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-        for (Elf64_Shdr& section : sections_) {
-            if (is_loaded(section))
-                section.sh_addr = place(contents(section), section.sh_addralign);
+        const auto header = read<elf::Header>(0, sizeof(elf::Header)).at(0);
+        sections_ =
+            read<elf::Section>(header.sections_offset, header.section_count * sizeof(elf::Section));
+        for (elf::Section& section : sections_) {
+            if (is_loaded(section)) section.address = place(contents(section), section.alignment);
         }
-        const auto table = std::ranges::find(sections_, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+        const auto table =
+            std::ranges::find(sections_, elf::Section::Type::symbols, &elf::Section::type);
         if (table == sections_.end()) internal_error("an object file has no symbols");
-        names_ = contents(sections_.at(table->sh_link));
-        symbols_ = read<Elf64_Sym>(table->sh_offset, table->sh_size);
-        for (Elf64_Sym& symbol : symbols_) resolve(symbol);
-        for (const Elf64_Shdr& section : sections_) {
-            if (section.sh_type == SHT_RELA) apply(section);
+        names_ = contents(sections_.at(table->link));
+        symbols_ = read<elf::Symbol>(table->offset, table->size);
+        for (elf::Symbol& symbol : symbols_) resolve(symbol);
+        for (const elf::Section& section : sections_) {
+            if (section.type == elf::Section::Type::relocations) apply(section);
         }
     }
 
     std::vector<std::byte> image;
 
     std::size_t offset_of(std::string_view name) const {
-        for (const Elf64_Sym& symbol : symbols_) {
-            if (name_of(symbol) == name) return symbol.st_value;
+        for (const elf::Symbol& symbol : symbols_) {
+            if (name_of(symbol) == name) return symbol.value;
         }
         internal_error("an object file has no entry");
     }
 
 private:
-    static bool is_loaded(const Elf64_Shdr& section) {
-        return section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) != 0;
+    static bool is_loaded(const elf::Section& section) {
+        return section.type == elf::Section::Type::contents &&
+               (section.flags & elf::Section::allocated) != 0;
     }
 
     template <class T>
@@ -103,12 +107,12 @@ private:
         return items;
     }
 
-    std::string_view contents(const Elf64_Shdr& section) const {
-        return object_.substr(section.sh_offset, section.sh_size);
+    std::string_view contents(const elf::Section& section) const {
+        return object_.substr(section.offset, section.size);
     }
 
-    std::string name_of(const Elf64_Sym& symbol) const {
-        const std::string_view rest = names_.substr(symbol.st_name);
+    std::string name_of(const elf::Symbol& symbol) const {
+        const std::string_view rest = names_.substr(symbol.name);
         return std::string(rest.substr(0, rest.find('\0')));
     }
 
@@ -119,31 +123,30 @@ private:
         return offset;
     }
 
-    void resolve(Elf64_Sym& symbol) {
-        if (symbol.st_shndx != SHN_UNDEF) {
-            if (symbol.st_shndx < sections_.size())
-                symbol.st_value += sections_[symbol.st_shndx].sh_addr;
-        } else if (symbol.st_name != 0) {
+    void resolve(elf::Symbol& symbol) {
+        if (symbol.section != elf::Symbol::undefined) {
+            if (symbol.section < sections_.size())
+                symbol.value += sections_[symbol.section].address;
+        } else if (symbol.name != 0) {
             const Stub stub{.target = dlsym(RTLD_DEFAULT, name_of(symbol).c_str())};
             if (stub.target == nullptr) internal_error("generated code calls " + name_of(symbol));
-            symbol.st_value =
-                place({reinterpret_cast<const char*>(&stub), sizeof stub}, sizeof stub);
+            symbol.value = place({reinterpret_cast<const char*>(&stub), sizeof stub}, sizeof stub);
         }
     }
 
-    void apply(const Elf64_Shdr& relocations) {
-        const Elf64_Shdr& section = sections_.at(relocations.sh_info);
+    void apply(const elf::Section& relocations) {
+        const elf::Section& section = sections_.at(relocations.info);
         if (!is_loaded(section)) return;
-        for (const auto& entry : read<Elf64_Rela>(relocations.sh_offset, relocations.sh_size)) {
-            relocate(image.data(), ELF64_R_TYPE(entry.r_info), section.sh_addr + entry.r_offset,
-                     symbols_.at(ELF64_R_SYM(entry.r_info)).st_value + entry.r_addend);
+        for (const auto& entry : read<elf::Relocation>(relocations.offset, relocations.size)) {
+            relocate(image.data(), entry.type, section.address + entry.offset,
+                     symbols_.at(entry.symbol).value + entry.addend);
         }
     }
 
     std::string_view object_;
     std::string_view names_;
-    std::vector<Elf64_Shdr> sections_;
-    std::vector<Elf64_Sym> symbols_;
+    std::vector<elf::Section> sections_;
+    std::vector<elf::Symbol> symbols_;
 };
 
 [[noreturn]] void refuse_memory() {
@@ -156,6 +159,9 @@ private:
 LoadedObject::LoadedObject(std::string_view object, std::string_view entry_symbol) {
     const Linker linker(object);
     const std::size_t size = linker.image.size();
+    // Never writable and executable at once, which macOS forbids. MAP_JIT would be the other way,
+    // but its
+    // switch belongs to the thread, and so to the host.
     void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) refuse_memory();
     image_.reset(static_cast<std::byte*>(pages), [size](std::byte* start) { munmap(start, size); });

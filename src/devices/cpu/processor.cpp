@@ -8,6 +8,10 @@
 #include "support/fail.h"
 #include "support/process.h"
 
+#if defined(__APPLE__)
+#include <sys/sysctl.h>
+#endif
+
 namespace fw::devices::cpu {
 
 using codegen::llvm::Isa;
@@ -42,6 +46,12 @@ std::string_view name_of(Isa isa) {
 }
 
 std::string processor_name() {
+#if defined(__APPLE__)
+    std::array<char, 128> brand{};
+    std::size_t size = brand.size() - 1;
+    if (sysctlbyname("machdep.cpu.brand_string", brand.data(), &size, nullptr, 0) == 0)
+        return brand.data();
+#endif
     std::ifstream lines("/proc/cpuinfo");
     for (std::string line; std::getline(lines, line);) {
         const std::size_t colon = line.find(": ");
@@ -55,6 +65,9 @@ std::size_t second_cache_bytes() {
     long bytes = 0;
 #if defined(_SC_LEVEL2_CACHE_SIZE)
     bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#elif defined(__APPLE__)
+    std::size_t size = sizeof bytes;
+    sysctlbyname("hw.l2cachesize", &bytes, &size, nullptr, 0);
 #endif
     return bytes > 0 ? std::clamp(bytes, 256L << 10, 2L << 20) : 512 << 10;
 }

@@ -1,5 +1,5 @@
 #include "devices/host/atomics.h"
-#include <atomic>
+
 #include "ir/evaluate.h"
 
 namespace fw::devices {
@@ -7,15 +7,18 @@ namespace {
 
 template <class Bits>
 Bits update(ir::Op op, ir::Type type, Bits& element, std::span<const std::uint64_t> operands) {
-    const std::atomic_ref<Bits> shared(element);
-    Bits seen = shared.load();
+    // Apple's library has had std::atomic_ref only since 2025.
+    const auto swap = [&](Bits& expected, std::uint64_t wanted) {
+        return __atomic_compare_exchange_n(&element, &expected, static_cast<Bits>(wanted), false,
+                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    };
+    Bits seen = __atomic_load_n(&element, __ATOMIC_RELAXED);
     if (op == ir::Op::compare_swap) {
         seen = static_cast<Bits>(operands[0]);
-        shared.compare_exchange_strong(seen, static_cast<Bits>(operands[1]));
+        swap(seen, operands[1]);
         return seen;
     }
-    while (!shared.compare_exchange_weak(
-        seen, static_cast<Bits>(evaluate(combining(op), type, type, {seen, operands[0]})))) {
+    while (!swap(seen, evaluate(combining(op), type, type, {seen, operands[0]}))) {
     }
     return seen;
 }

@@ -1,5 +1,5 @@
 #include "devices/host/interpreted.h"
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cstdio>
 #include "devices/host/atomics.h"
 #include "devices/host/host_device.h"

@@ -2,7 +2,6 @@
 
 #include "codegen/source/grid.h"
 #include "support/fail.h"
-#include "support/text.h"
 
 namespace fw::devices::opencl {
 namespace {
@@ -84,7 +83,7 @@ private:
         };
         for (const Word& word : grid_.words) {
             std::int64_t value = grid_.value_of(word, launch);
-            if (word.kind == Word::Kind::buffer || word.kind == Word::Kind::status) {
+            if (word.is_array()) {
                 const bool is_status = word.kind == Word::Kind::status;
                 const std::array buffer{is_status
                                             ? context_.status_buffer
@@ -126,12 +125,7 @@ public:
     void dispatch(const Dispatch& dispatch) override {
         require_grid_room(dispatch, {UINT32_MAX, UINT32_MAX, UINT32_MAX},
                           api_.number<std::size_t>(context_.id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
-        const bool has_block = !dispatch.parameters.empty();
-        if (dispatch.arrays.size() + (has_block ? 1 : 0) != parameters_) {
-            fail(ErrorKind::argument, "the kernel has {}, but is given {} and {} block",
-                 count_of(parameters_, "parameter"), count_of(dispatch.arrays.size(), "array"),
-                 has_block ? "a" : "no");
-        }
+        require_parameter_count(dispatch, parameters_);
         cl_uint position = 0;
         const auto pass = [&](std::span<const std::byte> bytes) {
             if (api_.clSetKernelArg(kernel_.get(), position++, bytes.size(), bytes.data()) ==
@@ -144,7 +138,7 @@ public:
         };
         for (const Memory* array : dispatch.arrays)
             pass(std::as_bytes(std::span<const cl_mem>(std::array{Buffer::of(*array)})));
-        if (has_block) pass(dispatch.parameters);
+        if (!dispatch.parameters.empty()) pass(dispatch.parameters);
 
         std::array<std::size_t, 3> group{};
         std::array<std::size_t, 3> all{};

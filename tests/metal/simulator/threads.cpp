@@ -1,0 +1,112 @@
+#include <ucontext.h>
+#include <xmmintrin.h>
+#include <algorithm>
+#include <deque>
+#include "metal/simulator/shader.h"
+
+namespace fw::test::metal {
+namespace {
+
+constexpr std::size_t stack_bytes = 256 << 10;
+constexpr unsigned nearest_and_flushing = 0x9fc0;
+constexpr int finished = -1;
+
+struct Fiber {
+    ucontext_t context{};
+    std::unique_ptr<std::array<char, stack_bytes>> stack =
+        std::make_unique_for_overwrite<std::array<char, stack_bytes>>();
+    Invocation invocation{};
+    /// The line of the barrier that it waits at.
+    int place = 0;
+};
+
+/// The big lock guards this.
+struct Scheduler {
+    ucontext_t context{};
+    std::deque<Fiber> fibers;
+    Fiber* running = nullptr;
+    const Kernel* kernel = nullptr;
+    bool has_weak_barrier = false;
+};
+
+Scheduler& scheduler() {
+    static auto* const only = new Scheduler;
+    return *only;
+}
+
+void run_fiber() {
+    Fiber& self = *scheduler().running;
+    scheduler().kernel->enter(&self.invocation);
+    self.place = finished;
+}
+
+void run_in_turns(std::size_t count) {
+    Scheduler& s = scheduler();
+    for (std::size_t i = 0; i < count; ++i) {
+        Fiber& fiber = s.fibers[i];
+        getcontext(&fiber.context);
+        fiber.context.uc_stack = {fiber.stack->data(), 0, stack_bytes};
+        fiber.context.uc_link = &s.context;
+        makecontext(&fiber.context, run_fiber, 0);
+    }
+    do {
+        for (std::size_t i = 0; i < count; ++i) {
+            s.running = &s.fibers[i];
+            swapcontext(&s.context, &s.running->context);
+            require(s.running->place == s.fibers[0].place,
+                    "not every thread of a group reaches the same barrier");
+        }
+    } while (s.fibers[0].place != finished);
+    require(!std::exchange(s.has_weak_barrier, false),
+            "a barrier does not order threadgroup memory");
+}
+
+template <class Visitor>
+void for_each_place(Size size, Visitor visit) {
+    for (std::uint32_t z = 0; z < size[2]; ++z) {
+        for (std::uint32_t y = 0; y < size[1]; ++y) {
+            for (std::uint32_t x = 0; x < size[0]; ++x) visit(std::array{x, y, z});
+        }
+    }
+}
+
+}  // namespace
+
+void run_grid(const Kernel& kernel, const std::array<void*, slot_count>& buffers, Size groups,
+              Size group_size) {
+    const std::shared_ptr<void> restore(nullptr,
+                                        [mode = _mm_getcsr()](void*) { _mm_setcsr(mode); });
+    _mm_setcsr(nearest_and_flushing);
+    Scheduler& s = scheduler();
+    s.kernel = &kernel;
+    Invocation next{buffers, {}};
+    for_each_place(groups, [&](auto group) {
+        std::size_t count = 0;
+        for_each_place(group_size, [&](auto member) {
+            next.positions = {member, member, group};
+            for (int axis = 0; axis < 3; ++axis)
+                next.positions[0][axis] += group[axis] * group_size[axis];
+            if (!kernel.has_barriers) return kernel.enter(&next);
+            if (count == s.fibers.size()) s.fibers.emplace_back();
+            s.fibers[count++].invocation = next;
+        });
+        if (kernel.has_barriers) run_in_turns(count);
+    });
+}
+
+// NOLINTBEGIN(misc-use-internal-linkage): kernels call these
+extern "C" [[gnu::visibility("default")]] void metal_simulator_barrier(bool orders_group_memory,
+                                                                       int line) {
+    Scheduler& s = scheduler();
+    s.has_weak_barrier |= !orders_group_memory;
+    s.running->place = line;
+    swapcontext(&s.running->context, &s.context);
+}
+
+extern "C" [[gnu::visibility("default")]] bool metal_simulator_fails_spuriously() {
+    static unsigned attempts = 0;
+    return ++attempts % 3 == 0;
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+}  // namespace fw::test::metal
