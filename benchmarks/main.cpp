@@ -10,16 +10,18 @@ int main(int argc, char** argv) try {
                                                   {"cuda", benchmark_cuda},
                                                   {"apis", benchmark_compute_apis},
                                                   {"gles", benchmark_gles},
+                                                  {"reproducible", benchmark_reproducible},
                                                   {"first-call", time_first_call}};
     std::vector<std::string> parts(argv + 1, argv + argc);
     if (parts.empty()) {
-        parts = {"cpu", "cuda", "apis", "gles"};
+        parts = {"cpu", "cuda", "apis", "gles", "reproducible"};
         if (std::ranges::count(real_gpus(), "cuda:0", &fw::Device::id) == 0)
             std::erase(parts, "cuda");
     }
     for (const std::string& part : parts) {
         if (!known.contains(part))
-            throw std::invalid_argument("usage: benchmark_maps [cpu] [cuda] [apis] [gles]");
+            throw std::invalid_argument(
+                "usage: benchmark_maps [cpu] [cuda] [apis] [gles] [reproducible]");
         known.at(part)();
         std::fflush(stdout);
     }

@@ -54,6 +54,25 @@ void benchmark_compute_apis() {
     compare_apis(devices, orbit_workload(23 - smaller), fw::Precision::fast);
 }
 
+void benchmark_reproducible() {
+    std::vector<fw::Device> devices = first_of_each({"cuda", "metal", "vulkan", "opencl", "gles"});
+    devices.insert(devices.begin(), fw::Device("cpu"));
+    for (const fw::Device& device : devices) {
+        fmt::print("{} ({}), with the data resident\n", device.id(), device.name());
+        const bool is_large =
+            device.id() != "cpu" && device.id() != "gles:0" && device.id() != "metal:0";
+        for (const Workload& workload :
+             {linear_workload(is_large ? 28 : 24), damped_workload(is_large ? 28 : 24),
+              orbit_workload(is_large ? 23 : 20)}) {
+            const Resident data(workload, device);
+            report_race(workload.title,
+                        {data.entrant("precise", {}),
+                         data.entrant("reproducible", {.precision = fw::Precision::reproducible})},
+                        4);
+        }
+    }
+}
+
 void benchmark_gles() {
     for (const fw::Device& device : first_of_each({"gles"})) {
         fmt::print("{}, through OpenGL ES, with the data resident\n", device.name());

@@ -41,5 +41,6 @@ void benchmark_cuda();
 /// Vulkan and OpenCL beside CUDA, or else beside the first of them.
 void benchmark_compute_apis();
 void benchmark_gles();
+void benchmark_reproducible();
 /// Prints the seconds that this process takes to make and first call the damped kernel.
 void time_first_call();

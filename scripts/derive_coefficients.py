@@ -7,7 +7,7 @@ the rounding. Needs mpmath.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -182,7 +182,13 @@ def logarithm_fits(fmt: Format) -> Iterator[Fit]:
 
 def angle_fits(fmt: Format) -> Iterator[Fit]:
     # The limits leave room for the rounding of the quotient in the range reduction.
-    yield odd("sin", mp.sin, fmt.choose(5, 8), mp.pi / 2 * (1 + 2.0 ** -fmt.choose(6, 16)))
+    limit = mp.pi / 2 * (1 + 2.0 ** -fmt.choose(6, 16))
+    sine = odd("sin", mp.sin, fmt.choose(5, 8), limit)
+    yield replace(
+        sine,
+        meaning=sine.meaning.replace("P(r^2)", "(P(r^2) - 1/8)"),
+        target=lambda z: sine.target(z) + 0.125,
+    )
     yield odd("tan", mp.tan, fmt.choose(7, 15), mp.pi / 4 * (1 + 2.0 ** -fmt.choose(5, 16)))
     yield odd("asin", mp.asin, fmt.choose(5, 12), 0.5)
     yield odd("atan", mp.atan, fmt.choose(8, 20), 1)
@@ -249,7 +255,7 @@ def constants(fmt: Format) -> Iterator[str]:
     yield "\n// Parts of pi whose multiples, up to the limit, can be subtracted without loss.\n"
     for directive, limit, widths in (
         ("#if HAS_FMA", fmt.choose(17, 32), [full] * 3),
-        ("#else", fmt.choose(12, 25), [(full + 1) // 2] * 4 + [full]),
+        ("#else", fmt.choose(12, 25), [(full + 1) // 2] * 2 + [full]),
     ):
         parts = "".join(f"    {part},\n" for part in split(mp.pi, widths))
         yield f"{directive}\nconst real PI_PARTS_LIMIT = 0x1p{limit};\n"

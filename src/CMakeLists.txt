@@ -10,15 +10,15 @@ function(read_parts variable folder)
 endfunction()
 read_parts(float_source math format_float.fw constants_float.fw)
 read_parts(double_source math format_double.fw constants_double.fw)
-read_parts(shared_source math exact.fw exponential.fw logarithm.fw power.fw trigonometric.fw
-           inverse_trigonometric.fw hyperbolic.fw error_function.fw)
+read_parts(shared_source math exact.fw ieee.fw exponential.fw logarithm.fw power.fw trigonometric.fw
+           inverse_trigonometric.fw hyperbolic.fw error_function.fw flushing.fw)
 configure_file(math/sources.h.in generated/math/sources.h @ONLY)
 read_parts(split_source devices/cuda/split layout.h prepare.cu multiply.cu)
 configure_file(devices/cuda/split/source.h.in generated/devices/cuda/split/source.h @ONLY)
 
 # Everything but the front doors. The command and the tests link it directly.
 set(core_sources "")
-foreach(layer support ir lang math lower codegen devices runtime linalg formats api)
+foreach(layer support ir lang math lower codegen devices runtime accuracy linalg formats api)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(APPEND core_sources ${layer_sources})
 endforeach()

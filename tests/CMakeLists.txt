@@ -1,15 +1,17 @@
 find_package(GTest REQUIRED)
+find_package(CLI11 2 REQUIRED)
 find_path(MPFR_INCLUDE_DIR mpfr.h REQUIRED)
+find_path(GMP_INCLUDE_DIR gmp.h REQUIRED)
 find_library(MPFR_LIBRARY mpfr REQUIRED)
 find_library(GMP_LIBRARY gmp REQUIRED)
 
 # The tests' own speed does not matter, and their compile time does.
-add_compile_options(-O0)
+add_compile_options(-O0 -ffp-contract=off)
 
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(harness OBJECT ${harness_sources})
 compile_by_folder(harness)
-target_include_directories(harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${MPFR_INCLUDE_DIR})
+target_include_directories(harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${MPFR_INCLUDE_DIR} ${GMP_INCLUDE_DIR})
 target_link_libraries(harness PUBLIC flopwise_core GTest::gtest ${MPFR_LIBRARY} ${GMP_LIBRARY})
 
 function(add_test_program name)
@@ -19,7 +21,8 @@ function(add_test_program name)
   target_link_libraries(${name} PRIVATE harness flopwise_core)
 endfunction()
 
-add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp linalg/*.cpp)
+add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp accuracy/*.cpp
+                 linalg/*.cpp)
 add_test(NAME unit COMMAND unit_tests)
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
@@ -59,6 +62,11 @@ find_library(OLD_LLVM NAMES libLLVM-15.so.1 libLLVM-16.so.1)
 if(OLD_LLVM)
   add_conformance(cpu.old_llvm cpu FLOPWISE_LLVM=${OLD_LLVM})
 endif()
+
+add_executable(math_sweep sweep/main.cpp sweep/every_float.cpp harness/exact_math.cpp)
+target_include_directories(math_sweep PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${MPFR_INCLUDE_DIR} ${GMP_INCLUDE_DIR})
+target_link_libraries(math_sweep PRIVATE flopwise_core CLI11::CLI11 ${MPFR_LIBRARY} ${GMP_LIBRARY})
+add_test(NAME math_sweep COMMAND math_sweep cpu reference --only exp,sin,hypot --every 99991 --samples 600)
 
 # A program that sees only the public headers and the shared library.
 add_executable(host_program api/host_program.cpp)

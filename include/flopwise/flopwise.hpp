@@ -8,6 +8,7 @@
 #include <flopwise/native.h>
 #include <flopwise/trace.h>
 #include <flopwise/types.h>
+#include <flopwise/check.h>
 
 namespace fw {
 

@@ -28,8 +28,9 @@ enum class DType : std::uint8_t {
 };
 
 enum class Precision : std::uint8_t {
-    precise,  ///< No reassociation, and every function within 4 ULP.
-    fast,     ///< Hardware approximations, within the bounds in docs/accuracy.md.
+    precise,       ///< No reassociation, and every function within 4 ULP.
+    fast,          ///< Hardware approximations, within the bounds in docs/accuracy.md.
+    reproducible,  ///< As accurate as `precise`, with the same bits on every device.
 };
 
 /// How to multiply matrices. docs/matmul.md tells what each promises, and which devices have it.
@@ -64,8 +65,7 @@ struct MatmulOptions {
     double alpha = 1;
     double beta = 0;
     /// "auto" races the ways that the method allows little by little, as a size of product is used.
-    /// "tune" races them all on the first call, and a name such as "tile=128x128,each=8x8" pins
-    /// one.
+    /// "tune" races them all on the first call, and a name such as "tiled,64x64x8,8x8" pins one.
     std::string variant = "auto";
 };
 
@@ -74,6 +74,11 @@ constexpr std::string_view name_of(DType type) {
     constexpr std::array names{"bool",   "int8",  "uint8",  "int16",   "uint16",  "int32",
                                "uint32", "int64", "uint64", "float16", "float32", "float64"};
     return names[static_cast<std::size_t>(type)];
+}
+
+constexpr std::string_view name_of(Precision precision) {
+    constexpr std::array names{"precise", "fast", "reproducible"};
+    return names[static_cast<std::size_t>(precision)];
 }
 
 /// Bytes per element.

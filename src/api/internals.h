@@ -20,7 +20,8 @@ struct Internals {
     static Kernel wrap(std::shared_ptr<runtime::Kernel> kernel) {
         return Kernel(std::move(kernel));
     }
-    static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
+    static runtime::Kernel& unwrap(const Kernel& kernel) { return *kernel.kernel_; }
+static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
 
     /// Appends to `arguments`, and returns the call on them.

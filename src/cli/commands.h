@@ -25,15 +25,30 @@ struct KernelRequest {
     std::string text() const;
 };
 
+struct InputRequest {
+std::vector<std::string> values;
+std::string shape;
+};
+
 struct RunRequest {
-    KernelRequest kernel;
-    std::vector<std::string> values;
-    std::string output;
-    std::string shape;
-    bool explain = false;
+KernelRequest kernel;
+InputRequest inputs;
+std::string output;
+bool explain = false;
 };
 
 void run(const RunRequest& request);
+
+struct CheckRequest {
+KernelRequest kernel;
+InputRequest inputs;
+std::string against;
+std::string samples;
+std::optional<double> max_ulp;
+bool as_json = false;
+};
+
+void check(const CheckRequest& request);
 
 struct MatmulRequest {
     std::string a;

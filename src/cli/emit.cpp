@@ -18,9 +18,13 @@ namespace source = codegen::source;
 
 constexpr int largest_group = 256;
 
+ir::Function lowered_for(const lower::Target& target, const devices::Code& code) {
+    return lower::for_target(code.function, target, code.variant.is_reproducible);
+}
+
 std::string llvm_ir(const devices::Code& code) {
     const auto isa = devices::cpu::chosen_isa();
-    return generate(lower::for_target(code.function, target_for(isa)), code.variant, isa);
+    return generate(lowered_for(target_for(isa), code), code.variant, isa);
 }
 
 std::string assembly(const devices::Code& code) {
@@ -31,14 +35,14 @@ std::string assembly(const devices::Code& code) {
 
 template <const source::Dialect& (*dialect)()>
 std::string compute_source(const devices::Code& code) {
-    const ir::Function lowered = lower::for_target(code.function, dialect().target());
+    const ir::Function lowered = lowered_for(dialect().target(), code);
     Variant variant = code.variant;
     variant.tuning = source::grid_tunings(lowered, variant, largest_group)[0];
     return generate(dialect(), lowered, variant);
 }
 
 std::string feedback_source(const devices::Code& code) {
-    const ir::Function lowered = lower::for_target(code.function, source::gles_dialect().target());
+    const ir::Function lowered = lowered_for(source::gles_dialect().target(), code);
     Variant variant = code.variant;
     variant.tuning = source::feedback_tunings(lowered, variant)[0];
     return source::generate_feedback(lowered, variant);

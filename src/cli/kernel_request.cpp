@@ -22,11 +22,11 @@ bool names_a_file(const std::string& argument) {
 }  // namespace
 
 Precision precision_named(const std::string& name) {
-    if (name == "precise") return Precision::precise;
-    if (name == "fast") return Precision::fast;
-    if (name == "reproducible")
-        fail(ErrorKind::argument, "the precision 'reproducible' is not supported yet");
-    fail(ErrorKind::argument, "unknown precision '{}'; the precisions are precise and fast", name);
+    for (const Precision known : {Precision::precise, Precision::fast, Precision::reproducible}) {
+        if (name == name_of(known)) return known;
+    }
+    fail(ErrorKind::argument,
+         "unknown precision '{}'; the precisions are precise, fast and reproducible", name);
 }
 
 std::string KernelRequest::text() const {

@@ -22,6 +22,13 @@ Examples:
   flopwise run 'y = exp(-x) * sin(k*x)' x=x.npy k=4 -o y.npy --device cuda
   flopwise run orbit.fw vx=uniform:-1:1:1e6 vy=uniform:-1:1:1e6 steps=100 -o orbit.csv)";
 
+constexpr const char* check_examples = R"(The inputs are as for run.
+
+Examples:
+  flopwise check 'y = sqrt(x + 1) - sqrt(x)' x=uniform:1e6:1e7:1e5
+  flopwise check kernel.fw x=x.npy --device cuda --precision fast --max-ulp 8
+  flopwise check kernel.fw x=x.npy --device cuda --precision reproducible --against cpu --max-ulp 0)";
+
 constexpr const char* matmul_examples =
     R"(A, B and C are .npy files, lists or generators, as for run.
 
@@ -30,7 +37,12 @@ Examples:
   flopwise matmul a.npy b.npy -o c.npy --device cuda --method split --explain)";
 
 void add_precision(CLI::App& command, std::string& precision) {
-    command.add_option("--precision", precision, "precise (the default) or fast")->type_name("P");
+    command.add_option("--precision", precision, "precise (the default), fast or reproducible")
+        ->type_name("P");
+}
+
+void add_device(CLI::App& command, std::string& device) {
+command.add_option("--device", device, "auto (the default), or an id from 'flopwise devices'")->type_name("D");
 }
 
 /// What every command that computes something has.
@@ -40,8 +52,7 @@ void add_run_options(CLI::App& command, std::string& output, std::string& device
         .add_option("-o,--output", output,
                     "A .npy, .csv or .png file; by default, CSV on standard output")
         ->type_name("FILE");
-    command.add_option("--device", device, "auto (the default), or an id from 'flopwise devices'")
-        ->type_name("D");
+    add_device(command, device);
     command.add_option("--variant", variant, "auto, tune, or one that --explain lists")
         ->type_name("V");
     command.add_flag("--explain", explain, "Tell where and how it ran, on standard error");
@@ -58,18 +69,31 @@ void add_kernel_options(CLI::App& command, KernelRequest& kernel) {
         ->type_name("TYPE");
 }
 
+void add_inputs(CLI::App& command, InputRequest& inputs) {
+command.add_option("INPUTS", inputs.values, "NAME=VALUE or FILE, for each input");
+command.add_option("--shape", inputs.shape, "The shape, such as 1080,1920, where no array gives one")->type_name("SHAPE");
+}
+
 void add_run(CLI::App& app, RunRequest& request) {
-    CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
-    add_kernel_options(command, request.kernel);
-    command.add_option("INPUTS", request.values, "NAME=VALUE or FILE, for each input");
-    add_run_options(command, request.output, request.kernel.device, request.kernel.variant,
-                    request.explain);
-    command
-        .add_option("--shape", request.shape,
-                    "The shape, such as 1080,1920, where no array gives one")
-        ->type_name("SHAPE");
-    command.footer(run_examples);
-    command.callback([&] { run(request); });
+CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
+add_kernel_options(command, request.kernel);
+add_inputs(command, request.inputs);
+add_run_options(command, request.output, request.kernel.device, request.kernel.variant, request.explain);
+command.footer(run_examples);
+command.callback([&] { run(request); });
+}
+
+void add_check(CLI::App& app, CheckRequest& request) {
+CLI::App& command = *app.add_subcommand("check", "Measure a kernel's errors, and find their cause");
+add_kernel_options(command, request.kernel);
+add_inputs(command, request.inputs);
+add_device(command, request.kernel.device);
+command.add_option("--against", request.against, "A device to compare with, in place of the truth")->type_name("D");
+command.add_option("--max-ulp", request.max_ulp, "Fail if any error is larger")->type_name("N");
+command.add_option("--samples", request.samples, "How many elements of a large output to compare")->type_name("N");
+command.add_flag("--json", request.as_json, "Print the figures as JSON");
+command.footer(check_examples);
+command.callback([&] { check(request); });
 }
 
 void add_matmul(CLI::App& app, MatmulRequest& request) {
@@ -108,6 +132,8 @@ int dispatch(std::span<char*> arguments) {
 
     RunRequest run_request;
     add_run(app, run_request);
+CheckRequest check_request;
+add_check(app, check_request);
     MatmulRequest matmul_request;
     add_matmul(app, matmul_request);
 
@@ -134,7 +160,7 @@ int dispatch(std::span<char*> arguments) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run", "matmul", "emit", "devices", "cache"};
+            const std::vector<std::string> commands{"run", "check", "matmul", "emit", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"
                                    : fmt::format("unknown command '{}'", arguments[0]),

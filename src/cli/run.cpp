@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
-#include "cli/values.h"
+#include "cli/inputs.h"
 
 #include "cli/output.h"
 #include "ir/analysis.h"
@@ -19,61 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using runtime::Array;
-
-/// The text given for each input, or nothing. NAME=VALUE overrides a bare file.
-std::vector<std::string> match_inputs(const std::vector<std::string>& names,
-                                      const std::vector<std::string>& arguments) {
-    const auto place_of = [&](std::string_view name) -> std::size_t {
-        return std::ranges::find(names, name) - names.begin();
-    };
-    const std::string inputs = names.empty() ? "it has no inputs" : "its inputs are " + join(names);
-    std::vector<std::string> named(names.size());
-    std::vector<std::string> files(names.size());
-    for (const std::string& argument : arguments) {
-        const std::size_t equals = argument.find('=');
-        const bool is_bare = equals == std::string::npos || argument.find('/') < equals;
-        const std::string name =
-            is_bare ? fs::path(argument).stem().string() : argument.substr(0, equals);
-        const std::size_t place = is_bare && names.size() == 1 ? 0 : place_of(name);
-        if (place == names.size() && is_bare) {
-            fail(ErrorKind::argument, "say which input '{0}' is for, as in NAME={0}; {1}", argument,
-                 inputs);
-        }
-        if (place == names.size()) {
-            fail(ErrorKind::argument, "the kernel has no input '{}'; {}{}", name, inputs,
-                 did_you_mean(name, names));
-        }
-        std::string& text = (is_bare ? files : named)[place];
-        if (!text.empty()) fail(ErrorKind::argument, "the input '{}' is given twice", names[place]);
-        text = is_bare ? argument : argument.substr(equals + 1);
-    }
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (named[i].empty()) named[i] = files[i];
-        if (named[i].empty()) {
-            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE",
-                 names[i]);
-        }
-    }
-    return named;
-}
-
-std::vector<Value> read_inputs(const runtime::Kernel& kernel,
-                               const std::vector<std::string>& arguments) {
-    const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
-    std::vector<std::string> names;
-    for (const ir::Parameter& parameter : parameters) {
-        if (parameter.is_input()) names.push_back(parameter.name);
-    }
-    std::vector<Value> values;
-    for (const std::string& text : match_inputs(names, arguments)) {
-        const ir::Parameter& input = parameters[values.size()];
-        // An inout keeps its array's type, so a list for one is given the parameter's own.
-        const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
-        values.push_back(parse_value(
-            text, {input.name, keeps_float64 ? DType::float64 : input.type, input.type}));
-    }
-    return values;
-}
 
 /// One for each output, or for each component of one that has several.
 std::vector<formats::Column> columns_of(const ir::Function& function,
@@ -137,16 +82,14 @@ void run(const RunRequest& request) {
     runtime::Kernel kernel(request.kernel.text(), request.kernel.options());
     const fs::path destination = request.output;
     check_destination(destination, outputs_in_order(kernel.function()).size());
-    const std::vector<Value> values = read_inputs(kernel, request.values);
-    std::vector<runtime::Argument> arguments;
-    arguments.reserve(values.size());
-    for (const Value& value : values) arguments.push_back(value.argument);
+    Inputs inputs(kernel, request.inputs);
 
-    std::vector<Array> results;
-    runtime::Explanation explanation;
-    runtime::Call call{.arguments = arguments, .results = &results, .explanation = &explanation};
-    if (!request.shape.empty()) call.shape = parse_shape(request.shape);
-    runtime::wait(kernel.run(call));
+std::vector<Array> results;
+runtime::Explanation explanation;
+runtime::Call call = inputs.call();
+call.results = &results;
+call.explanation = &explanation;
+runtime::wait(kernel.run(call));
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
     write_results(destination, results[0],

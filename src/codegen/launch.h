@@ -40,6 +40,7 @@ struct Variant {
     int rank = 1;
     /// Some output is also an input, element for element. No other overlap reaches a device.
     bool in_place = false;
+    bool is_reproducible = false;
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;

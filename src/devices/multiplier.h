@@ -34,6 +34,8 @@ struct Product {
     Matrices c;
     double alpha;
     double beta;
+    /// As in linalg::Job. Only a `tiled` multiplier is asked for it.
+    bool is_in_order = false;
 };
 
 /// A matrix as a row-major BLAS sees it.

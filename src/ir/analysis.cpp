@@ -170,6 +170,12 @@ bool uses_type(const Function& function, Type type) {
     return found;
 }
 
+bool is_inverse_root(const Function& function, const Inst& inst) {
+    if (inst.op != Op::div || function[inst.args[1]].op != Op::sqrt) return false;
+    const Inst& dividend = function[inst.args[0]];
+    return dividend.op == Op::constant && Scalar{inst.type, dividend.imm}.as_double() == 1;
+}
+
 bool scatters(const Function& function) {
     bool found = false;
     function.walk(function.body, [&](Value, const Inst& inst) {

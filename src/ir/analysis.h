@@ -22,6 +22,9 @@ ValueMap<int> count_uses(const Function& function);
 bool contains(const Function& function, Op op);
 bool uses_type(const Function& function, Type type);
 
+/// Whether it is 1 / sqrt(x).
+bool is_inverse_root(const Function& function, const Inst& inst);
+
 /// Whether it writes at offsets of its own choosing.
 bool scatters(const Function& function);
 

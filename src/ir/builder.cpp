@@ -88,7 +88,7 @@ std::uint32_t Builder::add_local(Local local) {
 }
 
 Value Builder::create(Inst inst, std::size_t depth) {
-    inst.line = line;
+    inst.origin = origin;
     function_.insts.push_back(std::move(inst));
     depths_.push_back(depth);
     return static_cast<Value>(function_.insts.size() - 1);

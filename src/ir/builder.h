@@ -20,7 +20,7 @@ public:
 
     /// Given to each instruction that follows.
     Flags flags;
-    std::uint32_t line = 0;
+    std::uint32_t origin = 0;
 
     const Inst& operator[](Value value) const { return function_[value]; }
     Type type_of(Value value) const { return function_[value].type; }

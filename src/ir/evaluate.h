@@ -12,4 +12,7 @@ namespace fw::ir {
 /// Math functions come from the C library in a wider type, independently of our own.
 std::uint64_t evaluate(Op op, Type result, Type operand, std::array<std::uint64_t, 3> args);
 
+/// Arithmetic or a math function, with no rounding to a narrower type.
+long double evaluate_widely(Op op, std::array<long double, 3> args);
+
 }  // namespace fw::ir

@@ -57,7 +57,8 @@ struct Inst {
     Values args = {};
     Values results = {};
     std::vector<Block> blocks = {};
-    std::uint32_t line = 0;  ///< In the user's text.
+    /// Of its operator or name in the user's text, in bytes from 1, or 0.
+std::uint32_t origin = 0;
 };
 
 /// An array private to one element or to its team, or a table of constants shared by all.

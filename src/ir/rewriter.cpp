@@ -40,8 +40,8 @@ Rewriter::Rewriter(const Function& source, Builder& out)
 Values Rewriter::rewrite(const Block& block) {
     for (const Value value : block.insts) {
         const FlagScope flags(out_, source_[value].flags);
-        // The math library has no lines, and so takes those of its callers.
-        if (source_[value].line != 0) out_.line = source_[value].line;
+        // The math library has no place in the text, and so takes that of its callers.
+        if (source_[value].origin != 0) out_.origin = source_[value].origin;
         visit(value);
     }
     return mapped(block.yields);

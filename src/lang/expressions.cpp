@@ -19,7 +19,7 @@ Operand Translator::translate(const Expr& expr) {
         source_.fail(expr.span, "with its helpers inlined, the kernel has over {} operations",
                      most_instructions);
     }
-    if (!options_.is_library) b_.line = source_.line_of(expr.span);
+    b_.origin = expr.span.origin();
     switch (expr.kind) {
         case Kind::number: return literal(expr.token, false, expr.span);
         case Kind::call: return call(expr);

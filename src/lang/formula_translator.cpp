@@ -23,7 +23,7 @@ std::optional<Scalar> named_constant(std::string_view name) {
 }
 
 Number FormulaTranslator::translate(const Expr& expr) {
-    b_.line = source_.line_of(expr.span);
+    b_.origin = expr.span.origin();
     std::set<std::uint32_t> outer = std::exchange(sources_, {});
     Number number = compute(expr);
     number.sources = sources_;
@@ -87,7 +87,8 @@ Number FormulaTranslator::chain(const Expr& expr) {
     for (std::size_t i = 0; i < expr.operators.size(); ++i) {
         const Number right = translate(expr.operands[i + 1]);
         const std::string_view symbol = expr.operators[i].text;
-        if (const auto holds = compare(symbol, real(left), real(right))) {
+        b_.origin = expr.operators[i].span.origin();
+if (const auto holds = compare(symbol, real(left), real(right))) {
             all_hold = all_hold ? *all_hold & *holds : *holds;
             left = right;
         } else {
@@ -165,13 +166,16 @@ Number FormulaTranslator::call(const Expr& expr) {
     if (name == "index" || name == "size") return position(expr);
     if (const auto type = dtype_named(name)) {
         require_arity(source_, expr, 1);
-        return cast(translate(expr.operands[0]), *type);
+        const Number x = translate(expr.operands[0]);
+b_.origin = expr.token.span.origin();
+return cast(x, *type);
     }
     const Builtin* builtin = find_builtin(source_, expr, name, Form::formula);
     if (builtin == nullptr) refuse_function(expr.token);
     std::vector<Term> args;
     for (const Expr& operand : expr.operands) args.push_back(real(translate(operand)));
-    return plain((*builtin)(args));
+    b_.origin = expr.token.span.origin();
+return plain((*builtin)(args));
 }
 
 Number FormulaTranslator::position(const Expr& expr) {

@@ -119,7 +119,8 @@ Operand Operators::unary(const Token& symbol, const Operand& x, Span span) const
 
 Operand Operators::binary(const Token& symbol, const Operand& left, const Operand& right,
                           Span span) const {
-    const std::array both{left, right};
+    b_.origin = symbol.span.origin();
+const std::array both{left, right};
     if (symbol.is("^^"))
         return scalar((term(condition(left)) != term(condition(right))).value, span);
     if (is_one_of(symbol.text, "< <= > >= == !=")) return comparison(symbol, both, span);

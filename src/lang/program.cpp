@@ -69,6 +69,8 @@ Program::Program(Tape tape) : parsed_(std::make_unique<Parsed>(std::move(tape)))
 
 Program::~Program() = default;
 
+const Source& Program::source() const { return parsed_->source; }
+
 bool Program::is_generic() const {
     return parsed_->formula || parsed_->tape;
 }
@@ -106,8 +108,9 @@ ir::Function Program::translate(const Typing& typing, const std::string& entry,
 
 ir::Function Program::translate_library(const std::string& entry) const {
     const IeeeMode mode;
-    return finished(
-        Translator(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true}).run());
+    ir::Function function = finished(Translator(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true}).run());
+for (ir::Inst& inst : function.insts) inst.origin = 0;
+return function;
 }
 
 }  // namespace fw::lang

@@ -8,6 +8,7 @@
 
 #include "ir/function.h"
 #include "lang/tape.h"
+#include "lang/source.h"
 
 namespace fw::lang {
 
@@ -21,7 +22,9 @@ public:
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;
 
-    /// Whether its types come from its arguments.
+    /// Empty for a lambda.
+const Source& source() const;
+/// Whether its types come from its arguments.
     bool is_generic() const;
     bool has_function(std::string_view name) const;
 

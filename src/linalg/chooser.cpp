@@ -145,7 +145,11 @@ Event multiply_best(const Job& job, const MatmulOptions& options, Report* report
         [&] { return Known{kind, &job.queue, options.variant, {job, options}}; });
     if (auto event = known.chooser.run(job, report)) return *event;
     const bool was_restricted = options.method != Method::automatic || is_pinned(options);
-    return was_restricted ? multiply_best(job, {}, report) : multiply_transposed(job);
+    return was_restricted
+               ? multiply_best(
+                     job, {.precision = job.is_in_order ? options.precision : Precision::precise},
+                     report)
+               : (job.is_in_order ? multiply_naively : multiply_transposed)(job);
 }
 
 }  // namespace fw::linalg

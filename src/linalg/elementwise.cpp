@@ -3,32 +3,45 @@
 
 namespace fw::linalg {
 
-Event run_text(Queue& queue, const std::string& text, std::vector<runtime::Argument> arguments) {
+Event run_text(Queue& queue, const std::string& text, std::vector<runtime::Argument> arguments,
+               Precision precision) {
     struct Known {
         std::string text;
+        Precision precision;
         runtime::Kernel kernel;
     };
     Known& known = immortal<AppendList<Known>>().find_or_add(
-        [&](const Known& candidate) { return candidate.text == text; },
-        [&] { return Known{text, {text, {.device = "cpu", .name = "matmul"}}}; });
+        [&](const Known& candidate) {
+            return candidate.text == text && candidate.precision == precision;
+        },
+        [&] {
+            return Known{text,
+                         precision,
+                         {text, {.device = "cpu", .precision = precision, .name = "matmul"}}};
+        });
     return known.kernel.run({.arguments = arguments, .queue = &queue});
 }
 
 Array copy_of(Queue& queue, const Array& array, DType type) {
     Array copy = Array::allocate(queue, type, array.shape);
-    blend(queue, array, 0, copy);
+    blend(queue, 1, array, 0, copy);
     return copy;
 }
 
-Event blend(Queue& queue, const Array& product, double beta, const Array& c) {
-    if (beta == 0) return run_text(queue, "c = 1 * product", {argument(product), argument(c)});
-    return run_text(queue, "c = product + beta * old",
-                    {argument(product), argument(beta), argument(c), argument(c)});
+Event blend(Queue& queue, double alpha, const Array& product, double beta, const Array& c) {
+    std::string text = alpha == 1 ? "c = 1 * product" : "c = alpha * product";
+    std::vector arguments{argument(product), argument(c)};
+    if (alpha != 1) arguments.insert(arguments.begin(), argument(alpha));
+    if (beta != 0) {
+        text += " + beta * old";
+        arguments.insert(arguments.end() - 1, {argument(beta), argument(c)});
+    }
+    return run_text(queue, text, arguments, Precision::reproducible);
 }
 
 Event scale(Queue& queue, double beta, const Array& c) {
     if (beta == 0) return run_text(queue, "float zero() { return 0; }", {argument(c)});
-    return run_text(queue, "c = beta * old", {argument(beta), argument(c), argument(c)});
+    return blend(queue, beta, c, 0, c);
 }
 
 bool nearly_equal(Queue& queue, const Array& x, const Array& y) {

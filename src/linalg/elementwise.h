@@ -7,7 +7,8 @@
 namespace fw::linalg {
 
 /// Runs kernel text, which is compiled once, on its inputs and then its outputs.
-Event run_text(Queue& queue, const std::string& text, std::vector<runtime::Argument> arguments);
+Event run_text(Queue& queue, const std::string& text, std::vector<runtime::Argument> arguments,
+               Precision precision = Precision::precise);
 
 inline runtime::Argument argument(const Array& array) {
     return {.array = array};
@@ -20,8 +21,9 @@ runtime::Argument argument(T number) {
 /// In C order, on the queue's device.
 Array copy_of(Queue& queue, const Array& array, DType type);
 
-/// c = product + beta * c, and c = beta * c. With a beta of 0, c is not read.
-Event blend(Queue& queue, const Array& product, double beta, const Array& c);
+/// c = alpha * product + beta * c, and c = beta * c. With a beta of 0, c is not read. They are
+/// bound by memory, and so lose nothing by being reproducible.
+Event blend(Queue& queue, double alpha, const Array& product, double beta, const Array& c);
 Event scale(Queue& queue, double beta, const Array& c);
 
 /// Whether they differ nowhere by more than rounding could, beside the largest of them.

@@ -43,7 +43,8 @@ Event multiply_naively(const Job& job) {
         fmt::format(naive, job.c.type == DType::float64 ? "double" : "float",
                     adds ? "inout" : "out", adds ? " + beta * c" : ""),
         {argument(stacked(job.queue, job.a)), argument(stacked(job.queue, job.b)), step(job.a),
-         step(job.b), argument(job.alpha), argument(job.beta), argument(job.c)});
+         step(job.b), argument(job.alpha), argument(job.beta), argument(job.c)},
+        job.is_in_order ? Precision::reproducible : Precision::precise);
 }
 
 Event multiply_transposed(const Job& job) {

@@ -10,7 +10,7 @@ Job Job::with_factors_in(DType type) const {
         return is_row_major(array) ? copy_of(queue, array, type)
                                    : copy_of(queue, array.transposed(1, 2), type).transposed(1, 2);
     };
-    return {queue, converted(a), converted(b), c, alpha, beta};
+    return {queue, converted(a), converted(b), c, alpha, beta, is_in_order};
 }
 
 std::vector<runtime::Use> Job::uses() const {

@@ -20,6 +20,9 @@ struct Job {
     Array c;
     double alpha;
     double beta;
+    /// Each sum must run from the first k to the last, with no fusing. Then alpha is 1 and beta is
+    /// 0.
+    bool is_in_order = false;
 
     std::int64_t batches() const { return c.shape[0]; }
     std::int64_t m() const { return c.shape[1]; }
@@ -27,7 +30,7 @@ struct Job {
     std::int64_t k() const { return a.shape[2]; }
 
     /// Into another c, whatever that holds.
-    Job into(const Array& scratch) const { return {queue, a, b, scratch, alpha, 0}; }
+    Job into(const Array& scratch) const { return {queue, a, b, scratch, alpha, 0, is_in_order}; }
     /// With copies of a and b, unless they have that type.
     Job with_factors_in(DType type) const;
     std::vector<runtime::Use> uses() const;

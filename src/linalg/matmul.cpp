@@ -56,16 +56,19 @@ Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
     const bool are_halves = a.type == DType::float16 && b.type == a.type &&
                             type == DType::float32 && queue.device.features.supports(a.type);
     const DType factor_type = are_halves ? a.type : type;
-    const bool is_converted = c.type != type;
-    const bool is_away = c.is_on_host() && !queue.is_host && !is_converted;
+    const bool is_in_order = options.precision == Precision::reproducible;
+    const bool is_finished_apart = c.type != type || is_in_order;
+    const bool is_away = c.is_on_host() && !queue.is_host && !is_finished_apart;
     const std::optional<Array> in_reach = is_away ? share(queue, c) : c;
-    const Array output = is_converted ? Array::allocate(queue, type, c.shape)
-                                      : (in_reach ? *in_reach : stage(queue, c, options.beta != 0));
+    const Array output = is_finished_apart
+                             ? Array::allocate(queue, type, c.shape)
+                             : (in_reach ? *in_reach : stage(queue, c, options.beta != 0));
     Event event;
-    for_each_job({queue, as_factor(queue, a, factor_type, c), as_factor(queue, b, factor_type, c),
-                  output, options.alpha, is_converted ? 0 : options.beta},
-                 [&](const Job& job) { event = multiply_best(job, options, report); });
-    if (is_converted) return blend(queue, output, options.beta, c);
+    for_each_job(
+        {queue, as_factor(queue, a, factor_type, c), as_factor(queue, b, factor_type, c), output,
+         is_finished_apart ? 1 : options.alpha, is_finished_apart ? 0 : options.beta, is_in_order},
+        [&](const Job& job) { event = multiply_best(job, options, report); });
+    if (is_finished_apart) return blend(queue, options.alpha, output, options.beta, c);
     if (!in_reach) download(output, c);
     return event;
 }

@@ -17,7 +17,7 @@ std::optional<Event> by_way_of_scratch(devices::Multiplier& multiplier, const Jo
                                        DType type) {
     const Array scratch = Array::allocate(job.queue, type, job.c.shape);
     if (!multiply_with(multiplier, job.into(scratch))) return std::nullopt;
-    return blend(job.queue, scratch, job.beta, job.c);
+    return blend(job.queue, 1, scratch, job.beta, job.c);
 }
 
 struct Loaded {
@@ -76,9 +76,9 @@ std::optional<Event> multiply_with(devices::Multiplier& multiplier, const Job& g
 
     const Event event =
         queue.enqueue(runtime::no_faults(), job.uses(), [&](std::uint32_t* /*status*/) {
-            is_done = multiplier.multiply({job.a.type, job.batches(), job.m(), job.n(), job.k(),
-                                           matrices_of(job.a), matrices_of(job.b),
-                                           matrices_of(job.c), job.alpha, job.beta});
+            is_done = multiplier.multiply(
+                {job.a.type, job.batches(), job.m(), job.n(), job.k(), matrices_of(job.a),
+                 matrices_of(job.b), matrices_of(job.c), job.alpha, job.beta, job.is_in_order});
         });
     return is_done ? std::optional(event) : std::nullopt;
 }

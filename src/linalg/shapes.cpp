@@ -44,7 +44,7 @@ Job folded(Job job) {
 Job in_rows(const Job& job) {
     if (is_row_major(job.c)) return job;
     return folded({job.queue, job.b.transposed(1, 2), job.a.transposed(1, 2),
-                   job.c.transposed(1, 2), job.alpha, job.beta});
+                   job.c.transposed(1, 2), job.alpha, job.beta, job.is_in_order});
 }
 
 }  // namespace
@@ -75,7 +75,9 @@ Axes product_shape(const Array& a, const Array& b) {
 }
 
 void for_each_job(Job whole, FunctionRef<void(const Job&)> visit) {
-    auto& [queue, a, b, c, alpha, beta] = whole;
+    Array& a = whole.a;
+    Array& b = whole.b;
+    Array& c = whole.c;
     // A vector is a row on the left, and a column on the right.
     if (b.rank() == 1) {
         b = b.with_new_axis(1);

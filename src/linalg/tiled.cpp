@@ -35,7 +35,9 @@ std::vector<Tile> tiles_for(const Job& job) {
     const devices::Device& device = job.queue.device;
     std::vector<Tile> fitting;
     std::ranges::copy_if(known_tiles, std::back_inserter(fitting), [&](const Tile& tile) {
-        return tile.threads() <= device.limits.largest_group &&
+        // With subnormals emulated, a tile would be far too much code.
+        return !(job.is_in_order && device.features.flushes_subnormals) &&
+               tile.threads() <= device.limits.largest_group &&
                tile.shared_bytes(job.c.type) <= device.limits.group_memory_bytes &&
                tile.rows_each * tile.columns_each * size_of(job.c.type) <= most_bytes_of_sums;
     });
@@ -87,7 +89,8 @@ std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
         operands[p::batch + axis].strides[axis] = 1;
         variant.bindings[p::batch + axis] = {DType::int32, Access::strided};
     }
-    return routine.submit({job.queue, "auto"}, launch, variant, job.uses());
+    return routine.submit({job.queue, "auto", nullptr, job.is_in_order}, launch, variant,
+                          job.uses());
 }
 
 }  // namespace fw::linalg

@@ -25,6 +25,10 @@ constexpr Prospect either(bool condition, Prospect if_true, Prospect if_false) {
     return condition ? if_true : if_false;
 }
 
+constexpr bool keeps_order(Method method) {
+    return method == Method::automatic || method == Method::naive || method == Method::tiled;
+}
+
 Way offered(Method method, std::string name, decltype(multiply_with)* multiply = multiply_with) {
     return {method, std::move(name),
             [=](const Job& job) { return multiply(multiplier_of(job.queue, method), job); },
@@ -75,6 +79,8 @@ std::vector<Candidate> all_candidates(const Job& job, Precision precision) {
                         [=](const Job& own) { return multiply_in_tiles(own, tile); }},
                        fair});
     }
+    if (job.is_in_order)
+        std::erase_if(all, [](const Candidate& c) { return !keeps_order(c.way.method); });
     std::ranges::stable_sort(all, {}, &Candidate::prospect);
     return all;
 }
@@ -92,6 +98,12 @@ std::vector<Candidate> all_candidates(const Job& job, Precision precision) {
         fail(ErrorKind::argument,
              "{} has no variant '{}' of this product; it has {}, besides 'auto' and 'tune'",
              job.queue.id, options.variant, join(names));
+    }
+    if (job.is_in_order && !keeps_order(options.method)) {
+        fail(ErrorKind::argument,
+             "the method '{}' adds in an order of its own, so it is not reproducible; use 'auto', "
+             "'tiled' or 'naive'",
+             method_names.at(static_cast<std::size_t>(options.method)));
     }
     if (options.method == Method::split && job.a.type != DType::float32)
         fail(ErrorKind::argument, "the method 'split' is for float32, not {}", name_of(job.a.type));

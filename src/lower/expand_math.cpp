@@ -1,3 +1,4 @@
+#include "ir/analysis.h"
 #include "ir/rewriter.h"
 #include "ir/term.h"
 #include "lower/lower.h"
@@ -16,6 +17,13 @@ ir::Term upper_product(ir::Term a, ir::Term b) {
     return (a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16);
 }
 
+/// A 64-bit integer that a double holds, and that rounds to the same float.
+ir::Term rounded_to_odd(ir::Term x) {
+constexpr double lost = 0x7ff;
+const ir::Term odd = (x | ((x & lost) + lost)) & ~x.number(lost);
+return select(apply(Op::abs, x) >> 53 == 0, x, odd);
+}
+
 class MathExpander final : public ir::Rewriter {
 public:
     MathExpander(const ir::Function& source, ir::Builder& out, const Target& target)
@@ -25,7 +33,8 @@ public:
 
 private:
     ir::Value replace(const ir::Inst& inst, const ir::Values& args) override {
-        if (is_inverse_root(inst)) {
+        // It may fuse, as a * b + c may: rsqrt is within the bound of either step.
+        if (inst.flags.contract && is_inverse_root(source_, inst)) {
             const ir::Inst root{.op = Op::rsqrt, .type = inst.type, .flags = inst.flags};
             return replace(root, mapped(source_[inst.args[1]].args));
         }
@@ -34,7 +43,9 @@ private:
         }
         if (inst.op == Op::mul_high && !target_.has_native(inst))
             return upper_product({&out_, args[0]}, {&out_, args[1]}).value;
-        if (!needs_library(inst)) return Rewriter::replace(inst, args);
+        if (inst.op == Op::convert && inst.type == ir::Type::float32 && target_.rounds_long_integers_twice && is_integer(out_.type_of(args[0])) && size_of(out_.type_of(args[0])) == 8)
+return rounded_to_odd({&out_, args[0]}).to(inst.type).value;
+if (!needs_library(inst)) return Rewriter::replace(inst, args);
         expanded_any = true;
         const bool is_double = inst.type == ir::Type::float64;
         const math::Hardware hardware{target_.has_fma, is_double ? target_.double_rsqrt_guess_bits
@@ -59,14 +70,6 @@ private:
                        !inst.flags.unchecked;
             default: return info(inst.op).kind == ir::Kind::math && !target_.has_native(inst);
         }
-    }
-
-    /// 1 / sqrt(x) may fuse, as a * b + c may: rsqrt is within the bound of either step.
-    bool is_inverse_root(const ir::Inst& inst) const {
-        if (inst.op != Op::div || !inst.flags.contract) return false;
-        const ir::Inst& dividend = source_[inst.args[0]];
-        return source_[inst.args[1]].op == Op::sqrt && dividend.op == Op::constant &&
-               Scalar{inst.type, dividend.imm}.as_double() == 1;
     }
 
     const Target& target_;

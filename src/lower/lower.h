@@ -18,9 +18,13 @@ struct Target {
     bool has_mad = has_fma;
     /// Division and sqrt of float32 are a few ULP off, and wrong for the largest divisors.
     bool has_rough_division = false;
+    /// Its API promises subnormals, and a correctly rounded division and sqrt.
+    bool is_ieee = true;
     /// floor, ceil, trunc and rint of float64 cannot be trusted.
     bool has_rough_double_rounding = false;
-    /// The driver ends loops early, without a word, once an invocation has looped too long.
+    /// It may convert a 64-bit integer to float32 by way of float64, as LLVM does on NEON.
+bool rounds_long_integers_twice = false;
+/// The driver ends loops early, without a word, once an invocation has looped too long.
     bool cuts_loops = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
@@ -31,8 +35,7 @@ struct Target {
     int float_rsqrt_guess_bits = 0;
     int double_rsqrt_guess_bits = 0;
     /// Whether the target has a math instruction that keeps the promise of its flags, an atomic
-    /// add,
-    /// min or max, or a mul_high.
+    /// add, min or max, or a mul_high.
     std::function<bool(const ir::Inst&)> has_native = [](const ir::Inst&) { return false; };
 };
 
@@ -41,7 +44,14 @@ struct Target {
 ir::Function bind_storage(const ir::Function& function, std::span<const Binding> bindings);
 
 /// Runs the passes below. What is left means the same on any hardware.
-ir::Function for_target(const ir::Function& function, const Target& target);
+ir::Function for_target(const ir::Function& function, const Target& target,
+                        bool is_reproducible = false);
+
+/// Leaves only operations whose every bit is the same on the target as on any other.
+ir::Function make_reproducible(const ir::Function& function, const Target& target);
+
+/// Gives each NaN whose bits can be seen the same bits.
+ir::Function canonicalize_nans(const ir::Function& function);
 
 /// Replaces each math instruction that the target lacks with the library's version.
 ir::Function expand_math(const ir::Function& function, const Target& target);

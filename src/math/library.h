@@ -12,6 +12,8 @@ struct Hardware {
     bool has_fma = false;
     /// The good bits of `rsqrt_guess` in the type at hand, or 0 if there is no such instruction.
     int rsqrt_guess_bits = 0;
+    /// Whether results that are subnormal must be made in integers.
+    bool emulates_subnormals = false;
 
     auto operator<=>(const Hardware&) const = default;
 };
@@ -19,5 +21,9 @@ struct Hardware {
 /// The function that computes a math operation on floats of `type`. Its parameters are the
 /// operation's operands and then its result.
 const ir::Function& implementation(ir::Op op, ir::Type type, bool fast, Hardware hardware);
+
+/// The library's function PREFIX_NAME, or null if it has none.
+const ir::Function* find_function(std::string_view prefix, std::string_view name, ir::Type type,
+                                  Hardware hardware);
 
 }  // namespace fw::math

@@ -75,7 +75,8 @@ devices::Code specialize_for(Queue& queue, const ir::Function& function, const V
     }
     require_types(queue, code);
     if (const devices::Compiler* compiler = compiler_for(queue, function))
-        code.function = lower::for_target(code.function, compiler->target());
+        code.function =
+            lower::for_target(code.function, compiler->target(), variant.is_reproducible);
     return code;
 }
 

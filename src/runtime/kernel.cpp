@@ -154,7 +154,8 @@ Event Kernel::run(const Call& call) {
     if (call.explanation != nullptr) *call.explanation = {&queue, shape.axes, &typed_function};
     if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
-    const Venue venue{queue, options_.variant, call.explanation};
+    const Venue venue{queue, options_.variant, call.explanation,
+                      options_.precision == Precision::reproducible};
     if (!queue.is_host && std::ranges::any_of(arrays, &Array::is_on_host))
         return launch_staged(venue, kernel, slots, shape);
     const bool is_borrowing =

@@ -31,7 +31,9 @@ public:
     /// For a formula, its types are those of float32 inputs, unless the options set another.
     const ir::Function& function() const { return plain_->routine.function; }
 
-    /// Blocks if any array is in the host's memory, and then throws any failure itself.
+    const lang::Source& source() const { return program_.source(); }
+
+/// Blocks if any array is in the host's memory, and then throws any failure itself.
     Event run(const Call& call);
 
 private:

@@ -30,6 +30,9 @@ void describe_index(const ir::Parameter& parameter, const Axes& shape, AxisSet a
 void describe(Parameters parameters, std::size_t i, const Slots& slots, const Axes& shape, int rank,
               Operand& operand, Binding& binding);
 
+/// The same, and also the index and the count within a reduction.
+void describe(Parameters parameters, std::size_t i, const Slots& slots, const LaunchShape& shape, int rank, Operand& operand, Binding& binding);
+
 /// Whether an int32 is too short for the offsets of the array that the operand reaches.
 bool has_long_offsets(const Operand& operand, DType storage);
 

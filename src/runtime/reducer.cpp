@@ -52,15 +52,8 @@ private:
         const int rank = pass.domain.size();
         if (parameter.role >= Role::term)
             return describe_array(parameter, *made_[i], rank, operand, binding);
-        if (!parameter.of || parameters_[*parameter.of].role != Role::term) {
-            return runtime::describe(parameters_, i, slots_, shape_.axes, rank, operand, binding);
-        }
-        const Axes& terms = shape_.own[*parameter.of];
-        const AxisSet axes = reduced_axes(parameters_[*parameter.of], terms);
-        if (parameter.role == Role::size)
-            return describe_number(parameter, count_along(terms, axes), operand, binding);
-        describe_index(parameter, terms, axes, rank, operand, binding);
-    }
+        runtime::describe(parameters_, i, slots_, shape_, rank, operand, binding);
+}
 
     /// What it is computed from, apart from the totals of its own stage.
     void describe_sources(Pass& pass, std::uint32_t computed, const Stage& stage) const {
@@ -116,12 +109,14 @@ private:
             pass.domain.push_back(1);
             reduced.set(pass.domain.size() - 1);
         }
-        merge_reduced_axes(pass.domain, reduced, pass.operands);
+        if (!venue_.is_reproducible) merge_reduced_axes(pass.domain, reduced, pass.operands);
         const Workload workload = pass.sweep.combines
                                       ? Workload{2, reducer_.workload_.has_doubles, false}
                                       : reducer_.workload_;
         const Walk walk =
-            plan_walk(pass.domain, reduced, pass.leading_strides(reduced), workload, limits_);
+            venue_.is_reproducible
+                ? plan_fixed_walk(pass.domain, reduced, limits_)
+                : plan_walk(pass.domain, reduced, pass.leading_strides(reduced), workload, limits_);
         if (walk.length == 0) pass.domain = reduced_shape(pass.domain, reduced, true);
         return walk;
     }

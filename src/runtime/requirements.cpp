@@ -24,6 +24,13 @@ void require_operations(const Queue& queue, const ir::Function& function, const 
         if (inst.op != ir::Op::write && !is_atomic(inst.op)) return;
         const ir::Parameter& array = function.parameters[inst.ref];
         const DType stored = variant.bindings[inst.ref].storage;
+        if (variant.is_reproducible && is_atomic(inst.op) && is_float(array.type)) {
+            fail(ErrorKind::argument,
+                 "the precision 'reproducible' has no atomics on floats, such as those on '{}', "
+                 "since their order varies; count in integers, or use out(sum)",
+                 array.name);
+        }
+
         if (!features.can_scatter) {
             fail(ErrorKind::device,
                  "{} cannot scatter, and the kernel writes into '{}' by index; use another device, "

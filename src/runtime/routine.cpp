@@ -9,6 +9,7 @@ Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
                       std::span<const Use> uses) {
     Queue& queue = venue.queue;
     classify(function.parameters, launch, variant);
+    variant.is_reproducible = venue.is_reproducible;
     Compiled& compiled = compiled_.find_or_add(
         [&](const Compiled& candidate) {
             return candidate.queue == &queue && candidate.variant == variant;

@@ -30,6 +30,7 @@ struct Venue {
     /// Options::variant.
     const std::string& tuning;
     Explanation* explanation = nullptr;
+    bool is_reproducible = false;
 };
 
 /// A function that one launch runs, and every variant compiled from it so far.

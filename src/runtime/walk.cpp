@@ -3,6 +3,7 @@
 #include <bit>
 #include <tuple>
 #include <utility>
+#include "support/arithmetic.h"
 
 namespace fw::runtime {
 namespace {
@@ -103,6 +104,27 @@ Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
     if (std::int64_t{walk.unrolled} * walk.lanes > walk.stretch)
         walk.unrolled = std::min(walk.unrolled, 1);
     if (walk.is_team && walk.unrolled >= limits.neighbours) walk.neighbours = limits.neighbours;
+    return walk;
+}
+
+Walk plan_fixed_walk(const Axes& domain, AxisSet reduced, const SweepLimits& limits) {
+    // These define the results of `reproducible`, so they must never change.
+    constexpr int steps = 64;
+    constexpr int lanes = 32;
+
+    Walk walk;
+    int innermost = 0;
+    for (int axis = 0; axis < domain.size(); ++axis) {
+        if (domain[axis] > 1) innermost = axis;
+        if (reduced[axis] && (domain[axis] > 1 || !reduced[walk.axis])) walk.axis = axis;
+    }
+    if (count_along(domain, reduced) == 0) return walk;
+    walk.length = domain[walk.axis];
+    if (walk.axis == innermost && walk.length > steps && domain.size() < most_axes)
+        walk.lanes = lanes;
+    walk.stretch = std::min<std::int64_t>(walk.length, std::int64_t{steps} * walk.lanes);
+    walk.parts = pieces(walk.length, walk.stretch);
+    walk.unrolled = std::min(limits.unrolled, 1);
     return walk;
 }
 

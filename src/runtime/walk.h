@@ -37,4 +37,8 @@ void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> 
 Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
                const Workload& workload, const SweepLimits& limits);
 
+/// One whose order of additions depends only on the shape and the axes. They must not have been
+/// merged.
+Walk plan_fixed_walk(const Axes& domain, AxisSet reduced, const SweepLimits& limits);
+
 }  // namespace fw::runtime

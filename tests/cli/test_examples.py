@@ -48,6 +48,25 @@ def test_the_command_in_its_header_works(flopwise, path):
     assert not flopwise.errors
 
 
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.fw")), ids=lambda path: path.stem)
+def test_reproducible_has_the_references_bytes(flopwise, device, path):
+    command = re.search(r"flopwise run \S+ (.*?)( -o .*)?\n", path.read_text())[1]
+    for large, small in {"800,1200": "30,40", "1e7": "5000", "1000,4": "100,4"}.items():
+        command = command.replace(large, small)
+    options = ["--precision", "reproducible"]
+    if "{" not in path.read_text():
+        options += ["--dtype", "float32"]
+
+    def on(where, threads=""):
+        arguments = ("run", path, *shlex.split(command), *options, "--device", where)
+        return flopwise(*arguments, env={"FLOPWISE_THREADS": threads}, status=status)
+
+    status = 2 if "atomicAdd" in path.read_text() else 0
+    # The shortest digits that read back exactly are as good as the bytes.
+    assert on(device) == on("reference", threads="1")
+    assert not status or "no atomics on floats" in flopwise.errors
+
+
 def call_price(spot, strike, years, rate, vol):
     def cdf(x):
         return 0.5 * math.erfc(-x / math.sqrt(2))

@@ -189,13 +189,6 @@ TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
     check_orbit(Precision::fast);
 }
 
-/// FLOPWISE_RANDOM_PROGRAMS asks for a longer search.
-auto seeds_from(std::uint32_t first, std::uint32_t usual) {
-    return testing::Range<std::uint32_t>(
-        first,
-        first + std::stoi(environment("FLOPWISE_RANDOM_PROGRAMS").value_or(std::to_string(usual))));
-}
-
 class RandomProgram : public testing::TestWithParam<std::uint32_t> {};
 
 TEST_P(RandomProgram, AgreesWithTheInterpreter) {

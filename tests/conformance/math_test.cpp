@@ -13,76 +13,35 @@ namespace {
 template <class T>
 std::vector<T> apply(const MathFunction& function, const MathSamples& samples,
                      Precision precision) {
-    const std::string call =
-        function.name == "divide"
-            ? "x / y"
-            : fmt::format("{}({})", function.name, function.arity == 1 ? "x" : "x, y");
-    const std::string text = fmt::format("{0} f({0} x, {0} y) {{ return {1}; }}",
-                                         sizeof(T) == 4 ? "float" : "double", call);
     const std::vector<T> x(samples.x.begin(), samples.x.end());
     const std::vector<T> y(samples.y.begin(), samples.y.end());
-    return compile(text, precision).evaluate(x, y)[0].template to_vector<T>();
-}
-
-template <class T>
-bool is_subnormal(long double value) {
-    return value != 0 && std::abs(value) < std::numeric_limits<T>::min();
-}
-
-template <class T>
-bool may_be_flushed(double x, double y, long double exact) {
-    // A result a few ULP above the smallest normal number may be computed as just below it.
-    return features().flushes_subnormals &&
-           (is_subnormal<T>(x) || is_subnormal<T>(y) || is_subnormal<T>(exact * 0.999999L));
-}
-
-/// Whether a result in `fast` is within the wider bounds that docs/accuracy.md gives.
-template <class T>
-bool within_fast_bound(std::string_view name, double x, double y, T got, long double exact) {
-    using Limits = std::numeric_limits<T>;
-    const double ulps = ulp_error(got, exact);
-    const long double distance = std::abs(got - exact);
-    if (is_subnormal<T>(x) || is_subnormal<T>(y) ||
-        (std::abs(exact) < 4 * Limits::min() && got == 0))
-        return true;
-    if (name == "exp") return ulps <= 4 + 2 * std::min(std::abs(x), 750.0);
-    if (name == "pow")
-        return ulps <= 4 + 3 * std::min(std::abs(y * std::log2(std::abs(x))), 1100.0);
-    if (name == "sin" || name == "cos")
-        return distance <= (8 + 2 * std::abs(x)) * Limits::epsilon();
-    if (name == "log" || name == "log2" || name == "log10")
-        return distance <= 4 * Limits::epsilon();
-    return false;
+    return compile(function.kernel(dtype_of<T>()), precision)
+        .evaluate(x, y)[0]
+        .template to_vector<T>();
 }
 
 template <class T>
 void check(const MathFunction& function) {
     SKIP_WITHOUT(dtype_of<T>());
-    const std::size_t count = std::stoul(environment("FLOPWISE_MATH_SAMPLES").value_or("6000"));
-    const MathSamples samples = math_samples<T>(function, count);
-    const std::vector<T> precise = apply<T>(function, samples, Precision::precise);
-    const std::vector<T> fast = apply<T>(function, samples, Precision::fast);
-    double worst = 0;
-    int failures = 0;
-    for (std::size_t i = 0; i < precise.size() && failures < 5; ++i) {
-        const double x = samples.x[i];
-        const double y = samples.y[i];
-        const long double exact = exact_value(function.name, x, y);
-        const auto report = [&](std::string_view mode, T got) {
-            ++failures;
-            ADD_FAILURE() << fmt::format("{} {}({}, {}) is {}, not {}: {:.2f} ULP", mode,
-                                         function.name, x, y, got, static_cast<double>(exact),
-                                         ulp_error(got, exact));
-        };
-        if (may_be_flushed<T>(x, y, exact)) continue;
-        worst = std::max(worst, ulp_error(precise[i], exact));
-        if (ulp_error(precise[i], exact) > function.bound) report("precise", precise[i]);
-        if (ulp_error(fast[i], exact) > function.bound &&
-            !within_fast_bound(function.name, x, y, fast[i], exact)) {
-            report("fast", fast[i]);
+    const MathSamples samples = math_samples<T>(function, math_sample_count());
+    std::vector<long double> exact;
+    for (std::size_t i = 0; i < samples.x.size(); ++i)
+        exact.push_back(exact_value(function.name, samples.x[i], samples.y[i]));
+    // Every device's `reproducible` is compared with the reference's.
+    for (const Precision precision :
+         {Precision::precise, Precision::fast, Precision::reproducible}) {
+        if (precision == Precision::reproducible && device_id() != "reference") continue;
+        const std::vector<T> got = apply<T>(function, samples, precision);
+        for (std::size_t i = 0; i < got.size(); ++i) {
+            const double x = samples.x[i];
+            const double y = samples.y[i];
+            const Verdict verdict =
+                judge(function, precision, features().flushes_subnormals, x, y, got[i], exact[i]);
+            ASSERT_LE(verdict.share, 1) << fmt::format(
+                "{} {}({}, {}) is {}, not {}: {:.2f} ULP", name_of(precision), function.name, x, y,
+                got[i], static_cast<double>(exact[i]), verdict.ulps);
         }
     }
-    fmt::print("worst {} {}: {:.2f} ULP\n", name_of(dtype_of<T>()), function.name, worst);
 }
 
 class Math : public testing::TestWithParam<std::size_t> {};
@@ -130,6 +89,13 @@ TEST(MathEdges, SineOfLargeAngles) {
     EXPECT_FLOAT_EQ(got[0], 0.31328604F);
     EXPECT_FLOAT_EQ(got[1], -0.3499935F);
     EXPECT_FLOAT_EQ(got[2], 0.6565767F);
+}
+
+TEST(MathEdges, SineAndCosineNeverPassOne) {
+Floats near_peak;
+for (int i = -20000; i < 20000; ++i) near_peak.push_back(1.5707964F + static_cast<float>(i) * 0x1p-23F);
+EXPECT_EQ(run<float>("max(sin(x))", near_peak), Floats{1});
+EXPECT_EQ(run<float>("max(cos(x - 1.5707964))", near_peak), Floats{1});
 }
 
 TEST(MathEdges, ConstantExponentsKeepTheSpecialCases) {

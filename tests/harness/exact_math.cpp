@@ -2,6 +2,7 @@
 
 #include <mpfr.h>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -15,20 +16,49 @@ namespace fw::test {
 
 const std::vector<MathFunction>& math_functions() {
     static const std::vector<MathFunction> all{
-        {"exp", 1, -110, 110},  {"exp2", 1, -160, 160},    {"expm1", 1, -3, 3},
-        {"log", 1, 0, 4},       {"log2", 1, 0, 4},         {"log10", 1, 0, 4},
-        {"log1p", 1, -1, 2},    {"pow", 2, 0, 4},          {"sqrt", 1, 0, 4},
-        {"rsqrt", 1, 0, 4},     {"cbrt", 1, -9, 9},        {"hypot", 2, -4, 4},
-        {"sin", 1, -30, 30},    {"cos", 1, -30, 30},       {"tan", 1, -30, 30},
-        {"asin", 1, -1, 1},     {"acos", 1, -1, 1},        {"atan", 1, -4, 4},
-        {"atan2", 2, -4, 4},    {"sinh", 1, -4, 4},        {"cosh", 1, -4, 4},
-        {"tanh", 1, -4, 4},     {"asinh", 1, -4, 4},       {"acosh", 1, 1, 4},
-        {"atanh", 1, -1, 1},    {"erf", 1, -6, 6},         {"erfc", 1, -3, 11},
-        {"divide", 2, -4, 4},   {"fmod", 2, -1e3, 1e3, 0}, {"round", 1, -9, 9, 0},
-        {"rint", 1, -9, 9, 0},  {"floor", 1, -9, 9, 0},    {"ceil", 1, -9, 9, 0},
+        {"exp", 1, -110, 110, 4, {2}},
+        {"exp2", 1, -160, 160},
+        {"expm1", 1, -3, 3},
+        {"log", 1, 0, 4, 4, {0, 4}},
+        {"log2", 1, 0, 4, 4, {0, 4}},
+        {"log10", 1, 0, 4, 4, {0, 4}},
+        {"log1p", 1, -1, 2},
+        {"pow", 2, 0, 4, 4, {3}},
+        {"sqrt", 1, 0, 4},
+        {"rsqrt", 1, 0, 4},
+        {"cbrt", 1, -9, 9},
+        {"hypot", 2, -4, 4},
+        {"sin", 1, -30, 30, 4, {0, 8, 2}},
+        {"cos", 1, -30, 30, 4, {0, 8, 2}},
+        {"tan", 1, -30, 30},
+        {"asin", 1, -1, 1},
+        {"acos", 1, -1, 1},
+        {"atan", 1, -4, 4},
+        {"atan2", 2, -4, 4},
+        {"sinh", 1, -4, 4},
+        {"cosh", 1, -4, 4},
+        {"tanh", 1, -4, 4},
+        {"asinh", 1, -4, 4},
+        {"acosh", 1, 1, 4},
+        {"atanh", 1, -1, 1},
+        {"erf", 1, -6, 6},
+        {"erfc", 1, -3, 11},
+        {"divide", 2, -4, 4},
+        {"fmod", 2, -1e3, 1e3, 0},
+        {"round", 1, -9, 9, 0},
+        {"rint", 1, -9, 9, 0},
+        {"floor", 1, -9, 9, 0},
+        {"ceil", 1, -9, 9, 0},
         {"trunc", 1, -9, 9, 0},
     };
     return all;
+}
+
+std::string MathFunction::kernel(DType type) const {
+    const std::string call =
+        name == "divide" ? "x / y" : fmt::format("{}({})", name, arity == 1 ? "x" : "x, y");
+    return fmt::format("{0} f({0} x, {0} y) {{ return {1}; }}",
+                       type == DType::float32 ? "float" : "double", call);
 }
 
 long double exact_value(std::string_view function, double x, double y) {
@@ -127,9 +157,12 @@ double ulp_error(T got, long double exact) {
     if (std::isnan(got) || std::isnan(exact))
         return std::isnan(got) && std::isnan(exact) ? 0 : INFINITY;
     if (std::signbit(got) != std::signbit(exact)) return INFINITY;
-    if (std::isinf(exact) || exact == 0) return got == exact ? 0 : INFINITY;
+    // On Apple's arm64, long double is double, and the truth has overflowed or underflowed as T
+    // does.
+    constexpr bool is_wider = std::numeric_limits<long double>::digits > Limits::digits;
+    if (is_wider && (std::isinf(exact) || exact == 0)) return got == exact ? 0 : INFINITY;
     // Infinity counts as the next number after the largest.
-    const long double beyond = std::ldexp(1.0L, Limits::max_exponent);
+    const long double beyond = is_wider ? std::ldexp(1.0L, Limits::max_exponent) : Limits::max();
     const long double truth = std::min(std::abs(exact), beyond);
     const int exponent =
         std::clamp(std::ilogb(truth), Limits::min_exponent - 1, Limits::max_exponent - 1);
@@ -137,6 +170,35 @@ double ulp_error(T got, long double exact) {
     return static_cast<double>(std::ldexp(distance, Limits::digits - 1 - exponent));
 }
 
+template <class T>
+Verdict judge(const MathFunction& function, Precision precision, bool flushes, double x, double y,
+              T got, long double exact) {
+    using Limits = std::numeric_limits<T>;
+    const auto is_subnormal = [](long double value) {
+        return value != 0 && std::abs(value) < Limits::min();
+    };
+    const bool is_fast = precision == Precision::fast;
+    flushes = flushes && precision != Precision::reproducible;
+    // A result a few ULP above the smallest normal number may be computed as just below it.
+    if (((flushes || is_fast) && (is_subnormal(x) || is_subnormal(y))) ||
+        (flushes && is_subnormal(exact * 0.999999L)) ||
+        (is_fast && std::abs(exact) < 4 * Limits::min() && got == 0))
+        return {};
+
+    const double ulps = ulp_error(got, exact);
+    if (ulps == 0) return {};
+    const auto [growth, absolute, absolute_growth] =
+        is_fast ? function.in_fast : MathFunction::Loosening();
+    const double size = function.name == "pow" ? y * std::log2(std::abs(x)) : x;
+    const double share = ulps / (function.bound + growth * std::fmin(std::abs(size), 1100));
+    if (absolute == 0) return {ulps, share};
+    return {ulps, std::fmin(share, static_cast<double>(std::abs(got - exact) /
+                                                       ((absolute + absolute_growth * std::abs(x)) *
+                                                        Limits::epsilon())))};
+}
+
+template Verdict judge(const MathFunction&, Precision, bool, double, double, float, long double);
+template Verdict judge(const MathFunction&, Precision, bool, double, double, double, long double);
 template MathSamples math_samples<float>(const MathFunction&, std::size_t);
 template MathSamples math_samples<double>(const MathFunction&, std::size_t);
 template double ulp_error(float, long double);

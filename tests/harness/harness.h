@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include "devices/device.h"
+#include "support/process.h"
 
 namespace fw::test {
 
@@ -79,6 +80,17 @@ inline testing::AssertionResult identical(const Floats& got, const Floats& expec
 /// Whether `action` throws an Error of that kind whose message contains `text`.
 testing::AssertionResult fails(ErrorKind kind, std::string_view text,
                                const std::function<void()>& action);
+
+/// FLOPWISE_RANDOM_PROGRAMS asks for a longer search.
+inline auto seeds_from(std::uint32_t first, std::uint32_t usual) {
+    return testing::Range<std::uint32_t>(
+        first,
+        first + std::stoi(environment("FLOPWISE_RANDOM_PROGRAMS").value_or(std::to_string(usual))));
+}
+
+inline std::size_t math_sample_count() {
+    return std::stoul(environment("FLOPWISE_MATH_SAMPLES").value_or("6000"));
+}
 
 /// A new empty folder, removed when the tests end.
 std::filesystem::path fresh_folder();

@@ -1,9 +1,11 @@
 #include "harness/random_program.h"
 
 #include <array>
+#include <cctype>
 #include <random>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace fw::test {
 namespace {
@@ -66,6 +68,35 @@ const Patterns array_statements{"total += I;", "top = max(top, F);",
 const Patterns scatters{"atomicAdd(bins[I & 3], I);", "atomicMin(bins[4 + (I & 1)], I);",
                         "atomicMax(bins[7], I);"};
 
+const Patterns rounding_floats{"(F + F)",
+                               "(F - F)",
+                               "(F * F)",
+                               "(F * F + F)",
+                               "(F / F)",
+                               "(F * 0.3)",
+                               "(F * 1e-30)",
+                               "sqrt(F)",
+                               "(1.0 / sqrt(F))",
+                               "fma(F, F, F)",
+                               "float(I)",
+                               "float(U)",
+                               "copysign(F, F)",
+                               "float16(F)",
+                               "uintBitsToFloat(U)",
+                               "fract(F)",
+                               "length(V)",
+                               "exp(F)",
+                               "log(F)",
+                               "sin(F)",
+                               "cos(F)",
+                               "tanh(F)",
+                               "atan(F, F)",
+                               "pow(F, F)",
+                               "erf(F)",
+                               "random_normal(I, n)"};
+const Patterns rounding_ints{"floatBitsToInt(F)"};
+const Patterns rounding_statements{"f0 = F;", "f1 = F;", "f2 += F;", "total += F;"};
+
 constexpr std::string_view frame = R"(const int table[4] = int[](3, -5, 1000, 0);
 float tidy(float x) { return clamp(floor(x * 4.0) / 4.0, -256.0, 256.0); }
 int helper(int x, inout int y) {
@@ -89,8 +120,9 @@ public:
 
     std::string expand(std::string_view pattern, int depth, int nesting) {
         std::string text;
-        for (const char symbol : pattern) {
-            switch (symbol) {
+        for (char previous = ' '; const char symbol : pattern) {
+            const bool is_in_name = std::islower(std::exchange(previous, symbol)) != 0;
+            switch (is_in_name ? ' ' : symbol) {
                 case 'I':
                     text += expression(int_leaves, either(int_nodes, more_ints), depth);
                     break;
@@ -160,6 +192,19 @@ std::string random_program_with_arrays(std::uint32_t seed, bool with_scatter) {
         std::string(
             ", const int t[], const float grid[][], out(sum) int total, out(max) float top") +
             (with_scatter ? ", inout int bins[]" : ""));
+}
+
+std::string random_program_that_rounds(std::uint32_t seed) {
+    Generator generator(seed);
+    generator.more_ints = rounding_ints;
+    generator.more_floats = rounding_floats;
+    generator.more_statements = rounding_statements;
+    std::string text = generator.expand(frame, 0, 0);
+    const std::string_view last = "out float rf";
+    text.insert(text.rfind('}'),
+                generator.expand(
+                    "total += F; ru ^= floatBitsToUint(f0) + 3u * floatBitsToUint(f1);", 3, 0));
+    return text.insert(text.find(last) + last.size(), ", out(sum) float total");
 }
 
 RandomInputs::RandomInputs(std::uint32_t seed, std::size_t count)

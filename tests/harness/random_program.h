@@ -16,6 +16,10 @@ std::string random_program(std::uint32_t seed);
 /// numbers. `t` must have 5 elements or more, and `bins` 8.
 std::string random_program_with_arrays(std::uint32_t seed, bool with_scatter);
 
+/// The first kind, but with floats that round, overflow and underflow, math functions, and a
+/// further `out(sum) float`. Only in `reproducible` must devices agree on it.
+std::string random_program_that_rounds(std::uint32_t seed);
+
 struct RandomInputs {
     RandomInputs(std::uint32_t seed, std::size_t count);
 

@@ -123,7 +123,10 @@ public:
     const Compiler* compiler() override { return &compiler_; }
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
         if (!blob.starts_with("\177ELF")) internal_error("NVRTC gave no machine code");
-        return std::make_unique<LazyProgram>(queue_, code);
+        // It has been made so already.
+        Code lowered = code;
+        lowered.variant.is_reproducible = false;
+        return std::make_unique<LazyProgram>(queue_, lowered);
     }
     std::unique_ptr<Fence> make_fence() override { return std::make_unique<LazyFence>(queue_); }
     std::span<std::uint32_t> status_words() override { return status_words_; }

@@ -97,7 +97,7 @@ def test_every_message_agrees(methods):
     assert {row[1]: disagreements(methods, *row) for row in messages} == {
         row[1]: [] for row in messages
     }
-    assert UNLISTED <= {row[1] for row in messages}
+    assert UNLISTED.issubset(row[1] for row in messages)
 
 
 @pytest.mark.parametrize(

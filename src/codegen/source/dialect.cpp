@@ -26,8 +26,10 @@ std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
 lower::Target Dialect::target(bool knows_approximations) const {
     return {.has_fma = has_fma,
             .has_mad = true,
+            .is_ieee = is_ieee,
             .widens_offsets_wrongly = true,
             .licence = licence,
+            .float_rsqrt_guess_bits = rsqrt_guess_bits,
             .has_native = [this, knows_approximations](ir::Inst inst) {
                 inst.flags.fast = inst.flags.fast && knows_approximations;
                 return !spelling_of(inst).empty();

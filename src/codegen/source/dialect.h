@@ -87,6 +87,9 @@ struct Dialect {
     std::span<const Spelling> spellings;
     /// What holds for every driver of the language. A device may know better.
     bool has_fma = true;
+    bool is_ieee = true;
+    /// The good bits of its `rsqrt_guess` for float.
+    int rsqrt_guess_bits = 0;
     lower::Licence licence = lower::Licence::none;
 
     /// {0} is the value and {1} the type it becomes.

@@ -40,6 +40,7 @@ constexpr Dialect glsl{
     .double_suffix = "lf",
     .spellings = glsl_spellings,
     .has_fma = false,
+    .is_ieee = false,
     .licence = lower::Licence::reassociates,
     .conversion = "{1}({0})",
     .to_bits = {"floatBitsToUint({0})", "doubleBitsToUint64({0})"},

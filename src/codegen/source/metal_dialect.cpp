@@ -49,6 +49,7 @@ constexpr Dialect metal{
                      "ushort", "float"},
     .long_suffix = "l",
     .spellings = metal_spellings,
+    .is_ieee = false,
     .conversion = "({1}){0}",
     .to_bits = {"as_type<uint>({0})"},
     .from_bits = {"as_type<float>({0})"},

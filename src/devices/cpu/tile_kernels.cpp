@@ -12,11 +12,21 @@ using Vector [[gnu::vector_size(lanes * sizeof(T))]] = T;
 
 constexpr int cache_line = 64;
 
-/// The sums stay in registers, and every loop but that over k is unrolled.
-template <class T, int rows, int vectors, int lanes>
+/// The sums stay in registers, and every loop but that over k is unrolled. In order, they go on
+/// from what c holds, unless beta is 0.
+template <class T, int rows, int vectors, int lanes, bool in_order = false>
 void multiply_tile(const Block<T>& t) {
     using V = Vector<T, lanes>;
     V sums[rows][vectors]{};  // NOLINT(*-avoid-c-arrays): std::array would drop the attribute
+#pragma GCC unroll 16
+    for (int i = 0; i < rows; ++i) {
+        for (int j = 0; j < vectors; ++j) {
+            if (V old; in_order && t.beta != 0) {
+                std::memcpy(&old, &t.c(i, 0) + j * lanes, sizeof old);
+                sums[i][j] = old;
+            }
+        }
+    }
 #pragma GCC unroll 4
     for (std::int64_t p = 0; p < t.k; ++p) {
 #pragma GCC unroll 16
@@ -24,12 +34,14 @@ void multiply_tile(const Block<T>& t) {
             for (int j = 0; j < vectors; ++j) {
                 V b;
                 std::memcpy(&b, &t.b(p, 0) + j * lanes, sizeof b);
-                sums[i][j] += t.a(i, p) * b;
+                // Adding 0 is all that the product can fuse with. It turns -0 to 0, which no sum
+                // can tell.
+                sums[i][j] += in_order ? t.a(i, p) * b + 0 : t.a(i, p) * b;
             }
         }
     }
     const T alpha = t.alpha;
-    const T beta = t.beta;
+    const T beta = in_order ? 0 : t.beta;
     const Strided<T> c = t.c;
 #pragma GCC unroll 16
     for (int i = 0; i < rows; ++i) {
@@ -77,7 +89,7 @@ void multiply_directly(Block<T> rest) {
 }
 
 /// A strip of a stays in the first cache while panels of b stream by from the second.
-template <class T, int vector_bytes, int sum_registers>
+template <class T, int vector_bytes, int sum_registers, bool in_order = false>
 struct Tiling {
     static constexpr int lanes = vector_bytes / sizeof(T);
     /// Doubles move twice the bytes, and a squarer tile needs fewer loads.
@@ -164,30 +176,34 @@ struct Tiling {
                 for (int j = 0; j <= columns; j += lanes)
                     __builtin_prefetch(&tile.c(i, std::min(j, columns - 1)), 1, 2);
             }
-            multiply_tile<T, rows, vectors, lanes>(tile);
+            multiply_tile<T, rows, vectors, lanes, in_order>(tile);
         }
     }
 
     /// By way of a tile on the stack, a few rows at a time.
     static void multiply_edge(const Block<T>& edge) {
         constexpr int few = rows > 6 ? 4 : rows;
-        std::array<T, std::size_t{few} * columns> sums;
+        std::array<T, std::size_t{few} * columns> sums{};
         for (std::int64_t top = 0; top < edge.m; top += few) {
-            multiply_tile<T, few, vectors, lanes>({edge.a.from(top, 0),
-                                                   edge.b,
-                                                   {sums.data(), columns, 1},
-                                                   few,
-                                                   columns,
-                                                   edge.k,
-                                                   edge.alpha,
-                                                   0});
-            for (std::int64_t i = 0; i < std::min<std::int64_t>(few, edge.m - top); ++i) {
-                for (std::int64_t j = 0; j < edge.n; ++j) {
-                    T& element = edge.c(top + i, j);
-                    element = edge.beta == 0 ? sums[i * columns + j]
-                                             : sums[i * columns + j] + edge.beta * element;
+            const auto for_each_sum = [&](auto visit) {
+                for (std::int64_t i = 0; i < std::min<std::int64_t>(few, edge.m - top); ++i) {
+                    for (std::int64_t j = 0; j < edge.n; ++j)
+                        visit(sums[i * columns + j], edge.c(top + i, j));
                 }
-            }
+            };
+            const bool goes_on = in_order && edge.beta != 0;
+            if (goes_on) for_each_sum([](T& sum, T element) { sum = element; });
+            multiply_tile<T, few, vectors, lanes, in_order>({edge.a.from(top, 0),
+                                                             edge.b,
+                                                             {sums.data(), columns, 1},
+                                                             few,
+                                                             columns,
+                                                             edge.k,
+                                                             edge.alpha,
+                                                             goes_on ? edge.beta : 0});
+            for_each_sum([&](T sum, T& element) {
+                element = in_order || edge.beta == 0 ? sum : sum + edge.beta * element;
+            });
         }
     }
 };
@@ -201,10 +217,15 @@ struct Tiling {
         [[__VA_ARGS__]] static void packed(const Block<T>& block, T* panels, std::int64_t bytes) { \
             Own::packed(block, panels, bytes);                                                     \
         }                                                                                          \
+        [[__VA_ARGS__]] static void in_order(const Block<T>& block, T* panels,                     \
+                                             std::int64_t bytes) {                                 \
+            Tiling<T, vector_bytes, sum_registers, true>::packed(block, panels, bytes);            \
+        }                                                                                          \
         [[__VA_ARGS__]] static void direct(const Block<T>& block) {                                \
             Own::direct(block);                                                                    \
         }                                                                                          \
-        static constexpr TileKernels<T> kernels{Own::rows, Own::columns, packed, direct};          \
+        static constexpr TileKernels<T> kernels{Own::rows, Own::columns, packed, in_order,         \
+                                                direct};                                           \
     };
 // NOLINTEND(bugprone-macro-parentheses)
 

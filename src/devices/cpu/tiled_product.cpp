@@ -69,7 +69,8 @@ Strided<T> matrix_of(const Matrices& all, std::int64_t batch) {
 template <class T>
 void multiply_in_blocks(const Product& p, const TileKernels<T>& kernels) {
     const Plan plan(p, kernels.rows, kernels.columns);
-    const bool is_direct = suits_direct(p);
+    const bool is_direct = suits_direct(p) && !p.is_in_order;
+    const auto packed = p.is_in_order ? kernels.packed_in_order : kernels.packed;
     const std::int64_t across = pieces(p.n, plan.width);
     const std::int64_t blocks = pieces(p.m, plan.height) * across;
     parallel_for(pieces(p.batches, plan.products_per_task) * blocks, [&](std::int64_t task) {
@@ -87,9 +88,9 @@ void multiply_in_blocks(const Product& p, const TileKernels<T>& kernels) {
                                  p.k,
                                  static_cast<T>(p.alpha),
                                  static_cast<T>(p.beta)};
-            is_direct ? kernels.direct(block)
-                      : kernels.packed(block, reinterpret_cast<T*>(host_pointer(panels->address)),
-                                       panels->size);
+            is_direct
+                ? kernels.direct(block)
+                : packed(block, reinterpret_cast<T*>(host_pointer(panels->address)), panels->size);
         }
     });
 }

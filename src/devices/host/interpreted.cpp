@@ -97,7 +97,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Program> interpret(const Code& code) {
-    return std::make_unique<InterpretedProgram>(code);
+    if (!code.variant.is_reproducible) return std::make_unique<InterpretedProgram>(code);
+    return std::make_unique<InterpretedProgram>(
+        Code{lower::make_reproducible(code.function, {.has_fma = true}), code.variant});
 }
 
 }  // namespace fw::devices

@@ -87,6 +87,9 @@ private:
     lower::Target target() const override {
         lower::Target target = source::opencl_dialect().target();
         target.garbles_bit_masks = features.is_software;
+        constexpr cl_device_fp_config needed = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+        target.is_ieee =
+            (api_.number<cl_device_fp_config>(id_, CL_DEVICE_SINGLE_FP_CONFIG) & needed) == needed;
         return target;
     }
 
