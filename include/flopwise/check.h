@@ -15,7 +15,8 @@ struct CheckOptions {
 };
 
 struct OutputAccuracy {
-    /// Over the elements where both numbers are finite. A wrong infinity or NaN makes `max` infinite.
+    /// Over the elements where both numbers are finite. A wrong infinity or NaN makes `max`
+    /// infinite.
     struct Errors {
         double avg = 0;
         double max = 0;
@@ -67,7 +68,8 @@ struct OutputAccuracy {
     std::int64_t opposite_signs = 0;
     /// An infinity or a NaN on one side that the other lacks.
     std::int64_t wrong_specials = 0;
-    /// Those under 1/1,024 of the mean size, where ULP overstate an error, and their largest absolute one.
+    /// Those under 1/1,024 of the mean size, where ULP overstate an error, and their largest
+    /// absolute one.
     std::int64_t near_zero = 0;
     double near_zero_error = 0;
 
@@ -88,10 +90,13 @@ struct FLOPWISE_API Accuracy {
     std::string text() const;
 };
 
-/// Runs the kernel on the inputs, as `evaluate` would, and measures each output. It changes no array.
-FLOPWISE_API Accuracy check(const Kernel& kernel, std::span<const Arg> inputs, const CheckOptions& options = {});
+/// Runs the kernel on the inputs, as `evaluate` would, and measures each output. It changes no
+/// array.
+FLOPWISE_API Accuracy check(const Kernel& kernel, std::span<const Arg> inputs,
+                            const CheckOptions& options = {});
 
-inline Accuracy check(const Kernel& kernel, std::initializer_list<Arg> inputs, const CheckOptions& options = {}) {
+inline Accuracy check(const Kernel& kernel, std::initializer_list<Arg> inputs,
+                      const CheckOptions& options = {}) {
     return check(kernel, std::span(inputs), options);
 }
 

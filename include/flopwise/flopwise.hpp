@@ -2,13 +2,13 @@
 #pragma once
 
 #include <flopwise/array.h>
+#include <flopwise/check.h>
 #include <flopwise/error.h>
 #include <flopwise/kernel.h>
 #include <flopwise/matmul.h>
 #include <flopwise/native.h>
 #include <flopwise/trace.h>
 #include <flopwise/types.h>
-#include <flopwise/check.h>
 
 namespace fw {
 

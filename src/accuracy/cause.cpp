@@ -16,24 +16,31 @@ std::string noun_for(ir::Op op) {
         case atomic_add: return "sum";
         case convert:
         case pack_half: return "conversion";
-        default: return std::string(info(op).kind == ir::Kind::comparison ? "comparison" : info(op).name);
+        default:
+            return std::string(info(op).kind == ir::Kind::comparison ? "comparison"
+                                                                     : info(op).name);
     }
 }
 
 }  // namespace
 
-std::optional<OutputAccuracy::Cause> find_cause(const Truth& truth, std::uint32_t output, std::int64_t place, Wide distance, Tracer tracer, const lang::Source& source) {
+std::optional<OutputAccuracy::Cause> find_cause(const Truth& truth, std::uint32_t output,
+                                                std::int64_t place, Wide distance, Tracer tracer,
+                                                const lang::Source& source) {
     // A device's functions may be a few times worse than the tracer takes them to be.
     constexpr int slack = 8;
     const Number traced = truth.trace(output, place, tracer);
-    const bool turned = tracer.doubt && !(distance <= slack * traced.error) && !std::isinf(traced.error);
+    const bool turned =
+        tracer.doubt && !(distance <= slack * traced.error) && !std::isinf(traced.error);
     const Loss loss = turned ? *tracer.doubt : traced.worst;
     if (loss.bits <= 0) return std::nullopt;
 
     OutputAccuracy::Cause cause{noun_for(loss.op), 0, loss.bits, {}};
     const long bits = std::max(1L, std::lround(loss.bits));
-    cause.text = turned ? fmt::format("this {} can go either way, within the errors before it", cause.operation)
-                        : fmt::format("this {} loses the most, about {}", cause.operation, count_of(bits, "bit"));
+    cause.text = turned ? fmt::format("this {} can go either way, within the errors before it",
+                                      cause.operation)
+                        : fmt::format("this {} loses the most, about {}", cause.operation,
+                                      count_of(bits, "bit"));
     if (loss.origin == 0) return cause;
     const lang::Span span{loss.origin - 1, loss.origin};
     cause.line = static_cast<int>(source.line_of(span));

@@ -7,6 +7,8 @@
 namespace fw::accuracy {
 
 /// What to blame for an element that is `distance` from what was expected, if anything lost a bit.
-std::optional<OutputAccuracy::Cause> find_cause(const Truth& truth, std::uint32_t output, std::int64_t place, Wide distance, Tracer tracer, const lang::Source& source);
+std::optional<OutputAccuracy::Cause> find_cause(const Truth& truth, std::uint32_t output,
+                                                std::int64_t place, Wide distance, Tracer tracer,
+                                                const lang::Source& source);
 
 }  // namespace fw::accuracy

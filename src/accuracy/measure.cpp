@@ -21,7 +21,8 @@ public:
     }
 
     OutputAccuracy::Errors errors(bool has_wrong_specials) const {
-        return {capped(count_ > 0 ? sum_ / count_ : 0), has_wrong_specials ? INFINITY : errors_.max, errors_.min};
+        return {capped(count_ > 0 ? sum_ / count_ : 0), has_wrong_specials ? INFINITY : errors_.max,
+                errors_.min};
     }
 
 private:
@@ -30,7 +31,9 @@ private:
     std::int64_t count_ = 0;
 };
 
-Wide nearest(Wide value, DType type) { return is_float(type) ? rounded_to(value, type) : value; }
+Wide nearest(Wide value, DType type) {
+    return is_float(type) ? rounded_to(value, type) : value;
+}
 
 bool are_identical(Wide a, Wide b) {
     return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
@@ -53,12 +56,15 @@ Wide mean_size(const OutputAccuracy& accuracy, FunctionRef<Pair(std::int64_t)> p
 double ulps_between(Pair pair, DType type) {
     if (pair.got == pair.expected) return 0;
     const Wide rounded = nearest(pair.expected, type);
-    if (!std::isfinite(pair.got) || !std::isfinite(rounded)) return are_identical(pair.got, rounded) ? 0 : INFINITY;
+    if (!std::isfinite(pair.got) || !std::isfinite(rounded))
+        return are_identical(pair.got, rounded) ? 0 : INFINITY;
     return capped(std::abs(pair.got - pair.expected) / ulp_of(pair.expected, type));
 }
 
-std::optional<std::int64_t> measure(OutputAccuracy& accuracy, FunctionRef<Pair(std::int64_t)> pair_at) {
-    for (const double limit : {0.0, 0.5, 1.0, 2.0, 4.0, 16.0, 256.0, 65536.0, double{INFINITY}}) accuracy.histogram.push_back({limit});
+std::optional<std::int64_t> measure(OutputAccuracy& accuracy,
+                                    FunctionRef<Pair(std::int64_t)> pair_at) {
+    for (const double limit : {0.0, 0.5, 1.0, 2.0, 4.0, 16.0, 256.0, 65536.0, double{INFINITY}})
+        accuracy.histogram.push_back({limit});
     const Wide small = mean_size(accuracy, pair_at) / 1024;
     Tally ulp;
     Tally relative;
@@ -71,7 +77,8 @@ std::optional<std::int64_t> measure(OutputAccuracy& accuracy, FunctionRef<Pair(s
         const Wide rounded = nearest(expected, accuracy.dtype);
         const double ulps = ulps_between({got, expected}, accuracy.dtype);
         if (ulps > worst_ulps) std::tie(worst, worst_ulps) = std::pair(i, ulps);
-        ++std::ranges::lower_bound(accuracy.histogram, ulps, {}, &OutputAccuracy::Bin::up_to)->count;
+        ++std::ranges::lower_bound(accuracy.histogram, ulps, {}, &OutputAccuracy::Bin::up_to)
+              ->count;
         count(accuracy.identical, are_identical(got, rounded));
         count(accuracy.zeros, expected == 0);
         count(accuracy.infinities, std::isinf(rounded));
@@ -83,7 +90,8 @@ std::optional<std::int64_t> measure(OutputAccuracy& accuracy, FunctionRef<Pair(s
         const double distance = capped(std::abs(got - expected));
         ulp.add(ulps);
         absolute.add(distance);
-        if (expected != 0 || got == 0) relative.add(got == expected ? 0 : capped(std::abs((got - expected) / expected)));
+        if (expected != 0 || got == 0)
+            relative.add(got == expected ? 0 : capped(std::abs((got - expected) / expected)));
         if (std::abs(expected) > small) continue;
         ++accuracy.near_zero;
         accuracy.near_zero_error = std::max(accuracy.near_zero_error, distance);

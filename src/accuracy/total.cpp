@@ -7,7 +7,8 @@ namespace fw::accuracy {
 
 using Kind = ir::Reduction::Kind;
 
-Total::Total(Kind kind, DType type) : kind_(kind), type_(type), value_(Number::of(identity_of(kind, type))) {}
+Total::Total(Kind kind, DType type)
+    : kind_(kind), type_(type), value_(Number::of(identity_of(kind, type))) {}
 
 void Total::add(const Number& term, std::uint64_t place) {
     Total single(kind_, type_);
@@ -19,11 +20,14 @@ void Total::add(const Number& term, std::uint64_t place) {
 
 void Total::add(const Total& later) {
     if (!later.place_) return;
-    const auto as_wide = [&](const Number& x) { return is_float(type_) ? x.real : widened({type_, x.bits}); };
+    const auto as_wide = [&](const Number& x) {
+        return is_float(type_) ? x.real : widened({type_, x.bits});
+    };
     const Wide a = as_wide(value_);
     const Wide b = as_wide(later.value_);
     if (kind_ != Kind::sum) {
-        if (!place_ || (kind_ == Kind::min ? b < a : b > a) || (std::isnan(b) && !std::isnan(a))) *this = later;
+        if (!place_ || (kind_ == Kind::min ? b < a : b > a) || (std::isnan(b) && !std::isnan(a)))
+            *this = later;
         return;
     }
     place_ = later.place_;
@@ -32,7 +36,8 @@ void Total::add(const Total& later) {
         return;
     }
     value_.real = a + b;
-    dropped_ += later.dropped_ + (std::abs(a) >= std::abs(b) ? (a - value_.real) + b : (b - value_.real) + a);
+    dropped_ += later.dropped_ +
+                (std::abs(a) >= std::abs(b) ? (a - value_.real) + b : (b - value_.real) + a);
     value_.error += later.value_.error;
     squares_ += later.squares_;
     if (later.dominant_.error > dominant_.error) dominant_ = later.dominant_;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "accuracy/wide.h"
 #include <optional>
+#include "accuracy/wide.h"
 
 namespace fw::accuracy {
 
@@ -24,7 +24,8 @@ private:
     DType type_;
     Number value_;
     std::optional<std::uint64_t> place_;
-    /// Of a sum: what rounding has dropped, the sum of the terms' squared sizes, and the least sure term.
+    /// Of a sum: what rounding has dropped, the sum of the terms' squared sizes, and the least sure
+    /// term.
     Wide dropped_ = 0;
     Wide squares_ = 0;
     Number dominant_;

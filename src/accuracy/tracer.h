@@ -13,7 +13,8 @@ public:
     explicit Tracer(bool flushes_subnormals) : flushes_subnormals_(flushes_subnormals) {}
 
     /// Completes what `compute` gave.
-    void trace(const ir::Function& function, const ir::Inst& inst, std::span<const Number> args, Number& result);
+    void trace(const ir::Function& function, const ir::Inst& inst, std::span<const Number> args,
+               Number& result);
 
     /// The first comparison or conversion to an integer that those errors could turn the other way.
     std::optional<Loss> doubt;

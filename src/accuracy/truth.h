@@ -10,7 +10,8 @@ namespace fw::accuracy {
 class Truth {
 public:
     /// The slots hold only inputs, on the host. This computes every reduction in full.
-    Truth(const ir::Function& function, const runtime::Slots& slots, const runtime::LaunchShape& shape, bool flushes_subnormals);
+    Truth(const ir::Function& function, const runtime::Slots& slots,
+          const runtime::LaunchShape& shape, bool flushes_subnormals);
 
     /// An output's elements at those places in C order, which must rise.
     std::vector<Wide> values(std::uint32_t output, std::span<const std::int64_t> places) const;
@@ -22,7 +23,8 @@ private:
     class Runner;
 
     void reduce(std::uint32_t term, bool flushes_subnormals);
-    void evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer, FunctionRef<void(std::size_t, const Number&)> take) const;
+    void evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer,
+                  FunctionRef<void(std::size_t, const Number&)> take) const;
 
     const ir::Function& function_;
     const runtime::Slots& slots_;

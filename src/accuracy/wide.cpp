@@ -9,13 +9,16 @@ namespace {
 using ir::Op;
 
 std::uint64_t narrow_bits(Wide value, DType type) {
-    return type == DType::float32 ? Scalar::of(static_cast<float>(value)).bits : Scalar::of(static_cast<double>(value)).bits;
+    return type == DType::float32 ? Scalar::of(static_cast<float>(value)).bits
+                                  : Scalar::of(static_cast<double>(value)).bits;
 }
 
 std::uint64_t truncated(Wide value, DType type) {
     if (std::isnan(value)) return 0;
     if (value >= static_cast<Wide>(highest_of(type))) return highest_of(type);
-    const std::uint64_t bits = value < 0 ? static_cast<std::int64_t>(std::max<Wide>(value, lowest_of(type))) : static_cast<std::uint64_t>(value);
+    const std::uint64_t bits =
+        value < 0 ? static_cast<std::int64_t>(std::max<Wide>(value, lowest_of(type)))
+                  : static_cast<std::uint64_t>(value);
     return Scalar::load(type, &bits).bits;
 }
 
@@ -30,27 +33,35 @@ Number converted(const ir::Inst& source, const Number& x, DType type) {
 
 Wide ulp_of(Wide value, DType type) {
     if (!is_float(type)) return 1;
-    const auto [places, top] = type == DType::float16 ? std::pair(10, 15) : (type == DType::float32 ? std::pair(23, 127) : std::pair(52, 1023));
+    const auto [places, top] =
+        type == DType::float16
+            ? std::pair(10, 15)
+            : (type == DType::float32 ? std::pair(23, 127) : std::pair(52, 1023));
     return std::ldexp(Wide{1}, std::clamp(std::ilogb(value), 1 - top, top) - places);
 }
 
 Wide rounded_to(Wide value, DType type) {
     if (type == DType::float16) return half_to_float(to_half(static_cast<double>(value)));
-    return type == DType::float32 ? static_cast<Wide>(static_cast<float>(value)) : static_cast<double>(value);
+    return type == DType::float32 ? static_cast<Wide>(static_cast<float>(value))
+                                  : static_cast<double>(value);
 }
 
 Wide widened(Scalar scalar) {
     if (is_float(scalar.type)) return scalar.as_double();
-    return is_signed_integer(scalar.type) ? static_cast<Wide>(scalar.as_signed()) : static_cast<Wide>(scalar.bits);
+    return is_signed_integer(scalar.type) ? static_cast<Wide>(scalar.as_signed())
+                                          : static_cast<Wide>(scalar.bits);
 }
 
 Number compute(const ir::Function& function, const ir::Inst& inst, std::span<const Number> args) {
     const ir::Inst& last = function[inst.args.back()];
     if (inst.op == Op::select) return args[args[0].bits != 0 ? 1 : 2];
-    if (inst.op == Op::convert && (is_float(last.type) || is_float(inst.type))) return converted(last, args[0], inst.type);
+    if (inst.op == Op::convert && (is_float(last.type) || is_float(inst.type)))
+        return converted(last, args[0], inst.type);
     if (!is_float(last.type) || inst.op == Op::bitcast || inst.op == Op::pack_half) {
         std::array<std::uint64_t, 3> bits{};
-        std::ranges::transform(args, bits.begin(), [&](const Number& x) { return is_float(last.type) ? narrow_bits(x.real, last.type) : x.bits; });
+        std::ranges::transform(args, bits.begin(), [&](const Number& x) {
+            return is_float(last.type) ? narrow_bits(x.real, last.type) : x.bits;
+        });
         return Number::of({inst.type, evaluate(inst.op, inst.type, last.type, bits)});
     }
     std::array<Wide, 3> reals{};

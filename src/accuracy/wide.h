@@ -29,7 +29,9 @@ struct Number {
     Wide error = 0;
     Loss worst = {};
 
-    static Number of(Scalar scalar) { return {is_float(scalar.type) ? widened(scalar) : 0, scalar.bits}; }
+    static Number of(Scalar scalar) {
+        return {is_float(scalar.type) ? widened(scalar) : 0, scalar.bits};
+    }
 };
 
 /// A pure instruction, with no rounding of floats.

@@ -5,14 +5,17 @@ namespace fw::accuracy {
 
 using ir::Op;
 
-WideInterpreter::WideInterpreter(const ir::Function& function, Tracer* tracer) : function_(function), tracer_(tracer), values_(function) {
+WideInterpreter::WideInterpreter(const ir::Function& function, Tracer* tracer)
+    : function_(function), tracer_(tracer), values_(function) {
     for (std::size_t i = 0; i < function.insts.size(); ++i) {
         const ir::Inst& inst = function.insts[i];
-        if (inst.op == Op::constant) values_[static_cast<ir::Value>(i)] = Number::of({inst.type, inst.imm});
+        if (inst.op == Op::constant)
+            values_[static_cast<ir::Value>(i)] = Number::of({inst.type, inst.imm});
     }
     for (const ir::Local& local : function.locals) {
         std::vector<Number>& elements = locals_.emplace_back();
-        for (const std::uint64_t bits : local.table) elements.push_back(Number::of({local.type, bits}));
+        for (const std::uint64_t bits : local.table)
+            elements.push_back(Number::of({local.type, bits}));
         elements.resize(local.length);
     }
 }
@@ -44,9 +47,13 @@ bool WideInterpreter::execute(const ir::Block& block, const ir::Inst* loop, Outs
 void WideInterpreter::repeat(const ir::Inst& loop, Outside outside) {
     constexpr std::int64_t most_trips = 1 << 25;
     const ir::Block& body = loop.blocks[0];
-    for (assign(body.carried, loop.args.data()); !execute(body, &loop, outside); assign(body.carried, body.yields.data())) {
+    for (assign(body.carried, loop.args.data()); !execute(body, &loop, outside);
+         assign(body.carried, body.yields.data())) {
         if (++trips_ < most_trips) continue;
-        fail(ErrorKind::run, "in a wider type, an element is still looping after {} trips, as when a loop waits for a sum to stop changing; compare with a device instead (--against)", most_trips);
+        fail(ErrorKind::run,
+             "in a wider type, an element is still looping after {} trips, as when a loop waits "
+             "for a sum to stop changing; compare with a device instead (--against)",
+             most_trips);
     }
 }
 

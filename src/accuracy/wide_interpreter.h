@@ -7,7 +7,8 @@ namespace fw::accuracy {
 /// Runs a function that has no teams on one element, with its floats in the wider type.
 class WideInterpreter {
 public:
-    /// Carries out an input, an output or an access to an array, and returns its value if it has one.
+    /// Carries out an input, an output or an access to an array, and returns its value if it has
+    /// one.
     using Outside = FunctionRef<Number(const ir::Inst&, std::span<const Number> args)>;
 
     WideInterpreter(const ir::Function& function, Tracer* tracer);

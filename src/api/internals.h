@@ -21,7 +21,7 @@ struct Internals {
         return Kernel(std::move(kernel));
     }
     static runtime::Kernel& unwrap(const Kernel& kernel) { return *kernel.kernel_; }
-static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
+    static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
 
     /// Appends to `arguments`, and returns the call on them.

@@ -26,26 +26,26 @@ struct KernelRequest {
 };
 
 struct InputRequest {
-std::vector<std::string> values;
-std::string shape;
+    std::vector<std::string> values;
+    std::string shape;
 };
 
 struct RunRequest {
-KernelRequest kernel;
-InputRequest inputs;
-std::string output;
-bool explain = false;
+    KernelRequest kernel;
+    InputRequest inputs;
+    std::string output;
+    bool explain = false;
 };
 
 void run(const RunRequest& request);
 
 struct CheckRequest {
-KernelRequest kernel;
-InputRequest inputs;
-std::string against;
-std::string samples;
-std::optional<double> max_ulp;
-bool as_json = false;
+    KernelRequest kernel;
+    InputRequest inputs;
+    std::string against;
+    std::string samples;
+    std::optional<double> max_ulp;
+    bool as_json = false;
 };
 
 void check(const CheckRequest& request);

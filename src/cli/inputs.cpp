@@ -60,9 +60,9 @@ Inputs::Inputs(const runtime::Kernel& kernel, const InputRequest& request) {
         const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
         values_.push_back(parse_value(
             text, {input.name, keeps_float64 ? DType::float64 : input.type, input.type}));
-arguments_.push_back(values_.back().argument);
-}
-if (!request.shape.empty()) shape_ = parse_shape(request.shape);
+        arguments_.push_back(values_.back().argument);
+    }
+    if (!request.shape.empty()) shape_ = parse_shape(request.shape);
 }
 
 }  // namespace fw::cli

@@ -42,7 +42,8 @@ void add_precision(CLI::App& command, std::string& precision) {
 }
 
 void add_device(CLI::App& command, std::string& device) {
-command.add_option("--device", device, "auto (the default), or an id from 'flopwise devices'")->type_name("D");
+    command.add_option("--device", device, "auto (the default), or an id from 'flopwise devices'")
+        ->type_name("D");
 }
 
 /// What every command that computes something has.
@@ -70,30 +71,39 @@ void add_kernel_options(CLI::App& command, KernelRequest& kernel) {
 }
 
 void add_inputs(CLI::App& command, InputRequest& inputs) {
-command.add_option("INPUTS", inputs.values, "NAME=VALUE or FILE, for each input");
-command.add_option("--shape", inputs.shape, "The shape, such as 1080,1920, where no array gives one")->type_name("SHAPE");
+    command.add_option("INPUTS", inputs.values, "NAME=VALUE or FILE, for each input");
+    command
+        .add_option("--shape", inputs.shape,
+                    "The shape, such as 1080,1920, where no array gives one")
+        ->type_name("SHAPE");
 }
 
 void add_run(CLI::App& app, RunRequest& request) {
-CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
-add_kernel_options(command, request.kernel);
-add_inputs(command, request.inputs);
-add_run_options(command, request.output, request.kernel.device, request.kernel.variant, request.explain);
-command.footer(run_examples);
-command.callback([&] { run(request); });
+    CLI::App& command = *app.add_subcommand("run", "Run a kernel on arrays");
+    add_kernel_options(command, request.kernel);
+    add_inputs(command, request.inputs);
+    add_run_options(command, request.output, request.kernel.device, request.kernel.variant,
+                    request.explain);
+    command.footer(run_examples);
+    command.callback([&] { run(request); });
 }
 
 void add_check(CLI::App& app, CheckRequest& request) {
-CLI::App& command = *app.add_subcommand("check", "Measure a kernel's errors, and find their cause");
-add_kernel_options(command, request.kernel);
-add_inputs(command, request.inputs);
-add_device(command, request.kernel.device);
-command.add_option("--against", request.against, "A device to compare with, in place of the truth")->type_name("D");
-command.add_option("--max-ulp", request.max_ulp, "Fail if any error is larger")->type_name("N");
-command.add_option("--samples", request.samples, "How many elements of a large output to compare")->type_name("N");
-command.add_flag("--json", request.as_json, "Print the figures as JSON");
-command.footer(check_examples);
-command.callback([&] { check(request); });
+    CLI::App& command =
+        *app.add_subcommand("check", "Measure a kernel's errors, and find their cause");
+    add_kernel_options(command, request.kernel);
+    add_inputs(command, request.inputs);
+    add_device(command, request.kernel.device);
+    command
+        .add_option("--against", request.against, "A device to compare with, in place of the truth")
+        ->type_name("D");
+    command.add_option("--max-ulp", request.max_ulp, "Fail if any error is larger")->type_name("N");
+    command
+        .add_option("--samples", request.samples, "How many elements of a large output to compare")
+        ->type_name("N");
+    command.add_flag("--json", request.as_json, "Print the figures as JSON");
+    command.footer(check_examples);
+    command.callback([&] { check(request); });
 }
 
 void add_matmul(CLI::App& app, MatmulRequest& request) {
@@ -132,8 +142,8 @@ int dispatch(std::span<char*> arguments) {
 
     RunRequest run_request;
     add_run(app, run_request);
-CheckRequest check_request;
-add_check(app, check_request);
+    CheckRequest check_request;
+    add_check(app, check_request);
     MatmulRequest matmul_request;
     add_matmul(app, matmul_request);
 
@@ -160,7 +170,8 @@ add_check(app, check_request);
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run", "check", "matmul", "emit", "devices", "cache"};
+            const std::vector<std::string> commands{"run",  "check",   "matmul",
+                                                    "emit", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"
                                    : fmt::format("unknown command '{}'", arguments[0]),

@@ -84,12 +84,12 @@ void run(const RunRequest& request) {
     check_destination(destination, outputs_in_order(kernel.function()).size());
     Inputs inputs(kernel, request.inputs);
 
-std::vector<Array> results;
-runtime::Explanation explanation;
-runtime::Call call = inputs.call();
-call.results = &results;
-call.explanation = &explanation;
-runtime::wait(kernel.run(call));
+    std::vector<Array> results;
+    runtime::Explanation explanation;
+    runtime::Call call = inputs.call();
+    call.results = &results;
+    call.explanation = &explanation;
+    runtime::wait(kernel.run(call));
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
     write_results(destination, results[0],

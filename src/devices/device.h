@@ -137,6 +137,8 @@ public:
     /// Changes whenever the same source could give another blob.
     virtual std::string fingerprint() const = 0;
     virtual std::string compile(const std::string& source) const = 0;
+    /// Whether two processes that compile one source at once can spoil each other's blobs.
+    virtual bool needs_turns() const { return false; }
 };
 
 /// Compiler::compile, by way of the cache.

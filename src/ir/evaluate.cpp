@@ -175,6 +175,8 @@ Bits evaluate(Op op, Type result, Type operand, std::array<Bits, 3> args) {
     });
 }
 
-long double evaluate_widely(Op op, std::array<long double, 3> args) { return arithmetic(op, args[0], args[1], args[2]); }
+long double evaluate_widely(Op op, std::array<long double, 3> args) {
+    return arithmetic(op, args[0], args[1], args[2]);
+}
 
 }  // namespace fw::ir

@@ -58,7 +58,7 @@ struct Inst {
     Values results = {};
     std::vector<Block> blocks = {};
     /// Of its operator or name in the user's text, in bytes from 1, or 0.
-std::uint32_t origin = 0;
+    std::uint32_t origin = 0;
 };
 
 /// An array private to one element or to its team, or a table of constants shared by all.

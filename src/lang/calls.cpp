@@ -52,7 +52,7 @@ Operand Translator::call(const Expr& expr) {
     std::vector<Operand> args;
     for (const Expr& operand : expr.operands) args.push_back(translate(operand));
     b_.origin = expr.token.span.origin();
-if (const auto type = type_named(name)) return operators_.construct(*type, args, expr.span);
+    if (const auto type = type_named(name)) return operators_.construct(*type, args, expr.span);
     if (auto value = call_builtin(source_, operators_, expr, args)) return std::move(*value);
     if (helpers != functions_.end()) {
         require_arity(source_, expr, helpers->second[0]->parameters.size());

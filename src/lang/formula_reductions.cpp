@@ -45,7 +45,7 @@ FormulaTranslator::Number FormulaTranslator::reduce(const Expr& call) {
                                [&](const Expr& expr) { return constant(expr); });
     reduction.kind = reduction_named(name);
     const Number x = translate(call.operands[0]);
-b_.origin = call.token.span.origin();
+    b_.origin = call.token.span.origin();
     // Bools are counted exactly.
     const bool counts = x.type == DType::boolean && reduction.kind == ir::Reduction::Kind::sum;
     Term value = counts ? x.term.to(whole_) : real(x);

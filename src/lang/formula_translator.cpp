@@ -88,7 +88,7 @@ Number FormulaTranslator::chain(const Expr& expr) {
         const Number right = translate(expr.operands[i + 1]);
         const std::string_view symbol = expr.operators[i].text;
         b_.origin = expr.operators[i].span.origin();
-if (const auto holds = compare(symbol, real(left), real(right))) {
+        if (const auto holds = compare(symbol, real(left), real(right))) {
             all_hold = all_hold ? *all_hold & *holds : *holds;
             left = right;
         } else {
@@ -167,15 +167,15 @@ Number FormulaTranslator::call(const Expr& expr) {
     if (const auto type = dtype_named(name)) {
         require_arity(source_, expr, 1);
         const Number x = translate(expr.operands[0]);
-b_.origin = expr.token.span.origin();
-return cast(x, *type);
+        b_.origin = expr.token.span.origin();
+        return cast(x, *type);
     }
     const Builtin* builtin = find_builtin(source_, expr, name, Form::formula);
     if (builtin == nullptr) refuse_function(expr.token);
     std::vector<Term> args;
     for (const Expr& operand : expr.operands) args.push_back(real(translate(operand)));
     b_.origin = expr.token.span.origin();
-return plain((*builtin)(args));
+    return plain((*builtin)(args));
 }
 
 Number FormulaTranslator::position(const Expr& expr) {

@@ -120,7 +120,7 @@ Operand Operators::unary(const Token& symbol, const Operand& x, Span span) const
 Operand Operators::binary(const Token& symbol, const Operand& left, const Operand& right,
                           Span span) const {
     b_.origin = symbol.span.origin();
-const std::array both{left, right};
+    const std::array both{left, right};
     if (symbol.is("^^"))
         return scalar((term(condition(left)) != term(condition(right))).value, span);
     if (is_one_of(symbol.text, "< <= > >= == !=")) return comparison(symbol, both, span);

@@ -69,7 +69,9 @@ Program::Program(Tape tape) : parsed_(std::make_unique<Parsed>(std::move(tape)))
 
 Program::~Program() = default;
 
-const Source& Program::source() const { return parsed_->source; }
+const Source& Program::source() const {
+    return parsed_->source;
+}
 
 bool Program::is_generic() const {
     return parsed_->formula || parsed_->tape;
@@ -108,9 +110,10 @@ ir::Function Program::translate(const Typing& typing, const std::string& entry,
 
 ir::Function Program::translate_library(const std::string& entry) const {
     const IeeeMode mode;
-    ir::Function function = finished(Translator(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true}).run());
-for (ir::Inst& inst : function.insts) inst.origin = 0;
-return function;
+    ir::Function function = finished(
+        Translator(parsed_->source, parsed_->unit, {.entry = entry, .is_library = true}).run());
+    for (ir::Inst& inst : function.insts) inst.origin = 0;
+    return function;
 }
 
 }  // namespace fw::lang

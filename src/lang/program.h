@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "ir/function.h"
-#include "lang/tape.h"
 #include "lang/source.h"
+#include "lang/tape.h"
 
 namespace fw::lang {
 
@@ -23,8 +23,8 @@ public:
     Program& operator=(const Program&) = delete;
 
     /// Empty for a lambda.
-const Source& source() const;
-/// Whether its types come from its arguments.
+    const Source& source() const;
+    /// Whether its types come from its arguments.
     bool is_generic() const;
     bool has_function(std::string_view name) const;
 

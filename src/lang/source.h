@@ -15,8 +15,8 @@ struct Span {
     std::uint32_t begin = 0;
     std::uint32_t end = 0;
 
-/// As ir::Inst has it.
-std::uint32_t origin() const { return begin + 1; }
+    /// As ir::Inst has it.
+    std::uint32_t origin() const { return begin + 1; }
 };
 
 /// A kernel's text, and the errors that point into it. Tokens refer to it, so it never moves.

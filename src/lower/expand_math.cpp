@@ -19,9 +19,9 @@ ir::Term upper_product(ir::Term a, ir::Term b) {
 
 /// A 64-bit integer that a double holds, and that rounds to the same float.
 ir::Term rounded_to_odd(ir::Term x) {
-constexpr double lost = 0x7ff;
-const ir::Term odd = (x | ((x & lost) + lost)) & ~x.number(lost);
-return select(apply(Op::abs, x) >> 53 == 0, x, odd);
+    constexpr double lost = 0x7ff;
+    const ir::Term odd = (x | ((x & lost) + lost)) & ~x.number(lost);
+    return select(apply(Op::abs, x) >> 53 == 0, x, odd);
 }
 
 class MathExpander final : public ir::Rewriter {
@@ -43,9 +43,11 @@ private:
         }
         if (inst.op == Op::mul_high && !target_.has_native(inst))
             return upper_product({&out_, args[0]}, {&out_, args[1]}).value;
-        if (inst.op == Op::convert && inst.type == ir::Type::float32 && target_.rounds_long_integers_twice && is_integer(out_.type_of(args[0])) && size_of(out_.type_of(args[0])) == 8)
-return rounded_to_odd({&out_, args[0]}).to(inst.type).value;
-if (!needs_library(inst)) return Rewriter::replace(inst, args);
+        if (inst.op == Op::convert && inst.type == ir::Type::float32 &&
+            target_.rounds_long_integers_twice && is_integer(out_.type_of(args[0])) &&
+            size_of(out_.type_of(args[0])) == 8)
+            return rounded_to_odd({&out_, args[0]}).to(inst.type).value;
+        if (!needs_library(inst)) return Rewriter::replace(inst, args);
         expanded_any = true;
         const bool is_double = inst.type == ir::Type::float64;
         const math::Hardware hardware{target_.has_fma, is_double ? target_.double_rsqrt_guess_bits

@@ -23,8 +23,8 @@ struct Target {
     /// floor, ceil, trunc and rint of float64 cannot be trusted.
     bool has_rough_double_rounding = false;
     /// It may convert a 64-bit integer to float32 by way of float64, as LLVM does on NEON.
-bool rounds_long_integers_twice = false;
-/// The driver ends loops early, without a word, once an invocation has looped too long.
+    bool rounds_long_integers_twice = false;
+    /// The driver ends loops early, without a word, once an invocation has looped too long.
     bool cuts_loops = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;

@@ -86,8 +86,15 @@ std::string compile_cached(const devices::Compiler& compiler, const std::string&
     const std::string key = compiler.fingerprint() + "\n" + source;
     std::optional<std::string> blob = disk.find(key);
     if (was_cached != nullptr) *was_cached = blob.has_value();
-    if (!blob) disk.store(key, blob.emplace(compiler.compile(source)));
-    return *blob;
+    if (blob) return *blob;
+    std::string made;
+    const auto make = [&] {
+        blob = disk.find(key);
+        made = blob ? *blob : compiler.compile(source);
+        if (!blob) disk.store(key, made);
+    };
+    compiler.needs_turns() ? disk.in_turn(key, make) : make();
+    return made;
 }
 
 Built build(Queue& queue, const devices::Code& code) {

@@ -5,12 +5,17 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <dirent.h>
+#include <sys/file.h>
 #include <algorithm>
+#include <memory>
+#include <thread>
 #include <vector>
 
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/stopwatch.h"
 
 namespace fw::runtime {
 namespace {
@@ -122,6 +127,20 @@ void DiskCache::store(const std::string& key, const std::string& blob) const try
     trim(path.parent_path(), capacity_ / shard_count);
 } catch (const Error&) {
     return;  // The next run compiles again.
+}
+
+void DiskCache::in_turn(const std::string& key, FunctionRef<void()> action) const {
+    const fs::path shard = path_for(key).parent_path();
+    make_private_folder(folder_);
+    if (is_private()) make_private_folder(shard);
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(shard.c_str()), closedir);
+    // The holder may have been stopped.
+    constexpr double patience = 20;
+    const Stopwatch watch;
+    while (folder && flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           watch.seconds() < patience)
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    action();
 }
 
 DiskCache::Usage DiskCache::usage() const {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include "support/function_ref.h"
 
 namespace fw::runtime {
 
@@ -22,6 +23,9 @@ public:
     std::optional<std::string> find(const std::string& key) const;
     /// Makes room by dropping the entries used longest ago.
     void store(const std::string& key, const std::string& blob) const;
+
+    /// Runs `action` once no other process is running one for that key, or has had long enough.
+    void in_turn(const std::string& key, FunctionRef<void()> action) const;
 
     struct Usage {
         std::size_t entries = 0;

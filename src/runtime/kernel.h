@@ -33,7 +33,7 @@ public:
 
     const lang::Source& source() const { return program_.source(); }
 
-/// Blocks if any array is in the host's memory, and then throws any failure itself.
+    /// Blocks if any array is in the host's memory, and then throws any failure itself.
     Event run(const Call& call);
 
 private:

@@ -149,13 +149,16 @@ void describe(Parameters parameters, std::size_t i, const Slots& slots, const Ax
     }
 }
 
-void describe(Parameters parameters, std::size_t i, const Slots& slots, const LaunchShape& shape, int rank, Operand& operand, Binding& binding) {
-const ir::Parameter& parameter = parameters[i];
-if (!parameter.of || parameters[*parameter.of].role != ir::Role::term) return describe(parameters, i, slots, shape.axes, rank, operand, binding);
-const Axes& terms = shape.own[*parameter.of];
-const AxisSet axes = reduced_axes(parameters[*parameter.of], terms);
-if (parameter.role == ir::Role::size) return describe_number(parameter, count_along(terms, axes), operand, binding);
-describe_index(parameter, terms, axes, rank, operand, binding);
+void describe(Parameters parameters, std::size_t i, const Slots& slots, const LaunchShape& shape,
+              int rank, Operand& operand, Binding& binding) {
+    const ir::Parameter& parameter = parameters[i];
+    if (!parameter.of || parameters[*parameter.of].role != ir::Role::term)
+        return describe(parameters, i, slots, shape.axes, rank, operand, binding);
+    const Axes& terms = shape.own[*parameter.of];
+    const AxisSet axes = reduced_axes(parameters[*parameter.of], terms);
+    if (parameter.role == ir::Role::size)
+        return describe_number(parameter, count_along(terms, axes), operand, binding);
+    describe_index(parameter, terms, axes, rank, operand, binding);
 }
 
 void classify(Parameters parameters, Launch& launch, Variant& variant) {

@@ -31,7 +31,8 @@ void describe(Parameters parameters, std::size_t i, const Slots& slots, const Ax
               Operand& operand, Binding& binding);
 
 /// The same, and also the index and the count within a reduction.
-void describe(Parameters parameters, std::size_t i, const Slots& slots, const LaunchShape& shape, int rank, Operand& operand, Binding& binding);
+void describe(Parameters parameters, std::size_t i, const Slots& slots, const LaunchShape& shape,
+              int rank, Operand& operand, Binding& binding);
 
 /// Whether an int32 is too short for the offsets of the array that the operand reaches.
 bool has_long_offsets(const Operand& operand, DType storage);

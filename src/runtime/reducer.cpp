@@ -53,7 +53,7 @@ private:
         if (parameter.role >= Role::term)
             return describe_array(parameter, *made_[i], rank, operand, binding);
         runtime::describe(parameters_, i, slots_, shape_, rank, operand, binding);
-}
+    }
 
     /// What it is computed from, apart from the totals of its own stage.
     void describe_sources(Pass& pass, std::uint32_t computed, const Stage& stage) const {

@@ -14,7 +14,9 @@ def test_its_figures_are_numpys(flopwise, device):
     distance = abs(np.load("y.npy") - truth)
     ulps = distance / 2 ** (np.floor(np.log2(truth)) - 23)
 
-    y = json.loads(flopwise("check", CANCELS, "x.npy", "--json", "--device", device))["outputs"]["y"]
+    y = json.loads(flopwise("check", CANCELS, "x.npy", "--json", "--device", device))["outputs"][
+        "y"
+    ]
     for name, errors in {"ulp": ulps, "relative": distance / truth, "absolute": distance}.items():
         expected = {"avg": errors.mean(), "max": errors.max(), "min": errors.min()}
         assert y[name] == pytest.approx(expected, rel=1e-5)
@@ -40,10 +42,14 @@ def test_a_wrong_infinity_is_the_largest_error(flopwise):
 
 
 def test_it_says_when_it_samples(flopwise):
-    assert "a sample of 1000 from 50000" in flopwise("check", "x", "x=zeros:5e4", "--samples", "1e3")
+    assert "a sample of 1000 from 50000" in flopwise(
+        "check", "x", "x=zeros:5e4", "--samples", "1e3"
+    )
 
 
 def test_reproducible_passes_a_gate_of_zero(flopwise, device):
     options = ("--precision", "reproducible", "--device", device, "--against", "cpu")
-    report = flopwise("check", "tan(x) * 1e-38 + x * 1e-39", "x=uniform:-9:9:999", *options, "--max-ulp", 0)
+    report = flopwise(
+        "check", "tan(x) * 1e-38 + x * 1e-39", "x=uniform:-9:9:999", *options, "--max-ulp", 0
+    )
     assert "999 identical" in report

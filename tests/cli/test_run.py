@@ -109,7 +109,7 @@ def test_only_a_terminal_gets_an_abridged_view(flopwise):
         (["a = 1; b = 2", "-o", "two.npy"], "holds one array"),
         (["1", "-o", "out.txt"], ".npy, .csv or .png"),
         (["1", "--device", "cdua"], "did you mean 'cuda'?"),
-        (["1", "--precision", "best"], "precise and fast"),
+        (["1", "--precision", "best"], "precise, fast and reproducible"),
         (["1", "--nonsense"], "--nonsense"),
         ([], "KERNEL"),
     ],

@@ -222,8 +222,9 @@ TEST(Storage, WideIntegersBecomeFloatsWithOneRounding) {
     EXPECT_EQ(run<float>("float f(ulong x) { return x; }", big), Floats(big.begin(), big.end()));
 
     const Longs mixed{INT64_MIN, -(1LL << 62) - (1LL << 38) - 1, (1LL << 54) + (1LL << 30) + 1, -5};
-EXPECT_EQ(run<float>("float f(long x) { return x; }", mixed), Floats(mixed.begin(), mixed.end()));
-EXPECT_EQ(run<float>("float f(uint x) { return x; }", std::vector<std::uint32_t>{UINT32_MAX}),
+    EXPECT_EQ(run<float>("float f(long x) { return x; }", mixed),
+              Floats(mixed.begin(), mixed.end()));
+    EXPECT_EQ(run<float>("float f(uint x) { return x; }", std::vector<std::uint32_t>{UINT32_MAX}),
               Floats{0x1p32F});
     SKIP_WITHOUT(DType::float64);
     EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));

@@ -92,10 +92,11 @@ TEST(MathEdges, SineOfLargeAngles) {
 }
 
 TEST(MathEdges, SineAndCosineNeverPassOne) {
-Floats near_peak;
-for (int i = -20000; i < 20000; ++i) near_peak.push_back(1.5707964F + static_cast<float>(i) * 0x1p-23F);
-EXPECT_EQ(run<float>("max(sin(x))", near_peak), Floats{1});
-EXPECT_EQ(run<float>("max(cos(x - 1.5707964))", near_peak), Floats{1});
+    Floats near_peak;
+    for (int i = -20000; i < 20000; ++i)
+        near_peak.push_back(1.5707964F + static_cast<float>(i) * 0x1p-23F);
+    EXPECT_EQ(run<float>("max(sin(x))", near_peak), Floats{1});
+    EXPECT_EQ(run<float>("max(cos(x - 1.5707964))", near_peak), Floats{1});
 }
 
 TEST(MathEdges, ConstantExponentsKeepTheSpecialCases) {

@@ -245,6 +245,8 @@ TEST_P(ReproducibleProgram, HasTheReferencesBytes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ReproducibleProgram, seeds_from(1000, 6));
+// Lowering removes the last use of an index from it.
+INSTANTIATE_TEST_SUITE_P(Found, ReproducibleProgram, testing::Values(1201));
 
 }  // namespace
 

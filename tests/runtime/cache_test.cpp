@@ -1,4 +1,6 @@
+#include <atomic>
 #include <fstream>
+#include <thread>
 
 #include "harness/harness.h"
 #include "runtime/disk_cache.h"
@@ -24,6 +26,22 @@ TEST(DiskCache, FindsOnlyWhatWasStored) {
     cache.store("key", std::string("a\0b", 3));
     EXPECT_EQ(cache.find("key"), std::string("a\0b", 3));
     EXPECT_EQ(cache.find("other"), std::nullopt);
+}
+
+TEST(DiskCache, TakesTurns) {
+    const DiskCache cache(fresh_folder());
+    std::atomic<int> inside = 0;
+    std::vector<std::thread> threads(4);
+    for (std::thread& thread : threads) {
+        thread = std::thread([&] {
+            cache.in_turn("key", [&] {
+                EXPECT_EQ(++inside, 1);
+                std::this_thread::sleep_for(std::chrono::milliseconds(10));
+                --inside;
+            });
+        });
+    }
+    for (std::thread& thread : threads) thread.join();
 }
 
 TEST(DiskCache, AnyDamageIsAMiss) {

@@ -152,7 +152,7 @@ private:
 
 lower::Target target_for(Isa isa) {
     return {.has_fma = isa != Isa::sse2,
-.rounds_long_integers_twice = isa == Isa::neon,
+            .rounds_long_integers_twice = isa == Isa::neon,
             .garbles_bit_masks = isa == Isa::avx512,
             .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
             .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,

@@ -35,6 +35,7 @@ public:
         : dialect_(dialect),
           parameters_(function.parameters),
           variant_(variant),
+          is_used_(used_parameters(function)),
           grid_(function, variant),
           together_(grid_.pack > 1 && contains(function, ir::Op::loop)
                         ? in_lockstep(function, variant)
@@ -78,7 +79,10 @@ public:
 
 private:
     const ir::Parameter& parameter(std::size_t i) const { return parameters_[i]; }
-    Access access(std::size_t i) const { return variant_.bindings[i].access; }
+    /// Lowering can remove a parameter's last use, and the grid then does not pass it.
+    Access access(std::size_t i) const {
+        return is_used_[i] ? variant_.bindings[i].access : Access::scalar;
+    }
     bool is_packed(std::size_t i) const {
         return !parameter(i).is_counter() && access(i) >= Access::dense;
     }
@@ -346,6 +350,7 @@ private:
     const ComputeSyntax& syntax_ = dialect_.compute;
     const std::vector<ir::Parameter>& parameters_;
     const Variant& variant_;
+    std::vector<bool> is_used_;
     const Grid grid_;
     /// With it, the body is written once for the whole pack, and `k` is 0.
     const std::optional<ir::Function> together_;

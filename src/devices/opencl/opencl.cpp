@@ -112,6 +112,9 @@ private:
         return compile_source(context(), text);
     }
 
+    /// PoCL reads the binary back from its own cache, where another may be writing it.
+    bool needs_turns() const override { return true; }
+
     Context& context() const {
         require_usable();
         return context_.get(api_, *this, id_);
