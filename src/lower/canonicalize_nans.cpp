@@ -26,7 +26,7 @@ private:
         const Term bits = x.bits_as(word);
         const Term infinity = x.number(INFINITY).bits_as(word);
         const Term quiet = infinity | infinity >> 1;
-        return select(bits << 1 > infinity << 1, quiet, bits).bits_as(x.type()).value;
+        return select((bits << 1) > (infinity << 1), quiet, bits).bits_as(x.type()).value;
     }
 
     void visit(Value value) override {

@@ -21,7 +21,7 @@ ir::Term upper_product(ir::Term a, ir::Term b) {
 ir::Term rounded_to_odd(ir::Term x) {
     constexpr double lost = 0x7ff;
     const ir::Term odd = (x | ((x & lost) + lost)) & ~x.number(lost);
-    return select(apply(Op::abs, x) >> 53 == 0, x, odd);
+    return select((apply(Op::abs, x) >> 53) == 0, x, odd);
 }
 
 class MathExpander final : public ir::Rewriter {

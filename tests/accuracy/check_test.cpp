@@ -110,11 +110,11 @@ TEST(Check, HasMoreThanDoubleForDoubles) {
 TEST(Check, FollowsReductionsRowsAndBroadcasts) {
     const Floats values = run<float>("float f() { return random_normal(1, 0); }", Over{{60000}});
     const Array x = Array::view(values.data(), {3, 20000});
+    const char* softmax =
+        "_e = exp(x - max(x, axis=-1, keepdims=True)); p = _e / sum(_e, axis=-1, keepdims=True)";
     for (const char* text :
          {"sum(x * x)", "std(x, axis=1)", "mean(abs(x), axis=0)", "argmax(x, axis=1)", "min(x)",
-          "sum(x > 0)", "uint8(x > 1)", "float16(x)",
-          "_e = exp(x - max(x, axis=-1, keepdims=True)); p = _e / sum(_e, axis=-1, "
-          "keepdims=True)"}) {
+          "sum(x > 0)", "uint8(x > 1)", "float16(x)", softmax}) {
         const OutputAccuracy output = checked(text, {x});
         EXPECT_GT(output.checked, 0);
         EXPECT_LT(output.ulp.max, 8) << text;

@@ -168,7 +168,7 @@ Floats noisy(std::size_t count) {
 TEST(Reproducible, RandomNumbersAndReductions) {
     EXPECT_TRUE(agrees_with_reference("float f(int seed) { return random_normal(seed, 1); }",
                                       {7, Over{{4000}}}));
-    const Floats values = noisy(70 * 2100);
+    const Floats values = noisy(70UL * 2100);
     const Array x = Array::view(values.data(), {70, 2100});
     for (const char* text :
          {"sum(x)", "sum(x * 1e-38, axis=0)", "std(x, axis=1)", "max(x * 0)",
@@ -178,7 +178,7 @@ TEST(Reproducible, RandomNumbersAndReductions) {
 }
 
 TEST(Reproducible, ASumDependsOnNeitherLayoutNorLimits) {
-    const Floats values = noisy(90 * 300);
+    const Floats values = noisy(90UL * 300);
     const Array turned = Array::view(values.data(), {300, 90}).transposed();
     const Kernel sum = compile("sum(x)", Precision::reproducible);
     const Array expected = sum.evaluate(device().upload(turned))[0];

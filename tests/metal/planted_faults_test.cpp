@@ -43,7 +43,7 @@ TEST(PlantedFault, InGeneratedSourceFailsTheLint) {
     const std::string sound = generated(
         "float f(const float a[], inout int bins[], int i) { "
         "atomicAdd(bins[i], 1); return a[i] + sin(a[0]); }");
-    NativeKernel(device(), sound, codegen::source::entry_name);
+    EXPECT_NO_THROW(NativeKernel(device(), sound, codegen::source::entry_name));
     for (const auto& [old, with] :
          {std::pair{"device const float* whole_", "const float* whole_"},
           {"device const float* buffer", "const float* buffer"},

@@ -122,7 +122,7 @@ struct String : Object {
 /// It takes over the references to its items.
 struct List : Object {
     explicit List(std::vector<Object*> owned) : Object("NSArray"), items(std::move(owned)) {}
-    ~List() override {
+    ~List() override {  // NOLINT(bugprone-exception-escape): a wrong count ends the test
         for (Object* item : items) release(item);
     }
     std::vector<Object*> items;
