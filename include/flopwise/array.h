@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,10 +39,18 @@ public:
     /// A new array, in C order, whose elements have no value yet.
     Array empty(const Shape& shape, DType dtype) const;
 
+    /// The same in the host's memory, of a kind that this device reaches without the host's help:
+    /// unified memory, or else pinned. It is a host array in every other way. See Array::span.
+    Array shared(const Shape& shape, DType dtype) const;
+
     /// A copy on this device, in C order.
     Array upload(const Array& array) const;
     template <HostRange R>
     Array upload(const R& range) const;
+
+    /// The most of a GPU's memory that flopwise's arrays may take at once. Host arrays then stream
+    /// through what is left, and an array that does not fit is refused. SIZE_MAX lifts the limit.
+    void set_memory_limit(std::size_t bytes) const;
 
     bool operator==(const Device&) const = default;
 
@@ -71,6 +80,18 @@ public:
     std::int64_t size() const;
     Device device() const;
 
+    /// The elements of a host array in C order, to read and write where they are. T must be its
+    /// type,
+    /// and const if the array is. Throws if they are the outcome of a failed launch.
+    template <Element T>
+    std::span<T> span() const& {
+        return {static_cast<T*>(elements(dtype_of<T>(), !std::is_const_v<T>)),
+                static_cast<std::size_t>(size())};
+    }
+    /// The elements might not outlast a temporary.
+    template <Element T>
+    std::span<T> span() const&& = delete;
+
     /// A view with the axes in reverse order.
     Array transposed() const;
     /// A view with two axes exchanged, such as -1 and -2 for each matrix of a batch.
@@ -92,9 +113,9 @@ public:
             download(view(bytes.data(), DType::boolean, shape()));
             return {bytes.begin(), bytes.end()};
         } else {
-            std::vector<T> elements(static_cast<std::size_t>(size()));
-            download(view(elements.data(), shape()));
-            return elements;
+            std::vector<T> copy(static_cast<std::size_t>(size()));
+            download(view(copy.data(), shape()));
+            return copy;
         }
     }
 
@@ -105,6 +126,7 @@ public:
 private:
     friend struct Internals;
     explicit Array(std::shared_ptr<const runtime::Array> array) : array_(std::move(array)) {}
+    void* elements(DType type, bool to_write) const;
 
     std::shared_ptr<const runtime::Array> array_;
 };

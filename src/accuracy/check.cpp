@@ -31,7 +31,7 @@ Scalar element_of(const Array& contiguous, std::int64_t place) {
 }
 
 struct Outcome {
-    runtime::Explanation explanation;
+    runtime::Explanation explanation{.is_detailed = false};
     /// On the host, in C order.
     std::vector<Array> results;
 };

@@ -1,8 +1,11 @@
 #include <flopwise/array.h>
 
 #include "api/internals.h"
+#include "devices/host/host_device.h"
 #include "runtime/registry.h"
+#include "runtime/streaming/shared_arrays.h"
 #include "runtime/transfer.h"
+#include "support/fail.h"
 
 namespace fw {
 
@@ -28,6 +31,16 @@ std::string Device::name() const {
 
 Array Device::empty(const Shape& shape, DType dtype) const {
     return Internals::wrap(runtime::Array::allocate(*queue_, dtype, runtime::Axes(shape)));
+}
+
+Array Device::shared(const Shape& shape, DType dtype) const {
+    return Internals::wrap(runtime::allocate_shared(*queue_, dtype, runtime::Axes(shape)));
+}
+
+void Device::set_memory_limit(std::size_t bytes) const {
+    if (queue_->is_host)
+        fail(ErrorKind::argument, "a memory limit is for a GPU, not for '{}'", queue_->id);
+    queue_->allocator.set_limit(bytes);
 }
 
 Array Device::upload(const Array& array) const {
@@ -59,6 +72,20 @@ std::int64_t Array::size() const {
 
 Device Array::device() const {
     return Internals::wrap(array_->storage ? array_->storage->queue : runtime::cpu_queue());
+}
+
+void* Array::elements(DType type, bool to_write) const {
+    if (!array_->is_on_host())
+        fail(ErrorKind::argument, "the array is on {}; download it, or make it with Device::shared",
+             device().id());
+    if (type != dtype())
+        fail(ErrorKind::argument, "the array holds {}, not {}", name_of(dtype()), name_of(type));
+    if (!array_->is_contiguous())
+        fail(ErrorKind::argument, "only an array in C order has a span; download this one");
+    if (to_write && !array_->is_writable)
+        fail(ErrorKind::argument, "the array is const, so its span must be too");
+    runtime::require_sound(*array_);
+    return devices::host_pointer(array_->origin);
 }
 
 Array Array::transposed() const {

@@ -47,6 +47,7 @@ std::string describe(const linalg::Report& report, const Array& product, double 
     std::string text = fmt::format("device:  {} ({})\noutput:  {}, {}\n", report.queue->id,
                                    report.queue->device.name(), name_of(product.type),
                                    shape_text(product.shape.all()));
+    if (report.choice) text += report.choice->text();
     if (!report.variant.empty()) text += fmt::format("variant: {}\n", report.variant);
     if (!report.declined.empty())
         text +=

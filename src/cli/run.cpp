@@ -66,6 +66,9 @@ std::string describe(const runtime::Explanation::Step& launch) {
 
 std::string describe(const runtime::Explanation& run) {
     std::string text = fmt::format("device:  {} ({})\n", run.queue->id, run.queue->device.name());
+    if (run.choice) text += run.choice->text();
+    if (run.chunks > 0)
+        text += fmt::format("chunks:  {}, of which the first is timed below\n", run.chunks);
     if (!has_reductions(*run.function))
         text += fmt::format("shape:   {}\n", shape_text(run.shape.all()));
     for (std::size_t i = 0; i < run.launches.size(); ++i) {
@@ -85,7 +88,7 @@ void run(const RunRequest& request) {
     Inputs inputs(kernel, request.inputs);
 
     std::vector<Array> results;
-    runtime::Explanation explanation;
+    runtime::Explanation explanation{.is_detailed = request.explain};
     runtime::Call call = inputs.call();
     call.results = &results;
     call.explanation = &explanation;

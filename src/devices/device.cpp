@@ -4,6 +4,29 @@
 #include "support/text.h"
 
 namespace fw::devices {
+namespace {
+
+class BlockingCourier final : public Courier {
+public:
+    explicit BlockingCourier(Device& device) : device_(device) {}
+
+    void send(const Copy& copy) override { device_.write(copy.memory, copy.address, copy.host); }
+    void fetch(const Copy& copy) override { wanted_.push_back(copy); }
+    void wait() override {
+        for (const Copy& copy : std::exchange(wanted_, {}))
+            device_.read(copy.memory, copy.address, copy.host);
+    }
+
+private:
+    Device& device_;
+    std::vector<Copy> wanted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Courier> Device::make_courier() {
+    return std::make_unique<BlockingCourier>(*this);
+}
 
 void Device::require_usable() const {
     if (is_host() || generation_ == fork_generation()) return;

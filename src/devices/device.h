@@ -37,6 +37,10 @@ struct Features {
     bool flushes_subnormals = false;
     /// A GPU's API, emulated on the CPU.
     bool is_software = false;
+    /// Whether the host reaches all its arrays directly, at Memory::on_host.
+    bool has_unified_memory = false;
+    /// Whether its couriers need host memory from `allocate_pinned`.
+    bool pins_memory = false;
     /// Whether it multiplies matrices of float64 about as fast as those of float32.
     bool has_quick_float64 = false;
     /// Whether its vendor's products are likelier than ours to be the fastest.
@@ -58,6 +62,13 @@ struct Limits {
     /// end it. 0 if there is none.
     double most_work = 0;
     std::size_t most_array_bytes = SIZE_MAX;
+    /// All that it has, or a guess.
+    std::size_t memory_bytes = std::size_t{2} << 30;
+    /// Of freed memory that is kept for the next arrays, if that is under a sixteenth of the whole.
+    std::size_t most_spare_bytes = std::size_t{1} << 30;
+    /// Of a chunk of host arrays, in and out together. Larger ones leave the host's caches, and
+    /// smaller ones spend their time on handing over.
+    std::size_t chunk_bytes = 16 << 20;
     SweepLimits sweeps = {};
     /// The threads in a group, which have memory in common. 1 if there are no such groups.
     int largest_group = 1;
@@ -71,7 +82,8 @@ constexpr double most_work_if_integrated = 1e11;
 /// A device's allocation. It may be destroyed while work that uses it is queued.
 class Memory {
 public:
-    Memory(std::int64_t first_address, std::size_t bytes) : address(first_address), size(bytes) {}
+    Memory(std::int64_t first_address, std::size_t bytes, std::byte* mapped = nullptr)
+        : address(first_address), size(bytes), on_host(mapped) {}
     virtual ~Memory() = default;
     Memory(const Memory&) = delete;
     Memory& operator=(const Memory&) = delete;
@@ -79,6 +91,8 @@ public:
     /// Of the first byte, in the terms that the device's launches and copies use.
     const std::int64_t address;
     const std::size_t size;
+    /// The first byte as the host sees it, if a GPU's memory is unified or pinned.
+    std::byte* const on_host;
 };
 
 /// A point in a device's queue.
@@ -92,6 +106,28 @@ public:
     virtual void wait() = 0;
     /// The same, for a thread that would sooner leave its core free than wake at once.
     virtual void sleep() { wait(); }
+};
+
+/// A stretch of a device's memory, and as many bytes of the host's.
+struct Copy {
+    const Memory& memory;
+    std::int64_t address;
+    /// What `host` lies in. Null unless the device pins memory.
+    const Memory* pinned;
+    std::span<std::byte> host;
+};
+
+/// Makes copies without holding up the host, and if the device can, beside its queue.
+class Courier {
+public:
+    virtual ~Courier() = default;
+
+    /// Later launches see the bytes. Nothing that is queued may still use that stretch.
+    virtual void send(const Copy& copy) = 0;
+    /// Starts once all that is queued has ended.
+    virtual void fetch(const Copy& copy) = 0;
+    /// For all the copies that it has been given.
+    virtual void wait() = 0;
 };
 
 /// One variant of a kernel, ready to run.
@@ -166,6 +202,10 @@ public:
     /// The host's own bytes, for kernels to use where they are, or null if the device cannot.
     /// Destroying it waits for the queue.
     virtual std::unique_ptr<Memory> share(std::span<std::byte> /*host*/) { return nullptr; }
+    /// Host memory for couriers, on a device that pins it.
+    virtual std::unique_ptr<Memory> allocate_pinned(std::size_t /*bytes*/) { return nullptr; }
+    /// By default, one that calls `write` and `read`.
+    virtual std::unique_ptr<Courier> make_courier();
     /// These two block.
     virtual void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) = 0;
     virtual void read(const Memory& from, std::int64_t address, std::span<std::byte> to) = 0;

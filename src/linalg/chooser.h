@@ -1,6 +1,7 @@
 #pragma once
 
 #include "linalg/job.h"
+#include "runtime/placement/choice.h"
 
 namespace fw::linalg {
 
@@ -12,6 +13,7 @@ struct Report {
     std::vector<std::string> rivals = {};
     /// The way that was chosen first, if it declined.
     std::string declined = {};
+    std::optional<runtime::Choice> choice = std::nullopt;
 };
 
 /// Runs the job in the fastest way known for its device and its class of shapes.

@@ -1,9 +1,11 @@
 #include "linalg/matmul.h"
 #include "linalg/elementwise.h"
 #include "linalg/shapes.h"
+#include "linalg/ways.h"
 #include "runtime/overlap.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 #include "runtime/registry.h"
+#include "runtime/streaming/shared_arrays.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -76,12 +78,57 @@ Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
 /// Borrowed memory cannot remember a failure until it is read.
 Event run(Queue& queue, const Array& a, const Array& b, const Array& c,
           const MatmulOptions& options, Report* report) {
-    if (report != nullptr) *report = {&queue};
+    if (report != nullptr) *report = {.queue = &queue, .choice = report->choice};
     Event event = multiply(queue, a, b, c, options, report);
     const auto is_resident = [&](const Array* array) {
         return array->storage && array->is_on_host() == queue.is_host;
     };
     if (!std::ranges::all_of(std::array{&a, &b, &c}, is_resident)) wait(event);
+    return event;
+}
+
+Queue* place_product(std::span<const Array* const> arrays, const MatmulOptions& options) {
+    Queue* placed = place(runtime::find_device(options.device), arrays);
+    if (placed != nullptr || (options.method != Method::split && !is_pinned(options)))
+        return placed;
+    // Only a GPU has `split`, and a variant's name means something on only one kind of device.
+    Queue* gpu =
+        options.method == Method::split ? runtime::Advisor::current().load()->gpu() : nullptr;
+    return gpu != nullptr ? gpu : &runtime::cpu_queue();
+}
+
+Event run_placed(Queue* placed, const Array& a, const Array& b, const Array& c,
+                 const MatmulOptions& options, Report* report) {
+    const std::array all{&a, &b, &c};
+    if (placed != nullptr && (placed->is_host || !std::ranges::all_of(all, &Array::is_on_host)))
+        return run(*placed, a, b, c, options, report);
+
+    // A vendor's library takes longer to load than a kernel does to compile.
+    constexpr double first_call_seconds = 0.5;
+    std::shared_ptr<runtime::History> history;
+    Event event;
+    const auto find_history = [&]() -> runtime::History& {
+        history = runtime::History::of(
+            fmt::format("matmul {} {} {}", name_of(arithmetic_for(all)), name_of(options.precision),
+                        static_cast<int>(options.method)),
+            first_call_seconds);
+        return *history;
+    };
+    const auto run_on = [&](Queue& queue) { event = run(queue, a, b, c, options, report); };
+    const auto keeps_inputs = [&] {
+        return options.beta == 0 && !may_overlap(a, c) && !may_overlap(b, c);
+    };
+    const runtime::HostCall call{
+        {static_cast<double>(c.count()) * static_cast<double>(a.shape[a.rank() - 1]),
+         static_cast<double>(a.bytes() + b.bytes() + c.bytes())},
+        find_history,
+        run_on,
+        keeps_inputs};
+    if (placed != nullptr) {
+        run_timed(call, *placed);
+    } else {
+        run_where_fastest(call, report != nullptr ? &report->choice : nullptr);
+    }
     return event;
 }
 
@@ -97,8 +144,7 @@ DType arithmetic_for(std::span<const Array* const> arrays) {
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
              Report* report) {
     require_fit_output(a, b, c);
-    return run(place(runtime::find_device(options.device), std::array{&a, &b, &c}), a, b, c,
-               options, report);
+    return run_placed(place_product(std::array{&a, &b, &c}, options), a, b, c, options, report);
 }
 
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Report* report) {
@@ -106,10 +152,10 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Repor
         fail(ErrorKind::argument,
              "beta multiplies what the output holds, so it needs an output to be given");
     const std::array factors{&a, &b};
-    Queue& queue = place(runtime::find_device(options.device), factors);
-    Array c = Array::allocate(home_for_results(queue, factors), arithmetic_for(factors),
+    Queue* placed = place_product(factors, options);
+    Array c = Array::allocate(home_for_results(placed, factors), arithmetic_for(factors),
                               product_shape(a, b));
-    run(queue, a, b, c, options, report);
+    run_placed(placed, a, b, c, options, report);
     return c;
 }
 

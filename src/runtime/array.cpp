@@ -61,10 +61,14 @@ Array Array::allocate(Queue& queue, DType type, const Axes& shape) {
              "device",
              queue.id, queue.device.limits.most_array_bytes, bytes);
     }
-    return over(queue, queue.device.allocate(bytes), type, shape);
+    // The C library pools these better.
+    if (queue.is_host && bytes < 256 << 10)
+        return over(queue, queue.device.allocate(bytes), type, shape);
+    queue.device.require_usable();
+    return over(queue, queue.allocator.allocate(bytes), type, shape);
 }
 
-Array Array::over(Queue& queue, std::unique_ptr<devices::Memory> memory, DType type,
+Array Array::over(Queue& queue, std::shared_ptr<devices::Memory> memory, DType type,
                   const Axes& shape) {
     const std::int64_t origin = memory->address;
     return {std::make_shared<Storage>(Storage{queue, std::move(memory)}),

@@ -68,7 +68,7 @@ private:
 
 struct Storage {
     Queue& queue;
-    std::unique_ptr<devices::Memory> memory;
+    std::shared_ptr<devices::Memory> memory;
     /// Shared with launches in flight, which may outlast the memory.
     std::shared_ptr<Taint> taint = std::make_shared<Taint>();
 };
@@ -88,7 +88,7 @@ struct Array {
     /// Uninitialised, in C order.
     static Array allocate(Queue& queue, DType type, const Axes& shape);
     /// The same, in memory that is large enough.
-    static Array over(Queue& queue, std::unique_ptr<devices::Memory> memory, DType type,
+    static Array over(Queue& queue, std::shared_ptr<devices::Memory> memory, DType type,
                       const Axes& shape);
     /// Strides are in elements, or empty for C order.
     static Array borrow(const void* data, DType type, std::span<const std::int64_t> shape,
@@ -98,6 +98,10 @@ struct Array {
     std::int64_t count() const { return count_elements(shape.all()); }
     bool is_on_host() const;
     bool is_contiguous() const;
+    /// Of its elements, without any gaps.
+    std::size_t bytes() const { return count() * size_of(type); }
+    /// Whether it has every byte of its allocation, if it has one.
+    bool fills_storage() const { return storage && bytes() == memory()->size; }
     const devices::Memory* memory() const { return storage ? storage->memory.get() : nullptr; }
 
     Extent extent() const;

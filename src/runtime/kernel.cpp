@@ -1,13 +1,10 @@
 #include "runtime/kernel.h"
 
-#include <map>
-
-#include "runtime/launch_plan.h"
+#include "runtime/map.h"
 #include "runtime/operands.h"
-#include "runtime/overlap.h"
-#include "runtime/placement.h"
+#include "runtime/placement/placement.h"
 #include "runtime/registry.h"
-#include "runtime/transfer.h"
+#include "runtime/staging.h"
 #include "support/fail.h"
 
 namespace fw::runtime {
@@ -18,9 +15,6 @@ struct Workspace {
     Slots slots;
     lang::Typing typing;
     std::vector<lang::Given> given;
-    std::vector<Operand> operands;
-    Variant variant;
-    std::vector<Use> uses;
     std::vector<const Array*> arrays;
 };
 
@@ -45,7 +39,7 @@ DType initial_real_type(const Options& options, bool is_generic) {
     return *options.dtype;
 }
 
-std::vector<Array> allocate_outputs(Queue& home, const ir::Function& function,
+std::vector<Array> allocate_outputs(const Call& call, Queue& home, const ir::Function& function,
                                     const LaunchShape& shape, Slots& slots,
                                     std::vector<Argument>& outputs) {
     outputs.reserve(slots.size());
@@ -56,7 +50,9 @@ std::vector<Array> allocate_outputs(Queue& home, const ir::Function& function,
             Axes axes = shape.of(i);
             if (parameter.has_row) axes.push_back(parameter.width);
             slots[i] = &outputs.emplace_back(
-                Argument{.array = Array::allocate(home, parameter.type, axes)});
+                Argument{.array = call.allocate && home.is_host
+                                      ? call.allocate(parameter.type, axes)
+                                      : Array::allocate(home, parameter.type, axes)});
         }
         const Array& array = slots[i]->array;
         const bool flattens =
@@ -67,31 +63,12 @@ std::vector<Array> allocate_outputs(Queue& home, const ir::Function& function,
     return results;
 }
 
-/// Has the device use host arrays where they are, if it can, and returns those arrays. An input
-/// that the kernel may overwrite is left to be copied.
-std::vector<Array> share_arrays(Queue& queue, Parameters parameters, const Slots& slots) {
-    std::vector<Array> lent;
-    for (const bool for_outputs : {false, true}) {
-        for (std::size_t i = 0; i < slots.size(); ++i) {
-            Array& array = slots[i]->array;
-            if (parameters[i].is_output() != for_outputs || slots[i]->number ||
-                !array.is_on_host() || !queue.device.features.supports(array.type))
-                continue;
-            bool is_overwritten = false;
-            for (std::size_t out = 0; out < slots.size() && !for_outputs; ++out)
-                is_overwritten |=
-                    parameters[out].is_output() && may_overlap(array, slots[out]->array);
-            if (auto view = is_overwritten ? std::nullopt : share(queue, array))
-                lent.push_back(std::exchange(array, *std::move(view)));
-        }
-    }
-    return lent;
-}
-
 }  // namespace
 
-Kernel::Typed::Typed(lang::Typing types, ir::Function function)
-    : typing(std::move(types)), routine(std::move(function)) {
+Kernel::Typed::Typed(lang::Typing types, ir::Function function, Precision precision)
+    : typing(std::move(types)),
+      routine(std::move(function)),
+      appetite(routine.function, precision) {
     if (has_reductions(routine.function)) reducer.emplace(routine.function);
 }
 
@@ -111,7 +88,8 @@ Kernel::Typed& Kernel::typed(const lang::Typing& typing) {
     return typed_.find_or_add(
         [&](const Typed& candidate) { return candidate.typing == typing; },
         [&] {
-            return Typed(typing, program_.translate(typing, options_.entry, options_.precision));
+            return Typed(typing, program_.translate(typing, options_.entry, options_.precision),
+                         options_.precision);
         });
 }
 
@@ -132,12 +110,103 @@ Kernel::Typed& Kernel::typed_for(const Slots& slots, const Queue& queue) {
     return typed(workspace.typing);
 }
 
+class Kernel::Run {
+public:
+    Run(const Options& options, Typed& kernel, const Call& call, const Slots& slots,
+        const LaunchShape& shape)
+        : options_(options),
+          kernel_(kernel),
+          call_(call),
+          slots_(slots),
+          shape_(shape),
+          details_(call.explanation != nullptr && call.explanation->is_detailed ? call.explanation
+                                                                                : nullptr) {}
+
+    /// On a device that holds every array, or on the host with arrays that are all the host's.
+    Event where_they_are(Queue& queue, std::span<const Array* const> arrays) {
+        Event event = launch(queue, slots_);
+        // Borrowed memory cannot remember a failure until it is read.
+        if (std::ranges::any_of(arrays, [](const Array* array) { return !array->storage; }))
+            wait(event);
+        return event;
+    }
+
+    Event on_gpu(Queue& queue, std::span<const Array* const> arrays) {
+        if (std::ranges::none_of(arrays, &Array::is_on_host)) return where_they_are(queue, arrays);
+        if (std::ranges::all_of(arrays, &Array::is_on_host)) {
+            with_host_call(arrays, [&](const HostCall& call) { run_timed(call, queue); });
+        } else {
+            staged(queue);
+        }
+        return nullptr;
+    }
+
+    /// For `auto`: on the GPU that the arrays are on, unless it lacks something that the CPU has.
+    Event on_gpu_if_able(Queue& queue, std::span<const Array* const> arrays) try {
+        return on_gpu(queue, arrays);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::device || has_launched_) throw;
+        run_on_host_copies(parameters(), slots_,
+                           [&](const Slots& copies) { return launch(cpu_queue(), copies); });
+        return nullptr;
+    }
+
+    Event where_fastest(std::span<const Array* const> arrays) {
+        with_host_call(arrays, [&](const HostCall& call) {
+            run_where_fastest(call, details_ != nullptr ? &details_->choice : nullptr);
+        });
+        return host_event_;
+    }
+
+private:
+    Parameters parameters() const { return kernel_.routine.function.parameters; }
+
+    Event launch(Queue& queue, const Slots& slots) {
+        if (call_.explanation != nullptr) call_.explanation->queue = &queue;
+        const Venue venue{queue,          options_.variant,
+                          details_,       options_.precision == Precision::reproducible,
+                          call_.progress, &has_launched_};
+        if (!kernel_.reducer) return run_map(venue, kernel_.routine, slots, shape_.axes);
+        copy_overlapped_inputs(parameters(), slots, false);
+        return kernel_.reducer->run(venue, slots, shape_);
+    }
+
+    void staged(Queue& queue) {
+        run_staged(queue, parameters(), slots_, !kernel_.reducer,
+                   [&](const Slots& slots) { return launch(queue, slots); });
+    }
+
+    void with_host_call(std::span<const Array* const> arrays,
+                        FunctionRef<void(const HostCall&)> use) {
+        use({kernel_.appetite.demand_of(slots_, shape_),
+             [&]() -> History& { return kernel_.appetite.history(); },
+             [&](Queue& queue) {
+                 if (queue.is_host) {
+                     host_event_ = where_they_are(queue, arrays);
+                 } else {
+                     staged(queue);
+                 }
+             },
+             [&] { return !has_launched_; }});
+    }
+
+    const Options& options_;
+    Typed& kernel_;
+    const Call& call_;
+    const Slots& slots_;
+    const LaunchShape& shape_;
+    Explanation* details_;
+    bool has_launched_ = false;
+    Event host_event_;
+};
+
 Event Kernel::run(const Call& call) {
     auto& workspace = per_thread<Workspace>();
     Slots& slots = workspace.slots;
     match_arguments(function().parameters, call.arguments, call.results == nullptr, slots);
     std::span arrays = arrays_in(slots, workspace.arrays);
-    Queue& queue = call.queue != nullptr ? *call.queue : place(named_, arrays);
+    Queue* const placed = call.queue != nullptr ? call.queue : place(named_, arrays);
+    Queue& queue = placed != nullptr ? *placed : cpu_queue();
     Typed& kernel = typed_for(slots, queue);
     const ir::Function& typed_function = kernel.routine.function;
     const Parameters parameters = typed_function.parameters;
@@ -146,103 +215,22 @@ Event Kernel::run(const Call& call) {
 
     std::vector<Argument> outputs;
     if (call.results != nullptr) {
-        *call.results = allocate_outputs(home_for_results(queue, arrays), typed_function, shape,
-                                         slots, outputs);
+        *call.results = allocate_outputs(call, home_for_results(placed, arrays), typed_function,
+                                         shape, slots, outputs);
         arrays = arrays_in(slots, workspace.arrays);
     }
     require_separate_outputs(parameters, slots);
-    if (call.explanation != nullptr) *call.explanation = {&queue, shape.axes, &typed_function};
+    if (call.explanation != nullptr)
+        *call.explanation = {call.explanation->is_detailed, &queue, shape.axes, &typed_function};
     if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
-    const Venue venue{queue, options_.variant, call.explanation,
-                      options_.precision == Precision::reproducible};
-    if (!queue.is_host && std::ranges::any_of(arrays, &Array::is_on_host))
-        return launch_staged(venue, kernel, slots, shape);
-    const bool is_borrowing =
-        std::ranges::any_of(arrays, [](const Array* array) { return !array->storage; });
-    Event event = launch(venue, kernel, slots, shape);
-    // Borrowed memory cannot remember a failure until it is read.
-    if (is_borrowing) wait(event);
-    return event;
-}
-
-Event Kernel::launch_staged(const Venue& venue, Typed& kernel, const Slots& slots,
-                            const LaunchShape& shape) {
-    Queue& queue = venue.queue;
-    const Parameters parameters = kernel.routine.function.parameters;
-    struct Download {
-        Array staged;
-        Array host;
-        Array original;
-    };
-    std::vector<Download> downloads;
-    const std::vector<Array> lent = share_arrays(queue, parameters, slots);
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        Array& array = slots[i]->array;
-        if (slots[i]->number || !array.is_on_host()) continue;
-        // The host does the conversion on load or store, if the device lacks only the array's type.
-        const DType held =
-            parameters[i].type == DType::boolean ? DType::int32 : ir::promoted(parameters[i].type);
-        const auto& features = queue.device.features;
-        Array host = array;
-        if (!features.supports(array.type) && features.supports(held)) {
-            host = Array::allocate(cpu_queue(), held, array.shape);
-            if (parameters[i].is_input()) convert(array, parameters[i].type, host);
-        }
-        Array staged = stage(queue, host, parameters[i].is_input());
-        if (parameters[i].is_output()) downloads.push_back({staged, host, array});
-        array = std::move(staged);
-    }
-    wait(launch(venue, kernel, slots, shape));
-    for (const auto& [staged, host, original] : downloads) {
-        download(staged, host);
-        if (host.type != original.type) convert(host, host.type, original);
-    }
-    return nullptr;
-}
-
-void Kernel::convert(const Array& from, DType through, const Array& to) {
-    if (from.count() == 0) return;
-    Kernel& identity = [&]() -> Kernel& {
-        const SetupLock lock;
-        const std::string text = fmt::format("{0} same({0} x) {{ return x; }}", name_of(through));
-        return immortal<std::map<DType, Kernel>>()
-            .try_emplace(through, text, Options{.device = "cpu"})
-            .first->second;
-    }();
-    std::array arguments{Argument{.array = from}, Argument{.array = to}};
-    wait(launch({cpu_queue(), identity.options_.variant}, *identity.plain_,
-                {arguments.data(), &arguments[1]}, {from.shape}));
-}
-
-Event Kernel::launch(const Venue& venue, Typed& kernel, const Slots& slots,
-                     const LaunchShape& shape) {
-    const Parameters parameters = kernel.routine.function.parameters;
-    const bool in_place = copy_overlapped_inputs(parameters, slots, !kernel.reducer);
-    if (kernel.reducer) return kernel.reducer->run(venue, slots, shape);
-
-    auto& workspace = per_thread<Workspace>();
-    Variant& variant = workspace.variant;
-    variant.in_place = in_place;
-    variant.bindings.assign(parameters.size(), {});
-    workspace.operands.assign(parameters.size(), {});
-    workspace.uses.clear();
-    // The first output that moves with the elements sets their order, or else the first operand
-    // that does.
-    std::optional<std::size_t> leader;
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-        const ir::Parameter& parameter = parameters[i];
-        describe(parameters, i, slots, shape.axes, shape.axes.size(), workspace.operands[i],
-                 variant.bindings[i]);
-        if (i < slots.size() && !slots[i]->number)
-            note_use(workspace.uses, slots[i]->array, parameter.is_input(), parameter.is_output());
-        const bool leads = !leader || (parameter.is_output() && !parameters[*leader].is_output());
-        if (variant.bindings[i].access == Access::strided && leads) leader = i;
-    }
-    Launch launch{.rank = shape.axes.size(), .operands = workspace.operands};
-    std::ranges::copy(shape.axes.all(), launch.shape.begin());
-    simplify_axes(launch, leader.value_or(0), venue.queue.device.limits.shortest_row);
-    return kernel.routine.submit(venue, launch, variant, workspace.uses);
+    Run run(options_, kernel, call, slots, shape);
+    // A variant's name means something on only one kind of device.
+    const bool is_free = call.queue == nullptr && named_ == nullptr &&
+                         (options_.variant == "auto" || options_.variant == "tune");
+    if (placed == nullptr && is_free) return run.where_fastest(arrays);
+    if (queue.is_host) return run.where_they_are(queue, arrays);
+    return is_free ? run.on_gpu_if_able(queue, arrays) : run.on_gpu(queue, arrays);
 }
 
 }  // namespace fw::runtime

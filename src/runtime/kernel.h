@@ -4,6 +4,7 @@
 
 #include "lang/program.h"
 #include "runtime/arguments.h"
+#include "runtime/placement/demand.h"
 #include "runtime/reducer.h"
 #include "runtime/tuner.h"
 #include "support/append_list.h"
@@ -19,6 +20,9 @@ struct Call {
     Explanation* explanation = nullptr;
     /// Where it runs, whatever the options and the arrays say.
     Queue* queue = nullptr;
+    const Progress* progress = nullptr;
+    /// Makes each new output that is the host's, in C order, in place of the usual allocator.
+    std::function<Array(DType, const Axes&)> allocate = nullptr;
 };
 
 /// A kernel's text, and every variant compiled from it so far. Any thread may call it.
@@ -38,24 +42,21 @@ public:
 
 private:
     struct Typed {
-        Typed(lang::Typing types, ir::Function function);
+        Typed(lang::Typing types, ir::Function function, Precision precision);
 
         lang::Typing typing;
         Routine routine;
         /// If there are reductions, it runs the function in the routine's place.
         std::optional<Reducer> reducer;
+        Appetite appetite;
     };
 
     Typed& typed(const lang::Typing& typing);
     Typed& plainly_typed();
     Typed& typed_for(const Slots& slots, const Queue& queue);
 
-    static Event launch(const Venue& venue, Typed& kernel, const Slots& slots,
-                        const LaunchShape& shape);
-    static Event launch_staged(const Venue& venue, Typed& kernel, const Slots& slots,
-                               const LaunchShape& shape);
-    /// Copies between host arrays of different types, by way of a value of type `through`.
-    static void convert(const Array& from, DType through, const Array& to);
+    /// One call, once its arguments are known to fit.
+    class Run;
 
     const Options options_;
     const lang::Program program_;

@@ -28,6 +28,12 @@ bool Pass::is_written_in_walk(std::uint32_t i) const {
         sweep.phases, [&](const auto& phase) { return std::ranges::count(phase.outputs, i) > 0; });
 }
 
+bool Pass::writes(std::uint32_t i) const {
+    const bool is_side_effect = parameters[i].is_indexed && parameters[i].is_output() &&
+                                variant.bindings[i].access != Access::scalar;
+    return is_side_effect || is_written_in_walk(i) || std::ranges::count(sweep.results, i) > 0;
+}
+
 bool Pass::walks_in_vectors(const Walk& walk) const {
     bool has_array = false;
     for (std::uint32_t i = 0; i < parameters.size(); ++i) {

@@ -16,6 +16,9 @@ struct Pass {
     /// The strides of the first input array that moves along one of the axes, or zeros.
     PerAxis leading_strides(AxisSet axes) const;
 
+    /// The sweep's phases and results must be set.
+    bool writes(std::uint32_t i) const;
+
     /// Completes the sweep, whose phases and results must be set. Any partials among the results
     /// have the domain's shape, but with `walk.parts * walk.results_per_part()` on the walk's axis.
     void follow(const Walk& walk);

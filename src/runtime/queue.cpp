@@ -6,6 +6,8 @@
 #include "ir/analysis.h"
 #include "runtime/launch_plan.h"
 #include "support/fail.h"
+#include "support/parallel.h"
+#include "support/text.h"
 
 namespace fw::runtime {
 
@@ -22,6 +24,16 @@ struct Completion {
 };
 
 namespace {
+
+constinit std::atomic<bool> has_used_gpu = false;
+constexpr devices::Limits pinned_limits{.most_spare_bytes = 96 << 20};
+
+/// The host's limits, for parts that each take some tens of milliseconds.
+devices::Limits in_short_parts(devices::Limits limits) {
+    limits.most_work = 2e9 * thread_count();
+    limits.most_elements = std::min<std::int64_t>(limits.most_elements, 1 << 25);
+    return limits;
+}
 
 bool any_tainted(std::span<const Use> uses) {
     return std::ranges::any_of(uses, [](const Use& use) { return use.storage->taint->is_set(); });
@@ -83,10 +95,26 @@ std::string Queue::Watch::settle(std::uint32_t status) const {
 }
 
 Queue::Queue(std::string device_id, std::unique_ptr<devices::Device> owned_device)
-    : id(std::move(device_id)),
-      device(*owned_device),
+    : owned_device_(std::move(owned_device)),
+      id(std::move(device_id)),
+      device(*owned_device_),
       is_host(device.is_host()),
-      owned_device_(std::move(owned_device)) {}
+      allocator(id, device.limits,
+                [this](std::size_t bytes) {
+                    if (!is_host && !device.features.is_software) has_used_gpu = true;
+                    return device.allocate(bytes);
+                }),
+      pinned(id, pinned_limits, [this](std::size_t bytes) {
+          const SetupLock lock;
+          return device.allocate_pinned(bytes);
+      }) {
+    const auto limit = environment("FLOPWISE_MEMORY_LIMIT");
+    if (limit && !is_host) allocator.set_limit(parse_bytes(*limit, "FLOPWISE_MEMORY_LIMIT"));
+}
+
+bool is_gpu_in_use() {
+    return has_used_gpu;
+}
 
 std::int64_t Executable::part_size(const devices::Limits& limits, const Launch& launch) const {
     if (limits.most_work == 0) return limits.most_elements;
@@ -101,11 +129,21 @@ std::int64_t Executable::part_size(const devices::Limits& limits, const Launch& 
                                               static_cast<double>(limits.most_elements)));
 }
 
-void Queue::launch_in_parts(const Executable& executable, Launch& launch) const {
-    for_each_part(
-        launch,
-        std::max<std::int64_t>(executable.part_size(device.limits, launch), executable.team_size),
-        [&](const Launch& part) { executable.program->launch(part); });
+void Queue::launch_in_parts(const Executable& executable, Launch& launch,
+                            const Progress* progress) const {
+    const bool reports = is_host && progress != nullptr;
+    const std::int64_t most =
+        std::max<std::int64_t>(reports ? executable.part_size(in_short_parts(device.limits), launch)
+                                       : executable.part_size(device.limits, launch),
+                               executable.team_size);
+    const std::int64_t all = launch.elements();
+    std::int64_t done = 0;
+    for_each_part(launch, most, [&](const Launch& part) {
+        executable.program->launch(part);
+        done += part.elements();
+        if (reports && all > most)
+            (*progress)(static_cast<double>(done) / static_cast<double>(all));
+    });
 }
 
 void Queue::finish() {
@@ -125,10 +163,11 @@ Event Queue::run_on_host(const Faults& faults, std::span<const Use> uses,
     return std::make_shared<Completion>(Completion{.failure = std::move(failure)});
 }
 
-Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses) {
+Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses,
+                    const Progress* progress) {
     return enqueue(executable.faults, uses, [&](std::uint32_t* status) {
         launch.status = status;
-        launch_in_parts(executable, launch);
+        launch_in_parts(executable, launch, progress);
         launch.status = nullptr;
     });
 }

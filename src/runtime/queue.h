@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 
+#include "runtime/allocator.h"
 #include "runtime/array.h"
 
 namespace fw::runtime {
@@ -40,6 +41,8 @@ struct Completion;
 /// The end of a launch. Null if it has already ended well.
 using Event = std::shared_ptr<Completion>;
 using Callback = std::function<void(std::exception_ptr)>;
+/// Is told what share of a long launch has been done, and may throw to end it there.
+using Progress = std::function<void(double)>;
 
 /// Throws the launch's failure, if it had one. Unless it `may_sleep`, it keeps a core busy to
 /// return sooner.
@@ -50,6 +53,8 @@ void when_done(const Event& event, Callback callback);
 
 /// A device, and the order and outcome of the work sent to it.
 class Queue {
+    std::unique_ptr<devices::Device> owned_device_;
+
 public:
     Queue(std::string device_id, std::unique_ptr<devices::Device> owned_device);
 
@@ -57,11 +62,13 @@ public:
     devices::Device& device;
     const bool is_host;
 
-    /// Memory that Temporaries have finished with.
-    std::vector<std::unique_ptr<devices::Memory>> spares;
-    std::mutex spares_mutex;
+    Allocator allocator;
+    /// Of host memory that the device's couriers can use.
+    Allocator pinned;
 
-    Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses);
+    /// On the host, a long launch reports its progress.
+    Event submit(const Executable& executable, Launch& launch, std::span<const Use> uses,
+                 const Progress* progress = nullptr);
 
     /// Any work. `start` queues it, or on the host does it, given a status word if its outcome is
     /// being watched.
@@ -98,13 +105,13 @@ private:
 
     static Event run_on_host(const Faults& faults, std::span<const Use> uses,
                              FunctionRef<void(std::uint32_t*)> start);
-    void launch_in_parts(const Executable& executable, Launch& launch) const;
+    void launch_in_parts(const Executable& executable, Launch& launch,
+                         const Progress* progress) const;
     Event next_event();
     devices::Fence& fence_of(Completion& completion);
     void settle_through(std::uint64_t number);
     void deliver_callbacks();
 
-    std::unique_ptr<devices::Device> owned_device_;
     std::mutex mutex_;
     std::uint64_t submitted_ = 0;
     /// Reused once their holders let go, so that a launch allocates nothing.
@@ -114,5 +121,8 @@ private:
     std::deque<std::pair<Event, Callback>> callbacks_;
     bool is_delivering_ = false;
 };
+
+/// Whether any real GPU has been given an array, so that its driver has been started.
+bool is_gpu_in_use();
 
 }  // namespace fw::runtime

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include "ir/analysis.h"
 #include "runtime/pass.h"
+#include "runtime/registry.h"
 #include "runtime/schedule.h"
-#include "runtime/temporaries.h"
+#include "runtime/staging.h"
+#include "runtime/streaming/stream.h"
 #include "support/fail.h"
 
 namespace fw::runtime {
@@ -42,7 +44,10 @@ private:
 
     void make(std::uint32_t i, Axes shape) {
         if (parameters_[i].has_row) shape.push_back(parameters_[i].width);
-        made_[i] = temporaries_.allocate(parameters_[i].type, shape);
+        const DType type = parameters_[i].type;
+        const bool is_streamed =
+            streams_ && !fits_easily(venue_.queue, count_elements(shape.all()) * size_of(type));
+        made_[i] = Array::allocate(is_streamed ? cpu_queue() : venue_.queue, type, shape);
     }
 
     void describe(Pass& pass, std::size_t i) const {
@@ -179,18 +184,48 @@ private:
     }
 
     void submit(Pass& pass, const Walk& walk) {
-        if (!pass.sweep.phases.empty()) pass.follow(walk);
-        Routine& routine = reducer_.routine_for(pass.sweep);
         // Each launch is said to read all that came before, so the last one inherits any failure.
         std::vector<Use> uses;
-        for (std::size_t i = 0; i < parameters_.size(); ++i) {
-            const bool writes = routine.function.parameters[i].is_output() &&
-                                pass.variant.bindings[i].access != Access::scalar;
-            const bool reads = parameters_[i].is_input() || (i >= slots_.size() && !writes);
-            if (const Array* array = array_of(i)) note_use(uses, *array, reads, writes);
+        std::vector<Cargo> cargo;
+        for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
+            const Array* array = array_of(i);
+            if (array == nullptr) continue;
+            const bool writes = pass.writes(i);
+            note_use(uses, *array, parameters_[i].is_input() || (i >= slots_.size() && !writes),
+                     writes);
+            if (streams_ && array->is_on_host() &&
+                pass.variant.bindings[i].access != Access::scalar)
+                cargo.push_back(
+                    {i, !writes || parameters_[i].is_input() || parameters_[i].is_indexed, writes});
         }
         last_ = nullptr;  // An event that is held costs a fence.
-        last_ = pass.submit(venue_, routine, walk, uses);
+        if (cargo.empty()) {
+            last_ = launch(venue_, pass, walk, uses);
+        } else {
+            launch_in_chunks(pass, walk, uses, cargo);
+        }
+    }
+
+    Event launch(const Venue& venue, Pass& pass, const Walk& walk, std::span<const Use> uses) {
+        if (!pass.sweep.phases.empty()) pass.follow(walk);
+        return pass.submit(venue, reducer_.routine_for(pass.sweep), walk, uses);
+    }
+
+    void launch_in_chunks(const Pass& whole, const Walk& walk, const std::vector<Use>& uses,
+                          std::span<const Cargo> cargo) {
+        const bool walks = walk.length > 0;
+        const Stretches stretches =
+            walks ? Stretches{walk.axis, walk.stretch, whole.sweep.results, walk.results_per_part()}
+                  : Stretches();
+        stream(venue_, parameters_, {whole.domain, whole.operands, whole.variant, uses}, cargo,
+               stretches, [&](const Venue& venue, Work& chunk) {
+                   Pass pass = whole;
+                   pass.domain = chunk.shape;
+                   pass.operands = chunk.operands;
+                   pass.variant = chunk.variant;
+                   return launch(venue, pass, walks ? walk.shortened(chunk.shape[walk.axis]) : walk,
+                                 chunk.uses);
+               });
     }
 
     Reducer& reducer_;
@@ -199,7 +234,11 @@ private:
     const Slots& slots_;
     const LaunchShape& shape_;
     const SweepLimits limits_;
-    Temporaries temporaries_{venue_.queue};
+    /// Whether some arrays have been left on the host.
+    const bool streams_ =
+        !venue_.queue.is_host && std::ranges::any_of(slots_, [](const Argument* argument) {
+            return !argument->number && argument->array.is_on_host();
+        });
     /// For each total and partials, its array. A term has the partials that are being combined.
     std::vector<std::optional<Array>> made_;
     Event last_;

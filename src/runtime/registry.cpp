@@ -31,13 +31,6 @@ Availability discover(const devices::Backend& backend) {
     return found;
 }
 
-const Availability& availability_of(const devices::Backend& backend) {
-    const SetupLock lock;
-    auto& known = immortal<std::map<std::string_view, Availability>>();
-    if (!known.contains(backend.name)) known.emplace(backend.name, discover(backend));
-    return known.at(backend.name);
-}
-
 std::vector<devices::Backend>& added_backends() {
     return immortal<std::vector<devices::Backend>>();
 }
@@ -76,6 +69,13 @@ Queue& named_device(std::string_view id, std::string_view origin) {
 }
 
 }  // namespace
+
+const Availability& availability_of(const devices::Backend& backend) {
+    const SetupLock lock;
+    auto& known = immortal<std::map<std::string_view, Availability>>();
+    if (!known.contains(backend.name)) known.emplace(backend.name, discover(backend));
+    return known.at(backend.name);
+}
 
 std::vector<Availability> survey_devices() {
     std::vector<Availability> all;

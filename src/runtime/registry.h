@@ -16,6 +16,9 @@ struct Availability {
     std::string problem;
 };
 
+/// Starts it, the first time.
+const Availability& availability_of(const devices::Backend& backend);
+
 /// Starts every back end.
 std::vector<Availability> survey_devices();
 

@@ -1,5 +1,4 @@
 #include "runtime/routine.h"
-#include <utility>
 #include "runtime/operands.h"
 #include "support/stopwatch.h"
 
@@ -20,10 +19,12 @@ Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
                             watch.seconds()};
         });
     const Built& built = compiled.tuner.choose(launch);
-    if (venue.explanation == nullptr) return queue.submit(built.executable, launch, uses);
+    if (venue.has_launched != nullptr) *venue.has_launched = true;
+    if (venue.explanation == nullptr)
+        return queue.submit(built.executable, launch, uses, venue.progress);
 
     const Stopwatch watch;
-    Event event = queue.submit(built.executable, launch, uses);
+    Event event = queue.submit(built.executable, launch, uses, venue.progress);
     wait(event);
     std::vector<Explanation::Step>& launches = venue.explanation->launches;
     launches.push_back({&function, variant, compiled.tuner.candidates(), built.origin,
@@ -34,8 +35,7 @@ Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
 
 void note_use(std::vector<Use>& uses, const Array& array, bool reads, bool writes) {
     if (!array.storage) return;
-    uses.push_back({array.storage.get(), reads, writes,
-                    std::cmp_equal(array.count() * size_of(array.type), array.memory()->size)});
+    uses.push_back({array.storage.get(), reads, writes, array.fills_storage()});
 }
 
 }  // namespace fw::runtime

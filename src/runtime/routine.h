@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/array.h"
+#include "runtime/placement/choice.h"
 #include "runtime/tuner.h"
 #include "support/append_list.h"
 
@@ -17,11 +18,18 @@ struct Explanation {
         double run_seconds;
     };
 
+    /// Whether to fill in all after `function`, which waits for each launch.
+    bool is_detailed = true;
+
     const Queue* queue = nullptr;
-    Axes shape;
+    Axes shape = {};
     const ir::Function* function = nullptr;
     /// None if there were no elements.
     std::vector<Step> launches = {};
+    /// Of those in which host arrays were streamed. Only the first is among the launches.
+    std::int64_t chunks = 0;
+    /// If `auto` had one to make.
+    std::optional<Choice> choice = std::nullopt;
 };
 
 /// What all the launches of one call share.
@@ -31,6 +39,9 @@ struct Venue {
     const std::string& tuning;
     Explanation* explanation = nullptr;
     bool is_reproducible = false;
+    const Progress* progress = nullptr;
+    /// Set once an output may have changed.
+    bool* has_launched = nullptr;
 };
 
 /// A function that one launch runs, and every variant compiled from it so far.

@@ -1,11 +1,13 @@
 #include "runtime/transfer.h"
 
-#include <cstring>
+#include <bit>
 #include <utility>
 
 #include "devices/host/host_device.h"
 #include "runtime/overlap.h"
 #include "runtime/registry.h"
+#include "runtime/streaming/conveyor.h"
+#include "runtime/streaming/host_copy.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -37,37 +39,41 @@ Array allocate_like(Queue& queue, const Array& model) {
     return array;
 }
 
-template <int size>
-void copy_elements(const Array& from, const Array& to) {
-    // Row by row, with the places of the rows in `to` worked out beside those in `from`.
-    const int inner = std::max(from.rank() - 1, 0);
-    const std::int64_t length = from.rank() > 0 ? from.shape[inner] : 1;
-    const Axes outer = from.shape.first(inner);
-    std::int64_t row = 0;
-    for_each_offset(outer.all(), from.strides.all(), [&](std::int64_t offset) {
-        const std::byte* source = host_pointer(from.origin + offset);
-        std::byte* target = host_pointer(to.origin);
-        for (std::int64_t rest = row++, axis = inner - 1; axis >= 0; --axis) {
-            target += rest % outer[static_cast<int>(axis)] * to.strides[static_cast<int>(axis)];
-            rest /= outer[static_cast<int>(axis)];
-        }
-        for (std::int64_t i = 0; i < length; ++i) {
-            std::memcpy(target + i * to.strides[inner], source + i * from.strides[inner], size);
-        }
-    });
+/// The bytes of its extent, from `first`.
+Array bytes_of(const Array& array, std::int64_t first, std::int64_t count) {
+    constexpr std::int64_t stride = 1;
+    return {array.storage,     array.extent().begin + first, DType::uint8, true, Axes({&count, 1}),
+            Axes({&stride, 1})};
 }
 
-void copy_on_host(const Array& from, const Array& to) {
-    if (from.is_contiguous() && to.is_contiguous()) {
-        std::ranges::copy(host_bytes(from), host_bytes(to).begin());
-        return;
+/// The two have the same layout.
+void move_bytes(const Array& host, const Array& on_device, bool is_to_device) {
+    Queue& queue = on_device.storage->queue;
+    const std::span bytes = host_bytes(host);
+    if (bytes.size() < least_conveyed_bytes(queue)) {
+        const std::int64_t address = on_device.extent().begin;
+        return is_to_device ? queue.device.write(*on_device.memory(), address, bytes)
+                            : queue.device.read(*on_device.memory(), address, bytes);
     }
-    switch (size_of(from.type)) {
-        case 1: return copy_elements<1>(from, to);
-        case 2: return copy_elements<2>(from, to);
-        case 4: return copy_elements<4>(from, to);
-        default: return copy_elements<8>(from, to);
+    const std::size_t most = queue.device.limits.chunk_bytes / 2;
+    const auto chunk =
+        static_cast<std::int64_t>(std::clamp(std::bit_floor(bytes.size() / 4), most / 16, most));
+    Conveyor conveyor(queue, chunk, bytes.size());
+    for (std::int64_t first = 0; first < std::ssize(bytes); first += chunk) {
+        const std::int64_t count = std::min(chunk, std::ssize(bytes) - first);
+        conveyor.carry({{bytes_of(host, first, count), bytes_of(on_device, first, count),
+                         is_to_device, !is_to_device}},
+                       [] { return Event(); });
     }
+    conveyor.finish();
+}
+
+void read_from_device(const Array& from, const Array& to) {
+    const bool same_layout = (from.strides == to.strides && is_gapless(to)) ||
+                             (from.is_contiguous() && to.is_contiguous());
+    const Array landing = same_layout ? to : allocate_like(cpu_queue(), from);
+    move_bytes(landing, from, false);
+    if (!same_layout) copy_on_host(landing, to);
 }
 
 Array packed_on_host(const Array& from) {
@@ -90,7 +96,7 @@ Array upload(Queue& queue, const Array& from) {
     } else if (from.count() > 0) {
         const Array packed =
             from.is_on_host() && from.is_contiguous() ? from : packed_on_host(from);
-        queue.device.write(*array.memory(), array.origin, host_bytes(packed));
+        write_bytes(packed, array);
     }
     return array;
 }
@@ -107,14 +113,12 @@ void download(const Array& from, const Array& to) {
     }
     require_sound(from);
     if (from.count() == 0) return;
-    if (from.is_on_host())
-        return copy_on_host(may_overlap(from, to) ? packed_on_host(from) : from, to);
-
-    const bool same_layout = (from.strides == to.strides && is_gapless(to)) ||
-                             (from.is_contiguous() && to.is_contiguous());
-    const Array landing = same_layout ? to : allocate_like(cpu_queue(), from);
-    from.storage->queue.device.read(*from.memory(), from.extent().begin, host_bytes(landing));
-    if (!same_layout) copy_on_host(landing, to);
+    if (from.is_on_host()) {
+        copy_on_host(may_overlap(from, to) ? packed_on_host(from) : from, to);
+    } else {
+        read_from_device(from, to);
+    }
+    if (to.fills_storage()) to.storage->taint->set("");
 }
 
 Array stage(Queue& queue, const Array& host, bool with_contents) {
@@ -127,23 +131,17 @@ Array stage(Queue& queue, const Array& host, bool with_contents) {
     Array array = allocate_like(queue, host);
     if (with_contents && host.count() > 0) {
         require_sound(host);
-        queue.device.write(*array.memory(), array.memory()->address, host_bytes(host));
+        write_bytes(host, array);
     }
     return array;
 }
 
-std::optional<Array> share(Queue& queue, const Array& host) {
-    // Mapping pages for a GPU takes calls to the system.
-    constexpr std::size_t fewest_bytes = 256 << 10;
-    const std::span bytes = host_bytes(host);
-    if (bytes.size() < fewest_bytes || host.origin % size_of(host.type) != 0) return std::nullopt;
-    std::unique_ptr<devices::Memory> memory = queue.device.share(bytes);
-    if (!memory) return std::nullopt;
-    Array view = host;
-    view.origin += memory->address - host.extent().begin;
-    view.storage = std::make_shared<Storage>(Storage{queue, std::move(memory)});
-    if (host.storage) view.storage->taint = host.storage->taint;
-    return view;
+void write_bytes(const Array& from, const Array& to) {
+    move_bytes(from, to, true);
+}
+
+std::size_t least_conveyed_bytes(const Queue& queue) {
+    return queue.device.limits.chunk_bytes / 32;
 }
 
 Array duplicate(const Array& array) {

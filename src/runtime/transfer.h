@@ -1,7 +1,6 @@
 // Copies of arrays. All of them block, apart from `duplicate` on a GPU.
 #pragma once
 
-#include <optional>
 #include "runtime/array.h"
 
 namespace fw::runtime {
@@ -15,9 +14,11 @@ void download(const Array& from, const Array& to);
 /// A GPU's stand-in for a host array. It keeps the layout where that makes the copy one block.
 Array stage(Queue& queue, const Array& host, bool with_contents);
 
-/// The host array itself, as a GPU with unified memory sees it. Nothing if there is no such way, or
-/// if copying is quicker. The host array must outlive it.
-std::optional<Array> share(Queue& queue, const Array& host);
+/// Copies a host array's extent to that of a GPU's array with the same layout.
+void write_bytes(const Array& from, const Array& to);
+
+/// For less than this, one blocking copy is quicker than a Conveyor.
+std::size_t least_conveyed_bytes(const Queue& queue);
 
 /// A copy on the same device.
 Array duplicate(const Array& array);

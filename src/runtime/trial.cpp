@@ -47,7 +47,7 @@ Trial::Trial(Queue& queue, const ir::Function& function, const Launch& launch)
         Extent extent = extent_of(launch_, operand, parameter.type, parameter.width);
         extent.begin -= extent.begin % vector_alignment;
         const Scratch& scratch = scratch_.emplace_back(
-            Scratch{i, operand.memory, extent.begin, queue.device.allocate(extent.bytes())});
+            Scratch{i, operand.memory, extent.begin, queue.allocator.allocate(extent.bytes())});
         operand.memory = scratch.memory.get();
         operand.origin += scratch.memory->address - extent.begin;
     }

@@ -21,7 +21,7 @@ private:
         std::size_t parameter;
         const devices::Memory* real;
         std::int64_t real_begin;
-        std::unique_ptr<devices::Memory> memory;
+        std::shared_ptr<devices::Memory> memory;
     };
 
     /// Starts from what the real outputs hold, and returns the time that the kernel took.

@@ -49,6 +49,13 @@ bool crosses_rows(const Axes& domain, AxisSet reduced, const PerAxis& strides, i
 
 }  // namespace
 
+Walk Walk::shortened(std::int64_t new_length) const {
+    Walk part = *this;
+    part.length = new_length;
+    part.parts = pieces(new_length, stretch);
+    return part;
+}
+
 void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands) {
     for (int inner = 0; inner < domain.size(); ++inner) {
         for (int outer = 0; outer < domain.size(); ++outer) {

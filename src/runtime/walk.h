@@ -28,6 +28,8 @@ struct Walk {
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team ? 1 : lanes; }
+    /// The same stretches, over only a part of the axis.
+    Walk shortened(std::int64_t new_length) const;
 };
 
 /// Joins the reduced axes that every operand walks as one. The rest get a length of 1.

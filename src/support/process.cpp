@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 
@@ -11,23 +12,39 @@ namespace fw {
 namespace {
 
 constinit std::mutex setup_mutex;
+constinit std::mutex brief_mutex;
 // Counted by hand: a recursive mutex records a thread id, which differs in the child of a fork.
 constinit thread_local int setup_depth = 0;
+constinit thread_local std::chrono::steady_clock::duration setup_time{};
 constinit std::atomic<unsigned> generation = 0;
 constinit std::atomic<bool> exiting = false;
 
 void enter_setup() {
-    if (setup_depth++ == 0) setup_mutex.lock();
+    if (setup_depth++ > 0) return;
+    setup_time -= std::chrono::steady_clock::now().time_since_epoch();
+    setup_mutex.lock();
 }
 
 void leave_setup() {
-    if (--setup_depth == 0) setup_mutex.unlock();
+    if (--setup_depth > 0) return;
+    setup_mutex.unlock();
+    setup_time += std::chrono::steady_clock::now().time_since_epoch();
+}
+
+void before_fork() {
+    enter_setup();
+    brief_mutex.lock();
+}
+
+void after_fork() {
+    brief_mutex.unlock();
+    leave_setup();
 }
 
 void watch_for_forks() {
-    [[maybe_unused]] static const int registered = pthread_atfork(enter_setup, leave_setup, [] {
+    [[maybe_unused]] static const int registered = pthread_atfork(before_fork, after_fork, [] {
         ++generation;
-        leave_setup();
+        after_fork();
     });
 }
 
@@ -40,6 +57,19 @@ SetupLock::SetupLock() {
 
 SetupLock::~SetupLock() {
     leave_setup();
+}
+
+double setup_seconds() {
+    return std::chrono::duration<double>(setup_time).count();
+}
+
+BriefLock::BriefLock() {
+    watch_for_forks();
+    brief_mutex.lock();
+}
+
+BriefLock::~BriefLock() {
+    brief_mutex.unlock();
 }
 
 unsigned fork_generation() {
@@ -71,6 +101,10 @@ SignalHandlersKept::SignalHandlersKept() {
 SignalHandlersKept::~SignalHandlersKept() {
     for (int number = 1; number < std::ssize(saved_); ++number)
         sigaction(number, &saved_[number], nullptr);
+}
+
+std::size_t physical_memory() {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }
 
 std::optional<std::string> environment(const char* name) {

@@ -26,6 +26,19 @@ public:
     SetupLock& operator=(const SetupLock&) = delete;
 };
 
+/// The time that this thread has spent under that lock, or waiting for it.
+double setup_seconds();
+
+/// Guards small shared tables for a moment. Nothing else may be locked under it, and fork() waits
+/// for it too.
+class BriefLock {
+public:
+    BriefLock();
+    ~BriefLock();
+    BriefLock(const BriefLock&) = delete;
+    BriefLock& operator=(const BriefLock&) = delete;
+};
+
 /// Changes in the child of each fork, where threads and GPU contexts no longer exist.
 unsigned fork_generation();
 
@@ -50,6 +63,9 @@ private:
     /// The standard signals.
     std::array<struct sigaction, 32> saved_{};
 };
+
+/// The host's memory, in bytes.
+std::size_t physical_memory();
 
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);

@@ -1,8 +1,11 @@
 #include "support/text.h"
+#include "support/fail.h"
+#include "support/numbers.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace fw {
@@ -67,6 +70,32 @@ std::string shape_text(std::span<const std::int64_t> shape) {
 
 std::string count_of(std::size_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string seconds_text(double seconds) {
+    const auto [scale, unit] =
+        seconds >= 1 ? std::pair(1.0, "s")
+                     : (seconds >= 1e-3 ? std::pair(1e3, "ms") : std::pair(1e6, "us"));
+    const double number = scale * seconds;
+    return fmt::format("{:.{}f} {}", number, number < 10 ? 2 : (number < 100 ? 1 : 0), unit);
+}
+
+std::size_t parse_bytes(std::string_view text, std::string_view what) {
+    double number = 0;
+    const auto [stop, error] = parse_number(text, number);
+    std::string unit;
+    for (const char c : text.substr(stop - text.data())) {
+        if (c != ' ') unit += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    }
+    const std::size_t prefix =
+        unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+    if (prefix != std::string::npos) {
+        number = std::ldexp(number, 10 * static_cast<int>(prefix + 1));
+        unit.erase(0, unit.ends_with("ib") ? 2 : 1);
+    }
+    if (error != std::errc() || (!unit.empty() && unit != "b") || !(number >= 1 && number < 0x1p63))
+        fail(ErrorKind::argument, "{} must be a size such as 256MiB or 2GiB, not '{}'", what, text);
+    return static_cast<std::size_t>(number);
 }
 
 }  // namespace fw

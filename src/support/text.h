@@ -16,6 +16,13 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> kno
 /// A shape as NumPy prints it: (), (3,) or (2, 3).
 std::string shape_text(std::span<const std::int64_t> shape);
 
+/// Three digits or so, in a unit that suits: "12.5 us", "1.20 s".
+std::string seconds_text(double seconds);
+
+/// The bytes in "256MiB", "1.5G" or "4096". Every unit is a power of 1,024. `what` names the text
+/// in an error.
+std::size_t parse_bytes(std::string_view text, std::string_view what);
+
 /// "1 input" or "2 inputs".
 std::string count_of(std::size_t count, std::string_view noun);
 

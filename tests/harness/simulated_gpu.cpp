@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <utility>
 
 #include "codegen/source/grid.h"
 #include "devices/cuda/nvrtc.h"
@@ -74,6 +75,52 @@ private:
     std::size_t polls_ = 0;
 };
 
+/// Sends as early as it may, and fetches as late.
+class LazyCourier final : public Courier {
+public:
+    explicit LazyCourier(LazyQueue& queue) : queue_(queue) {}
+
+    void send(const Copy& copy) override {
+        require_pinned(copy);
+        std::ranges::copy(copy.host, host_pointer(copy.address));
+    }
+    void fetch(const Copy& copy) override {
+        require_pinned(copy);
+        wanted_.push_back(copy);
+        place_ = queue_.end();
+    }
+    void wait() override {
+        queue_.advance(place_);
+        for (const Copy& copy : std::exchange(wanted_, {}))
+            std::copy_n(host_pointer(copy.address), copy.host.size(), copy.host.data());
+    }
+
+private:
+    static void require_pinned(const Copy& copy) {
+        const auto holds = [&](std::int64_t first, const Memory& memory, std::int64_t start) {
+            return start >= first && start - first + copy.host.size() <= memory.size;
+        };
+        if (copy.pinned == nullptr ||
+            !holds(host_address(copy.pinned->on_host), *copy.pinned,
+                   host_address(copy.host.data())) ||
+            !holds(copy.memory.address, copy.memory, copy.address))
+            internal_error("a courier's copy leaves its memory");
+    }
+
+    LazyQueue& queue_;
+    std::vector<Copy> wanted_;
+    std::size_t place_ = 0;
+};
+
+class PinnedMemory final : public Memory {
+public:
+    explicit PinnedMemory(std::unique_ptr<Memory> bytes)
+        : Memory(0, bytes->size, host_pointer(bytes->address)), bytes_(std::move(bytes)) {}
+
+private:
+    std::unique_ptr<Memory> bytes_;
+};
+
 class LazyProgram final : public Program {
 public:
     LazyProgram(LazyQueue& queue, const Code& code) : queue_(queue), program_(interpret(code)) {}
@@ -95,6 +142,9 @@ private:
 class SimulatedGpu final : public devices::Device {
 public:
     SimulatedGpu() {
+        features.pins_memory = true;
+        // Memory that was used before may hold the right answer already.
+        limits.most_spare_bytes = 0;
         limits.largest_group = 1024;
         limits.group_memory_bytes = 48 << 10;
         limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
@@ -104,6 +154,12 @@ public:
     bool is_host() const override { return false; }
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return std::make_unique<LazyMemory>(queue_, allocate_on_host(bytes));
+    }
+    std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
+        return std::make_unique<PinnedMemory>(allocate_on_host(bytes));
+    }
+    std::unique_ptr<Courier> make_courier() override {
+        return std::make_unique<LazyCourier>(queue_);
     }
     void write(const Memory& /*to*/, std::int64_t address,
                std::span<const std::byte> from) override {

@@ -10,7 +10,11 @@ namespace {
 
 devices::Devices discover_simulated() {
     devices::Devices all = devices_of(simulated_api());
-    for (const auto& device : all) device->features.is_software = true;
+    for (const auto& device : all) {
+        device->features.is_software = true;
+        // So that each array is a new buffer, full of NaNs.
+        device->limits.most_spare_bytes = 0;
+    }
     return all;
 }
 

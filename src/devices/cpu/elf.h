@@ -16,7 +16,7 @@ struct Header {
 };
 
 struct Section {
-    enum class Type : std::uint32_t {
+    enum class Type : std::uint32_t {  // NOLINT(performance-enum-size): the format sets it
         contents = 1,
         symbols = 2,
         relocations = 4

@@ -1,7 +1,6 @@
 #include "devices/cuda/context.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "support/fail.h"
 #include "support/process.h"
@@ -33,49 +32,21 @@ private:
     Pool* pool_;
 };
 
-class EventFence final : public Fence {
+class PinnedMemory final : public Memory {
 public:
-    explicit EventFence(const Context& context) : context_(context), api_(context.api) {
-        const Context::Current current(context);
-        api_.check(api_.cuEventCreate(&event_, event_sleeps | event_untimed), "create an event");
-    }
-    ~EventFence() override {
+    PinnedMemory(const Context& context, std::size_t bytes)
+        : Memory(0, bytes,
+                 static_cast<std::byte*>(context.allocate_mapped(std::max<std::size_t>(bytes, 1)))),
+          context_(context) {}
+
+    ~PinnedMemory() override {
         if (!context_.is_alive()) return;
         const Context::Current current(context_);
-        api_.cuEventDestroy_v2(event_);
-    }
-
-    void record() override {
-        const Context::Current current(context_);
-        api_.check(api_.cuEventRecord(event_, context_.stream), "record an event");
-    }
-
-    bool is_reached() override {
-        const Context::Current current(context_);
-        const Result result = api_.cuEventQuery(event_);
-        if (result != not_ready) api_.check(result, "finish its work");
-        return result == success;
-    }
-
-    /// Waking from sleep can take half a millisecond, so it polls until that would not matter.
-    void wait() override {
-        const Context::Current current(context_);
-        const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
-        while (std::chrono::steady_clock::now() < deadline) {
-            if (is_reached()) return;
-        }
-        sleep();
-    }
-
-    void sleep() override {
-        const Context::Current current(context_);
-        api_.check(api_.cuEventSynchronize(event_), "finish its work");
+        context_.api.cuMemFreeHost(on_host);
     }
 
 private:
     const Context& context_;
-    const DriverApi& api_;
-    Handle event_ = nullptr;
 };
 
 }  // namespace
@@ -84,7 +55,8 @@ Context::Context(const DriverApi& driver, int device)
     : api(driver), generation_(fork_generation()) {
     api.check(api.cuDevicePrimaryCtxRetain(&context_, device), "open the GPU");
     const Current current(*this);
-    api.check(api.cuStreamCreate(&stream, non_blocking_stream), "create a stream");
+    for (Handle* made : {&stream, &upload_stream, &download_stream})
+        api.check(api.cuStreamCreate(made, non_blocking_stream), "create a stream");
     status_words = {
         static_cast<std::uint32_t*>(allocate_mapped(status_word_count * sizeof(std::uint32_t))),
         status_word_count};
@@ -130,8 +102,8 @@ void* Context::allocate_mapped(std::size_t bytes) const {
     return pointer;
 }
 
-std::unique_ptr<Fence> Context::make_fence() const {
-    return std::make_unique<EventFence>(*this);
+std::unique_ptr<Memory> Context::allocate_pinned(std::size_t bytes) const {
+    return std::make_unique<PinnedMemory>(*this, bytes);
 }
 
 }  // namespace fw::devices::cuda

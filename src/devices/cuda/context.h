@@ -30,15 +30,18 @@ public:
     bool is_alive() const;
 
     std::unique_ptr<Memory> allocate(std::size_t bytes) const;
-    std::unique_ptr<Fence> make_fence() const;
+    std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) const;
 
-    /// Memory that the GPU reaches by the host's own pointer. It is never freed.
+    /// Memory that the GPU reaches by the host's own pointer. Nothing frees it.
     void* allocate_mapped(std::size_t bytes) const;
 
     void finish() const { api.check(api.cuStreamSynchronize(stream), "finish its work"); }
 
     const DriverApi& api;
     Handle stream = nullptr;
+    /// For copies that run beside it, and beside each other.
+    Handle upload_stream = nullptr;
+    Handle download_stream = nullptr;
     std::span<std::uint32_t> status_words;
 
 private:

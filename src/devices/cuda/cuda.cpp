@@ -5,6 +5,7 @@
 #include "codegen/source/grid.h"
 #include "devices/cuda/context.h"
 #include "devices/cuda/cublas.h"
+#include "devices/cuda/events.h"
 #include "devices/cuda/kernels.h"
 #include "devices/cuda/nvrtc.h"
 #include "devices/cuda/split/split.h"
@@ -27,7 +28,11 @@ public:
         // Those that have it also have tensor cores for it.
         features.has_quick_float64 =
             architecture_ >= 80 && attribute(Attribute::float_to_double_speed) <= 2;
-        features.has_tuned_vendor = true;
+        features.has_tuned_vendor = features.pins_memory = true;
+        api_.check(api_.cuDeviceTotalMem_v2(&limits.memory_bytes, device_),
+                   "measure the GPU's memory");
+        // Its own pool keeps the large ones.
+        if (attribute(Attribute::has_memory_pools) != 0) limits.most_spare_bytes = 16 << 20;
         limits.largest_group = 1024;
         limits.group_memory_bytes = 48 << 10;
         // Generated code numbers its threads in 32 bits.
@@ -40,11 +45,10 @@ public:
     Description describe() const override {
         require_usable();
         std::array<char, 256> name{};
-        std::size_t bytes = 0;
         api_.check(api_.cuDeviceGetName(name.data(), name.size(), device_), "name the GPU");
-        api_.check(api_.cuDeviceTotalMem_v2(&bytes, device_), "measure the GPU's memory");
+
         return {name.data(),
-                {{"memory", fmt::format("{} MiB", bytes >> 20)},
+                {{"memory", fmt::format("{} MiB", limits.memory_bytes >> 20)},
                  {"multiprocessors", std::to_string(attribute(Attribute::multiprocessors))},
                  {"architecture", fmt::format("{}.{}", attribute(Attribute::major_version),
                                               attribute(Attribute::minor_version))},
@@ -58,6 +62,11 @@ public:
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return context().allocate(bytes);
     }
+
+    std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
+        return context().allocate_pinned(bytes);
+    }
+    std::unique_ptr<Courier> make_courier() override { return make_stream_courier(context()); }
 
     void write(const Memory& /*to*/, std::int64_t address,
                std::span<const std::byte> from) override {
@@ -100,7 +109,7 @@ public:
         return split::load(context(), split::compile_kernels(major, compile),
                            attribute(Attribute::multiprocessors));
     }
-    std::unique_ptr<Fence> make_fence() override { return context().make_fence(); }
+    std::unique_ptr<Fence> make_fence() override { return make_event(context()); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
 private:

@@ -61,6 +61,7 @@ struct PoolProperties {
     X(cuCtxPopCurrent_v2, Result(Handle*))                                                         \
     X(cuStreamCreate, Result(Handle*, unsigned))                                                   \
     X(cuStreamSynchronize, Result(Handle))                                                         \
+    X(cuStreamWaitEvent, Result(Handle, Handle, unsigned))                                         \
     X(cuEventCreate, Result(Handle*, unsigned))                                                    \
     X(cuEventRecord, Result(Handle, Handle))                                                       \
     X(cuEventQuery, Result(Handle))                                                                \
@@ -73,6 +74,7 @@ struct PoolProperties {
     X(cuMemAllocFromPoolAsync, Result(Address*, std::size_t, Handle, Handle))                      \
     X(cuMemFreeAsync, Result(Address, Handle))                                                     \
     X(cuMemHostAlloc, Result(void**, std::size_t, unsigned))                                       \
+    X(cuMemFreeHost, Result(void*))                                                                \
     X(cuMemcpyHtoDAsync_v2, Result(Address, const void*, std::size_t, Handle))                     \
     X(cuMemcpyDtoHAsync_v2, Result(void*, Address, std::size_t, Handle))                           \
     X(cuMemcpyDtoDAsync_v2, Result(Address, Address, std::size_t, Handle))                         \

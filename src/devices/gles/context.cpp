@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "support/fail.h"
+#include "support/polling.h"
 #include "support/process.h"
 
 namespace fw::devices::gles {
@@ -78,10 +79,13 @@ void Gl::check(const char* action) const {
 }
 
 void Gl::finish() const {
-    constexpr GLuint64 a_second = 1'000'000'000;
     GLsync fence = glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
-    while (glClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, a_second) == GL_TIMEOUT_EXPIRED) {
-    }
+    const auto ends_within = [&](GLuint64 nanoseconds) {
+        return glClientWaitSync(fence, GL_SYNC_FLUSH_COMMANDS_BIT, nanoseconds) !=
+               GL_TIMEOUT_EXPIRED;
+    };
+    // NVIDIA's wait spins.
+    if (!ends_within(5'000'000)) sleep_until([&] { return ends_within(0); });
     glDeleteSync(fence);
     check("finish its work");
 }

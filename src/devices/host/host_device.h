@@ -17,7 +17,11 @@ std::unique_ptr<Memory> allocate_on_host(std::size_t bytes);
 /// What the devices that run on the host's own cores and memory have in common.
 class HostDevice : public Device {
 public:
-    HostDevice() { features.can_print = true; }
+    HostDevice() {
+        features.can_print = true;
+        limits.memory_bytes = physical_memory();
+        limits.most_spare_bytes = 256 << 20;
+    }
 
     bool is_host() const final { return true; }
     std::unique_ptr<Memory> allocate(std::size_t bytes) final { return allocate_on_host(bytes); }

@@ -26,9 +26,9 @@ private:
 }  // namespace
 
 Buffer::Buffer(const Api& api, Owned handle, std::int64_t first_address, std::size_t bytes)
-    : Memory(first_address, bytes),
-      handle_(std::move(handle)),
-      contents_(static_cast<std::byte*>(api.contents_of(handle_.get()))) {}
+    : Memory(first_address, bytes,
+             static_cast<std::byte*>(api.contents_of(handle.get())) + first_address),
+      handle_(std::move(handle)) {}
 
 std::unique_ptr<Memory> allocate_buffer(const Context& context, std::size_t bytes) {
     const Pool pool(context.api.runtime);
@@ -55,7 +55,7 @@ void copy_buffer(Context& context, const Memory& to, const Memory& from, std::in
     // On macOS, a blit moves only whole words.
     if (to.size == 0 || (address | to.address | to.size) % 4 != 0) {
         context.finish();
-        std::copy_n(Buffer::on_host(from, address), to.size, Buffer::on_host(to, to.address));
+        std::copy_n(Buffer::at(from, address), to.size, Buffer::at(to, to.address));
         return;
     }
     context.submit([&](Id commands) {

@@ -11,13 +11,12 @@ public:
     Buffer(const Api& api, Owned handle, std::int64_t first_address, std::size_t bytes);
 
     static Id of(const Memory& memory) { return static_cast<const Buffer&>(memory).handle_.get(); }
-    static std::byte* on_host(const Memory& memory, std::int64_t address) {
-        return static_cast<const Buffer&>(memory).contents_ + address;
+    static std::byte* at(const Memory& memory, std::int64_t address) {
+        return memory.on_host + (address - memory.address);
     }
 
 private:
     Owned handle_;
-    std::byte* contents_;
 };
 
 std::unique_ptr<Memory> allocate_buffer(const Context& context, std::size_t bytes);

@@ -20,12 +20,13 @@ public:
         : api_(api),
           handle_(std::move(handle)),
           name_(api.text_of(api.name_of(handle_.get()))),
-          is_unified_(api.has_unified_memory(handle_.get())),
-          working_set_(api.working_set(handle_.get())) {
+          is_unified_(api.has_unified_memory(handle_.get())) {
         features = {.has_float64 = false,
                     .has_long_atomics = false,
                     .flushes_subnormals = true,
+                    .has_unified_memory = true,
                     .has_tuned_vendor = true};
+        limits.memory_bytes = api.working_set(handle_.get());
         limits.most_elements = std::int64_t{1} << 31;
         // With a display, the watchdog allows only a few tenths of a second.
         limits.most_work = most_work_if_integrated / 2;
@@ -38,8 +39,8 @@ public:
 
     Description describe() const override {
         return {name_,
-                {{"memory",
-                  fmt::format("{} MiB{}", working_set_ >> 20, is_unified_ ? ", unified" : "")}}};
+                {{"memory", fmt::format("{} MiB{}", limits.memory_bytes >> 20,
+                                        is_unified_ ? ", unified" : "")}}};
     }
 
     bool is_host() const override { return false; }
@@ -52,11 +53,11 @@ public:
 
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         context().finish();
-        std::ranges::copy(from, Buffer::on_host(to, address));
+        std::ranges::copy(from, Buffer::at(to, address));
     }
     void read(const Memory& from, std::int64_t address, std::span<std::byte> to) override {
         context().finish();
-        std::copy_n(Buffer::on_host(from, address), to.size(), to.data());
+        std::copy_n(Buffer::at(from, address), to.size(), to.data());
     }
     void copy(const Memory& to, const Memory& from, std::int64_t address) override {
         copy_buffer(context(), to, from, address);
@@ -110,7 +111,7 @@ private:
     Owned handle_;
     std::string name_;
     bool is_unified_;
-    UInt working_set_;
+
     Lazy<Context> context_;
 };
 

@@ -5,36 +5,23 @@
 namespace fw::devices::opencl {
 namespace {
 
-class Marker final : public Fence {
+class MappedBuffer final : public Memory {
 public:
-    explicit Marker(const Context& context) : context_(context), api_(context.api) {}
-
-    void record() override {
-        cl_event event = nullptr;
-        check(api_.clEnqueueMarkerWithWaitList(context_.queue, 0, nullptr, &event),
-              "mark its queue");
-        event_ = context_.own(event, api_.clReleaseEvent);
-        check(api_.clFlush(context_.queue), "start its work");
-    }
-
-    bool is_reached() override {
-        cl_int state = CL_QUEUED;
-        check(api_.clGetEventInfo(event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
-                                  &state, nullptr),
-              "query an event");
-        check(std::min(state, CL_SUCCESS), "finish its work");
-        return state == CL_COMPLETE;
-    }
-
-    void wait() override {
-        cl_event event = event_.get();
-        check(api_.clWaitForEvents(1, &event), "finish its work");
+    MappedBuffer(const Context& context, std::shared_ptr<_cl_mem> handle, std::size_t bytes,
+                 void* mapped)
+        : Memory(0, bytes, static_cast<std::byte*>(mapped)),
+          context_(context),
+          handle_(std::move(handle)) {}
+    ~MappedBuffer() override {
+        if (!context_.owner.is_alive()) return;
+        context_.api.clEnqueueUnmapMemObject(context_.upload_queue, handle_.get(), on_host, 0,
+                                             nullptr, nullptr);
+        context_.api.clFinish(context_.upload_queue);
     }
 
 private:
     const Context& context_;
-    const Api& api_;
-    std::shared_ptr<_cl_event> event_;
+    std::shared_ptr<_cl_mem> handle_;
 };
 
 }  // namespace
@@ -45,8 +32,10 @@ Context::Context(const Api& functions, const Device& owning_device, cl_device_id
     cl_int result = CL_SUCCESS;
     context = api.clCreateContext(nullptr, 1, &id, nullptr, nullptr, &result);
     check(result, "open the device");
-    queue = api.clCreateCommandQueue(context, id, 0, &result);
-    check(result, "create a queue");
+    for (cl_command_queue* made : {&queue, &upload_queue, &download_queue}) {
+        *made = api.clCreateCommandQueue(context, id, 0, &result);
+        check(result, "create a queue");
+    }
     status_buffer =
         api.clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof status_words, nullptr, &result);
     check(result, "allocate memory");
@@ -62,8 +51,20 @@ Buffer::Buffer(const Context& context, std::size_t bytes) : Memory(0, bytes) {
     check(result, "allocate memory");
 }
 
-std::unique_ptr<Fence> make_marker(const Context& context) {
-    return std::make_unique<Marker>(context);
+std::unique_ptr<Memory> map_host_buffer(const Context& context, std::size_t bytes) {
+    const Api& api = context.api;
+    const std::size_t size = std::max<std::size_t>(bytes, 1);
+    cl_int result = CL_SUCCESS;
+    auto handle =
+        context.own(api.clCreateBuffer(context.context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
+                                       size, nullptr, &result),
+                    api.clReleaseMemObject);
+    check(result, "allocate pinned memory");
+    void* mapped =
+        api.clEnqueueMapBuffer(context.upload_queue, handle.get(), CL_TRUE,
+                               CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, nullptr, nullptr, &result);
+    check(result, "map pinned memory");
+    return std::make_unique<MappedBuffer>(context, std::move(handle), bytes, mapped);
 }
 
 }  // namespace fw::devices::opencl

@@ -24,6 +24,9 @@ struct Context {
     cl_device_id id;
     cl_context context = nullptr;
     cl_command_queue queue = nullptr;
+    /// For copies that run beside it, and beside each other.
+    cl_command_queue upload_queue = nullptr;
+    cl_command_queue download_queue = nullptr;
     /// Kernels write their status to the buffer, and it is read back to the same place here.
     cl_mem status_buffer = nullptr;
     std::array<std::uint32_t, 1024> status_words{};
@@ -43,6 +46,7 @@ private:
     std::shared_ptr<_cl_mem> handle_;
 };
 
-std::unique_ptr<Fence> make_marker(const Context& context);
+/// A buffer in the host's memory that stays mapped, which is how drivers are asked to pin some.
+std::unique_ptr<Memory> map_host_buffer(const Context& context, std::size_t bytes);
 
 }  // namespace fw::devices::opencl

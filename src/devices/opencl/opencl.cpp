@@ -4,6 +4,7 @@
 
 #include "codegen/source/grid.h"
 #include "devices/opencl/clblast.h"
+#include "devices/opencl/events.h"
 #include "devices/opencl/program.h"
 #include "support/fail.h"
 #include "support/lazy.h"
@@ -24,6 +25,8 @@ public:
         features.flushes_subnormals = (floats & CL_FP_DENORM) == 0;
         features.is_software =
             (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+        features.pins_memory = true;
+        limits.memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
         limits.most_elements = std::int64_t{1} << 31;
         limits.largest_group = static_cast<int>(std::min<std::size_t>(
             api.number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
@@ -38,18 +41,21 @@ public:
     }
 
     Description describe() const override {
-        return {
-            api_.text(id_, CL_DEVICE_NAME),
-            {{"memory",
-              fmt::format("{} MiB", api_.number<cl_ulong>(id_, CL_DEVICE_GLOBAL_MEM_SIZE) >> 20)},
-             {"driver", fmt::format("{}, {}", api_.text(id_, CL_DEVICE_VERSION),
-                                    api_.text(id_, CL_DRIVER_VERSION))}}};
+        return {api_.text(id_, CL_DEVICE_NAME),
+                {{"memory", fmt::format("{} MiB", limits.memory_bytes >> 20)},
+                 {"driver", fmt::format("{}, {}", api_.text(id_, CL_DEVICE_VERSION),
+                                        api_.text(id_, CL_DRIVER_VERSION))}}};
     }
 
     bool is_host() const override { return false; }
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return std::make_unique<Buffer>(context(), bytes);
     }
+
+    std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
+        return map_host_buffer(context(), bytes);
+    }
+    std::unique_ptr<Courier> make_courier() override { return make_queue_courier(context()); }
 
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         check(api_.clEnqueueWriteBuffer(context().queue, Buffer::of(to), CL_TRUE, address,

@@ -17,7 +17,8 @@ namespace fw::devices::opencl {
     X(clEnqueueCopyBuffer) X(clEnqueueMarkerWithWaitList) X(clGetEventInfo) X(clWaitForEvents)     \
     X(clReleaseEvent) X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram)  \
     X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel)             \
-    X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clGetKernelInfo)
+    X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clGetKernelInfo)          \
+    X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clEnqueueBarrierWithWaitList)
 // clang-format on
 
 struct Api {

@@ -7,7 +7,8 @@
 namespace fw::devices::vulkan {
 namespace {
 
-constexpr std::size_t staging_bytes = 16 << 20;
+/// The runtime has couriers for larger copies.
+constexpr std::size_t staging_bytes = 4 << 20;
 
 /// The first type with the flags that the place needs, and if possible those that it likes.
 std::uint32_t memory_type(const Adapter& adapter, std::uint32_t allowed, Buffer::Place place) {
@@ -27,6 +28,29 @@ std::uint32_t memory_type(const Adapter& adapter, std::uint32_t allowed, Buffer:
     }
     fail(ErrorKind::device, "the Vulkan device has no suitable kind of memory");
 }
+
+class QueueCourier final : public Courier {
+public:
+    QueueCourier(Context& context, Transfers& transfers)
+        : context_(context), transfers_(transfers) {}
+
+    void send(const Copy& copy) override {
+        last_ = transfers_.copy(Buffer::of(*copy.pinned), copy.host.data() - copy.pinned->on_host,
+                                Buffer::of(copy.memory), copy.address - copy.memory.address,
+                                copy.host.size());
+    }
+    void fetch(const Copy& copy) override {
+        last_ = transfers_.copy(Buffer::of(copy.memory), copy.address - copy.memory.address,
+                                Buffer::of(*copy.pinned), copy.host.data() - copy.pinned->on_host,
+                                copy.host.size());
+    }
+    void wait() override { context_.wait_for(last_); }
+
+private:
+    Context& context_;
+    Transfers& transfers_;
+    std::uint64_t last_ = 0;
+};
 
 }  // namespace
 
@@ -70,13 +94,13 @@ std::unique_ptr<Buffer> Buffer::allocate(Context& context, std::size_t bytes, Pl
                                     bytes);
 }
 
-Transfers::Transfers(Context& context) : context_(context) {
-    const VkPhysicalDeviceType type = context.adapter.properties.deviceType;
-    const bool is_unified =
-        type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU || type == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    if (!is_unified || environment("FLOPWISE_VULKAN_STAGING")) {
-        staging_ = Buffer::allocate(context, staging_bytes, Buffer::Place::host);
-    }
+Transfers::Transfers(Context& context, bool is_unified)
+    : context_(context),
+      staging_(is_unified ? nullptr
+                          : Buffer::allocate(context, staging_bytes, Buffer::Place::host)) {}
+
+std::unique_ptr<Courier> Transfers::make_courier() {
+    return std::make_unique<QueueCourier>(context_, *this);
 }
 
 std::uint64_t Transfers::copy(const Buffer& from, std::size_t from_offset, const Buffer& to,
@@ -90,13 +114,13 @@ std::uint64_t Transfers::copy(const Buffer& from, std::size_t from_offset, const
 void Transfers::write(const Buffer& to, std::size_t offset, std::span<const std::byte> from) {
     if (!staging_) {
         context_.finish();
-        std::ranges::copy(from, to.mapped() + offset);
+        std::ranges::copy(from, to.on_host + offset);
         return;
     }
     const std::scoped_lock lock(mutex_);
     for (std::size_t done = 0; done < from.size(); done += staging_bytes) {
         const std::size_t bytes = std::min(staging_bytes, from.size() - done);
-        std::copy_n(&from[done], bytes, staging_->mapped());
+        std::copy_n(&from[done], bytes, staging_->on_host);
         context_.wait_for(copy(*staging_, 0, to, offset + done, bytes));
     }
 }
@@ -104,14 +128,14 @@ void Transfers::write(const Buffer& to, std::size_t offset, std::span<const std:
 void Transfers::read(const Buffer& from, std::size_t offset, std::span<std::byte> to) {
     if (!staging_) {
         context_.finish();
-        std::copy_n(from.mapped() + offset, to.size(), to.data());
+        std::copy_n(from.on_host + offset, to.size(), to.data());
         return;
     }
     const std::scoped_lock lock(mutex_);
     for (std::size_t done = 0; done < to.size(); done += staging_bytes) {
         const std::size_t bytes = std::min(staging_bytes, to.size() - done);
         context_.wait_for(copy(from, offset + done, *staging_, 0, bytes));
-        std::copy_n(staging_->mapped(), bytes, &to[done]);
+        std::copy_n(staging_->on_host, bytes, &to[done]);
     }
 }
 

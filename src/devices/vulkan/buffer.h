@@ -22,21 +22,20 @@ public:
         void* mapped = nullptr;
     };
     Buffer(std::shared_ptr<Parts> parts, VkDeviceAddress start, std::size_t bytes)
-        : Memory(static_cast<std::int64_t>(start), bytes), parts_(std::move(parts)) {}
+        : Memory(static_cast<std::int64_t>(start), bytes, static_cast<std::byte*>(parts->mapped)),
+          parts_(std::move(parts)) {}
 
     VkBuffer handle() const { return parts_->buffer; }
-    /// Null on the device alone.
-    std::byte* mapped() const { return static_cast<std::byte*>(parts_->mapped); }
 
 private:
     std::shared_ptr<Parts> parts_;
 };
 
 /// Moves bytes between the host and arrays: directly where memory is unified, and otherwise through
-/// a staging buffer. FLOPWISE_VULKAN_STAGING forces the second, so that it can be tested anywhere.
+/// a staging buffer.
 class Transfers {
 public:
-    explicit Transfers(Context& context);
+    Transfers(Context& context, bool is_unified);
 
     Buffer::Place array_place() const {
         return staging_ ? Buffer::Place::device : Buffer::Place::unified;
@@ -45,6 +44,9 @@ public:
     void read(const Buffer& from, std::size_t offset, std::span<std::byte> to);
     std::uint64_t copy(const Buffer& from, std::size_t from_offset, const Buffer& to,
                        std::size_t to_offset, std::size_t bytes);
+
+    /// Its copies take their turn in the one queue.
+    std::unique_ptr<Courier> make_courier();
 
 private:
     Context& context_;

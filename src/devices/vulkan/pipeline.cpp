@@ -35,7 +35,7 @@ public:
         std::ranges::transform(grid_.words, words_.begin(), [&](const Word& word) {
             if (word.kind != Word::Kind::status) return grid_.value_of(word, launch);
             return status_.address +
-                   (reinterpret_cast<std::byte*>(launch.status) - status_.mapped());
+                   (reinterpret_cast<std::byte*>(launch.status) - status_.on_host);
         });
         // Drivers run past their limit without a word, so it is kept here.
         const std::int64_t groups = grid_.groups(launch);

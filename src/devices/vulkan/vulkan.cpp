@@ -32,10 +32,11 @@ private:
 };
 
 struct Opened {
-    Opened(const Adapter& adapter, const Device& owner) : context(adapter, owner) {}
+    Opened(const Adapter& adapter, const Device& owner)
+        : context(adapter, owner), transfers(context, owner.features.has_unified_memory) {}
 
     Context context;
-    Transfers transfers{context};
+    Transfers transfers;
     std::unique_ptr<Buffer> status =
         Buffer::allocate(context, 4 * status_word_count, Buffer::Place::host);
 };
@@ -50,6 +51,17 @@ public:
         features.has_long_atomics = adapter.features_12.shaderBufferInt64Atomics != 0;
         features.flushes_subnormals = true;
         features.is_software = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
+        // The variable lets the way of a discrete GPU be tested anywhere.
+        features.has_unified_memory =
+            (features.is_software || type == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU) &&
+            !environment("FLOPWISE_VULKAN_STAGING");
+        features.pins_memory = !features.has_unified_memory;
+        limits.memory_bytes = 0;
+        for (const VkMemoryHeap& heap :
+             std::span(adapter.memory.memoryHeaps, adapter.memory.memoryHeapCount)) {
+            if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
+                limits.memory_bytes = std::max<std::size_t>(limits.memory_bytes, heap.size);
+        }
         // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
         limits.most_elements = std::int64_t{1} << 31;
         limits.most_array_bytes = adapter.largest_allocation;
@@ -69,7 +81,8 @@ public:
         const std::uint32_t version = adapter_.properties.apiVersion;
         return {
             adapter_.properties.deviceName,
-            {{"driver", fmt::format("Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(version),
+            {{"memory", fmt::format("{} MiB", limits.memory_bytes >> 20)},
+             {"driver", fmt::format("Vulkan {}.{}.{}", VK_API_VERSION_MAJOR(version),
                                     VK_API_VERSION_MINOR(version), VK_API_VERSION_PATCH(version))},
              {"compiler", glslang_version()}}};
     }
@@ -78,6 +91,10 @@ public:
     std::unique_ptr<Memory> allocate(std::size_t bytes) override {
         return Buffer::allocate(opened().context, bytes, opened().transfers.array_place());
     }
+    std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
+        return Buffer::allocate(opened().context, bytes, Buffer::Place::host);
+    }
+    std::unique_ptr<Courier> make_courier() override { return opened().transfers.make_courier(); }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         opened().transfers.write(Buffer::of(to), address - to.address, from);
     }
@@ -101,7 +118,7 @@ public:
         return std::make_unique<TimelineFence>(opened().context);
     }
     std::span<std::uint32_t> status_words() override {
-        return {reinterpret_cast<std::uint32_t*>(opened().status->mapped()), status_word_count};
+        return {reinterpret_cast<std::uint32_t*>(opened().status->on_host), status_word_count};
     }
 
 private:

@@ -1,6 +1,7 @@
 #include "devices/cuda/split/split.h"
 #include <algorithm>
 #include <climits>
+#include "devices/cuda/events.h"
 #include "devices/cuda/module.h"
 #include "devices/cuda/nvrtc.h"
 #include "devices/cuda/split/layout.h"
@@ -117,7 +118,7 @@ private:
     Handle multiply_ = module_.find("multiply");
     std::unique_ptr<Memory> is_fit_ = context_.allocate(sizeof(int));
     const int* is_fit_on_host_ = static_cast<int*>(context_.allocate_mapped(sizeof(int)));
-    std::unique_ptr<Fence> judged_ = context_.make_fence();
+    std::unique_ptr<Fence> judged_ = make_event(context_);
 };
 
 }  // namespace

@@ -1,0 +1,105 @@
+#include "devices/cuda/events.h"
+
+#include "support/stopwatch.h"
+
+namespace fw::devices::cuda {
+namespace {
+
+class StreamEvent final : public Fence {
+public:
+    StreamEvent(const Context& context, Handle stream)
+        : context_(context), api_(context.api), stream_(stream) {
+        const Context::Current current(context);
+        api_.check(api_.cuEventCreate(&event_, event_sleeps | event_untimed), "create an event");
+    }
+    ~StreamEvent() override {
+        if (!context_.is_alive()) return;
+        const Context::Current current(context_);
+        api_.cuEventDestroy_v2(event_);
+    }
+
+    void record() override {
+        const Context::Current current(context_);
+        api_.check(api_.cuEventRecord(event_, stream_), "record an event");
+    }
+
+    /// What the other stream is given next waits for all that this one has now.
+    void hold_back(Handle other) {
+        record();
+        api_.check(api_.cuStreamWaitEvent(other, event_, 0), "order its streams");
+    }
+
+    bool is_reached() override {
+        const Context::Current current(context_);
+        const Result result = api_.cuEventQuery(event_);
+        if (result != not_ready) api_.check(result, "finish its work");
+        return result == success;
+    }
+
+    /// Waking from sleep can take half a millisecond, so it polls until that would not matter.
+    void wait() override {
+        const Context::Current current(context_);
+        for (const Stopwatch watch; watch.seconds() < 0.05;) {
+            if (is_reached()) return;
+        }
+        sleep();
+    }
+
+    void sleep() override {
+        const Context::Current current(context_);
+        api_.check(api_.cuEventSynchronize(event_), "finish its work");
+    }
+
+private:
+    const Context& context_;
+    const DriverApi& api_;
+    Handle stream_;
+    Handle event_ = nullptr;
+};
+
+class StreamCourier final : public Courier {
+public:
+    explicit StreamCourier(const Context& context) : context_(context), api_(context.api) {}
+
+    void send(const Copy& copy) override {
+        const Context::Current current(context_);
+        api_.check(api_.cuMemcpyHtoDAsync_v2(copy.address, copy.host.data(), copy.host.size(),
+                                             context_.upload_stream),
+                   "copy to the GPU");
+        sent_.hold_back(context_.stream);
+    }
+
+    void fetch(const Copy& copy) override {
+        const Context::Current current(context_);
+        computed_.hold_back(context_.download_stream);
+        api_.check(api_.cuMemcpyDtoHAsync_v2(copy.host.data(), copy.address, copy.host.size(),
+                                             context_.download_stream),
+                   "copy from the GPU");
+        fetched_.record();
+    }
+
+    /// An event that was never recorded has been reached.
+    void wait() override {
+        sent_.wait();
+        fetched_.wait();
+    }
+
+private:
+    const Context& context_;
+    const DriverApi& api_;
+    StreamEvent sent_{context_, context_.upload_stream};
+    StreamEvent computed_{context_, context_.stream};
+    StreamEvent fetched_{context_, context_.download_stream};
+};
+
+}  // namespace
+
+std::unique_ptr<Fence> make_event(const Context& context) {
+    return std::make_unique<StreamEvent>(context, context.stream);
+}
+
+std::unique_ptr<Courier> make_stream_courier(const Context& context) {
+    return std::make_unique<StreamCourier>(context);
+}
+
+}  // namespace fw::devices::cuda

@@ -1,0 +1,11 @@
+// What orders the queues, with each other and with the host.
+#pragma once
+
+#include "devices/opencl/context.h"
+
+namespace fw::devices::opencl {
+
+std::unique_ptr<Fence> make_marker(const Context& context);
+std::unique_ptr<Courier> make_queue_courier(const Context& context);
+
+}  // namespace fw::devices::opencl
