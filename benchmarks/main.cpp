@@ -11,6 +11,8 @@ int main(int argc, char** argv) try {
                                                   {"apis", benchmark_compute_apis},
                                                   {"gles", benchmark_gles},
                                                   {"reproducible", benchmark_reproducible},
+                                                  {"auto", benchmark_auto},
+                                                  {"streaming", benchmark_streaming},
                                                   {"first-call", time_first_call}};
     std::vector<std::string> parts(argv + 1, argv + argc);
     if (parts.empty()) {
@@ -21,7 +23,8 @@ int main(int argc, char** argv) try {
     for (const std::string& part : parts) {
         if (!known.contains(part))
             throw std::invalid_argument(
-                "usage: benchmark_maps [cpu] [cuda] [apis] [gles] [reproducible]");
+                "usage: benchmark_maps [cpu] [cuda] [apis] [gles] [reproducible] [auto] "
+                "[streaming]");
         known.at(part)();
         std::fflush(stdout);
     }

@@ -42,5 +42,7 @@ void benchmark_cuda();
 void benchmark_compute_apis();
 void benchmark_gles();
 void benchmark_reproducible();
+void benchmark_auto();
+void benchmark_streaming();
 /// Prints the seconds that this process takes to make and first call the damped kernel.
 void time_first_call();

@@ -83,7 +83,7 @@ endif()
 
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp)
 add_executable(flopwise_cli ${cli_sources})
 compile_by_folder(flopwise_cli)
 target_link_libraries(flopwise_cli PRIVATE flopwise_core CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -78,7 +78,7 @@ foreach(order "cpu;cuda;metal;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" 
     ENVIRONMENT FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
 
-set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy, Pillow and pytest")
+set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy, Pillow, Playwright and pytest")
 add_test(NAME cli COMMAND ${FLOPWISE_PYTHON} -m pytest -q -p no:cacheprovider
                           ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")

@@ -50,6 +50,20 @@ struct CheckRequest {
 
 void check(const CheckRequest& request);
 
+struct BenchRequest {
+    KernelRequest kernel;
+    InputRequest inputs;
+    std::string suite;
+    std::string saved;
+    std::string devices;
+    std::string sizes;
+    std::string report;
+    bool is_quick = false;
+    bool as_json = false;
+};
+
+void run_bench(const BenchRequest& request);
+
 struct MatmulRequest {
     std::string a;
     std::string b;

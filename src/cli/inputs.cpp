@@ -1,6 +1,9 @@
 #include "cli/inputs.h"
 #include <algorithm>
 #include <filesystem>
+#include <utility>
+#include "formats/mapped_array.h"
+#include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -38,29 +41,33 @@ std::vector<std::string> match_inputs(const std::vector<std::string>& names,
     }
     for (std::size_t i = 0; i < names.size(); ++i) {
         if (named[i].empty()) named[i] = files[i];
-        if (named[i].empty()) {
-            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE",
-                 names[i]);
-        }
     }
     return named;
 }
 
 }  // namespace
 
-Inputs::Inputs(const runtime::Kernel& kernel, const InputRequest& request) {
+Inputs::Inputs(const runtime::Kernel& kernel, const InputRequest& request,
+               const Completer& complete) {
     const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : parameters) {
         if (parameter.is_input()) names.push_back(parameter.name);
     }
-    for (const std::string& text : match_inputs(names, request.values)) {
-        const ir::Parameter& input = parameters[values_.size()];
+    for (const std::string& given : match_inputs(names, request.values)) {
+        const ir::Parameter& input = parameters[arguments_.size()];
+        const std::string text = complete ? complete(input, given) : given;
+        if (text.empty())
+            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE",
+                 input.name);
         // An inout keeps its array's type, so a list for one is given the parameter's own.
         const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
-        values_.push_back(parse_value(
+        runtime::Argument& value = arguments_.emplace_back(parse_value(
             text, {input.name, keeps_float64 ? DType::float64 : input.type, input.type}));
-        arguments_.push_back(values_.back().argument);
+        if (!input.is_output() || value.array.is_writable) continue;
+        const runtime::Array in_file = std::exchange(
+            value.array, formats::allocate_anywhere(value.array.type, value.array.shape));
+        download(in_file, value.array);
     }
     if (!request.shape.empty()) shape_ = parse_shape(request.shape);
 }

@@ -29,6 +29,15 @@ Examples:
   flopwise check kernel.fw x=x.npy --device cuda --precision fast --max-ulp 8
   flopwise check kernel.fw x=x.npy --device cuda --precision reproducible --against cpu --max-ulp 0)";
 
+constexpr const char* bench_examples =
+    R"(The inputs are as for run. Arrays are repeated or cut to each size, a generator
+needs no count, and a float that is left out is uniform:0:1.
+
+Examples:
+  flopwise bench 'y = exp(-x) * sin(k*x)' x=uniform:0:10 k=4
+  flopwise bench --suite maps --report maps.html
+  flopwise bench --suite matmul --quick --device cuda --json)";
+
 constexpr const char* matmul_examples =
     R"(A, B and C are .npy files, lists or generators, as for run.
 
@@ -56,18 +65,29 @@ void add_run_options(CLI::App& command, std::string& output, std::string& device
     add_device(command, device);
     command.add_option("--variant", variant, "auto, tune, or one that --explain lists")
         ->type_name("V");
+    command
+        .add_option_function<std::string>(
+            "--memory-limit",
+            [](const std::string& size) {
+                parse_bytes(size, "--memory-limit");
+                setenv("FLOPWISE_MEMORY_LIMIT", size.c_str(), 1);
+            },
+            "The most of a GPU's memory to use, such as 256MiB")
+        ->type_name("SIZE");
     command.add_flag("--explain", explain, "Tell where and how it ran, on standard error");
 }
 
-void add_kernel_options(CLI::App& command, KernelRequest& kernel) {
-    command.add_option("KERNEL", kernel.file_or_text, "A .fw file, or the kernel's text")
-        ->required();
+CLI::Option* add_kernel_options(CLI::App& command, KernelRequest& kernel) {
+    CLI::Option* text =
+        command.add_option("KERNEL", kernel.file_or_text, "A .fw file, or the kernel's text")
+            ->required();
     add_precision(command, kernel.precision);
     command
         .add_option("--entry", kernel.entry, "The function that is the kernel; by default the last")
         ->type_name("NAME");
     command.add_option("--dtype", kernel.dtype, "A formula's arithmetic: float32 or float64")
         ->type_name("TYPE");
+    return text;
 }
 
 void add_inputs(CLI::App& command, InputRequest& inputs) {
@@ -124,6 +144,35 @@ void add_matmul(CLI::App& app, MatmulRequest& request) {
     command.callback([&] { matmul(request); });
 }
 
+void add_bench(CLI::App& app, BenchRequest& request) {
+    CLI::App& command =
+        *app.add_subcommand("bench", "Time a kernel on every device, and tell where the GPU wins");
+    CLI::Option* kernel = add_kernel_options(command, request.kernel)->required(false);
+    add_inputs(command, request.inputs);
+    CLI::Option* suite =
+        command.add_option("--suite", request.suite, "In place of a kernel: maps or matmul")
+            ->type_name("S")
+            ->excludes(kernel);
+    command
+        .add_option("--from", request.saved,
+                    "In place of timing anything: a file that --json wrote")
+        ->type_name("FILE")
+        ->excludes(kernel)
+        ->excludes(suite);
+    command.add_option("--device", request.devices, "Only these, beside cpu, as in cuda,vulkan")
+        ->type_name("D");
+    command
+        .add_option("--sizes", request.sizes, "As in 2^12:2^24, the default for maps, or 1000,1e6")
+        ->type_name("N");
+    command.add_flag("--quick", request.is_quick,
+                     "Take fewer sizes and samples, and end within 30 s");
+    command.add_option("--report", request.report, "Write a page of charts")
+        ->type_name("FILE.html");
+    command.add_flag("--json", request.as_json, "Print the figures as JSON");
+    command.footer(bench_examples);
+    command.callback([&] { run_bench(request); });
+}
+
 /// `-x**2` is a kernel, not an option. A space in front keeps the parser from taking it for one.
 std::vector<std::string> reversed_arguments(std::span<char*> given) {
     std::vector<std::string> arguments(given.rbegin(), given.rend());
@@ -144,6 +193,8 @@ int dispatch(std::span<char*> arguments) {
     add_run(app, run_request);
     CheckRequest check_request;
     add_check(app, check_request);
+    BenchRequest bench_request;
+    add_bench(app, bench_request);
     MatmulRequest matmul_request;
     add_matmul(app, matmul_request);
 
@@ -170,7 +221,7 @@ int dispatch(std::span<char*> arguments) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run",  "check",   "matmul",
+            const std::vector<std::string> commands{"run",  "check",   "bench", "matmul",
                                                     "emit", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"

@@ -25,12 +25,12 @@ Method method_named(const std::string& name) {
          did_you_mean(name, names));
 }
 
-Value read_matrix(std::string_view name, const std::string& text) {
-    Value value = parse_value(text, {name, DType::float64, DType::float32});
-    if (value.argument.number)
+Array read_matrix(std::string_view name, const std::string& text) {
+    const runtime::Argument value = parse_value(text, {name, DType::float64, DType::float32});
+    if (value.number)
         fail(ErrorKind::argument, "{} must be an array, not a number; --alpha scales a product",
              name);
-    return value;
+    return value.array;
 }
 
 /// A matrix keeps its rows and columns, and a batch's matrices follow one another.
@@ -69,15 +69,14 @@ void matmul(const MatmulRequest& request) {
                                 .alpha = request.alpha,
                                 .beta = request.c.empty() ? 0 : request.beta.value_or(1),
                                 .variant = request.variant};
-    check_destination(request.output, 1);
-    const std::array values{read_matrix("A", request.a), read_matrix("B", request.b)};
-    const Array& a = values[0].argument.array;
-    const Array& b = values[1].argument.array;
+    Destination destination(request.output, 1);
+    const Array a = read_matrix("A", request.a);
+    const Array b = read_matrix("B", request.b);
     Array product;
     if (!request.c.empty()) {
-        const Value c = read_matrix("C", request.c);
-        product = linalg::copy_of(runtime::cpu_queue(), c.argument.array,
-                                  linalg::arithmetic_for(std::array{&a, &b, &c.argument.array}));
+        const Array c = read_matrix("C", request.c);
+        product = linalg::copy_of(runtime::cpu_queue(), c,
+                                  linalg::arithmetic_for(std::array{&a, &b, &c}));
     }
     linalg::Report report;
     const Stopwatch watch;
@@ -88,7 +87,7 @@ void matmul(const MatmulRequest& request) {
     }
     runtime::require_sound(product);
     if (request.explain) std::fputs(describe(report, product, watch.seconds()).c_str(), stderr);
-    write_results(request.output, product, [&] { return columns_of(product); });
+    destination.write(product, [&] { return columns_of(product); });
 }
 
 }  // namespace fw::cli

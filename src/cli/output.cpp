@@ -1,7 +1,7 @@
 #include "cli/output.h"
 #include <unistd.h>
 #include "cli/commands.h"
-#include "formats/npy.h"
+#include "formats/mapped_array.h"
 #include "formats/png.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -21,8 +21,6 @@ void write_picture(const fs::path& path, const Array& image) {
     }
 }
 
-}  // namespace
-
 void check_destination(const fs::path& path, std::size_t outputs) {
     if (path.empty()) return;
     const fs::path kind = path.extension();
@@ -38,13 +36,23 @@ void check_destination(const fs::path& path, std::size_t outputs) {
     }
 }
 
-void write_results(const fs::path& path, const Array& array,
-                   FunctionRef<std::vector<formats::Column>()> columns) {
-    if (path.extension() == ".npy") return formats::write_npy(path, array);
-    if (path.extension() == ".png") return write_picture(path, array);
+}  // namespace
+
+Destination::Destination(fs::path path, std::size_t outputs) : path_(std::move(path)) {
+    check_destination(path_, outputs);
+    if (path_.extension() == ".npy") npy_.emplace(path_);
+}
+
+Array Destination::allocate(DType type, const runtime::Axes& shape) {
+    return npy_ ? npy_->allocate(type, shape) : formats::allocate_anywhere(type, shape);
+}
+
+void Destination::write(const Array& array, FunctionRef<std::vector<formats::Column>()> columns) {
+    if (npy_) return npy_->write(array);
+    if (path_.extension() == ".png") return write_picture(path_, array);
     const auto to_screen = [](std::string_view text) { print(text); };
-    if (!path.empty()) {
-        AtomicFile file(path);
+    if (!path_.empty()) {
+        AtomicFile file(path_);
         formats::write_csv(columns(), [&](std::string_view text) { file.write(text); });
         file.commit();
     } else if (isatty(STDOUT_FILENO) != 0) {

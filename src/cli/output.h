@@ -1,16 +1,28 @@
-// Where results go: the file given with -o, or for an empty path, standard output.
 #pragma once
 
 #include <filesystem>
+#include <optional>
+
 #include "formats/csv.h"
+#include "formats/npy.h"
 
 namespace fw::cli {
 
-/// Before the run, so that a slip in the name does not waste it.
-void check_destination(const std::filesystem::path& path, std::size_t outputs);
+/// Where results go: the file given with -o, or for an empty path, standard output.
+class Destination {
+public:
+    /// Make it before the run, so that a slip in the name does not waste that.
+    Destination(std::filesystem::path path, std::size_t outputs);
 
-/// The one array to a .npy or .png file, or the columns as CSV.
-void write_results(const std::filesystem::path& path, const runtime::Array& array,
-                   FunctionRef<std::vector<formats::Column>()> columns);
+    /// For a result, which may be larger than the memory.
+    runtime::Array allocate(DType type, const runtime::Axes& shape);
+
+    /// The one array to a .npy or .png file, or the columns as CSV.
+    void write(const runtime::Array& array, FunctionRef<std::vector<formats::Column>()> columns);
+
+private:
+    std::filesystem::path path_;
+    std::optional<formats::NpyWriter> npy_;
+};
 
 }  // namespace fw::cli

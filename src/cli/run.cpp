@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
 
 #include "cli/output.h"
+#include "cli/status_line.h"
 #include "ir/analysis.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
@@ -17,7 +17,6 @@
 namespace fw::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using runtime::Array;
 
 /// One for each output, or for each component of one that has several.
@@ -83,8 +82,7 @@ std::string describe(const runtime::Explanation& run) {
 
 void run(const RunRequest& request) {
     runtime::Kernel kernel(request.kernel.text(), request.kernel.options());
-    const fs::path destination = request.output;
-    check_destination(destination, outputs_in_order(kernel.function()).size());
+    Destination destination(request.output, outputs_in_order(kernel.function()).size());
     Inputs inputs(kernel, request.inputs);
 
     std::vector<Array> results;
@@ -92,11 +90,17 @@ void run(const RunRequest& request) {
     runtime::Call call = inputs.call();
     call.results = &results;
     call.explanation = &explanation;
+    call.allocate = [&](DType type, const runtime::Axes& shape) {
+        return destination.allocate(type, shape);
+    };
+    StatusLine status;
+    const runtime::Progress progress = [&](double share) { status.show_share(share); };
+    if (status.is_seen()) call.progress = &progress;
     runtime::wait(kernel.run(call));
+    status.clear();
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
-    write_results(destination, results[0],
-                  [&] { return columns_of(*explanation.function, results); });
+    destination.write(results[0], [&] { return columns_of(*explanation.function, results); });
 }
 
 }  // namespace fw::cli

@@ -6,8 +6,8 @@
 #include <random>
 
 #include "devices/host/host_device.h"
+#include "formats/mapped_array.h"
 #include "formats/npy.h"
-#include "runtime/registry.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -17,21 +17,6 @@ namespace {
 
 using runtime::Array;
 using runtime::Axes;
-
-std::string_view trimmed(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-    std::vector<std::string_view> parts;
-    for (std::size_t start = 0; start <= text.size();) {
-        const std::size_t stop = std::min(text.find(separator, start), text.size());
-        parts.push_back(text.substr(start, stop - start));
-        start = stop + 1;
-    }
-    return parts;
-}
 
 template <class T>
 std::optional<Scalar> read_as(std::string_view text) {
@@ -61,7 +46,7 @@ Scalar number_in(std::string_view text) {
 
 /// A new array whose elements, in C order, come from `next`.
 Array filled(DType type, const Axes& shape, FunctionRef<Scalar(std::int64_t)> next) {
-    Array array = Array::allocate(runtime::cpu_queue(), type, shape);
+    Array array = formats::allocate_anywhere(type, shape);
     for (std::int64_t i = 0, count = array.count(); i < count; ++i) {
         const Scalar number = next(i);
         const auto element = number.to(type);
@@ -170,7 +155,7 @@ std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
                                   : uniform(low, high, wanted, shape);
 }
 
-Value read_array(std::string_view path) {
+Array read_array(std::string_view path) {
     const std::string_view before_member = path.substr(0, path.rfind(':'));
     for (const std::string_view kind : {".npz", ".csv"}) {
         if (before_member.ends_with(kind))
@@ -184,18 +169,17 @@ Value read_array(std::string_view path) {
              "uniform:LO:HI:N{}",
              path, did_you_mean(path.substr(0, path.find(':')), generators));
     }
-    const formats::NpyFile file = formats::read_npy(path);
-    return {{.array = file.array}, file.pages};
+    return formats::read_npy(path);
 }
 
 }  // namespace
 
-Value parse_value(std::string_view text, const Wanted& wanted) try {
+runtime::Argument parse_value(std::string_view text, const Wanted& wanted) try {
     text = trimmed(text);
-    if (const auto number = read_number(text)) return {{.number = number}};
-    if (text.starts_with('[')) return {{.array = ListParser(text).parse(wanted.list_type)}};
-    if (auto array = generate(text, wanted)) return {{.array = std::move(*array)}};
-    return read_array(text);
+    if (const auto number = read_number(text)) return {.number = number};
+    if (text.starts_with('[')) return {.array = ListParser(text).parse(wanted.list_type)};
+    if (auto array = generate(text, wanted)) return {.array = std::move(*array)};
+    return {.array = read_array(text)};
 } catch (const Error& error) {
     fail(error.kind(), "the input '{}': {}", wanted.name, error.what());
 }

@@ -1,11 +1,9 @@
 // The VALUE of NAME=VALUE.
 #pragma once
 
-#include <memory>
 #include <string_view>
 
 #include "runtime/arguments.h"
-#include "support/file.h"
 
 namespace fw::cli {
 
@@ -16,13 +14,7 @@ struct Wanted {
     DType generated_type;
 };
 
-struct Value {
-    runtime::Argument argument;
-    /// The file that the array borrows, if any.
-    std::shared_ptr<MappedFile> pages = nullptr;
-};
-
-Value parse_value(std::string_view text, const Wanted& wanted);
+runtime::Argument parse_value(std::string_view text, const Wanted& wanted);
 
 /// Lengths separated by commas, each of which may be written like 1e6.
 runtime::Axes parse_shape(std::string_view text);

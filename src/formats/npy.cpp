@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "devices/host/host_device.h"
-#include "runtime/registry.h"
+#include "formats/mapped_array.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -121,8 +121,19 @@ private:
     std::string_view rest_;
 };
 
-runtime::Array parse(std::span<char> file) {
-    const std::string_view bytes(file.data(), file.size());
+/// For elements that kernels cannot use where they are.
+runtime::Array copy_of(std::string_view data, const Header& header) {
+    runtime::Array array = allocate_anywhere(header.type, runtime::Axes(header.shape));
+    const std::span bytes(devices::host_pointer(array.origin), array.bytes());
+    std::memcpy(bytes.data(), data.data(), bytes.size());
+    const std::size_t size = size_of(header.type);
+    for (std::size_t at = 0; header.is_big_endian && at < bytes.size(); at += size)
+        std::ranges::reverse(bytes.subspan(at, size));
+    return array;
+}
+
+runtime::Array parse(const std::shared_ptr<const Mapping>& file) {
+    const std::string_view bytes(file->bytes().data(), file->bytes().size());
     if (bytes.starts_with("PK")) fail(ErrorKind::file, "it is a .npz archive, not a .npy file");
     if (!bytes.starts_with(magic)) fail(ErrorKind::file, "it is not a .npy file");
     const int version = bytes.size() > magic.size() ? bytes[magic.size()] : 1;
@@ -137,50 +148,70 @@ runtime::Array parse(std::span<char> file) {
         fail(ErrorKind::file, "it ends inside its header");
 
     Header header = HeaderParser(bytes.substr(header_at, header_length)).parse();
-    const std::span<char> data = file.subspan(header_at + header_length);
+    const std::string_view data = bytes.substr(header_at + header_length);
     const std::size_t size = size_of(header.type);
     const std::size_t needed = runtime::count_elements(header.shape) * size;
     if (data.size() < needed) {
         fail(ErrorKind::file, "it is cut short: {} of shape {} needs {} bytes, but it has {}",
              name_of(header.type), shape_text(header.shape), needed, data.size());
     }
-    for (std::size_t at = 0; header.is_big_endian && at < needed; at += size) {
-        std::ranges::reverse(data.subspan(at, size));
-    }
     if (header.is_fortran_order) std::ranges::reverse(header.shape);
-    const auto array = runtime::Array::borrow(data.data(), header.type, header.shape);
+    const bool is_usable = !header.is_big_endian && devices::host_address(data.data()) % size == 0;
+    runtime::Array array =
+        is_usable ? array_in(file, data.data(), header.type, runtime::Axes(header.shape))
+                  : copy_of(data, header);
+    array.is_writable = false;
     return header.is_fortran_order ? array.transposed() : array;
 }
 
+/// All that comes before the elements. Padding brings it to `length`, or to the next multiple
+/// of 64.
+std::string preamble(DType type, const runtime::Axes& shape, std::size_t length = 0) {
+    std::string header =
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                    size_of(type) == 1 ? '|' : '<', code_of(type), shape_text(shape.all()));
+    const std::size_t fixed_bytes = magic.size() + 4;
+    while ((fixed_bytes + header.size() + 1) % data_alignment != 0 ||
+           fixed_bytes + header.size() + 1 < length)
+        header += ' ';
+    header += '\n';
+    return std::string(magic) +
+           std::string{1, 0, static_cast<char>(header.size() & 0xff),
+                       static_cast<char>(header.size() >> 8)} +
+           header;
+}
+
+/// Room for any shape, since an array may be reshaped between being allocated and written.
+constexpr std::size_t roomy_preamble = 1024;
+
 }  // namespace
 
-NpyFile read_npy(const std::filesystem::path& path) {
-    const auto pages = std::make_shared<MappedFile>(path);
+runtime::Array read_npy(const std::filesystem::path& path) {
+    const auto pages = std::make_shared<const Mapping>(path);
     try {
-        return {pages, parse(pages->bytes())};
+        return parse(pages);
     } catch (const Error& error) {
         fail(ErrorKind::file, "cannot read {}: {}", path.string(), error.what());
     }
 }
 
-void write_npy(const std::filesystem::path& path, const runtime::Array& array) {
-    const runtime::Array packed =
-        array.is_contiguous() ? array : upload(runtime::cpu_queue(), array);
-    std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                                     size_of(array.type) == 1 ? '|' : '<', code_of(array.type),
-                                     shape_text(array.shape.all()));
-    const std::size_t fixed_bytes = magic.size() + 4;
-    while ((fixed_bytes + header.size() + 1) % data_alignment != 0) header += ' ';
-    header += '\n';
+runtime::Array NpyWriter::allocate(DType type, const runtime::Axes& shape) {
+    if (is_too_large_for_memory(type, shape))
+        pages_ = file_.map(roomy_preamble + runtime::count_elements(shape.all()) * size_of(type));
+    return pages_ ? array_in(pages_, &pages_->bytes()[roomy_preamble], type, shape)
+                  : allocate_anywhere(type, shape);
+}
 
-    AtomicFile file(path);
-    file.write(magic);
-    file.write(std::string{1, 0, static_cast<char>(header.size() & 0xff),
-                           static_cast<char>(header.size() >> 8)});
-    file.write(header);
-    file.write({reinterpret_cast<const char*>(devices::host_pointer(packed.origin)),
-                packed.extent().bytes()});
-    file.commit();
+void NpyWriter::write(const runtime::Array& array) {
+    file_.write(preamble(array.type, array.shape, pages_ ? roomy_preamble : 0));
+    if (!pages_) {
+        const runtime::Array packed =
+            array.is_contiguous() ? array : allocate_anywhere(array.type, array.shape);
+        if (!array.is_contiguous()) download(array, packed);
+        file_.write(
+            {reinterpret_cast<const char*>(devices::host_pointer(packed.origin)), packed.bytes()});
+    }
+    file_.commit();
 }
 
 }  // namespace fw::formats

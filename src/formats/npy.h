@@ -2,23 +2,30 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 
 #include "runtime/array.h"
 #include "support/file.h"
 
 namespace fw::formats {
 
-/// An array that borrows the file's pages. Writing to it does not change the file.
-struct NpyFile {
-    std::shared_ptr<MappedFile> pages;
-    runtime::Array array;
+/// Versions 1 to 3, in either byte order and either layout. The array is read-only, and where it
+/// can be, is the file's own pages.
+runtime::Array read_npy(const std::filesystem::path& path);
+
+/// Replaces the file only once it is whole.
+class NpyWriter {
+public:
+    explicit NpyWriter(const std::filesystem::path& path) : file_(path) {}
+
+    /// For the array that will be written. One that is too large for memory lies in the file
+    /// itself.
+    runtime::Array allocate(DType type, const runtime::Axes& shape);
+    /// The array must be in the host's memory.
+    void write(const runtime::Array& array);
+
+private:
+    AtomicFile file_;
+    std::shared_ptr<Mapping> pages_;
 };
-
-/// Versions 1 to 3, in either byte order and either layout.
-NpyFile read_npy(const std::filesystem::path& path);
-
-/// The array must be in the host's memory.
-void write_npy(const std::filesystem::path& path, const runtime::Array& array);
 
 }  // namespace fw::formats

@@ -42,7 +42,7 @@ bool Pass::walks_in_vectors(const Walk& walk) const {
         if (parameters[i].is_counter() || is_result || operand.strides[walk.axis] == 0) continue;
         std::int64_t low_bits = operand.origin;
         for (int axis = 0; axis < domain.size(); ++axis)
-            low_bits |= axis != walk.axis ? operand.strides[axis] : 0;
+            low_bits |= axis != walk.axis && domain[axis] > 1 ? operand.strides[axis] : 0;
         const int size = size_of(variant.bindings[i].storage);
         if (operand.strides[walk.axis] != size || size * walk.neighbours != vector_alignment ||
             low_bits % vector_alignment != 0)

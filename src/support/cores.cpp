@@ -72,4 +72,13 @@ int usable_cores() {
                     cgroup_cores("/proc/self/cgroup", "/sys/fs/cgroup").value_or(most_threads));
 }
 
+std::size_t usable_memory() {
+    std::size_t bytes = physical_memory();
+    for (const char* path :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+        if (std::size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
+    }
+    return bytes;
+}
+
 }  // namespace fw

@@ -13,4 +13,7 @@ int usable_cores();
 std::optional<int> cgroup_cores(const std::filesystem::path& membership,
                                 const std::filesystem::path& mount);
 
+/// The host's memory in bytes, or the less that a container allows.
+std::size_t usable_memory();
+
 }  // namespace fw

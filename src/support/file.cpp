@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "support/fail.h"
+#include "support/process.h"
 
 namespace fw {
 namespace {
@@ -48,7 +49,7 @@ public:
         struct stat status{};
         if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return {};
         const auto size = static_cast<std::size_t>(status.st_size);
-        void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor_, 0);
+        void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
         if (address == MAP_FAILED) return {};
         return {static_cast<char*>(address), size};
     }
@@ -58,13 +59,49 @@ private:
     int descriptor_;
 };
 
+std::filesystem::path temporary_name(const std::filesystem::path& folder) {
+    return folder / fmt::format(".flopwise-{:08x}{:08x}.tmp", getpid(), std::random_device()());
+}
+
+std::string link_to(int descriptor) {
+    return fmt::format("/proc/self/fd/{}", descriptor);
+}
+
+/// Sets `name` only if the file must have one.
+int create_in(const std::filesystem::path& folder, std::filesystem::path& name) {
+#if defined(O_TMPFILE)
+    const int nameless =
+        open(folder.empty() ? "." : folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (nameless >= 0 && access(link_to(nameless).c_str(), F_OK) == 0) return nameless;
+    if (nameless >= 0) close(nameless);
+#endif
+    name = temporary_name(folder);
+    return open(name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+/// The disk's space is taken first, since a write to a page that has none would be a signal.
+std::span<char> map_to_write(int descriptor, std::size_t bytes, const std::filesystem::path& path) {
+    const auto length = static_cast<off_t>(bytes);
+#if defined(__APPLE__)
+    fstore_t space{F_ALLOCATEALL, F_PEOFPOSMODE, 0, length, 0};
+    if (fcntl(descriptor, F_PREALLOCATE, &space) != 0 || ftruncate(descriptor, length) != 0)
+        cannot("write", path);
+#else
+    errno = posix_fallocate(descriptor, 0, length);
+    if (errno != 0) cannot("write", path);
+#endif
+    void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (address == MAP_FAILED) cannot("map", path);
+    return {static_cast<char*>(address), bytes};
+}
+
 }  // namespace
 
 std::string read_file(const std::filesystem::path& path) {
     return InputFile(path).read_all();
 }
 
-MappedFile::MappedFile(const std::filesystem::path& path) {
+Mapping::Mapping(const std::filesystem::path& path) {
     const InputFile file(path);
     bytes_ = file.map();
     if (bytes_.empty()) {
@@ -73,22 +110,36 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
     }
 }
 
-MappedFile::~MappedFile() {
+Mapping::Mapping(int descriptor, std::size_t bytes, const std::filesystem::path& path)
+    : bytes_(map_to_write(descriptor, bytes, path)) {}
+
+Mapping::Mapping(std::size_t scratch_bytes) {
+    // /tmp is often in memory itself.
+    const std::filesystem::path folder = environment("TMPDIR").value_or("/var/tmp");
+    std::filesystem::path name;
+    const int descriptor = create_in(folder, name);
+    if (descriptor < 0) cannot("write a scratch file in", folder);
+    const std::unique_ptr<const int, void (*)(const int*)> closer(
+        &descriptor, [](const int* open) { close(*open); });
+    if (!name.empty()) unlink(name.c_str());
+    bytes_ = map_to_write(descriptor, scratch_bytes, folder / "(a scratch file)");
+}
+
+Mapping::~Mapping() {
     if (bytes_.data() != unmappable_.data()) munmap(bytes_.data(), bytes_.size());
 }
 
 AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
     struct stat old{};
     const bool exists = stat(path_.c_str(), &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
+    is_direct_ = exists && !S_ISREG(old.st_mode);
+    if (is_direct_) {
         descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     } else {
         // Replace what a symbolic link points to, not the link.
         std::error_code unresolved;
         if (auto target = canonical(path_, unresolved); !unresolved) path_ = std::move(target);
-        temporary_ = path_.parent_path() /
-                     fmt::format(".flopwise-{:08x}{:08x}.tmp", getpid(), std::random_device()());
-        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        descriptor_ = create_in(path_.parent_path(), temporary_);
         if (descriptor_ >= 0 && exists) fchmod(descriptor_, old.st_mode & 0777);
     }
     if (descriptor_ < 0) cannot("write", path_);
@@ -109,7 +160,18 @@ void AtomicFile::write(std::string_view bytes) {
     }
 }
 
+std::shared_ptr<Mapping> AtomicFile::map(std::size_t bytes) {
+    return is_direct_ ? nullptr : std::shared_ptr<Mapping>(new Mapping(descriptor_, bytes, path_));
+}
+
 void AtomicFile::commit() {
+    if (!is_direct_ && temporary_.empty()) {
+        // A link cannot replace a file, as a rename can.
+        temporary_ = temporary_name(path_.parent_path());
+        if (linkat(AT_FDCWD, link_to(descriptor_).c_str(), AT_FDCWD, temporary_.c_str(),
+                   AT_SYMLINK_FOLLOW) != 0)
+            cannot("write", path_);
+    }
     if (close(std::exchange(descriptor_, -1)) != 0) cannot("write", path_);
     if (!temporary_.empty() && rename(temporary_.c_str(), path_.c_str()) != 0) {
         cannot("write", path_);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -11,17 +12,23 @@ namespace fw {
 /// The whole of a file or a pipe.
 std::string read_file(const std::filesystem::path& path);
 
-/// A file's bytes, mapped so that only the pages in use take memory. Changes stay in memory.
-class MappedFile {
+/// A file's bytes, of which only the pages in use take memory, and none of it private.
+class Mapping {
 public:
-    explicit MappedFile(const std::filesystem::path& path);
-    ~MappedFile();
-    MappedFile(const MappedFile&) = delete;
-    MappedFile& operator=(const MappedFile&) = delete;
+    /// To read. A pipe is read whole.
+    explicit Mapping(const std::filesystem::path& path);
+    /// To read and write, in a file with no name in TMPDIR or /var/tmp.
+    explicit Mapping(std::size_t scratch_bytes);
+    ~Mapping();
+    Mapping(const Mapping&) = delete;
+    Mapping& operator=(const Mapping&) = delete;
 
     std::span<char> bytes() const { return bytes_; }
 
 private:
+    friend class AtomicFile;
+    Mapping(int descriptor, std::size_t bytes, const std::filesystem::path& path);
+
     std::span<char> bytes_;
     std::string unmappable_;  ///< The contents of a pipe, or of an empty file.
 };
@@ -36,10 +43,14 @@ public:
     AtomicFile& operator=(const AtomicFile&) = delete;
 
     void write(std::string_view bytes);
+    /// Makes it that long, to be filled in place. Null for a device or a pipe.
+    std::shared_ptr<Mapping> map(std::size_t bytes);
     void commit();
 
 private:
     std::filesystem::path path_;
+    bool is_direct_ = false;
+    /// Empty while the file has no name, as Linux allows, so that a kill leaves nothing behind.
     std::filesystem::path temporary_;
     int descriptor_ = -1;
 };

@@ -98,4 +98,26 @@ std::size_t parse_bytes(std::string_view text, std::string_view what) {
     return static_cast<std::size_t>(number);
 }
 
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+    return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t stop = std::min(text.find(separator, start), text.size());
+        parts.push_back(text.substr(start, stop - start));
+        start = stop + 1;
+    }
+    return parts;
+}
+
+std::string with_commas(std::int64_t count) {
+    std::string digits = std::to_string(count);
+    for (auto at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3)
+        digits.insert(at, ",");
+    return digits;
+}
+
 }  // namespace fw

@@ -10,6 +10,12 @@ namespace fw {
 
 std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string_view trimmed(std::string_view text);
+
+/// "65,536".
+std::string with_commas(std::int64_t count);
+
 /// "; did you mean 'x'?" for the known name nearest to a misspelt one, or nothing if none is near.
 std::string did_you_mean(std::string_view name, std::span<const std::string> known);
 

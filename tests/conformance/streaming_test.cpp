@@ -136,7 +136,8 @@ TEST_F(Streaming, ReportsProgressAndCanBeEnded) {
     const runtime::Progress end = [](double) { throw Error(ErrorKind::run, "enough"); };
     EXPECT_TRUE(fails(ErrorKind::run, "enough", [&] { stream(kernel, {x, y}, &end); }));
     EXPECT_EQ(y.back(), 0);
-    EXPECT_EQ(stream(kernel, {x, y}, &note), std::ssize(shares));
+    const std::int64_t chunks = stream(kernel, {x, y}, &note);
+    ASSERT_EQ(chunks, std::ssize(shares));
     EXPECT_TRUE(std::ranges::is_sorted(shares));
     EXPECT_EQ(shares.back(), 1);
     EXPECT_EQ(y, Floats(long_count, 2));

@@ -1,0 +1,160 @@
+#include "bench/workload.h"
+
+#include <cmath>
+#include <numbers>
+#include <random>
+
+#include "devices/host/host_device.h"
+#include "runtime/registry.h"
+#include "runtime/shapes.h"
+#include "runtime/transfer.h"
+
+namespace fw::bench {
+namespace {
+
+using runtime::Argument;
+using runtime::Array;
+using runtime::Axes;
+
+bool moves(const ir::Parameter& parameter, const Argument& input) {
+    return !input.number && parameter.whole_axes == 0;
+}
+
+/// Flat arrays of rows become arrays of two axes.
+Axes launch_shape(Workload& workload, const ir::Function& function) {
+    runtime::Slots slots;
+    match_arguments(function.parameters, workload.inputs, false, slots);
+    runtime::LaunchShape shape = find_shape(function.parameters, slots, workload.shape);
+    // With reductions, the terms have the most elements.
+    shape.own.insert(shape.own.begin(), shape.axes);
+    return std::ranges::max(shape.own, {}, [](const Axes& axes) {
+        return std::pair(runtime::count_elements(axes.all()), axes.size());
+    });
+}
+
+Array with_rows(const Array& model, std::int64_t rows) {
+    Axes shape = model.shape;
+    shape[0] = rows;
+    Array array = Array::allocate(runtime::cpu_queue(), model.type, shape);
+    std::int64_t done = std::min(rows, model.shape[0]);
+    download(model.slice(0, 0, done, 1), array.slice(0, 0, done, 1));
+    for (; done < rows; done *= 2) {
+        const std::int64_t more = std::min(done, rows - done);
+        download(array.slice(0, 0, more, 1), array.slice(0, done, more, 1));
+    }
+    return array;
+}
+
+/// A prime number of them, so that a chunk in the wrong place gives a wrong answer.
+Argument drawn(float high, float (*then)(float) = nullptr) {
+    constexpr std::int64_t count = 65521;
+    const Array array = Array::allocate(runtime::cpu_queue(), DType::float32, Axes({&count, 1}));
+    std::minstd_rand random(count);
+    for (float& value :
+         std::span(reinterpret_cast<float*>(devices::host_pointer(array.origin)), count)) {
+        value = std::uniform_real_distribution<float>(0, high)(random);
+        if (then != nullptr) value = then(value);
+    }
+    return {.array = array};
+}
+
+constexpr int orbit_steps = 100;
+constexpr const char* orbit_text =
+    R"(void orbit(float vx, float vy, int steps, out float x, out float y) {
+    const float dt = 0.1f;
+    x = 123.0f; y = 456.0f;
+    for (int i = 0; i < steps; i++) {
+        float l = 1.0f / sqrtf(x*x + y*y);
+        float ax = -x*l*l*l, ay = -y*l*l*l;
+        x += vx*dt;  y += vy*dt;
+        vx += ax*dt; vy += ay*dt;
+    }
+})";
+
+void linear_loop(float* const* arrays, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) arrays[1][i] = 3.4F * arrays[0][i] + 10.2F;
+}
+
+void damped_loop(float* const* arrays, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+        const float x = arrays[0][i];
+        arrays[1][i] = 2 * std::exp(-3 * x) * (std::sin(0.4F * x) + std::cos(-1.7F * x)) + 3.7F;
+    }
+}
+
+void orbit_loop(float* const* arrays, std::int64_t count) {
+    constexpr float dt = 0.1F;
+    for (std::int64_t i = 0; i < count; ++i) {
+        float vx = arrays[0][i];
+        float vy = arrays[1][i];
+        float x = 123;
+        float y = 456;
+        for (int step = 0; step < orbit_steps; ++step) {
+            const float l = 1 / std::sqrt(x * x + y * y);
+            const float ax = -x * l * l * l;
+            const float ay = -y * l * l * l;
+            x += vx * dt;
+            y += vy * dt;
+            vx += ax * dt;
+            vy += ay * dt;
+        }
+        arrays[2][i] = x;
+        arrays[3][i] = y;
+    }
+}
+
+}  // namespace
+
+std::int64_t elements_of(const Workload& workload, const ir::Function& function) {
+    Workload own = workload;
+    const Axes shape = launch_shape(own, function);
+    return shape.size() == 0 ? 0 : runtime::count_elements(shape.all());
+}
+
+bool can_resize(const Workload& workload, const ir::Function& function) {
+    bool has_arrays = false;
+    for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
+        if (moves(function.parameters[i], workload.inputs[i])) return true;
+        has_arrays = has_arrays || !workload.inputs[i].number;
+    }
+    return !has_arrays;
+}
+
+Workload resized(Workload workload, const ir::Function& function, std::int64_t elements) {
+    if (!can_resize(workload, function)) return workload;
+    if (!workload.shape && std::ranges::all_of(workload.inputs, [](const Argument& input) {
+            return input.number.has_value();
+        }))
+        workload.shape = Axes({&elements, 1});
+    const Axes shape = launch_shape(workload, function);
+    const std::int64_t count = runtime::count_elements(shape.all());
+    if (shape.size() == 0 || count == 0) return workload;
+    const std::int64_t rows = std::max<std::int64_t>(elements / (count / shape[0]), 1);
+    if (workload.shape) (*workload.shape)[0] = rows;
+    for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
+        Array& array = workload.inputs[i].array;
+        if (moves(function.parameters[i], workload.inputs[i]) &&
+            outer_rank(function.parameters[i], array) == shape.size() && array.shape[0] == shape[0])
+            array = with_rows(array, rows);
+    }
+    return workload;
+}
+
+std::vector<Workload> usual_maps() {
+    constexpr float turn = 2 * std::numbers::pi_v<float>;
+    return {{"linear", "y = 3.4*x + 10.2", {}, {drawn(100)}, std::nullopt, linear_loop},
+            {"damped",
+             "y = 2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7",
+             {},
+             {drawn(10)},
+             std::nullopt,
+             damped_loop},
+            {"orbit",
+             orbit_text,
+             {},
+             {drawn(turn, cosf), drawn(turn, sinf), {.number = Scalar::of(orbit_steps)}},
+             std::nullopt,
+             orbit_loop}};
+}
+
+}  // namespace fw::bench
