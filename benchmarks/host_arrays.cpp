@@ -43,10 +43,10 @@ struct Tally {
         });
         double call = 0;
         double spent = 0;
-        for (int i = 0; i < 8 || (spent < 0.2 && i < 2000); ++i)
+        for (int i = 0; i < 8 || (spent < 0.1 && i < 2000); ++i)
             spent += call = seconds_for([&] { entrants.back().run(1); });
         const std::vector<double> times =
-            race(entrants, static_cast<int>(1 + 2e-4 / call), {call > 0.01 ? 1 : 3, 2});
+            race(entrants, static_cast<int>(1 + 2e-4 / call), {call > 0.1 ? 2 : 4, 1});
         const auto best = std::min_element(times.begin(), times.end() - 1);
         const bool is_near = times.back() <= std::max(1.15 * *best, *best + 5e-6);
         ++cells;
@@ -56,7 +56,7 @@ struct Tally {
                    entrants[best - times.begin()].name, 1e6 * *best, times.back() / *best,
                    is_near ? "" : " (off)");
         for (std::size_t i = 0; i + 1 < times.size(); ++i) {
-            if (times[i] > 0.03 && times[i] > 2 * *best) dropped.push_back(entrants[i].name);
+            if (times[i] > 0.01 && times[i] > 3 * *best) dropped.push_back(entrants[i].name);
         }
     }
 };
@@ -133,8 +133,8 @@ double load_while_waiting(const fw::Device& gpu) {
                              resident.outputs[1]);
     };
     launch(100).wait();
-    const double trial = seconds_for([&] { launch(10000).wait(); });
-    const fw::Event event = launch(static_cast<int>(10000 * 0.5 / trial));
+    const double trial = seconds_for([&] { launch(1000).wait(); });
+    const fw::Event event = launch(static_cast<int>(1000 * 0.3 / trial));
     std::promise<void> ended;
     const std::clock_t before = std::clock();
     const double seconds = seconds_for([&] {
@@ -164,6 +164,8 @@ void benchmark_streaming() {
     fmt::print("Host arrays in and out, beside the first\n");
     std::vector<Entrant> entrants;
     for (const fw::Device& gpu : gpus) {
+        // It has neither pinned memory nor overlap.
+        if (gpu.id().starts_with("gles")) continue;
         const fw::Kernel kernel(linear_text, {.device = gpu.id()});
         const std::array shared{gpu.shared({std::ssize(x)}, fw::DType::float32),
                                 gpu.shared({std::ssize(x)}, fw::DType::float32)};

@@ -14,6 +14,7 @@ int main(int argc, char** argv) try {
                                                   {"auto", benchmark_auto},
                                                   {"streaming", benchmark_streaming},
                                                   {"first-call", time_first_call}};
+    std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     std::vector<std::string> parts(argv + 1, argv + argc);
     if (parts.empty()) {
         parts = {"cpu", "cuda", "apis", "gles", "reproducible"};
@@ -26,7 +27,6 @@ int main(int argc, char** argv) try {
                 "usage: benchmark_maps [cpu] [cuda] [apis] [gles] [reproducible] [auto] "
                 "[streaming]");
         known.at(part)();
-        std::fflush(stdout);
     }
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

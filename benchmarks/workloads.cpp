@@ -19,10 +19,13 @@ Floats uniform(long count, float high) {
     return values;
 }
 
-Velocities::Velocities(long count) : x(uniform(count, 2 * std::numbers::pi_v<float>)), y(count) {
+Velocities::Velocities(long count) : x(count), y(count) {
+    // A prime number of them, repeated.
+    const Floats angles = uniform(65521, 2 * std::numbers::pi_v<float>);
     for (long i = 0; i < count; ++i) {
-        y[i] = std::sin(x[i]);
-        x[i] = std::cos(x[i]);
+        const long model = i - std::ssize(angles);
+        x[i] = model < 0 ? std::cos(angles[i]) : x[model];
+        y[i] = model < 0 ? std::sin(angles[i]) : y[model];
     }
 }
 

@@ -7,6 +7,7 @@
 
 #include "bench/present.h"
 #include "devices/host/host_device.h"
+#include "runtime/kernel.h"
 #include "runtime/placement/profile.h"
 #include "support/fail.h"
 
@@ -17,6 +18,25 @@ double expected_seconds(const std::vector<Point>& points, std::int64_t size, int
     if (points.empty()) return 0;
     return points.back().seconds *
            std::pow(static_cast<double>(size) / static_cast<double>(points.back().size), power);
+}
+
+/// Some drivers' own copies fall far short of it.
+double bandwidth_of_a_kernel(runtime::Queue& queue) {
+    const auto count =
+        static_cast<std::int64_t>(std::min({std::size_t{512} << 20, queue.allocator.room() / 16,
+                                            queue.device.limits.most_array_bytes}) /
+                                  4);
+    const auto floats = [&] {
+        return runtime::Argument{
+            .array = runtime::Array::allocate(queue, DType::float32, runtime::Axes({&count, 1}))};
+    };
+    std::array arrays{floats(), floats()};
+    runtime::Kernel copy("y = x", {.device = queue.id});
+    if (queue.is_host) poison(arrays[0].array);
+    return 8 * static_cast<double>(count) /
+           time_calls([&] { wait(copy.run({arrays})); },
+                      {.devices = {}, .sizes = {}, .is_quick = true, .tell = {}})
+               .seconds;
 }
 
 }  // namespace
@@ -104,6 +124,8 @@ std::vector<Hardware> describe_hardware(const Plan& plan) {
             all.emplace_back(Hardware{queue->id, queue->device.name(), is_software});
         try {
             hardware.bandwidth = measure_memory_bandwidth(*queue, (is_software ? 64 : 256) << 20);
+            if (!is_software)
+                hardware.bandwidth = std::max(hardware.bandwidth, bandwidth_of_a_kernel(*queue));
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its series will say why
         }
     }

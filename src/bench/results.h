@@ -79,7 +79,7 @@ struct Hardware {
     std::string id;
     std::string name;
     bool is_software = false;
-    /// The bytes read and written in a second by a copy in its memory, or 0.
+    /// The bytes read and written in a second by the quickest copy in its memory, or 0.
     double bandwidth = 0;
 };
 

@@ -12,7 +12,7 @@ std::string share_of_bandwidth(const Series& series, const std::vector<Hardware>
     const auto device = std::ranges::find(devices, series.device, &Hardware::id);
     if (series.has_transfers || device == devices.end() || device->bandwidth <= 0) return "";
     const Point& last = series.points.back();
-    return fmt::format(", and moves {:.3g} GB/s, {:.0f}% of its bandwidth",
+    return fmt::format(", and moves {:.1f} GB/s, {:.0f}% of its bandwidth",
                        1e-9 * last.bytes / last.seconds,
                        100 * last.bytes / last.seconds / device->bandwidth);
 }

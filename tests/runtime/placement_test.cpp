@@ -85,6 +85,12 @@ TEST_F(Placement, RecoversFromTimesTakenAtABadMoment) {
     EXPECT_EQ(play(100, heavy, 1e-2, 1e-3), 100);
 }
 
+TEST_F(Placement, DoesNotJudgeAGpuByItsFirstCall) {
+    history.observe(gpu->id, {1e6, 1e4}, 0.2);
+    play(100, heavy, 1e-2, 1e-3);
+    EXPECT_EQ(play(100, heavy, 1e-2, 1e-3), 100);
+}
+
 TEST_F(Placement, RemembersLongCallsForTheNextProcess) {
     history.observe("cpu", heavy, 2.0);
     History later(own_key(), 0.1);

@@ -16,6 +16,8 @@ constexpr std::size_t most_samples = 3;
 constexpr double load_seconds = 5e-3;
 /// Beside a call this long, writing to the cache is nothing.
 constexpr double long_seconds = 0.02;
+/// What a GPU may spend on its first call of a new size.
+constexpr double first_size_seconds = 0.05;
 constexpr int most_losses = 128;
 
 int class_of(const Demand& demand) {
@@ -32,13 +34,18 @@ double hope_for(std::size_t samples, double seconds) {
 
 }  // namespace
 
+double History::Sample::correction(const Profile& profile) const {
+    const double expected = profile.seconds_for(demand);
+    return std::max(seconds - doubt, std::min(seconds, expected)) / expected;
+}
+
 History::History(std::string key, double compile_seconds)
     : key_("history\n" + std::move(key)), compile_seconds_(compile_seconds) {
     std::istringstream lines(DiskCache::for_user().find(key_).value_or(""));
     lines.imbue(std::locale::classic());
     std::string device;
-    for (Sample sample{};
-         lines >> device >> sample.demand.work >> sample.demand.bytes >> sample.seconds;)
+    for (Sample sample{}; lines >> device >> sample.demand.work >> sample.demand.bytes >>
+                          sample.seconds >> sample.doubt;)
         records_[device].classes[class_of(sample.demand)].samples.push_back(sample);
 }
 
@@ -72,7 +79,7 @@ History::Estimate History::estimate(std::string_view device, const Profile& prof
         record.classes, {}, [&](const auto& entry) { return std::abs(entry.first - size); });
     double correction = INFINITY;
     for (const Sample& sample : nearest->second.samples)
-        correction = std::min(correction, sample.seconds / profile.seconds_for(sample.demand));
+        correction = std::min(correction, sample.correction(profile));
     seconds *= correction;
     return {
         seconds,
@@ -90,7 +97,9 @@ void History::observe(const std::string& device, const Demand& demand, double se
         auto& [samples, losses] = record.classes[class_of(demand)];
         const bool is_settled = samples.size() == most_samples;
         if (is_settled) samples.erase(samples.begin());
-        samples.push_back({demand, seconds});
+        const double doubt =
+            record.has_run_here ? (samples.empty() ? first_size_seconds : 0) : 3 * compile_seconds_;
+        samples.push_back({demand, seconds, device == "cpu" ? 0 : doubt});
         losses = 0;
         record.has_run_here = true;
         if (is_news && !is_settled) text = saved_text();
@@ -104,8 +113,8 @@ std::string History::saved_text() const {
         for (const auto& [size, known] : record.classes) {
             // The last one, so that a machine that has changed is not judged by its past for ever.
             const Sample& sample = known.samples.back();
-            text += fmt::format("{} {} {} {}\n", device, sample.demand.work, sample.demand.bytes,
-                                sample.seconds);
+            text += fmt::format("{} {} {} {} {}\n", device, sample.demand.work, sample.demand.bytes,
+                                sample.seconds, sample.doubt);
         }
     }
     return text;

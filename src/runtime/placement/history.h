@@ -38,6 +38,12 @@ private:
     struct Sample {
         Demand demand;
         double seconds;
+        /// How much of that may have been spent only once, as on pinning memory or loading a
+        /// module.
+        double doubt;
+
+        /// Its time as a multiple of the profile's, which has the benefit of the doubt.
+        double correction(const Profile& profile) const;
     };
 
     struct SizeClass {
