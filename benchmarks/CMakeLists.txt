@@ -17,6 +17,3 @@ target_link_libraries(benchmark_maps PRIVATE compiler_peers flopwise_core)
 
 add_executable(benchmark_matmul matmul.cpp race.cpp)
 target_link_libraries(benchmark_matmul PRIVATE flopwise_core)
-
-add_library(benchmark_bridge MODULE bridge.cpp)
-target_link_libraries(benchmark_bridge PRIVATE flopwise::flopwise)

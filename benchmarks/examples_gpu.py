@@ -7,11 +7,11 @@ from collections.abc import Callable
 import cupy
 import numpy as np
 import torch
-from harness import ROOT, Job, example, race, uniform
+from harness import DAMPED, ROOT, Job, example, race, uniform
 
 f32 = np.float32
 REPEATS = 20
-DAMPED = "2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7"
+
 BY_HAND = cupy.RawModule(code=(ROOT / "benchmarks/peers.cu").read_text(), options=("-std=c++17",))
 
 

@@ -1,23 +1,22 @@
-"""Timing flopwise beside Python peers, through bridge.cpp."""
+"""Timing flopwise beside Python peers."""
 
-import ctypes
-import os
+
 import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import flopwise as fw
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 ROOT = Path(__file__).resolve().parents[1]
-BRIDGE = ctypes.CDLL(os.environ.get("FLOPWISE_BRIDGE", f"{ROOT}/build/lib/libbenchmark_bridge.so"))
-BRIDGE.job_create.restype = ctypes.c_void_p
-# In the order of fw::DType.
-DTYPES = [np.dtype(code) for code in "?bBhHiIqQefd"]
 RANDOM = np.random.default_rng(1)
+LINEAR = "3.4*x + 10.2"
+DAMPED = "2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7"
+ORBIT = (ROOT / "benchmarks/orbit.fw").read_text()
 
 
 def example(name: str) -> str:
@@ -31,6 +30,11 @@ def uniform(low: float, high: float, *shape: int) -> Array:
     return values
 
 
+def velocities(count: int) -> tuple[Array, Array]:
+    angles = uniform(0, 2 * np.pi, count)
+    return np.cos(angles), np.sin(angles)
+
+
 class Job:
     """A kernel with its arguments. A tuple among them is the launch's shape."""
 
@@ -41,44 +45,36 @@ class Job:
         *arguments: Array | float | tuple[int, ...],
         fast: bool = False,
     ) -> None:
-        self.handle = ctypes.c_void_p(
-            BRIDGE.job_create(text.encode(), device.encode(), "{" not in text, fast)
-        )
-        self.arrays: list[Array] = []
-        for argument in arguments:
-            if isinstance(argument, tuple):
-                BRIDGE.job_add_shape(
-                    self.handle, (ctypes.c_int64 * len(argument))(*argument), len(argument)
-                )
-            elif isinstance(argument, np.ndarray):
-                self.arrays.append(argument)
-                shape = (ctypes.c_int64 * argument.ndim)(*argument.shape)
-                address = ctypes.c_void_p(argument.ctypes.data)
-                BRIDGE.job_add_array(
-                    self.handle, address, DTYPES.index(argument.dtype), shape, argument.ndim
-                )
-            else:
-                BRIDGE.job_add_number(self.handle, ctypes.c_double(argument))
-
-    def __del__(self) -> None:
-        BRIDGE.job_destroy(self.handle)
+        precision, dtype = "fast" if fast else "precise", None if "{" in text else np.float32
+        self.kernel = fw.kernel(text, device, precision, dtype)
+        self.shape = next((a for a in arguments if isinstance(a, tuple)), None)
+        self.values: list[Any] = [
+            fw.array(a, device) if isinstance(a, np.ndarray) and device != "cpu" else a
+            for a in arguments
+            if not isinstance(a, tuple)
+        ]
 
     def run(self, launches: int = 1, swaps: bool = False) -> None:
-        BRIDGE.job_run(self.handle, launches, swaps)
+        """With `swaps`, each launch's last array is the next one's first."""
+        values, count = self.values, len(self.kernel.inputs)
+        for left in range(launches, 0, -1):
+            call = self.kernel.launch if left == 1 else self.kernel
+            event = call(*values[:count], out=tuple(values[count:]), shape=self.shape)
+            if swaps:
+                values[0], values[-1] = values[-1], values[0]
+        event.wait()
 
     def read(self, array: int = -1) -> Array:
-        copy = np.empty_like(self.arrays[array])
-        BRIDGE.job_read(self.handle, array % len(self.arrays), ctypes.c_void_p(copy.ctypes.data))
-        return copy
+        return np.array([value for value in self.values if hasattr(value, "shape")][array])
 
 
 def race(
-    title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1, pause: float = 0.03
+    title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1, pause: float = 0.03, turns: int = 5
 ) -> float:
     """Prints each one's median time for one of its `repeats`, and returns the last one's speed as a
-    multiple of the fastest other's. They take turns, so that noise falls on all."""
+    multiple of the fastest peer's. They take turns, so that noise falls on all."""
     samples: dict[str, list[float]] = {name: [] for name in entrants}
-    for _ in range(5):
+    for _ in range(turns):
         for name, run in entrants.items():
             time.sleep(pause)  # The last entrant's idle threads spin for a while.
             run()
@@ -87,10 +83,12 @@ def race(
                 run()
                 samples[name].append((time.perf_counter() - start) / repeats)
     medians = [statistics.median(times) for times in samples.values()]
-    best_peer = min(medians[:-1])
+    best_peer = min(
+        seconds for name, seconds in zip(entrants, medians, strict=True) if "flopwise" not in name
+    )
+    scale, unit = (1e6, "us") if best_peer < 1e-4 else (1e3, "ms")
     for name, seconds in zip(entrants, medians, strict=True):
-        print(
-            f"  {title:<32}{name:<20}{1e3 * seconds:9.3f} ms{best_peer / seconds:8.2f}x", flush=True
-        )
+        ratio = best_peer / seconds
+        print(f"  {title:<32}{name:<20}{scale * seconds:9.3f} {unit}{ratio:8.2f}x", flush=True)
         title = ""
     return best_peer / medians[-1]

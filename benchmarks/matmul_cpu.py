@@ -1,15 +1,14 @@
 """Matrix products on the CPU, beside NumPy and the OpenBLAS that it comes with."""
 
-import ctypes
+
 from collections.abc import Callable
 from pathlib import Path
 
+import flopwise as fw
 import numpy as np
-from harness import BRIDGE, DTYPES, race, uniform
+from harness import  race, uniform
 from threadpoolctl import threadpool_info
 
-# In the order of fw::Method.
-METHODS = ["auto", "naive", "transposed", "tiled", "vendor"]
 # OpenBLAS's idle threads spin for about a tenth of a second.
 PAUSE = 0.25
 
@@ -29,24 +28,22 @@ def peak_growth(run: Callable[[], None]) -> int:
 def compare(batches: int, n: int, dtype: str, methods: list[str], repeats: int) -> None:
     a, b = (uniform(-1, 1, batches, n, n).astype(dtype) for _ in range(2))
     ours, theirs = np.empty_like(a), np.empty_like(a)
-    sizes = (DTYPES.index(a.dtype), ctypes.c_int64(batches), ctypes.c_int64(n))
-    arguments = (*sizes, *(ctypes.c_void_p(x.ctypes.data) for x in (a, b, ours)))
-
+    
     def peer() -> None:
         for _ in range(repeats):
             np.matmul(a, b, out=theirs)
 
     for method in methods:
 
-        def run(number: int = METHODS.index(method)) -> None:
+        def run(name: str = method) -> None:
             for _ in range(repeats):
-                BRIDGE.multiply(number, *arguments)
+                fw.matmul(a, b, "cpu", name, out=ours)
 
         ours.fill(np.nan)
         title = f"{batches:,} x {n} x {n}, {dtype}"
         if method == "tiled":
             print(f"  {title:<32}{method:<20}{peak_growth(run):9} KiB of extra memory")
-        race(title, {"NumPy": peer, method: run}, repeats, PAUSE)
+        race(title, {"NumPy": peer, f"flopwise, {method}": run}, repeats, PAUSE)
         np.testing.assert_allclose(ours, theirs, atol=n * np.finfo(dtype).eps)
 
 

@@ -11,6 +11,34 @@ fastest = njit(parallel=True, fastmath=True, error_model="numpy")
 
 
 @fastest
+def linear(x: Array, y: Array) -> Array:
+    for i in prange(x.size):
+        y[i] = f32(3.4) * x[i] + f32(10.2)
+    return y
+
+
+@fastest
+def damped(x: Array, y: Array) -> Array:
+    for i in prange(x.size):
+        waves = math.sin(f32(0.4) * x[i]) + math.cos(f32(-1.7) * x[i])
+        y[i] = f32(2) * math.exp(f32(-3) * x[i]) * waves + f32(3.7)
+    return y
+
+
+@fastest
+def orbit(vxs: Array, vys: Array, steps: int) -> tuple[Array, Array]:
+    xs, ys, dt = np.empty_like(vxs), np.empty_like(vxs), f32(0.1)
+    for i in prange(vxs.size):
+        x, y, vx, vy = f32(123), f32(456), vxs[i], vys[i]
+        for _ in range(steps):
+            pull = f32(1) / math.sqrt(x * x + y * y)
+            ax, ay = -x * pull * pull * pull, -y * pull * pull * pull
+            x, y, vx, vy = x + vx * dt, y + vy * dt, vx + ax * dt, vy + ay * dt
+        xs[i], ys[i] = x, y
+    return xs, ys
+
+
+@fastest
 def black_scholes(
     spot: Array, strike: Array, years: Array, rate: f32, vol: f32, call: Array, put: Array
 ) -> None:

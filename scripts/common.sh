@@ -153,14 +153,36 @@ provide_pyobjc() {
     mv "$wheels" "$build/pyobjc"
 }
 
-# provide_python MODULES PACKAGES...: sets `python` to an interpreter that has those modules.
-# shellcheck disable=SC2034
+# provide_python PACKAGES...: sets `python` to an interpreter that has them, and can build the module.
 provide_python() {
-    python=python3
-    if ! python3 -c "import $1" 2>/dev/null; then
-        pip_install "${@:2}"
-        python=$build/venv/bin/python
+    is_macos || want python3-dev python3 -c 'import sysconfig as s; open(s.get_path("include") + "/Python.h")'
+    install_wanted
+    pip_install 'numpy>=2' 'nanobind>=3,<4'
+    if (($#)); then pip_install "$@"; fi
+    # shellcheck disable=SC2034
+    python=$build/venv/bin/python
+}
+
+# From Go 1.21 on, it fetches the version that a module asks for by itself.
+provide_go() {
+    if is_macos; then
+        want_formulae go pkgconf
+    else
+        want pkgconf command -v pkg-config
+        want golang-go command -v go
     fi
+    install_wanted
+    if [[ $(go env GOVERSION) =~ ^go1\.(1?[0-9]|20)([^0-9]|$) ]]; then
+        say "$(go env GOVERSION) is too old; install Go 1.24 or later"
+        return 1
+    fi
+}
+
+# Installs into the build's own folder, and has pkg-config look there.
+install_in_build() {
+    quietly cmake --install "$build" --prefix "$build/prefix"
+    PKG_CONFIG_PATH=$(dirname "$(find "$build/prefix" -name flopwise.pc)")
+    export PKG_CONFIG_PATH
 }
 
 # compile PRESET TARGET [CMAKE OPTIONS...]

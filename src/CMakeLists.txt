@@ -66,25 +66,32 @@ target_compile_definitions(flopwise_core PUBLIC FLOPWISE_VERSION="${PROJECT_VERS
 # The interpreter must round exactly where the IR says to.
 target_compile_options(flopwise_core PRIVATE -ffp-contract=off)
 set_property(SOURCE devices/cpu/tile_kernels.cpp PROPERTY COMPILE_OPTIONS -O3 -ffp-contract=fast)
-target_link_libraries(flopwise_core PUBLIC fmt::fmt ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+# A wheel can count on no library beyond the system's own.
+target_link_libraries(flopwise_core PUBLIC $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>
+  nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(flopwise SHARED)
 add_library(flopwise::flopwise ALIAS flopwise)
 target_link_libraries(flopwise PRIVATE flopwise_core)
 target_include_directories(flopwise PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(flopwise PUBLIC cxx_std_20)
-set_target_properties(flopwise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
 if(LINUX)
   # Its worker threads run for as long as the process, so it must never be unloaded.
   target_link_options(flopwise PRIVATE LINKER:-z,nodelete)
-  # Other libraries in the process have their own glslang.
-  target_link_options(flopwise PRIVATE LINKER:--exclude-libs,ALL)
+  # Other libraries in the process have their own glslang, and their own copies of templates.
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+  target_link_options(flopwise PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(flopwise PROPERTIES LINK_DEPENDS ${exports})
 endif()
+if(SKBUILD)
+  return()
+endif()
+set_target_properties(flopwise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 find_package(CLI11 2 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp)
 add_executable(flopwise_cli ${cli_sources})
 compile_by_folder(flopwise_cli)
-target_link_libraries(flopwise_cli PRIVATE flopwise_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(flopwise_cli PRIVATE flopwise_core CLI11::CLI11)
 set_target_properties(flopwise_cli PROPERTIES OUTPUT_NAME flopwise)

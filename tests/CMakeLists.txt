@@ -78,9 +78,24 @@ foreach(order "cpu;cuda;metal;vulkan;opencl;gles" "gles;opencl;vulkan;cuda;cpu" 
     ENVIRONMENT FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endforeach()
 
-set(FLOPWISE_PYTHON python3 CACHE STRING "A Python with NumPy, Pillow, Playwright and pytest")
-add_test(NAME cli COMMAND ${FLOPWISE_PYTHON} -m pytest -q -p no:cacheprovider
-                          ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+# scripts/test lists what it needs.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
+add_test(NAME cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")
+
+if(FLOPWISE_PYTHON_MODULE)
+  set(prefix ${PROJECT_BINARY_DIR}/prefix)
+  add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  add_test(NAME packages COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/packages)
+  add_test(NAME go COMMAND go test -race -count=1 ./... WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/go)
+  include(GNUInstallDirs)
+  set(places FLOPWISE_PREFIX=${prefix} PKG_CONFIG_PATH=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig
+      PYTHONPATH=${PROJECT_BINARY_DIR}/python FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+  set_tests_properties(python packages go PROPERTIES ENVIRONMENT "${places};${quick_pocl}")
+  set_tests_properties(install PROPERTIES FIXTURES_SETUP prefix)
+  set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix)
+endif()
 
 add_subdirectory(metal)

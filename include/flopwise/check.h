@@ -88,6 +88,8 @@ struct FLOPWISE_API Accuracy {
     double max_ulp() const;
     /// The report that `flopwise check` prints.
     std::string text() const;
+    /// And what it prints with `--json`.
+    std::string json() const;
 };
 
 /// Runs the kernel on the inputs, as `evaluate` would, and measures each output. It changes no

@@ -4,13 +4,18 @@
 #include <flopwise/array.h>
 #include <flopwise/check.h>
 #include <flopwise/error.h>
+#include <flopwise/interop.h>
 #include <flopwise/kernel.h>
 #include <flopwise/matmul.h>
 #include <flopwise/native.h>
+#include <flopwise/steps.h>
 #include <flopwise/trace.h>
 #include <flopwise/types.h>
 
 namespace fw {
+
+/// Such as "0.1.0".
+FLOPWISE_API const char* version();
 
 /// flopwise never prints. It gives its rare warnings, such as that LLVM is missing, to this
 /// handler, which must not call flopwise.

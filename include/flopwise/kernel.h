@@ -37,7 +37,13 @@ struct Over {
     Shape shape;
 };
 
-/// One argument of a call: a number, an Array, a HostRange or an Over.
+/// An argument that is told, between the chunks of a long call on host arrays, what share of the
+/// current pass is done. It may throw to end the call there, and must not call a kernel.
+struct Progress {
+    std::function<void(double)> callback;
+};
+
+/// One argument of a call: a number, an Array, a HostRange, an Over or a Progress.
 /// It borrows what it is made from, so make it in the call.
 class Arg {
 public:
@@ -57,13 +63,14 @@ public:
           bits_(std::ranges::size(range)) {}
     Arg(const Array& array) : kind_(Kind::array), pointer_(&array) {}
     Arg(const Over& over) : kind_(Kind::shape), pointer_(&over.shape) {}
+    Arg(const Progress& progress) : kind_(Kind::progress), pointer_(&progress.callback) {}
 
     /// Passes it to the parameter of that name, instead of by position: `fw::Arg("dt", 0.1)`.
     Arg(std::string_view name, const Arg& value) : Arg(value) { name_ = name; }
 
 private:
     friend struct Internals;
-    enum class Kind : std::uint8_t { number, range, array, shape };
+    enum class Kind : std::uint8_t { number, range, array, shape, progress };
 
     Kind kind_;
     DType dtype_ = DType::float32;
@@ -87,6 +94,8 @@ public:
     std::vector<std::string> inputs() const;
     /// In the order that `evaluate` returns them, each `inout` included.
     std::vector<std::string> outputs() const;
+    /// Those that are among both, and are changed in place.
+    std::vector<std::string> inouts() const;
 
     /// Runs it, and waits.
     template <class... Args>

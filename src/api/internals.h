@@ -6,6 +6,19 @@
 
 namespace fw {
 
+/// The thread's own list of arguments, which keeps its capacity but not the arrays in it.
+class ArgumentList {
+public:
+    ArgumentList() {
+        if (!items.empty()) runtime::refuse_nested_call();
+    }
+    ~ArgumentList() { items.clear(); }
+    ArgumentList(const ArgumentList&) = delete;
+    ArgumentList& operator=(const ArgumentList&) = delete;
+
+    std::vector<runtime::Argument>& items = per_thread<std::vector<runtime::Argument>>();
+};
+
 /// The way between the public handles and what they hold.
 struct Internals {
     static Device wrap(runtime::Queue& queue) { return Device(&queue); }
@@ -23,6 +36,8 @@ struct Internals {
     static runtime::Kernel& unwrap(const Kernel& kernel) { return *kernel.kernel_; }
     static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
+
+    static void* elements(const Array& array) { return array.elements(array.dtype(), true); }
 
     /// Appends to `arguments`, and returns the call on them.
     static runtime::Call unwrap(std::span<const Arg> args,

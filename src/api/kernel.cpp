@@ -4,20 +4,6 @@
 #include "support/fail.h"
 
 namespace fw {
-namespace {
-
-/// The thread's own list of arguments, which keeps its capacity but not the arrays in it.
-class ArgumentList {
-public:
-    ArgumentList() = default;
-    ~ArgumentList() { items.clear(); }
-    ArgumentList(const ArgumentList&) = delete;
-    ArgumentList& operator=(const ArgumentList&) = delete;
-
-    std::vector<runtime::Argument>& items = per_thread<std::vector<runtime::Argument>>();
-};
-
-}  // namespace
 
 runtime::Call Internals::unwrap(std::span<const Arg> args,
                                 std::vector<runtime::Argument>& arguments) {
@@ -25,6 +11,11 @@ runtime::Call Internals::unwrap(std::span<const Arg> args,
     for (const Arg& arg : args) {
         if (arg.kind_ == Arg::Kind::shape) {
             call.shape.emplace(*static_cast<const Shape*>(arg.pointer_));
+            continue;
+        }
+        if (arg.kind_ == Arg::Kind::progress) {
+            const auto* callback = static_cast<const runtime::Progress*>(arg.pointer_);
+            call.progress = *callback ? callback : nullptr;
             continue;
         }
         runtime::Argument& argument = arguments.emplace_back();
@@ -75,6 +66,14 @@ std::vector<std::string> Kernel::outputs() const {
     return names;
 }
 
+std::vector<std::string> Kernel::inouts() const {
+    std::vector<std::string> names;
+    for (const ir::Parameter& parameter : kernel_->function().parameters) {
+        if (parameter.role == ir::Role::inout) names.push_back(parameter.name);
+    }
+    return names;
+}
+
 Event Kernel::launch_list(std::span<const Arg> args) const {
     const ArgumentList arguments;
     return Internals::wrap(kernel_->run(Internals::unwrap(args, arguments.items)));
@@ -90,6 +89,10 @@ std::vector<Array> Kernel::evaluate_list(std::span<const Arg> args) const {
     arrays.reserve(results.size());
     for (runtime::Array& result : results) arrays.push_back(Internals::wrap(std::move(result)));
     return arrays;
+}
+
+const char* version() {
+    return FLOPWISE_VERSION;
 }
 
 void on_warning(std::function<void(const std::string&)> handler) {

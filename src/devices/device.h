@@ -39,6 +39,8 @@ struct Features {
     bool is_software = false;
     /// Whether the host reaches all its arrays directly, at Memory::on_host.
     bool has_unified_memory = false;
+    /// Whether an address means the same in all its allocations, so that two of them could overlap.
+    bool has_flat_addresses = false;
     /// Whether its couriers need host memory from `allocate_pinned`.
     bool pins_memory = false;
     /// Whether it multiplies matrices of float64 about as fast as those of float32.
@@ -128,6 +130,19 @@ public:
     virtual void fetch(const Copy& copy) = 0;
     /// For all the copies that it has been given.
     virtual void wait() = 0;
+};
+
+/// The other libraries in the process that use a GPU, and have its addresses in common with us.
+class Neighbours {
+public:
+    virtual ~Neighbours() = default;
+
+    /// The queue, by the driver's name for it.
+    virtual std::uintptr_t stream() = 0;
+    /// What that stream is given next waits for all that the queue has now.
+    virtual void hold_back(std::uintptr_t stream) = 0;
+    /// Waits for every stream.
+    virtual void finish_all() noexcept = 0;
 };
 
 /// One variant of a kernel, ready to run.
@@ -230,6 +245,9 @@ public:
                                                         CachedCompile /*compile*/) {
         return nullptr;
     }
+
+    /// Null unless it can share arrays with them.
+    virtual Neighbours* neighbours() { return nullptr; }
 
     /// Null on a host device.
     virtual std::unique_ptr<Fence> make_fence() = 0;

@@ -47,6 +47,7 @@ ir::Function finished(ir::Function function) {
 
 struct Program::Parsed {
     explicit Parsed(Tape steps) : source({}, {}), tape(std::move(steps)) {}
+    explicit Parsed(ir::Function code) : source({}, {}), function(std::move(code)) {}
 
     Parsed(std::string name, std::string text) : source(std::move(name), std::move(text)) {
         if (form_of(source.text()) == Form::formula) {
@@ -59,6 +60,7 @@ struct Program::Parsed {
     Source source;
     std::optional<Formula> formula;
     std::optional<Tape> tape;
+    std::optional<ir::Function> function;
     Unit unit;
 };
 
@@ -66,6 +68,8 @@ Program::Program(std::string name, std::string text)
     : parsed_(std::make_unique<Parsed>(std::move(name), std::move(text))) {}
 
 Program::Program(Tape tape) : parsed_(std::make_unique<Parsed>(std::move(tape))) {}
+
+Program::Program(ir::Function function) : parsed_(std::make_unique<Parsed>(std::move(function))) {}
 
 Program::~Program() = default;
 
@@ -96,6 +100,7 @@ Typing Program::plain_typing(DType real) const {
 ir::Function Program::translate(const Typing& typing, const std::string& entry,
                                 Precision precision) const {
     const IeeeMode mode;
+    if (parsed_->function) return finished(*parsed_->function);
     const ir::Flags flags{.contract = true, .fast = precision == Precision::fast};
     const std::optional<Formula>& formula = parsed_->formula;
     if (!is_generic())

@@ -18,6 +18,8 @@ class Program {
 public:
     Program(std::string name, std::string text);
     explicit Program(Tape tape);
+    /// One that has been translated already, with its parameters in any order.
+    explicit Program(ir::Function function);
     ~Program();
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;

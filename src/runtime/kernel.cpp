@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include <utility>
 #include "runtime/map.h"
 #include "runtime/operands.h"
 #include "runtime/placement/placement.h"
@@ -16,6 +17,19 @@ struct Workspace {
     lang::Typing typing;
     std::vector<lang::Given> given;
     std::vector<const Array*> arrays;
+    bool is_busy = false;
+};
+
+class Occupancy {
+public:
+    Occupancy() {
+        if (std::exchange(workspace.is_busy, true)) refuse_nested_call();
+    }
+    ~Occupancy() { workspace.is_busy = false; }
+    Occupancy(const Occupancy&) = delete;
+    Occupancy& operator=(const Occupancy&) = delete;
+
+    Workspace& workspace = per_thread<Workspace>();
 };
 
 std::span<const Array* const> arrays_in(const Slots& slots, std::vector<const Array*>& arrays) {
@@ -81,6 +95,12 @@ Kernel::Kernel(std::string text, Options options)
 Kernel::Kernel(lang::Tape tape, Options options)
     : options_(std::move(options)),
       program_(std::move(tape)),
+      plain_(&plainly_typed()),
+      named_(find_device(options_.device)) {}
+
+Kernel::Kernel(ir::Function function, Options options)
+    : options_(std::move(options)),
+      program_(std::move(function)),
       plain_(&plainly_typed()),
       named_(find_device(options_.device)) {}
 
@@ -200,8 +220,23 @@ private:
     Event host_event_;
 };
 
+void refuse_nested_call() {
+    fail(ErrorKind::argument, "a kernel cannot be called from another's progress callback");
+}
+
+std::pair<const ir::Function&, LaunchShape> Kernel::resolve(const Call& call) {
+    const Occupancy occupancy;
+    Slots slots;
+    match_arguments(function().parameters, call.arguments, false, slots);
+    const ir::Function& found =
+        typed_for(slots, named_ != nullptr ? *named_ : cpu_queue()).routine.function;
+    check_types(found.parameters, slots);
+    return {found, find_shape(found.parameters, slots, call.shape)};
+}
+
 Event Kernel::run(const Call& call) {
-    auto& workspace = per_thread<Workspace>();
+    const Occupancy occupancy;
+    Workspace& workspace = occupancy.workspace;
     Slots& slots = workspace.slots;
     match_arguments(function().parameters, call.arguments, call.results == nullptr, slots);
     std::span arrays = arrays_in(slots, workspace.arrays);

@@ -25,12 +25,16 @@ struct Call {
     std::function<Array(DType, const Axes&)> allocate = nullptr;
 };
 
+/// For a call from within another's progress callback.
+[[noreturn]] void refuse_nested_call();
+
 /// A kernel's text, and every variant compiled from it so far. Any thread may call it.
 class Kernel {
 public:
     /// Throws on any mistake in the text. It compiles nothing until it is run.
     Kernel(std::string text, Options options);
     Kernel(lang::Tape tape, Options options);
+    Kernel(ir::Function function, Options options);
 
     /// For a formula, its types are those of float32 inputs, unless the options set another.
     const ir::Function& function() const { return plain_->routine.function; }
@@ -39,6 +43,11 @@ public:
 
     /// Blocks if any array is in the host's memory, and then throws any failure itself.
     Event run(const Call& call);
+
+    /// The function that the call would run, and its shapes. It reads no element.
+    std::pair<const ir::Function&, LaunchShape> resolve(const Call& call);
+
+    const Options& options() const { return options_; }
 
 private:
     struct Typed {

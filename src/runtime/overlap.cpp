@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 #include <vector>
+#include "runtime/queue.h"
 
 namespace fw::runtime {
 namespace {
@@ -14,6 +15,13 @@ std::int64_t period_of(const Array& array) {
         if (array.shape[axis] > 1) period = std::gcd(period, array.strides[axis]);
     }
     return period;
+}
+
+bool have_addresses_in_common(const Array& a, const Array& b) {
+    if (a.is_on_host() || b.is_on_host()) return a.is_on_host() == b.is_on_host();
+    const Queue& queue = a.storage->queue;
+    return a.memory() == b.memory() ||
+           (&queue == &b.storage->queue && queue.device.features.has_flat_addresses);
 }
 
 /// Marks each byte of each array, and reports whether any was marked twice.
@@ -38,7 +46,7 @@ bool any_byte_repeats(std::initializer_list<const Array*> arrays) {
 }  // namespace
 
 bool may_overlap(const Array& a, const Array& b) {
-    if (a.memory() != b.memory() && !(a.is_on_host() && b.is_on_host())) return false;
+    if (!have_addresses_in_common(a, b)) return false;
     const Extent x = a.extent();
     const Extent y = b.extent();
     if (std::max(x.begin, y.begin) >= std::min(x.end, y.end)) return false;

@@ -90,6 +90,12 @@ void require_sound(const Array& array) {
 
 Array upload(Queue& queue, const Array& from) {
     require_sound(from);
+    if (!queue.is_host && from.storage && &from.storage->queue == &queue && from.is_contiguous() &&
+        from.count() > 0) {
+        Array copy = Array::allocate(queue, from.type, from.shape);
+        queue.device.copy(*copy.memory(), *from.memory(), from.origin);
+        return copy;
+    }
     Array array = Array::allocate(queue, from.type, from.shape);
     if (queue.is_host) {
         download(from, array);

@@ -1,7 +1,7 @@
 # The table of messages, for comparing with PyObjC's.
 add_executable(metal_messages list_messages.cpp)
 target_link_libraries(metal_messages PRIVATE flopwise_core)
-add_test(NAME metal.selectors COMMAND ${FLOPWISE_PYTHON} -m pytest -q -rs -p no:cacheprovider
+add_test(NAME metal.selectors COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
                                       ${CMAKE_CURRENT_SOURCE_DIR}/test_selectors.py)
 set_tests_properties(metal.selectors PROPERTIES ENVIRONMENT
   "METAL_MESSAGES=$<TARGET_FILE:metal_messages>;PYOBJC_DIR=${PROJECT_BINARY_DIR}/pyobjc")

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <bit>
 #include "codegen/source/grid.h"
 #include "devices/cuda/context.h"
 #include "devices/cuda/cublas.h"
@@ -16,7 +17,7 @@
 namespace fw::devices::cuda {
 namespace {
 
-class CudaDevice final : public Device {
+class CudaDevice final : public Device, Neighbours {
 public:
     CudaDevice(const DriverApi& api, int device, int driver_version)
         : api_(api),
@@ -28,7 +29,7 @@ public:
         // Those that have it also have tensor cores for it.
         features.has_quick_float64 =
             architecture_ >= 80 && attribute(Attribute::float_to_double_speed) <= 2;
-        features.has_tuned_vendor = features.pins_memory = true;
+        features.has_tuned_vendor = features.pins_memory = features.has_flat_addresses = true;
         api_.check(api_.cuDeviceTotalMem_v2(&limits.memory_bytes, device_),
                    "measure the GPU's memory");
         // Its own pool keeps the large ones.
@@ -112,7 +113,19 @@ public:
     std::unique_ptr<Fence> make_fence() override { return make_event(context()); }
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
+    Neighbours* neighbours() override { return this; }
+
 private:
+    std::uintptr_t stream() override { return std::bit_cast<std::uintptr_t>(context().stream); }
+    void hold_back(std::uintptr_t other) override {
+        cuda::hold_back(context(), std::bit_cast<Handle>(other));
+    }
+    void finish_all() noexcept override {
+        if (!is_alive()) return;
+        const Context::Current current(context());
+        api_.cuCtxSynchronize();
+    }
+
     int attribute(Attribute which) const {
         int value = 0;
         api_.check(api_.cuDeviceGetAttribute(&value, which, device_), "query the GPU");

@@ -59,6 +59,7 @@ struct PoolProperties {
     X(cuCtxGetCurrent, Result(Handle*))                                                            \
     X(cuCtxPushCurrent_v2, Result(Handle))                                                         \
     X(cuCtxPopCurrent_v2, Result(Handle*))                                                         \
+    X(cuCtxSynchronize, Result())                                                                  \
     X(cuStreamCreate, Result(Handle*, unsigned))                                                   \
     X(cuStreamSynchronize, Result(Handle))                                                         \
     X(cuStreamWaitEvent, Result(Handle, Handle, unsigned))                                         \

@@ -102,4 +102,9 @@ std::unique_ptr<Courier> make_stream_courier(const Context& context) {
     return std::make_unique<StreamCourier>(context);
 }
 
+void hold_back(const Context& context, Handle stream) {
+    const Context::Current current(context);
+    StreamEvent(context, context.stream).hold_back(stream);
+}
+
 }  // namespace fw::devices::cuda

@@ -1,0 +1,23 @@
+package flopwise
+
+// #include <flopwise.h>
+import "C"
+
+import "context"
+
+// MatMul computes c = a b, and waits. The last two axes hold the matrices, and any others
+// broadcast. ctx is consulted only before it starts.
+func MatMul[T Float](ctx context.Context, a, b, c Operand[T], options ...Option) error {
+	return Gemm(ctx, 1, a, b, 0, c, options...)
+}
+
+// Gemm computes c = alpha a b + beta c likewise. A factor of 0 means that its arrays are not read.
+func Gemm[T Float](ctx context.Context, alpha T, a, b Operand[T], beta T, c Operand[T], options ...Option) error {
+	var s scope
+	defer s.end()
+	s.fail(ctx.Err())
+	left, right, product, set := s.operand(a), s.operand(b), s.operand(c), s.options(options)
+	return s.try(func() C.fw_status {
+		return C.fw_matmul(C.double(alpha), left, right, C.double(beta), product, set, nil)
+	})
+}

@@ -1,0 +1,136 @@
+"""GPU computing without the ceremony.
+
+>>> import flopwise as fw
+>>> fw.evaluate("3.4*x + 10.2", x=[0, 1])
+array([10.2, 13.6])
+"""
+
+import functools
+import os
+from typing import Any, NamedTuple
+
+from . import _core
+from ._core import (
+    Array,
+    Event,
+    Kernel,
+    NativeKernel,
+    empty,
+    from_dlpack,
+    matmul,
+    set_memory_limit,
+    shared,
+)
+from ._errors import ArgumentError, DeviceError, Error, KernelError, RunError
+
+__version__: str = _core.version
+__all__ = [
+    "Accuracy",
+    "ArgumentError",
+    "Array",
+    "Device",
+    "DeviceError",
+    "Error",
+    "Event",
+    "Kernel",
+    "KernelError",
+    "NativeKernel",
+    "RunError",
+    "array",
+    "check",
+    "devices",
+    "empty",
+    "evaluate",
+    "from_dlpack",
+    "kernel",
+    "matmul",
+    "set_memory_limit",
+    "shared",
+]
+
+
+class Device(NamedTuple):
+    id: str
+    backend: str
+    name: str
+
+
+class Accuracy(NamedTuple):
+    """What `check` found. Printing it gives the report."""
+
+    max_ulp: float
+    text: str
+    device: str
+    outputs: dict[str, dict[str, Any]]
+    """The figures of `flopwise check --json`, by output."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def devices() -> list[Device]:
+    """The usable ones."""
+    return [Device(id, id.partition(":")[0], name) for id, name in _core.devices()]
+
+
+def kernel(
+    text: str | os.PathLike[str],
+    device: str = "auto",
+    precision: str = "precise",
+    dtype: Any = None,
+    *,
+    entry: str = "",
+    variant: str = "auto",
+) -> Kernel:
+    """A formula or a function, from its text or from a Path to it."""
+    if isinstance(text, str):
+        return _compile(text, device, precision, dtype, entry, variant, "kernel")
+    with open(text, encoding="utf-8", errors="replace") as file:
+        return _compile(file.read(), device, precision, dtype, entry, variant, os.fspath(text))
+
+
+def evaluate(
+    text: str,
+    /,
+    *inputs: Any,
+    device: str = "auto",
+    precision: str = "precise",
+    dtype: Any = None,
+    **keywords: Any,
+) -> Any:
+    """Calls `kernel(text)`, and keeps it for the next time."""
+    return _compiled(text, device, precision, dtype, "", "auto", "kernel")(*inputs, **keywords)
+
+
+def array(values: Any, device: str = "auto") -> Array:
+    """A copy on that device. With "auto", one that is on a GPU stays there."""
+    return _core.upload(values, device)
+
+
+def check(
+    kernel: Kernel,
+    /,
+    *inputs: Any,
+    against: str = "",
+    samples: int | None = None,
+    **keywords: Any,
+) -> Accuracy:
+    """Measures each output against the truth, or against that device. It changes no array."""
+    import json
+
+    max_ulp, text, figures = kernel._check(against, samples, inputs, **keywords)
+    found = json.loads(figures)
+    return Accuracy(max_ulp, text, found["device"], found["outputs"])
+
+
+def _compile(
+    text: str, device: str, precision: str, dtype: Any, entry: str, variant: str, name: str
+) -> Kernel:
+    recipe = (text, device, precision, dtype, entry, variant, name)
+    return _core.compile(*recipe, recipe)
+
+
+@functools.lru_cache(maxsize=256)
+def _compiled(*recipe: Any) -> Kernel:
+    """Pickles name this function, so it keeps its name and its arguments."""
+    return _compile(*recipe)

@@ -1,0 +1,166 @@
+// Arrays, and their products.
+#include <nanobind/stl/pair.h>
+
+#include "binding.h"
+
+namespace fw::python {
+namespace {
+
+bool is_on_gpu(const Array& array) {
+    return array.device().id().find(':') != std::string::npos;
+}
+
+nb::object copy_to_numpy(const Array& array) {
+    return to_numpy(unlocked([&] { return Device("cpu").upload(array); }));
+}
+
+nb::tuple shape_tuple(const Array& array) {
+    return nb::tuple(nb::cast(array.shape()));
+}
+
+Array sliced(Array array, nb::handle key) {
+    const nb::tuple parts =
+        nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
+    const Shape shape = array.shape();
+    if (parts.size() > shape.size()) refuse("there are more slices than the array has axes");
+    for (std::size_t axis = 0; axis < parts.size(); ++axis) {
+        if (!nb::isinstance<nb::slice>(parts[axis]))
+            refuse("an Array takes only slices, as in a[1:2]; .numpy() gives its elements");
+        const auto [first, last, step, count] =
+            nb::borrow<nb::slice>(parts[axis]).compute(shape[axis]);
+        array = array.slice(static_cast<int>(axis), first, static_cast<std::int64_t>(count), step);
+    }
+    return array;
+}
+
+Method method_named(std::string_view name) {
+    constexpr std::array<std::string_view, 6> names{"auto",  "naive",  "transposed",
+                                                    "tiled", "vendor", "split"};
+    const auto* found = std::ranges::find(names, name);
+    if (found == names.end())
+        refuse("unknown method '" + std::string(name) +
+               "'; the methods are auto, naive, transposed, tiled, vendor and split");
+    return static_cast<Method>(found - names.begin());
+}
+
+nb::object multiply(nb::handle left, nb::handle right, std::string device, std::string_view method,
+                    std::string_view precision, double alpha, double beta, nb::handle out,
+                    std::string variant) {
+    const MatmulOptions options{
+        std::move(device), precision_named(precision), method_named(method), alpha, beta,
+        std::move(variant)};
+    const Given a = array_of(left, false);
+    const Given b = array_of(right, false);
+    if (out.is_none()) {
+        const Array product = unlocked([&] { return matmul(a.array, b.array, options); });
+        return a.origin == Given::Origin::host && b.origin == a.origin ? to_numpy_result(product)
+                                                                       : nb::cast(product);
+    }
+    const Given c = array_of(out, true);
+    unlocked([&] {
+        const Event event = matmul(a.array, b.array, c.array, options);
+        if (c.origin != Given::Origin::flopwise || !is_on_gpu(c.array)) event.wait();
+    });
+    c.write_back();
+    return nb::borrow(out);
+}
+
+void bind_array_class(nb::module_& module) {
+    nb::class_<Array> array(module, "Array", "Elements on a device. Views share them.");
+    array.def_prop_ro("shape", shape_tuple)
+        .def_prop_ro("dtype", [](const Array& self) { return numpy_dtype(self.dtype()); })
+        .def_prop_ro("ndim", [](const Array& self) { return self.shape().size(); })
+        .def_prop_ro("size", &Array::size)
+        .def_prop_ro("device", [](const Array& self) { return self.device().id(); })
+        .def_prop_ro("T", [](const Array& self) { return self.transposed(); })
+        .def("swapaxes",
+             [](const Array& self, int axis, int other) { return self.transposed(axis, other); })
+        .def("reshape",
+             [](const Array& self, const nb::args& shape) {
+                 return self.reshaped(
+                     shape_of(shape.size() == 1 ? nb::handle(shape[0]) : nb::handle(shape)));
+             })
+        .def("__getitem__", sliced)
+        .def("numpy", copy_to_numpy,
+             "Waits, and copies it to the host. Raises the failure of any launch that it comes "
+             "from.")
+        .def(
+            "__array__",
+            [](const Array& self, nb::handle dtype, std::optional<bool> copy) {
+                if (copy == false && is_on_gpu(self))
+                    refuse("an array on a GPU reaches NumPy only as a copy");
+                const nb::object values =
+                    copy == true || is_on_gpu(self) ? copy_to_numpy(self) : to_numpy(self);
+                return dtype.is_none() ? values : values.attr("astype")(dtype, "copy"_a = false);
+            },
+            "dtype"_a = nb::none(), "copy"_a = nb::none())
+        .def("__float__",
+             [](const Array& self) { return nb::float_(copy_to_numpy(self).attr("item")()); })
+        .def("__bool__",
+             [](const Array& self) { return nb::bool_(nb::handle(copy_to_numpy(self))); })
+        .def("__reduce__",
+             [](const Array& self) {
+                 return nb::make_tuple(nb::module_::import_("flopwise").attr("array"),
+                                       nb::make_tuple(copy_to_numpy(self), self.device().id()));
+             })
+        .def("__repr__", [](const Array& self) {
+            return nb::str("flopwise.Array(shape={}, dtype={}, device='{}')")
+                .format(shape_tuple(self), name_of(self.dtype()), self.device().id());
+        });
+    bind_dlpack(module, array);
+}
+
+}  // namespace
+
+Given array_of(nb::handle object, bool is_written) {
+    if (is_ndarray(object)) return view_of_numpy(object, is_written);
+    if (nb::isinstance<Array>(object))
+        return {nb::cast<const Array&>(object), Given::Origin::flopwise};
+    if (const auto shared = from_dlpack(object, is_written))
+        return {*shared,
+                is_on_gpu(*shared) ? Given::Origin::other_gpu_library : Given::Origin::host};
+    return view_of_numpy(object, is_written);
+}
+
+Shape shape_of(nb::handle lengths) {
+    Shape shape;
+    if (std::int64_t length = 0; nb::try_cast(lengths, length)) return {length};
+    if (!nb::try_cast(lengths, shape))
+        refuse(std::string("a shape is whole numbers, unlike ") + nb::repr(lengths).c_str());
+    return shape;
+}
+
+void bind_arrays(nb::module_& module) {
+    bind_array_class(module);
+    module.def("upload", [](nb::handle values, const std::string& device) {
+        const Given given = array_of(values, false);
+        return unlocked([&] {
+            return (device == "auto" && is_on_gpu(given.array) ? given.array.device()
+                                                               : Device(device))
+                .upload(given.array);
+        });
+    });
+    module.def(
+        "empty",
+        [](nb::handle lengths, nb::handle dtype, const std::string& device) {
+            return unlocked([&, shape = shape_of(lengths), type = dtype_of_object(dtype)] {
+                return Device(device).empty(shape, type);
+            });
+        },
+        "shape"_a, "dtype"_a = "float32", "device"_a = "auto",
+        "An Array whose elements have no value yet.");
+    module.def(
+        "shared",
+        [](nb::handle lengths, nb::handle dtype, const std::string& device) {
+            return to_numpy(unlocked([&, shape = shape_of(lengths), type = dtype_of_object(dtype)] {
+                return Device(device).shared(shape, type);
+            }));
+        },
+        "shape"_a, "dtype"_a = "float32", "device"_a = "auto",
+        "An empty NumPy array in memory that the device reaches without the host's help.");
+    module.def("matmul", multiply, "a"_a, "b"_a, "device"_a = "auto", "method"_a = "auto",
+               "precision"_a = "precise", "alpha"_a = 1, "beta"_a = 0, "out"_a = nb::none(),
+               nb::kw_only(), "variant"_a = "auto", "alpha * a @ b + beta * out.");
+}
+
+}  // namespace fw::python

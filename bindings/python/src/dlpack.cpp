@@ -1,0 +1,127 @@
+// DLPack, both ways. nanobind reads and writes the capsules, and the ordering of streams is here.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
+
+#include "binding.h"
+
+namespace fw::python {
+namespace {
+
+using Place = std::pair<int, int>;
+
+constexpr int on_host = nb::device::cpu::value;
+constexpr int on_cuda = nb::device::cuda::value;
+/// In the protocol's numbering, which is CUDA's too.
+constexpr std::intptr_t default_stream = 1;
+constexpr std::intptr_t no_ordering = -1;
+
+nb::dlpack::dtype dlpack_type(DType type) {
+    using enum nb::dlpack::dtype_code;
+    const char letter = name_of(type)[0];
+    const auto code = letter == 'f' ? Float : (letter == 'b' ? Bool : (letter == 'u' ? UInt : Int));
+    return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
+
+DType own_type(nb::dlpack::dtype type) {
+    for (int i = 0; i <= static_cast<int>(DType::float64); ++i) {
+        if (dlpack_type(static_cast<DType>(i)) == type) return static_cast<DType>(i);
+    }
+    refuse(
+        "flopwise computes on bools, integers, float16, float32 and float64; convert the array to "
+        "one of those");
+}
+
+template <class Tensor>
+ForeignArray foreign(const Tensor& tensor, bool is_writable) {
+    const std::size_t rank = tensor.ndim();
+    return {const_cast<void*>(tensor.data()),
+            own_type(tensor.dtype()),
+            {tensor.shape_ptr(), tensor.shape_ptr() + rank},
+            {tensor.stride_ptr(), tensor.stride_ptr() + rank},
+            is_writable,
+            std::make_shared<Tensor>(tensor)};
+}
+
+nb::object capsule_from(nb::handle object, nb::handle stream) {
+    try {
+        return object.attr("__dlpack__")("stream"_a = stream,
+                                         "max_version"_a = nb::make_tuple(1, 0));
+    } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_TypeError)) throw;
+    }
+    return object.attr("__dlpack__")("stream"_a = stream);
+}
+
+Place place_of(const Array& array) {
+    const std::string& id = array.device().id();
+    if (id.starts_with("cuda:")) return {on_cuda, std::stoi(id.substr(id.find(':') + 1))};
+    if (id.find(':') == std::string::npos) return {on_host, 0};
+    throw nb::buffer_error(
+        ("DLPack serves the host and cuda, and this array is on " + id + "; use .numpy()").c_str());
+}
+
+template <class... Traits>
+nb::object tensor_of(const ForeignArray& loan, Place place) {
+    const nb::capsule owner(new std::shared_ptr<void>(loan.owner), [](void* kept) noexcept {
+        delete static_cast<std::shared_ptr<void>*>(kept);
+    });
+    const std::vector<std::size_t> shape(loan.shape.begin(), loan.shape.end());
+    return nb::ndarray<nb::array_api, Traits...>(loan.data, shape.size(), shape.data(), owner,
+                                                 loan.strides.data(), dlpack_type(loan.dtype),
+                                                 place.first, place.second)
+        .cast();
+}
+
+nb::object to_dlpack(Array array, std::optional<std::intptr_t> stream, nb::handle max_version,
+                     std::optional<Place> wanted, std::optional<bool> copy) {
+    const bool moves = wanted && *wanted != place_of(array);
+    if (moves && (wanted->first != on_host || copy == false))
+        throw nb::buffer_error(
+            "the array is on another device, and can only be copied to the host");
+    const ForeignArray loan = unlocked([&] {
+        if (moves || copy == true) array = (moves ? Device("cpu") : array.device()).upload(array);
+        return lend(array, stream == no_ordering
+                               ? std::nullopt
+                               : std::optional<std::uintptr_t>(stream.value_or(default_stream)));
+    });
+    const Place place = place_of(array);
+    return (loan.is_writable ? tensor_of<>(loan, place) : tensor_of<nb::ro>(loan, place))
+        .attr("__dlpack__")("max_version"_a = max_version);
+}
+
+}  // namespace
+
+std::optional<Array> from_dlpack(nb::handle object, bool takes_host) {
+    if (!nb::hasattr(object, "__dlpack_device__")) return std::nullopt;
+    const nb::object place = object.attr("__dlpack_device__")();
+    const int kind = nb::cast<int>(nb::int_(nb::object(place[0])));
+    const bool is_host = kind == on_host || kind == nb::device::cuda_host::value;
+    if (is_host && !takes_host) return std::nullopt;
+    if (!is_host && kind != on_cuda && kind != nb::device::cuda_managed::value)
+        refuse("flopwise shares only the host's arrays and CUDA's; copy this one to the host");
+    const std::string id = is_host ? "cpu" : "cuda:" + std::to_string(nb::cast<int>(place[1]));
+    const Device device = unlocked([&] { return Device(id); });
+    const nb::object capsule = capsule_from(
+        object, is_host ? nb::none() : nb::cast(unlocked([&] { return stream_of(device); })));
+    if (nb::ndarray<> tensor; nb::try_cast(capsule, tensor, false))
+        return borrow(device, foreign(tensor, true));
+    return borrow(device, foreign(nb::cast<nb::ndarray<nb::ro>>(capsule, false), false));
+}
+
+void bind_dlpack(nb::module_& module, nb::class_<Array>& array) {
+    array.def("__dlpack_device__", place_of);
+    array.def("__dlpack__", to_dlpack, nb::kw_only(), "stream"_a = nb::none(),
+              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());
+    module.def(
+        "from_dlpack",
+        [](nb::handle object) {
+            const std::optional<Array> shared = from_dlpack(object, true);
+            if (!shared)
+                refuse(std::string(nb::type_name(object.type()).c_str()) +
+                       " does not speak DLPack");
+            return *shared;
+        },
+        "An Array of the same elements as another library's, on the host or on CUDA.");
+}
+
+}  // namespace fw::python

@@ -1,0 +1,136 @@
+#include "binding.h"
+
+#define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
+#include <numpy/arrayobject.h>
+
+namespace fw::python {
+namespace {
+
+/// In the order of DType.
+constexpr std::array<int, 12> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
+                                           NPY_UINT16, NPY_INT32, NPY_UINT32, NPY_INT64,
+                                           NPY_UINT64, NPY_HALF,  NPY_FLOAT,  NPY_DOUBLE};
+
+nb::object checked(void* made) {
+    if (made == nullptr) throw nb::python_error();
+    return nb::steal(static_cast<PyObject*>(made));
+}
+
+PyArrayObject* as_ndarray(nb::handle object) {
+    return reinterpret_cast<PyArrayObject*>(object.ptr());
+}
+
+DType type_of(PyArray_Descr* descriptor) {
+    int number = descriptor->type_num;
+    if (number == NPY_LONGLONG) number = NPY_INT64;
+    if (number == NPY_ULONGLONG) number = NPY_UINT64;
+    const auto* found = std::ranges::find(type_numbers, number);
+    if (found != type_numbers.end()) return static_cast<DType>(found - type_numbers.begin());
+    refuse(
+        std::string("flopwise computes on bools, integers and floats of up to 64 bits, not on ") +
+        nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
+}
+
+/// NumPy counts an array as aligned only if its strides are too.
+bool is_usable(PyArrayObject* array) {
+    return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array);
+}
+
+bool is_masked(nb::handle object) {
+    return nb::isinstance(object, nb::module_::import_("numpy.ma").attr("MaskedArray"));
+}
+
+}  // namespace
+
+void import_numpy() {
+    if (_import_array() < 0) throw nb::python_error();
+}
+
+bool is_ndarray(nb::handle object) {
+    return PyArray_Check(object.ptr());
+}
+
+Given view_of_numpy(nb::handle object, bool is_written) {
+    nb::object kept = nb::borrow(object);
+    if (!is_ndarray(object)) {
+        if (is_written)
+            refuse(std::string("an output must be an array, not ") +
+                   nb::type_name(object.type()).c_str());
+        kept = checked(PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr));
+    }
+    if (!PyArray_CheckExact(kept.ptr()) && is_masked(kept))
+        refuse("a masked array would lose its mask; pass its .filled() values");
+    const DType type = type_of(PyArray_DESCR(as_ndarray(kept)));
+    const bool is_writable = PyArray_ISWRITEABLE(as_ndarray(kept));
+    nb::object original;
+    if (!is_usable(as_ndarray(kept))) {
+        original = kept;
+        kept = checked(PyArray_FromArray(
+            as_ndarray(original), PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))),
+            NPY_ARRAY_ENSURECOPY));
+    }
+    PyArrayObject* array = as_ndarray(kept);
+    const Shape shape(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+    Shape strides;
+    for (int axis = 0; !PyArray_IS_C_CONTIGUOUS(array) && axis < PyArray_NDIM(array); ++axis)
+        strides.push_back(PyArray_STRIDE(array, axis) / size_of(type));
+    void* data = PyArray_DATA(array);
+    return {is_writable ? Array::view(data, type, shape, strides)
+                        : Array::view(static_cast<const void*>(data), type, shape, strides),
+            Given::Origin::host, std::move(kept), is_written ? std::move(original) : nb::object()};
+}
+
+void Given::write_back() const {
+    if (original.is_valid() && PyArray_CopyInto(as_ndarray(original), as_ndarray(kept)) < 0)
+        throw nb::python_error();
+}
+
+std::optional<Arg> number_of(nb::handle object) {
+    PyObject* pointer = object.ptr();
+    if (PyArray_Check(pointer)) return std::nullopt;
+    if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
+    if (PyBool_Check(pointer)) return Arg(pointer == Py_True);
+    if (PyArray_IsScalar(pointer, Bool) || PyArray_IsScalar(pointer, Integer))
+        return number_of(object.attr("item")());
+    if (PyArray_IsScalar(pointer, Floating)) return Arg(nb::cast<double>(object));
+    if (!PyLong_Check(pointer)) return std::nullopt;
+    if (std::int64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
+    if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
+    return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
+}
+
+nb::object to_numpy(const Array& array) {
+    ForeignArray loan = lend(array);
+    for (std::int64_t& stride : loan.strides) stride *= size_of(loan.dtype);
+    static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
+    nb::object view =
+        checked(PyArray_New(&PyArray_Type, static_cast<int>(loan.shape.size()),
+                            reinterpret_cast<npy_intp*>(loan.shape.data()),
+                            type_numbers.at(static_cast<int>(loan.dtype)),
+                            reinterpret_cast<npy_intp*>(loan.strides.data()), loan.data, 0,
+                            loan.is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+    if (PyArray_SetBaseObject(as_ndarray(view),
+                              nb::cast(array, nb::rv_policy::copy).release().ptr()) < 0)
+        throw nb::python_error();
+    return view;
+}
+
+nb::object to_numpy_result(const Array& array) {
+    return checked(PyArray_Return(as_ndarray(to_numpy(array).release())));
+}
+
+DType dtype_of_object(nb::handle dtype) {
+    PyArray_Descr* descriptor = nullptr;
+    if (PyArray_DescrConverter(dtype.ptr(), &descriptor) == 0) {
+        PyErr_Clear();
+        refuse(std::string("unknown dtype ") + nb::repr(dtype).c_str());
+    }
+    const nb::object kept = checked(descriptor);
+    return type_of(descriptor);
+}
+
+nb::object numpy_dtype(DType type) {
+    return checked(PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))));
+}
+
+}  // namespace fw::python

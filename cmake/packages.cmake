@@ -1,0 +1,33 @@
+# What `cmake --install` and `cpack` deliver.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/flopwise)
+install(TARGETS flopwise EXPORT flopwise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS flopwise_cli)
+install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
+install(FILES README.md TYPE DOC)
+install(EXPORT flopwise NAMESPACE flopwise:: FILE flopwise-config.cmake DESTINATION ${config_folder})
+write_basic_package_version_file(flopwise-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/flopwise-config-version.cmake DESTINATION ${config_folder})
+
+# It finds the rest from its own place, so that the prefix can be chosen late, or moved.
+foreach(kind LIBDIR INCLUDEDIR)
+  file(RELATIVE_PATH ${kind} ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_${kind}})
+endforeach()
+configure_file(cmake/flopwise.pc.in flopwise.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/flopwise.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The flopwise project")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm19 | libllvm18 | libllvm17 | libllvm16 | libllvm15")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libopenblas0, libvulkan1, ocl-icd-libopencl1, libegl1")
+  set(CPACK_PACKAGE_DESCRIPTION "A library and a command that compile one numeric function for the CPU or any GPU.")
+  include(CPack)
+endif()

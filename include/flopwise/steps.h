@@ -1,0 +1,46 @@
+// For running a call block by block, as across the machines of a cluster.
+#pragma once
+
+#include <flopwise/kernel.h>
+
+namespace fw {
+
+/// One reduction of a call, or its outputs of one shape. Any block of it can be computed alone, and
+/// has the indices and random numbers that it would have in the whole.
+struct Step {
+    struct Input {
+        /// Whether it is the result of an earlier step, or else an input of the call.
+        bool is_step;
+        int number;
+        /// How many leading axes broadcast against `shape`, and so are cut into blocks. A step's
+        /// result has lost its reduced axes if this is less than that step's rank.
+        int rank;
+    };
+
+    struct Output {
+        /// Its place among the call's outputs, or -1.
+        int number;
+        DType dtype;
+        /// The length of a further, last axis, or 0.
+        int row;
+    };
+
+    enum class Combine : std::uint8_t { none, sum, min, max };
+
+    /// Evaluate it on the blocks of the inputs, then the block's first place on each axis, and the
+    /// block's shape as an Over.
+    Kernel kernel;
+    std::vector<Input> inputs;
+    Shape shape;
+    /// Unless it is `none`, the first output has a length of 1 on these axes, and the step's result
+    /// is those of all the blocks, combined along them.
+    Combine combine;
+    std::vector<int> axes;
+    std::vector<Output> outputs;
+};
+
+/// Takes the inputs as `evaluate` does, but only for their types and shapes, so views with strides
+/// of 0 will do. Refuses a kernel that writes to a whole array.
+FLOPWISE_API std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs);
+
+}  // namespace fw

@@ -1,0 +1,75 @@
+#include <flopwise/interop.h>
+
+#include "api/internals.h"
+#include "devices/host/host_device.h"
+#include "runtime/transfer.h"
+#include "support/fail.h"
+
+namespace fw {
+namespace {
+
+devices::Neighbours& neighbours_of(const runtime::Queue& queue) {
+    if (devices::Neighbours* neighbours = queue.device.neighbours()) return *neighbours;
+    fail(ErrorKind::device,
+         "only the host and 'cuda' share arrays with other libraries, so copy this one to or from "
+         "{}",
+         queue.id);
+}
+
+class ForeignMemory final : public devices::Memory {
+public:
+    ForeignMemory(Extent extent, runtime::Queue& queue, std::shared_ptr<void> owner)
+        : Memory(extent.begin, extent.bytes()), queue_(queue), owner_(std::move(owner)) {}
+    ~ForeignMemory() override {
+        try {
+            if (!queue_.is_host && queue_.device.is_alive()) queue_.finish();
+        } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nothing is running then
+        }
+    }
+
+private:
+    runtime::Queue& queue_;
+    std::shared_ptr<void> owner_;
+};
+
+}  // namespace
+
+std::uintptr_t stream_of(const Device& device) {
+    return neighbours_of(Internals::unwrap(device)).stream();
+}
+
+Array borrow(const Device& device, const ForeignArray& array) {
+    runtime::Queue& queue = Internals::unwrap(device);
+    runtime::Array view =
+        runtime::Array::borrow(array.data, array.dtype, array.shape, array.strides);
+    if (view.origin % size_of(view.type) != 0)
+        fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
+    if (!queue.is_host) neighbours_of(queue);
+    view.is_writable = array.is_writable;
+    view.storage = std::make_shared<runtime::Storage>(runtime::Storage{
+        queue, std::make_shared<ForeignMemory>(view.extent(), queue, array.owner)});
+    return Internals::wrap(std::move(view));
+}
+
+ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
+    const runtime::Array& own = Internals::unwrap(array);
+    require_sound(own);
+    ForeignArray loan{devices::host_pointer(own.origin),
+                      own.type,
+                      array.shape(),
+                      {},
+                      own.is_writable,
+                      own.storage};
+    for (const std::int64_t bytes : own.strides.all())
+        loan.strides.push_back(bytes / size_of(own.type));
+    if (own.is_on_host()) return loan;
+
+    runtime::Queue& queue = own.storage->queue;
+    devices::Neighbours& neighbours = neighbours_of(queue);
+    stream ? neighbours.hold_back(*stream) : queue.finish();
+    // The borrower's kernels may still be queued when it lets go, and ours would reuse the memory.
+    loan.owner = {loan.data, [&neighbours, kept = own.storage](void*) { neighbours.finish_all(); }};
+    return loan;
+}
+
+}  // namespace fw
