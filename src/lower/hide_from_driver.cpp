@@ -4,7 +4,7 @@
 // All take x * 0 for 0, 0 < |a| for a != 0, a != a for false, and a < b ? a : b for a min that
 // skips NaN. In OpenGL ES they also take (a + b) - a for b and !(a < b) for a >= b. And NVIDIA's,
 // on seeing that one value is minus another, negates its bits as an integer: with a - b = -1, b - a
-// is 4.
+// is 4. Mesa's takes int(float(i)) for i.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -99,6 +99,8 @@ private:
             args[2] = castable(args[2]);
         } else if (op == Op::bitcast) {
             args[0] = castable(args[0]);
+        } else if (op == Op::convert && !inst.flags.fast) {
+            args[0] = hide(args[0]);
         } else if (op == Op::abs && source_[inst.args[0]].op == Op::sqrt) {
             args[0] = hide(args[0]);  // The root of -0 is -0.
         } else if (args.size() == 2 && args[0] == args[1] && op != Op::mul && op != Op::add) {

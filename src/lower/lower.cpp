@@ -15,8 +15,10 @@ ir::Function for_target(const ir::Function& function, const Target& target, bool
     ir::remove_dead_code(lowered);
     if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
+    if (target.loses_loop_results) lowered = pin_loop_results(lowered);
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);
     if (target.widens_offsets_wrongly) lowered = hide_offsets(lowered);
+    if (target.meets_ptxas) lowered = hide_from_ptxas(lowered);
     if (target.garbles_bit_masks) lowered = hide_bit_masks(lowered);
     if (target.licence != Licence::none) lowered = hide_from_driver(lowered, target.licence);
     ir::verify(lowered);

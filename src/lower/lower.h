@@ -26,10 +26,14 @@ struct Target {
     bool rounds_long_integers_twice = false;
     /// The driver ends loops early, without a word, once an invocation has looped too long.
     bool cuts_loops = false;
+    /// An element that leaves a loop before its neighbours may get a later trip's results.
+    bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
     /// Its optimiser may take an offset that wraps for one that does not.
     bool widens_offsets_wrongly = false;
+    /// The code may end up in NVIDIA's assembler.
+    bool meets_ptxas = false;
     Licence licence = Licence::none;
     /// The good bits of `rsqrt_guess` for float32 and for float64, or 0 if there is none.
     int float_rsqrt_guess_bits = 0;
@@ -66,8 +70,14 @@ ir::Function guard_edge_cases(const ir::Function& function);
 /// Ends the function with a check that fails if the driver has cut any loop short.
 ir::Function detect_cut_loops(const ir::Function& function);
 
+/// Makes the driver keep each loop's results in variables.
+ir::Function pin_loop_results(const ir::Function& function);
+
 /// Passes each part of an offset that could wrap through an operation that is opaque to a driver.
 ir::Function hide_offsets(const ir::Function& function);
+
+/// Makes the constants that it would fold wrongly run-time values.
+ir::Function hide_from_ptxas(const ir::Function& function);
 
 /// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
 ir::Function hide_bit_masks(const ir::Function& function);

@@ -230,6 +230,30 @@ TEST(Reproducible, AProductIsThePlainLoop) {
     }));
 }
 
+TEST(Drivers, FoldNothingThatTheyMayNot) {
+    EXPECT_TRUE(identical(run<float>("float f(float x) { return -step(x, 0.5); }", Floats{0, 1}),
+                          Floats{-1, -0.0F}));
+    EXPECT_TRUE(
+        identical(run<float>("float f(float x) { return -2.0 * float(x > 0.5); }", Floats{0, 1}),
+                  Floats{-0.0F, -2}));
+    EXPECT_EQ(run<int>("int f(float x) { return int(-7.0 < abs(x)) + int(abs(x) >= 0.0) + "
+                       "int(-abs(x) < 1.0); }",
+                       Floats{1, NAN}),
+              (Ints{3, 0}));
+    EXPECT_EQ(run<int>("int f(float x) { return int(-1.0 < x * x) + int(-1.0 < sqrt(x)) + int(-1.0 "
+                       "< exp2(x)); }",
+                       Floats{1, NAN}),
+              (Ints{3, 0}));
+    EXPECT_EQ(run<int>("int f(int i) { return int(float(i)); }", Ints{16777217}), Ints{16777216});
+}
+
+TEST(Drivers, KeepTheResultsOfAnElementThatLeavesALoopFirst) {
+    const std::string text =
+        "int f(int i, const int t[]) { int v; do { v = t[i]; i++; } while (v < 30); return v + 1; "
+        "}";
+    EXPECT_EQ(run<int>(text, Ints{0, 1, 2, 3}, Ints{10, 40, 20, 50}), (Ints{41, 41, 51, 51}));
+}
+
 class ReproducibleProgram : public testing::TestWithParam<std::uint32_t> {};
 
 TEST_P(ReproducibleProgram, HasTheReferencesBytes) {
@@ -245,8 +269,9 @@ TEST_P(ReproducibleProgram, HasTheReferencesBytes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, ReproducibleProgram, seeds_from(1000, 6));
-// Lowering removes the last use of an index from it.
-INSTANTIATE_TEST_SUITE_P(Found, ReproducibleProgram, testing::Values(1201));
+// Lowering removes the last use of an index from the first. Drivers miscompiled the rest.
+INSTANTIATE_TEST_SUITE_P(Found, ReproducibleProgram,
+                         testing::Values(1201, 1088, 1399, 1470, 1787, 1820));
 
 }  // namespace
 

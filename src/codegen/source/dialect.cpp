@@ -28,6 +28,7 @@ lower::Target Dialect::target(bool knows_approximations) const {
             .has_mad = true,
             .is_ieee = is_ieee,
             .widens_offsets_wrongly = true,
+            .meets_ptxas = true,
             .licence = licence,
             .float_rsqrt_guess_bits = rsqrt_guess_bits,
             .has_native = [this, knows_approximations](ir::Inst inst) {

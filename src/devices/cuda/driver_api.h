@@ -30,7 +30,7 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
 };
 
 constexpr unsigned non_blocking_stream = 0x1;
-constexpr unsigned event_sleeps = 0x1;
+
 constexpr unsigned event_untimed = 0x2;
 constexpr unsigned host_memory_mapped = 0x2;
 constexpr int most_dynamic_shared_bytes = 8;
@@ -66,7 +66,6 @@ struct PoolProperties {
     X(cuEventCreate, Result(Handle*, unsigned))                                                    \
     X(cuEventRecord, Result(Handle, Handle))                                                       \
     X(cuEventQuery, Result(Handle))                                                                \
-    X(cuEventSynchronize, Result(Handle))                                                          \
     X(cuEventDestroy_v2, Result(Handle))                                                           \
     X(cuMemAlloc_v2, Result(Address*, std::size_t))                                                \
     X(cuMemFree_v2, Result(Address))                                                               \

@@ -1,5 +1,6 @@
 #include "devices/cuda/events.h"
 
+#include "support/polling.h"
 #include "support/stopwatch.h"
 
 namespace fw::devices::cuda {
@@ -10,7 +11,7 @@ public:
     StreamEvent(const Context& context, Handle stream)
         : context_(context), api_(context.api), stream_(stream) {
         const Context::Current current(context);
-        api_.check(api_.cuEventCreate(&event_, event_sleeps | event_untimed), "create an event");
+        api_.check(api_.cuEventCreate(&event_, event_untimed), "create an event");
     }
     ~StreamEvent() override {
         if (!context_.is_alive()) return;
@@ -36,7 +37,7 @@ public:
         return result == success;
     }
 
-    /// Waking from sleep can take half a millisecond, so it polls until that would not matter.
+    /// It sleeps only once waking a little late would not matter.
     void wait() override {
         const Context::Current current(context_);
         for (const Stopwatch watch; watch.seconds() < 0.05;) {
@@ -45,9 +46,9 @@ public:
         sleep();
     }
 
+    /// An event that the driver can sleep on costs an interrupt each time that it is recorded.
     void sleep() override {
-        const Context::Current current(context_);
-        api_.check(api_.cuEventSynchronize(event_), "finish its work");
+        sleep_until([&] { return is_reached(); });
     }
 
 private:

@@ -102,7 +102,8 @@ private:
     lower::Target target() const override {
         lower::Target target = source::gles_dialect().target(name_.starts_with("NVIDIA"));
         target.has_rough_division = !features.is_software;
-        target.cuts_loops = target.garbles_bit_masks = features.is_software;
+        target.cuts_loops = target.loses_loop_results = target.garbles_bit_masks =
+            features.is_software;
         return target;
     }
 

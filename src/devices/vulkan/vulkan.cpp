@@ -131,7 +131,8 @@ private:
         target.has_rough_division = !features.is_software;
         // Mesa emulates them, and rounds 1.5 to 1.
         target.has_rough_double_rounding = !target.has_fma;
-        target.cuts_loops = target.garbles_bit_masks = features.is_software;
+        target.cuts_loops = target.loses_loop_results = target.garbles_bit_masks =
+            features.is_software;
         return target;
     }
 

@@ -1,0 +1,54 @@
+// Mesa's software drivers go on computing a loop's values in the lanes that have left it, and mask
+// only what they store in variables. A result is given a variable only if exits disagree on it. So
+// the loop gets a further exit, which is never taken.
+#include <algorithm>
+#include <set>
+
+#include "ir/rewriter.h"
+#include "lower/lower.h"
+
+namespace fw::lower {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+class ResultPinner final : public ir::Rewriter {
+public:
+    ResultPinner(const ir::Function& source, ir::Builder& out) : Rewriter(source, out) {
+        source.walk(source.body, [&](Value, const ir::Inst& loop) {
+            if (loop.op != Op::loop) return;
+            const ir::Block& body = loop.blocks[0];
+            const auto is_variable = [&](Value result) {
+                return std::ranges::count(body.carried, result) > 0;
+            };
+            const auto exposed = std::ranges::find_if(body.insts, [&](Value value) {
+                return source[value].op == Op::exit_if &&
+                       !std::ranges::all_of(std::span(source[value].args).subspan(1), is_variable);
+            });
+            if (exposed != body.insts.end()) exposed_exits_.insert(*exposed);
+        });
+    }
+
+private:
+    void visit(Value value) override {
+        if (exposed_exits_.contains(value)) {
+            const Value zero = out_.hidden_zero();
+            ir::Values others;
+            for (const Value result : std::span(source_[value].args).subspan(1))
+                others.push_back(out_.convert(zero, source_[result].type));
+            out_.exit_if(out_.convert(zero, ir::Type::boolean), others);
+        }
+        Rewriter::visit(value);
+    }
+
+    std::set<Value> exposed_exits_;
+};
+
+}  // namespace
+
+ir::Function pin_loop_results(const ir::Function& function) {
+    return ir::rewritten<ResultPinner>(function);
+}
+
+}  // namespace fw::lower
