@@ -26,7 +26,11 @@ public:
                 return source[value].op == Op::exit_if &&
                        !std::ranges::all_of(std::span(source[value].args).subspan(1), is_variable);
             });
-            if (exposed != body.insts.end()) exposed_exits_.insert(*exposed);
+            if (exposed == body.insts.end()) return;
+            exposed_exits_.insert(*exposed);
+            for (const Value value : body.insts) {
+                if (source[value].op == Op::exit_if) other_exits_.insert(value);
+            }
         });
     }
 
@@ -39,10 +43,16 @@ private:
                 others.push_back(out_.convert(zero, source_[result].type));
             out_.exit_if(out_.convert(zero, ir::Type::boolean), others);
         }
-        Rewriter::visit(value);
+        if (!other_exits_.contains(value)) return Rewriter::visit(value);
+        // One that it finds to be always taken makes it miscompile such a loop.
+        const ir::Values args = mapped(source_[value].args);
+        out_.exit_if(
+            out_.apply(Op::ne, {out_.convert(args[0], ir::Type::uint32), out_.hidden_zero()}),
+            {args.begin() + 1, args.end()});
     }
 
     std::set<Value> exposed_exits_;
+    std::set<Value> other_exits_;
 };
 
 }  // namespace

@@ -110,7 +110,7 @@ func resident[T flopwise.Float](device, name string, method flopwise.Method) run
 			arrays = append(arrays, array)
 		}
 		result, err := timed(func() error {
-			return flopwise.MatMul(context.Background(), arrays[0], arrays[1], arrays[2], flopwise.WithMethod(method))
+			return flopwise.MatMul(context.Background(), arrays[0], arrays[1], arrays[2], flopwise.OnDevice(device), flopwise.WithMethod(method))
 		})
 		return result, errors.Join(err, arrays[2].Download(p.c))
 	}}
