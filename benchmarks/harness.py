@@ -1,6 +1,5 @@
 """Timing flopwise beside Python peers."""
 
-
 import statistics
 import time
 from collections.abc import Callable
@@ -69,7 +68,11 @@ class Job:
 
 
 def race(
-    title: str, entrants: dict[str, Callable[[], object]], repeats: int = 1, pause: float = 0.03, turns: int = 5
+    title: str,
+    entrants: dict[str, Callable[[], object]],
+    repeats: int = 1,
+    pause: float = 0.03,
+    turns: int = 5,
 ) -> float:
     """Prints each one's median time for one of its `repeats`, and returns the last one's speed as a
     multiple of the fastest peer's. They take turns, so that noise falls on all."""

@@ -1,12 +1,11 @@
 """Matrix products on the CPU, beside NumPy and the OpenBLAS that it comes with."""
 
-
 from collections.abc import Callable
 from pathlib import Path
 
 import flopwise as fw
 import numpy as np
-from harness import  race, uniform
+from harness import race, uniform
 from threadpoolctl import threadpool_info
 
 # OpenBLAS's idle threads spin for about a tenth of a second.
@@ -28,7 +27,7 @@ def peak_growth(run: Callable[[], None]) -> int:
 def compare(batches: int, n: int, dtype: str, methods: list[str], repeats: int) -> None:
     a, b = (uniform(-1, 1, batches, n, n).astype(dtype) for _ in range(2))
     ours, theirs = np.empty_like(a), np.empty_like(a)
-    
+
     def peer() -> None:
         for _ in range(repeats):
             np.matmul(a, b, out=theirs)

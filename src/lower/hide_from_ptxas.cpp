@@ -40,9 +40,10 @@ private:
         const bool is_negated = out_[value].op == Op::neg;
         const auto bound = out_.known(other);
         const Op op = out_[is_negated ? out_[value].args[0] : value].op;
-        const bool may_be_abs =
-            op == Op::abs || op == Op::select || op == Op::result || op == Op::carried;
-        return bound && may_be_abs &&
+        const bool is_plain =
+            op == Op::input || op == Op::add || op == Op::sub || op == Op::mul || op == Op::fma;
+        if (!bound || is_plain) return false;
+        return op == Op::copysign ||
                (is_negated ? bound->as_double() >= 0 : bound->as_double() <= 0);
     }
 

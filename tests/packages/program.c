@@ -19,7 +19,9 @@ static fw_kernel* scale;
 static void* scale_many_times(void* factor) {
     for (int i = 0; i < 200; ++i) {
         float x[2] = {1, (float)i}, y[2];
-        const fw_arg args[] = {{FW_IN, x, FW_FLOAT32, 2, NULL}, {FW_OUT, y, FW_FLOAT32, 2, NULL}, {FW_NUMBER, factor, FW_INT32, 0, "k"}};
+        const fw_arg args[] = {{FW_IN, x, FW_FLOAT32, 2, NULL},
+                               {FW_OUT, y, FW_FLOAT32, 2, NULL},
+                               {FW_NUMBER, factor, FW_INT32, 0, "k"}};
         OK(fw_run(scale, args, 3, NULL));
         EXPECT(y[1] == (float)(i * *(int*)factor));
     }
@@ -32,7 +34,8 @@ static void note_status(void* place, fw_status status, const char* message) {
 }
 
 static int nest_and_cancel(void* was_refused, double share) {
-    *(int*)was_refused = fw_run(scale, NULL, 0, NULL) == FW_ERROR_ARGUMENT && strstr(fw_last_error(), "progress callback");
+    *(int*)was_refused = fw_run(scale, NULL, 0, NULL) == FW_ERROR_ARGUMENT &&
+                         strstr(fw_last_error(), "progress callback");
     return share > 0;
 }
 
@@ -45,7 +48,10 @@ static void arrays_on(const char* device) {
     OK(fw_array_view(values, 1, FW_FLOAT32, 2, shape, NULL, &host));
     OK(fw_array_upload(device, host, &a));
     OK(fw_array_transposed(a, 0, 1, &turned));
-    OK(fw_evaluate(scale, (fw_arg[]){{.kind = FW_ARRAY, .data = turned}, {.data = &three, .dtype = FW_FLOAT64}}, 2, &tripled));
+    OK(fw_evaluate(
+        scale,
+        (fw_arg[]){{.kind = FW_ARRAY, .data = turned}, {.data = &three, .dtype = FW_FLOAT64}}, 2,
+        &tripled));
     EXPECT(!strcmp(fw_array_device(tripled), device) && fw_array_shape(tripled)[1] == 2);
     OK(fw_matmul(1, a, tripled, 1, a, &(fw_options){.method = FW_NAIVE}, &event));
     OK(fw_event_wait(event));
@@ -63,14 +69,18 @@ static void failures(void) {
     const int beyond = 5;
     FAILS(fw_kernel_create("y = (", NULL, &kernel), FW_ERROR_KERNEL, "^");
     FAILS(fw_kernel_create(NULL, NULL, &kernel), FW_ERROR_ARGUMENT, "'text' is null");
-    FAILS(fw_kernel_create("x", &(fw_options){.precision = 3}, &kernel), FW_ERROR_ARGUMENT, "precision");
-    FAILS(fw_run(scale, (fw_arg[]){{.kind = FW_IN, .data = &flag, .length = 1}}, 1, NULL), FW_ERROR_ARGUMENT, "dtype");
+    FAILS(fw_kernel_create("x", &(fw_options){.precision = 3}, &kernel), FW_ERROR_ARGUMENT,
+          "precision");
+    FAILS(fw_run(scale, (fw_arg[]){{.kind = FW_IN, .data = &flag, .length = 1}}, 1, NULL),
+          FW_ERROR_ARGUMENT, "dtype");
     FAILS(fw_array_empty("cpu", FW_INT8, 1, (int64_t[]){-1}, &out), FW_ERROR_ARGUMENT, "negative");
     EXPECT(kernel == NULL);
 
     OK(fw_kernel_create("float f(int i) { float t[2]; return t[i]; }", NULL, &kernel));
     OK(fw_array_empty("cpu", FW_FLOAT32, 0, NULL, &out));
-    OK(fw_run(kernel, (fw_arg[]){{.data = &beyond, .dtype = FW_INT32}, {.kind = FW_ARRAY, .data = out}}, 2, &event));
+    OK(fw_run(kernel,
+              (fw_arg[]){{.data = &beyond, .dtype = FW_INT32}, {.kind = FW_ARRAY, .data = out}}, 2,
+              &event));
     OK(fw_event_then(event, note_status, &flag));
     EXPECT(flag);
     fw_event_free(event), fw_array_free(out), fw_kernel_free(kernel);
@@ -79,7 +89,11 @@ static void failures(void) {
     const int64_t count = (int64_t)1 << 34;
     flag = 0;
     OK(fw_kernel_create("sum(index())", &(fw_options){.device = "cpu"}, &kernel));
-    FAILS(fw_evaluate(kernel, (fw_arg[]){{.kind = FW_SHAPE, .data = &count, .length = 1}, {.kind = FW_PROGRESS, .data = &progress}}, 2, &out), FW_CANCELLED, "cancelled");
+    FAILS(fw_evaluate(kernel,
+                      (fw_arg[]){{.kind = FW_SHAPE, .data = &count, .length = 1},
+                                 {.kind = FW_PROGRESS, .data = &progress}},
+                      2, &out),
+          FW_CANCELLED, "cancelled");
     EXPECT(flag);
     fw_kernel_free(kernel);
 }
@@ -97,7 +111,10 @@ int main(void) {
 
     fw_accuracy* accuracy;
     const float tenth = 0.1F;
-    OK(fw_check(scale, (fw_arg[]){{FW_IN, &tenth, FW_FLOAT32, 1, NULL}, {.data = &factors[1], .dtype = FW_INT32}}, 2, NULL, 0, &accuracy));
+    OK(fw_check(
+        scale,
+        (fw_arg[]){{FW_IN, &tenth, FW_FLOAT32, 1, NULL}, {.data = &factors[1], .dtype = FW_INT32}},
+        2, NULL, 0, &accuracy));
     EXPECT(fw_accuracy_max_ulp(accuracy) == 0.25 && strstr(fw_accuracy_json(accuracy), "\"y\""));
     fw_accuracy_free(accuracy);
     fw_kernel_free(scale);

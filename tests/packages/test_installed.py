@@ -86,6 +86,6 @@ def test_only_the_public_api_is_exported():
     c_header = (PREFIX / "include/flopwise.h").read_text()
     assert {n for n in names if n.startswith("fw_")} == set(re.findall(r"(fw_\w+)\(", c_header))
     for name in names:
-        owner = re.match(r"(?:.* for )?(?:fw_|fw::(\w+))", name)
+        owner = re.match(r"(?:.* for )?(?:fw_|fw::(?:detail::)?(\w+))", name)
         assert owner, name
         assert owner[1] is None or re.search(rf"FLOPWISE_API [^;(]*\b{owner[1]}\b", headers), name

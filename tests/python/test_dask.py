@@ -22,7 +22,9 @@ def assert_same(text, *inputs, device="auto", **options):
     kernel = fw.kernel(text, device)
     got = kernel(lazily(inputs[0]), *inputs[1:], **options)
     expected = kernel(inputs[0].copy(), *inputs[1:], **options)
-    for lazy, eager in zip(*(r if isinstance(r, tuple) else [r] for r in (got, expected)), strict=True):
+    for lazy, eager in zip(
+        *(r if isinstance(r, tuple) else [r] for r in (got, expected)), strict=True
+    ):
         assert (type(lazy), lazy.dtype, lazy.shape) == (da.Array, eager.dtype, eager.shape)
         computed = lazy.compute(scheduler="sync")
         assert computed.dtype == eager.dtype
