@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <ctime>
 #include <future>
 
@@ -119,7 +118,7 @@ void race_under_limit(const fw::Device& gpu) {
     print_row("damped, 8 GiB in all", "no limit", times[0], times[0]);
     print_row("", "a limit of 256 MiB", times[1], times[0]);
     verify(damped_text, {x}, {}, ys[0], 2e-6);
-    if (std::memcmp(ys[0].span<float>().data(), ys[1].span<float>().data(), 4 * count) != 0)
+    if (!std::ranges::equal(ys[0].span<float>(), ys[1].span<float>()))
         throw std::runtime_error("the limit changed the results");
 }
 

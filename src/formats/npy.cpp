@@ -125,7 +125,7 @@ private:
 runtime::Array copy_of(std::string_view data, const Header& header) {
     runtime::Array array = allocate_anywhere(header.type, runtime::Axes(header.shape));
     const std::span bytes(devices::host_pointer(array.origin), array.bytes());
-    std::memcpy(bytes.data(), data.data(), bytes.size());
+    data.copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
     const std::size_t size = size_of(header.type);
     for (std::size_t at = 0; header.is_big_endian && at < bytes.size(); at += size)
         std::ranges::reverse(bytes.subspan(at, size));

@@ -99,9 +99,8 @@ private:
             args[2] = castable(args[2]);
         } else if (op == Op::bitcast) {
             args[0] = castable(args[0]);
-        } else if (op == Op::convert && !inst.flags.fast) {
-            args[0] = hide(args[0]);
-        } else if (op == Op::abs && source_[inst.args[0]].op == Op::sqrt) {
+        } else if ((op == Op::convert && !inst.flags.fast) ||
+                   (op == Op::abs && source_[inst.args[0]].op == Op::sqrt)) {
             args[0] = hide(args[0]);  // The root of -0 is -0.
         } else if (args.size() == 2 && args[0] == args[1] && op != Op::mul && op != Op::add) {
             args[1] = hide(args[1]);

@@ -93,7 +93,8 @@ std::size_t parse_bytes(std::string_view text, std::string_view what) {
         number = std::ldexp(number, 10 * static_cast<int>(prefix + 1));
         unit.erase(0, unit.ends_with("ib") ? 2 : 1);
     }
-    if (error != std::errc() || (!unit.empty() && unit != "b") || !(number >= 1 && number < 0x1p63))
+    if (error != std::errc() || (!unit.empty() && unit != "b") || !std::isgreaterequal(number, 1) ||
+        number >= 0x1p63)
         fail(ErrorKind::argument, "{} must be a size such as 256MiB or 2GiB, not '{}'", what, text);
     return static_cast<std::size_t>(number);
 }

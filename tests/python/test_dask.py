@@ -44,7 +44,8 @@ def assert_same(text, *inputs, device="auto", **options):
         "a = argmax(x); b = argmin(x, axis=0); c = argmax(x, axis=1, keepdims=True)",
         "sum(x * index() * random_uniform(1, 2), axis=1)",
         "max(sum(x, axis=0))",
-        "void f(inout float x, out(sum) vec2 t, out(max) int m) { x += 1; t = vec2(x, 1); m = index(); }",
+        "void f(inout float x, out(sum) vec2 t, out(max) int m) {"
+        "x += 1; t = vec2(x, 1); m = index(); }",
         "vec3 f(float row[10]) { return vec3(row[0], row[9], index()); }",
     ],
 )

@@ -63,7 +63,7 @@ void issue_warnings();
 
 /// Runs it without the GIL.
 template <class Action>
-auto unlocked(Action action) {
+auto unlocked(const Action& action) {
     struct Epilogue {
         ~Epilogue() noexcept(false) {
             if (std::uncaught_exceptions() == 0) issue_warnings();

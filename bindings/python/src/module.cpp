@@ -26,7 +26,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     } catch (const Error& error) {
         constexpr std::array classes{"KernelError", "ArgumentError", "DeviceError",
                                      "RunError",    "Error",         "Error"};
-        const std::string_view text = error.what();
+        const std::string text = error.what();
         const nb::object message =
             nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
         PyErr_SetObject(nb::object(nb::module_::import_("flopwise._errors")

@@ -120,10 +120,11 @@ private:
     void hold_back(std::uintptr_t other) override {
         cuda::hold_back(context(), std::bit_cast<Handle>(other));
     }
-    void finish_all() noexcept override {
+    void finish_all() noexcept override try {
         if (!is_alive()) return;
         const Context::Current current(context());
         api_.cuCtxSynchronize();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nothing is running then
     }
 
     int attribute(Attribute which) const {
