@@ -5,6 +5,7 @@
 #include "bench/studies.h"
 #include "cli/inputs.h"
 #include "cli/status_line.h"
+#include "cli/values.h"
 #include "runtime/registry.h"
 #include "support/fail.h"
 #include "support/file.h"
@@ -85,11 +86,14 @@ std::vector<bench::Workload> workloads_for(const BenchRequest& request) {
              "give a KERNEL, --suite maps or --suite matmul; see 'flopwise bench --help'");
     Options options = request.kernel.options();
     options.device = "cpu";
-    const std::string text = request.kernel.text();
-    Inputs inputs(runtime::Kernel(text, options), request.inputs, completed);
+    const lang::NumberedWords source = request.kernel.source();
+    Inputs inputs(runtime::Kernel(source.text, options), source, request.inputs, completed);
     const runtime::Call call = inputs.call();
-    return {
-        {options.name, text, options, {call.arguments.begin(), call.arguments.end()}, call.shape}};
+    return {{options.name,
+             source.text,
+             options,
+             {call.arguments.begin(), call.arguments.end()},
+             call.shape}};
 }
 
 bench::Results measure(const BenchRequest& request) {

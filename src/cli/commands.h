@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lang/words.h"
 #include "runtime/kernel.h"
 
 namespace fw::cli {
@@ -22,10 +23,18 @@ struct KernelRequest {
     std::string variant = "auto";
 
     Options options() const;
-    std::string text() const;
+    /// With any strings that it compares columns with turned into numbers.
+    lang::NumberedWords source() const;
+};
+
+struct TableRequest {
+    std::string separator;
+    std::string decimal_mark;
 };
 
 struct InputRequest {
+    TableRequest tables;
+    std::string kept_columns;
     std::vector<std::string> values;
     std::string shape;
 };
@@ -34,6 +43,7 @@ struct RunRequest {
     KernelRequest kernel;
     InputRequest inputs;
     std::string output;
+    bool compresses = false;
     bool explain = false;
 };
 
@@ -65,6 +75,7 @@ struct BenchRequest {
 void run_bench(const BenchRequest& request);
 
 struct MatmulRequest {
+    TableRequest tables;
     std::string a;
     std::string b;
     std::string output;

@@ -97,8 +97,8 @@ void emit(const KernelRequest& request, const std::string& target) {
         fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", target,
              join(emit_targets()));
     }
-    for (const devices::Code& code : runtime::dry_run(request.text(), request.options(), target,
-                                                      chosen->features, chosen->sweeps()))
+    for (const devices::Code& code : runtime::dry_run(request.source().text, request.options(),
+                                                      target, chosen->features, chosen->sweeps()))
         print(chosen->text_of(code));
 }
 

@@ -1,8 +1,12 @@
 #include "cli/inputs.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <utility>
+
+#include "cli/files.h"
 #include "formats/mapped_array.h"
+#include "formats/npz.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -10,64 +14,167 @@
 namespace fw::cli {
 namespace {
 
-namespace fs = std::filesystem;
+/// Finds the text for each input. NAME=VALUE overrides a bare file.
+class Matcher {
+public:
+    Matcher(std::vector<std::string> names, const std::vector<std::string>& arguments)
+        : texts(names.size()), names_(std::move(names)) {
+        for (const std::string& argument : arguments) {
+            const std::size_t equals = argument.find('=');
+            if (equals == std::string::npos || argument.find('/') < equals) {
+                bare_files_.push_back(argument);
+                continue;
+            }
+            const std::string name = argument.substr(0, equals);
+            if (place_of(name) == names_.size())
+                fail(ErrorKind::argument, "the kernel has no input '{}'; {}{}", name, inputs_text(),
+                     did_you_mean(name, names_));
+            give(place_of(name), argument.substr(equals + 1));
+        }
+        for (std::size_t i = 0; i < names_.size(); ++i) {
+            if (texts[i].empty()) open_.push_back(i);
+        }
+    }
 
-/// The text given for each input, or nothing. NAME=VALUE overrides a bare file.
-std::vector<std::string> match_inputs(const std::vector<std::string>& names,
-                                      const std::vector<std::string>& arguments) {
-    const auto place_of = [&](std::string_view name) -> std::size_t {
-        return std::ranges::find(names, name) - names.begin();
-    };
-    const std::string inputs = names.empty() ? "it has no inputs" : "its inputs are " + join(names);
-    std::vector<std::string> named(names.size());
-    std::vector<std::string> files(names.size());
-    for (const std::string& argument : arguments) {
-        const std::size_t equals = argument.find('=');
-        const bool is_bare = equals == std::string::npos || argument.find('/') < equals;
-        const std::string name =
-            is_bare ? fs::path(argument).stem().string() : argument.substr(0, equals);
-        const std::size_t place = is_bare && names.size() == 1 ? 0 : place_of(name);
-        if (place == names.size() && is_bare) {
-            fail(ErrorKind::argument, "say which input '{0}' is for, as in NAME={0}; {1}", argument,
-                 inputs);
+    /// Those that a table's header may have.
+    std::vector<std::string> column_names() const {
+        std::vector<std::string> all = names_;
+        for (const std::string& text : texts) {
+            if (const auto source = as_file_part(text); source && !source->part.empty())
+                all.push_back(source->part);
         }
-        if (place == names.size()) {
-            fail(ErrorKind::argument, "the kernel has no input '{}'; {}{}", name, inputs,
-                 did_you_mean(name, names));
+        return all;
+    }
+
+    void match_bare_files(Files& files) {
+        for (const std::string& file : bare_files_) {
+            const std::optional<FilePart> source = as_file_part(file);
+            if (!source || !source->part.empty()) {
+                match_one_array(
+                    file, source ? source->part : std::filesystem::path(file).stem().string());
+            } else if (source->is_table) {
+                match_table(file, files.table(source->path));
+            } else {
+                match_archive(file);
+            }
         }
-        std::string& text = (is_bare ? files : named)[place];
-        if (!text.empty()) fail(ErrorKind::argument, "the input '{}' is given twice", names[place]);
-        text = is_bare ? argument : argument.substr(equals + 1);
     }
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        if (named[i].empty()) named[i] = files[i];
+
+    /// What the bare files have instead, for the error about an input that has no value.
+    std::string contents;
+    /// For each input, or empty.
+    std::vector<std::string> texts;
+
+private:
+    std::size_t place_of(std::string_view name) const {
+        return std::ranges::find(names_, name) - names_.begin();
     }
-    return named;
+    std::string inputs_text() const {
+        return names_.empty() ? "it has no inputs" : "its inputs are " + join(names_);
+    }
+
+    void give(std::size_t place, const std::string& text) {
+        if (!texts[place].empty())
+            fail(ErrorKind::argument, "the input '{}' is given twice", names_[place]);
+        texts[place] = text;
+    }
+
+    void match_one_array(const std::string& file, const std::string& name) {
+        const std::size_t place = names_.size() == 1 ? 0 : place_of(name);
+        if (place == names_.size())
+            fail(ErrorKind::argument, "say which input '{0}' is for, as in NAME={0}; {1}", file,
+                 inputs_text());
+        if (std::ranges::count(open_, place) > 0) give(place, file);
+    }
+
+    /// With no header, a column for each input that is left goes to them in order.
+    void match_table(const std::string& file, const formats::CsvTable& table) {
+        const bool goes_in_order = bare_files_.size() == 1 && table.width() == open_.size() &&
+                                   (!table.has_header() || names_.size() == 1);
+        for (std::size_t i = 0; i < open_.size(); ++i) {
+            const std::string& name = names_[open_[i]];
+            if (table.find(name) || goes_in_order)
+                give(open_[i], file + ":" + (table.find(name) ? name : std::to_string(i + 1)));
+        }
+        contents += fmt::format("; {} lacks it, and {}", table.name(), table.columns_text());
+    }
+
+    void match_archive(const std::string& file) {
+        if (std::error_code missing; !std::filesystem::exists(file, missing))
+            fail(ErrorKind::argument, "there is no file {}", file);
+        const std::vector<std::string> members = formats::NpzFile(file).names();
+        for (const std::size_t place : open_) {
+            if (std::ranges::count(members, names_[place]) > 0 ||
+                (members.size() == 1 && names_.size() == 1))
+                give(place, file);
+        }
+        contents += fmt::format("; {} has {}", file,
+                                members.empty() ? "no arrays" : "only " + join(members));
+    }
+
+    std::vector<std::string> names_;
+    std::vector<std::string> bare_files_;
+    /// The inputs that no NAME=VALUE is for.
+    std::vector<std::size_t> open_;
+};
+
+Wanted wanted_for(const ir::Parameter& input) {
+    // An inout keeps its array's type, so a list for one is given the parameter's own.
+    const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
+    return {input.name, keeps_float64 ? DType::float64 : input.type, input.type,
+            input.whole_axes + (input.has_row ? 1 : 0) > 1};
 }
 
 }  // namespace
 
-Inputs::Inputs(const runtime::Kernel& kernel, const InputRequest& request,
-               const Completer& complete) {
+Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
+               const InputRequest& request, const Completer& complete) {
     const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : parameters) {
         if (parameter.is_input()) names.push_back(parameter.name);
     }
-    for (const std::string& given : match_inputs(names, request.values)) {
-        const ir::Parameter& input = parameters[arguments_.size()];
-        const std::string text = complete ? complete(input, given) : given;
+    Matcher matcher(names, request.values);
+    std::vector<std::string> expected = matcher.column_names();
+    if (!request.kept_columns.empty()) {
+        for (const std::string_view name : split(request.kept_columns, ','))
+            kept_.push_back({expected.emplace_back(trimmed(name)), {}});
+    }
+    Files files(request.tables, expected);
+    matcher.match_bare_files(files);
+
+    arguments_.resize(names.size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        const std::string text =
+            complete ? complete(parameters[i], matcher.texts[i]) : matcher.texts[i];
         if (text.empty())
-            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE",
-                 input.name);
-        // An inout keeps its array's type, so a list for one is given the parameter's own.
-        const bool keeps_float64 = is_float(input.type) && input.role == ir::Role::in;
-        runtime::Argument& value = arguments_.emplace_back(parse_value(
-            text, {input.name, keeps_float64 ? DType::float64 : input.type, input.type}));
-        if (!input.is_output() || value.array.is_writable) continue;
-        const runtime::Array in_file = std::exchange(
-            value.array, formats::allocate_anywhere(value.array.type, value.array.shape));
-        download(in_file, value.array);
+            fail(ErrorKind::argument, "the input '{0}' has no value; give it as {0}=VALUE{1}",
+                 names[i], matcher.contents);
+        const std::optional<FilePart> part = as_file_part(text);
+        const auto words = source.by_column.find(names[i]);
+        const bool is_text = words != source.by_column.end();
+        if (is_text && !(part && part->is_table))
+            fail(ErrorKind::argument,
+                 "the input '{}' is compared with text, so it must be a CSV column", names[i]);
+        if (part) {
+            files.fetch(*part, wanted_for(parameters[i]),
+                        is_text ? words->second : std::vector<std::string>(), arguments_[i].array);
+        } else {
+            arguments_[i] = parse_value(text, wanted_for(parameters[i]));
+        }
+    }
+    texts_.resize(kept_.size());
+    for (std::size_t i = 0; i < kept_.size(); ++i) {
+        files.fetch_text(kept_[i].name, texts_[i]);
+        kept_[i].texts = &texts_[i];
+    }
+    files.finish();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+        runtime::Array& array = arguments_[i].array;
+        if (!parameters[i].is_output() || array.is_writable) continue;
+        const runtime::Array in_file =
+            std::exchange(array, formats::allocate_anywhere(array.type, array.shape));
+        download(in_file, array);
     }
     if (!request.shape.empty()) shape_ = parse_shape(request.shape);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "cli/values.h"
+#include "formats/csv.h"
 
 namespace fw::cli {
 
@@ -11,14 +11,18 @@ public:
     /// Gives the text for an input from the text given, which may be empty.
     using Completer = std::function<std::string(const ir::Parameter&, const std::string&)>;
 
-    Inputs(const runtime::Kernel& kernel, const InputRequest& request,
-           const Completer& complete = nullptr);
+    Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
+           const InputRequest& request, const Completer& complete = nullptr);
 
     runtime::Call call() { return {.arguments = arguments_, .shape = shape_}; }
+    /// Those of `--keep`.
+    const std::vector<formats::Column>& kept_columns() const { return kept_; }
 
 private:
     std::vector<runtime::Argument> arguments_;
     std::optional<runtime::Axes> shape_;
+    std::vector<std::vector<std::string>> texts_;
+    std::vector<formats::Column> kept_;
 };
 
 }  // namespace fw::cli

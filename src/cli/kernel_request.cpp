@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "cli/commands.h"
+#include "formats/encoding.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -29,8 +30,10 @@ Precision precision_named(const std::string& name) {
          "unknown precision '{}'; the precisions are precise, fast and reproducible", name);
 }
 
-std::string KernelRequest::text() const {
-    return names_a_file(file_or_text) ? read_file(file_or_text) : file_or_text;
+lang::NumberedWords KernelRequest::source() const {
+    if (!names_a_file(file_or_text)) return lang::number_words(Options().name, file_or_text);
+    const std::string bytes = read_file(file_or_text);
+    return lang::number_words(file_or_text, formats::narrowed(bytes).value_or(bytes));
 }
 
 Options KernelRequest::options() const {

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "formats/encoding.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -15,6 +16,8 @@ constexpr const char* run_examples = R"(A VALUE is one of:
   2.5                     a number
   [1,2,3]  [[1,2],[3,4]]  a list
   x.npy                   a NumPy file; a bare FILE goes to the input of its name
+  data.npz:key            an array of an archive; bare, each goes to the input of its name
+  table.csv:column        a column, by name or number; bare, likewise; - is standard input
   zeros:SHAPE  linspace:LO:HI:N  uniform:LO:HI:N
 
 Examples:
@@ -39,7 +42,7 @@ Examples:
   flopwise bench --suite matmul --quick --device cuda --json)";
 
 constexpr const char* matmul_examples =
-    R"(A, B and C are .npy files, lists or generators, as for run.
+    R"(A, B and C are .npy or CSV files, data.npz:key, lists or generators, as for run.
 
 Examples:
   flopwise matmul [[1,2],[3,4]] [[5,6],[7,8]]
@@ -60,7 +63,7 @@ void add_run_options(CLI::App& command, std::string& output, std::string& device
                      std::string& variant, bool& explain) {
     command
         .add_option("-o,--output", output,
-                    "A .npy, .csv or .png file; by default, CSV on standard output")
+                    "A .npy, .npz, .csv or .png file; by default, CSV on standard output")
         ->type_name("FILE");
     add_device(command, device);
     command.add_option("--variant", variant, "auto, tune, or one that --explain lists")
@@ -90,12 +93,24 @@ CLI::Option* add_kernel_options(CLI::App& command, KernelRequest& kernel) {
     return text;
 }
 
+void add_table_options(CLI::App& command, TableRequest& tables) {
+    command
+        .add_option("--separator", tables.separator,
+                    "Between a CSV's cells: a character, tab or space; by default it is found")
+        ->type_name("C");
+    command
+        .add_option("--decimal", tables.decimal_mark,
+                    "A CSV's decimal mark, . or , where that is in doubt")
+        ->type_name("C");
+}
+
 void add_inputs(CLI::App& command, InputRequest& inputs) {
     command.add_option("INPUTS", inputs.values, "NAME=VALUE or FILE, for each input");
     command
         .add_option("--shape", inputs.shape,
                     "The shape, such as 1080,1920, where no array gives one")
         ->type_name("SHAPE");
+    add_table_options(command, inputs.tables);
 }
 
 void add_run(CLI::App& app, RunRequest& request) {
@@ -104,6 +119,11 @@ void add_run(CLI::App& app, RunRequest& request) {
     add_inputs(command, request.inputs);
     add_run_options(command, request.output, request.kernel.device, request.kernel.variant,
                     request.explain);
+    command
+        .add_option("--keep", request.inputs.kept_columns,
+                    "CSV columns to carry to the output, as in id,date")
+        ->type_name("COLUMNS");
+    command.add_flag("--compress", request.compresses, "Deflate a .npz output");
     command.footer(run_examples);
     command.callback([&] { run(request); });
 }
@@ -140,6 +160,7 @@ void add_matmul(CLI::App& app, MatmulRequest& request) {
         ->type_name("X");
     command.add_option("--add", request.c, "A matrix to add to the product")->type_name("C");
     command.add_option("--beta", request.beta, "Multiplies C; 1 by default")->type_name("X");
+    add_table_options(command, request.tables);
     command.footer(matmul_examples);
     command.callback([&] { matmul(request); });
 }
@@ -234,8 +255,9 @@ int dispatch(std::span<char*> arguments) {
     return 0;
 }
 
+/// A message may quote a file in any encoding.
 void report(const char* kind, const char* message) {
-    std::fprintf(stderr, "flopwise: %s: %s\n", kind, message);
+    std::fprintf(stderr, "flopwise: %s: %s\n", kind, formats::as_utf8(message).c_str());
 }
 
 }  // namespace

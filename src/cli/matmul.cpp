@@ -5,6 +5,7 @@
 #include "cli/values.h"
 #include "linalg/elementwise.h"
 
+#include "cli/files.h"
 #include "linalg/ways.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
@@ -25,8 +26,16 @@ Method method_named(const std::string& name) {
          did_you_mean(name, names));
 }
 
-Array read_matrix(std::string_view name, const std::string& text) {
-    const runtime::Argument value = parse_value(text, {name, DType::float64, DType::float32});
+Array read_matrix(std::string_view name, const std::string& text, const TableRequest& tables) {
+    const Wanted wanted{name, DType::float64, DType::float32, true};
+    runtime::Argument value;
+    if (const std::optional<FilePart> source = as_file_part(text)) {
+        Files files(tables, {source->part});
+        files.fetch(*source, wanted, {}, value.array);
+        files.finish();
+    } else {
+        value = parse_value(text, wanted);
+    }
     if (value.number)
         fail(ErrorKind::argument, "{} must be an array, not a number; --alpha scales a product",
              name);
@@ -70,11 +79,11 @@ void matmul(const MatmulRequest& request) {
                                 .beta = request.c.empty() ? 0 : request.beta.value_or(1),
                                 .variant = request.variant};
     Destination destination(request.output, 1);
-    const Array a = read_matrix("A", request.a);
-    const Array b = read_matrix("B", request.b);
+    const Array a = read_matrix("A", request.a, request.tables);
+    const Array b = read_matrix("B", request.b, request.tables);
     Array product;
     if (!request.c.empty()) {
-        const Array c = read_matrix("C", request.c);
+        const Array c = read_matrix("C", request.c, request.tables);
         product = linalg::copy_of(runtime::cpu_queue(), c,
                                   linalg::arithmetic_for(std::array{&a, &b, &c}));
     }
@@ -87,7 +96,7 @@ void matmul(const MatmulRequest& request) {
     }
     runtime::require_sound(product);
     if (request.explain) std::fputs(describe(report, product, watch.seconds()).c_str(), stderr);
-    destination.write(product, [&] { return columns_of(product); });
+    destination.write({{"result", product}}, [&] { return columns_of(product); });
 }
 
 }  // namespace fw::cli

@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include "cli/commands.h"
 #include "formats/mapped_array.h"
+#include "formats/npz.h"
 #include "formats/png.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -24,15 +25,15 @@ void write_picture(const fs::path& path, const Array& image) {
 void check_destination(const fs::path& path, std::size_t outputs) {
     if (path.empty()) return;
     const fs::path kind = path.extension();
-    if (kind == ".npz") fail(ErrorKind::argument, "writing .npz files is not supported yet");
-    if (kind != ".npy" && kind != ".csv" && kind != ".png") {
+    if (kind != ".npy" && kind != ".npz" && kind != ".csv" && kind != ".png") {
         fail(ErrorKind::argument,
-             "the output file's name must end in .npy, .csv or .png, unlike {}", path.string());
+             "the output file's name must end in .npy, .npz, .csv or .png, unlike {}",
+             path.string());
     }
-    if (kind != ".csv" && outputs > 1) {
+    if (kind != ".csv" && kind != ".npz" && outputs > 1) {
         fail(ErrorKind::argument,
-             "a {} file holds one array, but the kernel has {}; write a .csv file", kind.string(),
-             count_of(outputs, "output"));
+             "a {} file holds one array, but the kernel has {}; write a .npz or .csv file",
+             kind.string(), count_of(outputs, "output"));
     }
 }
 
@@ -47,9 +48,11 @@ Array Destination::allocate(DType type, const runtime::Axes& shape) {
     return npy_ ? npy_->allocate(type, shape) : formats::allocate_anywhere(type, shape);
 }
 
-void Destination::write(const Array& array, FunctionRef<std::vector<formats::Column>()> columns) {
-    if (npy_) return npy_->write(array);
-    if (path_.extension() == ".png") return write_picture(path_, array);
+void Destination::write(const std::vector<formats::Column>& arrays,
+                        FunctionRef<std::vector<formats::Column>()> columns, bool compresses) {
+    if (path_.extension() == ".npz") return formats::write_npz(path_, arrays, compresses);
+    if (npy_) return npy_->write(arrays[0].values);
+    if (path_.extension() == ".png") return write_picture(path_, arrays[0].values);
     const auto to_screen = [](std::string_view text) { print(text); };
     if (!path_.empty()) {
         AtomicFile file(path_);

@@ -17,8 +17,11 @@ public:
     /// For a result, which may be larger than the memory.
     runtime::Array allocate(DType type, const runtime::Axes& shape);
 
-    /// The one array to a .npy or .png file, or the columns as CSV.
-    void write(const runtime::Array& array, FunctionRef<std::vector<formats::Column>()> columns);
+    bool is_csv() const { return path_.empty() || path_.extension() == ".csv"; }
+
+    /// The arrays to a .npy, .npz or .png file, or the columns as CSV.
+    void write(const std::vector<formats::Column>& arrays,
+               FunctionRef<std::vector<formats::Column>()> columns, bool compresses = false);
 
 private:
     std::filesystem::path path_;

@@ -42,6 +42,17 @@ std::vector<formats::Column> columns_of(const ir::Function& function,
     return columns;
 }
 
+std::vector<formats::Column> with_kept(std::vector<formats::Column> kept,
+                                       const std::vector<formats::Column>& computed) {
+    for (const formats::Column& column : kept) {
+        if (std::ranges::count(computed, column.rows(), &formats::Column::rows) > 0) continue;
+        fail(ErrorKind::argument, "--keep needs an output with a value for each of the {} of '{}'",
+             count_of(column.rows(), "row"), column.name);
+    }
+    kept.insert(kept.end(), computed.begin(), computed.end());
+    return kept;
+}
+
 std::string describe(const runtime::Explanation::Step& launch) {
     std::string text;
     const std::vector<bool> used = used_parameters(*launch.function);
@@ -81,9 +92,14 @@ std::string describe(const runtime::Explanation& run) {
 }  // namespace
 
 void run(const RunRequest& request) {
-    runtime::Kernel kernel(request.kernel.text(), request.kernel.options());
+    const lang::NumberedWords source = request.kernel.source();
+    runtime::Kernel kernel(source.text, request.kernel.options());
     Destination destination(request.output, outputs_in_order(kernel.function()).size());
-    Inputs inputs(kernel, request.inputs);
+    if (!request.inputs.kept_columns.empty() && !destination.is_csv())
+        fail(ErrorKind::argument, "--keep carries text, which only CSV output can hold");
+    if (request.compresses && !request.output.ends_with(".npz"))
+        fail(ErrorKind::argument, "--compress is for a .npz output");
+    Inputs inputs(kernel, source, request.inputs);
 
     std::vector<Array> results;
     runtime::Explanation explanation{.is_detailed = request.explain};
@@ -100,7 +116,15 @@ void run(const RunRequest& request) {
     status.clear();
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
-    destination.write(results[0], [&] { return columns_of(*explanation.function, results); });
+    std::vector<formats::Column> arrays;
+    for (const std::uint32_t output : outputs_in_order(*explanation.function))
+        arrays.push_back({explanation.function->parameters[output].name, results[arrays.size()]});
+    destination.write(
+        arrays,
+        [&] {
+            return with_kept(inputs.kept_columns(), columns_of(*explanation.function, results));
+        },
+        request.compresses);
 }
 
 }  // namespace fw::cli

@@ -156,11 +156,6 @@ std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
 }
 
 Array read_array(std::string_view path) {
-    const std::string_view before_member = path.substr(0, path.rfind(':'));
-    for (const std::string_view kind : {".npz", ".csv"}) {
-        if (before_member.ends_with(kind))
-            fail(ErrorKind::argument, "reading {} files is not supported yet", kind);
-    }
     if (std::error_code missing; !std::filesystem::exists(path, missing)) {
         if (path.ends_with(".npy")) fail(ErrorKind::argument, "there is no file {}", path);
         const std::vector<std::string> generators{"zeros", "linspace", "uniform"};

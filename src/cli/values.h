@@ -12,6 +12,8 @@ struct Wanted {
     std::string_view name;
     DType list_type;
     DType generated_type;
+    /// Whether a whole table is meant, whatever its columns are called.
+    bool is_matrix = false;
 };
 
 runtime::Argument parse_value(std::string_view text, const Wanted& wanted);

@@ -13,6 +13,10 @@ struct Column {
     std::string name;
     /// In the host's memory. Its elements are the rows, in C order.
     runtime::Array values;
+    /// In place of the values, for a column of text.
+    const std::vector<std::string>* texts = nullptr;
+
+    std::int64_t rows() const { return texts != nullptr ? std::ssize(*texts) : values.count(); }
 };
 
 /// A header row, and then each number in the shortest digits that read back exactly.

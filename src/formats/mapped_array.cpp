@@ -32,6 +32,16 @@ runtime::Array array_in(std::shared_ptr<const Mapping> mapping, const char* firs
         shape);
 }
 
+runtime::Array map_bytes(const std::filesystem::path& path) {
+    const auto pages = std::make_shared<const Mapping>(path);
+    const std::int64_t count = std::ssize(pages->bytes());
+    return array_in(pages, pages->bytes().data(), DType::uint8, runtime::Axes({&count, 1}));
+}
+
+std::string_view chars_of(const runtime::Array& array) {
+    return {reinterpret_cast<const char*>(devices::host_pointer(array.origin)), array.bytes()};
+}
+
 bool is_too_large_for_memory(DType type, const runtime::Axes& shape) {
     rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_DATA, &limit);

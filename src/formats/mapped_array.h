@@ -10,6 +10,12 @@ namespace fw::formats {
 runtime::Array array_in(std::shared_ptr<const Mapping> mapping, const char* first, DType type,
                         const runtime::Axes& shape);
 
+/// A whole file, as uint8.
+runtime::Array map_bytes(const std::filesystem::path& path);
+
+/// The bytes of a host array in C order.
+std::string_view chars_of(const runtime::Array& array);
+
 /// Whether it would take over a quarter of the memory that the process may have.
 bool is_too_large_for_memory(DType type, const runtime::Axes& shape);
 

@@ -132,8 +132,30 @@ runtime::Array copy_of(std::string_view data, const Header& header) {
     return array;
 }
 
-runtime::Array parse(const std::shared_ptr<const Mapping>& file) {
-    const std::string_view bytes(file->bytes().data(), file->bytes().size());
+/// All that comes before the elements. Padding brings it to `length`, or to the next multiple
+/// of 64.
+std::string preamble(DType type, const runtime::Axes& shape, std::size_t length = 0) {
+    std::string header =
+        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
+                    size_of(type) == 1 ? '|' : '<', code_of(type), shape_text(shape.all()));
+    const std::size_t fixed_bytes = magic.size() + 4;
+    while ((fixed_bytes + header.size() + 1) % data_alignment != 0 ||
+           fixed_bytes + header.size() + 1 < length)
+        header += ' ';
+    header += '\n';
+    return std::string(magic) +
+           std::string{1, 0, static_cast<char>(header.size() & 0xff),
+                       static_cast<char>(header.size() >> 8)} +
+           header;
+}
+
+/// Room for any shape, since an array may be reshaped between being allocated and written.
+constexpr std::size_t roomy_preamble = 1024;
+
+}  // namespace
+
+runtime::Array parse_npy(const runtime::Array& file) {
+    const std::string_view bytes = chars_of(file);
     if (bytes.starts_with("PK")) fail(ErrorKind::file, "it is a .npz archive, not a .npy file");
     if (!bytes.starts_with(magic)) fail(ErrorKind::file, "it is not a .npy file");
     const int version = bytes.size() > magic.size() ? bytes[magic.size()] : 1;
@@ -157,39 +179,18 @@ runtime::Array parse(const std::shared_ptr<const Mapping>& file) {
     }
     if (header.is_fortran_order) std::ranges::reverse(header.shape);
     const bool is_usable = !header.is_big_endian && devices::host_address(data.data()) % size == 0;
-    runtime::Array array =
-        is_usable ? array_in(file, data.data(), header.type, runtime::Axes(header.shape))
-                  : copy_of(data, header);
+    runtime::Array array = is_usable
+                               ? runtime::Array::borrow(data.data(), header.type, header.shape)
+                               : copy_of(data, header);
+    if (is_usable) array.storage = file.storage;
     array.is_writable = false;
     return header.is_fortran_order ? array.transposed() : array;
 }
 
-/// All that comes before the elements. Padding brings it to `length`, or to the next multiple
-/// of 64.
-std::string preamble(DType type, const runtime::Axes& shape, std::size_t length = 0) {
-    std::string header =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                    size_of(type) == 1 ? '|' : '<', code_of(type), shape_text(shape.all()));
-    const std::size_t fixed_bytes = magic.size() + 4;
-    while ((fixed_bytes + header.size() + 1) % data_alignment != 0 ||
-           fixed_bytes + header.size() + 1 < length)
-        header += ' ';
-    header += '\n';
-    return std::string(magic) +
-           std::string{1, 0, static_cast<char>(header.size() & 0xff),
-                       static_cast<char>(header.size() >> 8)} +
-           header;
-}
-
-/// Room for any shape, since an array may be reshaped between being allocated and written.
-constexpr std::size_t roomy_preamble = 1024;
-
-}  // namespace
-
 runtime::Array read_npy(const std::filesystem::path& path) {
-    const auto pages = std::make_shared<const Mapping>(path);
+    const runtime::Array bytes = map_bytes(path);
     try {
-        return parse(pages);
+        return parse_npy(bytes);
     } catch (const Error& error) {
         fail(ErrorKind::file, "cannot read {}: {}", path.string(), error.what());
     }
@@ -202,14 +203,19 @@ runtime::Array NpyWriter::allocate(DType type, const runtime::Axes& shape) {
                   : allocate_anywhere(type, shape);
 }
 
+void write_npy(const runtime::Array& array, FunctionRef<void(std::string_view)> write) {
+    write(preamble(array.type, array.shape));
+    const runtime::Array packed =
+        array.is_contiguous() ? array : allocate_anywhere(array.type, array.shape);
+    if (!array.is_contiguous()) download(array, packed);
+    write(chars_of(packed));
+}
+
 void NpyWriter::write(const runtime::Array& array) {
-    file_.write(preamble(array.type, array.shape, pages_ ? roomy_preamble : 0));
-    if (!pages_) {
-        const runtime::Array packed =
-            array.is_contiguous() ? array : allocate_anywhere(array.type, array.shape);
-        if (!array.is_contiguous()) download(array, packed);
-        file_.write(
-            {reinterpret_cast<const char*>(devices::host_pointer(packed.origin)), packed.bytes()});
+    if (pages_) {
+        file_.write(preamble(array.type, array.shape, roomy_preamble));
+    } else {
+        write_npy(array, [&](std::string_view bytes) { file_.write(bytes); });
     }
     file_.commit();
 }

@@ -12,6 +12,12 @@ namespace fw::formats {
 /// can be, is the file's own pages.
 runtime::Array read_npy(const std::filesystem::path& path);
 
+/// The same, from a host array of a whole file's bytes.
+runtime::Array parse_npy(const runtime::Array& bytes);
+
+/// Gives `write` a whole file, in pieces. The array must be in the host's memory.
+void write_npy(const runtime::Array& array, FunctionRef<void(std::string_view)> write);
+
 /// Replaces the file only once it is whole.
 class NpyWriter {
 public:

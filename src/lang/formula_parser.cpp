@@ -127,6 +127,10 @@ private:
             inner.span = since(first.span);
             return inner;
         }
+        if (first.kind == TokenKind::text)
+            source_.fail(
+                first.span,
+                "text can only be compared, by == or !=, with a CSV column given to the command");
         if (first.kind != TokenKind::name || is_keyword(first)) {
             refuse_foreign_operator();
             fail_expecting("a number, a name or '('");

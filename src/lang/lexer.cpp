@@ -34,10 +34,10 @@ constexpr std::array<Lookalike, 13> lookalikes{{
     {"\u2264", "a less-or-equal sign", "'<='"},
     {"\u2265", "a greater-or-equal sign", "'>='"},
     {"\u00a0", "a no-break space", "a plain space"},
-    {"\u2018", "a typographic quote", "nothing"},
-    {"\u2019", "a typographic quote", "nothing"},
-    {"\u201c", "a typographic quote", "nothing"},
-    {"\u201d", "a typographic quote", "nothing"},
+    {"\u2018", "a typographic quote", "a plain quote"},
+    {"\u2019", "a typographic quote", "a plain quote"},
+    {"\u201c", "a typographic quote", "a plain quote"},
+    {"\u201d", "a typographic quote", "a plain quote"},
 }};
 
 bool is_digit(char c) {
@@ -62,7 +62,7 @@ public:
                 }
             } else if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) {
                 take(TokenKind::number, number_length());
-            } else if (peek() == '"' && form_ == Form::function) {
+            } else if (peek() == '"' || (peek() == '\'' && form_ == Form::formula)) {
                 take(TokenKind::text, text_length());
             } else if (is_word(peek())) {
                 take(TokenKind::name, std::ranges::find_if_not(rest(), is_word) - rest().begin());
@@ -126,7 +126,7 @@ private:
     /// With its quotes.
     std::size_t text_length() const {
         std::size_t length = 1;
-        for (; peek(length) != '"'; length += peek(length) == '\\' ? 2 : 1) {
+        for (; peek(length) != peek(); length += peek(length) == '\\' ? 2 : 1) {
             if (peek(length) == '\n' || peek(length) == '\0')
                 source_.fail(span(1), "this quote is never closed");
         }
@@ -167,6 +167,7 @@ private:
 
 Form form_of(std::string_view text) {
     for (std::size_t at = 0; at < text.size(); ++at) {
+        if (text[at] == '"') at = std::min(text.find_first_of("\"\n", at + 1), text.size() - 1);
         if (text[at] == '{') return Form::function;
         if (text.substr(at).starts_with("/*")) return Form::function;
         if (text[at] == '#') at = std::min(text.find('\n', at), text.size());

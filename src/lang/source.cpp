@@ -4,16 +4,13 @@
 
 #include "lang/limits.h"
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::lang {
 namespace {
 
 /// How much of a long line is shown on each side of the caret.
 constexpr std::size_t context_bytes = 72;
-
-bool continues_character(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xc0) == 0x80;
-}
 
 std::size_t characters_in(std::string_view text) {
     return text.size() - std::ranges::count_if(text, continues_character);

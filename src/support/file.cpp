@@ -125,6 +125,11 @@ Mapping::Mapping(std::size_t scratch_bytes) {
     bytes_ = map_to_write(descriptor, scratch_bytes, folder / "(a scratch file)");
 }
 
+void Mapping::forget(std::size_t end) const {
+    if (bytes_.data() != unmappable_.data())
+        madvise(bytes_.data(), std::min(end, bytes_.size()), MADV_DONTNEED);
+}
+
 Mapping::~Mapping() {
     if (bytes_.data() != unmappable_.data()) munmap(bytes_.data(), bytes_.size());
 }

@@ -121,4 +121,11 @@ std::string with_commas(std::int64_t count) {
     return digits;
 }
 
+std::string lowered(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower)
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    return lower;
+}
+
 }  // namespace fw

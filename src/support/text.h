@@ -12,6 +12,8 @@ std::string join(std::span<const std::string> parts, std::string_view separator 
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
+/// Of its ASCII letters.
+std::string lowered(std::string_view text);
 
 /// "65,536".
 std::string with_commas(std::int64_t count);
@@ -31,5 +33,10 @@ std::size_t parse_bytes(std::string_view text, std::string_view what);
 
 /// "1 input" or "2 inputs".
 std::string count_of(std::size_t count, std::string_view noun);
+
+/// Whether a byte of UTF-8 is not the first of its character.
+inline bool continues_character(char byte) {
+    return (static_cast<unsigned char>(byte) & 0xc0) == 0x80;
+}
 
 }  // namespace fw

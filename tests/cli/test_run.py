@@ -47,6 +47,12 @@ def test_a_kernel_file_with_scalars(flopwise):
     np.testing.assert_allclose([float(v) for v in rows[1].split(",")], [124, 456], rtol=1e-6)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_kernel_file_as_editors_save_it(flopwise, encoding):
+    Path("k.fw").write_bytes("# caf\u00e9\r\n_t = x - 1\r\ny = 2 * _t\r\n".encode(encoding))
+    assert flopwise("run", "k.fw", "x=[3]", "--device", "reference") == "y\n4\n"
+
+
 def test_generators(flopwise):
     def generated(kernel, *values):
         flopwise("run", kernel, *values, "-o", "out.npy")
@@ -107,7 +113,7 @@ def test_only_a_terminal_gets_an_abridged_view(flopwise):
         (["int f(int n) { return n; }", "n=[1.5]"], "cannot hold 1.5"),
         (["a + b", "a=[1,2]", "b=[1,2,3]"], "'a' is (2,), 'b' is (3,)"),
         (["a = 1; b = 2", "-o", "two.npy"], "holds one array"),
-        (["1", "-o", "out.txt"], ".npy, .csv or .png"),
+        (["1", "-o", "out.txt"], ".npz, .csv or .png"),
         (["1", "--device", "cdua"], "did you mean 'cuda'?"),
         (["1", "--precision", "best"], "precise, fast and reproducible"),
         (["1", "--nonsense"], "--nonsense"),

@@ -1,0 +1,132 @@
+import csv
+import io
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+RUN = ("run", "y = price * n", "--device", "reference")
+RIGHT = "y\n3\n-7501.5\n"
+
+
+def written(content, name="t.csv"):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,price,n\na,1.5,2\nb,-2500.5,3\n",
+        "\ufeffprice,n\r\n1.5,2\r\n-2500.5,3",
+        "price,n\r1.5,2\r-2500.5,3\r\x1a",
+        "id;price;n\na, b;1,5;2\nc;-2.500,5;3\n",
+        "price\tn\t\n1,5\t2\t\n\u22122\u202f500,5\t3\t\n",
+        "  n   price\n  2   1.5\n\t3  -2500.5  \n",
+        "# price n\n1.5e0 +2\n-2.5005E+3 3.0\n",
+        'note,price,n\n"two\nlines, ""quoted""","1,5",2\n5" pipe,"-2500,5", "3"\n',
+        'price,n\n1.5,2\n"-2,500.5",3\n',
+        "Prices, by n,,\nMade on 2024-01-02,,\n,,\nid,Price , N\n\na,1.5,2\n,,\nb,-2500.5,3\n\n",
+        "n,7\nprice,n\n1.5,2\n-2500.5,3\n",
+        "sep=|\nprice|n\n1.5|2\n-2'500.5|3\n",
+        "1.5,2\n-2500.5,3\n",
+        "My data\n1,5;2\n-2500,5;3\n",
+        "caf\u00e9\tprice\tn\r\n\u20ac\t1.5\t2\r\n\U0001f600\t-2500.5\t3\r\n".encode("utf-16"),
+        "price,n\n1.5,2\n-2500.5,3\n".encode("utf-16-be"),
+        "caf\u00e9;price;n\n\u20ac;1,5;2\nx;-2\u00a0500,5;3\n".encode("cp1252"),
+    ],
+)
+def test_ways_to_write_one_table(flopwise, content):
+    assert flopwise(*RUN, written(content)) == RIGHT
+    assert flopwise.errors == ""
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('price,n\n1,2\n"1,234",3\n', "row 3, column 1 ('price'), '1,234' could have a decimal"),
+        ("price;n\r\n1.234;2\r\n", "row 2, column 1 ('price'), '1.234' could have"),
+        ("price;n\n1.5;2\n2,5;3\n", "row 3, column 1 ('price'), '2,5' has another decimal mark"),
+        ("price;n\n1,5;2\n2.5;3\n", "row 3, column 1 ('price'), '2.5' has another decimal mark"),
+        ("price,n\n1,2\n\n$5,3\n", "row 4, column 1 ('price'), '$5' is not a number"),
+        ("price,n\n1,2\n3,4\n1,5,3\n", "row 4 has 3 cells, but the table has 2"),
+        ("price n x\n1 2 3\n1 2 3\n4 5\n", "row 4 has 2 cells"),
+        ("price,n\n1,2\nprice,n\n3,4\n", "row 3, column 1 ('price'), 'price' is not a number"),
+        ('price,n\n1,2\n1,2\n"3,4\n5,6\n', "a quote in row 4 is never closed"),
+        ("price,n\n1,2\n".encode("utf-16")[:-1], "cut short"),
+        (b"PK\3\4", "workbook"),
+        ("\n \n", "it is empty"),
+    ],
+)
+def test_what_is_in_doubt_is_refused_with_its_place(flopwise, content, cause):
+    assert cause in flopwise.refuses(*RUN, written(content), status=1)
+
+
+def test_options_settle_doubts(flopwise):
+    table = written("price;n\n1,234;2\n")
+    assert "--decimal" in flopwise.refuses(*RUN, table, status=1)
+    assert flopwise(*RUN, table, "--decimal", ",") == "y\n2.468\n"
+    assert flopwise(*RUN, table, "--decimal", ".") == "y\n2468\n"
+    assert flopwise("run", "x", written("x\n1,5\n2,25\n")) == "result\n1.5\n2.25\n"
+    assert flopwise("run", "x", written("1,5\n"), "--separator", ";") == "result\n1.5\n"
+
+
+def test_missing_and_special_values(flopwise):
+    table = written("price,n,more\nNaN,1,\n-Inf,1,\nNA,1,\n,1,\n2,,\n#N/A,1\n")
+    assert flopwise(*RUN, table).split() == ["y", "nan", "-inf", "nan", "nan", "nan", "nan"]
+    assert flopwise.errors.count("warning") == 1
+    assert "2 empty cells, read as NaN; the first is in row 5" in flopwise.errors
+    assert flopwise(*RUN, written("price,n\n")) == "y\n"
+
+
+def test_columns_by_name_or_number_and_from_standard_input(flopwise):
+    table = written("Unit Cost,a,A,a2,a2\n1,2,3,4,5\n")
+    assert flopwise("run", "unit_cost + 10*a + 100*A", table) == "result\n321\n"
+    assert flopwise("run", "a + b", table, "a=t.csv:5", "b=t.csv:unit cost") == "result\n6\n"
+    assert "columns 4 and 5" in flopwise.refuses("run", "a2", table)
+    assert "its columns are Unit Cost, a" in flopwise.refuses("run", "a + z", table)
+    assert "no column '9'" in flopwise.refuses("run", "a", "a=t.csv:9")
+    process = flopwise.start(*RUN, "-", stdin=subprocess.PIPE)
+    assert process.communicate("price,n\n1.5,2\n-2500.5,3\n")[0] == RIGHT
+
+
+def test_whole_numbers_and_bools(flopwise):
+    kernel = "long f(long n) { return n + 1; }"
+    assert (
+        flopwise("run", kernel, written("n\n9007199254740993\n")).split()[1] == "9007199254740994"
+    )
+    assert "row 2" in flopwise.refuses("run", kernel, written("n\n1.5\n"), status=1)
+    table = written("ok,x\nTRUE,1\nfalse,1\n")
+    assert flopwise("run", "ok & (x > 0)", table) == "result\n1\n0\n"
+
+
+def test_a_text_column_is_compared_with_strings(flopwise):
+    table = written("kind,x\ncall,1\n put ,2\nCall,3\ncaf\u00e9,4\n".encode("cp1252"))
+    formula = "x * (kind == \"call\") + 10 * ('put' == kind) + where(kind != 'caf\u00e9', 0, 100)"
+    assert flopwise("run", formula, table).split()[1:] == ["1", "10", "0", "100"]
+    assert "row 4, column 1 ('kind'), 'Call' differs" in flopwise.errors
+    assert "only be compared" in flopwise.refuses("run", "(kind == 'a') + kind", table)
+    assert "only be compared" in flopwise.refuses("run", "x + 'a'", table)
+    assert "parentheses" in flopwise.refuses("run", "1 + kind == 'a'", table)
+    assert "must be a CSV column" in flopwise.refuses("run", "kind == 'a'", "kind=1")
+
+
+def test_kept_text_stays_text(flopwise):
+    texts = ["007", 'a, "b"\nc', "=1+1", "@x", "-5", "-2+3", "caf\u00e9"]
+    with open("t.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("ID", "x"), *((text, 1) for text in texts)])
+    rows = list(csv.reader(io.StringIO(flopwise("run", "y = 2*x", "t.csv", "--keep", "ID"))))
+    safe = ["007", 'a, "b"\nc', "'=1+1", "'@x", "-5", "'-2+3", "caf\u00e9"]
+    assert rows == [["ID", "y"], *([text, "2"] for text in safe)]
+    assert "each of the 7 rows" in flopwise.refuses("run", "sum(x)", "t.csv", "--keep", "id")
+    assert "only CSV" in flopwise.refuses("run", "x", "t.csv", "--keep", "id", "-o", "y.npy")
+
+
+def test_a_table_as_a_matrix(flopwise):
+    flopwise("matmul", written("1,2\n3,4\n"), written("a;b\n0,5;0\n0;1\n", "b.tsv"), "-o", "t.csv")
+    assert np.array_equal(np.loadtxt("t.csv", delimiter=",", skiprows=1), [[0.5, 2], [1.5, 4]])
+    assert flopwise("matmul", "t.csv", written("2\n0\n", "v.csv")).split()[1:] == ["1", "3"]
+    assert "row 3 has 1 cell" in flopwise.refuses(
+        "matmul", written("1,2\n3,4\n5\n"), "[1,1]", status=1
+    )
