@@ -35,18 +35,24 @@ Flags relevant(Flags flags, Op op, Type type) {
             .unchecked = flags.unchecked && has_edge_cases};
 }
 
-}  // namespace
-
-std::size_t Builder::KeyHash::operator()(const Key& key) const {
-    std::uint64_t hash = static_cast<std::uint64_t>(key.op) << 8 | static_cast<int>(key.type);
+std::uint32_t hash_of(const Inst& inst) {
+    std::uint64_t hash = static_cast<std::uint64_t>(inst.op) << 8 | static_cast<int>(inst.type);
     const auto mix = [&](std::uint64_t word) {
         hash = (std::rotl(hash, 29) ^ word) * 0x9e3779b97f4a7c15;
     };
-    mix(key.ref);
-    mix(key.imm);
-    for (const Value arg : key.args) mix(static_cast<std::uint64_t>(arg));
-    return hash;
+    mix(inst.ref);
+    mix(inst.imm);
+    for (const Value arg : inst.args) mix(static_cast<std::uint64_t>(arg));
+    mix(0);
+    return static_cast<std::uint32_t>(hash >> 32) | 1U << 31;
 }
+
+bool compute_the_same(const Inst& a, const Inst& b) {
+    return a.op == b.op && a.type == b.type && a.flags == b.flags && a.ref == b.ref &&
+           a.imm == b.imm && a.args == b.args;
+}
+
+}  // namespace
 
 Builder::Builder(std::vector<Parameter> parameters) : open_(1) {
     function_.parameters = std::move(parameters);
@@ -100,19 +106,35 @@ Value Builder::place(Inst inst, std::size_t depth) {
     return value;
 }
 
+/// The one that has such an instruction, or else the empty one where it belongs.
+Builder::Numbered& Builder::slot_for(std::uint32_t hash, const Inst* same_as) {
+    for (std::size_t place = hash;; ++place) {
+        Numbered& slot = numbered_[place & (numbered_.size() - 1)];
+        if (slot.hash == 0 || (slot.hash == hash && same_as != nullptr &&
+                               compute_the_same(function_[slot.value], *same_as)))
+            return slot;
+    }
+}
+
 Value Builder::share(Inst inst) {
-    Key key{inst.op, inst.type, inst.flags, inst.ref, inst.imm, {}};
-    std::ranges::copy(inst.args, key.args.begin());
-    const auto [entry, is_new] = numbered_.try_emplace(key);
-    if (!is_new && in_scope(entry->second)) return entry->second;
-    if (inst.op == Op::constant) return entry->second = create(std::move(inst), 0);
+    if (2 * numbered_count_ > numbered_.size()) {
+        for (const Numbered& old :
+             std::exchange(numbered_, std::vector<Numbered>(4 * numbered_.size()))) {
+            if (old.hash != 0) slot_for(old.hash, nullptr) = old;
+        }
+    }
+    const std::uint32_t hash = hash_of(inst);
+    Numbered& slot = slot_for(hash, &inst);
+    if (slot.hash != 0 && in_scope(slot.value)) return slot.value;
+    if (std::exchange(slot.hash, hash) == 0) ++numbered_count_;
+    if (inst.op == Op::constant) return slot.value = create(std::move(inst), 0);
 
     std::size_t needed = 0;
     for (const Value arg : inst.args) needed = std::max(needed, depth_of(arg));
     // An open loop is not yet in its parent, so what the parent gains now runs before the loop.
     std::size_t depth = inst.args.empty() ? 0 : open_.size() - 1;
     while (depth > needed && open_[depth].is_loop && is_pure(inst.op)) --depth;
-    return entry->second = place(std::move(inst), depth);
+    return slot.value = place(std::move(inst), depth);
 }
 
 Value Builder::constant(Scalar scalar) {

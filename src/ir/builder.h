@@ -84,18 +84,10 @@ private:
         bool is_loop = false;
     };
 
-    struct Key {
-        Op op;
-        Type type;
-        Flags flags;
-        std::uint32_t ref;
-        std::uint64_t imm;
-        std::array<Value, 3> args;
-
-        bool operator==(const Key&) const = default;
-    };
-    struct KeyHash {
-        std::size_t operator()(const Key& key) const;
+    struct Numbered {
+        /// 0 in an empty slot.
+        std::uint32_t hash = 0;
+        Value value{};
     };
 
     static constexpr std::size_t out_of_scope = ~std::size_t{0};
@@ -104,6 +96,7 @@ private:
     Value append(Inst inst) { return place(std::move(inst), open_.size() - 1); }
     Value place(Inst inst, std::size_t depth);
     Value share(Inst inst);
+    Numbered& slot_for(std::uint32_t hash, const Inst* same_as);
     Block close_block(Values yields);
     void splice(const Block& block);
     std::size_t& depth_of(Value value) { return depths_[static_cast<std::size_t>(value)]; }
@@ -112,7 +105,10 @@ private:
     std::vector<OpenBlock> open_;
     /// For each value, the open block that defines it.
     std::vector<std::size_t> depths_;
-    std::unordered_map<Key, Value, KeyHash> numbered_;
+    /// The values that may be shared, in a table with open addressing. A map's nodes would take
+    /// most of a long kernel's compile time.
+    std::vector<Numbered> numbered_ = std::vector<Numbered>(64);
+    std::size_t numbered_count_ = 0;
     std::unordered_map<std::string, std::uint32_t> fault_numbers_;
 };
 

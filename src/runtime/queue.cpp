@@ -256,7 +256,11 @@ bool is_done(const Event& event) {
     if (!event || event->queue == nullptr) return true;
     event->queue->device.require_usable();
     const std::scoped_lock lock(event->queue->mutex_);
-    return event->queue->fence_of(*event).is_reached();
+    try {
+        return event->queue->fence_of(*event).is_reached();
+    } catch (const Error&) {
+        return true;  // The device is lost, as the wait will say.
+    }
 }
 
 void when_done(const Event& event, Callback callback) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "support/cores.h"
+#include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/process.h"
 
@@ -172,6 +173,23 @@ int thread_count() {
     static constinit std::atomic<int> count = 0;
     if (count.load(std::memory_order_relaxed) == 0) count = usable_cores();
     return count.load(std::memory_order_relaxed);
+}
+
+void run_with_stack(std::size_t bytes, FunctionRef<void()> action) {
+    constexpr std::size_t granule = 1 << 20;
+    const auto start = [](void* given) -> void* {
+        const IeeeMode mode;
+        (*static_cast<FunctionRef<void()>*>(given))();
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, (bytes / granule + 2) * granule);
+    pthread_t thread{};
+    const int error = pthread_create(&thread, &attributes, start, &action);
+    pthread_attr_destroy(&attributes);
+    if (error != 0) fail(ErrorKind::device, "there is no memory for a stack of {} bytes", bytes);
+    pthread_join(thread, nullptr);
 }
 
 }  // namespace fw

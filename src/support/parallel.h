@@ -14,4 +14,7 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> task);
 /// The number of threads that `parallel_for` uses. It starts none.
 int thread_count();
 
+/// Runs `action`, which must not throw, on a thread with that much stack, and waits for it.
+void run_with_stack(std::size_t bytes, FunctionRef<void()> action);
+
 }  // namespace fw

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "harness/harness.h"
+#include "support/parallel.h"
 
 namespace fw::test {
 namespace {
@@ -175,6 +176,15 @@ TEST(Limits, ExponentialGrowthIsRefused) {
     EXPECT_NE(message_for(helpers).find("helpers inlined"), std::string::npos);
     EXPECT_NE(message_for(macros + "float f(float x) { return M39 1; }").find("tokens"),
               std::string::npos);
+}
+
+TEST(Limits, ThousandsOfLoopsRunFromAThreadWithLittleStack) {
+    const Kernel kernel("float f(float x, int n) {" +
+                            repeated("for (int i = 0; i < n; i++) x += 1;", 3000) + "return x; }",
+                        {.device = "cpu"});
+    Floats y(2);
+    run_with_stack(0, [&] { kernel(Floats{0, 1}, Ints{1, 2}, y); });
+    EXPECT_EQ(y, (Floats{3000, 6001}));
 }
 
 TEST(Limits, ALongSumIsNotDeep) {

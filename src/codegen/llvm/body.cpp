@@ -47,6 +47,7 @@ Reg BodyWriter::reg(ir::Value value) const {
 }
 
 void BodyWriter::write(ir::Value value) {
+    out_.keep_block_short();
     const ir::Inst& inst = function_[value];
     switch (inst.op) {
         case Op::input:

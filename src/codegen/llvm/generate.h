@@ -31,6 +31,8 @@ struct Cursor {
 
 constexpr int stream_alignment = 64;
 constexpr const char* entry_name = "flopwise_kernel";
+/// Is in the text of a module that should be compiled quickly rather than well.
+constexpr const char* unoptimised = "noinline optnone ";
 
 /// Runs `count` elements, given a cursor for each parameter, and returns the status.
 using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch);

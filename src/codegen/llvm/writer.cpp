@@ -246,6 +246,8 @@ std::string Writer::new_label() {
 
 void Writer::start(const std::string& label) {
     code_ += label + ":\n";
+    first_name_of_block_ = names_;
+    ++blocks_;
 }
 
 void Writer::jump_if(const std::string& condition, const std::string& label, bool unlikely) {
@@ -281,16 +283,27 @@ void Writer::repeat(const std::string& count, int step,
     jump_if(value("icmp slt i64 {}, {}", next, count), top);
 }
 
+void Writer::keep_block_short() {
+    constexpr int longest = 1000;
+    if (names_ - first_name_of_block_ < longest) return;
+    // LLVM would join two blocks again if it could see that nothing comes between them.
+    const auto never = [&] { statement("store volatile i8 0, ptr {}", stack("i8")); };
+    when(value("icmp eq i64 %count, -{}", blocks_), never, true);
+}
+
 std::string Writer::module(std::string_view signature) const {
+    // LLVM's optimising passes are quadratic in their number too. Past this they take seconds.
+    constexpr int most_optimised_blocks = 2000;
     std::string text =
         fmt::format("{}\ndefine {} #0 {{\nentry:\n{}{}}}\n\n", globals_, signature, entry_, code_);
     for (const std::string& declaration : declarations_) text += declaration;
     return text + fmt::format(R"(
-attributes #0 = {{ nounwind "min-legal-vector-width"="{0}" "prefer-vector-width"="{0}" }}
+attributes #0 = {{ nounwind {1}"min-legal-vector-width"="{0}" "prefer-vector-width"="{0}" }}
 !0 = !{{!"branch_weights", i32 1, i32 2000}}
 !1 = !{{i32 1}}
 )",
-                              8 * vector_bytes(isa));
+                              8 * vector_bytes(isa),
+                              blocks_ > most_optimised_blocks ? unoptimised : "");
 }
 
 }  // namespace fw::codegen::llvm

@@ -103,6 +103,8 @@ public:
     }
     /// for (i64 i = 0; i < count; i += step), for a count of at least 1.
     void repeat(const std::string& count, int step, FunctionRef<void(const std::string&)> body);
+    /// Starts another block if this one is long, since LLVM's time is quadratic in their length.
+    void keep_block_short();
 
     std::string module(std::string_view signature) const;
 
@@ -116,6 +118,8 @@ private:
     std::string code_;
     std::map<std::string, std::string> constant_vectors_;
     int names_ = 0;
+    int first_name_of_block_ = 0;
+    int blocks_ = 0;
 };
 
 /// Writes a pure instruction other than an input. The result is varying if any operand is.

@@ -7,6 +7,7 @@ namespace fw::devices::cpu {
 namespace {
 
 // From llvm-c/TargetMachine.h and llvm-c/Analysis.h.
+constexpr int no_optimization = 0;
 constexpr int default_optimization = 2;
 constexpr int position_independent = 2;
 constexpr int default_code_model = 0;
@@ -62,12 +63,14 @@ std::string LlvmCompiler::emit(const std::string& source, bool as_text) const {
     // On a malformed module the code generator would abort the process.
     require(llvm_.LLVMVerifyModule(module, verifier_returns_status, &message));
 
+    const bool is_optimised = source.rfind(codegen::llvm::unoptimised) == std::string::npos;
     Ref target = nullptr;
     require(llvm_.LLVMGetTargetFromTriple(triple, &target, &message));
-    const Owned machine(llvm_.LLVMCreateTargetMachine(target, triple, processor_.c_str(),
-                                                      features_.c_str(), default_optimization,
-                                                      position_independent, default_code_model),
-                        llvm_.LLVMDisposeTargetMachine);
+    const Owned machine(
+        llvm_.LLVMCreateTargetMachine(target, triple, processor_.c_str(), features_.c_str(),
+                                      is_optimised ? default_optimization : no_optimization,
+                                      position_independent, default_code_model),
+        llvm_.LLVMDisposeTargetMachine);
     const Owned layout(llvm_.LLVMCreateTargetDataLayout(machine.get()),
                        llvm_.LLVMDisposeTargetData);
     llvm_.LLVMSetTarget(module, triple);

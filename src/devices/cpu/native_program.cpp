@@ -31,6 +31,10 @@ constexpr std::int64_t strided_run = 256;
 /// then save reading each line before it is overwritten.
 constexpr std::int64_t streaming_bytes = 32 << 20;
 constexpr std::int64_t shortest_streaming_run = 1024;
+/// Longer code may keep more on its stack than a thread has. An instruction takes at least 4 bytes
+/// to put 64 there.
+constexpr std::size_t longest_code_for_any_stack = 256 << 10;
+constexpr std::size_t most_stack_per_code_byte = 16;
 
 /// What each thread reuses from one run to the next.
 struct Workspace {
@@ -44,7 +48,8 @@ public:
         : object_(object, codegen::llvm::entry_name),
           layout_(choose_layout(code.function, code.variant, isa)),
           tallies_(find_tallies(code.function)),
-          cost_(cost_of(code.function, code.function.body)) {
+          cost_(cost_of(code.function, code.function.body)),
+          code_bytes_(object.size()) {
         const ir::Function& function = code.function;
         double cost = cost_;
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
@@ -132,7 +137,14 @@ private:
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
         void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
-        const auto call = [&] { return entry(run.count, workspace.cursors.data(), locals); };
+        const auto call = [&] {
+            if (code_bytes_ <= longest_code_for_any_stack)
+                return entry(run.count, workspace.cursors.data(), locals);
+            std::uint32_t status = 0;
+            run_with_stack(most_stack_per_code_byte * code_bytes_,
+                           [&] { status = entry(run.count, workspace.cursors.data(), locals); });
+            return status;
+        };
         return copies != nullptr ? copies->borrow(cursors, call) : call();
     }
 
@@ -140,6 +152,7 @@ private:
     codegen::llvm::Layout layout_;
     std::vector<Tally> tallies_;
     double cost_;
+    std::size_t code_bytes_;
     std::vector<std::size_t> streamable_;
     std::int64_t bytes_per_element_ = 0;
     std::int64_t smallest_task_ = 0;
