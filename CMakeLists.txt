@@ -5,6 +5,7 @@ option(FLOPWISE_TESTS "Build the tests" OFF)
 option(FLOPWISE_BENCHMARKS "Build the benchmarks" OFF)
 option(FLOPWISE_PYTHON_MODULE "Build the Python module, for which the interpreter needs nanobind and NumPy" OFF)
 option(FLOPWISE_WERROR "Treat warnings as errors" OFF)
+set(FLOPWISE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,13 +25,20 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # The scripts put NVRTC here when the machine has none of its own.
-set(CMAKE_BUILD_RPATH "$ORIGIN/../nvrtc")
+list(APPEND CMAKE_BUILD_RPATH "$ORIGIN/../nvrtc")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${FLOPWISE_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports an impossible overlap in every `"text" + std::string` (GCC bug 105329).
   add_compile_options(-Wno-restrict)
+endif()
+
+if(FLOPWISE_SANITIZE)
+  add_compile_options(-fsanitize=${FLOPWISE_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${FLOPWISE_SANITIZE})
+  # It looks for a mark before each function that is called by pointer, and kernels have none.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 endif()
 
 # Parsing headers is most of the time that the compiler and the linter take, so the files of each
@@ -45,6 +53,11 @@ function(compile_by_folder target)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # Other builds are read by clang-tidy, which cannot use another compiler's precompiled headers.
+  if(FLOPWISE_SANITIZE)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <filesystem> <functional> <map> <memory> <mutex> <ranges> <thread> <fmt/format.h>)
+  endif()
 endfunction()
 
 find_package(Threads REQUIRED)

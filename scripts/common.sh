@@ -200,3 +200,18 @@ compile() {
         quietly cmake --build "$build" --target "$2" --parallel "$(getconf _NPROCESSORS_ONLN)"
     )
 }
+
+provide_sanitizers() {
+    want_test_tools
+    want libclang-rt-19-dev compgen -G '/usr/lib/llvm-19/lib/clang/19/lib/linux/*asan*'
+    want llvm-19 command -v llvm-symbolizer-19
+    install_wanted
+    provide_nvrtc
+    provide_python pytest
+}
+
+# compile_sanitized PRESET TARGETS...
+compile_sanitized() {
+    quietly cmake -S "$root" --preset "$1" -DPython_EXECUTABLE="$python"
+    quietly cmake --build "$build/$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --target "${@:2}"
+}

@@ -24,6 +24,7 @@ endfunction()
 add_test_program(unit_tests support/*.cpp ir/*.cpp lang/*.cpp codegen/*.cpp runtime/*.cpp accuracy/*.cpp
                  linalg/*.cpp)
 add_test(NAME unit COMMAND unit_tests)
+add_test_program(stress_tests stress/*.cpp)
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
 add_library(conformance OBJECT ${conformance_sources})
@@ -36,32 +37,52 @@ function(add_conformance name device)
   set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
+# These suites compile the most kernels. Where compiling is slow, one in six of their tests is run,
+# and each such device takes another sixth. `ctest -C Thorough` runs them all.
+set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
+function(sample_suites name sixth environment)
+  add_test(NAME conformance.${name} COMMAND ${ARGN} --gtest_filter=-${long_suites})
+  add_test(NAME conformance.${name}.sample COMMAND ${ARGN} --gtest_filter=${long_suites})
+  add_test(NAME conformance.${name}.long CONFIGURATIONS Thorough COMMAND ${ARGN} --gtest_filter=${long_suites})
+  set_tests_properties(conformance.${name} conformance.${name}.sample conformance.${name}.long
+    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+  set_property(TEST conformance.${name}.sample APPEND PROPERTY ENVIRONMENT
+    GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
+endfunction()
+function(add_sampled_conformance name device sixth)
+  sample_suites(${name} ${sixth} "${ARGN}" conformance_tests --device ${device})
+endfunction()
+
 # Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
 set(strict_gles MESA_GLES_VERSION_OVERRIDE=3.0
     "MESA_EXTENSION_OVERRIDE=-GL_ARB_ES3_1_compatibility -GL_ARB_ES3_2_compatibility")
-add_conformance(gles gles ${strict_gles})
+add_sampled_conformance(gles gles 0 ${strict_gles})
 find_file(VALIDATION_LAYER VkLayer_khronos_validation.json PATH_SUFFIXES share/vulkan/explicit_layer.d)
 if(VALIDATION_LAYER OR "$ENV{FLOPWISE_REQUIRE}" MATCHES validation)
   set(validated FLOPWISE_VULKAN_VALIDATE=1)
 endif()
-add_conformance(vulkan vulkan ${validated})
+add_sampled_conformance(vulkan vulkan 1 ${validated})
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-add_conformance(opencl opencl ${quick_pocl})
+add_sampled_conformance(opencl opencl 2 ${quick_pocl})
 # It takes the longest, so it starts first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
-foreach(device simulated cuda cpu reference)
+add_sampled_conformance(simulated simulated 3)
+foreach(device cuda cpu reference)
   add_conformance(${device} ${device})
 endforeach()
 # The narrower vectors, among them those without FMA, and the oldest LLVM.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_conformance(cpu.sse2 cpu FLOPWISE_CPU_ISA=sse2)
+  add_sampled_conformance(cpu.sse2 cpu 4 FLOPWISE_CPU_ISA=sse2)
 endif()
 find_library(OLD_LLVM NAMES libLLVM-15.so.1 libLLVM-16.so.1)
 if(OLD_LLVM)
-  add_conformance(cpu.old_llvm cpu FLOPWISE_LLVM=${OLD_LLVM})
+  add_sampled_conformance(cpu.old_llvm cpu 5 FLOPWISE_LLVM=${OLD_LLVM})
 endif()
+
+add_test(NAME stress COMMAND stress_tests)
+set_tests_properties(stress PROPERTIES ENVIRONMENT "${quick_pocl}")
 
 add_executable(math_sweep sweep/main.cpp sweep/every_float.cpp harness/exact_math.cpp)
 target_include_directories(math_sweep PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${MPFR_INCLUDE_DIR} ${GMP_INCLUDE_DIR})
@@ -84,6 +105,16 @@ set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
 add_test(NAME cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")
 
+# What scripts/sanitize runs. A sanitizer maps terabytes, so no test that limits memory is among them.
+if(FLOPWISE_SANITIZE)
+  add_test(NAME files COMMAND ${pytest} test_csv.py test_npy.py test_npz.py test_png.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(files PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli>)
+  add_sampled_conformance(checked cpu 0)
+  set_tests_properties(unit files conformance.checked conformance.checked.sample PROPERTIES LABELS address)
+  set_tests_properties(stress PROPERTIES LABELS "address;thread")
+endif()
+
 if(FLOPWISE_PYTHON_MODULE)
   set(prefix ${PROJECT_BINARY_DIR}/prefix)
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
@@ -96,6 +127,15 @@ if(FLOPWISE_PYTHON_MODULE)
   set_tests_properties(python packages go PROPERTIES ENVIRONMENT "${places};${quick_pocl}")
   set_tests_properties(install PROPERTIES FIXTURES_SETUP prefix)
   set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix)
+endif()
+
+# Without libFuzzer it is only compiled, so that it keeps up with the code.
+add_library(fuzz_targets OBJECT fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE flopwise_formats)
+if(FLOPWISE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets flopwise_formats flopwise_core)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
 add_subdirectory(metal)

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "harness/failing_gpu.h"
 #include "harness/simulated_gpu.h"
 #include "runtime/registry.h"
 #include "support/process.h"
@@ -117,6 +118,7 @@ int main(int argc, char** argv) {
     // Among them are all the messages of Vulkan's validation layer.
     fw::on_warning([](const std::string& message) { ADD_FAILURE() << message; });
     fw::runtime::add_backend({"simulated", discover_simulated_gpu});
+    fw::runtime::add_backend({"failing", discover_failing_gpu});
 
     const int status =
         run_on(argc == 3 && std::string_view(argv[1]) == "--device" ? argv[2] : "cpu");

@@ -1,0 +1,81 @@
+// The libFuzzer targets. FLOPWISE_FUZZ names one. Each may throw any error but an internal one.
+#include <unistd.h>
+
+#include <map>
+
+#include "formats/csv_table.h"
+#include "formats/npy.h"
+#include "formats/npz.h"
+#include "lang/program.h"
+#include "lang/words.h"
+#include "support/fail.h"
+#include "support/process.h"
+
+namespace fw::test {
+namespace {
+
+using Path = std::filesystem::path;
+
+void fuzz_kernel(const Path& path, std::size_t size) {
+    const lang::Program program("kernel", lang::number_words("kernel", read_file(path)).text);
+    const Precision precision = size % 2 == 0 ? Precision::precise : Precision::fast;
+    verify(program.translate(program.plain_typing(DType::float32), "", precision));
+}
+
+void touch_each_element(const runtime::Array& array) {
+    std::string copy;
+    formats::write_npy(array, [&](std::string_view bytes) { copy += bytes; });
+}
+
+void fuzz_npy(const Path& path, std::size_t /*size*/) {
+    touch_each_element(formats::read_npy(path));
+}
+
+void fuzz_npz(const Path& path, std::size_t /*size*/) {
+    const formats::NpzFile archive(path);
+    for (const std::string& name : archive.names()) touch_each_element(archive.read(name));
+}
+
+void fuzz_csv(const Path& path, std::size_t size) {
+    using namespace formats;
+    constexpr std::array<CsvOptions, 4> options{{{}, {}, {';', ','}, {' ', '.'}}};
+    const std::vector<std::string> expected{"x", "y", "kind"};
+    const CsvTable table("table", path, options[size % options.size()], expected);
+    std::vector<CsvColumn> columns{{0, std::nullopt},
+                                   {table.find("kind").value_or(0), DType::int16, {"call"}},
+                                   {table.find("x").value_or(table.width() - 1), DType::float64}};
+    table.read(columns);
+    write_csv({{"text", {}, &columns[0].texts}, {"x", columns[2].values}}, [](std::string_view) {});
+    table.read_matrix(DType::int32);
+}
+
+/// A pipe is read into the heap, where the sanitizer sees an overrun that a mapped page would hide.
+bool feed(std::span<const std::uint8_t> bytes) {
+    static const auto target = std::map<std::string, void (*)(const Path&, std::size_t)>{
+        {"kernel", fuzz_kernel},
+        {"npy", fuzz_npy},
+        {"npz", fuzz_npz},
+        {"csv", fuzz_csv}}.at(environment("FLOPWISE_FUZZ").value_or(""));
+    constexpr std::size_t pipe_capacity = 1 << 14;
+    std::array<int, 2> ends{};
+    if (bytes.size() > pipe_capacity || pipe(ends.data()) != 0) return false;
+    const bool is_written = write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes);
+    close(ends[1]);
+    try {
+        if (is_written) target(fmt::format("/dev/fd/{}", ends[0]), bytes.size());
+    } catch (const Error& error) {
+        // A reader passes on any error as one of its own kind.
+        if (std::string_view(error.what()).find("error, please report") != std::string_view::npos)
+            throw;
+    }
+    close(ends[0]);
+    return is_written;
+}
+
+}  // namespace
+}  // namespace fw::test
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    return fw::test::feed({data, size}) ? 0 : -1;
+}
