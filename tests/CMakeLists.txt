@@ -113,6 +113,10 @@ if(FLOPWISE_SANITIZE)
   add_sampled_conformance(checked cpu 0)
   set_tests_properties(unit files conformance.checked conformance.checked.sample PROPERTIES LABELS address)
   set_tests_properties(stress PROPERTIES LABELS "address;thread")
+  # These take minutes under a sanitizer.
+  set(slow Check.GivesUp*:Limits.Exponential*:Limits.Thousands*:*OnRandomPrograms:*OfRandomPrograms)
+  set_tests_properties(unit PROPERTIES
+    ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1;GTEST_FILTER=-${slow}")
 endif()
 
 if(FLOPWISE_PYTHON_MODULE)

@@ -239,17 +239,18 @@ void Queue::require_sound(const Storage& storage) {
 
 void wait(const Event& event, bool may_sleep) {
     if (!event) return;
+    // It is held for the last read too, since the queue reuses an event that was let go.
+    std::unique_lock<std::mutex> lock;
     if (Queue* queue = event->queue) {
         queue->device.require_usable();
-        std::unique_lock lock(queue->mutex_);
+        lock = std::unique_lock(queue->mutex_);
         devices::Fence& fence = queue->fence_of(*event);
         lock.unlock();
         may_sleep ? fence.sleep() : fence.wait();
         lock.lock();
         queue->settle_through(event->number);
-        if (event->failure.empty()) return;
     }
-    throw Error(ErrorKind::run, event->failure);
+    if (!event->failure.empty()) throw Error(ErrorKind::run, event->failure);
 }
 
 bool is_done(const Event& event) {

@@ -54,8 +54,15 @@ Trial::Trial(Queue& queue, const ir::Function& function, const Launch& launch)
 }
 
 double Trial::run(const Executable& executable) {
-    for (const Scratch& scratch : scratch_)
-        queue_.device.copy(*scratch.memory, *scratch.real, scratch.real_begin);
+    for (const Scratch& scratch : scratch_) {
+        const devices::Memory& to = *scratch.memory;
+        if (scratch.real != nullptr) {
+            queue_.device.copy(to, *scratch.real, scratch.real_begin);
+        } else {
+            queue_.device.write(to, to.address,
+                                {devices::host_pointer(scratch.real_begin), to.size});
+        }
+    }
     queue_.finish();
     const Stopwatch watch;
     wait(queue_.submit(executable, launch_, {}));

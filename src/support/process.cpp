@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -10,6 +11,13 @@
 
 namespace fw {
 namespace {
+
+/// Saved by the first of several overlapping scopes, since a later one might find a driver's.
+struct {
+    std::mutex mutex;
+    int keepers = 0;
+    std::array<struct sigaction, 32> saved{};
+} host_handlers;
 
 constinit std::mutex setup_mutex;
 constinit std::mutex brief_mutex;
@@ -94,13 +102,19 @@ bool is_main_thread() {
 }
 
 SignalHandlersKept::SignalHandlersKept() {
-    for (int number = 1; number < std::ssize(saved_); ++number)
-        sigaction(number, nullptr, &saved_[number]);
+    sigaltstack(nullptr, &stack_);
+    const std::lock_guard lock(host_handlers.mutex);
+    if (host_handlers.keepers++ > 0) return;
+    for (int number = 1; number < std::ssize(host_handlers.saved); ++number)
+        sigaction(number, nullptr, &host_handlers.saved[number]);
 }
 
 SignalHandlersKept::~SignalHandlersKept() {
-    for (int number = 1; number < std::ssize(saved_); ++number)
-        sigaction(number, &saved_[number], nullptr);
+    sigaltstack(&stack_, nullptr);
+    const std::lock_guard lock(host_handlers.mutex);
+    --host_handlers.keepers;
+    for (int number = 1; number < std::ssize(host_handlers.saved); ++number)
+        sigaction(number, &host_handlers.saved[number], nullptr);
 }
 
 std::size_t physical_memory() {

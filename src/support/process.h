@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include <array>
 #include <csignal>
 #include <optional>
 #include <string>
@@ -50,8 +49,8 @@ bool process_is_exiting();
 
 bool is_main_thread();
 
-/// Gives the host back its signal handlers at the end of a scope in which a driver may have set its
-/// own.
+/// Gives the host back its signal handlers, and this thread its stack for them, at the end of a
+/// scope in which a driver may have set its own.
 class SignalHandlersKept {
 public:
     SignalHandlersKept();
@@ -60,8 +59,7 @@ public:
     SignalHandlersKept& operator=(const SignalHandlersKept&) = delete;
 
 private:
-    /// The standard signals.
-    std::array<struct sigaction, 32> saved_{};
+    stack_t stack_{};
 };
 
 /// The host's memory, in bytes.

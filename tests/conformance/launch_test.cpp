@@ -135,13 +135,23 @@ TEST(Host, AfterAForkTheCpuWorksAndAGpuRefuses) {
               0);
 }
 
-TEST(Host, ItsSignalHandlersAreUntouched) {
-    EXPECT_EQ(run<int>("int f(int a, int b) { return a / b + 77; }", Ints{1}, Ints{0}), Ints{77});
+std::vector<void*> signal_handlers_and_stack() {
+    stack_t stack{};
+    sigaltstack(nullptr, &stack);
+    std::vector<void*> found{stack.ss_sp};
     for (const int number : {SIGFPE, SIGINT, SIGSEGV, SIGTERM, SIGUSR1}) {
         struct sigaction action{};
         sigaction(number, nullptr, &action);
-        EXPECT_TRUE(action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) << number;
+        found.push_back(reinterpret_cast<void*>(action.sa_handler));
     }
+    return found;
+}
+
+const std::vector<void*> handlers_before_main = signal_handlers_and_stack();
+
+TEST(Host, ItsSignalHandlersAreUntouched) {
+    EXPECT_EQ(run<int>("int f(int a, int b) { return a / b + 77; }", Ints{1}, Ints{0}), Ints{77});
+    EXPECT_EQ(signal_handlers_and_stack(), handlers_before_main);
 }
 
 TEST(Host, ItsRoundingModeIsNeitherUsedNorChanged) {
