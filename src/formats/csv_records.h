@@ -39,6 +39,7 @@ private:
         return letter == ' ' || (letter == '\t' && separator_ != '\t');
     }
     void skip_quoted();
+    std::size_t end_of_cell(std::size_t at) const;
     /// False if it was the row's last.
     bool take_cell();
 

@@ -3,9 +3,7 @@
 
 #include <filesystem>
 
-#include "formats/csv_layout.h"
-#include "runtime/array.h"
-#include "support/file.h"
+#include "formats/csv_columns.h"
 
 namespace fw::formats {
 
@@ -13,17 +11,6 @@ namespace fw::formats {
 struct CsvOptions {
     char separator = 0;
     char decimal_mark = 0;
-};
-
-struct CsvColumn {
-    std::size_t number;
-    /// Of its values. With none, its text is read instead. A column of `true` and `false` is bool.
-    std::optional<DType> type;
-    /// If there are any, each value is the cell's place among them, or -1.
-    std::vector<std::string> words = {};
-
-    runtime::Array values = {};
-    std::vector<std::string> texts = {};
 };
 
 class CsvTable {
@@ -43,13 +30,12 @@ public:
     /// "its columns are a, b", or that it has no header.
     std::string columns_text() const;
 
-    /// Fills them in one pass, and warns once of any empty cells.
-    void read(std::span<CsvColumn> columns) const;
+    void read(std::span<CsvColumn> columns) const {
+        read_columns({name_, file_, text_, layout_, decimal_mark_}, columns);
+    }
     runtime::Array read_matrix(DType type) const;
 
 private:
-    class Pass;
-
     std::string name_;
     Mapping file_;
     std::optional<std::string> narrowed_;

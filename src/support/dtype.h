@@ -52,7 +52,9 @@ struct Scalar {
 
     template <Element T>
     static Scalar of(T value) {
-        return load(dtype_of<T>(), &value);
+        Scalar scalar{dtype_of<T>()};
+        std::memcpy(&scalar.bits, &value, sizeof value);
+        return scalar;
     }
     static Scalar load(DType type, const void* address) {
         Scalar scalar{type};

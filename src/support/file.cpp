@@ -125,9 +125,11 @@ Mapping::Mapping(std::size_t scratch_bytes) {
     bytes_ = map_to_write(descriptor, scratch_bytes, folder / "(a scratch file)");
 }
 
-void Mapping::forget(std::size_t end) const {
-    if (bytes_.data() != unmappable_.data())
-        madvise(bytes_.data(), std::min(end, bytes_.size()), MADV_DONTNEED);
+void Mapping::forget(std::size_t begin, std::size_t end) const {
+    begin -= begin % sysconf(_SC_PAGESIZE);
+    end = std::min(end, bytes_.size());
+    if (bytes_.data() != unmappable_.data() && begin < end)
+        madvise(&bytes_[begin], end - begin, MADV_DONTNEED);
 }
 
 Mapping::~Mapping() {

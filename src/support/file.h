@@ -24,8 +24,8 @@ public:
     Mapping& operator=(const Mapping&) = delete;
 
     std::span<char> bytes() const { return bytes_; }
-    /// Gives back the pages before that place in a file that is being read. They return if touched.
-    void forget(std::size_t end) const;
+    /// Gives back the pages of that part of a file that is being read. They return if touched.
+    void forget(std::size_t begin, std::size_t end) const;
 
 private:
     friend class AtomicFile;

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <string>
-#include "support/fp_mode.h"
 
 #if defined(__APPLE__)
 #include <xlocale.h>
@@ -14,9 +13,17 @@
 namespace fw {
 namespace {
 
+#if _GLIBCXX_RELEASE >= 12
+
 template <class T>
-std::from_chars_result parse_real(std::string_view text, T& value, std::chars_format format,
-                                  T (*convert)(const char*, char**, locale_t)) {
+std::from_chars_result parse_real(std::string_view text, T& value, std::chars_format format) {
+    return std::from_chars(text.data(), text.data() + text.size(), value, format);
+}
+
+#else
+
+template <class T>
+std::from_chars_result parse_real(std::string_view text, T& value, std::chars_format format) {
     const char* const start = text.data();
     // C would also take spaces, a plus sign and a hexadecimal prefix.
     const bool is_hex = format == std::chars_format::hex;
@@ -26,10 +33,10 @@ std::from_chars_result parse_real(std::string_view text, T& value, std::chars_fo
         return {start, std::errc::invalid_argument};
 
     static auto* const plain = newlocale(LC_ALL_MASK, "C", nullptr);
-    const IeeeMode mode;
     char* stop = nullptr;
     errno = 0;
-    const T parsed = convert(digits.c_str(), &stop, plain);
+    const T parsed = std::is_same_v<T, float> ? strtof_l(digits.c_str(), &stop, plain)
+                                              : strtod_l(digits.c_str(), &stop, plain);
     const std::ptrdiff_t length = stop - digits.c_str() - std::ssize(prefix);
     if (length <= 0) return {start, std::errc::invalid_argument};
     if (errno == ERANGE && (parsed == 0 || std::isinf(parsed)))
@@ -38,15 +45,17 @@ std::from_chars_result parse_real(std::string_view text, T& value, std::chars_fo
     return {start + length, {}};
 }
 
+#endif
+
 }  // namespace
 
 std::from_chars_result parse_number(std::string_view text, float& value, std::chars_format format) {
-    return parse_real<float>(text, value, format, strtof_l);
+    return parse_real(text, value, format);
 }
 
 std::from_chars_result parse_number(std::string_view text, double& value,
                                     std::chars_format format) {
-    return parse_real<double>(text, value, format, strtod_l);
+    return parse_real(text, value, format);
 }
 
 }  // namespace fw

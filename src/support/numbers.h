@@ -6,7 +6,7 @@
 
 namespace fw {
 
-/// std::from_chars, which Apple's library lacks for floats.
+/// std::from_chars, which Apple's library lacks for floats. They round to nearest in an `IeeeMode`.
 std::from_chars_result parse_number(std::string_view text, float& value,
                                     std::chars_format format = std::chars_format::general);
 std::from_chars_result parse_number(std::string_view text, double& value,

@@ -130,3 +130,25 @@ def test_a_table_as_a_matrix(flopwise):
     assert "row 3 has 1 cell" in flopwise.refuses(
         "matmul", written("1,2\n3,4\n5\n"), "[1,1]", status=1
     )
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+@pytest.mark.parametrize("note", ["", '"a\n' + "b\n" * 9 + '"'], ids=["plain", "of several lines"])
+def test_a_table_that_several_threads_read(flopwise, separator, mark, note):
+    count = 150_000
+    rows = [separator.join((f"k{i}", f"{i}{mark}125", "2", note)) for i in range(count)]
+    rows[100] += "\n\n"
+    header = separator.join(("id", "price", "n", "note"))
+
+    def table(last_price):
+        return written("\n".join([header, *rows, separator.join(("z", last_price, "2", ""))]))
+
+    run = ("run", "y = price * n", "--keep", "id")
+    expected = ["id,y", *(f"k{i},{2 * i}.25" for i in range(count))]
+    assert flopwise(*run, table(f"1{mark}5")).split() == [*expected, "z,3"]
+    last_row = 4 + count * (1 + note.count("\n"))
+    assert flopwise(*run, table("")).split()[-1] == "z,nan"
+    assert f"1 empty cell, read as NaN; the first is in row {last_row}" in flopwise.errors
+    assert f"row {last_row}, column 2" in flopwise.refuses(*run, table("x"), status=1)
+    other = '"1,5"' if mark == "." else "1.5"
+    assert "another decimal mark" in flopwise.refuses(*run, table(other), status=1)

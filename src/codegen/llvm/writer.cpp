@@ -292,8 +292,8 @@ void Writer::keep_block_short() {
 }
 
 std::string Writer::module(std::string_view signature) const {
-    // LLVM's optimising passes are quadratic in their number too. Past this they take seconds.
-    constexpr int most_optimised_blocks = 2000;
+    // LLVM's optimising passes are quadratic in each of these. Past them they take seconds.
+    const bool is_huge = blocks_ > 2000 || names_ > 100'000 || constant_vectors_.size() > 4000;
     std::string text =
         fmt::format("{}\ndefine {} #0 {{\nentry:\n{}{}}}\n\n", globals_, signature, entry_, code_);
     for (const std::string& declaration : declarations_) text += declaration;
@@ -302,8 +302,7 @@ attributes #0 = {{ nounwind {1}"min-legal-vector-width"="{0}" "prefer-vector-wid
 !0 = !{{!"branch_weights", i32 1, i32 2000}}
 !1 = !{{i32 1}}
 )",
-                              8 * vector_bytes(isa),
-                              blocks_ > most_optimised_blocks ? unoptimised : "");
+                              8 * vector_bytes(isa), is_huge ? unoptimised : "");
 }
 
 }  // namespace fw::codegen::llvm
