@@ -75,6 +75,8 @@ struct SweepLimits {
     int unrolled = 0;
     /// How many adjacent floats a lane should take, for the compiler to make one load of them.
     int neighbours = 1;
+    /// Whether reading back what was just written is cheaper than a math function.
+    bool keeps_terms = false;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.

@@ -1,5 +1,7 @@
 #include "ir/storage.h"
 
+#include "ir/term.h"
+
 namespace fw::ir {
 namespace {
 
@@ -25,17 +27,31 @@ Value pack_half(Builder& b, Value value) {
                                                       : b.convert(value, Type::float32)});
 }
 
+/// A float holds the limits of a short integer, so clamping first is cheaper than guarding the
+/// conversion.
+Value saturate(Term x, DType type) {
+    const Term low = x.number(static_cast<double>(lowest_of(type)));
+    const Term high = x.number(static_cast<double>(highest_of(type)));
+    if (is_signed_integer(type)) x = select(apply(Op::eq, x, x), x, x.number(0));
+    x = select(low < x, x, low);
+    x = select(x < high, x, high);
+    const FlagScope within_range(*x.builder, {.unchecked = true});
+    return x.to(Type::int32).value;
+}
+
 }  // namespace
 
 Value narrow(Builder& b, Value value, DType type) {
     if (type == promoted(type)) return b.convert(value, type);
     if (type == DType::float16) return b.apply(Op::unpack_half, {pack_half(b, value)});
     const auto number = [&](auto n) { return b.number(Type::int32, static_cast<double>(n)); };
-    const Value whole = b.convert(value, Type::int32);
     if (is_float(b.type_of(value))) {
-        return b.apply(Op::min, {b.apply(Op::max, {whole, number(lowest_of(type))}),
-                                 number(highest_of(type))});
+        // These change nothing, but show the range to later passes.
+        return b.apply(Op::min,
+                       {b.apply(Op::max, {saturate({&b, value}, type), number(lowest_of(type))}),
+                        number(highest_of(type))});
     }
+    const Value whole = b.convert(value, Type::int32);
     if (!is_signed_integer(type)) return b.apply(Op::bit_and, {whole, number(highest_of(type))});
     const Value spare_bits = number(32 - bits_of(type));
     return b.apply(Op::shr, {b.apply(Op::shl, {whole, spare_bits}), spare_bits});

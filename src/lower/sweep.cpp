@@ -1,6 +1,7 @@
 #include "lower/sweep.h"
 #include <algorithm>
 #include <map>
+#include "ir/analysis.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
 #include "lower/accumulator.h"
@@ -28,10 +29,13 @@ public:
         : Rewriter(source, out), input_(input) {}
 
     Components outputs;
+    /// A value to take from a parameter, rather than compute.
+    std::optional<std::pair<Value, Component>> supplied;
 
 private:
     void visit(Value value) override {
         const ir::Inst& inst = source_[value];
+        if (supplied && supplied->first == value) return bind(value, input_(supplied->second));
         if (inst.op == Op::input) return bind(value, input_({inst.ref, inst.imm}));
         if (inst.op != Op::output) return Rewriter::visit(value);
         outputs[{inst.ref, inst.imm}] = mapped(inst.args[0]);
@@ -39,6 +43,30 @@ private:
 
     FunctionRef<Value(Component)> input_;
 };
+
+/// A term that waits in an output, from its own walk until the last.
+struct Kept {
+    std::uint32_t term;
+    std::uint32_t output;
+    Value value;
+};
+
+std::optional<Kept> find_kept(const ir::Function& function, const Sweep& sweep) {
+    if (!sweep.keeps_terms || sweep.phases.back().outputs.empty()) return std::nullopt;
+    const std::uint32_t output = sweep.phases.back().outputs[0];
+    const ir::Parameter& place = function.parameters[output];
+    const ir::ValueMap<int> uses = count_uses(slice(function, sweep.phases.back().outputs, false));
+    const std::vector<std::uint32_t>& terms = sweep.phases.end()[-2].terms;
+    for (const Value value : function.body.insts) {
+        const ir::Inst& inst = function[value];
+        if (inst.op != Op::output || std::ranges::count(terms, inst.ref) == 0) continue;
+        const ir::Inst& term = function[inst.args[0]];
+        if (inst.imm == 0 && place.role == Role::out && place.type == term.type &&
+            info(term.op).kind == ir::Kind::math && uses[inst.args[0]] > 0)
+            return Kept{inst.ref, output, inst.args[0]};
+    }
+    return std::nullopt;
+}
 
 class SweepBuilder {
 public:
@@ -152,9 +180,10 @@ private:
         b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
     }
 
-    Components instantiate(const ir::Function& body, Step step) {
+    Components instantiate(const ir::Function& body, Step step, bool takes_kept = false) {
         const auto input = [&](Component component) { return fetch(component, step); };
         Instance instance(body, b_, input);
+        if (kept_ && takes_kept) instance.supplied = {kept_->value, {kept_->output, 0}};
         instance.run();
         return std::move(instance.outputs);
     }
@@ -193,7 +222,9 @@ private:
                 items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
             return items;
         }
-        const Components computed = instantiate(body, step);
+        const Components computed = instantiate(body, step, &phase == &sweep_.phases.back());
+        if (kept_ && std::ranges::count(phase.terms, kept_->term) > 0)
+            store({kept_->output, 0}, step, computed.at({kept_->term, 0}));
         for (const auto& [component, value] : computed) {
             if (std::ranges::count(phase.outputs, component.first) > 0)
                 store(component, step, value);
@@ -268,6 +299,7 @@ private:
 
     const ir::Function& function_;
     const Sweep& sweep_;
+    const std::optional<Kept> kept_ = find_kept(function_, sweep_);
     ir::Builder b_;
     const Term zero_ = term(b_.number(Type::int32, 0));
     Term lane_ = zero_;

@@ -40,6 +40,9 @@ struct Sweep {
     std::vector<std::uint32_t> results = {};
     /// The terms are not computed, but read from an earlier launch's partials.
     bool combines = false;
+    /// A costly term that the last walk needs again may wait in that walk's output, which must be
+    /// stored in its own type.
+    bool keeps_terms = false;
 
     int lanes = 1;
     /// Whether the lanes merge what they found. Otherwise each has a partial result of its own.

@@ -104,6 +104,12 @@ private:
                 describe(pass, i);
             }
         }
+        const auto is_stored_as_it_is = [&](std::uint32_t i) {
+            return pass.variant.bindings[i].storage == parameters_[i].type;
+        };
+        pass.sweep.keeps_terms =
+            limits_.keeps_terms && stage.phases.size() > 1 &&
+            std::ranges::all_of(stage.phases.back().outputs, is_stored_as_it_is);
         return pass;
     }
 

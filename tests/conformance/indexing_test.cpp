@@ -157,6 +157,24 @@ TEST(Atomics, LoseNoUpdate) {
     expect_atomics<double>("double");
 }
 
+TEST(Atomics, InARowKeepTheirOrderAndTheirConditions) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel = compile(R"(void f(int i, inout ivec3 sums[], inout int marks[]) {
+        atomicAdd(sums[i % 2], ivec3(i, 1, 2));
+        if (i % 3 == 0) atomicAdd(sums[2], ivec3(1, 2, 3));
+        atomicAdd(marks[i], 5);
+        atomicMin(marks[i], 3);
+        for (int k = 0; k < i % 4; k++) atomicAdd(marks[i], 10);
+        marks[i] *= 2;
+    })");
+    constexpr int count = 1001;
+    Ints sums(9);
+    Ints marks(count);
+    kernel(counting<int>(count), Array::view(sums.data(), {3, 3}), marks);
+    EXPECT_EQ(sums, (Ints{250500, 501, 1002, 250000, 500, 1000, 334, 668, 1002}));
+    for (int i = 0; i < count; ++i) ASSERT_EQ(marks[i], 6 + 20 * (i % 4)) << i;
+}
+
 TEST(Atomics, GiveTheValueThatTheyReplaced) {
     SKIP_WITHOUT_SCATTER();
     Ints count{0};

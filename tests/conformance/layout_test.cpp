@@ -150,6 +150,28 @@ TEST_P(Layout, FortyArrays) {
               (Floats{0, 40, 80, 120, 160}));
 }
 
+template <class T>
+void expect_components_in_place(const std::string& type, int width) {
+    const std::string text = fmt::format(
+        "void f({0} a[{1}], out {0} b[{1}]) {{ for (int i = 0; i < {1}; i++) b[i] = a[(i + 1) % "
+        "{1}]; }}",
+        type, width);
+    std::vector<T> a = counting<T>(141UL * width);
+    const std::vector<T> b = run<T>(text, Array::view(a.data(), {141, width}));
+    for (auto row = a.begin(); row != a.end(); row += width) std::rotate(row, row + 1, row + width);
+    EXPECT_EQ(b, a) << text;
+}
+
+TEST(Components, KeepTheirPlacesAtEveryWidth) {
+    for (const int width : {2, 3, 4}) {
+        expect_components_in_place<float>("float", width);
+        if (features().supports(DType::uint8))
+            expect_components_in_place<std::uint8_t>("uint8", width);
+        if (features().supports(DType::float64))
+            expect_components_in_place<double>("double", width);
+    }
+}
+
 TEST(Position, IndexAndSizeFollowTheShape) {
     const Kernel kernel = compile(
         "int f() { return index() * 10000 + index(0) * 1000 + index(-1) * 100 + size(1) * 10 + "

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 #include <random>
 #include "harness/harness.h"
 
@@ -152,6 +153,19 @@ TEST(Reduction, FeedsLaterStatements) {
     const TestLimits limits;
     limits->sweeps.most_steps = limits->sweeps.most_steps_across_rows = 4;
     expect_softmax(2, 5000);
+}
+
+TEST(Reduction, ATermThatIsUsedAgainLosesNoBitsToANarrowOutput) {
+    const Kernel kernel = compile("_e = exp(x); y = 1000 * _e / sum(_e, axis=-1, keepdims=True)");
+    Floats x(600, -1);
+    std::fill_n(x.begin(), 100, 0);
+    const Array rows = Array::view(x.data(), {2, 300});
+    Ints whole(x.size());
+    kernel(rows, Array::view(whole.data(), {2, 300}));
+    EXPECT_EQ((Ints{whole[0], whole[299], whole[599]}), (Ints{5, 2, 3}));
+    kernel(rows, rows);
+    EXPECT_NEAR(x[0], 1000 / (100 + 200 / std::numbers::e), 1e-5);
+    EXPECT_NEAR(x[599], 1000.0 / 300, 1e-5);
 }
 
 TEST(Reduction, TotalsBroadcastAsInNumpy) {

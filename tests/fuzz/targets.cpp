@@ -1,6 +1,7 @@
 // The libFuzzer targets. FLOPWISE_FUZZ names one. Each may throw any error but an internal one.
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "formats/csv_table.h"
@@ -58,6 +59,9 @@ bool feed(std::span<const std::uint8_t> bytes) {
         {"csv", fuzz_csv}}.at(environment("FLOPWISE_FUZZ").value_or(""));
     constexpr std::size_t pipe_capacity = 1 << 14;
     std::array<int, 2> ends{};
+    // The fuzzer learns the phrase from the search below, and an error may quote its input.
+    constexpr std::string_view internal = "error, please report";
+    if (!std::ranges::search(bytes, internal).empty()) return false;
     if (bytes.size() > pipe_capacity || pipe(ends.data()) != 0) return false;
     const bool is_written = write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes);
     close(ends[1]);
@@ -65,8 +69,7 @@ bool feed(std::span<const std::uint8_t> bytes) {
         if (is_written) target(fmt::format("/dev/fd/{}", ends[0]), bytes.size());
     } catch (const Error& error) {
         // A reader passes on any error as one of its own kind.
-        if (std::string_view(error.what()).find("error, please report") != std::string_view::npos)
-            throw;
+        if (std::string_view(error.what()).find(internal) != std::string_view::npos) throw;
     }
     close(ends[0]);
     return is_written;

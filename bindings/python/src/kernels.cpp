@@ -171,14 +171,25 @@ bool is_lazy(nb::handle object) {
            nb::hasattr(object, "__dask_graph__");
 }
 
-nb::object call(nb::pointer_and_handle<BoundKernel> self, const nb::args& args,
-                const nb::kwargs& keywords) {
+/// A slot, since a method that takes any arguments would have them packed twice more.
+PyObject* call(PyObject* self, PyObject* positional, PyObject* named) try {
+    if (!nb::inst_ready(self)) refuse("a Kernel comes from flopwise.kernel");
+    static const nb::handle no_keywords = nb::dict().release();
+    const auto args = nb::borrow<nb::args>(positional);
+    const auto keywords = nb::borrow<nb::kwargs>(named != nullptr ? named : no_keywords);
     bool has_lazy = false;
     for (const nb::handle value : args) has_lazy = has_lazy || is_lazy(value);
     for (const auto [key, value] : keywords) has_lazy = has_lazy || is_lazy(value);
-    if (has_lazy)
-        return nb::module_::import_("flopwise._dask").attr("call")(self.h, args, keywords);
-    return PythonCall(*self.p, args, keywords).run();
+    nb::object result =
+        has_lazy
+            ? nb::module_::import_("flopwise._dask").attr("call")(nb::handle(self), args, keywords)
+            : PythonCall(*nb::inst_ptr<BoundKernel>(self), args, keywords).run();
+    return result.release().ptr();
+} catch (...) {
+    // Only a bound function has its exceptions translated.
+    const nb::object thrower =
+        nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); });
+    return PyObject_CallNoArgs(thrower.ptr());
 }
 
 nb::list steps_of(const BoundKernel& self, const nb::args& args, const nb::kwargs& keywords) {
@@ -212,10 +223,12 @@ BoundKernel compile(std::string text, std::string device, std::string_view preci
 }
 
 void bind_kernel_class(nb::module_& module) {
+    static const std::array<PyType_Slot, 2> slots{
+        {{Py_tp_call, reinterpret_cast<void*>(call)}, {}}};
     nb::class_<BoundKernel>(
-        module, "Kernel",
+        module, "Kernel", nb::type_slots(slots.data()),
         "A function of one element. Call it with its inputs, and out= or shape= if need be.")
-        .def("__call__", call)
+
         .def(
             "launch",
             [](const BoundKernel& self, const nb::args& args, const nb::kwargs& keywords) {

@@ -70,7 +70,9 @@ Given view_of_numpy(nb::handle object, bool is_written) {
             NPY_ARRAY_ENSURECOPY));
     }
     PyArrayObject* array = as_ndarray(kept);
-    const Shape shape(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+    // The GIL guards it, and it spares each call an allocation.
+    static Shape shape;
+    shape.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
     Shape strides;
     for (int axis = 0; !PyArray_IS_C_CONTIGUOUS(array) && axis < PyArray_NDIM(array); ++axis)
         strides.push_back(PyArray_STRIDE(array, axis) / size_of(type));

@@ -31,7 +31,12 @@ std::size_t scratch_bytes(const ir::Local& local, int lanes) {
 }
 
 BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const ir::ValueMap<bool>& varying)
-    : arrays(out, function), out_(out), function_(function), varying_(varying), regs_(function) {
+    : arrays(out, function),
+      out_(out),
+      function_(function),
+      varying_(varying),
+      uses_(count_uses(function)),
+      regs_(function) {
     std::size_t offset = 0;
     for (const ir::Local& local : function.locals) {
         locals_.push_back(local.table.empty()
@@ -49,6 +54,10 @@ Reg BodyWriter::reg(ir::Value value) const {
 void BodyWriter::write(ir::Value value) {
     out_.keep_block_short();
     const ir::Inst& inst = function_[value];
+    const auto reg_of = [&](ir::Value other) { return reg(other); };
+    if (is_atomic(inst.op) && inst.op != Op::compare_swap && uses_[value] == 0)
+        return arrays.tally(inst, mask_, reg_of);
+    if (!is_pure(inst.op)) arrays.flush_tallies();
     switch (inst.op) {
         case Op::input:
         case Op::output: return;
@@ -67,7 +76,6 @@ void BodyWriter::write(ir::Value value) {
     }
     Regs args;
     for (const ir::Value arg : inst.args) args.push_back(reg(arg));
-    const auto reg_of = [&](ir::Value other) { return reg(other); };
     bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
                                            : write_operation(out_, inst, std::move(args)));
 }
@@ -81,6 +89,7 @@ Reg BodyWriter::write_exchange(const ir::Inst& exchange) {
 
 void BodyWriter::write_block(const ir::Block& block) {
     for (const ir::Value value : block.insts) write(value);
+    arrays.flush_tallies();
 }
 
 void BodyWriter::write_branch(const ir::Inst& branch) {
@@ -177,6 +186,7 @@ void BodyWriter::write_loop(ir::Value value) {
             write(step);
             continue;
         }
+        arrays.flush_tallies();
         // Only the results are blended. A lane that has left goes on computing, unheeded.
         const auto keep_results = [&] {
             assign(results, std::span(exit.args).subspan(1), diverges ? mask_ : std::nullopt);
@@ -195,6 +205,7 @@ void BodyWriter::write_loop(ir::Value value) {
             out_.when(leaves.name, leave);
         }
     }
+    arrays.flush_tallies();
     assign(carried, body.yields, std::nullopt);
     if (diverges && mask_) out_.set(running, *mask_);
     out_.jump(top);

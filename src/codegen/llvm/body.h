@@ -52,6 +52,7 @@ private:
     Writer& out_;
     const ir::Function& function_;
     const ir::ValueMap<bool>& varying_;
+    const ir::ValueMap<int> uses_;
     ir::ValueMap<Reg> regs_;
     std::vector<std::string> locals_;
     Mask mask_;

@@ -172,7 +172,8 @@ SweepLimits sweeps_for(Isa isa) {
             .has_teams = true,
             .enough_elements = 1024L * lanes,
             .most_steps_across_rows = 32,
-            .unrolled = 2};
+            .unrolled = 2,
+            .keeps_terms = true};
 }
 
 Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa) {

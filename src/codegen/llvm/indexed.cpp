@@ -10,10 +10,6 @@ using ir::Type;
 
 constexpr int deepest_ramp = 24;
 
-Reg operation(Writer& out, Op op, Type type, std::vector<Reg> args) {
-    return write_operation(out, {.op = op, .type = type}, std::move(args));
-}
-
 }  // namespace
 
 IndexedArrays::IndexedArrays(Writer& out, const ir::Function& function)
@@ -32,6 +28,7 @@ void IndexedArrays::start(const Chunk& chunk) {
 }
 
 void IndexedArrays::finish() {
+    flush_tallies();
     for (const auto& [i, array] : arrays_) {
         if (!array.has_ramps) continue;
         out_.prefetch_beyond(out_.value("inttoptr {} to ptr", out_.typed(out_.get(array.furthest))),
@@ -166,9 +163,9 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     const Reg result = out_.variable(inst.type, true);
     // Without a fast instruction, a loop is as quick as a gather and far less code.
     const auto lane_by_lane = [&] {
-        const Reg all = safe(recompute(inst.args[0], reg));
-        if (out_.isa == Isa::avx512) return out_.set(result, gather(inst, all));
-        const Reg each = out_.spill(all);
+        const Reg all = recompute(inst.args[0], reg);
+        if (has_masked_loads(inst)) return read_broken_ramp(inst, mask, ramp->first, all, result);
+        const Reg each = out_.spill(safe(all));
         const Reg values = out_.spill(out_.get(result));
         out_.repeat(std::to_string(out_.layout.lanes), 1, [&](const std::string& lane) {
             out_.set_lane(values, lane, load(inst, out_.get_lane(each, lane), false));
@@ -183,19 +180,60 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     return out_.get(result);
 }
 
-Reg IndexedArrays::gather(const ir::Inst& inst, const Reg& offsets) {
+bool IndexedArrays::has_masked_loads(const ir::Inst& inst) const {
+    return out_.isa == Isa::avx512 ||
+           (out_.isa == Isa::avx2 && size_of(function_.parameters[inst.ref].type) >= 4);
+}
+
+/// The lanes that are still on the ramp load as one. The rest are at a clamped edge or are spare,
+/// so they have few offsets among them, and each of those is loaded once.
+void IndexedArrays::read_broken_ramp(const ir::Inst& inst, const Mask& mask, const Reg& first,
+                                     const Reg& offsets, const Reg& result) {
+    const auto logic = [&](Op op, std::vector<Reg> args) {
+        return operation(out_, op, Type::boolean, std::move(args));
+    };
+    const Reg steps = first.type == Type::int32
+                          ? out_.lane_numbers()
+                          : operation(out_, Op::convert, first.type, {out_.lane_numbers()});
+    const Reg active = mask.value_or(Writer::constant(Scalar::of(true)));
+    const Reg is_on_ramp =
+        logic(Op::eq, {offsets, operation(out_, Op::add, first.type, {first, steps})});
+    out_.set(result, load_masked(inst, "load", "p0", {"ptr", pointer(inst, first)},
+                                 logic(Op::bit_and, {active, is_on_ramp})));
+
+    const Reg each = out_.spill(offsets);
+    const Reg left = out_.variable(Type::boolean, true);
+    out_.set(left, logic(Op::bit_and, {active, logic(Op::bit_not, {is_on_ramp})}));
+    const std::string top = out_.new_label();
+    out_.jump(top);
+    out_.start(top);
+    out_.when(out_.any(out_.get(left)), [&] {
+        const Reg offset = out_.get_lane(each, out_.first_lane(out_.get(left)));
+        const Reg shares = logic(Op::eq, {offsets, offset});
+        out_.set(result, out_.select(shares, load(inst, offset, false), out_.get(result)));
+        out_.set(left, logic(Op::bit_and, {out_.get(left), logic(Op::bit_not, {shares})}));
+        out_.jump(top);
+        out_.start(out_.new_label());
+    });
+}
+
+Reg IndexedArrays::load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,
+                               const std::pair<std::string, std::string>& from, const Reg& mask) {
     const DType storage = function_.parameters[inst.ref].type;
     const std::string vector = out_.widened(Writer::stored_type(storage), true);
-    const std::string all = out_.as_i1(out_.spread(Writer::constant(Scalar::of(true))));
-    const std::string bits =
-        out_.call(vector,
-                  fmt::format("llvm.masked.gather.{}.v{}p0", out_.suffix({{}, storage, true}),
-                              out_.layout.lanes),
-                  {{out_.widened("ptr", true), pointer(inst, offsets)},
-                   {"i32", "1"},
-                   {out_.widened("i1", true), all},
-                   {vector, "zeroinitializer"}});
+    const std::string bits = out_.call(
+        vector, fmt::format("llvm.masked.{}.{}.{}", how, out_.suffix({{}, storage, true}), suffix),
+        {from,
+         {"i32", "1"},
+         {out_.widened("i1", true), out_.as_i1(out_.spread(mask))},
+         {vector, "zeroinitializer"}});
     return out_.to_carrier(bits, storage, true);
+}
+
+Reg IndexedArrays::gather(const ir::Inst& inst, const Reg& offsets) {
+    return load_masked(inst, "gather", fmt::format("v{}p0", out_.layout.lanes),
+                       {out_.widened("ptr", true), pointer(inst, offsets)},
+                       Writer::constant(Scalar::of(true)));
 }
 
 void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
@@ -219,57 +257,6 @@ void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
         store(first, out_.spread(values));
     };
     as_ramp_or(ramp_of(inst.args[0], reg), mask, whole, lane_by_lane);
-}
-
-Reg IndexedArrays::update(const ir::Inst& inst, const Mask& mask, RegOf reg) {
-    std::vector<Reg> spilled;
-    for (const ir::Value arg : inst.args) spilled.push_back(out_.spill(reg(arg)));
-    const Reg replaced = out_.spill(Writer::constant({inst.type, 0}));
-    const auto all_lanes = [&](bool is_private) {
-        for_each_active_lane(mask, [&](const std::string& lane) {
-            std::vector<Reg> args;
-            for (const Reg& arg : spilled) args.push_back(out_.get_lane(arg, lane));
-            out_.set_lane(replaced, lane, update_one(inst, args, is_private));
-        });
-    };
-    if (inst.op == Op::compare_swap) {
-        all_lanes(false);
-    } else {
-        out_.branch(
-            arrays_.at(inst.ref).is_private, [&] { all_lanes(true); }, [&] { all_lanes(false); });
-    }
-    // Spare lanes must go on repeating the last element.
-    const auto repeat_last = [&] {
-        const Reg last = out_.get_lane(replaced, out_.value("sub i64 {}, 1", chunk_.count));
-        out_.repeat(out_.value("sub i64 {}, {}", out_.layout.lanes, chunk_.count), 1,
-                    [&](const std::string& spare) {
-                        out_.set_lane(replaced, out_.value("add i64 {}, {}", chunk_.count, spare),
-                                      last);
-                    });
-    };
-    out_.when(chunk_.is_part, repeat_last, true);
-    return out_.unspill(replaced);
-}
-
-Reg IndexedArrays::update_one(const ir::Inst& inst, const std::vector<Reg>& args, bool is_private) {
-    const std::string at = pointer(inst, args[0]);
-    const std::string type = Writer::stored_type(inst.type);
-    if (inst.op == Op::compare_swap) {
-        const std::string outcome = out_.value("cmpxchg ptr {}, {}, {} monotonic monotonic", at,
-                                               out_.typed(args[1]), out_.typed(args[2]));
-        return {out_.value("extractvalue {{{}, i1}} {}, 0", type, outcome), inst.type};
-    }
-    const Op op = combining(inst.op);
-    if (is_private) {
-        Reg old{out_.value("load {}, ptr {}", type, at), inst.type};
-        out_.statement("store {}, ptr {}",
-                       out_.typed(operation(out_, op, inst.type, {old, args[1]})), at);
-        return old;
-    }
-    const char* sign = op == Op::add || is_signed_integer(inst.type) ? "" : "u";
-    return {out_.value("atomicrmw {}{} ptr {}, {} monotonic", is_float(inst.type) ? "f" : sign,
-                       info(op).name, at, out_.typed(args[1])),
-            inst.type};
 }
 
 }  // namespace fw::codegen::llvm

@@ -28,6 +28,11 @@ public:
     /// Returns the instruction's value, if it has one.
     Reg access(const ir::Inst& inst, const Mask& mask, RegOf reg);
 
+    /// For an atomic whose result is unused. Those in a row share one loop over the lanes, which
+    /// must be flushed before anything but arithmetic, and before the end of their block.
+    void tally(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    void flush_tallies();
+
 private:
     struct Ramp {
         Reg first;
@@ -43,6 +48,16 @@ private:
         bool has_ramps = false;
     };
 
+    /// Its offset is `base + shift`.
+    struct Tally {
+        const ir::Inst* inst;
+        ir::Value base;
+        std::int64_t shift = 0;
+        /// Both are spilled.
+        Reg bases = {};
+        Reg amounts = {};
+    };
+
     std::optional<Ramp> ramp_of(ir::Value value, RegOf reg, int depth = 0, bool is_capped = false);
     Reg recompute(ir::Value ramp, RegOf reg);
     void require_at_most(Ramp& ramp, const Reg& highest);
@@ -55,8 +70,15 @@ private:
     Reg load(const ir::Inst& inst, const Reg& offset, bool varying);
     void look_ahead(const ir::Inst& read, const Reg& first);
     Reg read(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    bool has_masked_loads(const ir::Inst& inst) const;
+    void read_broken_ramp(const ir::Inst& inst, const Mask& mask, const Reg& first,
+                          const Reg& offsets, const Reg& result);
+    Reg load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,
+                    const std::pair<std::string, std::string>& from, const Reg& mask);
     Reg gather(const ir::Inst& inst, const Reg& offsets);
     void write(const ir::Inst& inst, const Mask& mask, RegOf reg);
+    bool tallies_add_to_neighbours() const;
+    void add_to_neighbours(const ir::Inst& inst, const Reg& offset, const std::string& lane);
     Reg update(const ir::Inst& inst, const Mask& mask, RegOf reg);
     Reg update_one(const ir::Inst& inst, const std::vector<Reg>& args, bool is_private);
 
@@ -65,6 +87,8 @@ private:
     std::map<std::uint32_t, Array> arrays_;
     std::map<ir::Value, Reg> ramps_;
     Chunk chunk_;
+    std::vector<Tally> tallies_;
+    Mask tally_mask_;
 };
 
 }  // namespace fw::codegen::llvm

@@ -3,6 +3,7 @@
 
 #include "codegen/llvm/writer.h"
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::codegen::llvm {
 namespace {
@@ -101,34 +102,45 @@ Reg divide_as_doubles(Writer& out, Op op, const Reg& a, const Reg& b) {
 /// bits as a varying one.
 Reg rsqrt_guess(Writer& out, const Reg& operand) {
     const Reg x = out.spread(operand);
-    const int lanes = out.layout.lanes;
-    int width = vector_bytes(out.isa) / size_of(x.type);
-    const auto vector = [&] {
-        return fmt::format("<{} x {}>", width, Writer::stored_type(x.type));
-    };
-    const auto guess = [&](const std::string& piece) {
-        if (out.isa == Isa::avx2) {
-            return out.call(vector(), "llvm.x86.avx.rsqrt.ps.256", {{vector(), piece}});
-        }
-        return out.call(
-            vector(), fmt::format("llvm.x86.avx512.rsqrt14.p{}.512", width == 16 ? 's' : 'd'),
-            {{vector(), piece}, {vector(), "zeroinitializer"}, {fmt::format("i{}", width), "-1"}});
-    };
-    std::vector<std::string> pieces;
-    for (int first = 0; first < lanes; first += width) {
-        pieces.push_back(guess(out.shuffle(out.type_of(x), x.name, "poison", width,
-                                           [&](int i) { return (first + i) % lanes; })));
-    }
-    const auto in_order = [](int i) { return i; };
-    for (; pieces.size() > 1; width *= 2) {
-        for (std::size_t i = 0; i < pieces.size(); i += 2) {
-            pieces[i / 2] = out.shuffle(vector(), pieces[i], pieces[i + 1], 2 * width, in_order);
-        }
-        pieces.resize(pieces.size() / 2);
+    const int width = vector_bytes(out.isa) / size_of(x.type);
+    const std::string element = Writer::stored_type(x.type);
+    const std::string vector = vector_type(element, width);
+    std::vector<std::string> pieces = out.cut(element, x.name, out.layout.lanes, width);
+    for (std::string& piece : pieces) {
+        piece =
+            out.isa == Isa::avx2
+                ? out.call(vector, "llvm.x86.avx.rsqrt.ps.256", {{vector, piece}})
+                : out.call(vector,
+                           fmt::format("llvm.x86.avx512.rsqrt14.p{}.512", width == 16 ? 's' : 'd'),
+                           {{vector, piece},
+                            {vector, "zeroinitializer"},
+                            {fmt::format("i{}", width), "-1"}});
     }
     if (!operand.varying)
-        return {out.value("extractelement {} {}, i32 0", vector(), pieces[0]), x.type};
-    return {out.shuffle(vector(), pieces[0], "poison", lanes, in_order), x.type, true};
+        return {out.value("extractelement {} {}, i32 0", vector, pieces[0]), x.type};
+    const int joined = std::max(width, out.layout.lanes);
+    return {out.cut(element, out.join_pieces(element, pieces, width), joined, out.layout.lanes)[0],
+            x.type, true};
+}
+
+/// x86 multiplies the even lanes of a register into 64 bits where they lie, so nothing is widened.
+Reg multiply_high_in_place(Writer& out, const Reg& a, const Reg& b) {
+    const int pairs = out.layout.lanes / 2;
+    const std::string wide = vector_type("i64", pairs);
+    const auto products = [&](std::string_view take, std::uint64_t operand) {
+        const std::vector<std::string> operands(pairs, fmt::format("i64 {}", operand));
+        const auto half = [&](const Reg& x) {
+            return out.value("{} {} {}, <{}>", take, wide,
+                             out.value("bitcast {} to {}", out.typed(x), wide), join(operands));
+        };
+        const std::string first = half(a);
+        return out.value("bitcast {} {} to {}", wide,
+                         out.value("mul {} {}, {}", wide, first, half(b)), out.type_of(a));
+    };
+    const std::string even = products("and", UINT32_MAX);
+    const std::string odd = products("lshr", 32);
+    const auto high_half = [&](int lane) { return lane % 2 == 0 ? lane + 1 : 2 * pairs + lane; };
+    return {out.shuffle(out.type_of(a), even, odd, 2 * pairs, high_half), a.type, true};
 }
 
 Reg convert_half(Writer& out, Op op, const Reg& x) {
@@ -166,6 +178,7 @@ Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args) {
         case Op::bitcast: return cast(out, "bitcast", x, inst.type);
         case Op::bit_not: return inverted(x);
         case Op::mul_high: {
+            if (varying && out.isa != Isa::neon) return multiply_high_in_place(out, x, args[1]);
             const Reg product = spelled(
                 out, Op::mul, {convert(out, x, Type::uint64), convert(out, args[1], Type::uint64)});
             const Reg word = out.spread(Writer::constant({Type::uint64, 32}), varying);

@@ -28,10 +28,6 @@ Transfer::Transfer(Writer& out, const ir::Parameter& parameter, std::size_t posi
     }
 }
 
-std::string Transfer::vector_of(int components) const {
-    return fmt::format("<{} x {}>", out_.layout.lanes * components, element_);
-}
-
 std::string Transfer::address(const std::string& element, const std::string& component) {
     const std::string along = out_.value("mul i64 {}, {}", element, stride_);
     const std::string within = out_.value("mul i64 {}, {}", component, component_stride_);
@@ -78,21 +74,20 @@ std::optional<Reg> Transfer::ramp_start(const Chunk& chunk) {
 }
 
 Reg Transfer::load_index(const Chunk& chunk) {
-    const auto apply = [&](ir::Op op, ir::Type type, std::vector<Reg> args) {
-        return write_operation(out_, {.op = op, .type = type}, std::move(args));
-    };
     const ir::Type type = parameter_.type;
     const auto as = [&](ir::Type target, const Reg& reg) {
-        return reg.type == target ? reg : apply(ir::Op::convert, target, {reg});
+        return reg.type == target ? reg : operation(out_, ir::Op::convert, target, {reg});
     };
     const auto word = [](const std::string& name) { return Reg{name, ir::Type::int64}; };
     if (!is_varying()) return as(type, word(at_));
     const Reg start =
         word(out_.value("add i64 {}, {}", at_, out_.value("mul i64 {}, {}", chunk.first, stride_)));
     const Reg last = as(ir::Type::int32, word(out_.value("sub i64 {}, 1", chunk.count)));
-    const Reg lane = as(type, apply(ir::Op::min, ir::Type::int32, {out_.lane_numbers(), last}));
-    return apply(ir::Op::add, type,
-                 {as(type, start), apply(ir::Op::mul, type, {lane, as(type, word(stride_))})});
+    const Reg lane =
+        as(type, operation(out_, ir::Op::min, ir::Type::int32, {out_.lane_numbers(), last}));
+    return operation(
+        out_, ir::Op::add, type,
+        {as(type, start), operation(out_, ir::Op::mul, type, {lane, as(type, word(stride_))})});
 }
 
 std::vector<Reg> Transfer::load(const Chunk& chunk) {
@@ -114,13 +109,17 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
     } else if (!moves_as_vectors()) {
         copy_elements(chunk, true);
         for (int i = 0; i < width; ++i) {
-            components.push_back(widen(read(vector_of(1), buffer_row(i)), true));
+            components.push_back(widen(read(out_.widened(element_, true), buffer_row(i)), true));
         }
     } else {
-        const Reg all{out_.stack(vector_of(width))};
+        const std::string piece_type = vector_type(element_, piece_length());
+        std::vector<std::string> pieces(out_.layout.lanes * width / piece_length());
+        for (std::string& piece : pieces) piece = out_.stack(piece_type);
         const auto fetch = [&](const std::string& pointer) {
-            out_.statement("store {} {}, ptr {}, align 1", vector_of(width),
-                           read(vector_of(width), pointer), all.name);
+            for (std::size_t i = 0; i < pieces.size(); ++i) {
+                out_.statement("store {} {}, ptr {}, align 1", piece_type,
+                               read(piece_type, piece_at(pointer, i)), pieces[i]);
+            }
         };
         const auto fetch_part = [&] {
             copy_elements(chunk, true);
@@ -132,16 +131,55 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
             fetch(pointer);
         };
         out_.branch(chunk.is_part, fetch_part, fetch_whole, true);
-        const std::string interleaved = read(vector_of(width), all.name);
-        for (int i = 0; i < width; ++i) {
-            const auto pick = [&](int lane) { return lane * width + i; };
-            components.push_back(widen(width == 1 ? interleaved
-                                                  : out_.shuffle(vector_of(width), interleaved,
-                                                                 "poison", out_.layout.lanes, pick),
-                                       true));
-        }
+        for (std::string& piece : pieces) piece = read(piece_type, piece);
+        for (const std::string& component : take_apart(pieces))
+            components.push_back(widen(component, true));
     }
     return components;
+}
+
+int Transfer::piece_length() const {
+    const int lanes = out_.layout.lanes;
+    return parameter_.width == 1
+               ? lanes
+               : std::min(lanes, vector_bytes(out_.isa) / size_of(parameter_.type));
+}
+
+std::string Transfer::piece_at(const std::string& pointer, std::size_t number) {
+    return out_.value("getelementptr {}, ptr {}, i64 {}", element_, pointer,
+                      number * piece_length());
+}
+
+std::vector<std::string> Transfer::take_apart(const std::vector<std::string>& memory) {
+    const int width = parameter_.width;
+    if (width == 1) return memory;
+    const int length = piece_length();
+    std::vector<std::string> components;
+    for (int i = 0; i < width; ++i) {
+        std::vector<std::string> pieces;
+        for (int first = 0; first < out_.layout.lanes; first += length)
+            pieces.push_back(out_.pick(element_, memory, length,
+                                       [&](int lane) { return (first + lane) * width + i; }));
+        components.push_back(out_.join_pieces(element_, pieces, length));
+    }
+    return components;
+}
+
+std::vector<std::string> Transfer::interleave(const std::vector<std::string>& components) {
+    const int width = parameter_.width;
+    if (width == 1) return components;
+    const int lanes = out_.layout.lanes;
+    const int length = piece_length();
+    std::vector<std::string> apart;
+    for (const std::string& component : components)
+        std::ranges::move(out_.cut(element_, component, lanes, length), std::back_inserter(apart));
+    std::vector<std::string> pieces;
+    for (int first = 0; first < lanes * width; first += length) {
+        pieces.push_back(out_.pick(element_, apart, length, [&](int i) {
+            return (first + i) % width * lanes + (first + i) / width;
+        }));
+    }
+    return pieces;
 }
 
 void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
@@ -151,7 +189,8 @@ void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
     }
     if (moves_as_vectors()) return store_interleaved(chunk, stored);
     for (int i = 0; i < parameter_.width; ++i) {
-        out_.statement("store {} {}, ptr {}, align 1", vector_of(1), stored[i], buffer_row(i));
+        out_.statement("store {} {}, ptr {}, align 1", out_.widened(element_, true), stored[i],
+                       buffer_row(i));
     }
     copy_elements(chunk, false);
 }
@@ -159,20 +198,13 @@ void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
 void Transfer::store_interleaved(const Chunk& chunk, const std::vector<std::string>& components) {
     const int width = parameter_.width;
     const int lanes = out_.layout.lanes;
-    std::string all = components[0];
-    if (width > 1) {
-        const auto pair_from = [&](int i) {
-            return out_.shuffle(vector_of(1), components[std::min(i, width - 1)],
-                                components[std::min(i + 1, width - 1)], 2 * lanes,
-                                [](int lane) { return lane; });
-        };
-        const std::string low = pair_from(0);
-        all = out_.shuffle(vector_of(2), low, pair_from(2), width * lanes,
-                           [&](int i) { return i % width * lanes + i / width; });
-    }
+    const std::vector<std::string> pieces = interleave(components);
+    const std::string piece_type = vector_type(element_, piece_length());
     const auto write = [&](const std::string& pointer, int alignment, std::string_view hint) {
-        out_.statement("store {} {}, ptr {}, align {}{}", vector_of(width), all, pointer, alignment,
-                       hint);
+        for (std::size_t i = 0; i < pieces.size(); ++i) {
+            out_.statement("store {} {}, ptr {}, align {}{}", piece_type, pieces[i],
+                           piece_at(pointer, i), alignment, hint);
+        }
     };
     const auto write_part = [&] {
         write(buffer_, 1, "");
@@ -180,7 +212,7 @@ void Transfer::store_interleaved(const Chunk& chunk, const std::vector<std::stri
     };
     const auto write_whole = [&] {
         const std::string pointer = address(chunk.first, "0");
-        const int alignment = std::gcd(lanes * width * size_of(parameter_.type), stream_alignment);
+        const int alignment = std::gcd(piece_length() * size_of(parameter_.type), stream_alignment);
         const auto write_cached = [&] {
             out_.prefetch_beyond(pointer, lanes * width * size_of(parameter_.type));
             write(pointer, 1, "");

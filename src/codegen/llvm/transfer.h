@@ -38,11 +38,17 @@ private:
     bool moves_as_vectors() const { return access_ == Access::dense && parameter_.width <= 4; }
 
     Reg load_index(const Chunk& chunk);
+    /// Elements with several components are shuffled one register at a time.
+    int piece_length() const;
+    std::string piece_at(const std::string& pointer, std::size_t number);
+    std::vector<std::string> take_apart(const std::vector<std::string>& memory);
+    /// Returns the pieces of memory, in order.
+    std::vector<std::string> interleave(const std::vector<std::string>& components);
     void store_interleaved(const Chunk& chunk, const std::vector<std::string>& components);
     void copy_elements(const Chunk& chunk, bool inward);
     std::string address(const std::string& element, const std::string& component);
     std::string buffer_row(int component);
-    std::string vector_of(int components) const;
+
     Reg widen(const std::string& stored, bool varying) {
         return out_.to_carrier(stored, parameter_.type, varying);
     }

@@ -1,6 +1,7 @@
 #include "codegen/llvm/writer.h"
 
 #include <cmath>
+#include <functional>
 
 #include "support/text.h"
 
@@ -34,7 +35,7 @@ std::string Writer::stored_type(DType type) {
 }
 
 std::string Writer::widened(std::string_view element, bool varying) const {
-    return varying ? fmt::format("<{} x {}>", layout.lanes, element) : std::string(element);
+    return varying ? vector_type(element, layout.lanes) : std::string(element);
 }
 
 std::string Writer::type_of(const Reg& reg) const {
@@ -96,6 +97,43 @@ std::string Writer::shuffle(const std::string& type, const std::string& a, const
                  index_vector(count, source_lane));
 }
 
+std::vector<std::string> Writer::cut(const std::string& element, const std::string& vector,
+                                     int count, int length) {
+    std::vector<std::string> pieces;
+    for (int first = 0; first < count; first += length) {
+        pieces.push_back(shuffle(vector_type(element, count), vector, "poison", length,
+                                 [&](int i) { return (first + i) % count; }));
+    }
+    return pieces;
+}
+
+std::string Writer::join_pieces(const std::string& element, std::vector<std::string> pieces,
+                                int length) {
+    for (; pieces.size() > 1; length *= 2) {
+        for (std::size_t i = 0; i < pieces.size(); i += 2) {
+            pieces[i / 2] = shuffle(vector_type(element, length), pieces[i], pieces[i + 1],
+                                    2 * length, std::identity());
+        }
+        pieces.resize(pieces.size() / 2);
+    }
+    return pieces[0];
+}
+
+std::string Writer::pick(const std::string& element, std::span<const std::string> pieces,
+                         int length, FunctionRef<int(int)> source_lane) {
+    std::set<int> sources;
+    for (int lane = 0; lane < length; ++lane) sources.insert(source_lane(lane) / length);
+    std::string picked = "poison";
+    for (const int source : sources) {
+        picked =
+            shuffle(vector_type(element, length), picked, pieces[source], length, [&](int lane) {
+                const int from = source_lane(lane);
+                return from / length == source ? length + from % length : lane;
+            });
+    }
+    return picked;
+}
+
 Reg Writer::lane_numbers() {
     return {index_vector(layout.lanes, [](int lane) { return lane; }), Type::int32, true};
 }
@@ -155,6 +193,13 @@ std::string Writer::any(const Reg& mask) {
     }
     if (layout.mask_bits > 1) bits = value("icmp slt {} {}, zeroinitializer", vector(), bits);
     return value("icmp ne i{} {}, 0", lanes, value("bitcast <{0} x i1> {1} to i{0}", lanes, bits));
+}
+
+std::string Writer::first_lane(const Reg& mask) {
+    const std::string type = fmt::format("i{}", layout.lanes);
+    const std::string bits = value("bitcast {} {} to {}", widened("i1", true), as_i1(mask), type);
+    const std::string lane = call(type, "llvm.cttz." + type, {{type, bits}, {"i1", "true"}});
+    return layout.lanes == 64 ? lane : value("zext {} {} to i64", type, lane);
 }
 
 Reg Writer::select(const Reg& condition, const Reg& if_true, const Reg& if_false) {

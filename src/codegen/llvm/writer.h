@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Reg {
     ir::Type type = ir::Type::boolean;
     bool varying = false;
 };
+
+inline std::string vector_type(std::string_view element, int count) {
+    return fmt::format("<{} x {}>", count, element);
+}
 
 /// Writes the text of one LLVM function.
 ///
@@ -57,6 +62,14 @@ public:
     /// Picks `count` lanes from two vectors of `type`, numbered as if side by side.
     std::string shuffle(const std::string& type, const std::string& a, const std::string& b,
                         int count, FunctionRef<int(int)> source_lane);
+    /// Cuts a vector of `count` elements into pieces of `length`, and joins a power of two of them.
+    std::vector<std::string> cut(const std::string& element, const std::string& vector, int count,
+                                 int length);
+    std::string join_pieces(const std::string& element, std::vector<std::string> pieces,
+                            int length);
+    /// One piece, from lanes of many. LLVM would take a shuffle of the whole apart into scalars.
+    std::string pick(const std::string& element, std::span<const std::string> pieces, int length,
+                     FunctionRef<int(int)> source_lane);
     /// 0, 1, 2, ... as int32.
     Reg lane_numbers();
 
@@ -71,6 +84,8 @@ public:
     std::string from_carrier(const Reg& reg, DType storage);
     /// An i1: whether any lane is set.
     std::string any(const Reg& mask);
+    /// An i64: the lowest lane that is set, of at least one.
+    std::string first_lane(const Reg& mask);
     Reg select(const Reg& condition, const Reg& if_true, const Reg& if_false);
 
     /// Stack memory, which LLVM turns back into registers where it can.
@@ -124,5 +139,9 @@ private:
 
 /// Writes a pure instruction other than an input. The result is varying if any operand is.
 Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args);
+
+inline Reg operation(Writer& out, ir::Op op, ir::Type type, std::vector<Reg> args) {
+    return write_operation(out, {.op = op, .type = type}, std::move(args));
+}
 
 }  // namespace fw::codegen::llvm

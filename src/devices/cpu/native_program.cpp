@@ -89,8 +89,9 @@ public:
         const bool streams =
             elements * bytes_per_element_ >= streaming_bytes && !streamable_.empty();
         for_each_run(launch, {task, longest_run_}, [&](const Run& run) {
-            return streams && run.count >= shortest_streaming_run ? execute_streaming(launch, run)
-                                                                  : execute(launch, run, false);
+            if (!streams || run.count < shortest_streaming_run) return execute(launch, run, false);
+            return for_each_row(run, launch.rank,
+                                [&](const Run& row) { return execute_streaming(launch, row); });
         });
     }
 
@@ -137,12 +138,18 @@ private:
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
         void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
+        const auto run_rows = [&, first = cursors.data()] {
+            for (std::int64_t row = 1;; ++row) {
+                const std::uint32_t status = entry(run.count, first, locals);
+                if (status != 0 || row == run.rows) return status;
+                for (std::size_t i = 0; i < launch.operands.size(); ++i)
+                    first[i].at += launch.operands[i].strides[launch.rank - 2];
+            }
+        };
         const auto call = [&] {
-            if (code_bytes_ <= longest_code_for_any_stack)
-                return entry(run.count, workspace.cursors.data(), locals);
+            if (code_bytes_ <= longest_code_for_any_stack) return run_rows();
             std::uint32_t status = 0;
-            run_with_stack(most_stack_per_code_byte * code_bytes_,
-                           [&] { status = entry(run.count, workspace.cursors.data(), locals); });
+            run_with_stack(most_stack_per_code_byte * code_bytes_, [&] { status = run_rows(); });
             return status;
         };
         return copies != nullptr ? copies->borrow(cursors, call) : call();

@@ -25,6 +25,13 @@ Scalar untouched(const Tally& tally) {
                        tally.type);
 }
 
+void with_words(const Memory& copy, DType type, const auto& use) {
+    std::byte* const bytes = host_pointer(copy.address);
+    if (size_of(type) == 8)
+        return use(std::span(reinterpret_cast<std::uint64_t*>(bytes), copy.size / 8));
+    use(std::span(reinterpret_cast<std::uint32_t*>(bytes), copy.size / 4));
+}
+
 }  // namespace
 
 std::vector<Tally> find_tallies(const ir::Function& function) {
@@ -74,8 +81,9 @@ std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
         if (own.arrays.size() == i) {
             const Memory& copy = *own.arrays.emplace_back(allocate_on_host(real.reach.bytes()));
             const Scalar blank = untouched(tallies_[i]);
-            for (std::size_t at = 0; at < copy.size; at += size_of(blank.type))
-                blank.store(host_pointer(copy.address) + at);
+            with_words(copy, blank.type, [&]<class Word>(std::span<Word> words) {
+                std::ranges::fill(words, static_cast<Word>(blank.bits));
+            });
         }
         cursors[tallies_[i].parameter] = {
             .at = own.arrays[i]->address + real.origin - real.reach.begin, .is_private = 1};
@@ -89,12 +97,13 @@ void PrivateCopies::merge() const {
             const Tally& tally = tallies_[i];
             const Scalar blank = untouched(tally);
             std::byte* real = host_pointer(launch_.operands[tally.parameter].reach.begin);
-            for (std::size_t at = 0; at < copies.arrays[i]->size; at += size_of(tally.type)) {
-                const std::uint64_t bits =
-                    Scalar::load(tally.type, host_pointer(copies.arrays[i]->address) + at).bits;
-                if (bits != blank.bits)
-                    update_atomically(tally.op, tally.type, real + at, {&bits, 1});
-            }
+            with_words(*copies.arrays[i], tally.type, [&]<class Word>(std::span<Word> words) {
+                for (std::size_t at = 0; at < words.size(); ++at) {
+                    if (const std::uint64_t bits = words[at]; bits != blank.bits)
+                        update_atomically(tally.op, tally.type, real + at * sizeof(Word),
+                                          {&bits, 1});
+                }
+            });
         }
     }
 }

@@ -18,7 +18,14 @@ Bits update(ir::Op op, ir::Type type, Bits& element, std::span<const std::uint64
         swap(seen, operands[1]);
         return seen;
     }
-    while (!swap(seen, evaluate(combining(op), type, type, {seen, operands[0]}))) {
+    using Real = std::conditional_t<sizeof(Bits) == 8, double, float>;
+    const auto combined = [&]() -> std::uint64_t {
+        if (op != ir::Op::atomic_add || !is_float(type))
+            return evaluate(combining(op), type, type, {seen, operands[0]});
+        return std::bit_cast<Bits>(std::bit_cast<Real>(seen) +
+                                   std::bit_cast<Real>(static_cast<Bits>(operands[0])));
+    };
+    while (!swap(seen, combined())) {
     }
     return seen;
 }

@@ -37,8 +37,10 @@ public:
     void launch(const Launch& launch) override {
         // Lines come out in order from one thread.
         const std::int64_t task = prints_ ? launch.elements() : 1024;
-        for_each_run(launch, {task, task},
-                     [&](const Run& run) { return interpret_run(launch, run); });
+        for_each_run(launch, {task, task}, [&](const Run& run) {
+            return for_each_row(run, launch.rank,
+                                [&](const Run& row) { return interpret_run(launch, row); });
+        });
     }
 
 private:

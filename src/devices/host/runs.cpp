@@ -19,20 +19,18 @@ void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(c
     std::atomic<std::uint32_t> status = 0;
     parallel_for(pieces(runs, runs_per_task), [&](std::int64_t task) {
         Run run{};
-        std::int64_t row = rows;
         const std::int64_t end = std::min(runs, (task + 1) * runs_per_task);
-        for (std::int64_t number = task * runs_per_task; number < end; ++number, ++row) {
-            if (row == rows) {
-                row = number % rows;
-                run.place[inner] = number / rows % columns * width;
-                run.count = std::min(width, launch.row_length() - run.place[inner]);
-                std::int64_t outer = number / rows / columns;
-                for (int axis = inner - 2; axis >= 0; --axis) {
-                    run.place[axis] = outer % launch.shape[axis];
-                    outer /= launch.shape[axis];
-                }
-            }
+        for (std::int64_t number = task * runs_per_task; number < end; number += run.rows) {
+            const std::int64_t row = number % rows;
             if (inner > 0) run.place[inner - 1] = row;
+            run.rows = std::min(rows - row, end - number);
+            run.place[inner] = number / rows % columns * width;
+            run.count = std::min(width, launch.row_length() - run.place[inner]);
+            std::int64_t outer = number / rows / columns;
+            for (int axis = inner - 2; axis >= 0; --axis) {
+                run.place[axis] = outer % launch.shape[axis];
+                outer /= launch.shape[axis];
+            }
             if (status.load(std::memory_order_relaxed) != 0) return;
             if (const std::uint32_t fault = visit(run)) status = fault;
         }

@@ -6,10 +6,11 @@
 
 namespace fw::devices {
 
-/// Neighbouring elements along the innermost axis.
+/// Neighbouring elements along the innermost axis, in one row or in several that follow it.
 struct Run {
     PerAxis place;  ///< Of the first.
     std::int64_t count;
+    std::int64_t rows = 1;
 
     std::int64_t origin_of(const Operand& operand, int rank) const {
         std::int64_t origin = operand.origin;
@@ -28,5 +29,17 @@ struct Grain {
 /// Covers the launch with runs. `visit` returns a status; the first that is not 0 stops the rest,
 /// and goes to the launch's status word.
 void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit);
+
+/// Until one gives a status.
+inline std::uint32_t for_each_row(const Run& run, int rank,
+                                  FunctionRef<std::uint32_t(const Run&)> visit) {
+    std::uint32_t status = 0;
+    for (std::int64_t row = 0; row < run.rows && status == 0; ++row) {
+        Run one{run.place, run.count};
+        if (rank > 1) one.place[rank - 2] += row;
+        status = visit(one);
+    }
+    return status;
+}
 
 }  // namespace fw::devices
