@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 ROOT = Path(__file__).resolve().parents[1]
 RANDOM = np.random.default_rng(1)
-LINEAR = "3.4*x + 10.2"
-DAMPED = "2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7"
-ORBIT = (ROOT / "benchmarks/orbit.fw").read_text()
+LINEAR, DAMPED = (
+    (ROOT / "src/bench/maps" / name).read_text().removeprefix("y = ").strip()
+    for name in ("linear.fw", "damped.fw")
+)
 
 
 def example(name: str) -> str:
@@ -27,11 +28,6 @@ def uniform(low: float, high: float, *shape: int) -> Array:
     values *= high - low
     values += low
     return values
-
-
-def velocities(count: int) -> tuple[Array, Array]:
-    angles = uniform(0, 2 * np.pi, count)
-    return np.cos(angles), np.sin(angles)
 
 
 class Job:
@@ -53,14 +49,12 @@ class Job:
             if not isinstance(a, tuple)
         ]
 
-    def run(self, launches: int = 1, swaps: bool = False) -> None:
-        """With `swaps`, each launch's last array is the next one's first."""
+    def run(self, launches: int = 1) -> None:
         values, count = self.values, len(self.kernel.inputs)
         for left in range(launches, 0, -1):
             call = self.kernel.launch if left == 1 else self.kernel
             event = call(*values[:count], out=tuple(values[count:]), shape=self.shape)
-            if swaps:
-                values[0], values[-1] = values[-1], values[0]
+            
         event.wait()
 
     def read(self, array: int = -1) -> Array:

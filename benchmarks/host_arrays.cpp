@@ -126,7 +126,7 @@ void race_under_limit(const fw::Device& gpu) {
 double load_while_waiting(const fw::Device& gpu) {
     const Workload workload = orbit_workload(20);
     const Resident resident(workload, gpu);
-    const fw::Kernel kernel(kernel_file("orbit.fw"), {.device = gpu.id()});
+    const fw::Kernel kernel(orbit_text, {.device = gpu.id()});
     const auto launch = [&](int steps) {
         return kernel.launch(resident.inputs[0], resident.inputs[1], steps, resident.outputs[0],
                              resident.outputs[1]);

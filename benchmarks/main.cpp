@@ -12,8 +12,7 @@ int main(int argc, char** argv) try {
                                                   {"gles", benchmark_gles},
                                                   {"reproducible", benchmark_reproducible},
                                                   {"auto", benchmark_auto},
-                                                  {"streaming", benchmark_streaming},
-                                                  {"first-call", time_first_call}};
+                                                  {"streaming", benchmark_streaming}};
     std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
     std::vector<std::string> parts(argv + 1, argv + argc);
     if (parts.empty()) {

@@ -15,11 +15,7 @@ Workload damped_workload(int power) {
 
 Workload orbit_workload(int power) {
     const Velocities v(1L << power);
-    return {fmt::format("orbit, 2^{}", power),
-            kernel_file("orbit.fw"),
-            {v.x, v.y},
-            {orbit_steps},
-            1e-5};
+    return {fmt::format("orbit, 2^{}", power), orbit_text, {v.x, v.y}, {orbit_steps}, 1e-5};
 }
 
 Resident::Resident(const Workload& workload, const fw::Device& device) : workload_(workload) {

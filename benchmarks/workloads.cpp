@@ -5,11 +5,6 @@
 #include <random>
 
 #include "support/fail.h"
-#include "support/file.h"
-
-std::string kernel_file(const std::string& name) {
-    return fw::read_file(std::filesystem::path(KERNEL_FOLDER) / name);
-}
 
 Floats uniform(long count, float high) {
     std::minstd_rand random(count);

@@ -5,15 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "compiler_peers.h"
+#include "bench/maps/sources.h"
 
 using Floats = std::vector<float>;
 
-constexpr const char* linear_text = "y = 3.4*x + 10.2";
-constexpr const char* damped_text = "y = 2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7";
-
-/// The text of a file beside the benchmark's source.
-std::string kernel_file(const std::string& name);
+using fw::bench::damped_text;
+using fw::bench::linear_text;
+using fw::bench::orbit_steps;
+using fw::bench::orbit_text;
 
 /// In [0, high).
 Floats uniform(long count, float high);
@@ -44,5 +43,3 @@ void benchmark_gles();
 void benchmark_reproducible();
 void benchmark_auto();
 void benchmark_streaming();
-/// Prints the seconds that this process takes to make and first call the damped kernel.
-void time_first_call();

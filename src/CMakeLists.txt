@@ -15,6 +15,10 @@ read_parts(shared_source math exact.fw ieee.fw exponential.fw logarithm.fw power
 configure_file(math/sources.h.in generated/math/sources.h @ONLY)
 read_parts(split_source devices/cuda/split layout.h prepare.cu multiply.cu)
 configure_file(devices/cuda/split/source.h.in generated/devices/cuda/split/source.h @ONLY)
+foreach(map linear damped orbit)
+  read_parts(${map}_source bench/maps ${map}.fw)
+endforeach()
+configure_file(bench/maps/sources.h.in generated/bench/maps/sources.h @ONLY)
 
 # Everything but the command. The command and the tests link it directly.
 set(core_sources "")
@@ -60,8 +64,7 @@ endif()
 target_sources(flopwise_core PRIVATE ${core_sources})
 compile_by_folder(flopwise_core)
 target_include_directories(flopwise_core
-  PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
-  PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(flopwise_core PUBLIC FLOPWISE_VERSION="${PROJECT_VERSION}")
 # The interpreter must round exactly where the IR says to.
 target_compile_options(flopwise_core PRIVATE -ffp-contract=off)

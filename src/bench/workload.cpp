@@ -4,6 +4,7 @@
 #include <numbers>
 #include <random>
 
+#include "bench/maps/sources.h"
 #include "devices/host/host_device.h"
 #include "runtime/registry.h"
 #include "runtime/shapes.h"
@@ -57,19 +58,6 @@ Argument drawn(float high, float (*then)(float) = nullptr) {
     }
     return {.array = array};
 }
-
-constexpr int orbit_steps = 100;
-constexpr const char* orbit_text =
-    R"(void orbit(float vx, float vy, int steps, out float x, out float y) {
-    const float dt = 0.1f;
-    x = 123.0f; y = 456.0f;
-    for (int i = 0; i < steps; i++) {
-        float l = 1.0f / sqrtf(x*x + y*y);
-        float ax = -x*l*l*l, ay = -y*l*l*l;
-        x += vx*dt;  y += vy*dt;
-        vx += ax*dt; vy += ay*dt;
-    }
-})";
 
 void linear_loop(float* const* arrays, std::int64_t count) {
     for (std::int64_t i = 0; i < count; ++i) arrays[1][i] = 3.4F * arrays[0][i] + 10.2F;
@@ -142,13 +130,8 @@ Workload resized(Workload workload, const ir::Function& function, std::int64_t e
 
 std::vector<Workload> usual_maps() {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
-    return {{"linear", "y = 3.4*x + 10.2", {}, {drawn(100)}, std::nullopt, linear_loop},
-            {"damped",
-             "y = 2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7",
-             {},
-             {drawn(10)},
-             std::nullopt,
-             damped_loop},
+    return {{"linear", linear_text, {}, {drawn(100)}, std::nullopt, linear_loop},
+            {"damped", damped_text, {}, {drawn(10)}, std::nullopt, damped_loop},
             {"orbit",
              orbit_text,
              {},

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 DAMPED = "y = 2*exp(-3*x) * (sin(0.4*x) + cos(-1.7*x)) + 3.7"
-ORBIT = Path(__file__).parents[2] / "benchmarks" / "orbit.fw"
+ORBIT = Path(__file__).parents[2] / "src/bench/maps/orbit.fw"
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -1,33 +1,33 @@
 """The examples as a careful Numba user would write them: float32 throughout, into given arrays."""
 
 import math
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
 
+import numba
 import numpy as np
-from harness import Array
-from numba import njit, prange
+from numba import prange
 
+from race.entry import Array, Case, Entry
+
+VERSION = numba.__version__
 f32 = np.float32
-fastest = njit(parallel=True, fastmath=True, error_model="numpy")
 
 
-@fastest
-def linear(x: Array, y: Array) -> Array:
+def linear(x: Array, y: Array) -> None:
     for i in prange(x.size):
         y[i] = f32(3.4) * x[i] + f32(10.2)
-    return y
 
 
-@fastest
-def damped(x: Array, y: Array) -> Array:
+def damped(x: Array, y: Array) -> None:
     for i in prange(x.size):
         waves = math.sin(f32(0.4) * x[i]) + math.cos(f32(-1.7) * x[i])
         y[i] = f32(2) * math.exp(f32(-3) * x[i]) * waves + f32(3.7)
-    return y
 
 
-@fastest
-def orbit(vxs: Array, vys: Array, steps: int) -> tuple[Array, Array]:
-    xs, ys, dt = np.empty_like(vxs), np.empty_like(vxs), f32(0.1)
+def orbit(vxs: Array, vys: Array, steps: int, xs: Array, ys: Array) -> None:
+    dt = f32(0.1)
     for i in prange(vxs.size):
         x, y, vx, vy = f32(123), f32(456), vxs[i], vys[i]
         for _ in range(steps):
@@ -35,10 +35,8 @@ def orbit(vxs: Array, vys: Array, steps: int) -> tuple[Array, Array]:
             ax, ay = -x * pull * pull * pull, -y * pull * pull * pull
             x, y, vx, vy = x + vx * dt, y + vy * dt, vx + ax * dt, vy + ay * dt
         xs[i], ys[i] = x, y
-    return xs, ys
 
 
-@fastest
 def black_scholes(
     spot: Array, strike: Array, years: Array, rate: f32, vol: f32, call: Array, put: Array
 ) -> None:
@@ -54,10 +52,18 @@ def black_scholes(
         put[i] = value - spot[i] + discounted
 
 
-@fastest
 def monte_carlo(
-    spot: f32, rate: f32, vol: f32, years: f32, strike: f32, paths: int
-) -> tuple[float, float]:
+    spot: f32,
+    rate: f32,
+    vol: f32,
+    years: f32,
+    seed: int,
+    strike: f32,
+    paths: int,
+    price: Array,
+    error: Array,
+) -> None:
+    np.random.seed(seed)
     drift, spread = (rate - vol * vol * f32(0.5)) * years, vol * math.sqrt(years)
     discount = math.exp(-rate * years)
     total = squares = 0.0
@@ -66,11 +72,10 @@ def monte_carlo(
         payoff = discount * max(end - strike, f32(0))
         total += payoff
         squares += payoff * payoff
-    price = total / paths
-    return price, math.sqrt((squares / paths - price * price) / (paths - 1))
+    price[0] = total / paths
+    error[0] = math.sqrt((squares / paths - price[0] ** 2) / (paths - 1))
 
 
-@fastest
 def haversine(lat2: Array, lat1: Array, lon2: Array, lon1: Array, km: Array) -> None:
     radian, half = f32(math.pi / 180), f32(math.pi / 360)
     for i in prange(km.size):
@@ -80,16 +85,13 @@ def haversine(lat2: Array, lat1: Array, lon2: Array, lon1: Array, km: Array) -> 
         km[i] = f32(2 * 6371) * math.asin(math.sqrt(min(a, f32(1))))
 
 
-@fastest
 def ndvi(nir: Array, red: Array, out: Array) -> None:
     for i in prange(out.size):
         v = (nir[i] - red[i]) / (nir[i] + red[i])
         out[i] = np.uint8(f32(127) * v + f32(128) if (nir[i] > 0) & (red[i] > 0) else f32(0))
 
 
-@fastest
-def mandelbrot(limit: int, out: Array) -> None:
-    rows, columns = out.shape
+def mandelbrot(limit: int, rows: int, columns: int, out: Array) -> None:
     step = f32(2 / rows)
     for r in prange(rows):
         for c in range(columns):
@@ -104,7 +106,6 @@ def mandelbrot(limit: int, out: Array) -> None:
             )
 
 
-@fastest
 def heat(u: Array, rate: f32, out: Array) -> None:
     rows, columns = u.shape
     for row in prange(rows):
@@ -118,18 +119,14 @@ def heat(u: Array, rate: f32, out: Array) -> None:
         new[-1] = here[-1] + rate * (above[-1] + below[-1] + here[-2] - f32(3) * here[-1])
 
 
-@fastest
-def nbody(bodies: Array, softening: f32, out: Array) -> None:
-    x, y, z, mass = (
-        bodies[:, 0].copy(),
-        bodies[:, 1].copy(),
-        bodies[:, 2].copy(),
-        bodies[:, 3].copy(),
-    )
-    for i in prange(x.size):
+def nbody(bodies: Array, others: Array, softening: f32, out: Array) -> None:
+    columns = others.T.copy()
+    x, y, z, mass = columns[0], columns[1], columns[2], columns[3]
+    for i in prange(len(bodies)):
+        bx, by, bz, _ = bodies[i]
         ax = ay = az = f32(0)
         for j in range(x.size):
-            dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]
+            dx, dy, dz = x[j] - bx, y[j] - by, z[j] - bz
             inverse = f32(1) / f32(math.sqrt(softening * softening + dx * dx + dy * dy + dz * dz))
             pull = mass[j] * inverse * inverse * inverse
             ax += dx * pull
@@ -138,11 +135,10 @@ def nbody(bodies: Array, softening: f32, out: Array) -> None:
         out[i, 0], out[i, 1], out[i, 2] = ax, ay, az
 
 
-@fastest
-def histogram(x: Array, weight: Array, low: f32, high: f32, bins: Array) -> None:
-    parts = 64
-    own = np.zeros((parts, bins.size), f32)
-    scale = f32(bins.size) / (high - low)
+def histogram(x: Array, weight: Array, low: f32, high: f32, count: int, bins: Array) -> None:
+    parts = 1 + x.size // 65536
+    own = np.zeros((parts, count), f32)
+    scale = f32(count) / (high - low)
     for part in prange(parts):
         for i in range(x.size * part // parts, x.size * (part + 1) // parts):
             if low <= x[i] < high:
@@ -152,7 +148,6 @@ def histogram(x: Array, weight: Array, low: f32, high: f32, bins: Array) -> None
             bins[b] += own[part, b]
 
 
-@fastest
 def softmax(x: Array, p: Array) -> None:
     for r in prange(x.shape[0]):
         top = x[r, 0]
@@ -167,9 +162,9 @@ def softmax(x: Array, p: Array) -> None:
             p[r, c] /= total
 
 
-@fastest
 def kmeans(points: Array, centres: Array, sums: Array, labels: Array) -> None:
-    parts, count = 64, points.shape[0]
+    count = points.shape[0]
+    parts = 1 + count // 8192
     own = np.zeros((parts, centres.shape[0], 4), f32)
     for part in prange(parts):
         for i in range(count * part // parts, count * (part + 1) // parts):
@@ -191,7 +186,6 @@ def kmeans(points: Array, centres: Array, sums: Array, labels: Array) -> None:
                 sums[k, c] += own[part, k, c]
 
 
-@fastest
 def rk4(mu: Array, dt: f32, steps: int, out: Array) -> None:
     one, two, half, sixth = f32(1), f32(2), dt / f32(2), dt / f32(6)
     for i in prange(mu.size):
@@ -206,3 +200,17 @@ def rk4(mu: Array, dt: f32, steps: int, out: Array) -> None:
             a4 = m * (one - x4 * x4) * y4 - x4
             x, y = x + sixth * (y + two * (y2 + y3) + y4), y + sixth * (a1 + two * (a2 + a3) + a4)
         out[i, 0], out[i, 1] = x, y
+
+
+@cache
+def compiled(name: str, parallel: bool) -> Any:
+    return numba.njit(globals()[name], parallel=parallel, fastmath=True, error_model="numpy")
+
+
+def entries(case: Case) -> Iterator[Entry]:
+    # Its matrix product is a call to the BLAS that NumPy calls.
+    for parallel in (True, False) if case.name != "matmul" else ():
+        inputs = [f32(value) if isinstance(value, float) else value for value in case.inputs]
+        outputs = case.zeroed_outputs()
+        function = compiled(case.name, parallel)
+        yield Entry(partial(function, *inputs, *case.constants, *outputs), outputs)

@@ -1,0 +1,84 @@
+"""The results, as Markdown."""
+
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from race.worker import Start
+
+PEERS = {
+    "gcc": "GCC",
+    "numpy": "NumPy",
+    "numexpr": "numexpr",
+    "numba": "Numba",
+    "jax": "JAX",
+    "drjit": "Dr.Jit",
+    "halide": "Halide",
+}
+OURS = {"flopwise": "flopwise", "fast": "`fast`"}
+ENTRANTS = PEERS | OURS
+
+
+@dataclass
+class Row:
+    problem: str
+    size: int
+    limit: float
+    seconds: dict[str, float] = field(default_factory=dict)
+    starts: dict[str, Start] = field(default_factory=dict)
+
+    def ratio(self, ours: str = "flopwise") -> float:
+        theirs = (self.seconds[peer] for peer in PEERS if peer in self.seconds)
+        return min(theirs, default=self.seconds[ours]) / self.seconds[ours]
+
+
+def figure(value: float) -> str:
+    """To three digits."""
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def header(*cells: str) -> str:
+    return line(cells) + "\n|" + "---|" * len(cells)
+
+
+def times_header(entrants: list[str]) -> str:
+    return header(
+        "Problem", "Size", "Unit", *(ENTRANTS[name] for name in entrants), "Limit", "Ratio"
+    )
+
+
+def times(row: Row, entrants: list[str]) -> str:
+    scale, unit = (1e6, "µs") if min(row.seconds.values()) < 1e-3 else (1e3, "ms")
+    is_power = row.size > 1 << 14 and row.size.bit_count() == 1
+    size = f"2^{row.size.bit_length() - 1}" if is_power else f"{row.size:,}"
+    cells = [figure(scale * row.seconds[name]) if name in row.seconds else "" for name in entrants]
+    return line([row.problem, size, unit, *cells, figure(scale * row.limit), f"{row.ratio():.2f}"])
+
+
+def summary(rows: list[Row], versions: dict[str, str]) -> str:
+    lines = ["", header("Peer", "Version", "Rows", "flopwise's speed, geometric mean", "At worst")]
+    for peer, title in PEERS.items():
+        if ratios := [r.seconds[peer] / r.seconds["flopwise"] for r in rows if peer in r.seconds]:
+            figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
+            lines.append(line([title, versions[peer], str(len(ratios)), *figures]))
+    ratios = [row.ratio() for row in rows]
+    figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
+    return "\n".join([*lines, line(["The best in each row", "", str(len(rows)), *figures])])
+
+
+def starts(rows: list[Row], entrants: list[str]) -> str:
+    """The first call at the smallest size, and the peak at the largest."""
+    lines = ["", header("First call in ms / peak in MiB", *(ENTRANTS[name] for name in entrants))]
+    for small, large in zip(rows[::3], rows[2::3], strict=True):
+        cells = [
+            f"{1e3 * small.starts[name].first_seconds:,.0f} / {large.starts[name].peak_bytes >> 20:,}"
+            if name in small.starts
+            else ""
+            for name in entrants
+        ]
+        lines.append(line([small.problem, *cells]))
+    return "\n".join(lines)
