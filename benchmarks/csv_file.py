@@ -19,10 +19,21 @@ PEAK = (
 
 
 def compare(path: Path) -> None:
-    a, b, c = (100 * RANDOM.random(ROWS)).round(4), RANDOM.normal(size=ROWS), RANDOM.random(ROWS).round(3)
+    a, b, c = (
+        (100 * RANDOM.random(ROWS)).round(4),
+        RANDOM.normal(size=ROWS),
+        RANDOM.random(ROWS).round(3),
+    )
     kinds = RANDOM.choice(["call", "put"], ROWS)
     pandas.DataFrame({"kind": kinds, "a": a, "b": b, "c": c}).to_csv(path, index_label="id")
-    command = [str(ROOT / "build/bin/flopwise"), "run", "sum(a*b + c)", str(path), "--device", "cpu"]
+    command = [
+        str(ROOT / "build/bin/flopwise"),
+        "run",
+        "sum(a*b + c)",
+        str(path),
+        "--device",
+        "cpu",
+    ]
     total = float(subprocess.check_output(command).split()[1])
     np.testing.assert_allclose(total, (a * b + c).sum(), rtol=1e-12)
     race(

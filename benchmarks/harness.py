@@ -54,7 +54,7 @@ class Job:
         for left in range(launches, 0, -1):
             call = self.kernel.launch if left == 1 else self.kernel
             event = call(*values[:count], out=tuple(values[count:]), shape=self.shape)
-            
+
         event.wait()
 
     def read(self, array: int = -1) -> Array:

@@ -1,4 +1,4 @@
-"""Fails if a layer of src includes one that is not below it in the table of docs/architecture.md."""
+"""Fails if a layer of src includes one that is not below it in docs/architecture.md."""
 
 import re
 import sys

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.special
 
-#: A library's array, or a module like `numpy`.
-Values = Library = Any
+# A library's array, and a module like `numpy`.
+Values: TypeAlias = Any
+Library: TypeAlias = Any
 Outputs = tuple[Values, ...]
 
 
@@ -147,7 +148,8 @@ def softmax(xp: Library, x: Values) -> Outputs:
 
 
 def kmeans(xp: Library, points: Values, centres: Values) -> Outputs:
-    labels = sum((points[:, axis, None] - centres[:, axis]) ** 2 for axis in range(3)).argmin(1)
+    dx, dy, dz = (points[:, axis, None] - centres[:, axis] for axis in range(3))
+    labels = (dx * dx + dy * dy + dz * dz).argmin(1)
     terms = [*points.T, xp.ones_like(points[:, 0])]
     return xp.stack([xp.tally(labels, term, len(centres)) for term in terms], 1), labels
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,16 @@ def widened(value: Any) -> Any:
     return value.astype(float) if isinstance(value, np.ndarray) else value
 
 
-def truth_by_row(whole: Sequence[int] = ()) -> Callable[[Case], Sequence[Array]]:
+def truth_by_row(case: Case, whole: Sequence[int] = ()) -> Sequence[Array]:
     """For where a row of each output depends on that row of each input, and on the `whole` ones."""
+    inputs = [
+        sample(value) if np.ndim(value) > 0 and place not in whole else value
+        for place, value in enumerate(case.inputs)
+    ]
+    return tuple(getattr(in_arrays, case.name)(NUMPY, *map(widened, inputs)))
 
-    def truth(case: Case) -> Sequence[Array]:
-        inputs = [
-            sample(value) if np.ndim(value) > 0 and place not in whole else value
-            for place, value in enumerate(case.inputs)
-        ]
-        return tuple(getattr(in_arrays, case.name)(NUMPY, *map(widened, inputs)))
 
-    return truth
+truth_of_pairs = partial(truth_by_row, whole=[1])
 
 
 def truth_of_all(case: Case) -> Sequence[Array]:
@@ -71,7 +71,7 @@ class Problem:
     tolerance: Callable[[int], float] = lambda _: 2e-5
     #: The share of the values that may be further off, where the last bit decides between answers.
     strays: float = 0
-    truth: Callable[[Case], Sequence[Array]] = truth_by_row()
+    truth: Callable[[Case], Sequence[Array]] = truth_by_row
 
     def is_right(self, size: int, got: Sequence[Array], truth: Sequence[Array]) -> bool:
         def agrees(values: Array, expected: Array) -> bool:
@@ -84,7 +84,7 @@ class Problem:
 
 STREAMS = (1 << 10, 1 << 18, 1 << 24)
 MAPS = (1 << 10, 1 << 17, 1 << 22)
-# A point of the picture takes 70 steps on average.
+
 PROBLEMS = {
     "linear": Problem(STREAMS, lambda _: 2),
     "damped": Problem(STREAMS, lambda _: 10),
@@ -93,18 +93,19 @@ PROBLEMS = {
     "monte_carlo": Problem(MAPS, lambda _: 15, lambda n: 8 / n**0.5, 0, truth_of_monte_carlo),
     "haversine": Problem(MAPS, lambda _: 19),
     "ndvi": Problem(STREAMS, lambda _: 5, strays=0.004),
+    # A point takes about 70 steps on average.
     "mandelbrot": Problem(
         (32, 200, 800), lambda n: 1.5 * n * 70 * 8, strays=0.02, truth=truth_of_mandelbrot
     ),
     "heat": Problem((64, 512, 4096), lambda n: 7 * n, truth=truth_of_all),
-    "nbody": Problem((64, 1024, 8192), lambda n: 19 * n, truth=truth_by_row(whole=[1])),
+    "nbody": Problem((64, 1024, 8192), lambda n: 19 * n, truth=truth_of_pairs),
     "histogram": Problem(STREAMS, lambda _: 3, lambda _: 1e-4, truth=truth_of_all),
     "softmax": Problem((4, 256, 16384), lambda _: 5 * 1024),
     "kmeans": Problem(
         (1 << 10, 1 << 16, 1 << 22), lambda _: 16 * 8, lambda _: 1e-3, 0.004, truth_of_all
     ),
     "rk4": Problem((1 << 6, 1 << 11, 1 << 16), lambda _: 500 * 46, lambda _: 2e-4),
-    "matmul": Problem((32, 256, 2048), lambda n: 2 * n * n, truth=truth_by_row(whole=[1])),
+    "matmul": Problem((32, 256, 2048), lambda n: 2 * n * n, truth=truth_of_pairs),
 }
 
 

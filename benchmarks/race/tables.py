@@ -72,13 +72,13 @@ def summary(rows: list[Row], versions: dict[str, str]) -> str:
 
 def starts(rows: list[Row], entrants: list[str]) -> str:
     """The first call at the smallest size, and the peak at the largest."""
+
+    def cell(small: Row, large: Row, name: str) -> str:
+        milliseconds = 1e3 * small.starts[name].first_seconds
+        return f"{milliseconds:,.0f} / {large.starts[name].peak_bytes >> 20:,}"
+
     lines = ["", header("First call in ms / peak in MiB", *(ENTRANTS[name] for name in entrants))]
     for small, large in zip(rows[::3], rows[2::3], strict=True):
-        cells = [
-            f"{1e3 * small.starts[name].first_seconds:,.0f} / {large.starts[name].peak_bytes >> 20:,}"
-            if name in small.starts
-            else ""
-            for name in entrants
-        ]
+        cells = [cell(small, large, name) if name in small.starts else "" for name in entrants]
         lines.append(line([small.problem, *cells]))
     return "\n".join(lines)

@@ -24,8 +24,10 @@ def load(source: str) -> ctypes.CDLL:
 
 
 def in_c(value: Any) -> Any:
-    if isinstance(value, int | float):
-        return (ctypes.c_long if isinstance(value, int) else ctypes.c_float)(value)
+    if isinstance(value, int):
+        return ctypes.c_long(value)
+    if isinstance(value, float):
+        return ctypes.c_float(value)
     return value.ctypes.data_as(ctypes.c_void_p)
 
 

@@ -16,7 +16,8 @@ EXPRESSIONS = {
     "damped": ("x", "2*exp(-3*x) * (sin(a*x) + cos(b*x)) + c", {"a": 0.4, "b": -1.7, "c": 3.7}),
     "haversine": (
         "lat2 lat1 lon2 lon1",
-        "12742 * arcsin(sqrt(sin((lat2 - lat1)*h)**2 + cos(lat1*r)*cos(lat2*r)*sin((lon2 - lon1)*h)**2))",
+        "12742 * arcsin(sqrt(sin((lat2 - lat1)*h)**2"
+        " + cos(lat1*r)*cos(lat2*r)*sin((lon2 - lon1)*h)**2))",
         {"r": math.pi / 180, "h": math.pi / 360},
     ),
     "ndvi": ("nir red", "where((nir > 0) & (red > 0), 127*((nir - red)/(nir + red)) + 128, 0)", {}),

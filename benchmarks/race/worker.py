@@ -78,9 +78,6 @@ def prepare(problem: str, size: int) -> Start | None:
 
 def take_turn() -> float:
     """Seconds for a call. The first ones wake the threads and fill the caches."""
-    warming = timeit.timeit(fastest.run, number=calls)
-    return (
-        warming
-        if warming > 10 * TURN_SECONDS and calls == 1
-        else timeit.timeit(fastest.run, number=calls) / calls
-    )
+    first = timeit.timeit(fastest.run, number=calls) / calls
+    is_long = first > 10 * TURN_SECONDS
+    return first if is_long else timeit.timeit(fastest.run, number=calls) / calls

@@ -1,6 +1,3 @@
-import resource
-import signal
-import time
 import zipfile
 from pathlib import Path
 

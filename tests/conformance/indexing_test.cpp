@@ -51,6 +51,33 @@ TEST(WholeArrays, AStencilIsRightAtEveryEdge) {
     }
 }
 
+TEST(WholeArrays, AClampedIndexIsRightForAnyShiftAndBounds) {
+    const Kernel kernel =
+        compile(R"(int f(const int u[], int shift, int low, int high, int skipped) {
+        int i = index() + shift;
+        return u[min(max(i, low), high)] + (index() % 5 == skipped ? -1 : 256 * u[min(max(min(i, high) - 1, low), 98) + 1]);
+    })");
+    const Array u = device().upload(counting<int>(100));
+    constexpr int count = 77;
+    for (const int shift : {0, -3, 40, -200, 200, INT32_MAX - 10, INT32_MIN + 5}) {
+        for (const auto& [low, high, skipped] : {std::array{0, 98, 9}, std::array{5, 9, 0},
+                                                 std::array{7, 7, 1}, std::array{60, 20, 4}}) {
+            Ints expected;
+            for (int place = 0; place < count; ++place) {
+                const auto i = static_cast<int>(std::int64_t{place} + shift);
+                const auto below = static_cast<int>(std::int64_t{std::min(i, high)} - 1);
+                const int second = std::min(std::max(below, low), 98) + 1;
+                expected.push_back(std::min(std::max(i, low), high) +
+                                   (place % 5 == skipped ? -1 : 256 * second));
+            }
+            EXPECT_EQ(
+                kernel.evaluate(u, shift, low, high, skipped, Over{{count}})[0].to_vector<int>(),
+                expected)
+                << shift << ", " << low << ", " << high;
+        }
+    }
+}
+
 TEST(WholeArrays, AnIndexOutOfRangeFailsNamingTheArray) {
     const Kernel kernel = compile(
         "float f(int r, int c, const float image[][]) { return r == 99 ? 0 : image[r][c]; }");

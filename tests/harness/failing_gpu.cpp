@@ -146,7 +146,8 @@ private:
 }  // namespace
 
 void Sabotage::before(Step next) {
-    const bool strikes = next == step && steps_left >= 0 && steps_left-- == 0;
+    const bool strikes = next == step && steps_left == 0;
+    if (next == step && steps_left >= 0) --steps_left;
     if (strikes) has_struck = true;
     // Drivers' errors come in both kinds, and `auto` falls back on only the first.
     if (strikes || (has_struck && loses_device))

@@ -1,6 +1,7 @@
 #include "codegen/llvm/indexed.h"
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 namespace fw::codegen::llvm {
 namespace {
@@ -98,14 +99,49 @@ void IndexedArrays::require_at_most(Ramp& ramp, const Reg& highest) {
                             out_.value("icmp sle i64 {}, {}", wide(ramp.first), highest_first));
 }
 
+IndexedArrays::Slope IndexedArrays::slope_of(ir::Value ramp, RegOf reg) {
+    if (const auto input = ramps_.find(ramp); input != ramps_.end())
+        return {input->second, Writer::constant(Scalar::of(0)), last_lane()};
+    const ir::Inst& inst = function_[ramp];
+    const std::size_t which = reg(inst.args[0]).varying ? 0 : 1;
+    Slope slope = slope_of(inst.args[which], reg);
+    std::vector<Reg> args;
+    for (const ir::Value arg : inst.args) args.push_back(reg(arg).varying ? slope.start : reg(arg));
+    const Reg before = std::exchange(slope.start, operation(out_, inst.op, inst.type, args));
+    if (inst.op != Op::min && inst.op != Op::max && size_of(inst.type) <= size_of(before.type))
+        return slope;
+
+    const auto wide = [&](Op op, const Reg& a, const Reg& b) {
+        const auto widened = [&](const Reg& x) {
+            return x.type == Type::int64 ? x : operation(out_, Op::convert, Type::int64, {x});
+        };
+        return operation(out_, op, Type::int64, {widened(a), widened(b)});
+    };
+    const auto lanes_past_low = [&](const Reg& count) {
+        const Reg lane =
+            wide(Op::add, slope.low, wide(Op::max, count, Writer::constant(Scalar::of(0))));
+        return operation(out_, Op::convert, Type::int32, {wide(Op::min, lane, slope.high)});
+    };
+    const Reg wraps = wide(Op::lt, Writer::constant(Scalar::of(INT32_MAX)),
+                           wide(Op::add, before, wide(Op::sub, slope.high, slope.low)));
+    slope.wraps =
+        slope.wraps ? operation(out_, Op::bit_or, Type::boolean, {*slope.wraps, wraps}) : wraps;
+    if (inst.op == Op::max) slope.low = lanes_past_low(wide(Op::sub, args[1 - which], before));
+    if (inst.op == Op::min) slope.high = lanes_past_low(wide(Op::sub, args[1 - which], before));
+    return slope;
+}
+
+Reg IndexedArrays::last_lane() {
+    return {out_.value("trunc i64 {} to i32", out_.value("sub i64 {}, 1", chunk_.count)),
+            Type::int32};
+}
+
 /// Every lane's value of what is usually a ramp. Computed where it is needed, it costs the usual
 /// path nothing.
 Reg IndexedArrays::recompute(ir::Value ramp, RegOf reg) {
     const ir::Inst& inst = function_[ramp];
     if (const auto input = ramps_.find(ramp); input != ramps_.end()) {
-        const Reg last{out_.value("trunc i64 {} to i32", out_.value("sub i64 {}, 1", chunk_.count)),
-                       Type::int32};
-        const Reg lane = operation(out_, Op::min, Type::int32, {out_.lane_numbers(), last});
+        const Reg lane = operation(out_, Op::min, Type::int32, {out_.lane_numbers(), last_lane()});
         return operation(
             out_, Op::add, inst.type,
             {input->second,
@@ -163,20 +199,24 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     const Reg result = out_.variable(inst.type, true);
     // Without a fast instruction, a loop is as quick as a gather and far less code.
     const auto lane_by_lane = [&] {
-        const Reg all = recompute(inst.args[0], reg);
-        if (has_masked_loads(inst)) return read_broken_ramp(inst, mask, ramp->first, all, result);
-        const Reg each = out_.spill(safe(all));
+        const Reg each = out_.spill(safe(recompute(inst.args[0], reg)));
         const Reg values = out_.spill(out_.get(result));
         out_.repeat(std::to_string(out_.layout.lanes), 1, [&](const std::string& lane) {
             out_.set_lane(values, lane, load(inst, out_.get_lane(each, lane), false));
         });
         out_.set(result, out_.unspill(values));
     };
+    const auto at_an_edge = [&] {
+        if (!has_masked_loads(inst)) return lane_by_lane();
+        const Slope slope = slope_of(inst.args[0], reg);
+        const auto masked = [&] { out_.set(result, read_slope(inst, mask, slope)); };
+        slope.wraps ? out_.branch(slope.wraps->name, lane_by_lane, masked, true) : masked();
+    };
     const auto whole = [&](const Reg& first) {
         look_ahead(inst, first);
         out_.set(result, load(inst, first, true));
     };
-    as_ramp_or(ramp, mask, whole, lane_by_lane);
+    as_ramp_or(ramp, mask, whole, at_an_edge);
     return out_.get(result);
 }
 
@@ -185,36 +225,32 @@ bool IndexedArrays::has_masked_loads(const ir::Inst& inst) const {
            (out_.isa == Isa::avx2 && size_of(function_.parameters[inst.ref].type) >= 4);
 }
 
-/// The lanes that are still on the ramp load as one. The rest are at a clamped edge or are spare,
-/// so they have few offsets among them, and each of those is loaded once.
-void IndexedArrays::read_broken_ramp(const ir::Inst& inst, const Mask& mask, const Reg& first,
-                                     const Reg& offsets, const Reg& result) {
-    const auto logic = [&](Op op, std::vector<Reg> args) {
-        return operation(out_, op, Type::boolean, std::move(args));
-    };
-    const Reg steps = first.type == Type::int32
-                          ? out_.lane_numbers()
-                          : operation(out_, Op::convert, first.type, {out_.lane_numbers()});
+Reg IndexedArrays::read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope) {
     const Reg active = mask.value_or(Writer::constant(Scalar::of(true)));
-    const Reg is_on_ramp =
-        logic(Op::eq, {offsets, operation(out_, Op::add, first.type, {first, steps})});
-    out_.set(result, load_masked(inst, "load", "p0", {"ptr", pointer(inst, first)},
-                                 logic(Op::bit_and, {active, is_on_ramp})));
-
-    const Reg each = out_.spill(offsets);
-    const Reg left = out_.variable(Type::boolean, true);
-    out_.set(left, logic(Op::bit_and, {active, logic(Op::bit_not, {is_on_ramp})}));
-    const std::string top = out_.new_label();
-    out_.jump(top);
-    out_.start(top);
-    out_.when(out_.any(out_.get(left)), [&] {
-        const Reg offset = out_.get_lane(each, out_.first_lane(out_.get(left)));
-        const Reg shares = logic(Op::eq, {offsets, offset});
-        out_.set(result, out_.select(shares, load(inst, offset, false), out_.get(result)));
-        out_.set(left, logic(Op::bit_and, {out_.get(left), logic(Op::bit_not, {shares})}));
-        out_.jump(top);
-        out_.start(out_.new_label());
-    });
+    const auto active_where = [&](Op op, const Reg& a, const Reg& b) {
+        return operation(out_, Op::bit_and, Type::boolean,
+                         {active, operation(out_, op, Type::boolean, {a, b})});
+    };
+    const Type type = slope.start.type;
+    const auto offset_at = [&](const Reg& lane) {
+        Reg steps = operation(out_, Op::sub, Type::int32, {lane, slope.low});
+        if (type != Type::int32) steps = operation(out_, Op::convert, type, {steps});
+        return operation(out_, Op::add, type, {slope.start, steps});
+    };
+    const Reg lanes = out_.lane_numbers();
+    const Reg rises = operation(
+        out_, Op::bit_and, Type::boolean,
+        {active_where(Op::le, slope.low, lanes), active_where(Op::le, lanes, slope.high)});
+    const Reg origin = offset_at(Writer::constant(Scalar::of(0)));
+    Reg values = load_masked(inst, "load", "p0", {"ptr", pointer(inst, origin)}, rises);
+    for (const auto& [is_level, lane] :
+         {std::pair(active_where(Op::lt, lanes, slope.low), slope.low),
+          std::pair(active_where(Op::lt, slope.high, lanes), slope.high)}) {
+        Reg offset = offset_at(lane);
+        if (mask) offset = out_.select({out_.any(is_level)}, offset, Writer::constant({type, 0}));
+        values = out_.select(is_level, load(inst, offset, false), values);
+    }
+    return values;
 }
 
 Reg IndexedArrays::load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,

@@ -40,6 +40,16 @@ private:
         std::string holds;
     };
 
+    /// What clamps and the end of a run leave of a ramp: `start` up to the lane `low`, rising until
+    /// `high`, and level after that.
+    struct Slope {
+        Reg start;
+        Reg low;
+        Reg high;
+        /// Whether it overflowed on the way, and is not that after all.
+        std::optional<Reg> wraps = {};
+    };
+
     struct Array {
         std::string origin;
         std::string is_private;
@@ -60,6 +70,8 @@ private:
 
     std::optional<Ramp> ramp_of(ir::Value value, RegOf reg, int depth = 0, bool is_capped = false);
     Reg recompute(ir::Value ramp, RegOf reg);
+    Slope slope_of(ir::Value ramp, RegOf reg);
+    Reg last_lane();
     void require_at_most(Ramp& ramp, const Reg& highest);
     /// Runs `whole` on the first lane's offset if the ramp holds and every lane is active.
     void as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask,
@@ -71,8 +83,7 @@ private:
     void look_ahead(const ir::Inst& read, const Reg& first);
     Reg read(const ir::Inst& inst, const Mask& mask, RegOf reg);
     bool has_masked_loads(const ir::Inst& inst) const;
-    void read_broken_ramp(const ir::Inst& inst, const Mask& mask, const Reg& first,
-                          const Reg& offsets, const Reg& result);
+    Reg read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope);
     Reg load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,
                     const std::pair<std::string, std::string>& from, const Reg& mask);
     Reg gather(const ir::Inst& inst, const Reg& offsets);

@@ -195,13 +195,6 @@ std::string Writer::any(const Reg& mask) {
     return value("icmp ne i{} {}, 0", lanes, value("bitcast <{0} x i1> {1} to i{0}", lanes, bits));
 }
 
-std::string Writer::first_lane(const Reg& mask) {
-    const std::string type = fmt::format("i{}", layout.lanes);
-    const std::string bits = value("bitcast {} {} to {}", widened("i1", true), as_i1(mask), type);
-    const std::string lane = call(type, "llvm.cttz." + type, {{type, bits}, {"i1", "true"}});
-    return layout.lanes == 64 ? lane : value("zext {} {} to i64", type, lane);
-}
-
 Reg Writer::select(const Reg& condition, const Reg& if_true, const Reg& if_false) {
     const bool varying = condition.varying || if_true.varying || if_false.varying;
     const Reg a = spread(if_true, varying);

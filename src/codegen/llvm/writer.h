@@ -84,8 +84,6 @@ public:
     std::string from_carrier(const Reg& reg, DType storage);
     /// An i1: whether any lane is set.
     std::string any(const Reg& mask);
-    /// An i64: the lowest lane that is set, of at least one.
-    std::string first_lane(const Reg& mask);
     Reg select(const Reg& condition, const Reg& if_true, const Reg& if_false);
 
     /// Stack memory, which LLVM turns back into registers where it can.
