@@ -40,17 +40,15 @@ endfunction()
 # These suites compile the most kernels. Where compiling is slow, one in six of their tests is run,
 # and each such device takes another sixth. `ctest -C Thorough` runs them all.
 set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
-function(sample_suites name sixth environment)
-  add_test(NAME conformance.${name} COMMAND ${ARGN} --gtest_filter=-${long_suites})
-  add_test(NAME conformance.${name}.sample COMMAND ${ARGN} --gtest_filter=${long_suites})
-  add_test(NAME conformance.${name}.long CONFIGURATIONS Thorough COMMAND ${ARGN} --gtest_filter=${long_suites})
+function(add_sampled_conformance name device sixth)
+  set(command conformance_tests --device ${device})
+  add_test(NAME conformance.${name} COMMAND ${command} --gtest_filter=-${long_suites})
+  add_test(NAME conformance.${name}.sample COMMAND ${command} --gtest_filter=${long_suites})
+  add_test(NAME conformance.${name}.long CONFIGURATIONS Thorough COMMAND ${command} --gtest_filter=${long_suites})
   set_tests_properties(conformance.${name} conformance.${name}.sample conformance.${name}.long
-    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${environment}")
+    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
   set_property(TEST conformance.${name}.sample APPEND PROPERTY ENVIRONMENT
     GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
-endfunction()
-function(add_sampled_conformance name device sixth)
-  sample_suites(${name} ${sixth} "${ARGN}" conformance_tests --device ${device})
 endfunction()
 
 # Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
