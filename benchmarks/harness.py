@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import flopwise as fw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,46 +18,11 @@ LINEAR, DAMPED = (
 )
 
 
-def example(name: str) -> str:
-    return (ROOT / "examples" / f"{name}.fw").read_text()
-
-
 def uniform(low: float, high: float, *shape: int) -> Array:
     values = RANDOM.random(shape, np.float32)
     values *= high - low
     values += low
     return values
-
-
-class Job:
-    """A kernel with its arguments. A tuple among them is the launch's shape."""
-
-    def __init__(
-        self,
-        device: str,
-        text: str,
-        *arguments: Array | float | tuple[int, ...],
-        fast: bool = False,
-    ) -> None:
-        precision, dtype = "fast" if fast else "precise", None if "{" in text else np.float32
-        self.kernel = fw.kernel(text, device, precision, dtype)
-        self.shape = next((a for a in arguments if isinstance(a, tuple)), None)
-        self.values: list[Any] = [
-            fw.array(a, device) if isinstance(a, np.ndarray) and device != "cpu" else a
-            for a in arguments
-            if not isinstance(a, tuple)
-        ]
-
-    def run(self, launches: int = 1) -> None:
-        values, count = self.values, len(self.kernel.inputs)
-        for left in range(launches, 0, -1):
-            call = self.kernel.launch if left == 1 else self.kernel
-            event = call(*values[:count], out=tuple(values[count:]), shape=self.shape)
-
-        event.wait()
-
-    def read(self, array: int = -1) -> Array:
-        return np.array([value for value in self.values if hasattr(value, "shape")][array])
 
 
 def race(

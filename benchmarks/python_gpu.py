@@ -1,11 +1,12 @@
-"""From Python on CUDA, beside CuPy: host arrays in and out, and the cost of a small call."""
+"""From Python on CUDA, beside CuPy: host arrays in and out, sums, and a small call."""
 
+import re
 from collections.abc import Callable
 
 import cupy
 import flopwise as fw
 import numpy as np
-from harness import LINEAR, race, uniform
+from harness import DAMPED, LINEAR, race, uniform
 
 KERNEL = fw.kernel(LINEAR, "cuda")
 PEER = cupy.ElementwiseKernel("float32 x", "float32 y", "y = 3.4f*x + 10.2f")
@@ -26,27 +27,46 @@ def race_host_arrays() -> None:
         assert np.array_equal(got, theirs)
 
 
+def repeated(call: Callable[[], object], times: int) -> Callable[[], None]:
+    def run() -> None:
+        for _ in range(times):
+            call()
+        cupy.cuda.runtime.deviceSynchronize()
+
+    return run
+
+
+def race_resident(
+    title: str, theirs: Callable[[], object], ours: Callable[[], object], times: int
+) -> None:
+    race(title, {"CuPy": repeated(theirs, times), "flopwise": repeated(ours, times)}, times)
+
+
+def race_sums() -> None:
+    host = uniform(0, 10, 1 << 28)
+    x, y, ours = cupy.asarray(host), cupy.empty(len(host), np.float32), fw.array(host, "cuda")
+    in_float = re.sub(r"\.\d", r"\g<0>f", DAMPED)
+    damped = cupy.ElementwiseKernel("float32 x", "float32 y", f"y = {in_float}")
+
+    def compare(title: str, text: str, terms: Callable[[], cupy.ndarray]) -> None:
+        total = fw.kernel(f"sum({text})", "cuda")
+        truth = float(terms().sum(dtype=np.float64))
+        np.testing.assert_allclose(float(total(ours)), truth, rtol=3e-7)
+        race_resident(f"{title}, 2^28", lambda: terms().sum(), lambda: total(ours), 20)
+
+    compare("sum", "x", lambda: x)
+    compare("sum(damped)", DAMPED, lambda: damped(x, y))
+
+
 def race_small_calls() -> None:
-    x, calls = uniform(0, 100, 1024), range(2000)
+    x = uniform(0, 100, 1024)
     theirs, ours = cupy.asarray(x), fw.array(x, "cuda")
     assert np.array_equal(PEER(theirs).get(), KERNEL(ours).numpy())
-
-    def repeated(call: Callable[[], object]) -> Callable[[], None]:
-        def run() -> None:
-            for _ in calls:
-                call()
-            cupy.cuda.runtime.deviceSynchronize()
-
-        return run
-
-    entrants: dict[str, Callable[[], object]] = {
-        "CuPy": repeated(lambda: PEER(theirs)),
-        "flopwise": repeated(lambda: KERNEL(ours)),
-    }
-    race("linear, 1,024, resident", entrants, len(calls))
+    race_resident("linear, 1,024, resident", lambda: PEER(theirs), lambda: KERNEL(ours), 2000)
 
 
 if __name__ == "__main__":
     print(f"CuPy {cupy.__version__}")
     race_host_arrays()
+    race_sums()
     race_small_calls()

@@ -23,6 +23,7 @@ class Case:
     extents: tuple[int, int]
     #: The lengths that no input shows.
     constants: tuple[int, ...] = ()
+    device: str = "cpu"
 
     def zeroed_outputs(self) -> list[Array]:
         return [np.zeros(shape, dtype) for shape, dtype in self.outputs]
@@ -33,7 +34,10 @@ class Case:
 
 @dataclass(frozen=True)
 class Entry:
-    #: Returns once the work is done.
+    #: On a GPU, it need only queue the work.
     run: Callable[[], Any]
     #: Where it writes, unless it returns its outputs.
-    outputs: Sequence[Array] | None = None
+    outputs: Sequence[Any] | None = None
+    #: Waits for the queued work, given what `run` last returned.
+    wait: Callable[[Any], object] = lambda _: None
+    to_host: Callable[[Any], Array] = np.asarray

@@ -1,4 +1,4 @@
-"""The problems as whole-array expressions, for NumPy and JAX. In float64 they are the truth."""
+"""The problems as whole-array expressions, for any library. In float64 they are the truth."""
 
 import math
 from collections.abc import Callable
@@ -94,7 +94,7 @@ def haversine(xp: Library, lat2: Values, lat1: Values, lon2: Values, lon1: Value
 
 def ndvi(xp: Library, nir: Values, red: Values) -> Outputs:
     level = 127 * ((nir - red) / (nir + red)) + 128
-    return (xp.where((nir > 0) & (red > 0), level, 0).astype(xp.uint8),)
+    return (xp.astype(xp.where((nir > 0) & (red > 0), level, 0), xp.uint8),)
 
 
 def shade(xp: Library, limit: int, row: Values, column: Values, rows: int) -> Values:
@@ -110,7 +110,7 @@ def shade(xp: Library, limit: int, row: Values, column: Values, rows: int) -> Va
 
     zero = 0 * (cx + cy)
     steps = xp.iterate(limit, step, zero, zero, zero)[2]
-    return xp.where(steps == limit, 0, 255 * xp.sqrt(steps / limit)).astype(xp.uint8)
+    return xp.astype(xp.where(steps == limit, 0, 255 * xp.sqrt(steps / limit)), xp.uint8)
 
 
 def mandelbrot(xp: Library, limit: int, rows: int, columns: int) -> Outputs:
@@ -124,7 +124,7 @@ def heat(xp: Library, u: Values, rate: float) -> Outputs:
 
 
 def nbody(xp: Library, bodies: Values, others: Values, softening: float) -> Outputs:
-    *places, mass = others.T.copy()
+    *places, mass = xp.stack([others[:, axis] for axis in range(4)])
 
     def pulls(some: Values) -> Values:
         dx, dy, dz = (place - some[:, axis, None] for axis, place in enumerate(places))
@@ -138,12 +138,12 @@ def nbody(xp: Library, bodies: Values, others: Values, softening: float) -> Outp
 def histogram(
     xp: Library, x: Values, weight: Values, low: float, high: float, count: int
 ) -> Outputs:
-    bins = xp.clip(((x - low) * (count / (high - low))).astype(xp.int32), 0, count - 1)
+    bins = xp.clip(xp.astype((x - low) * (count / (high - low)), xp.int32), 0, count - 1)
     return (xp.tally(bins, xp.where((x >= low) & (x < high), weight, 0), count),)
 
 
 def softmax(xp: Library, x: Values) -> Outputs:
-    e = xp.exp(x - x.max(-1, keepdims=True))
+    e = xp.exp(x - xp.amax(x, -1, keepdims=True))
     return (e / e.sum(-1, keepdims=True),)
 
 

@@ -1,4 +1,4 @@
-"""What is raced: each problem's data at three sizes, its right answer, and its least work."""
+"""What is raced: each problem's data, its right answer, and its least work."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -64,7 +64,6 @@ def truth_of_monte_carlo(case: Case) -> Sequence[Array]:
 
 @dataclass(frozen=True)
 class Problem:
-    sizes: tuple[int, int, int]
     #: For each unit of size, counting a division or a math function as one.
     operations: Callable[[int], float]
     #: Of the largest value in an output.
@@ -82,30 +81,23 @@ class Problem:
         return all(agrees(*pair) for pair in zip(got, truth, strict=True))
 
 
-STREAMS = (1 << 10, 1 << 18, 1 << 24)
-MAPS = (1 << 10, 1 << 17, 1 << 22)
-
 PROBLEMS = {
-    "linear": Problem(STREAMS, lambda _: 2),
-    "damped": Problem(STREAMS, lambda _: 10),
-    "orbit": Problem((1 << 8, 1 << 15, 1 << 20), lambda _: 100 * 17),
-    "black_scholes": Problem(MAPS, lambda _: 24),
-    "monte_carlo": Problem(MAPS, lambda _: 15, lambda n: 8 / n**0.5, 0, truth_of_monte_carlo),
-    "haversine": Problem(MAPS, lambda _: 19),
-    "ndvi": Problem(STREAMS, lambda _: 5, strays=0.004),
+    "linear": Problem(lambda _: 2),
+    "damped": Problem(lambda _: 10),
+    "orbit": Problem(lambda _: 100 * 17),
+    "black_scholes": Problem(lambda _: 24),
+    "monte_carlo": Problem(lambda _: 15, lambda n: 8 / n**0.5, truth=truth_of_monte_carlo),
+    "haversine": Problem(lambda _: 19),
+    "ndvi": Problem(lambda _: 5, strays=0.004),
     # A point takes about 70 steps on average.
-    "mandelbrot": Problem(
-        (32, 200, 800), lambda n: 1.5 * n * 70 * 8, strays=0.02, truth=truth_of_mandelbrot
-    ),
-    "heat": Problem((64, 512, 4096), lambda n: 7 * n, truth=truth_of_all),
-    "nbody": Problem((64, 1024, 8192), lambda n: 19 * n, truth=truth_of_pairs),
-    "histogram": Problem(STREAMS, lambda _: 3, lambda _: 1e-4, truth=truth_of_all),
-    "softmax": Problem((4, 256, 16384), lambda _: 5 * 1024),
-    "kmeans": Problem(
-        (1 << 10, 1 << 16, 1 << 22), lambda _: 16 * 8, lambda _: 1e-3, 0.004, truth_of_all
-    ),
-    "rk4": Problem((1 << 6, 1 << 11, 1 << 16), lambda _: 500 * 46, lambda _: 2e-4),
-    "matmul": Problem((32, 256, 2048), lambda n: 2 * n * n, truth=truth_of_pairs),
+    "mandelbrot": Problem(lambda n: 1.5 * n * 70 * 8, strays=0.02, truth=truth_of_mandelbrot),
+    "heat": Problem(lambda n: 7 * n, truth=truth_of_all),
+    "nbody": Problem(lambda n: 19 * n, truth=truth_of_pairs),
+    "histogram": Problem(lambda _: 3, lambda _: 1e-4, truth=truth_of_all),
+    "softmax": Problem(lambda _: 5 * 1024),
+    "kmeans": Problem(lambda _: 16 * 8, lambda _: 1e-3, 0.004, truth_of_all),
+    "rk4": Problem(lambda _: 500 * 46, lambda _: 2e-4),
+    "matmul": Problem(lambda n: 2 * n * n, truth=truth_of_pairs),
 }
 
 

@@ -4,19 +4,8 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from race.tracks import OURS, TITLES
 from race.worker import Start
-
-PEERS = {
-    "gcc": "GCC",
-    "numpy": "NumPy",
-    "numexpr": "numexpr",
-    "numba": "Numba",
-    "jax": "JAX",
-    "drjit": "Dr.Jit",
-    "halide": "Halide",
-}
-OURS = {"flopwise": "flopwise", "fast": "`fast`"}
-ENTRANTS = PEERS | OURS
 
 
 @dataclass
@@ -28,7 +17,7 @@ class Row:
     starts: dict[str, Start] = field(default_factory=dict)
 
     def ratio(self, ours: str = "flopwise") -> float:
-        theirs = (self.seconds[peer] for peer in PEERS if peer in self.seconds)
+        theirs = (seconds for name, seconds in self.seconds.items() if name not in OURS)
         return min(theirs, default=self.seconds[ours]) / self.seconds[ours]
 
 
@@ -46,9 +35,7 @@ def header(*cells: str) -> str:
 
 
 def times_header(entrants: list[str]) -> str:
-    return header(
-        "Problem", "Size", "Unit", *(ENTRANTS[name] for name in entrants), "Limit", "Ratio"
-    )
+    return header("Problem", "Size", "Unit", *(TITLES[name] for name in entrants), "Limit", "Ratio")
 
 
 def times(row: Row, entrants: list[str]) -> str:
@@ -61,10 +48,10 @@ def times(row: Row, entrants: list[str]) -> str:
 
 def summary(rows: list[Row], versions: dict[str, str]) -> str:
     lines = ["", header("Peer", "Version", "Rows", "flopwise's speed, geometric mean", "At worst")]
-    for peer, title in PEERS.items():
+    for peer in (name for name in versions if name not in OURS):
         if ratios := [r.seconds[peer] / r.seconds["flopwise"] for r in rows if peer in r.seconds]:
             figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
-            lines.append(line([title, versions[peer], str(len(ratios)), *figures]))
+            lines.append(line([TITLES[peer], versions[peer], str(len(ratios)), *figures]))
     ratios = [row.ratio() for row in rows]
     figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
     return "\n".join([*lines, line(["The best in each row", "", str(len(rows)), *figures])])
@@ -77,7 +64,7 @@ def starts(rows: list[Row], entrants: list[str]) -> str:
         milliseconds = 1e3 * small.starts[name].first_seconds
         return f"{milliseconds:,.0f} / {large.starts[name].peak_bytes >> 20:,}"
 
-    lines = ["", header("First call in ms / peak in MiB", *(ENTRANTS[name] for name in entrants))]
+    lines = ["", header("First call in ms / peak in MiB", *(TITLES[name] for name in entrants))]
     for small, large in zip(rows[::3], rows[2::3], strict=True):
         cells = [cell(small, large, name) if name in small.starts else "" for name in entrants]
         lines.append(line([small.problem, *cells]))

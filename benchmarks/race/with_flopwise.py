@@ -1,9 +1,10 @@
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import flopwise as fw
+import numpy as np
 
 from race.entry import Case, Entry
 
@@ -13,22 +14,30 @@ Precision = Literal["precise", "fast"]
 
 
 @cache
-def kernel(name: str, precision: Precision) -> fw.Kernel:
+def kernel(name: str, device: str, precision: Precision) -> fw.Kernel:
     paths = (ROOT / folder / f"{name}.fw" for folder in ("examples", "src/bench/maps"))
     text = next(path for path in paths if path.exists()).read_text()
-    return fw.kernel(text, "cpu", precision, None if "{" in text else "float32")
+    return fw.kernel(text, device, precision, None if "{" in text else "float32")
 
 
 def entries(case: Case, precision: Precision = "precise") -> Iterator[Entry]:
-    outputs = case.zeroed_outputs()
+    device = case.device
+
+    def placed(value: Any) -> Any:
+        return fw.array(value, device) if device != "cpu" and hasattr(value, "shape") else value
+
+    inputs, outputs = tuple(map(placed, case.inputs)), tuple(map(placed, case.zeroed_outputs()))
+    # Reading one element waits for the calls that write it.
+    corner = outputs[0][(slice(1),) * outputs[0].ndim]
+    entry = partial(Entry, outputs=outputs, wait=lambda _: np.asarray(corner))
     if case.name == "matmul":
-        (a, b), (c,) = case.inputs, outputs
-        yield Entry(lambda: fw.matmul(a, b, "cpu", precision=precision, out=c), outputs)
+        (a, b), (c,) = inputs, outputs
+        yield entry(lambda: fw.matmul(a, b, device, precision=precision, out=c))
         return
-    compiled = kernel(case.name, precision)
+    compiled = kernel(case.name, device, precision)
     inouts = len(compiled.inouts)
-    inputs, out = (*case.inputs, *outputs[:inouts]), tuple(outputs[inouts:])
+    inputs, out = inputs + outputs[:inouts], outputs[inouts:]
     if case.name == "monte_carlo":
-        yield Entry(lambda: compiled(*inputs, out=out, shape=case.constants), outputs)
+        yield entry(lambda: compiled(*inputs, out=out, shape=case.constants))
     else:
-        yield Entry(lambda: compiled(*inputs, out=out), outputs)
+        yield entry(lambda: compiled(*inputs, out=out))

@@ -10,7 +10,7 @@ from race.entry import Case, Entry
 from race.in_arrays import Outputs, Values
 
 VERSION = jax.__version__
-jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_default_matmul_precision", "highest")
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
@@ -37,16 +37,11 @@ class Jax:
         return function(rows)
 
 
-def finished(function: Callable[..., Outputs], *arguments: Any) -> Outputs:
-    outputs = function(*arguments)
-    outputs[0].block_until_ready()
-    return outputs
-
-
 def entries(case: Case) -> Iterator[Entry]:
     values = (*case.inputs, *case.constants)
     arguments = [value if isinstance(value, int) else jnp.asarray(value) for value in values]
     counts = [place for place, value in enumerate(values) if isinstance(value, int)]
     for unroll in (1, 5) if case.name in ("orbit", "mandelbrot", "rk4") else (1,):
         function = partial(getattr(in_arrays, case.name), Jax(unroll))
-        yield Entry(partial(finished, jax.jit(function, static_argnums=counts), *arguments))
+        compiled = jax.jit(function, static_argnums=counts)
+        yield Entry(partial(compiled, *arguments), wait=jax.block_until_ready)

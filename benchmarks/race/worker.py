@@ -4,13 +4,11 @@ import gc
 import importlib
 import math
 import os
+import subprocess
 import time
-import timeit
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-
-import numpy as np
 
 from race.entry import Array, Entry
 from race.problems import make_case, sample
@@ -29,55 +27,73 @@ class Start:
 
 
 entrant: ModuleType
+device: str
 fastest: Entry
 calls = 1
 
 
-def load(name: str, home: str) -> str:
-    global entrant
-    os.environ |= {"FLOPWISE_CACHE_DIR": home, "HOME": home}
+def load(name: str, on: str, home: str) -> str:
+    global entrant, device
+    device = on
+    os.environ |= dict.fromkeys(("HOME", "FLOPWISE_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), home)
+    os.environ |= {"JAX_PLATFORMS": device, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     entrant = importlib.import_module(f"race.with_{name}")
     return str(entrant.VERSION)
 
 
-def peak_bytes(entry: Entry) -> int:
+def peak_host_bytes(entry: Entry) -> int:
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     entry.run()
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
+def peak_gpu_bytes() -> int:
+    """Each entrant pools its memory, so it still holds the most that it has needed."""
+    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+    rows = (row.split(",") for row in subprocess.check_output(query, text=True).splitlines())
+    return sum(int(mebibytes) << 20 for process, mebibytes in rows if int(process) == os.getpid())
+
+
+def seconds_per_call(entry: Entry, count: int) -> float:
+    run, began = entry.run, time.perf_counter()
+    for _ in range(count - 1):
+        run()
+    entry.wait(run())
+    return (time.perf_counter() - began) / count
+
+
 def trial_seconds(entry: Entry) -> float:
-    once = timeit.timeit(entry.run, number=1)
+    once = seconds_per_call(entry, 1)
     if once > TURN_SECONDS:
         return once
-    count = math.ceil(TURN_SECONDS / once)
-    return min(timeit.repeat(entry.run, number=count, repeat=3)) / count
+    return min(seconds_per_call(entry, math.ceil(TURN_SECONDS / once)) for _ in range(3))
 
 
 def prepare(problem: str, size: int) -> Start | None:
     """Tries each of the entrant's ways, if it has any, and keeps the fastest."""
     global fastest, calls
-    case, start, least = make_case(problem, size), Start(), math.inf
+    case, start, least = replace(make_case(problem, size), device=device), Start(), math.inf
     began = time.perf_counter()
     for entry in entrant.entries(case):
         returned = entry.run()
+        entry.wait(returned)
         start.first_seconds = start.first_seconds or time.perf_counter() - began
         shapes = (shape for shape, _ in case.outputs)
         outputs = zip(entry.outputs or returned, shapes, strict=True)
-        start.answers.append([sample(np.asarray(out).reshape(shape)) for out, shape in outputs])
+        start.answers.append([sample(entry.to_host(out).reshape(shape)) for out, shape in outputs])
         if (seconds := trial_seconds(entry)) < least:
             fastest, least = entry, seconds
     if not start.answers:
         return None
     del case, entry, returned, outputs
     calls = math.ceil(TURN_SECONDS / least)
-    start.peak_bytes = peak_bytes(fastest)
+    start.peak_bytes = peak_host_bytes(fastest) if device == "cpu" else peak_gpu_bytes()
     return start
 
 
 def take_turn() -> float:
     """Seconds for a call. The first ones wake the threads and fill the caches."""
-    first = timeit.timeit(fastest.run, number=calls) / calls
+    first = seconds_per_call(fastest, calls)
     is_long = first > 10 * TURN_SECONDS
-    return first if is_long else timeit.timeit(fastest.run, number=calls) / calls
+    return first if is_long else seconds_per_call(fastest, calls)

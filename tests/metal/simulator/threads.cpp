@@ -1,20 +1,31 @@
-#include <ucontext.h>
 #include <xmmintrin.h>
 #include <algorithm>
 #include <deque>
 #include "metal/simulator/shader.h"
 
+/// Leaves this stack, noting where, and resumes another. `swapcontext` would make a system call.
+extern "C" void switch_stacks(void*** left, void** resumed);
+asm(R"(.pushsection .text
+switch_stacks:
+    push %rbx; push %rbp; push %r12; push %r13; push %r14; push %r15
+    mov %rsp, (%rdi)
+    mov %rsi, %rsp
+    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx
+    ret
+.popsection)");
+
 namespace fw::test::metal {
 namespace {
 
-constexpr std::size_t stack_bytes = 256 << 10;
+constexpr int saved_registers = 6;
 constexpr unsigned nearest_and_flushing = 0x9fc0;
 constexpr int finished = -1;
 
+struct alignas(16) Stack : std::array<void*, 32 << 10> {};
+
 struct Fiber {
-    ucontext_t context{};
-    std::unique_ptr<std::array<char, stack_bytes>> stack =
-        std::make_unique_for_overwrite<std::array<char, stack_bytes>>();
+    std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
+    void** top = nullptr;
     Invocation invocation{};
     /// The line of the barrier that it waits at.
     int place = 0;
@@ -22,7 +33,7 @@ struct Fiber {
 
 /// The big lock guards this.
 struct Scheduler {
-    ucontext_t context{};
+    void** top = nullptr;
     std::deque<Fiber> fibers;
     Fiber* running = nullptr;
     const Kernel* kernel = nullptr;
@@ -38,21 +49,22 @@ void run_fiber() {
     Fiber& self = *scheduler().running;
     scheduler().kernel->enter(&self.invocation);
     self.place = finished;
+    switch_stacks(&self.top, scheduler().top);
 }
 
 void run_in_turns(std::size_t count) {
     Scheduler& s = scheduler();
     for (std::size_t i = 0; i < count; ++i) {
         Fiber& fiber = s.fibers[i];
-        getcontext(&fiber.context);
-        fiber.context.uc_stack = {fiber.stack->data(), 0, stack_bytes};
-        fiber.context.uc_link = &s.context;
-        makecontext(&fiber.context, run_fiber, 0);
+        // A function expects to start with one word past a multiple of 16 bytes on the stack.
+        void** const entry = &fiber.stack->back() - 1;
+        *entry = reinterpret_cast<void*>(run_fiber);
+        fiber.top = entry - saved_registers;
     }
     do {
         for (std::size_t i = 0; i < count; ++i) {
             s.running = &s.fibers[i];
-            swapcontext(&s.context, &s.running->context);
+            switch_stacks(&s.top, s.running->top);
             require(s.running->place == s.fibers[0].place,
                     "not every thread of a group reaches the same barrier");
         }
@@ -100,7 +112,7 @@ extern "C" [[gnu::visibility("default")]] void metal_simulator_barrier(bool orde
     Scheduler& s = scheduler();
     s.has_weak_barrier |= !orders_group_memory;
     s.running->place = line;
-    swapcontext(&s.running->context, &s.context);
+    switch_stacks(&s.running->top, s.top);
 }
 
 extern "C" [[gnu::visibility("default")]] bool metal_simulator_fails_spuriously() {
