@@ -111,10 +111,7 @@ void Pass::describe_added(Parameters all, const Walk& walk, const std::vector<Op
     }
 }
 
-Event Pass::submit(const Venue& venue, Routine& routine, const Walk& walk,
-                   std::span<const Use> uses) {
-    const Parameters all = routine.function.parameters;
-    const devices::Device& device = venue.queue.device;
+Launch Pass::launch_on(const devices::Device& device, Parameters all, const Walk& walk) {
     const std::vector<Operand> starts = operands;
     describe_added(all, walk, starts);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -143,7 +140,7 @@ Event Pass::submit(const Venue& venue, Routine& routine, const Walk& walk,
         }
         launch.shape[launch.rank++] = walk.lanes;
     }
-    return routine.submit(venue, launch, variant, uses);
+    return launch;
 }
 
 }  // namespace fw::runtime

@@ -23,8 +23,9 @@ struct Pass {
     /// have the domain's shape, but with `walk.parts * walk.results_per_part()` on the walk's axis.
     void follow(const Walk& walk);
 
-    /// `routine` is the function with the sweep applied.
-    Event submit(const Venue& venue, Routine& routine, const Walk& walk, std::span<const Use> uses);
+    /// `all` are the parameters of the function with the sweep applied. The launch has this pass's
+    /// operands.
+    Launch launch_on(const devices::Device& device, Parameters all, const Walk& walk);
 
     Parameters parameters;
     Axes domain;

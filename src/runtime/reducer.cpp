@@ -1,7 +1,10 @@
 #include "runtime/reducer.h"
 #include <algorithm>
+#include <atomic>
+#include <deque>
 #include "ir/analysis.h"
 #include "runtime/pass.h"
+#include "runtime/recording.h"
 #include "runtime/registry.h"
 #include "runtime/schedule.h"
 #include "runtime/staging.h"
@@ -11,6 +14,24 @@
 namespace fw::runtime {
 
 using ir::Role;
+
+namespace {
+
+/// A thread's latest, of any kernels, newest first.
+struct Recordings : std::deque<Recording> {
+    static constexpr std::size_t most = 8;
+};
+
+std::atomic<std::uint64_t> reducers_made = 0;
+
+/// Whether some arrays have been left on the host.
+bool must_stream(const Queue& queue, const Slots& slots) {
+    return !queue.is_host && std::ranges::any_of(slots, [](const Argument* argument) {
+        return !argument->number && argument->array.is_on_host();
+    });
+}
+
+}  // namespace
 
 /// The launches of one call, and the totals and partials that pass between them.
 class Reducer::Call {
@@ -26,6 +47,7 @@ public:
           made_(parameters_.size()) {}
 
     Event run() {
+        if (!streams_) recording_.emplace(reducer_.number_, venue_.queue, slots_, shape_.axes);
         Schedule schedule(parameters_, shape_, venue_.queue.device.features.can_scatter);
         while (std::optional<Stage> stage = schedule.propose(true)) {
             if (stage->phases.size() > 1 && !is_one_pass(*stage))
@@ -33,10 +55,18 @@ public:
             run_stage(*stage);
             schedule.complete(*stage);
         }
+        if (recording_) keep(std::move(*recording_));
         return last_;
     }
 
 private:
+    static void keep(Recording recording) {
+        auto& recordings = per_thread<Recordings>();
+        recording.finish();
+        recordings.push_front(std::move(recording));
+        if (recordings.size() > Recordings::most) recordings.pop_back();
+    }
+
     const Array* array_of(std::size_t i) const {
         if (i < slots_.size()) return slots_[i]->number ? nullptr : &slots_[i]->array;
         return made_[i] ? &*made_[i] : nullptr;
@@ -193,12 +223,14 @@ private:
         // Each launch is said to read all that came before, so the last one inherits any failure.
         std::vector<Use> uses;
         std::vector<Cargo> cargo;
+        touches_.clear();
         for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
             const Array* array = array_of(i);
             if (array == nullptr) continue;
             const bool writes = pass.writes(i);
-            note_use(uses, *array, parameters_[i].is_input() || (i >= slots_.size() && !writes),
-                     writes);
+            const bool reads = parameters_[i].is_input() || (i >= slots_.size() && !writes);
+            touches_.push_back({i, array, reads, writes});
+            note_use(uses, *array, reads, writes);
             if (streams_ && array->is_on_host() &&
                 pass.variant.bindings[i].access != Access::scalar)
                 cargo.push_back(
@@ -214,7 +246,11 @@ private:
 
     Event launch(const Venue& venue, Pass& pass, const Walk& walk, std::span<const Use> uses) {
         if (!pass.sweep.phases.empty()) pass.follow(walk);
-        return pass.submit(venue, reducer_.routine_for(pass.sweep), walk, uses);
+        Routine& routine = reducer_.routine_for(pass.sweep);
+        Launch launch = pass.launch_on(venue.queue.device, routine.function.parameters, walk);
+        if (recording_ && !recording_->add(routine, launch, pass.variant, touches_))
+            recording_.reset();
+        return routine.submit(venue, launch, pass.variant, uses);
     }
 
     void launch_in_chunks(const Pass& whole, const Walk& walk, const std::vector<Use>& uses,
@@ -240,23 +276,28 @@ private:
     const Slots& slots_;
     const LaunchShape& shape_;
     const SweepLimits limits_;
-    /// Whether some arrays have been left on the host.
-    const bool streams_ =
-        !venue_.queue.is_host && std::ranges::any_of(slots_, [](const Argument* argument) {
-            return !argument->number && argument->array.is_on_host();
-        });
+    const bool streams_ = must_stream(venue_.queue, slots_);
     /// For each total and partials, its array. A term has the partials that are being combined.
     std::vector<std::optional<Array>> made_;
+    /// Of the pass that is being launched.
+    std::vector<Touch> touches_;
+    std::optional<Recording> recording_;
     Event last_;
 };
 
 Reducer::Reducer(const ir::Function& function)
     : function_(function),
+      number_(reducers_made++),
       workload_{cost_of(function, function.body), uses_type(function, DType::float64),
                 contains(function, ir::Op::check)},
       prints_(contains(function, ir::Op::print)) {}
 
 Event Reducer::run(const Venue& venue, const Slots& slots, const LaunchShape& shape) {
+    for (const Recording& recording : per_thread<Recordings>()) {
+        if (recording.suits(number_, venue.queue, slots, shape.axes) &&
+            !must_stream(venue.queue, slots))
+            return recording.replay(venue, slots);
+    }
     return Call(*this, venue, slots, shape).run();
 }
 

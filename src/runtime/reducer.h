@@ -26,6 +26,8 @@ private:
     Routine& routine_for(const lower::Sweep& sweep);
 
     const ir::Function& function_;
+    /// Unlike its address, never that of another.
+    std::uint64_t number_;
     Workload workload_;
     bool prints_;
     AppendList<Swept> swept_;

@@ -93,6 +93,28 @@ TEST(Reduction, KeepsWhatAPlainLoopWouldLose) {
     EXPECT_FLOAT_EQ(run<float>("mean(x)", Floats(1'000'003, tenth))[0], tenth);
 }
 
+// A call reuses the plan of an earlier one whose arrays were laid out alike.
+TEST(Reduction, CalledAgainOnOtherArraysAndNumbers) {
+    const Kernel kernel = compile("top = max(x * k); y = x * k - top");
+    for (const std::int64_t count : {300, 70'001}) {
+        const Floats values = noise(2 * count + 8);
+        const Array all = device().upload(values);
+        const std::vector<std::pair<std::int64_t, std::int64_t>> views{
+            {0, 1}, {4, 1}, {1, 1}, {5, 1}, {count + 3, -1}, {count + 7, -1}, {0, 2}, {0, 1}};
+        float k = 0;
+        for (const auto& [first, step] : views) {
+            ++k;
+            Floats expected(count);
+            for (std::int64_t i = 0; i < count; ++i) expected[i] = values[first + i * step] * k;
+            const float top = std::ranges::max(expected);
+            for (std::int64_t i = 0; i < count; ++i) expected[i] -= top;
+            const auto got = kernel.evaluate(all.slice(0, first, count, step), k);
+            ASSERT_EQ(got[0].to_vector<float>(), Floats{top});
+            ASSERT_TRUE(identical(got[1].to_vector<float>(), expected));
+        }
+    }
+}
+
 // NIST's NumAcc4, on which one pass for the variance gets no digit right.
 TEST(Reduction, FindsASmallSpreadAboutALargeMean) {
     SKIP_WITHOUT(DType::float64);

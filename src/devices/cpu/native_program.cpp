@@ -71,7 +71,7 @@ public:
 
     void launch(const Launch& launch) override {
         const std::int64_t elements = launch.elements();
-        if (launch.rank == 1 && elements <= smallest_task_) {
+        if (launch.rank == 1 && elements <= smallest_task_ && tallies_.empty()) {
             const IeeeMode mode;
             if (const auto status = execute(launch, {{}, elements}, false)) *launch.status = status;
             return;
