@@ -32,12 +32,12 @@ def entries(case: Case, precision: Precision = "precise") -> Iterator[Entry]:
     entry = partial(Entry, outputs=outputs, wait=lambda _: np.asarray(corner))
     if case.name == "matmul":
         (a, b), (c,) = inputs, outputs
-        yield entry(lambda: fw.matmul(a, b, device, precision=precision, out=c))
+        yield entry(partial(fw.matmul, a, b, device, precision=precision, out=c))
         return
     compiled = kernel(case.name, device, precision)
     inouts = len(compiled.inouts)
     inputs, out = inputs + outputs[:inouts], outputs[inouts:]
     if case.name == "monte_carlo":
-        yield entry(lambda: compiled(*inputs, out=out, shape=case.constants))
+        yield entry(partial(compiled, *inputs, out=out, shape=case.constants))
     else:
-        yield entry(lambda: compiled(*inputs, out=out))
+        yield entry(partial(compiled, *inputs, out=out))

@@ -111,7 +111,13 @@ def mandelbrot(parallel: bool, limit: Any, rows: Any, _: Any) -> Outputs:
     cx, cy = x * (2 / f32(rows)) - 2.1, y * (2 / f32(rows)) - 1
 
     def step(a: Values, b: Values, steps: Values) -> Outputs:
-        return a * a - b * b + cx, 2 * a * b + cy, hl.select(a * a + b * b <= 4, steps + 1, steps)
+        # A point that went on would reach NaN, which Halide may take for any number.
+        stays = a * a + b * b <= 4
+        return (
+            hl.select(stays, a * a - b * b + cx, a),
+            hl.select(stays, 2 * a * b + cy, b),
+            hl.select(stays, steps + 1, steps),
+        )
 
     state = iterated((0, 0, 0), limit, step, x, y)
     shade = hl.select(state[x, y][2] == limit, 0, 255 * hl.sqrt(state[x, y][2] / limit))

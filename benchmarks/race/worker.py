@@ -30,6 +30,8 @@ entrant: ModuleType
 device: str
 fastest: Entry
 calls = 1
+#: Each entrant pools its GPU memory, so it still holds the most that it has needed.
+gpu_bytes_held = 0
 
 
 def load(name: str, on: str, home: str) -> str:
@@ -48,11 +50,10 @@ def peak_host_bytes(entry: Entry) -> int:
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
-def peak_gpu_bytes() -> int:
-    """Each entrant pools its memory, so it still holds the most that it has needed."""
-    query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
-    rows = (row.split(",") for row in subprocess.check_output(query, text=True).splitlines())
-    return sum(int(mebibytes) << 20 for process, mebibytes in rows if int(process) == os.getpid())
+def gpu_bytes_in_use() -> int:
+    """By all processes, since a container does not know its own by the driver's numbers."""
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return int(subprocess.check_output(query, text=True)) << 20 if device == "cuda" else 0
 
 
 def seconds_per_call(entry: Entry, count: int) -> float:
@@ -72,9 +73,9 @@ def trial_seconds(entry: Entry) -> float:
 
 def prepare(problem: str, size: int) -> Start | None:
     """Tries each of the entrant's ways, if it has any, and keeps the fastest."""
-    global fastest, calls
+    global fastest, calls, gpu_bytes_held
     case, start, least = replace(make_case(problem, size), device=device), Start(), math.inf
-    began = time.perf_counter()
+    gpu_bytes_before, began = gpu_bytes_in_use(), time.perf_counter()
     for entry in entrant.entries(case):
         returned = entry.run()
         entry.wait(returned)
@@ -88,7 +89,8 @@ def prepare(problem: str, size: int) -> Start | None:
         return None
     del case, entry, returned, outputs
     calls = math.ceil(TURN_SECONDS / least)
-    start.peak_bytes = peak_host_bytes(fastest) if device == "cpu" else peak_gpu_bytes()
+    gpu_bytes_held += gpu_bytes_in_use() - gpu_bytes_before
+    start.peak_bytes = peak_host_bytes(fastest) if device == "cpu" else gpu_bytes_held
     return start
 
 
