@@ -66,8 +66,9 @@ runtime::Array CsvTable::read_matrix(DType type) const {
     std::vector<CsvColumn> columns;
     for (std::size_t i = 0; i < width(); ++i) columns.push_back({i, type});
     read(columns);
-    runtime::Array matrix = allocate_anywhere(
-        type, runtime::Axes(std::array{columns[0].values.shape[0], std::ssize(columns)}));
+    runtime::Array matrix =
+        allocate_anywhere(type, runtime::Axes(std::array<std::int64_t, 2>{
+                                    columns[0].values.shape[0], std::ssize(columns)}));
     for (std::int64_t row = 0; row < matrix.shape[0]; ++row) {
         for (std::int64_t i = 0; i < matrix.shape[1]; ++i) {
             const runtime::Array& values = columns[i].values;

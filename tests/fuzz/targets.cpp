@@ -1,7 +1,6 @@
 // The libFuzzer targets. FLOPWISE_FUZZ names one. Each may throw any error but an internal one.
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
 
 #include "formats/csv_table.h"
@@ -50,6 +49,17 @@ void fuzz_csv(const Path& path, std::size_t size) {
     table.read_matrix(DType::int32);
 }
 
+/// A reader passes on any error as one of its own kind, so only the words tell. They are compared
+/// as hashes, or the fuzzer would learn them and have an error quote them from its input.
+bool tells_of_internal_error(std::string_view message) {
+    constexpr std::string_view words = "internal error, please report";
+    constexpr std::hash<std::string_view> hash;
+    for (; !message.empty(); message.remove_prefix(1)) {
+        if (hash(message.substr(0, words.size())) == hash(words)) return true;
+    }
+    return false;
+}
+
 /// A pipe is read into the heap, where the sanitizer sees an overrun that a mapped page would hide.
 bool feed(std::span<const std::uint8_t> bytes) {
     static const auto target = std::map<std::string, void (*)(const Path&, std::size_t)>{
@@ -59,17 +69,13 @@ bool feed(std::span<const std::uint8_t> bytes) {
         {"csv", fuzz_csv}}.at(environment("FLOPWISE_FUZZ").value_or(""));
     constexpr std::size_t pipe_capacity = 1 << 14;
     std::array<int, 2> ends{};
-    // The fuzzer learns the phrase from the search below, and an error may quote its input.
-    constexpr std::string_view internal = "error, please report";
-    if (!std::ranges::search(bytes, internal).empty()) return false;
     if (bytes.size() > pipe_capacity || pipe(ends.data()) != 0) return false;
     const bool is_written = write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes);
     close(ends[1]);
     try {
         if (is_written) target(fmt::format("/dev/fd/{}", ends[0]), bytes.size());
     } catch (const Error& error) {
-        // A reader passes on any error as one of its own kind.
-        if (std::string_view(error.what()).find(internal) != std::string_view::npos) throw;
+        if (tells_of_internal_error(error.what())) throw;
     }
     close(ends[0]);
     return is_written;
