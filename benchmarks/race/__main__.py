@@ -1,69 +1,33 @@
 """Races flopwise against its peers, and prints the tables of docs/race.md."""
 
 import argparse
-import importlib
-import multiprocessing
-import statistics
+import os
 import sys
-import tempfile
-import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
-from race import tables, worker
-from race.problems import PROBLEMS, make_case
-from race.tables import Row
-from race.tracks import OURS, TITLES, TRACKS
-
-TURNS = 7
+from race import tables
+from race.field import Field
+from race.problems import PROBLEMS
+from race.tracks import OURS, TRACKS
 
 
-def wait_for_quiet(process_ids: list[int]) -> None:
-    """An entrant's idle threads spin for a while, OpenBLAS's for a tenth of a second."""
-
-    def is_busy(process: int) -> bool:
-        stats = Path(f"/proc/{process}/task").glob("*/stat")
-        return any(stat.read_text().rpartition(") ")[2].startswith("R") for stat in stats)
-
-    while any(map(is_busy, process_ids)):
-        time.sleep(0.005)
-
-
-def race_size(device: str, name: str, size: int, workers: dict[str, ProcessPoolExecutor]) -> Row:
-    problem, case = PROBLEMS[name], make_case(name, size)
-    truth = problem.truth(case)
-    limits = importlib.import_module(f"race.limits_{device}")
-    row = Row(name, size, limits.limit(case.bytes_moved(), size * problem.operations(size)))
-    processes = [child.pid for child in multiprocessing.active_children() if child.pid]
-    for entrant, process in workers.items():
-        wait_for_quiet(processes)
-        if start := process.submit(worker.prepare, name, size).result():
-            if not all(problem.is_right(size, answer, truth) for answer in start.answers):
-                sys.exit(f"{TITLES[entrant]} has a wrong answer to {name} at {size}")
-            row.starts[entrant] = start
-    samples: dict[str, list[float]] = {entrant: [] for entrant in row.starts}
-    for _ in range(TURNS):
-        for entrant, taken in samples.items():
-            if len(taken) < 3 or sum(taken) < 1:
-                wait_for_quiet(processes)
-                taken.append(workers[entrant].submit(worker.take_turn).result())
-    row.seconds = {entrant: statistics.median(taken) for entrant, taken in samples.items()}
-    return row
-
-
-def race(device: str, name: str, entrants: list[str], versions: dict[str, str]) -> Iterator[Row]:
-    with ExitStack() as stack:
-        workers, loads = {}, {}
-        for entrant in entrants:
-            home = stack.enter_context(tempfile.TemporaryDirectory())
-            process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            workers[entrant] = stack.enter_context(process)
-            loads[entrant] = process.submit(worker.load, entrant, device, home)
-        versions |= {entrant: load.result() for entrant, load in loads.items()}
-        for size in TRACKS[device].sizes[name]:
-            yield race_size(device, name, size, workers)
+def ready_fields(device: str, problems: list[str], entrants: list[str]) -> Iterator[Field]:
+    """Compiling takes longer than racing, so spare cores share it. None compiles during a race."""
+    cores = len(os.sched_getaffinity(0))
+    together = max(cores // 3, 1) if device == "cuda" else 1
+    for first in range(0, len(problems), together):
+        with ExitStack() as stack:
+            fields = [stack.enter_context(Field(device, p)) for p in problems[first:][:together]]
+            with ThreadPoolExecutor(max(cores - 2, 1) if together > 1 else 1) as pool:
+                # The slowest to compile go first.
+                order = sorted(entrants, key=lambda name: name not in ("torch", "jax"))
+                jobs = [pool.submit(field.enter, name) for name in order for field in fields]
+                jobs += [pool.submit(field.solve) for field in fields]
+            for job in jobs:
+                job.result()
+            yield from fields
 
 
 def main() -> None:
@@ -75,14 +39,23 @@ def main() -> None:
     if unknown := set(names) - {*PROBLEMS, *peers}:
         parser.error(f"'{unknown.pop()}' is none of {', '.join([*PROBLEMS, *peers])}")
     entrants = [*([peer for peer in peers if peer in names] or peers), *OURS]
-    versions: dict[str, str] = {}
-    rows = []
+    problems = [name for name in PROBLEMS if name in names] or list(PROBLEMS)
+    versions = dict.fromkeys(entrants, "")
+    rows, costs, is_faulty = [], {}, False
     print(tables.times_header(entrants), flush=True)
-    for name in [name for name in PROBLEMS if name in names] or PROBLEMS:
-        for row in race(device, name, entrants, versions):
-            rows.append(row)
-            print(tables.times(row, entrants), flush=True)
-    print(tables.summary(rows, versions), tables.starts(rows, entrants), sep="\n")
+    for field in ready_fields(device, problems, entrants):
+        for row in map(field.race, field.sizes):
+            if "flopwise" in row.seconds:
+                rows.append(row)
+                print(tables.times(row, entrants), flush=True)
+        versions |= field.versions
+        if field.faults:
+            print(*field.faults, sep="\n", file=sys.stderr)
+            is_faulty = True
+        else:
+            costs[field.problem] = field.costs()
+    print(tables.summary(rows, versions), tables.costs(costs, entrants), sep="\n")
+    sys.exit(is_faulty)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,9 @@
 
 import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from race.tracks import OURS, TITLES
-from race.worker import Start
 
 
 @dataclass
@@ -13,12 +12,22 @@ class Row:
     problem: str
     size: int
     limit: float
-    seconds: dict[str, float] = field(default_factory=dict)
-    starts: dict[str, Start] = field(default_factory=dict)
+    seconds: dict[str, float]
 
     def ratio(self, ours: str = "flopwise") -> float:
         theirs = (seconds for name, seconds in self.seconds.items() if name not in OURS)
         return min(theirs, default=self.seconds[ours]) / self.seconds[ours]
+
+
+@dataclass
+class Cost:
+    """The first call at the smallest size, and the peak at the largest."""
+
+    first_seconds: float
+    peak_bytes: int
+
+    def __str__(self) -> str:
+        return f"{1e3 * self.first_seconds:,.0f} / {self.peak_bytes >> 20:,}"
 
 
 def figure(value: float) -> str:
@@ -57,15 +66,8 @@ def summary(rows: list[Row], versions: dict[str, str]) -> str:
     return "\n".join([*lines, line(["The best in each row", "", str(len(rows)), *figures])])
 
 
-def starts(rows: list[Row], entrants: list[str]) -> str:
-    """The first call at the smallest size, and the peak at the largest."""
-
-    def cell(small: Row, large: Row, name: str) -> str:
-        milliseconds = 1e3 * small.starts[name].first_seconds
-        return f"{milliseconds:,.0f} / {large.starts[name].peak_bytes >> 20:,}"
-
+def costs(by_problem: dict[str, dict[str, Cost]], entrants: list[str]) -> str:
     lines = ["", header("First call in ms / peak in MiB", *(TITLES[name] for name in entrants))]
-    for small, large in zip(rows[::3], rows[2::3], strict=True):
-        cells = [cell(small, large, name) if name in small.starts else "" for name in entrants]
-        lines.append(line([small.problem, *cells]))
+    for problem, by_entrant in by_problem.items():
+        lines.append(line([problem, *(str(by_entrant.get(name, "")) for name in entrants)]))
     return "\n".join(lines)

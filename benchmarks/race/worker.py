@@ -1,5 +1,6 @@
 """What runs in an entrant's own process, which meets one problem with nothing compiled."""
 
+import ctypes
 import gc
 import importlib
 import math
@@ -21,17 +22,23 @@ class Start:
     """How an entrant met a case."""
 
     first_seconds: float = 0
-    peak_bytes: int = 0
     #: A sample of the outputs of each of its ways.
     answers: list[list[Array]] = field(default_factory=list)
 
 
 entrant: ModuleType
 device: str
+#: By size, until the fastest is chosen.
+ways: dict[int, list[Entry]] = {}
 fastest: Entry
 calls = 1
-#: Each entrant pools its GPU memory, so it still holds the most that it has needed.
-gpu_bytes_held = 0
+
+
+def open_cuda() -> None:
+    """The context that every entrant uses. Processes wait for each other to make theirs."""
+    driver = ctypes.CDLL("libcuda.so.1")
+    if driver.cuInit(0) or driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0):
+        raise RuntimeError("CUDA has no device")
 
 
 def load(name: str, on: str, home: str) -> str:
@@ -39,21 +46,11 @@ def load(name: str, on: str, home: str) -> str:
     device = on
     os.environ |= dict.fromkeys(("HOME", "FLOPWISE_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"), home)
     os.environ |= {"JAX_PLATFORMS": device, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # Its pool takes longer to start.
+    if device == "cuda":
+        open_cuda()
     entrant = importlib.import_module(f"race.with_{name}")
     return str(entrant.VERSION)
-
-
-def peak_host_bytes(entry: Entry) -> int:
-    gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    entry.run()
-    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-
-
-def gpu_bytes_in_use() -> int:
-    """By all processes, since a container does not know its own by the driver's numbers."""
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    return int(subprocess.check_output(query, text=True)) << 20 if device == "cuda" else 0
 
 
 def seconds_per_call(entry: Entry, count: int) -> float:
@@ -71,27 +68,38 @@ def trial_seconds(entry: Entry) -> float:
     return min(seconds_per_call(entry, math.ceil(TURN_SECONDS / once)) for _ in range(3))
 
 
-def prepare(problem: str, size: int) -> Start | None:
-    """Tries each of the entrant's ways, if it has any, and keeps the fastest."""
-    global fastest, calls, gpu_bytes_held
-    case, start, least = replace(make_case(problem, size), device=device), Start(), math.inf
-    gpu_bytes_before, began = gpu_bytes_in_use(), time.perf_counter()
+def start(problem: str, size: int) -> Start | None:
+    """Compiles and runs each of the entrant's ways, if it has any."""
+    case, met = replace(make_case(problem, size), device=device), Start()
+    began = time.perf_counter()
     for entry in entrant.entries(case):
         returned = entry.run()
         entry.wait(returned)
-        start.first_seconds = start.first_seconds or time.perf_counter() - began
+        met.first_seconds = met.first_seconds or time.perf_counter() - began
         shapes = (shape for shape, _ in case.outputs)
         outputs = zip(entry.outputs or returned, shapes, strict=True)
-        start.answers.append([sample(entry.to_host(out).reshape(shape)) for out, shape in outputs])
-        if (seconds := trial_seconds(entry)) < least:
-            fastest, least = entry, seconds
-    if not start.answers:
-        return None
-    del case, entry, returned, outputs
+        met.answers.append([sample(entry.to_host(out).reshape(shape)) for out, shape in outputs])
+        ways.setdefault(size, []).append(entry)
+    return met if met.answers else None
+
+
+def choose(size: int) -> None:
+    global fastest, calls
+    trials = [(trial_seconds(entry), entry) for entry in ways.pop(size)]
+    least, fastest = min(trials, key=lambda trial: trial[0])
     calls = math.ceil(TURN_SECONDS / least)
-    gpu_bytes_held += gpu_bytes_in_use() - gpu_bytes_before
-    start.peak_bytes = peak_host_bytes(fastest) if device == "cpu" else gpu_bytes_held
-    return start
+
+
+def peak_bytes() -> int:
+    """Each entrant pools its GPU memory, so it still holds the most that it has needed."""
+    if device == "cuda":
+        query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,nounits"]
+        lines = subprocess.check_output(query, text=True).splitlines()
+        return int(dict(line.split(",") for line in lines).get(str(os.getpid()), 0)) << 20
+    gc.collect()
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    fastest.run()
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def take_turn() -> float:
