@@ -214,19 +214,18 @@ def error_function_fits(fmt: Format) -> Iterator[Fit]:
         lambda x: mp.erfc(1 + x),
     )
 
-    def scaled_erfc(t: Real) -> Real:
-        a = 3 * (1 + t) / (1 - t)
-        return (a + 0.5) * mp.erfc(a) * mp.exp(a * a)
+    def erfc_exponent(u: Real) -> Real:
+        a = 1 / (u + 0.25) - 2
+        return mp.log((a + 2) * mp.erfc(a)) + a * a
 
-    underflow = fmt.choose(11, 28)
     yield Fit(
         "erfc_series",
-        "erfc(a) = exp(-a^2) P((a - 3) / (a + 3)) / (a + 1/2) for a >= 1/2",
-        fmt.choose(9, 22),
-        -5 / 7,
-        (underflow - 3) / (underflow + 3),
-        scaled_erfc,
-        lambda t: 1 / scaled_erfc(t),
+        "erfc(a) = t exp(P(t - 1/4) - a^2) for t = 1 / (a + 2) and a >= 0",
+        fmt.choose(11, 25),
+        1 / (fmt.choose(102, 273) / 10 + 2) - 0.25,
+        0.25,
+        erfc_exponent,
+        lambda _: 1,
     )
 
 
