@@ -1,4 +1,5 @@
 #include <utility>
+#include "ir/analysis.h"
 #include "ir/passes.h"
 #include "ir/ranges.h"
 #include "ir/rewriter.h"
@@ -36,7 +37,10 @@ private:
     }
 
     void visit(Value value) override {
-        if (!is_needless_[value]) Rewriter::visit(value);
+        if (is_needless_[value]) return;
+        // With nothing assumed, it also holds for the lanes that a branch has masked off.
+        const std::optional<Value> winner = Ranges(source_).winner(source_[value]);
+        winner ? bind(value, mapped(*winner)) : Rewriter::visit(value);
     }
 
     ValueMap<bool> is_needless_;
@@ -46,7 +50,8 @@ private:
 }  // namespace
 
 Function drop_needless_checks(const Function& function) {
-    return function.faults.empty() ? function : rewritten<CheckDropper>(function);
+    const bool has_any = !function.faults.empty() || contains(function, Op::read);
+    return has_any ? rewritten<CheckDropper>(function) : function;
 }
 
 }  // namespace fw::ir

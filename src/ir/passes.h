@@ -21,7 +21,8 @@ void remove_dead_code(Function& function);
 /// The part of a function that computes some of its outputs and terms.
 Function slice(Function function, std::span<const std::uint32_t> outputs, bool keeps_side_effects);
 
-/// Removes the checks that cannot fail. The function's storage must be bound.
+/// Removes the checks that cannot fail, and the clamps that cannot bite. The function's storage
+/// must be bound.
 Function drop_needless_checks(const Function& function);
 
 /// In `fast` products, multiplies the repeated factors and constants first, so that x*l*l*l and

@@ -56,6 +56,15 @@ bool Ranges::proves(Value condition) const {
            slack(test.args[0], test.args[1], deepest) > 0;
 }
 
+std::optional<Value> Ranges::winner(const Inst& bound) const {
+    if ((bound.op != Op::min && bound.op != Op::max) || !is_word(bound.type)) return std::nullopt;
+    for (const std::size_t lower : {0, 1}) {
+        if (slack(bound.args[lower], bound.args[1 - lower], deepest) >= 0)
+            return bound.args[bound.op == Op::min ? lower : 1 - lower];
+    }
+    return std::nullopt;
+}
+
 Ranges::Range Ranges::range(Value value, int depth) const {
     const Inst& inst = (*function_)[value];
     if (inst.op == Op::constant) {

@@ -16,6 +16,8 @@ public:
     void enter_loop(const Inst& loop);
 
     bool proves(Value condition) const;
+    /// Of a min or a max: the operand that it is sure to give.
+    std::optional<Value> winner(const Inst& bound) const;
 
 private:
     struct Range {

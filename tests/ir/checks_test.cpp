@@ -44,6 +44,28 @@ TEST(Checks, StayWhereAnIndexCouldStray) {
     }
 }
 
+int bounds_left(const std::string& index) {
+    const ir::Function function = ir::drop_needless_checks(
+        runtime::dry_run("float f(const float u[], int k) { return clamped(u, " + index + "); }",
+                         {}, "test", {}, {})
+            .at(0)
+            .function);
+    int count = 0;
+    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+        count += inst.op == ir::Op::min || inst.op == ir::Op::max ? 1 : 0;
+    });
+    return count;
+}
+
+TEST(Clamps, KeepOnlyTheSidesThatCanBite) {
+    EXPECT_EQ(bounds_left("index()"), 0);
+    EXPECT_EQ(bounds_left("index() - 1"), 1);
+    EXPECT_EQ(bounds_left("index() + 1"), 1);
+    // This one can wrap.
+    EXPECT_EQ(bounds_left("index() + 2"), 2);
+    EXPECT_EQ(bounds_left("k"), 2);
+}
+
 /// In a pattern, E is an expression, L a leaf and C a condition.
 std::string expand(std::string_view pattern, std::mt19937& random, int depth) {
     static const std::vector<std::string_view> leaves{"k", "k", "j", "index()", "n",         "n",
@@ -89,6 +111,22 @@ TEST(Checks, ThatAreDroppedNeverFailOnRandomPrograms) {
         }
     }
     EXPECT_GT(proved, 300);
+}
+
+TEST(Clamps, ThatAreDroppedChangeNothingOnRandomPrograms) {
+    const Ints values{INT32_MIN, INT32_MIN + 1, -2, -1, 0, 1, 2, 3, INT32_MAX - 1, INT32_MAX};
+    const Ints table(values.size());
+    std::mt19937 random(2);
+    for (int trial = 0; trial < 300; ++trial) {
+        const std::string text = expand(
+            "ivec2 f(int k, const int t[]) { int n = t.length(), j = t[0]; return ivec2(min(E, E), "
+            "max(E, E)); }",
+            random, 2);
+        const auto on = [&](const char* device) {
+            return Kernel(text, {.device = device}).evaluate(values, table)[0].to_vector<int>();
+        };
+        ASSERT_EQ(on("cpu"), on("reference")) << text;
+    }
 }
 
 }  // namespace
