@@ -37,7 +37,7 @@ template <const source::Dialect& (*dialect)()>
 std::string compute_source(const devices::Code& code) {
     const ir::Function lowered = lowered_for(dialect().target(), code);
     Variant variant = code.variant;
-    variant.tuning = source::grid_tunings(lowered, variant, largest_group)[0];
+    variant.tuning = source::grid_tunings(dialect(), lowered, variant, largest_group)[0];
     return generate(dialect(), lowered, variant);
 }
 

@@ -19,7 +19,8 @@ class Memory;
 constexpr int most_axes = 16;
 using PerAxis = std::array<std::int64_t, most_axes>;
 
-/// A way to run a kernel, among which the tuner chooses. It changes no result.
+/// A way to run a kernel, among which the tuner chooses. It changes no result, beyond the order of
+/// atomics.
 struct Tuning {
     enum class Route : std::uint8_t { only, threads, vertex, fragment };
 
@@ -27,6 +28,8 @@ struct Tuning {
     /// For each thread, vertex or fragment.
     int elements = 1;
     int group_size = 1;
+    /// Each group adds to copies of its own of the arrays that are only tallied into.
+    bool copies_tallies = false;
 
     /// As `--explain` shows it and `--variant` takes it.
     std::string name() const;
@@ -41,6 +44,8 @@ struct Variant {
     /// Some output is also an input, element for element. No other overlap reaches a device.
     bool in_place = false;
     bool is_reproducible = false;
+    /// It has loops, and too few elements to fill a GPU.
+    bool is_sparse = false;
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;

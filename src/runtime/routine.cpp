@@ -1,14 +1,28 @@
 #include "runtime/routine.h"
+#include "ir/analysis.h"
 #include "runtime/operands.h"
 #include "support/stopwatch.h"
 
 namespace fw::runtime {
+
+namespace {
+
+/// Two warps for each scheduler of the largest GPU.
+constexpr std::int64_t fewest_to_fill = 1 << 15;
+
+}  // namespace
+
+Routine::Routine(ir::Function code)
+    : function(std::move(code)),
+      has_loops_(contains(function, ir::Op::loop) && team_size(function) == 1) {}
 
 Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
                       std::span<const Use> uses) {
     Queue& queue = venue.queue;
     classify(function.parameters, launch, variant);
     variant.is_reproducible = venue.is_reproducible;
+    variant.is_sparse = has_loops_ && !queue.is_host && queue.device.limits.largest_group > 1 &&
+                        launch.elements() < fewest_to_fill;
     Compiled& compiled = compiled_.find_or_add(
         [&](const Compiled& candidate) {
             return candidate.queue == &queue && candidate.variant == variant;

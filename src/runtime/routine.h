@@ -47,7 +47,7 @@ struct Venue {
 /// A function that one launch runs, and every variant compiled from it so far.
 class Routine {
 public:
-    explicit Routine(ir::Function code) : function(std::move(code)) {}
+    explicit Routine(ir::Function code);
 
     const ir::Function function;
 
@@ -62,6 +62,8 @@ private:
         double build_seconds;
     };
 
+    /// Of its own, where a reduction by teams has only one way to run.
+    const bool has_loops_;
     AppendList<Compiled> compiled_;
 };
 

@@ -28,7 +28,7 @@ std::string cuda_for(const std::string& text, Precision precision = Precision::p
     const auto& cuda = codegen::source::cuda_dialect();
     const devices::Code code = code_for(text, cuda.target(), precision);
     Variant variant = code.variant;
-    variant.tuning = codegen::source::grid_tunings(code.function, variant, 256)[0];
+    variant.tuning = codegen::source::grid_tunings(cuda, code.function, variant, 256)[0];
     const std::string source = generate(cuda, code.function, variant);
     return source.substr(source.find("__global__"));
 }
@@ -83,6 +83,13 @@ TEST(Cuda, MovesSixteenBytesAtATime) {
     EXPECT_TRUE(
         has(cuda_for("uint8 f(uint8 x) { return x + 1; }"), "load_vector<unsigned char, 16>"));
     EXPECT_TRUE(has(cuda_for("vec3 f(vec3 p) { return p.zyx; }"), "load_vector<float, 4>"));
+}
+
+TEST(Cuda, TalliesInAGroupsMemoryUnlessItLooks) {
+    EXPECT_TRUE(
+        has(cuda_for("void f(int i, inout int n[]) { atomicAdd(n[i], 1); }"), "__shared__"));
+    EXPECT_FALSE(
+        has(cuda_for("int f(int i, inout int n[]) { return atomicAdd(n[i], 1); }"), "__shared__"));
 }
 
 TEST(Cuda, NeverSeesTheUsersNames) {

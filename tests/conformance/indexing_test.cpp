@@ -184,6 +184,32 @@ TEST(Atomics, LoseNoUpdate) {
     expect_atomics<double>("double");
 }
 
+TEST(Atomics, TallyIntoArraysOfAnyLength) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel = compile(
+        "int f(int x, inout float sums[]) { atomicAdd(sums[x % sums.length()], 1); return -x; }");
+    // Around what a group's memory holds, and more elements than its threads take in one turn.
+    const int count = device_id().starts_with("cuda") ? 3'000'001 : 40'001;
+    const Ints x = counting<int>(count);
+    for (const int length : {1, 257, 8192, 8193}) {
+        Floats sums(length, 1);
+        Ints y(count);
+        kernel(x, Array::view(&sums.back(), {length}, {-1}), y);
+        for (int i = 0; i < length; ++i)
+            ASSERT_EQ(sums[length - 1 - i], 1 + count / length + (i < count % length)) << length;
+        for (int i = 0; i < count; ++i) ASSERT_EQ(y[i], -i) << length;
+    }
+}
+
+TEST(Atomics, ReportAStrayTally) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel = compile("void f(int x, inout int sums[]) { atomicAdd(sums[x], 1); }");
+    Ints x(5000);
+    Ints sums(4);
+    x[1234] = 4;
+    EXPECT_TRUE(fails(ErrorKind::run, "out of range for 'sums'", [&] { kernel(x, sums); }));
+}
+
 TEST(Atomics, InARowKeepTheirOrderAndTheirConditions) {
     SKIP_WITHOUT_SCATTER();
     const Kernel kernel = compile(R"(void f(int i, inout ivec3 sums[], inout int marks[]) {

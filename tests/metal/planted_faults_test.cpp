@@ -24,7 +24,8 @@ std::string generated(const std::string& text) {
         runtime::dry_run(text, {}, "test", {}, grid_sweeps(dialect, 256)).at(0);
     const ir::Function lowered = lower::for_target(code.function, dialect.target());
     Variant variant = code.variant;
-    variant.tuning = codegen::source::grid_tunings(lowered, variant, 256)[0];
+    variant.tuning =
+        codegen::source::grid_tunings(codegen::source::metal_dialect(), lowered, variant, 256)[0];
     return generate(dialect, lowered, variant);
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include "codegen/source/emitter.h"
 #include "codegen/source/grid.h"
+#include "codegen/source/group_tallies.h"
 #include "ir/analysis.h"
 #include "support/text.h"
 
@@ -25,6 +26,9 @@ std::string name_of(const Word& word) {
         case Word::Kind::length: return fmt::format("length{}", word.axis);
         case Word::Kind::value: return fmt::format("value{}", word.parameter);
         case Word::Kind::stride: return fmt::format("stride{}_{}", word.parameter, word.axis);
+        case Word::Kind::tally_first: return fmt::format("tally_first{}", word.parameter);
+        case Word::Kind::tally_length: return fmt::format("tally_length{}", word.parameter);
+        case Word::Kind::tally_copies: return fmt::format("tally_copies{}", word.parameter);
         default: return fmt::format("component_stride{}", word.parameter);
     }
 }
@@ -42,6 +46,7 @@ public:
                         : std::nullopt),
           function_(together_ ? *together_ : function),
           out_(dialect, function_),
+          tallies_(dialect, grid_, out_),
           inner_(variant.rank - 1) {}
 
     std::string write() {
@@ -68,10 +73,7 @@ public:
                    [&] {
                        for (const std::string& statement : statements) out_.line("{}", statement);
                        if (syntax_.is_shared_inside) declare_shared();
-                       find_place();
-                       move_arrays(true);
-                       compute();
-                       move_arrays(false);
+                       grid_.tallies.empty() ? take_one_turn() : take_turns();
                    });
         return fmt::format("{}\n{}", syntax_.preamble(types_used(), grid_.words.size()),
                            out_.text());
@@ -116,17 +118,48 @@ private:
             fmt::arg("offset", offset));
     }
 
+    std::string for_group(std::string_view format) const {
+        return fmt::format(fmt::runtime(format), fmt::arg("group", grid_.group_size));
+    }
+
+    void take_one_turn() {
+        const std::string_view uint = type(Type::uint32);
+        out_.line("{} rest = {};", uint, for_group(syntax_.thread_number));
+        out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
+        if (team_size(function_) > 1) out_.line("{} member = rest % {}u;", uint, grid_.group_size);
+        work();
+    }
+
+    void take_turns() {
+        out_.line("{} turn = {};", type(Type::int64), for_group(syntax_.thread_number));
+        out_.line("const int member = (int)turn & {};", grid_.group_size - 1);
+        tallies_.open();
+        out_.block(
+            fmt::format("for (; turn < threads; turn += {})", for_group(syntax_.thread_count)),
+            [&] {
+                out_.line("{} rest = turn;", type(Type::uint32));
+                work();
+            });
+        tallies_.merge([&](const ir::Tally& tally, const std::string& offset) {
+            return spell(syntax_.atomic_element, {Word::Kind::buffer, tally.parameter}, offset,
+                         tally.type);
+        });
+    }
+
+    /// On the elements of the thread numbered `rest`.
+    void work() {
+        find_place();
+        move_arrays(true);
+        compute();
+        move_arrays(false);
+    }
+
     /// Defines `place` on each axis, the thread's `count` of elements, and each operand's `offset`.
     void find_place() {
         const std::string_view uint = type(Type::uint32);
         const auto length = [&](int axis) {
             return out_.convert(fmt::format("length{}", axis), uint);
         };
-        out_.line(
-            "{} rest = {};", uint,
-            fmt::format(fmt::runtime(syntax_.thread_number), fmt::arg("group", grid_.group_size)));
-        out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
-        if (team_size(function_) > 1) out_.line("{} member = rest % {}u;", uint, grid_.group_size);
         for (int axis = inner_; axis >= 0; --axis) {
             const int pack = axis == inner_ ? grid_.pack : 1;
             const int step = grid_.is_spread ? 1 : pack;
@@ -273,7 +306,8 @@ private:
         std::vector<std::string> args{
             spell(syntax_.atomic_element, buffer, offset_of(inst), inst.type)};
         for (const ir::Value arg : std::span(inst.args).subspan(1)) args.push_back(out_.name(arg));
-        return fmt::format("{}({})", syntax_.atomic_name(inst), join(args));
+        return tallies_.redirect(inst, offset_of(inst),
+                                 fmt::format("{}({})", syntax_.atomic_name(inst), join(args)));
     }
 
     bool needs_shared_memory(const ir::Inst& inst) const {
@@ -356,6 +390,7 @@ private:
     const std::optional<ir::Function> together_;
     const ir::Function& function_;
     Emitter out_;
+    GroupTallies tallies_;
     const int inner_;
 };
 

@@ -19,26 +19,33 @@ template <class T, int N> __device__ void store_vector(const T* from, T* to) {
     for (int i = 0; i < N; ++i) v.at[i] = from[i];
     *reinterpret_cast<Vector<T, N>*>(to) = v;
 }
-// A loop with asm in it is not unrolled, so the compiler's own names serve where they are known.
+// Code with asm in it is neither unrolled nor vectorised, so the compiler's own names serve where
+// they are known.
 #if __CUDACC_VER_MAJOR__ == 13
 #define APPROXIMATE(name, op) \
     __device__ inline float name(float x) { return __nvvm_##op##_approx_ftz_f(x); }
+__device__ inline float unpack_half(unsigned bits) { return __nvvm_h2f((unsigned short)bits); }
+__device__ inline unsigned pack_half(float x) { return (unsigned short)__nvvm_f2h_rn(x); }
+__device__ inline float fast_divide(float x, float y) {
+    const float scale = fabsf(y) > 0x1p126f ? 0.25f : (fabsf(y) < 0x1p-126f ? 0x1p24f : 1.0f);
+    return x * scale * __nvvm_div_approx_ftz_f(1.0f, y * scale);
+}
 #else
 #define APPROXIMATE(name, op) \
     __device__ inline float name(float x) { asm(#op ".approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
-#endif
-APPROXIMATE(fast_sqrt, sqrt)
-APPROXIMATE(fast_rsqrt, rsqrt)
-APPROXIMATE(fast_exp2, ex2)
-__device__ inline float fast_divide(float x, float y) {
-    asm("div.full.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x;
-}
 __device__ inline float unpack_half(unsigned bits) {
     float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((unsigned short)bits)); return x;
 }
 __device__ inline unsigned pack_half(float x) {
     unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
 }
+__device__ inline float fast_divide(float x, float y) {
+    asm("div.full.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x;
+}
+#endif
+APPROXIMATE(fast_sqrt, sqrt)
+APPROXIMATE(fast_rsqrt, rsqrt)
+APPROXIMATE(fast_exp2, ex2)
 template <class T> __device__ T atomic_add(T* sum, T x) { return atomicAdd(sum, x); }
 // The instruction flushes subnormals, which can matter only beside a tiny addend.
 __device__ inline float atomic_add(float* sum, float x) {
@@ -139,6 +146,7 @@ constexpr Dialect cuda{
                          {"atomic_add", "atomicMin", "atomicMax", "atomicCAS"}}},
             .adds_floats_atomically = true,
             .atomic_element = "({type}*)&{name}[{offset}]",
+            .thread_count = "gridDim.x * {group}u",
             .shared = "__shared__ {type} {name}[{length}];",
             .barrier = "__syncthreads();",
             .shuffle = "__shfl_xor_sync(0xffffffffu, {0}, {1})",

@@ -60,6 +60,9 @@ struct ComputeSyntax {
     bool adds_floats_atomically = false;
     /// Their first argument. Its {type} has the size of the array's own.
     std::string_view atomic_element = {};
+    /// How many threads the launch has. It is given only if groups can copy tallies: the same
+    /// atomics work on their memory, and a barrier does not wait for a thread that has returned.
+    std::string_view thread_count = {};
 
     /// Declares the array {name}[{length}] in a group's memory, inside the kernel or else before
     /// it.

@@ -34,6 +34,7 @@ public:
     void element(const std::string& status, Component component);
 
     std::string name(ir::Value value) const;
+    std::string literal(Scalar scalar) const;
     std::string convert(std::string_view value, std::string_view type) const;
     std::string bit_cast(std::string_view value, ir::Type from, ir::Type to) const;
     const std::string& text() const { return text_; }
@@ -48,8 +49,6 @@ private:
     std::string expression(const ir::Inst& inst) const;
     std::string integer_expression(const ir::Inst& inst, const std::string& a,
                                    const std::string& b) const;
-    std::string literal(Scalar scalar) const;
-
     std::string type_of(ir::Value value) const;
 
     const Dialect& dialect_;

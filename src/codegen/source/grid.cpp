@@ -15,6 +15,13 @@ namespace {
 /// one thread would only cost registers and compile time.
 constexpr double compute_bound_cost = 200;
 
+/// Of a group's memory, and few enough that several groups fit on a processor.
+constexpr int tally_bytes = 32 << 10;
+/// One for each thread of a warp.
+constexpr std::int64_t most_tally_copies = 32;
+/// Each merges its copies, so there should be no more than fill the largest GPU.
+constexpr std::int64_t most_tallying_groups = 512;
+
 /// Enough elements for the widest array to move 16 bytes at a time.
 int choose_pack(const ir::Function& function, const Variant& variant) {
     if (ir::cost_of(function, function.body) > compute_bound_cost) return 1;
@@ -41,8 +48,8 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
     return in_lockstep(function, varies, variant.tuning.elements);
 }
 
-std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
-                                 int largest_group) {
+std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
+                                 const Variant& variant, int largest_group) {
     if (const int team = team_size(function); team > 1) return {{Tuning::Route::threads, 1, team}};
     const int usual = choose_pack(function, variant);
     std::vector<Tuning> tunings;
@@ -50,6 +57,10 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
         const Tuning tuning{Tuning::Route::threads, elements, std::min(group_size, largest_group)};
         if (std::ranges::find(tunings, tuning) == tunings.end()) tunings.push_back(tuning);
     };
+    if (!dialect.compute.thread_count.empty() && !find_tallies(function).empty())
+        tunings.push_back({Tuning::Route::threads, usual, std::min(512, largest_group), true});
+    // Small groups reach more of the GPU's processors.
+    if (variant.is_sparse) add(1, 128);
     // Two elements that scan one array in lockstep share each read.
     Variant paired = variant;
     paired.tuning.elements = 2;
@@ -57,6 +68,7 @@ std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& va
     for (const int group_size : {256, 128, 512}) add(usual, group_size);
     for (const int elements : {2 * usual, 1}) add(elements, 256);
     add(2 * usual, 128);
+    if (contains(function, ir::Op::loop)) add(1, 128);
     return tunings;
 }
 
@@ -85,6 +97,11 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
     if (ir::contains(function, ir::Op::hidden_zero)) words.push_back({zero});
+    if (variant.tuning.copies_tallies) tallies = find_tallies(function);
+    for (const ir::Tally& tally : tallies) {
+        for (const Word::Kind kind : {tally_first, tally_length, tally_copies})
+            words.push_back({kind, tally.parameter, 0, size_of(tally.type)});
+    }
     const std::vector<bool> used = used_parameters(function);
     for (std::uint32_t i = 0; i < variant.bindings.size(); ++i) {
         if (!used[i]) continue;
@@ -107,6 +124,22 @@ std::int64_t Grid::threads(const Launch& launch) const {
     return count;
 }
 
+std::int64_t Grid::groups(const Launch& launch) const {
+    const std::int64_t all = (threads(launch) + group_size - 1) / group_size;
+    return tallies.empty() ? all : std::min(all, most_tallying_groups);
+}
+
+int Grid::room_for(const ir::Tally& tally) const {
+    return tally_bytes / static_cast<int>(tallies.size()) / size_of(tally.type);
+}
+
+std::int64_t Grid::copies_of(const Word& word, const Launch& launch) const {
+    const auto length = static_cast<std::int64_t>(launch.operands[word.parameter].reach.bytes());
+    const ir::Tally& tally = *std::ranges::find(tallies, word.parameter, &ir::Tally::parameter);
+    const std::int64_t fit = room_for(tally) / std::max<std::int64_t>(length / word.unit, 1);
+    return std::bit_floor(static_cast<unsigned>(std::min(fit, most_tally_copies)));
+}
+
 std::int64_t Grid::value_of(const Word& word, const Launch& launch) const {
     const Operand& operand = launch.operands[word.parameter];
     switch (word.kind) {
@@ -116,6 +149,9 @@ std::int64_t Grid::value_of(const Word& word, const Launch& launch) const {
         case Word::Kind::length: return launch.shape[word.axis];
         case Word::Kind::stride: return operand.strides[word.axis] / word.unit;
         case Word::Kind::component_stride: return operand.component_stride / word.unit;
+        case Word::Kind::tally_first: return (operand.reach.begin - operand.origin) / word.unit;
+        case Word::Kind::tally_length: return (operand.reach.end - operand.reach.begin) / word.unit;
+        case Word::Kind::tally_copies: return copies_of(word, launch);
         default: return operand.origin;
     }
 }

@@ -7,6 +7,7 @@
 
 #include "codegen/launch.h"
 #include "codegen/source/dialect.h"
+#include "ir/tallies.h"
 
 namespace fw::codegen::source {
 
@@ -21,6 +22,9 @@ struct Word {
         stride,            ///< Along an axis; for an array, in its own elements.
         component_stride,  ///< Likewise.
         zero,              ///< For ir::Op::hidden_zero.
+        tally_first,       ///< The lowest offset that a tally's array has.
+        tally_length,      ///< How many follow from there.
+        tally_copies,      ///< How many fit in a group's memory: a power of two, or 0.
     };
 
     Kind kind;
@@ -43,21 +47,26 @@ struct Grid {
     /// at its own place, neighbouring threads read neighbouring elements.
     bool is_spread;
     std::vector<Word> words;
+    /// Those that each group copies. It then takes several turns, to repay that.
+    std::vector<ir::Tally> tallies;
 
+    /// The elements of a group's memory that its copies may fill.
+    int room_for(const ir::Tally& tally) const;
     std::int64_t threads(const Launch& launch) const;
-    std::int64_t groups(const Launch& launch) const {
-        return (threads(launch) + group_size - 1) / group_size;
-    }
+    std::int64_t groups(const Launch& launch) const;
     /// The status word is passed as its address.
     std::int64_t value_of(const Word& word, const Launch& launch) const;
+
+private:
+    std::int64_t copies_of(const Word& word, const Launch& launch) const;
 };
 
 /// The function for all of a thread's or a vertex's elements together, if it can be had.
 std::optional<ir::Function> in_lockstep(const ir::Function& function, const Variant& variant);
 
 /// The elements for each thread and the sizes of group that are worth trying.
-std::vector<Tuning> grid_tunings(const ir::Function& function, const Variant& variant,
-                                 int largest_group);
+std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
+                                 const Variant& variant, int largest_group);
 
 SweepLimits grid_sweeps(const Dialect& dialect, int largest_group);
 

@@ -157,7 +157,7 @@ private:
 
     LoadedObject object_;
     codegen::llvm::Layout layout_;
-    std::vector<Tally> tallies_;
+    std::vector<ir::Tally> tallies_;
     double cost_;
     std::size_t code_bytes_;
     std::vector<std::size_t> streamable_;

@@ -1,29 +1,15 @@
 #include "devices/cpu/private_copies.h"
-#include <map>
-#include <set>
+#include <algorithm>
 #include "devices/host/atomics.h"
 #include "devices/host/host_device.h"
-#include "ir/analysis.h"
 #include "support/parallel.h"
 
 namespace fw::devices::cpu {
 namespace {
 
-using ir::Op;
-
 /// Of filling and merging one element of one copy.
 constexpr double copy_cost = 16;
 constexpr std::size_t largest_copy = 4 << 20;
-
-/// What changes no element, so that the merge can skip it and never touch the gaps in a view.
-Scalar untouched(const Tally& tally) {
-    using Kind = ir::Reduction::Kind;
-    if (is_float(tally.type)) return *Scalar::of(-0.0).to(tally.type);
-    return identity_of(tally.op == Op::atomic_add
-                           ? Kind::sum
-                           : (tally.op == Op::atomic_min ? Kind::min : Kind::max),
-                       tally.type);
-}
 
 void with_words(const Memory& copy, DType type, const auto& use) {
     std::byte* const bytes = host_pointer(copy.address);
@@ -34,28 +20,9 @@ void with_words(const Memory& copy, DType type, const auto& use) {
 
 }  // namespace
 
-std::vector<Tally> find_tallies(const ir::Function& function) {
-    const ir::ValueMap<int> uses = count_uses(function);
-    std::map<std::uint32_t, Tally> found;
-    std::set<std::uint32_t> unfit;
-    function.walk(function.body, [&](ir::Value value, const ir::Inst& inst) {
-        if (!is_indexed_access(inst.op)) return;
-        const Tally& tally =
-            found.try_emplace(inst.ref, Tally{inst.ref, inst.op, inst.type}).first->second;
-        if (!is_atomic(inst.op) || inst.op == Op::compare_swap || inst.op != tally.op ||
-            uses[value] > 0)
-            unfit.insert(inst.ref);
-    });
-    std::vector<Tally> tallies;
-    for (const auto& [parameter, tally] : found) {
-        if (!unfit.contains(parameter)) tallies.push_back(tally);
-    }
-    return tallies;
-}
-
-PrivateCopies::PrivateCopies(std::span<const Tally> tallies, const Launch& launch, double work)
+PrivateCopies::PrivateCopies(std::span<const ir::Tally> tallies, const Launch& launch, double work)
     : launch_(launch), copies_(thread_count()) {
-    for (const Tally& tally : tallies) {
+    for (const ir::Tally& tally : tallies) {
         const std::size_t bytes = launch.operands[tally.parameter].reach.bytes();
         const double cost =
             copy_cost * thread_count() * static_cast<double>(bytes) / size_of(tally.type);
@@ -80,7 +47,7 @@ std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
         const Operand& real = launch_.operands[tallies_[i].parameter];
         if (own.arrays.size() == i) {
             const Memory& copy = *own.arrays.emplace_back(allocate_on_host(real.reach.bytes()));
-            const Scalar blank = untouched(tallies_[i]);
+            const Scalar blank = tallies_[i].blank();
             with_words(copy, blank.type, [&]<class Word>(std::span<Word> words) {
                 std::ranges::fill(words, static_cast<Word>(blank.bits));
             });
@@ -94,8 +61,8 @@ std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
 void PrivateCopies::merge() const {
     for (const Copies& copies : copies_) {
         for (std::size_t i = 0; i < copies.arrays.size(); ++i) {
-            const Tally& tally = tallies_[i];
-            const Scalar blank = untouched(tally);
+            const ir::Tally& tally = tallies_[i];
+            const Scalar blank = tally.blank();
             std::byte* real = host_pointer(launch_.operands[tally.parameter].reach.begin);
             with_words(*copies.arrays[i], tally.type, [&]<class Word>(std::span<Word> words) {
                 for (std::size_t at = 0; at < words.size(); ++at) {

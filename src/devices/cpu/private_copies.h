@@ -4,17 +4,9 @@
 
 #include "codegen/llvm/generate.h"
 #include "devices/device.h"
+#include "ir/tallies.h"
 
 namespace fw::devices::cpu {
-
-/// An array that a kernel only adds to, or only lowers or raises, and never looks at.
-struct Tally {
-    std::uint32_t parameter;
-    ir::Op op;
-    ir::Type type;
-};
-
-std::vector<Tally> find_tallies(const ir::Function& function);
 
 /// A copy of one launch's tallies for each thread. Plain stores to those are many times faster than
 /// atomics on a histogram that every core wants.
@@ -22,7 +14,7 @@ class PrivateCopies {
 public:
     /// It leaves out the arrays that are too large for `work`, in the units of ir::cost_of, to
     /// repay.
-    PrivateCopies(std::span<const Tally> tallies, const Launch& launch, double work);
+    PrivateCopies(std::span<const ir::Tally> tallies, const Launch& launch, double work);
 
     /// Points the cursors at a set of copies that no other thread has meanwhile.
     std::uint32_t borrow(std::span<codegen::llvm::Cursor> cursors,
@@ -39,7 +31,7 @@ private:
     };
 
     const Launch& launch_;
-    std::vector<Tally> tallies_;
+    std::vector<ir::Tally> tallies_;
     std::vector<Copies> copies_;
 };
 

@@ -66,7 +66,8 @@ lower::Target NvrtcCompiler::target() const {
 }
 
 std::vector<Tuning> NvrtcCompiler::tunings(const Code& code) const {
-    return codegen::source::grid_tunings(code.function, code.variant, 1024);
+    return codegen::source::grid_tunings(codegen::source::cuda_dialect(), code.function,
+                                         code.variant, 1024);
 }
 
 std::string NvrtcCompiler::generate(const Code& code) const {

@@ -82,7 +82,8 @@ public:
 private:
     lower::Target target() const override { return source::metal_dialect().target(); }
     std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(code.function, code.variant, limits.largest_group);
+        return source::grid_tunings(source::metal_dialect(), code.function, code.variant,
+                                    limits.largest_group);
     }
 
     std::string generate(const Code& code) const override {

@@ -100,7 +100,8 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(code.function, code.variant, limits.largest_group);
+        return source::grid_tunings(source::opencl_dialect(), code.function, code.variant,
+                                    limits.largest_group);
     }
     std::string generate(const Code& code) const override {
         const std::size_t words = source::Grid(code.function, code.variant).words.size();

@@ -137,7 +137,8 @@ private:
     }
 
     std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(code.function, code.variant, limits.largest_group);
+        return source::grid_tunings(source::vulkan_dialect(), code.function, code.variant,
+                                    limits.largest_group);
     }
     std::string generate(const Code& code) const override {
         require_argument_room("Vulkan", 8 * source::Grid(code.function, code.variant).words.size(),
