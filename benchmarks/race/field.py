@@ -2,6 +2,7 @@
 
 import importlib
 import multiprocessing
+import os
 import statistics
 import tempfile
 import time
@@ -23,16 +24,16 @@ TURNS = 7
 Result = TypeVar("Result")
 
 
-def wait_for_quiet() -> None:
+def wait_for_quiet(process: int) -> None:
     """An entrant's idle threads spin for a while, OpenBLAS's for a tenth of a second."""
 
-    def is_busy(process: int | None) -> bool:
+    def is_busy() -> bool:
         with suppress(FileNotFoundError, ProcessLookupError):  # A thread may end meanwhile.
-            stats = Path(f"/proc/{process}/task").glob("*/stat")
+            stats = list(Path(f"/proc/{process}/task").glob("*/stat"))
             return any(stat.read_text().rpartition(") ")[2].startswith("R") for stat in stats)
-        return True
+        return Path(f"/proc/{process}").exists()
 
-    while any(is_busy(child.pid) for child in multiprocessing.active_children()):
+    while is_busy():
         time.sleep(0.005)
 
 
@@ -48,7 +49,10 @@ class Field(ExitStack):
         self.faults: list[str] = []
 
     def ask(self, entrant: str, function: Callable[..., Result], *arguments: Any) -> Result:
-        return self.processes[entrant].submit(function, *arguments).result()
+        process = self.processes[entrant]
+        result = process.submit(function, *arguments).result()
+        wait_for_quiet(process.submit(os.getpid).result())
+        return result
 
     def enter(self, entrant: str) -> None:
         """Has it compile for every size. Several may do so at once."""
@@ -78,7 +82,6 @@ class Field(ExitStack):
 
     def limit(self, size: int) -> float:
         limits = importlib.import_module(f"race.limits_{self.device}")
-        wait_for_quiet()
         operations = size * PROBLEMS[self.problem].operations(size)
         return float(limits.limit(self.moved_bytes[size], operations))
 
@@ -86,12 +89,10 @@ class Field(ExitStack):
         entrants = [name for name, met in self.starts.items() if met and self.is_right(name, size)]
         samples: dict[str, list[float]] = {entrant: [] for entrant in entrants}
         for entrant in entrants:
-            wait_for_quiet()
             self.ask(entrant, worker.choose, size)
         for _ in range(TURNS):
             for entrant, taken in samples.items():
                 if len(taken) < 3 or sum(taken) < 1:
-                    wait_for_quiet()
                     taken.append(self.ask(entrant, worker.take_turn))
         medians = {entrant: statistics.median(taken) for entrant, taken in samples.items()}
         return Row(self.problem, size, self.limit(size), medians)

@@ -143,6 +143,40 @@ double cost_of(const Function& function, const Block& block) {
     return cost;
 }
 
+std::vector<CountedLoop> counted_loops(const Function& function) {
+    const auto is_constant_from = [&](Value value, std::int64_t least) {
+        const Inst& inst = function[value];
+        return inst.op == Op::constant && inst.type == Type::int32 &&
+               Scalar{inst.type, inst.imm}.as_signed() >= least;
+    };
+    const auto counts_up = [&](const Inst& loop, Value value) {
+        const Block& body = loop.blocks[0];
+        const std::size_t i = std::ranges::find(body.carried, value) - body.carried.begin();
+        if (i == body.carried.size() || !is_constant_from(loop.args[i], 0)) return false;
+        const Inst& next = function[body.yields[i]];
+        return next.op == Op::add && next.args[0] == value && is_constant_from(next.args[1], 1);
+    };
+    const auto bound_of = [&](const Inst& loop) -> std::optional<std::uint32_t> {
+        for (const Value value : loop.blocks[0].insts) {
+            if (function[value].op != Op::exit_if) continue;
+            const Inst& ends = function[function[value].args[0]];
+            if (ends.op != Op::bit_not) continue;
+            const Inst& test = function[ends.args[0]];
+            if ((test.op == Op::lt || test.op == Op::le) && counts_up(loop, test.args[0]) &&
+                function[test.args[1]].op == Op::input)
+                return function[test.args[1]].ref;
+        }
+        return std::nullopt;
+    };
+    std::vector<CountedLoop> loops;
+    for (const Value value : function.body.insts) {
+        const Inst& inst = function[value];
+        if (const auto bound = inst.op == Op::loop ? bound_of(inst) : std::nullopt)
+            loops.push_back({*bound, cost_of(function, inst.blocks[0])});
+    }
+    return loops;
+}
+
 ValueMap<int> count_uses(const Function& function) {
     ValueMap<int> uses(function);
     function.walk(function.body, [&](Value, const Inst& inst) {

@@ -17,6 +17,14 @@ constexpr int assumed_trips = 1000;
 /// length makes `assumed_trips`.
 double cost_of(const Function& function, const Block& block);
 
+/// An outermost loop that counts up from 0 or more, and ends once it passes a parameter.
+struct CountedLoop {
+    std::uint32_t bound;
+    double cost_of_trip;
+};
+
+std::vector<CountedLoop> counted_loops(const Function& function);
+
 ValueMap<int> count_uses(const Function& function);
 
 bool contains(const Function& function, Op op);

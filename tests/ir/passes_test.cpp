@@ -7,6 +7,7 @@
 #include "ir/lockstep.h"
 #include "lang/program.h"
 #include "lang/translator.h"
+#include "runtime/dry_run.h"
 
 namespace fw::test {
 namespace {
@@ -163,6 +164,20 @@ TEST(Passes, KeepTheMeaningOfRandomPrograms) {
         const RandomInputs in(seed, 20);
         ASSERT_EQ(interpret(optimize(plain), in), interpret(plain, in)) << source.text();
     }
+}
+
+TEST(CountedLoops, AreThoseThatAParameterSurelyEnds) {
+    const auto count = [](const std::string& head) {
+        const std::string text =
+            "int f(int x, int n) { int y = 0; " + head + " y = y * y + x; return y; }";
+        return ir::counted_loops(runtime::dry_run(text, {}, "test", {}, {}).at(0).function).size();
+    };
+    for (const char* head :
+         {"for (int i = 0; i < n; i++)", "for (int i = 1; i <= n && y < 9; i += 2)"})
+        EXPECT_EQ(count(head), 1) << head;
+    for (const char* head : {"for (int i = x; i < n; i++)", "for (int i = 0; i < n; i--)",
+                             "for (int i = 0; i < n || y < 9; i++)", "while (y < n)"})
+        EXPECT_EQ(count(head), 0) << head;
 }
 
 }  // namespace

@@ -104,7 +104,8 @@ TEST(Threads, MakeMixedCallsOnEveryDevice) {
     const std::vector<Station> all = stations();
     for (int round = 0; round < rounds; ++round) {
         EXPECT_EQ(wrong_answers(all, calls / rounds, round * threads), 0);
-        std::cout << "Peak memory after round " << round << ": " << peak_mebibytes() << " MiB\n";
+        std::cout << "Peak memory after round " << round << ": " << peak_mebibytes() << " MiB\n"
+                  << std::flush;
     }
     EXPECT_EQ(runtime::cpu_queue().allocator.usage().in_use, 0U);
 }

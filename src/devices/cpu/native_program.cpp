@@ -48,10 +48,13 @@ public:
         : object_(object, codegen::llvm::entry_name),
           layout_(choose_layout(code.function, code.variant, isa)),
           tallies_(find_tallies(code.function)),
+          loops_(counted_loops(code.function)),
           cost_(cost_of(code.function, code.function.body)),
           code_bytes_(object.size()) {
         const ir::Function& function = code.function;
-        double cost = cost_;
+        std::erase_if(loops_, [&](const ir::CountedLoop& loop) {
+            return code.variant.bindings[loop.bound].access != Access::scalar;
+        });
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
             const Access access = code.variant.bindings[i].access;
@@ -61,26 +64,27 @@ public:
                 streamable_.push_back(i);
             if (access == Access::strided) {
                 longest_run_ = strided_run;
-                cost += 2 * layout_.register_lanes;
+                cost_ += 2 * layout_.register_lanes;
             }
         }
-        const auto elements =
-            static_cast<std::int64_t>(smallest_task_cost * layout_.register_lanes / cost);
-        smallest_task_ = std::max<std::int64_t>(elements, layout_.lanes);
     }
 
     void launch(const Launch& launch) override {
         const std::int64_t elements = launch.elements();
-        if (launch.rank == 1 && elements <= smallest_task_ && tallies_.empty()) {
+        const double cost = cost_for(launch);
+        const std::int64_t smallest_task = std::max<std::int64_t>(
+            static_cast<std::int64_t>(smallest_task_cost * layout_.register_lanes / cost),
+            layout_.lanes);
+        if (launch.rank == 1 && elements <= smallest_task && tallies_.empty()) {
             const IeeeMode mode;
             if (const auto status = execute(launch, {{}, elements}, false)) *launch.status = status;
             return;
         }
         const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
         const auto task = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
-            std::max(smallest_task_, std::min(even_share, largest_task)))));
+            std::max(smallest_task, std::min(even_share, largest_task)))));
         if (!tallies_.empty()) {
-            PrivateCopies copies(tallies_, launch, cost_ * static_cast<double>(elements));
+            PrivateCopies copies(tallies_, launch, cost * static_cast<double>(elements));
             for_each_run(launch, {task, longest_run_},
                          [&](const Run& run) { return execute(launch, run, false, &copies); });
             const IeeeMode mode;
@@ -96,6 +100,15 @@ public:
     }
 
 private:
+    double cost_for(const Launch& launch) const {
+        double cost = cost_;
+        for (const auto [bound, cost_of_trip] : loops_) {
+            const std::int64_t trips = std::max<std::int64_t>(launch.operands[bound].origin, 0);
+            cost += cost_of_trip * (static_cast<double>(trips) - ir::assumed_trips);
+        }
+        return std::max(cost, 1.0);
+    }
+
     /// Streaming stores need alignment, so the elements before the first aligned one go apart.
     std::uint32_t execute_streaming(const Launch& launch, Run run) const {
         const int inner = launch.rank - 1;
@@ -158,11 +171,11 @@ private:
     LoadedObject object_;
     codegen::llvm::Layout layout_;
     std::vector<ir::Tally> tallies_;
+    std::vector<ir::CountedLoop> loops_;
     double cost_;
     std::size_t code_bytes_;
     std::vector<std::size_t> streamable_;
     std::int64_t bytes_per_element_ = 0;
-    std::int64_t smallest_task_ = 0;
     std::int64_t longest_run_ = INT64_MAX;
 };
 

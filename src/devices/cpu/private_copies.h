@@ -20,7 +20,7 @@ public:
     std::uint32_t borrow(std::span<codegen::llvm::Cursor> cursors,
                          FunctionRef<std::uint32_t()> run);
 
-    /// Adds the copies to the real arrays.
+    /// Adds the copies to the real arrays, atomically, since other calls may be tallying there too.
     void merge() const;
 
 private:
