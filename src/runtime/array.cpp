@@ -42,13 +42,13 @@ std::int64_t count_elements(std::span<const std::int64_t> shape) {
 }
 
 std::string Taint::message() const {
-    const SetupLock lock;
+    const BriefLock lock;
     return message_;
 }
 
 void Taint::set(const std::string& message) {
     if (message.empty() && !is_set_) return;
-    const SetupLock lock;
+    const BriefLock lock;
     message_ = message;
     is_set_ = !message.empty();
 }

@@ -7,8 +7,8 @@ namespace fw::runtime {
 
 namespace {
 
-/// Two warps for each scheduler of the largest GPU.
-constexpr std::int64_t fewest_to_fill = 1 << 15;
+/// Four warps for each scheduler of the largest GPU.
+constexpr std::int64_t fewest_to_fill = 1 << 16;
 
 }  // namespace
 

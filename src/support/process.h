@@ -17,6 +17,7 @@ constexpr bool is_macos = false;
 
 /// Guards everything that happens once: starting drivers, compiling, and the shared tables.
 /// It is recursive, and fork() waits for it, so a child never inherits it half way through.
+/// No work may be queued or waited for under it, since a launch may take it under its queue's lock.
 class SetupLock {
 public:
     SetupLock();

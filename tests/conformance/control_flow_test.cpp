@@ -229,5 +229,18 @@ TEST_P(RandomProgramWithArrays, AgreesWithTheInterpreter) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgramWithArrays, seeds_from(100, 16));
 
+TEST(ControlFlow, ChoosesBetweenConditionsThatDependOnTheChoice) {
+    const Kernel kernel = compile(R"(int f(int a, int b, float x, int n) {
+        int k = 0;
+        while (++k < a + 2) {
+            if ((a < b ? a < b : n > 2) ? x > 0 : !(x > 0)) break;
+        }
+        return k;
+    })");
+    EXPECT_EQ(kernel.evaluate(Ints{3, 3, 3, 3}, Ints{9, 9, 0, 0}, Floats{1, -1, 1, -1}, 2)[0]
+                  .to_vector<int>(),
+              (Ints{1, 5, 5, 1}));
+}
+
 }  // namespace
 }  // namespace fw::test

@@ -1,4 +1,6 @@
 // What `auto` chooses, on a machine whose figures are made up.
+#include <future>
+
 #include "harness/harness.h"
 #include "runtime/placement/advisor.h"
 #include "runtime/registry.h"
@@ -68,6 +70,23 @@ TEST_F(Placement, StartsItOnceThatMuchTimeHasBeenLost) {
     EXPECT_EQ(play(100, heavy, 1e-2, 1e-3), 45);
     EXPECT_EQ(starts, 1);
     EXPECT_EQ(play(100, cheap, 1e-3, 1e-2), 0);
+}
+
+TEST_F(Placement, LetsOtherThreadsCompileAndFailDuringTheSurvey) {
+    std::future<bool> other;
+    const auto survey = [&](Survey recalled) {
+        other = std::async(std::launch::async, [] {
+            const Kernel look_up("float f(int i, const float t[]) { return t[i]; }",
+                                 {.device = "simulated"});
+            return bool(
+                fails(ErrorKind::run, "'t'", [&] { look_up.evaluate(Ints{1}, Floats{0}); }));
+        });
+        // Only a deadlock takes this long.
+        EXPECT_EQ(other.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+        return recalled;
+    };
+    Advisor({.recall = [&] { return machine; }, .survey = survey}).gpu();
+    EXPECT_TRUE(other.get());
 }
 
 TEST_F(Placement, StartsItAtOnceForALongJob) {

@@ -45,7 +45,7 @@ public:
                         ? in_lockstep(function, variant)
                         : std::nullopt),
           function_(together_ ? *together_ : function),
-          out_(dialect, function_),
+          out_(dialect, function_, variant.is_sparse),
           tallies_(dialect, grid_, out_),
           inner_(variant.rank - 1) {}
 

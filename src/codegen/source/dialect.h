@@ -102,6 +102,8 @@ struct Dialect {
     std::array<std::string_view, 2> from_bits;
     /// Of {0} and {1}, if the language has a way.
     std::string_view mul_high = {};
+    /// `{0} ? {1} : {2}`, where all three are bools.
+    std::string_view choice_of_bools = "{0} ? {1} : {2}";
     /// Wraps a condition {0}.
     std::string_view unlikely = "{0}";
     /// Defines the constant array {1} of type {0}, length {2} and values {3}.

@@ -127,8 +127,9 @@ void Emitter::loop(const ir::Inst& inst, Component component) {
     if (is_scan(function_, inst) && !dialect_.unroll_by.empty()) {
         // One trip's reads would leave the thread waiting on memory.
         constexpr double most_cost = 2048;
-        const auto trips = std::bit_floor(
-            static_cast<unsigned>(std::clamp(most_cost / cost_of(function_, body), 1.0, 16.0)));
+        const double most_trips = is_sparse_ ? 32 : 16;
+        const auto trips = std::bit_floor(static_cast<unsigned>(
+            std::clamp(most_cost / cost_of(function_, body), 1.0, most_trips)));
         line("{}", fmt::format(fmt::runtime(dialect_.unroll_by), trips));
     }
     block("for (;;)", [&] {
@@ -162,7 +163,10 @@ std::string Emitter::expression(const ir::Inst& inst) const {
     const auto& [a, b, c] = args;
     const Type operand = function_[inst.args[0]].type;
     switch (inst.op) {
-        case Op::select: return fmt::format("{} ? {} : {}", a, b, c);
+        case Op::select:
+            return inst.type == Type::boolean
+                       ? fmt::format(fmt::runtime(dialect_.choice_of_bools), a, b, c)
+                       : fmt::format("{} ? {} : {}", a, b, c);
         case Op::convert: return convert(a, dialect_.value_type(inst.type));
         case Op::bitcast: return bit_cast(a, operand, inst.type);
         case Op::load: {

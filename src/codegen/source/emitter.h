@@ -16,8 +16,9 @@ public:
     /// its statement if it has none. It may write lines of its own first.
     using Component = FunctionRef<std::string(const ir::Inst&)>;
 
-    Emitter(const Dialect& dialect, const ir::Function& function)
-        : dialect_(dialect), function_(function) {}
+    /// In a sparse launch, a thread has no others to run while it waits for memory.
+    Emitter(const Dialect& dialect, const ir::Function& function, bool is_sparse = false)
+        : dialect_(dialect), function_(function), is_sparse_(is_sparse) {}
 
     template <class... Args>
     void line(fmt::format_string<Args...> format, Args&&... args) {
@@ -53,6 +54,7 @@ private:
 
     const Dialect& dialect_;
     const ir::Function& function_;
+    bool is_sparse_;
     std::string status_;
     std::string text_;
     std::size_t depth_ = 0;

@@ -108,6 +108,8 @@ constexpr Dialect vulkan = [] {
     dialect.licence = lower::Licence::folds_special_values;
     dialect.unroll = "[[unroll]]";
     dialect.mul_high = "uint(uint64_t({0}) * uint64_t({1}) >> 32)";
+    // NVIDIA's driver took `c ? c && g : !c && !g` for true when only g was.
+    dialect.choice_of_bools = "({0} && {1}) || (!{0} && {2})";
     dialect.compute = {
         .preamble = vulkan_preamble,
         .signature = "layout(local_size_x = {group}) in;\nvoid main()",

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "support/polling.h"
+
 namespace fw::runtime {
 
 std::atomic<Advisor*>& Advisor::current() {
@@ -19,9 +21,18 @@ const Survey& Advisor::known() {
 }
 
 const Survey& Advisor::surveyed() {
-    if (surveyed_ == nullptr) {
+    // A survey runs work on the GPU, which the SetupLock forbids, and a mutex would stay locked in
+    // the child of a fork.
+    const unsigned claim = fork_generation() + 1;
+    sleep_until([&] { return surveyed_ != nullptr || surveyor_.exchange(claim) != claim; });
+    if (surveyed_ != nullptr) return *surveyed_;
+    try {
+        Survey survey = sources_.survey(known());
         const SetupLock lock;
-        if (surveyed_ == nullptr) surveyed_ = &kept_.emplace_back(sources_.survey(known()));
+        surveyed_ = &kept_.emplace_back(std::move(survey));
+    } catch (...) {
+        surveyor_ = 0;
+        throw;
     }
     return *surveyed_;
 }

@@ -45,6 +45,8 @@ private:
     std::deque<Survey> kept_;
     std::atomic<const Survey*> recalled_ = nullptr;
     std::atomic<const Survey*> surveyed_ = nullptr;
+    /// Once a thread has taken on the survey: its process's fork generation, plus one.
+    std::atomic<unsigned> surveyor_ = 0;
     /// By all kernels, for want of a driver. A BriefLock guards it.
     double forgone_ = 0;
 };
