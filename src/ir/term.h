@@ -62,4 +62,10 @@ inline Term operator~(Term a) {
     return apply(Op::bit_not, a);
 }
 
+/// The same float, of which a driver's optimiser knows nothing.
+inline Term opaque(Term x) {
+    const Type word = x.type() == Type::float64 ? Type::uint64 : Type::uint32;
+    return (x.bits_as(word) + x.with(x.builder->hidden_zero()).to(word)).bits_as(x.type());
+}
+
 }  // namespace fw::ir

@@ -19,13 +19,7 @@ public:
     using Rewriter::Rewriter;
 
 private:
-    Value hidden(Value constant) {
-        const Term number{&out_, constant};
-        const Type word = number.type() == Type::float64 ? Type::uint64 : Type::uint32;
-        return (number.bits_as(word) + number.with(out_.hidden_zero()).to(word))
-            .bits_as(number.type())
-            .value;
-    }
+    Value hidden(Value constant) { return opaque(Term{&out_, constant}).value; }
 
     /// The optimiser before it may yet negate or scale the zero, so either sign counts.
     Value choice(Value condition, Value if_true, Value if_false) {

@@ -30,6 +30,8 @@ struct Target {
     bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
+    /// Its floor, ceil, trunc and rint are undefined for a constant that no integer holds.
+    bool misrounds_constants = false;
     /// Its optimiser may take an offset that wraps for one that does not.
     bool widens_offsets_wrongly = false;
     /// The code may end up in NVIDIA's assembler.
@@ -81,6 +83,9 @@ ir::Function hide_from_ptxas(const ir::Function& function);
 
 /// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
 ir::Function hide_bit_masks(const ir::Function& function);
+
+/// Makes the argument of each floor, ceil, trunc and rint a run-time value.
+ir::Function hide_rounded_values(const ir::Function& function);
 
 /// Passes floats through an operation that the driver cannot see through, wherever its licence
 /// could change a result.

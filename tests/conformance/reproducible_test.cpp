@@ -271,7 +271,8 @@ TEST_P(ReproducibleProgram, HasTheReferencesBytes) {
 INSTANTIATE_TEST_SUITE_P(Seeds, ReproducibleProgram, seeds_from(1000, 6));
 // Lowering removes the last use of an index from the first. Drivers miscompiled the rest.
 INSTANTIATE_TEST_SUITE_P(Found, ReproducibleProgram,
-                         testing::Values(1201, 1088, 1102, 1399, 1470, 1739, 1778, 1787, 1820));
+                         testing::Values(1201, 1088, 1102, 1399, 1470, 1528, 1739, 1778, 1787,
+                                         1820));
 
 }  // namespace
 

@@ -92,7 +92,7 @@ public:
 private:
     lower::Target target() const override {
         lower::Target target = source::opencl_dialect().target();
-        target.garbles_bit_masks = features.is_software;
+        target.garbles_bit_masks = target.misrounds_constants = features.is_software;
         constexpr cl_device_fp_config needed = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
         target.is_ieee =
             (api_.number<cl_device_fp_config>(id_, CL_DEVICE_SINGLE_FP_CONFIG) & needed) == needed;
