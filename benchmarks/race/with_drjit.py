@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from importlib.metadata import version
 from typing import Any
 
 import drjit as dr
@@ -13,7 +14,7 @@ from race import in_arrays
 from race.entry import Case, Entry
 from race.in_arrays import Outputs, Values
 
-VERSION = dr.__version__
+VERSION = version("drjit")
 
 
 class DrJit:
