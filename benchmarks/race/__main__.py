@@ -16,7 +16,7 @@ from race.tracks import OURS, TRACKS
 def ready_fields(device: str, problems: list[str], entrants: list[str]) -> Iterator[Field]:
     """Compiling takes longer than racing, so spare cores share it. None compiles during a race."""
     cores = len(os.sched_getaffinity(0))
-    together = max(cores // 3, 1) if device == "cuda" else 1
+    together = max(cores // 2, 1) if device == "cuda" else 1
     for first in range(0, len(problems), together):
         with ExitStack() as stack:
             fields = [stack.enter_context(Field(device, p)) for p in problems[first:][:together]]
@@ -27,7 +27,9 @@ def ready_fields(device: str, problems: list[str], entrants: list[str]) -> Itera
                 jobs += [pool.submit(field.solve) for field in fields]
             for job in jobs:
                 job.result()
-            yield from fields
+            for field in fields:
+                with field:
+                    yield field
 
 
 def main() -> None:

@@ -20,7 +20,6 @@ from race.tables import Cost, Row
 from race.tracks import TITLES, TRACKS
 from race.worker import Start
 
-TURNS = 7
 Result = TypeVar("Result")
 
 
@@ -64,6 +63,8 @@ class Field(ExitStack):
             self.versions[entrant] = self.ask(entrant, worker.load, entrant, self.device, home)
             starts = {n: self.ask(entrant, worker.start, self.problem, n) for n in self.sizes}
             self.starts[entrant] = {size: start for size, start in starts.items() if start}
+            if not self.starts[entrant]:
+                process.shutdown()
         except Exception as error:
             self.faults.append(f"{TITLES[entrant]} failed at {self.problem}: {error!r}")
 
@@ -90,7 +91,7 @@ class Field(ExitStack):
         samples: dict[str, list[float]] = {entrant: [] for entrant in entrants}
         for entrant in entrants:
             self.ask(entrant, worker.choose, size)
-        for _ in range(TURNS):
+        for _ in range(TRACKS[self.device].turns):
             for entrant, taken in samples.items():
                 if len(taken) < 3 or sum(taken) < 1:
                     taken.append(self.ask(entrant, worker.take_turn))
@@ -99,8 +100,6 @@ class Field(ExitStack):
 
     def costs(self) -> dict[str, Cost]:
         """After the race at the largest size."""
-        return {
-            entrant: Cost(met[self.sizes[0]].first_seconds, self.ask(entrant, worker.peak_bytes))
-            for entrant, met in self.starts.items()
-            if met
-        }
+        firsts = {entrant: met[self.sizes[0]] for entrant, met in self.starts.items() if met}
+        peaks = {entrant: self.processes[entrant].submit(worker.peak_bytes) for entrant in firsts}
+        return {name: Cost(firsts[name].first_seconds, peaks[name].result()) for name in firsts}

@@ -27,7 +27,8 @@ class Cost:
     peak_bytes: int
 
     def __str__(self) -> str:
-        return f"{1e3 * self.first_seconds:,.0f} / {self.peak_bytes >> 20:,}"
+        peak = f"{self.peak_bytes >> 20:,}" if self.peak_bytes else "unknown"
+        return f"{1e3 * self.first_seconds:,.0f} / {peak}"
 
 
 def figure(value: float) -> str:

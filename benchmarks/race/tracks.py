@@ -10,6 +10,7 @@ class Track:
     #: The title of each `with_NAME` module.
     peers: dict[str, str]
     sizes: dict[str, tuple[int, int, int]]
+    turns: int
 
 
 CPU = Track(
@@ -34,6 +35,7 @@ CPU = Track(
         "rk4": (1 << 6, 1 << 11, 1 << 16),
         "matmul": (32, 256, 2048),
     },
+    turns=7,
 )
 
 CUDA = Track(
@@ -50,6 +52,7 @@ CUDA = Track(
         "rk4": (1 << 10, 1 << 16, 1 << 20),
         "matmul": (32, 1024, 4096),
     },
+    turns=5,
 )
 
 TRACKS = {"cpu": CPU, "cuda": CUDA}

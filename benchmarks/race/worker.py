@@ -5,6 +5,7 @@ import gc
 import importlib
 import math
 import os
+import re
 import subprocess
 import time
 from dataclasses import dataclass, field, replace
@@ -94,8 +95,10 @@ def peak_bytes() -> int:
     """Each entrant pools its GPU memory, so it still holds the most that it has needed."""
     if device == "cuda":
         query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,nounits"]
-        lines = subprocess.check_output(query, text=True).splitlines()
-        return int(dict(line.split(",") for line in lines).get(str(os.getpid()), 0)) << 20
+        listing = subprocess.check_output(query, text=True)
+        # In a container, the driver may not know the process by its own number.
+        own = re.search(rf"^{os.getpid()}, (\d+)", listing, re.MULTILINE)
+        return int(own[1]) << 20 if own else 0
     gc.collect()
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     fastest.run()
