@@ -1,5 +1,8 @@
 #include "devices/gles/buffer.h"
 
+#include <algorithm>
+#include <memory>
+
 #include "support/fail.h"
 
 namespace fw::devices::gles {
@@ -36,12 +39,12 @@ void with_both(const Gl& gl, const StreamView& view, GLuint words, bool gathers,
 
 }  // namespace
 
-GLuint create_buffer(const Gl& gl, std::size_t bytes) {
+GLuint create_buffer(const Gl& gl, std::size_t bytes, GLenum usage) {
     GLuint buffer = 0;
     gl.glGenBuffers(1, &buffer);
     gl.glBindBuffer(GL_COPY_WRITE_BUFFER, buffer);
     gl.glBufferData(GL_COPY_WRITE_BUFFER, static_cast<GLsizeiptr>(bytes) + vertex_bytes, nullptr,
-                    GL_STATIC_COPY);
+                    usage);
     gl.check("allocate an array");
     return buffer;
 }
@@ -51,6 +54,25 @@ void copy_bytes(const Gl& gl, Spot from, Spot to, std::int64_t bytes) {
     gl.glBindBuffer(GL_COPY_WRITE_BUFFER, to.buffer);
     gl.glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, from.offset, to.offset,
                            bytes);
+}
+
+void write_bytes(const Gl& gl, Spot to, std::span<const std::byte> from) {
+    gl.glBindBuffer(GL_COPY_WRITE_BUFFER, to.buffer);
+    gl.glBufferSubData(GL_COPY_WRITE_BUFFER, to.offset, std::ssize(from), from.data());
+    gl.check("write an array");
+}
+
+void read_bytes(const Gl& gl, Spot from, std::span<std::byte> to) {
+    const std::int64_t piece = std::min<std::int64_t>(std::ssize(to), 16 << 20);
+    GLuint relay = create_buffer(gl, piece, GL_STREAM_READ);
+    const auto release = [&](GLuint* buffer) { gl.glDeleteBuffers(1, buffer); };
+    const std::unique_ptr<GLuint, decltype(release)> cleanup(&relay, release);
+    for (std::int64_t at = 0; at < std::ssize(to); at += piece) {
+        const std::int64_t bytes = std::min<std::int64_t>(piece, std::ssize(to) - at);
+        copy_bytes(gl, from + at, {relay}, bytes);
+        with_mapping(gl, {relay}, bytes, GL_MAP_READ_BIT,
+                     [&](const std::byte* mapped) { std::copy_n(mapped, bytes, &to[at]); });
+    }
 }
 
 void with_mapping(const Gl& gl, Spot spot, std::size_t bytes, GLbitfield access,

@@ -19,8 +19,11 @@ struct Spot {
 /// end, so that the last vertex can read a whole share.
 constexpr std::int64_t vertex_bytes = 1024;
 
-GLuint create_buffer(const Gl& gl, std::size_t bytes);
+GLuint create_buffer(const Gl& gl, std::size_t bytes, GLenum usage = GL_STATIC_COPY);
 void copy_bytes(const Gl& gl, Spot from, Spot to, std::int64_t bytes);
+/// These two never map the buffer itself, which a driver may answer by moving it to the host.
+void write_bytes(const Gl& gl, Spot to, std::span<const std::byte> from);
+void read_bytes(const Gl& gl, Spot from, std::span<std::byte> to);
 void with_mapping(const Gl& gl, Spot spot, std::size_t bytes, GLbitfield access,
                   FunctionRef<void(std::byte*)> use);
 

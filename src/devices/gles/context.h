@@ -32,7 +32,7 @@ namespace fw::devices::gles {
     X(glProgramParameteri) X(glGetProgramBinary) X(glProgramBinary) X(glDeleteProgram)             \
     X(glGetUniformLocation) X(glUniform4uiv) X(glVertexAttribIPointer) X(glDrawArrays)             \
     X(glEnableVertexAttribArray) X(glDisableVertexAttribArray) X(glBeginTransformFeedback)         \
-    X(glEndTransformFeedback) X(glActiveTexture) X(glUniform1i)
+    X(glEndTransformFeedback) X(glActiveTexture) X(glUniform1i) X(glBufferSubData)
 // clang-format on
 
 /// Core OpenGL ES 3.0, to be called only on a context's thread.

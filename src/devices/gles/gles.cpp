@@ -68,18 +68,10 @@ public:
         return std::make_unique<Buffer>(context(), *this, bytes);
     }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
-        context().call([&](const Gl& gl) {
-            with_mapping(gl, {Buffer::of(&to), address}, from.size(),
-                         GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_RANGE_BIT,
-                         [&](std::byte* mapped) { std::ranges::copy(from, mapped); });
-        });
+        context().call([&](const Gl& gl) { write_bytes(gl, {Buffer::of(&to), address}, from); });
     }
     void read(const Memory& from, std::int64_t address, std::span<std::byte> to) override {
-        context().call([&](const Gl& gl) {
-            with_mapping(
-                gl, {Buffer::of(&from), address}, to.size(), GL_MAP_READ_BIT,
-                [&](const std::byte* mapped) { std::copy_n(mapped, to.size(), to.data()); });
-        });
+        context().call([&](const Gl& gl) { read_bytes(gl, {Buffer::of(&from), address}, to); });
     }
     void copy(const Memory& to, const Memory& from, std::int64_t address) override {
         context().post([start = Spot{Buffer::of(&from), address}, end = Spot{Buffer::of(&to)},
