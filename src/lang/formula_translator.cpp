@@ -141,10 +141,16 @@ void FormulaTranslator::adopt_type(Number& x, const Number& other) {
 }
 
 Number FormulaTranslator::cast(const Number& x, DType type) {
-    // Integers would wrap, so they go through a float that holds them.
-    const bool may_wrap = is_integer(x.term.type()) && is_integer(type) && x.type != type;
-    const Term from =
-        may_wrap ? x.term.to(size_of(type) <= 2 ? DType::float32 : DType::float64) : x.term;
+    Term from = x.term;
+    // An integer would wrap, so it first stops at each limit that lies within its own range.
+    const auto stop_at = [&](Op op, Scalar limit) {
+        const auto held = limit.to(from.type());
+        if (held && limit.to(x.type)) from = apply(op, from, from.with(b_.constant(*held)));
+    };
+    if (is_integer(x.type) && is_integer(type) && x.type != type) {
+        stop_at(Op::max, Scalar::of(lowest_of(type)));
+        stop_at(Op::min, Scalar::of(highest_of(type)));
+    }
     return {from.with(ir::narrow(b_, from.value, type)), type};
 }
 

@@ -85,6 +85,22 @@ TEST(Formula, CastsSaturateAndSetTheOutputsType) {
               (Bytes{191, 0, 64}));
 }
 
+TEST(Formula, CastsBetweenIntegersNeedNoFloat) {
+    const Floats x{-3e9F, -200, 7, 40000, 3e9F};
+    EXPECT_EQ(run<std::uint32_t>("uint32(int32(x))", x),
+              (std::vector<std::uint32_t>{0, 0, 7, 40000, INT32_MAX}));
+    EXPECT_EQ(run<int>("int32(uint32(x))", x), (Ints{0, 0, 7, 40000, INT32_MAX}));
+    EXPECT_EQ(run<int>("int32(int8(int16(x)))", x), (Ints{-128, -128, 7, 127, 127}));
+    EXPECT_EQ(run<int>("int32(int16(uint16(x)))", x), (Ints{0, 0, 7, 32767, 32767}));
+    if (!features().has_int64) return;
+    EXPECT_EQ(run<int>("int32(int64(x))", x), (Ints{INT32_MIN, -200, 7, 40000, INT32_MAX}));
+    // No float holds the largest int64.
+    EXPECT_EQ(run<std::uint64_t>("uint64(int64(x))", Floats{-1, 1e19F}),
+              (std::vector<std::uint64_t>{0, INT64_MAX}));
+    EXPECT_EQ(run<std::int64_t>("int64(uint64(x))", Floats{1e19F}),
+              std::vector<std::int64_t>{INT64_MAX});
+}
+
 TEST(Formula, HasNumPysFunctions) {
     const Floats x{-2, 0, 4, NAN};
     EXPECT_TRUE(
