@@ -30,6 +30,8 @@ struct Tuning {
     int group_size = 1;
     /// Each group adds to copies of its own of the arrays that are only tallied into.
     bool copies_tallies = false;
+    /// Each group starts by pulling into its cache the arrays that all its threads will scan.
+    bool fetches_scans = false;
 
     /// As `--explain` shows it and `--variant` takes it.
     std::string name() const;
@@ -71,6 +73,8 @@ struct SweepLimits {
     bool has_teams = false;
     /// A launch with this many elements fills the device.
     std::int64_t enough_elements = 256;
+    /// The same, where none of them waits for memory.
+    std::int64_t enough_to_compute = enough_elements;
     /// For each element of the launch, in the units of ir::cost_of: less is not worth starting.
     double least_work = 4096;
     int most_steps = 4096;
@@ -106,6 +110,8 @@ struct Launch {
     std::span<Operand> operands;
     /// Only for a kernel with checks: one that fails stores its number, plus one, here.
     std::uint32_t* status = nullptr;
+    /// Of one element, by ir::cost_of, where the trips of its loops are known; or else 0.
+    double cost = 0;
 
     std::int64_t row_length() const { return shape[rank - 1]; }
     std::int64_t elements() const {

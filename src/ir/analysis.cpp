@@ -2,60 +2,12 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
-#include "ir/evaluate.h"
+#include "ir/loops.h"
 
 namespace fw::ir {
 namespace {
-
-/// Follows the part of a loop that depends only on constants.
-class ConstantTrips {
-public:
-    ConstantTrips(const Function& function, const Inst& loop)
-        : function_(function), body_(loop.blocks[0]) {
-        enter(loop.args);
-    }
-
-    /// Runs one trip, and returns what it found the condition to be.
-    std::optional<bool> run_trip(Value condition) {
-        for (const Value value : body_.insts) {
-            const Inst& inst = function_[value];
-            if (!is_pure(inst.op) || info(inst.op).kind == Kind::math || inst.args.empty())
-                continue;
-            std::array<std::uint64_t, 3> args{};
-            std::size_t count = 0;
-            for (const Value arg : inst.args) {
-                if (const auto bits = bits_of(arg)) args[count++] = *bits;
-            }
-            if (count < inst.args.size()) continue;
-            known_[value] = evaluate(inst.op, inst.type, function_[inst.args.back()].type, args);
-        }
-        const auto outcome = bits_of(condition);
-        enter(body_.yields);
-        return outcome ? std::optional(*outcome != 0) : std::nullopt;
-    }
-
-private:
-    std::optional<std::uint64_t> bits_of(Value value) const {
-        if (function_[value].op == Op::constant) return function_[value].imm;
-        const auto entry = known_.find(value);
-        return entry != known_.end() ? std::optional(entry->second) : std::nullopt;
-    }
-
-    void enter(const Values& values) {
-        std::unordered_map<Value, std::uint64_t> next;
-        for (std::size_t i = 0; i < values.size(); ++i) {
-            if (const auto bits = bits_of(values[i])) next[body_.carried[i]] = *bits;
-        }
-        known_ = std::move(next);
-    }
-
-    const Function& function_;
-    const Block& body_;
-    std::unordered_map<Value, std::uint64_t> known_;
-};
 
 class VaryingFinder {
 public:
@@ -115,21 +67,6 @@ private:
 
 }  // namespace
 
-std::optional<int> trip_count(const Function& function, const Inst& loop, int limit) {
-    Values conditions;
-    for (const Value value : loop.blocks[0].insts) {
-        if (function[value].op == Op::exit_if) conditions.push_back(function[value].args[0]);
-    }
-    if (conditions.size() != 1) return std::nullopt;
-    ConstantTrips simulation(function, loop);
-    for (int trips = 0; trips <= limit; ++trips) {
-        const auto exits = simulation.run_trip(conditions[0]);
-        if (!exits) break;
-        if (*exits) return trips;
-    }
-    return std::nullopt;
-}
-
 double cost_of(const Function& function, const Block& block) {
     double cost = 0;
     for (const Value value : block.insts) {
@@ -141,40 +78,6 @@ double cost_of(const Function& function, const Block& block) {
         for (const Block& inner : inst.blocks) cost += repeats * cost_of(function, inner);
     }
     return cost;
-}
-
-std::vector<CountedLoop> counted_loops(const Function& function) {
-    const auto is_constant_from = [&](Value value, std::int64_t least) {
-        const Inst& inst = function[value];
-        return inst.op == Op::constant && inst.type == Type::int32 &&
-               Scalar{inst.type, inst.imm}.as_signed() >= least;
-    };
-    const auto counts_up = [&](const Inst& loop, Value value) {
-        const Block& body = loop.blocks[0];
-        const std::size_t i = std::ranges::find(body.carried, value) - body.carried.begin();
-        if (i == body.carried.size() || !is_constant_from(loop.args[i], 0)) return false;
-        const Inst& next = function[body.yields[i]];
-        return next.op == Op::add && next.args[0] == value && is_constant_from(next.args[1], 1);
-    };
-    const auto bound_of = [&](const Inst& loop) -> std::optional<std::uint32_t> {
-        for (const Value value : loop.blocks[0].insts) {
-            if (function[value].op != Op::exit_if) continue;
-            const Inst& ends = function[function[value].args[0]];
-            if (ends.op != Op::bit_not) continue;
-            const Inst& test = function[ends.args[0]];
-            if ((test.op == Op::lt || test.op == Op::le) && counts_up(loop, test.args[0]) &&
-                function[test.args[1]].op == Op::input)
-                return function[test.args[1]].ref;
-        }
-        return std::nullopt;
-    };
-    std::vector<CountedLoop> loops;
-    for (const Value value : function.body.insts) {
-        const Inst& inst = function[value];
-        if (const auto bound = inst.op == Op::loop ? bound_of(inst) : std::nullopt)
-            loops.push_back({*bound, cost_of(function, inst.blocks[0])});
-    }
-    return loops;
 }
 
 ValueMap<int> count_uses(const Function& function) {
@@ -218,24 +121,6 @@ bool scatters(const Function& function) {
     return found;
 }
 
-bool is_scan(const Function& function, const Inst& inst) {
-    if (inst.op != Op::loop) return false;
-    bool reads = false;
-    bool is_innermost = true;
-    function.walk(inst.blocks[0], [&](Value, const Inst& step) {
-        reads = reads || (step.op == Op::read && function.parameters[step.ref].whole_axes > 0);
-        is_innermost = is_innermost && step.op != Op::loop;
-    });
-    return reads && is_innermost;
-}
-
-bool has_scan(const Function& function) {
-    bool found = false;
-    function.walk(function.body,
-                  [&](Value, const Inst& inst) { found = found || is_scan(function, inst); });
-    return found;
-}
-
 int team_size(const Function& function) {
     std::uint64_t size = 1;
     function.walk(function.body, [&](Value, const Inst& inst) {
@@ -251,22 +136,6 @@ std::vector<bool> used_parameters(const Function& function) {
         if (names_parameter(inst.op)) used[inst.ref] = true;
     });
     return used;
-}
-
-std::vector<std::uint32_t> loop_bounds(const Function& function) {
-    std::vector<std::uint32_t> parameters;
-    const auto beneath = [&](Value value) -> const Inst& {
-        while (function[value].op == Op::bit_not || function[value].op == Op::convert)
-            value = function[value].args[0];
-        return function[value];
-    };
-    function.walk(function.body, [&](Value, const Inst& inst) {
-        if (inst.op != Op::exit_if) return;
-        for (const Value side : beneath(inst.args[0]).args) {
-            if (beneath(side).op == Op::input) parameters.push_back(beneath(side).ref);
-        }
-    });
-    return parameters;
 }
 
 bool usually_runs(const Function& function, const Block& block, Op op) {

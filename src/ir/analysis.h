@@ -1,29 +1,16 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "ir/function.h"
 
 namespace fw::ir {
 
-/// How many whole trips a loop makes before its one exit, if constants decide that and it is at
-/// most `limit`.
-std::optional<int> trip_count(const Function& function, const Inst& loop, int limit);
-
 constexpr int assumed_trips = 1000;
 
 /// A rough count of additions' worth of work. Unlikely branches are free, and a loop of unknown
 /// length makes `assumed_trips`.
 double cost_of(const Function& function, const Block& block);
-
-/// An outermost loop that counts up from 0 or more, and ends once it passes a parameter.
-struct CountedLoop {
-    std::uint32_t bound;
-    double cost_of_trip;
-};
-
-std::vector<CountedLoop> counted_loops(const Function& function);
 
 ValueMap<int> count_uses(const Function& function);
 
@@ -36,18 +23,11 @@ bool is_inverse_root(const Function& function, const Inst& inst);
 /// Whether it writes at offsets of its own choosing.
 bool scatters(const Function& function);
 
-/// Whether it is an innermost loop that reads a whole array.
-bool is_scan(const Function& function, const Inst& inst);
-bool has_scan(const Function& function);
-
 /// How many neighbouring elements exchange values or share memory, and so must run together.
 int team_size(const Function& function);
 
 /// For each parameter, whether any instruction names it.
 std::vector<bool> used_parameters(const Function& function);
-
-/// The inputs that some loop compares with to decide when it ends.
-std::vector<std::uint32_t> loop_bounds(const Function& function);
 
 /// Whether the block has the operation outside its unlikely branches.
 bool usually_runs(const Function& function, const Block& block, Op op);

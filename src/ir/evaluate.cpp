@@ -94,6 +94,7 @@ T arithmetic(Op op, T a, T b, T /*unused*/) {
 template <std::floating_point T>
 T math_function(Op op, T a, T b) {
     switch (op) {
+        case Op::inverse_guess: return 1 / a;
         case Op::rsqrt_guess:
         case Op::rsqrt: return 1 / std::sqrt(a);
         case Op::round: return std::round(a);
@@ -108,6 +109,7 @@ T math_function(Op op, T a, T b) {
         case Op::pow: return std::pow(a, b);
         case Op::cbrt: return std::cbrt(a);
         case Op::hypot: return std::hypot(a, b);
+        case Op::small_sin:
         case Op::sin: return std::sin(a);
         case Op::cos: return std::cos(a);
         case Op::tan: return std::tan(a);

@@ -79,6 +79,7 @@ enum class Kind : std::uint8_t {
     X(unpack_half,   1, math,       special,  2) /* float16 bits in a uint32, to float32 */        \
     X(pack_half,     1, math,       special,  2) /* float32 to the same, rounded to even */        \
     X(rsqrt_guess,   1, math,       real,     2) /* the hardware's first approximation */          \
+    X(inverse_guess, 1, math,       real,     2) /* likewise of 1 / x, and only on CUDA */         \
     X(rsqrt,         1, math,       real,    12)                                                   \
     X(round,         1, math,       real,     4) /* ties away from zero */                         \
     X(fmod,          2, math,       real,    20)                                                   \
@@ -94,6 +95,7 @@ enum class Kind : std::uint8_t {
     X(hypot,         2, math,       real,    26)                                                   \
     X(sin,           1, math,       real,    18)                                                   \
     X(cos,           1, math,       real,    18)                                                   \
+    X(small_sin,     1, math,       real,     8) /* within a quarter turn of 0 */                  \
     X(tan,           1, math,       real,    40)                                                   \
     X(asin,          1, math,       real,    28)                                                   \
     X(acos,          1, math,       real,    30)                                                   \

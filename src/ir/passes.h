@@ -33,4 +33,8 @@ Function regroup_products(const Function& function);
 /// Doing it here, and not in each driver, keeps it away from the code that must not fuse.
 Function fuse_multiply_adds(const Function& function);
 
+/// For hardware whose `rsqrt_guess` is its `rsqrt` but for subnormals, which cost three more
+/// instructions. A loop of plain arithmetic makes do with the guess, and runs again if it met one.
+Function speculate_on_roots(const Function& function);
+
 }  // namespace fw::ir

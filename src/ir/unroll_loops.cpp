@@ -1,4 +1,5 @@
 #include "ir/analysis.h"
+#include "ir/loops.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
 

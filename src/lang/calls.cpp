@@ -128,6 +128,7 @@ std::optional<Operand> Translator::call_library_special(const Expr& expr) {
     };
     constexpr std::array specials{Special{"mad", Op::fma, {.contract = true}},
                                   Special{"rsqrt_guess", Op::rsqrt_guess},
+                                  Special{"inverse_guess", Op::inverse_guess},
                                   Special{"rough_div", Op::div, {.unchecked = true}},
                                   Special{"rough_sqrt", Op::sqrt, {.unchecked = true}}};
     const auto* special = std::ranges::find(specials, expr.token.text, &Special::name);

@@ -59,6 +59,7 @@ private:
 
     bool needs_library(const ir::Inst& inst) const {
         switch (inst.op) {
+            case Op::inverse_guess:
             case Op::rsqrt_guess: return false;
             case Op::fma: return !inst.flags.contract && !target_.has_fma;
             case Op::floor:

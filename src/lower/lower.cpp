@@ -9,6 +9,7 @@ namespace fw::lower {
 ir::Function for_target(const ir::Function& function, const Target& target, bool is_reproducible) {
     const IeeeMode mode;
     ir::Function lowered = ir::regroup_products(ir::drop_needless_checks(function));
+    if (target.assumes_loops_end) lowered = hide_exits(lowered);
     if (is_reproducible) lowered = make_reproducible(lowered, target);
     if (scatters(lowered)) lowered = expand_atomics(lowered, target);
     lowered = expand_math(lowered, target);

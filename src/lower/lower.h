@@ -26,6 +26,8 @@ struct Target {
     bool rounds_long_integers_twice = false;
     /// The driver ends loops early, without a word, once an invocation has looped too long.
     bool cuts_loops = false;
+    /// Its optimiser takes it that every loop ends.
+    bool assumes_loops_end = false;
     /// An element that leaves a loop before its neighbours may get a later trip's results.
     bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
@@ -71,6 +73,9 @@ ir::Function guard_edge_cases(const ir::Function& function);
 
 /// Ends the function with a check that fails if the driver has cut any loop short.
 ir::Function detect_cut_loops(const ir::Function& function);
+
+/// Keeps a driver from making up the results of a loop that may never end.
+ir::Function hide_exits(const ir::Function& function);
 
 /// Makes the driver keep each loop's results in variables.
 ir::Function pin_loop_results(const ir::Function& function);

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "ir/analysis.h"
+#include "ir/loops.h"
 #include "runtime/disk_cache.h"
 #include "runtime/requirements.h"
 #include "support/fail.h"

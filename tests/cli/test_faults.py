@@ -1,3 +1,5 @@
+import json
+import os
 import resource
 import signal
 import time
@@ -19,6 +21,11 @@ def interrupted(process, seconds):
     return process.communicate(timeout=60)[1]
 
 
+def is_real_gpu(flopwise, device):
+    listing = json.loads(flopwise("devices", "--json"))
+    return ":" in device and not next(one["software"] for one in listing if one["id"] == device)
+
+
 @pytest.mark.parametrize("name", ["y.npy", "y.npz", "y.csv"])
 def test_a_full_disk_a_fault_or_a_kill_leaves_the_old_file(flopwise, name):
     Path(name).write_text("old")
@@ -33,8 +40,19 @@ def test_a_full_disk_a_fault_or_a_kill_leaves_the_old_file(flopwise, name):
     assert {path.name for path in Path().iterdir()} - {"cache"} == {name}
 
 
-def test_ctrl_c_ends_an_endless_kernel(flopwise, device):
-    process = flopwise.start("run", ENDLESS, "i=[0]", "--device", device)
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        ENDLESS,
+        "int f(int i) { int trips = 0; for (int k = 0; k < 9; k += i) trips++; return trips; }",
+        "float f(float i) { while (i != 1) i *= 2; return i; }",
+    ],
+    ids=["odd", "no_step", "float"],
+)
+def test_an_endless_kernel_gives_no_answer_and_ctrl_c_ends_it(flopwise, device, kernel):
+    if is_real_gpu(flopwise, device) and "FLOPWISE_HANG_GPU" not in os.environ:
+        pytest.skip("its driver may reset the GPU, which other programs would feel")
+    process = flopwise.start("run", kernel, "i=[0]", "--device", device)
     errors = interrupted(process, 1.5)
     # Mesa's software drivers end a long loop themselves.
     assert process.returncode == -signal.SIGINT or (process.returncode == 1 and "loop" in errors)

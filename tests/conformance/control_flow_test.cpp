@@ -229,6 +229,36 @@ TEST_P(RandomProgramWithArrays, AgreesWithTheInterpreter) {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgramWithArrays, seeds_from(100, 16));
 
+TEST(ControlFlow, RootsInALoopAreRightForSubnormals) {
+    if (features().flushes_subnormals) GTEST_SKIP() << "the device may flush them";
+    // Enough elements for a thread to take two, of which one may meet a subnormal.
+    Floats x(70001, 0.5F);
+    x[7] = x[40000] = 0x1p-70F;
+    x[9] = 0;
+    const Floats weights{1, 0, 0.25F};
+    for (const char* operand : {"d * d", "d * d * s"}) {
+        const Kernel kernel = compile(std::string(R"(float f(float x, float s, const float w[]) {
+            float total = 0;
+            for (int i = 0; i < w.length(); i++) {
+                float d = x + w[i];
+                total += rsqrt()") + operand +
+                                      "); } return total; }");
+        const Floats got = kernel.evaluate(x, 1, weights)[0].to_vector<float>();
+        for (const int i : {0, 6, 7, 8, 40000, 70000})
+            EXPECT_FLOAT_EQ(got[i], 1 / (x[i] + 1) + 1 / x[i] + 1 / (x[i] + 0.25F)) << i;
+        EXPECT_EQ(got[9], INFINITY);
+    }
+    const Kernel last = compile(R"(float f(float x, int n) {
+        float root = 0;
+        for (int i = 0; i < n; i++) { root = rsqrt(x); x *= 0.5; }
+        return root;
+    })");
+    const Floats got = last.evaluate(Floats{0x1p-124F, -0x1p-124F, -0.0F}, 5)[0].to_vector<float>();
+    EXPECT_FLOAT_EQ(got[0], 0x1p64F);
+    EXPECT_TRUE(std::isnan(got[1]));
+    EXPECT_EQ(got[2], -INFINITY);
+}
+
 TEST(ControlFlow, ChoosesBetweenConditionsThatDependOnTheChoice) {
     const Kernel kernel = compile(R"(int f(int a, int b, float x, int n) {
         int k = 0;

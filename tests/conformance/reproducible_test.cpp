@@ -113,6 +113,18 @@ TYPED_TEST(ReproducibleReals, ArithmeticIsTheHostsOwn) {
     if (features().has_float64) EXPECT_IEEE(double(a) * double(b) * 3);
 }
 
+TEST(Reproducible, InverseRootsOfEveryMantissa) {
+    if (!device_id().starts_with("cuda") && device_id() != "cpu")
+        GTEST_SKIP() << "the device has no short cut to them";
+    const Kernel kernel("float f() { return 1 / sqrt(intBitsToFloat(0x3f800000 + int(index()))); }",
+                        {.device = device_id(), .precision = Precision::reproducible});
+    const Floats got = kernel.evaluate(Over{{1 << 24}})[0].to_vector<float>();
+    int wrong = 0;
+    for (int i = 0; i < 1 << 24; ++i)
+        wrong += got[i] != 1 / std::sqrt(std::bit_cast<float>(0x3f800000 + i)) ? 1 : 0;
+    EXPECT_EQ(wrong, 0);
+}
+
 TYPED_TEST(ReproducibleReals, FunctionsAreTheReferences) {
     using T = TypeParam;
     for (const MathFunction& function : math_functions()) {

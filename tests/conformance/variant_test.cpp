@@ -79,6 +79,24 @@ TEST(Variants, WithWholeArrays) {
         {2, 1});
 }
 
+TEST(Variants, ScanningViewsOfEveryLength) {
+    const std::string text = R"(float f(float x, const float t[]) {
+        for (int j = 0; j < t.length(); j++) x += t[j];
+        return x;
+    })";
+    const Array all = device().upload(counting<float>(2002));
+    const Floats x{0, 1, 2};
+    for (const Tuning& tuning : tunings_of(text, std::vector<Arg>{x, all})) {
+        const Kernel pinned(text, {.device = device_id(), .variant = tuning.name()});
+        const auto sum_over = [&](const Array& t) {
+            return pinned.evaluate(x, t)[0].to_vector<float>()[1] - 1;
+        };
+        EXPECT_EQ(sum_over(all), 2001 * 1001) << tuning.name();
+        EXPECT_EQ(sum_over(all.slice(0, 2001, 1001, -2)), 1001 * 1001) << tuning.name();
+    }
+    EXPECT_EQ(run<float>(text, x, all.slice(0, 5, 0)), x);
+}
+
 TEST(Variants, MoreInputsThanAVertexHasAttributes) {
     expect_all_agree(
         "float f(vec4 a, vec4 b, vec3 c, vec4 d, vec2 e, float g, float k) {"

@@ -5,6 +5,7 @@
 #include "ir/analysis.h"
 #include "ir/interpreter.h"
 #include "ir/lockstep.h"
+#include "ir/loops.h"
 #include "lang/program.h"
 #include "lang/translator.h"
 #include "runtime/dry_run.h"

@@ -10,6 +10,8 @@
 #include "codegen/source/grid.h"
 #include "codegen/source/group_tallies.h"
 #include "ir/analysis.h"
+#include "ir/loops.h"
+#include "ir/passes.h"
 #include "support/text.h"
 
 namespace fw::codegen::source {
@@ -26,11 +28,19 @@ std::string name_of(const Word& word) {
         case Word::Kind::length: return fmt::format("length{}", word.axis);
         case Word::Kind::value: return fmt::format("value{}", word.parameter);
         case Word::Kind::stride: return fmt::format("stride{}_{}", word.parameter, word.axis);
-        case Word::Kind::tally_first: return fmt::format("tally_first{}", word.parameter);
-        case Word::Kind::tally_length: return fmt::format("tally_length{}", word.parameter);
+        case Word::Kind::reach_first: return fmt::format("reach_first{}", word.parameter);
+        case Word::Kind::reach_length: return fmt::format("reach_length{}", word.parameter);
         case Word::Kind::tally_copies: return fmt::format("tally_copies{}", word.parameter);
         default: return fmt::format("component_stride{}", word.parameter);
     }
+}
+
+/// This follows lockstep, which takes no branches.
+ir::Function finished(const Dialect& dialect, const ir::Function& function) {
+    constexpr int bits_of_rsqrt = 22;
+    const bool can_gain = dialect.rsqrt_guess_bits >= bits_of_rsqrt &&
+                          contains(function, ir::Op::loop) && contains(function, ir::Op::rsqrt);
+    return can_gain ? speculate_on_roots(function) : function;
 }
 
 class KernelWriter {
@@ -44,7 +54,7 @@ public:
           together_(grid_.pack > 1 && contains(function, ir::Op::loop)
                         ? in_lockstep(function, variant)
                         : std::nullopt),
-          function_(together_ ? *together_ : function),
+          function_(finished(dialect, together_ ? *together_ : function)),
           out_(dialect, function_, variant.is_sparse),
           tallies_(dialect, grid_, out_),
           inner_(variant.rank - 1) {}
@@ -125,9 +135,29 @@ private:
     void take_one_turn() {
         const std::string_view uint = type(Type::uint32);
         out_.line("{} rest = {};", uint, for_group(syntax_.thread_number));
+        for (const std::uint32_t i : grid_.fetched) fetch(i);
         out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
         if (team_size(function_) > 1) out_.line("{} member = rest % {}u;", uint, grid_.group_size);
         work();
+    }
+
+    /// Reads one element of each sector. The test never holds, but keeps the reads.
+    void fetch(std::uint32_t i) {
+        constexpr int sector_bytes = 32;
+        constexpr int cache_bytes = 128 << 10;
+        const int size = size_of(parameter(i).type);
+        const int step = sector_bytes / size;
+        out_.block(fmt::format("if (reach_length{} <= {})", i, cache_bytes / size), [&] {
+            out_.line("int seen = 0;");
+            out_.line("{}", fmt::format(fmt::runtime(dialect_.unroll_by), 16));
+            out_.line(
+                "for (int at = rest % {}u * {}; at < (int)reach_length{}; at += {}) seen += {} != "
+                "0;",
+                grid_.group_size, step, i, grid_.group_size * step,
+                spell(syntax_.element, {Word::Kind::buffer, i},
+                      fmt::format("reach_first{} + at", i)));
+            out_.line("if (seen & (int)zero) return;");
+        });
     }
 
     void take_turns() {
@@ -388,7 +418,7 @@ private:
     const Grid grid_;
     /// With it, the body is written once for the whole pack, and `k` is 0.
     const std::optional<ir::Function> together_;
-    const ir::Function& function_;
+    const ir::Function function_;
     Emitter out_;
     GroupTallies tallies_;
     const int inner_;

@@ -46,6 +46,7 @@ __device__ inline float fast_divide(float x, float y) {
 APPROXIMATE(fast_sqrt, sqrt)
 APPROXIMATE(fast_rsqrt, rsqrt)
 APPROXIMATE(fast_exp2, ex2)
+__device__ inline float fast_inverse(float x) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 template <class T> __device__ T atomic_add(T* sum, T x) { return atomicAdd(sum, x); }
 // The instruction flushes subnormals, which can matter only beside a tiny addend.
 __device__ inline float atomic_add(float* sum, float x) {
@@ -73,6 +74,7 @@ constexpr auto cuda_spellings = std::to_array<Spelling>({
     {Op::sin, "__sinf({0})", "", true},
     {Op::cos, "__cosf({0})", "", true},
     {Op::rsqrt_guess, "fast_rsqrt({0})"},
+    {Op::inverse_guess, "fast_inverse({0})"},
     {Op::unpack_half, "unpack_half({0})"},
     {Op::pack_half, "pack_half({0})"},
     {Op::abs, "fabsf({0})", "fabs({0})"},

@@ -27,6 +27,7 @@ lower::Target Dialect::target(bool knows_approximations) const {
     return {.has_fma = has_fma,
             .has_mad = true,
             .is_ieee = is_ieee,
+            .assumes_loops_end = true,
             .widens_offsets_wrongly = true,
             .meets_ptxas = true,
             .licence = licence,

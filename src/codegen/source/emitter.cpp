@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include <bit>
+#include <utility>
 #include "ir/analysis.h"
+#include "ir/loops.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -109,11 +111,22 @@ void Emitter::branch(const ir::Inst& inst, Component component) {
         });
     };
     const std::string condition = name(inst.args[0]);
+    const bool was_rare = std::exchange(is_rare_, is_rare_ || inst.flags.unlikely);
     arm(fmt::format("if ({})", inst.flags.unlikely
                                    ? fmt::format(fmt::runtime(dialect_.unlikely), condition)
                                    : condition),
         inst.blocks[0]);
+    is_rare_ = was_rare;
     arm("else", inst.blocks[1]);
+}
+
+unsigned Emitter::trips_at_once(const ir::Inst& loop) const {
+    if (is_rare_) return 1;
+    if (!is_scan(function_, loop)) return is_tight(function_, loop) ? 8 : 0;
+    // One trip's reads would leave the thread waiting on memory.
+    constexpr double most_cost = 2048;
+    return std::bit_floor(static_cast<unsigned>(
+        std::clamp(most_cost / cost_of(function_, loop.blocks[0]), 1.0, is_sparse_ ? 32.0 : 16.0)));
 }
 
 void Emitter::loop(const ir::Inst& inst, Component component) {
@@ -124,14 +137,8 @@ void Emitter::loop(const ir::Inst& inst, Component component) {
         line("{} next_{} = {};", type_of(body.carried[i]), name(body.carried[i]),
              name(inst.args[i]));
     }
-    if (is_scan(function_, inst) && !dialect_.unroll_by.empty()) {
-        // One trip's reads would leave the thread waiting on memory.
-        constexpr double most_cost = 2048;
-        const double most_trips = is_sparse_ ? 32 : 16;
-        const auto trips = std::bit_floor(static_cast<unsigned>(
-            std::clamp(most_cost / cost_of(function_, body), 1.0, most_trips)));
+    if (const unsigned trips = trips_at_once(inst); trips > 0 && !dialect_.unroll_by.empty())
         line("{}", fmt::format(fmt::runtime(dialect_.unroll_by), trips));
-    }
     block("for (;;)", [&] {
         for (const ir::Value value : body.carried)
             line("{0} {1} = next_{1};", type_of(value), name(value));

@@ -43,6 +43,8 @@ public:
 private:
     void statements(const ir::Block& block, const ir::Inst* loop, Component component);
     void branch(const ir::Inst& inst, Component component);
+    /// 0 leaves it to the compiler.
+    unsigned trips_at_once(const ir::Inst& loop) const;
     void loop(const ir::Inst& inst, Component component);
     void declare(const ir::Values& variables);
     void assign(const ir::Values& variables, const ir::Value* values);
@@ -55,6 +57,8 @@ private:
     const Dialect& dialect_;
     const ir::Function& function_;
     bool is_sparse_;
+    /// Within an unlikely branch.
+    bool is_rare_ = false;
     std::string status_;
     std::string text_;
     std::size_t depth_ = 0;

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include <numeric>
+#include <set>
 
 #include <bit>
 #include "ir/analysis.h"
 #include "ir/lockstep.h"
+#include "ir/loops.h"
 
 namespace fw::codegen::source {
 namespace {
@@ -35,6 +37,28 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
     return vector_alignment / std::gcd(widest, vector_alignment);
 }
 
+std::vector<bool> varying_parameters(const Variant& variant) {
+    std::vector<bool> varies;
+    for (const Binding& binding : variant.bindings)
+        varies.push_back(binding.access != Access::scalar);
+    return varies;
+}
+
+/// The inputs that a scan reads at the same offsets for every element.
+std::vector<std::uint32_t> scanned_by_all(const ir::Function& function, const Variant& variant) {
+    const ir::ValueMap<bool> varying = find_varying(function, varying_parameters(variant));
+    std::set<std::uint32_t> arrays;
+    function.walk(function.body, [&](ir::Value, const ir::Inst& loop) {
+        if (!is_scan(function, loop)) return;
+        function.walk(loop.blocks[0], [&](ir::Value value, const ir::Inst& inst) {
+            if (inst.op == ir::Op::read && !varying[value] &&
+                !function.parameters[inst.ref].is_output())
+                arrays.insert(inst.ref);
+        });
+    });
+    return {arrays.begin(), arrays.end()};
+}
+
 }  // namespace
 
 std::optional<ir::Function> in_lockstep(const ir::Function& function, const Variant& variant) {
@@ -42,10 +66,7 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
     // long.
     constexpr std::size_t most_instructions = 4000;
     if (variant.tuning.elements * function.insts.size() > most_instructions) return std::nullopt;
-    std::vector<bool> varies;
-    for (const Binding& binding : variant.bindings)
-        varies.push_back(binding.access != Access::scalar);
-    return in_lockstep(function, varies, variant.tuning.elements);
+    return in_lockstep(function, varying_parameters(variant), variant.tuning.elements);
 }
 
 std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
@@ -59,6 +80,10 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
     };
     if (!dialect.compute.thread_count.empty() && !find_tallies(function).empty())
         tunings.push_back({Tuning::Route::threads, usual, std::min(512, largest_group), true});
+    // A lone warp would wait for each line of a scan in turn.
+    const bool can_fetch = !dialect.unroll_by.empty() && !scanned_by_all(function, variant).empty();
+    const Tuning fetching{Tuning::Route::threads, 1, std::min(128, largest_group), false, true};
+    if (can_fetch && variant.is_sparse) tunings.push_back(fetching);
     // Small groups reach more of the GPU's processors.
     if (variant.is_sparse) add(1, 128);
     // Two elements that scan one array in lockstep share each read.
@@ -69,6 +94,7 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
     for (const int elements : {2 * usual, 1}) add(elements, 256);
     add(2 * usual, 128);
     if (contains(function, ir::Op::loop)) add(1, 128);
+    if (can_fetch && !variant.is_sparse) tunings.push_back(fetching);
     return tunings;
 }
 
@@ -79,6 +105,7 @@ SweepLimits grid_sweeps(const Dialect& dialect, int largest_group) {
             .most_lanes_if_light = std::min(lanes, 1024),
             .has_teams = true,
             .enough_elements = 1 << 23,
+            .enough_to_compute = 1 << 19,
             .least_work = 256,
             .most_steps = 256,
             .unrolled = 8,
@@ -96,10 +123,15 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
     for (int axis = variant.rank > 1 ? 1 : 0; axis < variant.rank; ++axis)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
-    if (ir::contains(function, ir::Op::hidden_zero)) words.push_back({zero});
+    if (variant.tuning.fetches_scans) fetched = scanned_by_all(function, variant);
+    if (ir::contains(function, ir::Op::hidden_zero) || !fetched.empty()) words.push_back({zero});
+    for (const std::uint32_t i : fetched) {
+        for (const Word::Kind kind : {reach_first, reach_length})
+            words.push_back({kind, i, 0, size_of(function.parameters[i].type)});
+    }
     if (variant.tuning.copies_tallies) tallies = find_tallies(function);
     for (const ir::Tally& tally : tallies) {
-        for (const Word::Kind kind : {tally_first, tally_length, tally_copies})
+        for (const Word::Kind kind : {reach_first, reach_length, tally_copies})
             words.push_back({kind, tally.parameter, 0, size_of(tally.type)});
     }
     const std::vector<bool> used = used_parameters(function);
@@ -149,8 +181,8 @@ std::int64_t Grid::value_of(const Word& word, const Launch& launch) const {
         case Word::Kind::length: return launch.shape[word.axis];
         case Word::Kind::stride: return operand.strides[word.axis] / word.unit;
         case Word::Kind::component_stride: return operand.component_stride / word.unit;
-        case Word::Kind::tally_first: return (operand.reach.begin - operand.origin) / word.unit;
-        case Word::Kind::tally_length: return (operand.reach.end - operand.reach.begin) / word.unit;
+        case Word::Kind::reach_first: return (operand.reach.begin - operand.origin) / word.unit;
+        case Word::Kind::reach_length: return (operand.reach.end - operand.reach.begin) / word.unit;
         case Word::Kind::tally_copies: return copies_of(word, launch);
         default: return operand.origin;
     }

@@ -22,8 +22,8 @@ struct Word {
         stride,            ///< Along an axis; for an array, in its own elements.
         component_stride,  ///< Likewise.
         zero,              ///< For ir::Op::hidden_zero.
-        tally_first,       ///< The lowest offset that a tally's array has.
-        tally_length,      ///< How many follow from there.
+        reach_first,       ///< The lowest offset that an indexed array has.
+        reach_length,      ///< How many follow from there.
         tally_copies,      ///< How many fit in a group's memory: a power of two, or 0.
     };
 
@@ -49,6 +49,8 @@ struct Grid {
     std::vector<Word> words;
     /// Those that each group copies. It then takes several turns, to repay that.
     std::vector<ir::Tally> tallies;
+    /// The arrays that each group first pulls into its cache.
+    std::vector<std::uint32_t> fetched;
 
     /// The elements of a group's memory that its copies may fill.
     int room_for(const ir::Tally& tally) const;

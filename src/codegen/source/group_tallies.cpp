@@ -21,7 +21,7 @@ void GroupTallies::open() {
                                     fmt::arg("name", fmt::format("tally{}", i)),
                                     fmt::arg("length", grid_.room_for(tally))));
         out_.line("const int copies{0} = (int)tally_copies{0};", i);
-        for_each_in_group(fmt::format("copies{0} * (int)tally_length{0}", i),
+        for_each_in_group(fmt::format("copies{0} * (int)reach_length{0}", i),
                           [&] { out_.line("tally{}[at] = {};", i, out_.literal(tally.blank())); });
     }
     out_.line("{}", dialect_.compute.barrier);
@@ -33,7 +33,7 @@ std::string GroupTallies::redirect(const ir::Inst& atomic, const std::string& of
     const auto tally = std::ranges::find(grid_.tallies, atomic.ref, &ir::Tally::parameter);
     if (tally == grid_.tallies.end()) return real;
     return fmt::format(
-        "copies{0} == 0 ? {1} : {2}(&tally{0}[(int)({3} - tally_first{0}) * copies{0} + "
+        "copies{0} == 0 ? {1} : {2}(&tally{0}[(int)({3} - reach_first{0}) * copies{0} + "
         "(member & (copies{0} - 1))], {4})",
         atomic.ref, real, atomic_name(*tally), offset, out_.name(atomic.args[1]));
 }
@@ -48,7 +48,7 @@ void GroupTallies::merge(Address address) {
         const auto bits = [&](const std::string& value) {
             return out_.bit_cast(value, tally.type, word);
         };
-        for_each_in_group(fmt::format("(copies{0} > 0 ? (int)tally_length{0} : 0)", i), [&] {
+        for_each_in_group(fmt::format("(copies{0} > 0 ? (int)reach_length{0} : 0)", i), [&] {
             out_.line("{} total = {};", type, blank);
             out_.block(fmt::format("for (int copy = 0; copy < copies{}; ++copy)", i), [&] {
                 out_.line("{1} part = tally{0}[at * copies{0} + ((at + copy) & (copies{0} - 1))];",
@@ -58,7 +58,7 @@ void GroupTallies::merge(Address address) {
                                                                           : "max(total, part)");
             });
             out_.line("if ({} != {}) {}({}, total);", bits("total"), bits(blank),
-                      atomic_name(tally), address(tally, fmt::format("tally_first{} + at", i)));
+                      atomic_name(tally), address(tally, fmt::format("reach_first{} + at", i)));
         });
     }
 }

@@ -8,6 +8,7 @@
 #include "devices/host/host_device.h"
 #include "devices/host/runs.h"
 #include "ir/analysis.h"
+#include "ir/loops.h"
 #include "support/fp_mode.h"
 #include "support/parallel.h"
 #include "support/process.h"
@@ -19,9 +20,10 @@ using codegen::llvm::Cursor;
 using codegen::llvm::Isa;
 using codegen::llvm::stream_alignment;
 
-/// A task's worth of work, in operations on whole registers: a couple of microseconds, which is
-/// about what handing it to another core costs.
+/// A task's worth of work, in operations on whole registers: a couple of microseconds.
 constexpr double smallest_task_cost = 12'000;
+/// Bringing in another core takes longer than a task, so it slows a launch with no more than this.
+constexpr double most_tasks_alone = 2.5;
 /// Large launches get larger tasks, but still this many for each thread, to even out their loads.
 constexpr std::int64_t tasks_per_thread = 16;
 constexpr std::int64_t largest_task = 1 << 18;
@@ -72,17 +74,15 @@ public:
     void launch(const Launch& launch) override {
         const std::int64_t elements = launch.elements();
         const double cost = cost_for(launch);
-        const std::int64_t smallest_task = std::max<std::int64_t>(
-            static_cast<std::int64_t>(smallest_task_cost * layout_.register_lanes / cost),
-            layout_.lanes);
-        if (launch.rank == 1 && elements <= smallest_task && tallies_.empty()) {
+        const double task_worth = smallest_task_cost * layout_.register_lanes / cost;
+        const bool is_alone = elements <= layout_.lanes ||
+                              static_cast<double>(elements) <= most_tasks_alone * task_worth;
+        if (is_alone && launch.rank == 1 && tallies_.empty()) {
             const IeeeMode mode;
             if (const auto status = execute(launch, {{}, elements}, false)) *launch.status = status;
             return;
         }
-        const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
-        const auto task = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
-            std::max(smallest_task, std::min(even_share, largest_task)))));
+        const std::int64_t task = is_alone ? elements : shared_task(elements, task_worth);
         if (!tallies_.empty()) {
             PrivateCopies copies(tallies_, launch, cost * static_cast<double>(elements));
             for_each_run(launch, {task, longest_run_},
@@ -100,7 +100,15 @@ public:
     }
 
 private:
+    std::int64_t shared_task(std::int64_t elements, double task_worth) const {
+        const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
+        return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
+            std::max<std::int64_t>({static_cast<std::int64_t>(task_worth), layout_.lanes,
+                                    std::min(even_share, largest_task)}))));
+    }
+
     double cost_for(const Launch& launch) const {
+        if (launch.cost > 0) return launch.cost;
         double cost = cost_;
         for (const auto [bound, cost_of_trip] : loops_) {
             const std::int64_t trips = std::max<std::int64_t>(launch.operands[bound].origin, 0);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "ir/analysis.h"
+#include "ir/loops.h"
 
 namespace fw::runtime {
 namespace {
