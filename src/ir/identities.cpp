@@ -40,6 +40,35 @@ Simpler simplify_select(Builder& b, Value condition, Value if_true, Value if_fal
                             : b.apply(Op::bit_or, {opposite, if_true});
 }
 
+/// Casts, shifts and masks treat each bit alone, so f(x | c) is f(x) | f(c). With a small c
+/// outermost, neighbouring indices share whatever depends only on their upper bits.
+Simpler lift_low_bits(Builder& b, const Inst& inst) {
+    constexpr std::uint64_t most = 3;
+    const bool is_cast = inst.op == Op::convert || inst.op == Op::bitcast;
+    const bool is_by_constant =
+        (inst.op == Op::shr || inst.op == Op::bit_and) && b.known(inst.args[1]);
+    if (!(is_cast || is_by_constant) || !is_integer(inst.type)) return std::nullopt;
+    const Inst& joined = b[inst.args[0]];
+    if (joined.op != Op::bit_or || !is_integer(joined.type)) return std::nullopt;
+    const auto low_bits = b.known(joined.args[1]);
+    if (!low_bits || low_bits->bits > most) return std::nullopt;
+    Values parts = joined.args;
+    for (Value& part : parts) {
+        Values args = inst.args;
+        args[0] = part;
+        part = b.pure(inst.op, inst.type, args);
+    }
+    return b.apply(Op::bit_or, parts);
+}
+
+/// Whether an earlier mask has left none of this one's bits.
+bool is_masked_off(const Builder& b, Value x, Value mask) {
+    x = operand_of(b, x, Op::bitcast).value_or(x);
+    const auto earlier = b[x].op == Op::bit_and ? b.known(b[x].args[1]) : std::nullopt;
+    const auto later = b.known(mask);
+    return earlier && later && (earlier->bits & later->bits) == 0;
+}
+
 Simpler simplify_cast(Builder& b, const Inst& inst) {
     const Value x = inst.args[0];
     const Type from = b.type_of(x);
@@ -86,7 +115,9 @@ Simpler simplify_exact(Builder& b, Op op, Value x, Value y) {
         case Op::shr: return by_zero ? x : upper_word(b, x, y);
         case Op::mul:
         case Op::div: return equals(b, y, 1) ? x : (by_zero ? Simpler(y) : std::nullopt);
-        case Op::bit_and: return by_all_ones || x == y ? x : (by_zero ? Simpler(y) : std::nullopt);
+        case Op::bit_and:
+            if (is_masked_off(b, x, y)) return b.number(type, 0);
+            return by_all_ones || x == y ? x : (by_zero ? Simpler(y) : std::nullopt);
         case Op::bit_or: return by_zero || x == y ? x : (by_all_ones ? Simpler(y) : std::nullopt);
         case Op::rem: return by_zero ? Simpler(b.number(type, 0)) : std::nullopt;
         default: return std::nullopt;
@@ -158,6 +189,7 @@ Simpler simplify_unary(Builder& b, Op op, Value x) {
 Simpler apply_identities(Builder& b, const Inst& inst) {
     const Values& args = inst.args;
     if (inst.op == Op::select) return simplify_select(b, args[0], args[1], args[2]);
+    if (const auto lifted = lift_low_bits(b, inst)) return lifted;
     if (inst.op == Op::convert || inst.op == Op::bitcast) return simplify_cast(b, inst);
     if (args.size() == 1) return simplify_unary(b, inst.op, args[0]);
     if (args.size() != 2 || info(inst.op).kind == Kind::comparison) return std::nullopt;

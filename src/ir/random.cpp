@@ -10,16 +10,34 @@ std::array<Term, 2> words_of(Term x) {
     return {x.to(Type::uint32), (x >> 32).to(Type::uint32)};
 }
 
-PhiloxWords draw(Term seed, Term counter, Term element, std::uint32_t stream) {
+/// An element's half of a block, which it has in common with one neighbour.
+struct Draw {
+    Term first;
+    Term second;
+    Term is_odd;
+};
+
+Draw draw(Term seed, Term counter, Term element, std::uint32_t stream) {
+    static_assert(elements_per_block == 4);
     const auto [element_low, element_high] = words_of(element);
     const auto [low, high] = words_of(counter);
-    return philox({element_low, element_high, low, (high & 0x7fffffff) | stream << 31},
-                  words_of(seed));
+    const PhiloxWords words = philox({(element_low >> 2) | (element_high << 30), element_high >> 2,
+                                      low, (high & 0x7fffffff) | stream << 31},
+                                     words_of(seed));
+    const Term is_later = (element_low & 2) != 0;
+    return {select(is_later, words[2], words[0]), select(is_later, words[3], words[1]),
+            (element_low & 1) != 0};
 }
 
 /// The upper 24 bits, which a float holds exactly, in [0, 1).
 Term fraction_of(Term word) {
     return (word >> 8).to(Type::int32).to(Type::float32) * 0x1p-24;
+}
+
+/// cos(2 pi fraction_of(word)), whose angle is folded without any rounding.
+Term cosine_of(Term word) {
+    const Term steps_from_zero = apply(Op::abs, (word.to(Type::int32) >> 8).to(Type::float32));
+    return apply(Op::small_sin, (0x1p22 - steps_from_zero) * (std::numbers::pi * 0x1p-23));
 }
 
 }  // namespace
@@ -37,15 +55,17 @@ PhiloxWords philox(PhiloxWords counter, std::array<Term, 2> key) {
 }
 
 Term random_uniform(Term seed, Term counter, Term element) {
-    return fraction_of(draw(seed, counter, element, 0)[0]);
+    const auto [first, second, is_odd] = draw(seed, counter, element, 0);
+    return fraction_of(select(is_odd, second, first));
 }
 
 // Box and Muller's method. The radius uses 31 bits, which reach 6.6 deviations.
 Term random_normal(Term seed, Term counter, Term element) {
-    const PhiloxWords words = draw(seed, counter, element, 1);
-    const Term above_zero = ((words[0] >> 1).to(Type::int32).to(Type::float32) + 0.5) * 0x1p-31;
+    const auto [first, second, is_odd] = draw(seed, counter, element, 1);
+    const Term above_zero = ((first >> 1).to(Type::int32).to(Type::float32) + 0.5) * 0x1p-31;
     const Term radius = apply(Op::sqrt, apply(Op::abs, 2 * apply(Op::log, above_zero)));
-    return radius * apply(Op::cos, 2 * std::numbers::pi * fraction_of(words[1]));
+    // A quarter turn back, the cosine is the sine.
+    return radius * cosine_of(select(is_odd, second - (1 << 30), second));
 }
 
 }  // namespace fw::ir

@@ -8,6 +8,9 @@ namespace fw::ir {
 
 using PhiloxWords = std::array<Term, 4>;
 
+/// Neighbours draw on the same output of Philox, so whoever computes them together needs only one.
+constexpr int elements_per_block = 4;
+
 /// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Every word is a uint32.
 PhiloxWords philox(PhiloxWords counter, std::array<Term, 2> key);
 

@@ -110,6 +110,8 @@ private:
     struct Step {
         Term shared;
         int neighbour = 0;
+        /// Whether `shared` is a multiple of the sweep's `neighbours`.
+        bool is_aligned = false;
     };
 
     /// An accumulator, and the components that make up its item.
@@ -151,7 +153,9 @@ private:
         };
         const bool is_array = sweep_.sources[i].kind == Kind::array;
         Term start = is_array ? supplied(Role::offset, 0) : term(b_.input(i, 0, type));
-        // It changes nothing, but shows the compiler the alignment.
+        // The masks change nothing, but show the compiler the alignment.
+        if (sweep_.sources[i].is_aligned && step.is_aligned)
+            return ((start + step.shared.to(type)) & -sweep_.neighbours) | step.neighbour;
         if (is_array && std::ranges::count(sweep_.results, i) == 0)
             start = start & -sweep_.neighbours;
         const Term stride = supplied(Role::stride, 0);
@@ -215,8 +219,12 @@ private:
         if (steps > 1) {
             const int half = steps / 2;
             items = items_at(phase, body, tallies, step, half);
-            const Step second = half < sweep_.neighbours ? Step{step.shared, step.neighbour + half}
-                                                         : Step{step.shared + half * sweep_.lanes};
+            Step second = step;
+            if (half < sweep_.neighbours) {
+                second.neighbour += half;
+            } else {
+                second.shared = step.shared + half * sweep_.lanes;
+            }
             const auto rest = items_at(phase, body, tallies, second, steps - half);
             for (std::size_t i = 0; i < items.size(); ++i)
                 items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
@@ -262,7 +270,8 @@ private:
         return unpack(b_.loop(pack(first), types, [&](const Values& carried) {
             const Term step = unpack(carried);
             b_.exit_if((step >= end).value, carried);
-            const std::vector<Values> items = items_at(phase, body, tallies, {step + own}, steps);
+            const std::vector<Values> items =
+                items_at(phase, body, tallies, {step + own, 0, steps >= sweep_.neighbours}, steps);
             for (std::size_t i = 0; i < items.size(); ++i)
                 tallies[i].state = tallies[i].accumulator.add(tallies[i].state, items[i]);
             return pack(step + steps * sweep_.lanes);

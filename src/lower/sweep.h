@@ -19,6 +19,8 @@ struct Sweep {
         };
         Kind kind = Kind::fixed;
         ir::Type position_type = ir::Type::int32;
+        /// Of a counter: it goes up by one, from a multiple of `neighbours`.
+        bool is_aligned = false;
 
         bool operator==(const Source&) const = default;
     };

@@ -34,22 +34,24 @@ bool Pass::writes(std::uint32_t i) const {
     return is_side_effect || is_written_in_walk(i) || std::ranges::count(sweep.results, i) > 0;
 }
 
+bool Pass::is_aligned(const Operand& operand, const Walk& walk, int size) const {
+    std::int64_t low_bits = operand.origin;
+    for (int axis = 0; axis < domain.size(); ++axis)
+        low_bits |= axis != walk.axis && domain[axis] > 1 ? operand.strides[axis] : 0;
+    return operand.strides[walk.axis] == size &&
+           low_bits % (std::int64_t{size} * walk.neighbours) == 0;
+}
+
 bool Pass::walks_in_vectors(const Walk& walk) const {
-    bool has_array = false;
     for (std::uint32_t i = 0; i < parameters.size(); ++i) {
         const Operand& operand = operands[i];
         const bool is_result = std::ranges::count(sweep.results, i) > 0;
         if (parameters[i].is_counter() || is_result || operand.strides[walk.axis] == 0) continue;
-        std::int64_t low_bits = operand.origin;
-        for (int axis = 0; axis < domain.size(); ++axis)
-            low_bits |= axis != walk.axis && domain[axis] > 1 ? operand.strides[axis] : 0;
         const int size = size_of(variant.bindings[i].storage);
-        if (operand.strides[walk.axis] != size || size * walk.neighbours != vector_alignment ||
-            low_bits % vector_alignment != 0)
+        if (size * walk.neighbours != vector_alignment || !is_aligned(operand, walk, size))
             return false;
-        has_array = true;
     }
-    return has_array;
+    return true;
 }
 
 void Pass::follow(const Walk& walk) {
@@ -63,6 +65,7 @@ void Pass::follow(const Walk& walk) {
     for (std::uint32_t i = 0; i < parameters.size(); ++i) {
         Binding& binding = variant.bindings[i];
         if (binding.access != Access::strided) continue;
+        const bool counts_aligned = sweep.neighbours > 1 && is_aligned(operands[i], walk, 1);
         std::int64_t& stride = operands[i].strides[walk.axis];
         const bool is_result = std::ranges::count(sweep.results, i) > 0;
         if (!is_result) walk_strides_[i] = stride;
@@ -73,7 +76,7 @@ void Pass::follow(const Walk& walk) {
         const bool moves = walk_strides_[i] != 0 || walk.length == 0 || is_written_in_walk(i);
         if (is_result ? !walk.is_team : !moves) continue;
         if (parameters[i].is_counter()) {
-            sweep.sources[i] = {Kind::counter, binding.storage};
+            sweep.sources[i] = {Kind::counter, binding.storage, counts_aligned};
             continue;
         }
         binding.access = Access::indexed;
@@ -122,7 +125,10 @@ Launch Pass::launch_on(const devices::Device& device, Parameters all, const Walk
     }
     Launch launch{.rank = domain.size(), .operands = operands};
     std::ranges::copy(domain.all(), launch.shape.begin());
-    if (!sweep.phases.empty()) launch.shape[walk.axis] = walk.parts;
+    if (!sweep.phases.empty()) {
+        launch.shape[walk.axis] = walk.parts;
+        launch.cost = walk.cost;
+    }
 
     // The first array that is walked sets the order, unless the device needs dense outputs.
     const auto is_start = [](const ir::Parameter& added) {

@@ -35,7 +35,9 @@ struct Pass {
 
 private:
     bool is_written_in_walk(std::uint32_t i) const;
-    /// Whether some arrays move along the walk, and all can be read a vector at a time.
+    /// Whether it moves by `size` along the walk, from a whole number of the walk's neighbours.
+    bool is_aligned(const Operand& operand, const Walk& walk, int size) const;
+    /// Whether every array that moves along the walk can be read a vector at a time.
     bool walks_in_vectors(const Walk& walk) const;
     /// Appends an operand for each parameter that the sweep added.
     void describe_added(Parameters all, const Walk& walk, const std::vector<Operand>& starts);

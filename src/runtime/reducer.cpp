@@ -31,6 +31,13 @@ bool must_stream(const Queue& queue, const Slots& slots) {
     });
 }
 
+/// Only Philox takes upper products before lowering. Neighbours' loops would run apart.
+bool draws_once(const ir::Function& function) {
+    constexpr double most_cost = 4000;
+    return contains(function, ir::Op::mul_high) && !contains(function, ir::Op::loop) &&
+           cost_of(function, function.body) <= most_cost;
+}
+
 }  // namespace
 
 /// The launches of one call, and the totals and partials that pass between them.
@@ -289,7 +296,7 @@ Reducer::Reducer(const ir::Function& function)
     : function_(function),
       number_(reducers_made++),
       workload_{cost_of(function, function.body), uses_type(function, DType::float64),
-                contains(function, ir::Op::check)},
+                contains(function, ir::Op::check), draws_once(function)},
       prints_(contains(function, ir::Op::print)) {}
 
 Event Reducer::run(const Venue& venue, const Slots& slots, const LaunchShape& shape) {

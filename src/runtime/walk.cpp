@@ -3,6 +3,7 @@
 #include <bit>
 #include <tuple>
 #include <utility>
+#include "ir/random.h"
 #include "support/arithmetic.h"
 
 namespace fw::runtime {
@@ -81,8 +82,11 @@ Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
     const double cost = workload.cost + overhead;
     const auto terms = static_cast<double>(count_elements(domain.all()));
     const bool is_across = crosses_rows(domain, reduced, strides, walk.axis, limits.fewest_lanes);
+    const bool only_computes = strides == PerAxis{};
+    const int together = only_computes && workload.draws ? ir::elements_per_block : 1;
+    const std::int64_t enough = only_computes ? limits.enough_to_compute : limits.enough_elements;
     const double wanted =
-        std::max(terms / static_cast<double>(limits.enough_elements), limits.least_work / cost);
+        std::max({terms / static_cast<double>(enough), limits.least_work / cost, 1.0 * together});
     const double allowed = std::max({most_work / cost, terms / most_launch_elements, 1.0});
     const std::int64_t steps = power_below(std::clamp<double>(
         wanted, 1,
@@ -106,11 +110,14 @@ Walk plan_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides,
         walk.is_team = can_team && walk.lanes > 1;
     }
     if (walk.length > most_at_once * walk.lanes) walk.stretch = steps * walk.lanes;
-    walk.parts = (walk.length + walk.stretch - 1) / walk.stretch;
+    walk.parts = pieces(walk.length, walk.stretch);
+    walk.cost = cost * static_cast<double>(pieces(walk.stretch, walk.lanes));
     walk.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, 64 / cost)));
+    if (together > 1) walk.unrolled = together;
     if (std::int64_t{walk.unrolled} * walk.lanes > walk.stretch)
         walk.unrolled = std::min(walk.unrolled, 1);
-    if (walk.is_team && walk.unrolled >= limits.neighbours) walk.neighbours = limits.neighbours;
+    const int neighbours = only_computes ? together : limits.neighbours;
+    if (walk.is_team && walk.unrolled >= neighbours) walk.neighbours = neighbours;
     return walk;
 }
 

@@ -12,6 +12,8 @@ struct Workload {
     bool has_doubles;
     /// A member that left on a failed check would leave its team waiting.
     bool can_fault;
+    /// Whether it has random numbers that neighbours could draw together.
+    bool draws = false;
 };
 
 /// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
@@ -25,6 +27,8 @@ struct Walk {
     int unrolled = 0;
     /// If the arrays allow.
     int neighbours = 1;
+    /// Of one lane's share of a stretch, if it is known.
+    double cost = 0;
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team ? 1 : lanes; }

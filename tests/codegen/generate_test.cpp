@@ -77,6 +77,42 @@ TEST(Reductions, TakeTheFewestLaunches) {
     EXPECT_EQ(launches_of("a = sum(x, axis=1); b = a * w"), 2);
 }
 
+TEST(Reductions, ShareOneBlockOfPhiloxAmongFourNeighbours) {
+    const auto upper_products = [](const std::string& text) {
+        const ir::Function function = code_for(text, target_for(Isa::avx2)).function;
+        int count = 0;
+        function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+            count += inst.op == ir::Op::mul_high;
+        });
+        return count;
+    };
+    // One block in the loop that takes four at a time, and one for what it leaves.
+    for (const std::string draw : {"random_uniform(1, 2)", "random_normal(1, 2)"})
+        EXPECT_EQ(upper_products("sum(" + draw + ")"), 2 * upper_products(draw)) << draw;
+}
+
+TEST(Cuda, GuessesRootsOnlyWhereAWrongOneIsHarmless) {
+    const auto guesses = [](const std::string& head, const std::string& step) {
+        return has(cuda_for("float f(float x, int n, inout float all[]) { for (int i = 0; " + head +
+                            "; i++) { x = rsqrt(x + 1); " + step + " } return x; }"),
+                   "fast_rsqrt");
+    };
+    EXPECT_TRUE(guesses("i < n", ""));
+    EXPECT_FALSE(guesses("x > 2", ""));
+    EXPECT_FALSE(guesses("i < n", "all[0] = x;"));
+    EXPECT_FALSE(guesses("i < n", "x += all[int(x)];"));
+}
+
+TEST(Cuda, HidesTheExitsOfLoopsThatDoNotCount) {
+    const auto hides = [](const std::string& loop) {
+        return has(cuda_for("int f(int i, int n) { " + loop + " return i; }"), "(unsigned)zero");
+    };
+    EXPECT_TRUE(hides("while (i != 1) i += 2;"));
+    EXPECT_TRUE(hides("while (i < 9) i += n;"));
+    EXPECT_FALSE(hides("for (int k = 0; k < n && i != 1; k++) i *= 3;"));
+    EXPECT_FALSE(hides("for (int k = n; k >= 0; k -= 2) i *= 3;"));
+}
+
 TEST(Cuda, MovesSixteenBytesAtATime) {
     EXPECT_TRUE(has(cuda_for("y = 3.4*x + 10.2"), "load_vector<float, 4>"));
     EXPECT_TRUE(has(cuda_for("double f(double x) { return x; }"), "store_vector<double, 2>"));

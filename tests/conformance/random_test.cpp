@@ -24,10 +24,10 @@ Words philox(Words counter, std::uint64_t seed) {
 Floats uniforms(std::uint32_t count, std::int64_t seed, std::int64_t counter) {
     Floats values;
     for (std::uint32_t i = 0; i < count; ++i) {
-        const Words words = philox({i, 0, static_cast<std::uint32_t>(counter),
+        const Words words = philox({i / 4, 0, static_cast<std::uint32_t>(counter),
                                     static_cast<std::uint32_t>(counter >> 32) & 0x7fffffff},
                                    seed);
-        values.push_back(static_cast<float>(words[0] >> 8) * 0x1p-24F);
+        values.push_back(static_cast<float>(words.at(i % 4) >> 8) * 0x1p-24F);
     }
     return values;
 }
@@ -68,23 +68,46 @@ TEST(Random, DoesNotDependOnLayoutOrChunking) {
         Floats{std::ranges::max(expected)});
 }
 
+// Neighbours share a block of Philox's only where a row starts on one.
+TEST(Random, ReductionsSeeTheNumbersThatMapsDo) {
+    const Options in_floats{.device = device_id(), .dtype = DType::float32};
+    const Kernel total("int32(sum(int32(256 * random_uniform(5, 1)), axis=-1))", in_floats);
+    const Kernel place("int32(argmax(random_normal(5, 1), axis=-1))", in_floats);
+    const Kernel normals = compile("float f() { return random_normal(5, 1); }");
+    for (const Shape& shape : {Shape{1, 70001}, Shape{3, 4100}, Shape{5, 4099}}) {
+        const Floats uniform = uniforms(shape[0] * shape[1], 5, 1);
+        const Floats normal = normals.evaluate(Over{shape})[0].to_vector<float>();
+        Ints totals(shape[0]);
+        Ints places;
+        for (std::size_t i = 0; i < uniform.size(); ++i)
+            totals[i / shape[1]] += static_cast<int>(256 * uniform[i]);
+        for (auto row = normal.begin(); row != normal.end(); row += shape[1])
+            places.push_back(static_cast<int>(std::max_element(row, row + shape[1]) - row));
+        EXPECT_EQ(total.evaluate(Over{shape})[0].to_vector<int>(), totals) << shape[1];
+        EXPECT_EQ(place.evaluate(Over{shape})[0].to_vector<int>(), places) << shape[1];
+    }
+}
+
 TEST(Random, NormalsComeFromAStreamOfTheirOwn) {
     const Floats got = run<float>("float f() { return random_normal(9, 4); }", Over{{20000}});
     double sum = 0;
     double squares = 0;
+    double products = 0;
     for (std::uint32_t i = 0; i < got.size(); ++i) {
-        const Words words = philox({i, 0, 4, 0x80000000}, 9);
+        const Words words = philox({i / 4, 0, 4, 0x80000000}, 9);
         const double radius =
-            std::sqrt(-2 * std::log((static_cast<float>(words[0] >> 1) + 0.5F) * 0x1p-31));
-        ASSERT_NEAR(got[i], radius * std::cos(2 * std::numbers::pi * (words[1] >> 8) * 0x1p-24),
-                    1e-6 * (radius + 1))
-            << i;
+            std::sqrt(-2 * std::log((static_cast<float>(words.at(i & 2) >> 1) + 0.5F) * 0x1p-31));
+        const double angle = 2 * std::numbers::pi * (words.at((i & 2) + 1) >> 8) * 0x1p-24;
+        const double expected = radius * (i % 2 == 0 ? std::cos(angle) : std::sin(angle));
+        ASSERT_NEAR(got[i], expected, 1e-6 * std::abs(expected)) << i;
+        products += i % 2 == 1 ? got[i] * got[i - 1] : 0;
         sum += got[i];
         squares += got[i] * got[i];
     }
     // Four standard errors.
     EXPECT_NEAR(sum / 20000, 0, 0.03);
     EXPECT_NEAR(squares / 20000, 1, 0.04);
+    EXPECT_NEAR(products / 10000, 0, 0.04);
 }
 
 }  // namespace
