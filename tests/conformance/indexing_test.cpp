@@ -201,6 +201,20 @@ TEST(Atomics, TallyIntoArraysOfAnyLength) {
     }
 }
 
+TEST(Atomics, TallyIntoAViewAtAnyAddressAndLeaveItsNeighbours) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel = compile("void f(int x, inout int most[]) { atomicMax(most[x % 8], x); }");
+    Ints x = counting<int>(4000);
+    std::erase_if(x, [](int value) { return value % 8 == 2; });
+    for (const int first : {1, 2}) {
+        Ints most(11, -5);
+        Ints expected = most;
+        for (const int value : x) expected[first + value % 8] = value;
+        kernel(x, std::span(most).subspan(first, 8));
+        EXPECT_EQ(most, expected) << first;
+    }
+}
+
 TEST(Atomics, ReportAStrayTally) {
     SKIP_WITHOUT_SCATTER();
     const Kernel kernel = compile("void f(int x, inout int sums[]) { atomicAdd(sums[x], 1); }");

@@ -60,6 +60,7 @@ public:
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
             const Access access = code.variant.bindings[i].access;
+            if (access > Access::indexed) moving_.push_back(i);
             if (access < Access::dense || parameter.is_counter()) continue;
             bytes_per_element_ += std::int64_t{parameter.width} * size_of(parameter.type);
             if (access == Access::dense && parameter.role == ir::Role::out)
@@ -77,11 +78,6 @@ public:
         const double task_worth = smallest_task_cost * layout_.register_lanes / cost;
         const bool is_alone = elements <= layout_.lanes ||
                               static_cast<double>(elements) <= most_tasks_alone * task_worth;
-        if (is_alone && launch.rank == 1 && tallies_.empty()) {
-            const IeeeMode mode;
-            if (const auto status = execute(launch, {{}, elements}, false)) *launch.status = status;
-            return;
-        }
         const std::int64_t task = is_alone ? elements : shared_task(elements, task_worth);
         if (!tallies_.empty()) {
             PrivateCopies copies(tallies_, launch, cost * static_cast<double>(elements));
@@ -163,7 +159,7 @@ private:
             for (std::int64_t row = 1;; ++row) {
                 const std::uint32_t status = entry(run.count, first, locals);
                 if (status != 0 || row == run.rows) return status;
-                for (std::size_t i = 0; i < launch.operands.size(); ++i)
+                for (const std::size_t i : moving_)
                     first[i].at += launch.operands[i].strides[launch.rank - 2];
             }
         };
@@ -182,6 +178,8 @@ private:
     std::vector<ir::CountedLoop> loops_;
     double cost_;
     std::size_t code_bytes_;
+    /// The operands that may differ from row to row.
+    std::vector<std::size_t> moving_;
     std::vector<std::size_t> streamable_;
     std::int64_t bytes_per_element_ = 0;
     std::int64_t longest_run_ = INT64_MAX;

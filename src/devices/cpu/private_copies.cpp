@@ -65,11 +65,8 @@ void PrivateCopies::merge() const {
             const Scalar blank = tally.blank();
             std::byte* real = host_pointer(launch_.operands[tally.parameter].reach.begin);
             with_words(*copies.arrays[i], tally.type, [&]<class Word>(std::span<Word> words) {
-                for (std::size_t at = 0; at < words.size(); ++at) {
-                    if (const std::uint64_t bits = words[at]; bits != blank.bits)
-                        update_atomically(tally.op, tally.type, real + at * sizeof(Word),
-                                          {&bits, 1});
-                }
+                update_each_atomically<Word>(tally.op, tally.type, reinterpret_cast<Word*>(real),
+                                             words, static_cast<Word>(blank.bits));
             });
         }
     }

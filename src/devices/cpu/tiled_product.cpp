@@ -35,6 +35,8 @@ struct Plan {
     Plan(const Product& p, int tile_rows, int tile_columns) : height(p.m), width(p.n) {
         const double work = overhead + 1.0 * p.m * p.n * p.k;
         const double total = work * p.batches;
+        products_per_task = p.batches;
+        if (total < 2 * least_task_work) return;
         const int threads = thread_count();
         const auto rounds = static_cast<int>(
             std::clamp<double>(total / most_task_work / threads, 1, most_tasks_per_thread));

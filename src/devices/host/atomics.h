@@ -10,4 +10,10 @@ namespace fw::devices {
 std::uint64_t update_atomically(ir::Op op, ir::Type type, void* element,
                                 std::span<const std::uint64_t> operands);
 
+/// Applies a tally's operation to each element with its own amount, as bits. Amounts that equal
+/// `blank` are left out.
+template <class Bits>
+void update_each_atomically(ir::Op op, ir::Type type, Bits* elements, std::span<const Bits> amounts,
+                            Bits blank);
+
 }  // namespace fw::devices

@@ -4,12 +4,21 @@
 #include <atomic>
 
 #include "support/arithmetic.h"
+#include "support/fp_mode.h"
 #include "support/parallel.h"
 
 namespace fw::devices {
 
 void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit) {
     const int inner = launch.rank - 1;
+    const bool is_one_run = launch.rank <= 2 && launch.elements() <= grain.task &&
+                            launch.row_length() <= grain.longest_run;
+    if (is_one_run) {
+        const IeeeMode mode;
+        if (const auto status = visit({{}, launch.row_length(), inner > 0 ? launch.shape[0] : 1}))
+            *launch.status = status;
+        return;
+    }
     const std::int64_t width = std::min({launch.row_length(), grain.longest_run, grain.task});
     const std::int64_t columns = pieces(launch.row_length(), width);
     const std::int64_t rows = inner > 0 ? launch.shape[inner - 1] : 1;
