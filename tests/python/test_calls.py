@@ -25,6 +25,17 @@ def test_inputs_by_position_or_name(device):
     assert (k.inputs, k.outputs) == (["a", "k", "b"], ["s", "big"])
 
 
+def test_an_argument_may_call_a_kernel_as_it_is_converted():
+    add = fw.kernel("a + b", "cpu")
+
+    class Doubled:
+        def __array__(self, dtype=None, copy=None):
+            return add([1, 2], [1, 2])
+
+    for _ in range(3):
+        assert_array_equal(add([10, 20], Doubled()), [12, 24])
+
+
 def test_lists_numbers_types_and_shapes():
     assert_array_equal(fw.evaluate("x / 2", x=[1, 2]), np.array([0.5, 1]), strict=True)
     assert fw.evaluate("x / 2", [1], dtype=np.float32).dtype == np.float32

@@ -1,5 +1,6 @@
 // Kernels, native kernels and events.
 #include <chrono>
+#include <tuple>
 
 #include "binding.h"
 
@@ -36,10 +37,38 @@ const Progress& signal_check() {
     return *check;
 }
 
+/// What a call gathers. One set is passed from call to call, under the GIL, to spare allocating.
+struct Lists {
+    Lists() { swap_with_spare(); }
+    ~Lists() {
+        objects.clear();
+        args.clear();
+        arrays.clear();
+        swap_with_spare();
+    }
+    Lists(const Lists&) = delete;
+    Lists& operator=(const Lists&) = delete;
+
+    /// For each input, and then each output that is given.
+    std::vector<nb::handle> objects;
+    /// The arguments point into it, so it never grows past what is reserved.
+    std::vector<Given> arrays;
+    std::vector<Arg> args;
+
+private:
+    void swap_with_spare() {
+        static auto& spare = *new std::tuple<decltype(objects), decltype(arrays), decltype(args)>();
+        objects.swap(std::get<0>(spare));
+        arrays.swap(std::get<1>(spare));
+        args.swap(std::get<2>(spare));
+    }
+};
+
 class PythonCall {
 public:
     PythonCall(const BoundKernel& kernel, const nb::args& args, const nb::kwargs& keywords)
-        : kernel_(kernel), objects_(kernel.inputs.size()) {
+        : kernel_(kernel) {
+        objects_.resize(kernel.inputs.size());
         const std::size_t most = args.size() + keywords.size() + kernel.outputs.size();
         arrays_.reserve(most);
         list_.reserve(most + 2);
@@ -55,12 +84,14 @@ public:
 
     nb::object run() {
         if (out_.is_none() && kernel_.inouts.size() < kernel_.outputs.size()) return evaluate();
-        const std::vector<nb::handle> given = add_outputs();
+        add_outputs();
         unlocked([&] {
             const Event event = kernel_.kernel.launch_list(list_);
             if (!is_queued()) event.wait();
         });
-        return results([next = given.begin()](std::size_t) mutable { return nb::borrow(*next++); });
+        return results([this, next = kernel_.inputs.size()](std::size_t) mutable {
+            return nb::borrow(objects_[next++]);
+        });
     }
 
     Event launch() {
@@ -97,17 +128,17 @@ private:
                              .array));
     }
 
-    std::vector<nb::handle> add_outputs() {
+    void add_outputs() {
         // Outputs would slide into the places of missing inputs. Without them, the error names the
         // cause.
         if (has_stray_ || !std::ranges::all_of(objects_, &nb::handle::is_valid))
             unlocked([&] { kernel_.kernel.evaluate_list(list_); });
-        std::vector<nb::handle> given;
         if (nb::isinstance<nb::tuple>(out_)) {
-            for (const nb::handle one : out_) given.push_back(one);
+            for (const nb::handle one : nb::borrow<nb::tuple>(out_)) objects_.push_back(one);
         } else if (!out_.is_none()) {
-            given.push_back(out_);
+            objects_.push_back(out_);
         }
+        const auto given = std::span(objects_).subspan(kernel_.inputs.size());
         const std::size_t wanted = kernel_.outputs.size() - kernel_.inouts.size();
         if (given.size() != wanted)
             refuse("out= has " + std::to_string(given.size()) + ", but the kernel needs " +
@@ -115,7 +146,6 @@ private:
                    ": a tuple with an array for each output that is not inout");
         for (const nb::handle one : given)
             list_.emplace_back(arrays_.emplace_back(array_of(one, true)).array);
-        return given;
     }
 
     /// Whether a failure can wait for the first read, which only flopwise's own arrays would
@@ -149,26 +179,28 @@ private:
                                          : make(i);
         };
         if (kernel_.outputs.size() == 1) return result(0);
-        nb::list all;
-        for (std::size_t i = 0; i < kernel_.outputs.size(); ++i) all.append(result(i));
-        return nb::tuple(all);
+        nb::object all = nb::steal(PyTuple_New(std::ssize(kernel_.outputs)));
+        if (!all.is_valid()) throw nb::python_error();
+        for (Py_ssize_t i = 0; i < std::ssize(kernel_.outputs); ++i)
+            PyTuple_SET_ITEM(all.ptr(), i, result(i).release().ptr());
+        return all;
     }
 
     const BoundKernel& kernel_;
-    /// For each input.
-    std::vector<nb::handle> objects_;
+    Lists lists_;
+    std::vector<nb::handle>& objects_ = lists_.objects;
+    std::vector<Given>& arrays_ = lists_.arrays;
+    std::vector<Arg>& list_ = lists_.args;
     bool has_stray_ = false;
     nb::handle out_ = Py_None;
     Over over_;
-    /// The list points into it, so it never grows past what is reserved.
-    std::vector<Given> arrays_;
-    std::vector<Arg> list_;
 };
 
 bool is_lazy(nb::handle object) {
-    return !is_ndarray(object) && !PyFloat_Check(object.ptr()) && !PyLong_Check(object.ptr()) &&
-           !nb::isinstance<Array>(object) && !nb::isinstance<nb::tuple>(object) &&
-           nb::hasattr(object, "__dask_graph__");
+    // The quickest tests come first.
+    return !PyFloat_CheckExact(object.ptr()) && !PyLong_Check(object.ptr()) &&
+           !nb::isinstance<nb::tuple>(object) && !is_ndarray(object) &&
+           !nb::isinstance<Array>(object) && nb::hasattr(object, "__dask_graph__");
 }
 
 /// A slot, since a method that takes any arguments would have them packed twice more.

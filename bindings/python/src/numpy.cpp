@@ -89,16 +89,18 @@ void Given::write_back() const {
 
 std::optional<Arg> number_of(nb::handle object) {
     PyObject* pointer = object.ptr();
-    if (PyArray_Check(pointer)) return std::nullopt;
-    if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
+    if (PyArray_CheckExact(pointer)) return std::nullopt;
     if (PyBool_Check(pointer)) return Arg(pointer == Py_True);
+    if (PyLong_Check(pointer)) {
+        if (std::int64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
+        if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
+        return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
+    }
+    if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
     if (PyArray_IsScalar(pointer, Bool) || PyArray_IsScalar(pointer, Integer))
         return number_of(object.attr("item")());
     if (PyArray_IsScalar(pointer, Floating)) return Arg(nb::cast<double>(object));
-    if (!PyLong_Check(pointer)) return std::nullopt;
-    if (std::int64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
-    if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
-    return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
+    return std::nullopt;
 }
 
 nb::object to_numpy(const Array& array) {
