@@ -8,6 +8,8 @@ namespace fw {
 runtime::Call Internals::unwrap(std::span<const Arg> args,
                                 std::vector<runtime::Argument>& arguments) {
     runtime::Call call;
+    // Copying it is quicker than clearing a new one.
+    const runtime::Argument blank;
     for (const Arg& arg : args) {
         if (arg.kind_ == Arg::Kind::shape) {
             call.shape.emplace(*static_cast<const Shape*>(arg.pointer_));
@@ -18,7 +20,7 @@ runtime::Call Internals::unwrap(std::span<const Arg> args,
             call.progress = *callback ? callback : nullptr;
             continue;
         }
-        runtime::Argument& argument = arguments.emplace_back();
+        runtime::Argument& argument = arguments.emplace_back(blank);
         argument.name = arg.name_;
         if (arg.kind_ == Arg::Kind::number) {
             argument.number = Scalar{arg.dtype_, arg.bits_};

@@ -88,7 +88,11 @@ Array Array::borrow(const void* data, DType type, std::span<const std::int64_t> 
         fail(ErrorKind::argument, "the strides {} do not match the shape {}", shape_text(strides),
              shape_text(shape));
     }
-    Array array{nullptr, devices::host_address(data), type, true, shape, {}};
+    // Braces would clear the axes that are not in use, too.
+    Array array;
+    array.origin = devices::host_address(data);
+    array.type = type;
+    array.shape = shape;
     if (strides.empty()) array.strides = strides_in_c_order(array.shape, size_of(type));
     for (const std::int64_t stride : strides) array.strides.push_back(stride * size_of(type));
     return array;

@@ -40,7 +40,11 @@ public:
     }
     void clear() { size_ = 0; }
 
-    bool operator==(const Axes& other) const { return std::ranges::equal(all(), other.all()); }
+    bool operator==(const Axes& other) const {
+        // With a predicate, it is not a call to memcmp.
+        return size_ == other.size_ && std::equal(values_.data(), values_.data() + size_,
+                                                  other.values_.data(), std::equal_to());
+    }
 
 private:
     [[noreturn]] static void refuse_more();

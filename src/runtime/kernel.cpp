@@ -5,6 +5,7 @@
 #include "runtime/operands.h"
 #include "runtime/placement/placement.h"
 #include "runtime/registry.h"
+#include "runtime/shortcut.h"
 #include "runtime/staging.h"
 #include "support/fail.h"
 
@@ -17,6 +18,7 @@ struct Workspace {
     lang::Typing typing;
     std::vector<lang::Given> given;
     std::vector<const Array*> arrays;
+    Shortcuts shortcuts;
     bool is_busy = false;
 };
 
@@ -104,6 +106,11 @@ Kernel::Kernel(ir::Function function, Options options)
       plain_(&plainly_typed()),
       named_(find_device(options_.device)) {}
 
+std::uint64_t Kernel::next_number() {
+    static constinit std::atomic<std::uint64_t> made = 0;
+    return made++;
+}
+
 Kernel::Typed& Kernel::typed(const lang::Typing& typing) {
     return typed_.find_or_add(
         [&](const Typed& candidate) { return candidate.typing == typing; },
@@ -133,12 +140,13 @@ Kernel::Typed& Kernel::typed_for(const Slots& slots, const Queue& queue) {
 class Kernel::Run {
 public:
     Run(const Options& options, Typed& kernel, const Call& call, const Slots& slots,
-        const LaunchShape& shape)
+        const LaunchShape& shape, Shortcut* shortcut)
         : options_(options),
           kernel_(kernel),
           call_(call),
           slots_(slots),
           shape_(shape),
+          shortcut_(shortcut),
           details_(call.explanation != nullptr && call.explanation->is_detailed ? call.explanation
                                                                                 : nullptr) {}
 
@@ -185,7 +193,8 @@ private:
         if (call_.explanation != nullptr) call_.explanation->queue = &queue;
         const Venue venue{queue,          options_.variant,
                           details_,       options_.precision == Precision::reproducible,
-                          call_.progress, &has_launched_};
+                          call_.progress, &has_launched_,
+                          shortcut_};
         if (!kernel_.reducer) return run_map(venue, kernel_.routine, slots, shape_.axes);
         copy_overlapped_inputs(parameters(), slots, false);
         return kernel_.reducer->run(venue, slots, shape_);
@@ -215,6 +224,7 @@ private:
     const Call& call_;
     const Slots& slots_;
     const LaunchShape& shape_;
+    Shortcut* shortcut_;
     Explanation* details_;
     bool has_launched_ = false;
     Event host_event_;
@@ -236,12 +246,23 @@ std::pair<const ir::Function&, LaunchShape> Kernel::resolve(const Call& call) {
 
 Event Kernel::run(const Call& call) {
     const Occupancy occupancy;
-    Workspace& workspace = occupancy.workspace;
+    const bool is_plain = call.explanation == nullptr && call.queue == nullptr && !call.allocate;
+    if (!is_plain || (named_ != nullptr && named_ != &cpu_queue()))
+        return check_and_run(call, nullptr);
+    Shortcut& shortcut = occupancy.workspace.shortcuts.place_for(number_, call);
+    std::optional<Event> taken = shortcut.take(number_, call);
+    return taken ? std::move(*taken) : check_and_run(call, &shortcut);
+}
+
+Event Kernel::check_and_run(const Call& call, Shortcut* shortcut) {
+    auto& workspace = per_thread<Workspace>();
     Slots& slots = workspace.slots;
     match_arguments(function().parameters, call.arguments, call.results == nullptr, slots);
     std::span arrays = arrays_in(slots, workspace.arrays);
     Queue* const placed = call.queue != nullptr ? call.queue : place(named_, arrays);
     Queue& queue = placed != nullptr ? *placed : cpu_queue();
+    if (placed != nullptr && placed != named_) shortcut = nullptr;
+    if (shortcut != nullptr) shortcut->begin(call, slots);
     Typed& kernel = typed_for(slots, queue);
     const ir::Function& typed_function = kernel.routine.function;
     const Parameters parameters = typed_function.parameters;
@@ -259,13 +280,22 @@ Event Kernel::run(const Call& call) {
         *call.explanation = {call.explanation->is_detailed, &queue, shape.axes, &typed_function};
     if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
-    Run run(options_, kernel, call, slots, shape);
     // A variant's name means something on only one kind of device.
     const bool is_free = call.queue == nullptr && named_ == nullptr &&
                          (options_.variant == "auto" || options_.variant == "tune");
-    if (placed == nullptr && is_free) return run.where_fastest(arrays);
-    if (queue.is_host) return run.where_they_are(queue, arrays);
-    return is_free ? run.on_gpu_if_able(queue, arrays) : run.on_gpu(queue, arrays);
+    // Any more work is weighed afresh each time.
+    if (shortcut != nullptr && is_free && !kernel.appetite.demand_of(slots, shape).is_tiny())
+        shortcut = nullptr;
+    Run run(options_, kernel, call, slots, shape, shortcut);
+    if (!queue.is_host)
+        return is_free ? run.on_gpu_if_able(queue, arrays) : run.on_gpu(queue, arrays);
+    Event event = placed == nullptr && is_free ? run.where_fastest(arrays)
+                                               : run.where_they_are(queue, arrays);
+    if (shortcut != nullptr) {
+        if (is_free) shortcut->pin(kernel.appetite.counts());
+        shortcut->finish(number_, parameters, call, slots);
+    }
+    return event;
 }
 
 }  // namespace fw::runtime

@@ -3,27 +3,13 @@
 #include <flopwise/types.h>
 
 #include "lang/program.h"
-#include "runtime/arguments.h"
+#include "runtime/call.h"
 #include "runtime/placement/demand.h"
 #include "runtime/reducer.h"
 #include "runtime/tuner.h"
 #include "support/append_list.h"
 
 namespace fw::runtime {
-
-struct Call {
-    /// The kernel changes these as it goes.
-    std::span<Argument> arguments;
-    std::optional<Axes> shape = std::nullopt;
-    /// If not null, the outputs are not among the arguments, but are allocated and put here.
-    std::vector<Array>* results = nullptr;
-    Explanation* explanation = nullptr;
-    /// Where it runs, whatever the options and the arrays say.
-    Queue* queue = nullptr;
-    const Progress* progress = nullptr;
-    /// Makes each new output that is the host's, in C order, in place of the usual allocator.
-    std::function<Array(DType, const Axes&)> allocate = nullptr;
-};
 
 /// For a call from within another's progress callback.
 [[noreturn]] void refuse_nested_call();
@@ -60,13 +46,20 @@ private:
         Appetite appetite;
     };
 
+    static std::uint64_t next_number();
+
     Typed& typed(const lang::Typing& typing);
     Typed& plainly_typed();
     Typed& typed_for(const Slots& slots, const Queue& queue);
 
+    /// `shortcut`, if there is one, watches it.
+    Event check_and_run(const Call& call, Shortcut* shortcut);
+
     /// One call, once its arguments are known to fit.
     class Run;
 
+    /// Unlike its address, never that of another.
+    const std::uint64_t number_ = next_number();
     const Options options_;
     const lang::Program program_;
     AppendList<Typed> typed_;

@@ -109,6 +109,12 @@ void describe_array(const ir::Parameter& parameter, const Array& array, int rank
     binding.has_long_offsets = parameter.is_indexed && has_long_offsets(operand, array.type);
 }
 
+void relocate(Operand& operand, std::int64_t old_origin, const Array& array) {
+    operand.memory = array.memory();
+    for (std::int64_t* address : {&operand.origin, &operand.reach.begin, &operand.reach.end})
+        *address = *address - old_origin + array.origin;
+}
+
 void describe_number(const ir::Parameter& parameter, std::int64_t value, Operand& operand,
                      Binding& binding) {
     operand.origin = value;

@@ -17,6 +17,9 @@ bool copy_overlapped_inputs(Parameters parameters, const Slots& slots, bool is_m
 void describe_array(const ir::Parameter& parameter, const Array& array, int rank, Operand& operand,
                     Binding& binding);
 
+/// Points the operand of an array that was at `old_origin` to one that is laid out alike.
+void relocate(Operand& operand, std::int64_t old_origin, const Array& array);
+
 /// A number that the launch supplies, in 32 bits if it fits.
 void describe_number(const ir::Parameter& parameter, std::int64_t value, Operand& operand,
                      Binding& binding);

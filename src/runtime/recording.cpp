@@ -1,6 +1,8 @@
 #include "runtime/recording.h"
 
 #include <algorithm>
+#include "runtime/operands.h"
+#include "runtime/shortcut.h"
 #include "support/process.h"
 
 namespace fw::runtime {
@@ -14,12 +16,6 @@ struct Rehearsal {
     Variant variant;
     std::vector<Use> uses;
 };
-
-void relocate(Operand& operand, std::int64_t old_origin, const Array& array) {
-    operand.memory = array.memory();
-    for (std::int64_t* address : {&operand.origin, &operand.reach.begin, &operand.reach.end})
-        *address = *address - old_origin + array.origin;
-}
 
 }  // namespace
 
@@ -73,8 +69,10 @@ bool Recording::suits(std::uint64_t owner, const Queue& queue, const Slots& slot
 Event Recording::replay(const Venue& venue, const Slots& slots) const {
     std::vector<Array> made;
     made.reserve(made_.size());
-    for (const Layout& layout : made_)
+    for (const Layout& layout : made_) {
         made.push_back(Array::allocate(*queue_, layout.type, layout.shape));
+        if (venue.shortcut != nullptr) venue.shortcut->hold(made.back());
+    }
 
     auto& [operands, variant, uses] = per_thread<Rehearsal>();
     Event last;

@@ -7,6 +7,7 @@
 #include "runtime/recording.h"
 #include "runtime/registry.h"
 #include "runtime/schedule.h"
+#include "runtime/shortcut.h"
 #include "runtime/staging.h"
 #include "runtime/streaming/stream.h"
 #include "support/fail.h"
@@ -85,6 +86,7 @@ private:
         const bool is_streamed =
             streams_ && !fits_easily(venue_.queue, count_elements(shape.all()) * size_of(type));
         made_[i] = Array::allocate(is_streamed ? cpu_queue() : venue_.queue, type, shape);
+        if (venue_.shortcut != nullptr) venue_.shortcut->hold(*made_[i]);
     }
 
     void describe(Pass& pass, std::size_t i) const {

@@ -85,6 +85,7 @@ std::vector<Availability> survey_devices() {
 }
 
 Queue* find_device(std::string_view id) {
+    if (id == "cpu") return &cpu_queue();  // Without a lock.
     if (id != "auto") return &named_device(id, "");
     const std::string chosen = environment("FLOPWISE_DEVICE").value_or("auto");
     return chosen == "auto" ? nullptr : &named_device(chosen, " (from FLOPWISE_DEVICE)");

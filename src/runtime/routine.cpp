@@ -1,6 +1,7 @@
 #include "runtime/routine.h"
 #include "ir/analysis.h"
 #include "runtime/operands.h"
+#include "runtime/shortcut.h"
 #include "support/stopwatch.h"
 
 namespace fw::runtime {
@@ -34,6 +35,7 @@ Event Routine::submit(const Venue& venue, Launch& launch, Variant& variant,
         });
     const Built& built = compiled.tuner.choose(launch);
     if (venue.has_launched != nullptr) *venue.has_launched = true;
+    if (venue.shortcut != nullptr) venue.shortcut->add(built.executable, launch, variant);
     if (venue.explanation == nullptr)
         return queue.submit(built.executable, launch, uses, venue.progress);
 

@@ -7,6 +7,8 @@
 
 namespace fw::runtime {
 
+class Shortcut;
+
 /// What a call did, for `--explain`.
 struct Explanation {
     struct Step {
@@ -42,6 +44,8 @@ struct Venue {
     const Progress* progress = nullptr;
     /// Set once an output may have changed.
     bool* has_launched = nullptr;
+    /// Is told of each launch.
+    Shortcut* shortcut = nullptr;
 };
 
 /// A function that one launch runs, and every variant compiled from it so far.

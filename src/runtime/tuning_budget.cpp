@@ -15,22 +15,23 @@ constexpr double compile_seconds = 0.25;
 }  // namespace
 
 void TuningBudget::spend(double trial_work, FunctionRef<double()> time, FunctionRef<void()> race) {
-    const Stopwatch step;
     const double allowance = share_of_time * work_done_;
-    if (runs_in_a_step * trial_work > allowance) return;
     // Launches do not block, so their cost is unknown until a trial has timed them.
-    if (seconds_per_work_ == 0) {
+    const bool is_timed = seconds_per_work_ > 0;
+    const double after_a_race = seconds_spent_ + std::max(longest_step_, compile_seconds);
+    if (runs_in_a_step * trial_work > allowance ||
+        (is_timed && after_a_race > allowance * seconds_per_work_))
+        return;
+    const Stopwatch step;
+    if (is_timed) {
+        race();
+    } else {
         try {
             seconds_per_work_ = time() / trial_work;
         } catch (const Error&) {
             // It is for the real launch to report.
             work_done_ = 0;
         }
-    } else if (seconds_spent_ + std::max(longest_step_, compile_seconds) <=
-               allowance * seconds_per_work_) {
-        race();
-    } else {
-        return;
     }
     seconds_spent_ += step.seconds();
     longest_step_ = std::max(longest_step_, step.seconds());

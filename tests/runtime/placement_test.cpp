@@ -137,6 +137,17 @@ TEST_F(Placement, LeavesSmallCallsAndResidentArraysWhereTheyAre) {
     EXPECT_EQ(starts, 0);
 }
 
+TEST_F(Placement, WeighsARepeatedCallAgainIfItsLoopIsLonger) {
+    machine.cpu.rate = 1;
+    const Kernel kernel(
+        "int f(int x, int n) { for (int i = 0; i < n; i++) x ^= x * 2 + i; return x; }");
+    Ints x(100);
+    for (int call = 0; call < 2; ++call) kernel(x, 2, x);
+    EXPECT_EQ(starts, 0);
+    kernel(x, 5000, x);
+    EXPECT_EQ(starts, 1);
+}
+
 TEST(Survey, PassesOverSoftwareDrivers) {
     const Survey survey = runtime::make_survey({});
     EXPECT_TRUE(survey.queue == nullptr || !survey.queue->device.features.is_software);

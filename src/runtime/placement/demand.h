@@ -13,6 +13,8 @@ public:
     Appetite(const ir::Function& function, Precision precision);
 
     Demand demand_of(const Slots& slots, const LaunchShape& shape) const;
+    /// The parameters whose values, and not only shapes, the demand depends on.
+    std::span<const std::uint32_t> counts() const { return loop_bounds_; }
     History& history();
 
 private:
