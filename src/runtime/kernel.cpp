@@ -247,11 +247,11 @@ std::pair<const ir::Function&, LaunchShape> Kernel::resolve(const Call& call) {
 Event Kernel::run(const Call& call) {
     const Occupancy occupancy;
     const bool is_plain = call.explanation == nullptr && call.queue == nullptr && !call.allocate;
-    if (!is_plain || (named_ != nullptr && named_ != &cpu_queue()))
-        return check_and_run(call, nullptr);
-    Shortcut& shortcut = occupancy.workspace.shortcuts.place_for(number_, call);
-    std::optional<Event> taken = shortcut.take(number_, call);
-    return taken ? std::move(*taken) : check_and_run(call, &shortcut);
+    Shortcut* const shortcut = is_plain && (named_ == nullptr || named_ == &cpu_queue())
+                                   ? occupancy.workspace.shortcuts.place_for(number_, call)
+                                   : nullptr;
+    std::optional<Event> taken = shortcut != nullptr ? shortcut->take(number_, call) : std::nullopt;
+    return taken ? std::move(*taken) : check_and_run(call, shortcut);
 }
 
 Event Kernel::check_and_run(const Call& call, Shortcut* shortcut) {

@@ -1,5 +1,7 @@
 #include "runtime/shortcut.h"
 
+#include <utility>
+
 #include "runtime/operands.h"
 #include "runtime/registry.h"
 #include "support/fp_mode.h"
@@ -199,11 +201,12 @@ std::optional<Event> Shortcut::take(Owner owner, const Call& call) {
     return failure;
 }
 
-Shortcut& Shortcuts::place_for(Shortcut::Owner owner, const Call& call) {
+Shortcut* Shortcuts::place_for(Shortcut::Owner owner, const Call& call) {
     std::uint64_t hash = owner;
     for (const Argument& argument : call.arguments)
         hash = 3 * hash + argument.array.shape[0] + argument.array.origin % vector_alignment;
-    return places_[hash % places_.size()];
+    Place& place = places_[hash % places_.size()];
+    return std::exchange(place.last_hash, hash) == hash ? &place.shortcut : nullptr;
 }
 
 }  // namespace fw::runtime

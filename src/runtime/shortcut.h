@@ -108,10 +108,16 @@ private:
 /// A thread's shortcuts. A call has one place, which it may share with others.
 class Shortcuts {
 public:
-    Shortcut& place_for(Shortcut::Owner owner, const Call& call);
+    /// Null unless the last call there was much like it, so that one-off calls record nothing.
+    Shortcut* place_for(Shortcut::Owner owner, const Call& call);
 
 private:
-    std::array<Shortcut, 31> places_;
+    struct Place {
+        std::uint64_t last_hash = UINT64_MAX;
+        Shortcut shortcut;
+    };
+
+    std::array<Place, 31> places_;
 };
 
 }  // namespace fw::runtime

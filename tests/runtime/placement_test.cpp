@@ -142,7 +142,7 @@ TEST_F(Placement, WeighsARepeatedCallAgainIfItsLoopIsLonger) {
     const Kernel kernel(
         "int f(int x, int n) { for (int i = 0; i < n; i++) x ^= x * 2 + i; return x; }");
     Ints x(100);
-    for (int call = 0; call < 2; ++call) kernel(x, 2, x);
+    for (int call = 0; call < 3; ++call) kernel(x, 2, x);
     EXPECT_EQ(starts, 0);
     kernel(x, 5000, x);
     EXPECT_EQ(starts, 1);

@@ -1,5 +1,5 @@
-// A second call on the CPU may skip the first one's checks, so each test changes one thing between
-// two calls.
+// After two like calls on the CPU, a third may skip their checks. Each test changes something in
+// it.
 #include <random>
 
 #include "harness/harness.h"
@@ -11,12 +11,17 @@ Kernel on_cpu(const std::string& text) {
     return Kernel(text, {.device = "cpu"});
 }
 
+void twice(const std::function<void()>& call) {
+    call();
+    call();
+}
+
 TEST(Shortcut, FollowsNewAddressesNumbersAndNames) {
     const Kernel kernel = on_cpu("y = a * k - b");
     const Floats ones(4, 1);
     const Floats fives(4, 5);
     Floats y(4);
-    kernel(ones, 2, fives, y);
+    twice([&] { kernel(ones, 2, fives, y); });
     kernel(fives, 3, ones, y);
     EXPECT_EQ(y, Floats(4, 14));
     kernel(fives, 0.5, ones, y);
@@ -30,7 +35,7 @@ TEST(Shortcut, StillRefusesWhatDoesNotFit) {
     Ints a(8);
     Ints b(8);
     const auto is_refused = [&](std::string_view text, const auto& call) {
-        kernel(1.0, a, b);
+        twice([&] { kernel(1.0, a, b); });
         return fails(ErrorKind::argument, text, call);
     };
     EXPECT_TRUE(is_refused("cannot hold 1.5", [&] { kernel(1.5, a, b); }));
@@ -46,12 +51,12 @@ TEST(Shortcut, GivesEachCallItsOwnResults) {
     const Kernel spread = on_cpu("d = x - mean(x); most = max(x)");
     std::vector<std::vector<Array>> swapped;
     std::vector<std::vector<Array>> spreads;
-    std::vector<Ints> calls(3, Ints(2));
-    for (int i = 0; i < 3; ++i) {
+    std::vector<Ints> calls(4, Ints(2));
+    for (int i = 0; i < 4; ++i) {
         swapped.push_back(kernel.evaluate(counting<float>(4, i), calls[i]));
         spreads.push_back(spread.evaluate(counting<float>(9001, i)));
     }
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < 4; ++i) {
         const auto first = static_cast<float>(i);
         EXPECT_EQ(swapped[i][0].shape(), Shape{4});
         EXPECT_EQ(swapped[i][0].to_vector<float>(),
@@ -65,22 +70,22 @@ TEST(Shortcut, GivesEachCallItsOwnResults) {
 
 TEST(Shortcut, PassesOnFaultsAndRecovers) {
     const Kernel look_up = on_cpu("float f(int i, const float t[]) { return t[i]; }");
-    const Kernel twice = on_cpu("y = 2 * x");
+    const Kernel doubler = on_cpu("y = 2 * x");
     const Device cpu("cpu");
     const Array table = cpu.upload(Floats{7});
     const Array found = cpu.empty({1}, DType::float32);
     const Array doubled = cpu.empty({1}, DType::float32);
     const auto read_at = [&](int i) {
         look_up.launch(cpu.upload(Ints{i}), table, found);
-        twice.launch(found, doubled);
+        doubler.launch(found, doubled);
         return doubled.to_vector<float>();
     };
-    EXPECT_EQ(read_at(0), Floats{14});
+    twice([&] { EXPECT_EQ(read_at(0), Floats{14}); });
     EXPECT_TRUE(fails(ErrorKind::run, "'t'", [&] { read_at(1); }));
     EXPECT_EQ(read_at(0), Floats{14});
 
     Floats y(1);
-    look_up.launch(Ints{0}, table, y);
+    twice([&] { look_up.launch(Ints{0}, table, y); });
     EXPECT_TRUE(fails(ErrorKind::run, "'t'", [&] { look_up.launch(Ints{1}, table, y); }));
 }
 
@@ -90,7 +95,7 @@ TEST(Shortcut, IsWholeAfterACallThatWasEndedEarly) {
     const Kernel kernel("y = x + 1", {.device = device_id()});
     const Floats x = counting<float>(256);
     Floats y(256);
-    kernel(x, y);
+    twice([&] { kernel(x, y); });
     int parts = 0;
     const Progress end{[&](double) {
         if (++parts == 2) throw Error(ErrorKind::run, "enough");
