@@ -64,7 +64,7 @@ add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTES
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 add_sampled_conformance(opencl opencl 2 ${quick_pocl})
-# It takes the longest, so it starts first.
+# The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
 foreach(device cuda cpu reference)
@@ -101,13 +101,13 @@ endforeach()
 find_package(Python REQUIRED COMPONENTS Interpreter)
 set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
 add_test(NAME cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")
+set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}" COST 3000)
 
 # What scripts/sanitize runs. A sanitizer maps terabytes, so no test that limits memory is among them.
 if(FLOPWISE_SANITIZE)
   add_test(NAME files COMMAND ${pytest} test_csv.py test_npy.py test_npz.py test_png.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-  set_tests_properties(files PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli>)
+  set_tests_properties(files PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli> COST 1000)
   add_sampled_conformance(checked cpu 0)
   set_tests_properties(unit files conformance.checked conformance.checked.sample PROPERTIES LABELS address)
   set_tests_properties(stress PROPERTIES LABELS "address;thread")
