@@ -68,8 +68,12 @@ target_include_directories(flopwise_core
 target_compile_definitions(flopwise_core PUBLIC FLOPWISE_VERSION="${PROJECT_VERSION}")
 # The interpreter must round exactly where the IR says to.
 target_compile_options(flopwise_core PRIVATE -ffp-contract=off)
+# Unrolled and then sanitized, the tiles would take a minute to compile.
+if(NOT FLOPWISE_SANITIZE)
+  set(tile_level -O3)
+endif()
 set_source_files_properties(devices/cpu/tile_kernels.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS "${tile_level};-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
 # A wheel can count on no library beyond the system's own.
 target_link_libraries(flopwise_core PUBLIC $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>
   nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
