@@ -35,6 +35,7 @@ Function fuse_multiply_adds(const Function& function);
 
 /// For hardware whose `rsqrt_guess` is its `rsqrt` but for subnormals, which cost three more
 /// instructions. A loop of plain arithmetic makes do with the guess, and runs again if it met one.
+/// It likewise puts off the branch in which an exact root allows for rare operands.
 Function speculate_on_roots(const Function& function);
 
 }  // namespace fw::ir

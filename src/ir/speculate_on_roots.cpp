@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "ir/passes.h"
@@ -17,22 +18,45 @@ private:
         return inst.op == Op::rsqrt && inst.type == Type::float32 && !inst.flags.fast;
     }
 
+    /// The branch that mends an exact root whose operand was out of the usual range.
+    bool is_mending(const Inst& inst) const {
+        if (inst.op != Op::branch || !inst.flags.unlikely) return false;
+        const auto is_plain = [&](Value value) { return is_pure(source_[value].op); };
+        const auto is_root = [&](Value value) { return source_[value].op == Op::sqrt; };
+        const auto is_real = [&](Value value) { return holds_float(value); };
+        const Values& rare = inst.blocks[0].insts;
+        return std::ranges::any_of(rare, is_root) && std::ranges::all_of(rare, is_plain) &&
+               inst.blocks[1].insts.empty() && std::ranges::all_of(inst.results, is_real);
+    }
+
+    bool holds_float(Value value) const { return is_float(source_[value].type); }
+
     /// A wrong root must do no harm: the loop changes nothing outside, and no float decides where
     /// it reads or when it ends.
     bool is_worth_a_guess(const Inst& loop) const {
         bool has_root = false;
         bool is_harmless = true;
-        const auto holds_float = [&](Value value) { return is_float(source_[value].type); };
-        source_.walk(loop.blocks[0], [&](Value, const Inst& inst) {
-            has_root = has_root || is_careful_root(inst);
-            const bool keeps_floats_apart =
-                is_float(inst.type) || std::ranges::none_of(inst.args, holds_float);
-            is_harmless =
-                is_harmless && (is_pure(inst.op) ? keeps_floats_apart
-                                                 : inst.op == Op::read || inst.op == Op::branch ||
-                                                       inst.op == Op::exit_if);
+        // The integers and bools that come from floats.
+        ValueMap<bool> is_swayed(source_);
+        const auto any_swayed = [&](const Values& values) {
+            return std::ranges::any_of(values, [&](Value value) { return is_swayed[value]; });
+        };
+        const auto is_real = [&](Value value) { return holds_float(value); };
+        std::vector blocks{loop.blocks.data()};
+        source_.walk(loop.blocks[0], [&](Value value, const Inst& inst) {
+            has_root = has_root || is_careful_root(inst) || is_mending(inst);
+            for (const Block& arm : inst.blocks) blocks.push_back(&arm);
+            if (is_pure(inst.op)) {
+                is_swayed[value] = !holds_float(value) && (any_swayed(inst.args) ||
+                                                           std::ranges::any_of(inst.args, is_real));
+            } else if (!is_mending(inst)) {
+                is_harmless =
+                    is_harmless && !any_swayed(inst.args) &&
+                    (inst.op == Op::read || inst.op == Op::branch || inst.op == Op::exit_if);
+            }
         });
-        return has_root && is_harmless;
+        const auto passes_sway_on = [&](const Block* block) { return any_swayed(block->yields); };
+        return has_root && is_harmless && std::ranges::none_of(blocks, passes_sway_on);
     }
 
     bool is_sum_of_squares(Value value, int depth = 8) const {
@@ -47,35 +71,66 @@ private:
 
     void visit(Value value) override {
         const Inst& inst = source_[value];
+        if (watch_ && is_mending(inst)) {
+            watch_->is_sound = out_.apply(
+                Op::bit_and, {watch_->is_sound, out_.apply(Op::bit_not, {mapped(inst.args[0])})});
+            return bind(inst.results, mapped(inst.blocks[1].yields));
+        }
         if (inst.op != Op::loop || !is_worth_a_guess(inst)) return Rewriter::visit(value);
         const auto run = [&] {
             Rewriter::visit(value);
             return mapped(inst.results);
         };
-        least_ = {out_.number(Type::uint32, -1)};
+        watch_ = {out_.number(Type::uint32, -1), out_.number(Type::boolean, 1)};
         Values guessed = run();
-        const Term met_subnormal = Term{&out_, std::exchange(least_, {})[0]} < (1 << 24) - 1;
+        const auto [least, is_sound] = *std::exchange(watch_, std::nullopt);
+        const Term was_wrong = (Term{&out_, least} < (1 << 24) - 1) | ~Term{&out_, is_sound};
         Block again = out_.arm(run);
-        bind(inst.results, out_.branch(met_subnormal.value, std::move(again),
+        bind(inst.results, out_.branch(was_wrong.value, std::move(again),
                                        out_.arm([&] { return guessed; }), true));
     }
 
     Value replace(const Inst& inst, const Values& args) override {
-        if (least_.empty() || !is_careful_root(inst)) return Rewriter::replace(inst, args);
+        if (!watch_ || !is_careful_root(inst)) return Rewriter::replace(inst, args);
         // The shift drops a sign. Taking 1 off makes zero, whose guess is right, the greatest.
         const Term bits = Term{&out_, args[0]}.bits_as(Type::uint32);
         const Term size = (is_sum_of_squares(inst.args[0]) ? bits : bits << 1) - 1;
-        least_[0] = apply(Op::min, size, size.with(least_[0])).value;
+        watch_->least = apply(Op::min, size, size.with(watch_->least)).value;
         return out_.apply(Op::rsqrt_guess, args);
     }
 
-    Values threaded(Value /*control*/) override { return least_; }
-    void set_threaded(Value /*control*/, std::span<const Value> values) override {
-        least_.assign(values.begin(), values.end());
+    std::vector<Value*> watched_in(Value control) {
+        if (!watch_) return {};
+        bool has_root = false;
+        bool has_mending = false;
+        for (const Block& block : source_[control].blocks) {
+            source_.walk(block, [&](Value, const Inst& inst) {
+                has_root = has_root || is_careful_root(inst);
+                has_mending = has_mending || is_mending(inst);
+            });
+        }
+        std::vector<Value*> watched;
+        if (has_root) watched.push_back(&watch_->least);
+        if (has_mending) watched.push_back(&watch_->is_sound);
+        return watched;
     }
 
-    /// While guessing, one value: the least size of any operand so far.
-    Values least_;
+    Values threaded(Value control) override {
+        Values values;
+        for (const Value* watched : watched_in(control)) values.push_back(*watched);
+        return values;
+    }
+    void set_threaded(Value control, std::span<const Value> values) override {
+        auto next = values.begin();
+        for (Value* watched : watched_in(control)) *watched = *next++;
+    }
+
+    struct Watch {
+        Value least;     ///< The least size of any careful root's operand so far.
+        Value is_sound;  ///< Whether no exact root has needed mending.
+    };
+    /// While guessing.
+    std::optional<Watch> watch_;
 };
 
 }  // namespace

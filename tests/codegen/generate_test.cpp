@@ -101,6 +101,21 @@ TEST(Cuda, GuessesRootsOnlyWhereAWrongOneIsHarmless) {
     EXPECT_FALSE(guesses("x > 2", ""));
     EXPECT_FALSE(guesses("i < n", "all[0] = x;"));
     EXPECT_FALSE(guesses("i < n", "x += all[int(x)];"));
+    EXPECT_TRUE(guesses("i < n", "x = x > 0.5 ? x : 2;"));
+    EXPECT_FALSE(guesses("i < n", "i += int(x > 0.5);"));
+    EXPECT_FALSE(guesses("i < n", "if (x > 0.5) x += all[i];"));
+}
+
+TEST(Cuda, MendsExactRootsAfterTheLoopWhereThatIsHarmless) {
+    const auto first_loop_branches = [](const std::string& head) {
+        const std::string source = cuda_for("float f(float x, int n) { for (int i = 0; " + head +
+                                                "; i++) x = 1 / sqrt(x + 1); return x; }",
+                                            Precision::reproducible);
+        const std::size_t loop = source.find("for (;;)");
+        return source.find("sqrtf(", loop) < source.find("for (;;)", loop + 1);
+    };
+    EXPECT_FALSE(first_loop_branches("i < n"));
+    EXPECT_TRUE(first_loop_branches("x > 2"));
 }
 
 TEST(Cuda, HidesTheExitsOfLoopsThatDoNotCount) {

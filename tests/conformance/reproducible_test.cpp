@@ -125,6 +125,18 @@ TEST(Reproducible, InverseRootsOfEveryMantissa) {
     EXPECT_EQ(wrong, 0);
 }
 
+TEST(Reproducible, InverseRootsInALoopAreRightForRareOperands) {
+    const Floats x = awkward_floats<float>(4096, 6);
+    for (const char* step : {"y = 1 / sqrt(x); x *= 0x1p-20f;", "if (i == n - 2) y = 1 / sqrt(x);",
+                             "float r = 1 / sqrt(x); y = r > y ? r : y; x *= 0x1p-20f;"}) {
+        EXPECT_TRUE(agrees_with_reference(
+            fmt::format("float f(float x, int n) {{ float y = 0; for (int i = 0; i < n; i++) "
+                        "{{ {} }} return y; }}",
+                        step),
+            {x, 5}));
+    }
+}
+
 TYPED_TEST(ReproducibleReals, FunctionsAreTheReferences) {
     using T = TypeParam;
     for (const MathFunction& function : math_functions()) {

@@ -38,8 +38,9 @@ std::string name_of(const Word& word) {
 /// This follows lockstep, which takes no branches.
 ir::Function finished(const Dialect& dialect, const ir::Function& function) {
     constexpr int bits_of_rsqrt = 22;
-    const bool can_gain = dialect.rsqrt_guess_bits >= bits_of_rsqrt &&
-                          contains(function, ir::Op::loop) && contains(function, ir::Op::rsqrt);
+    const bool can_gain =
+        dialect.rsqrt_guess_bits >= bits_of_rsqrt && contains(function, ir::Op::loop) &&
+        (contains(function, ir::Op::rsqrt) || contains(function, ir::Op::inverse_guess));
     return can_gain ? speculate_on_roots(function) : function;
 }
 
