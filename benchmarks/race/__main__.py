@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -57,6 +58,10 @@ def main() -> None:
         else:
             costs[field.problem] = field.costs()
     print(tables.summary(rows, versions), tables.costs(costs, entrants), sep="\n")
+    # Python 3.11 trips over a pool that is still closing at exit.
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread() and not thread.daemon:
+            thread.join()
     sys.exit(is_faulty)
 
 
