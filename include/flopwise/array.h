@@ -81,8 +81,7 @@ public:
     Device device() const;
 
     /// The elements of a host array in C order, to read and write where they are. T must be its
-    /// type,
-    /// and const if the array is. Throws if they are the outcome of a failed launch.
+    /// type, and const if the array is. Throws if they are the outcome of a failed launch.
     template <Element T>
     std::span<T> span() const& {
         return {static_cast<T*>(elements(dtype_of<T>(), !std::is_const_v<T>)),

@@ -160,8 +160,7 @@ LoadedObject::LoadedObject(std::string_view object, std::string_view entry_symbo
     const Linker linker(object);
     const std::size_t size = linker.image.size();
     // Never writable and executable at once, which macOS forbids. MAP_JIT would be the other way,
-    // but its
-    // switch belongs to the thread, and so to the host.
+    // but its switch belongs to the thread, and so to the host.
     void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) refuse_memory();
     image_.reset(static_cast<std::byte*>(pages), [size](std::byte* start) { munmap(start, size); });
