@@ -115,12 +115,13 @@ Compiled compile_shaders(const std::string& source, bool with_fast_math) try {
     require(mkdtemp(folder.data()) != nullptr, "there is no temporary folder");
     std::ofstream(folder + "/kernel.metal") << translation.source;
     const bool contracts = source.find("#pragma METAL fp contract(off)") == std::string::npos;
+    // Asked to link too, clang would start a second copy of itself, which is slow.
     const std::string command = fmt::format(
         "cd '{}' && '{}' -x clcpp -cl-std=clc++2021 -cl-no-stdinc -Xclang -cl-ext=-all -I'{}' "
         "-Werror=unknown-attributes -Werror=double-promotion -Wno-pass-failed "
         "-cl-fp32-correctly-rounded-divide-sqrt -Wno-unused-command-line-argument "
-        "{} -ffp-contract={} -O1 -fno-unroll-loops -march=native -mno-avx512f -fPIC -shared "
-        "-nostdlib kernel.metal -o {}.so 2>log",
+        "{} -ffp-contract={} -O1 -fno-unroll-loops -march=native -mno-avx512f -fPIC "
+        "-c kernel.metal 2>log && ld -shared kernel.o -o {}.so 2>>log",
         folder, METAL_SIMULATOR_CLANG, METAL_SIMULATOR_HEADERS, with_fast_math ? "-ffast-math" : "",
         contracts ? "fast" : "off", ++serial);
     void* handle = std::system(command.c_str()) == 0
