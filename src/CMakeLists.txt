@@ -103,6 +103,10 @@ add_library(flopwise_formats OBJECT ${format_sources})
 compile_by_folder(flopwise_formats)
 target_link_libraries(flopwise_formats PUBLIC flopwise_core Iconv::Iconv)
 target_compile_definitions(flopwise_formats PRIVATE ZLIB_CONST)
+# Unoptimised and sanitized, they would take minutes over the tests' large tables.
+if(FLOPWISE_SANITIZE)
+  target_compile_options(flopwise_formats PRIVATE -O1)
+endif()
 
 find_package(CLI11 2 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS bench/*.cpp cli/*.cpp)
