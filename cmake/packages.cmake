@@ -5,6 +5,8 @@ include(CMakePackageConfigHelpers)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/flopwise)
 install(TARGETS flopwise EXPORT flopwise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS flopwise_cli)
+# `cmake --install` builds nothing, and `all` may take in the tests.
+add_custom_target(flopwise_installable DEPENDS flopwise flopwise_cli)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 install(FILES README.md TYPE DOC)

@@ -78,6 +78,16 @@ def test_the_command():
     assert shell(f"{PREFIX}/bin/flopwise run 'y = 2*x' x=[1,2]").split() == ["y", "2", "4"]
 
 
+@pytest.mark.skipif(not (ROOT / "build/build.ninja").exists(), reason="it reads the scripts' build")
+def test_the_first_command_builds_all_that_is_installed():
+    [target] = re.findall(r"^compile default (\w+)", (ROOT / "scripts/run").read_text(), re.M)
+    outputs = re.findall(r" -o (\S+)", shell(f"ninja -C {ROOT}/build -t commands {target}"))
+    binaries = [*PREFIX.glob("bin/*"), *PREFIX.glob("lib*/**/libflopwise*")]
+    installed = {path.resolve().name for path in binaries}
+    assert len(installed) >= 2
+    assert installed - {Path(output).name for output in outputs} == set()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads ELF")
 def test_only_the_public_api_is_exported():
     library = next(PREFIX.glob("lib*/**/libflopwise.so"))
