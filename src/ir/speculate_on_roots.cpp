@@ -23,32 +23,50 @@ private:
         if (inst.op != Op::branch || !inst.flags.unlikely) return false;
         const auto is_plain = [&](Value value) { return is_pure(source_[value].op); };
         const auto is_root = [&](Value value) { return source_[value].op == Op::sqrt; };
-        const auto is_real = [&](Value value) { return holds_float(value); };
         const Values& rare = inst.blocks[0].insts;
         return std::ranges::any_of(rare, is_root) && std::ranges::all_of(rare, is_plain) &&
-               inst.blocks[1].insts.empty() && std::ranges::all_of(inst.results, is_real);
+               inst.blocks[1].insts.empty() &&
+               count_floats(inst.results) == std::ssize(inst.results);
     }
 
-    bool holds_float(Value value) const { return is_float(source_[value].type); }
+    std::ptrdiff_t count_floats(const Values& values) const {
+        return std::ranges::count_if(values,
+                                     [&](Value value) { return is_float(source_[value].type); });
+    }
+
+    struct Roots {
+        bool has_careful = false;
+        bool has_mending = false;
+    };
+
+    Roots roots_in(const Inst& control) const {
+        Roots roots;
+        for (const Block& block : control.blocks) {
+            source_.walk(block, [&](Value, const Inst& inst) {
+                roots.has_careful = roots.has_careful || is_careful_root(inst);
+                roots.has_mending = roots.has_mending || is_mending(inst);
+            });
+        }
+        return roots;
+    }
 
     /// A wrong root must do no harm: the loop changes nothing outside, and no float decides where
     /// it reads or when it ends.
     bool is_worth_a_guess(const Inst& loop) const {
-        bool has_root = false;
+        if (const Roots roots = roots_in(loop); !roots.has_careful && !roots.has_mending)
+            return false;
         bool is_harmless = true;
         // The integers and bools that come from floats.
         ValueMap<bool> is_swayed(source_);
         const auto any_swayed = [&](const Values& values) {
             return std::ranges::any_of(values, [&](Value value) { return is_swayed[value]; });
         };
-        const auto is_real = [&](Value value) { return holds_float(value); };
         std::vector blocks{loop.blocks.data()};
         source_.walk(loop.blocks[0], [&](Value value, const Inst& inst) {
-            has_root = has_root || is_careful_root(inst) || is_mending(inst);
             for (const Block& arm : inst.blocks) blocks.push_back(&arm);
             if (is_pure(inst.op)) {
-                is_swayed[value] = !holds_float(value) && (any_swayed(inst.args) ||
-                                                           std::ranges::any_of(inst.args, is_real));
+                is_swayed[value] =
+                    !is_float(inst.type) && (any_swayed(inst.args) || count_floats(inst.args) > 0);
             } else if (!is_mending(inst)) {
                 is_harmless =
                     is_harmless && !any_swayed(inst.args) &&
@@ -56,7 +74,7 @@ private:
             }
         });
         const auto passes_sway_on = [&](const Block* block) { return any_swayed(block->yields); };
-        return has_root && is_harmless && std::ranges::none_of(blocks, passes_sway_on);
+        return is_harmless && std::ranges::none_of(blocks, passes_sway_on);
     }
 
     bool is_sum_of_squares(Value value, int depth = 8) const {
@@ -101,17 +119,10 @@ private:
 
     std::vector<Value*> watched_in(Value control) {
         if (!watch_) return {};
-        bool has_root = false;
-        bool has_mending = false;
-        for (const Block& block : source_[control].blocks) {
-            source_.walk(block, [&](Value, const Inst& inst) {
-                has_root = has_root || is_careful_root(inst);
-                has_mending = has_mending || is_mending(inst);
-            });
-        }
+        const Roots roots = roots_in(source_[control]);
         std::vector<Value*> watched;
-        if (has_root) watched.push_back(&watch_->least);
-        if (has_mending) watched.push_back(&watch_->is_sound);
+        if (roots.has_careful) watched.push_back(&watch_->least);
+        if (roots.has_mending) watched.push_back(&watch_->is_sound);
         return watched;
     }
 
