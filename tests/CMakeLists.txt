@@ -73,6 +73,13 @@ endforeach()
 # The narrower vectors, among them those without FMA, and the oldest LLVM.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_sampled_conformance(cpu.sse2 cpu 4 FLOPWISE_CPU_ISA=sse2)
+  if(EXISTS /proc/cpuinfo)
+    file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512vl LIMIT_COUNT 1)
+  endif()
+  if(has_avx512)
+    add_conformance(cpu.avx2 cpu FLOPWISE_CPU_ISA=avx2
+      GTEST_FILTER=Arrays/*:Components.*:RowEnds.*:WholeArrays.*:Atomics.*:MathEdges.*:*rsqrt)
+  endif()
 endif()
 find_library(OLD_LLVM NAMES libLLVM-15.so.1 libLLVM-16.so.1)
 if(OLD_LLVM)

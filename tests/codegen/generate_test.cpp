@@ -48,6 +48,18 @@ TEST(Llvm, IsAlreadyWideAndCallsNoLibrary) {
     }
 }
 
+TEST(Llvm, KeepsRegistersInStepThroughAPolynomial) {
+    EXPECT_TRUE(has(llvm_for("erfc(x)", Isa::avx2), R"(asm "", "=v,=v,=v,=v,0,1,2,3")"));
+    EXPECT_FALSE(has(llvm_for("3*x + 10", Isa::avx2), "asm"));
+}
+
+TEST(Llvm, MovesTheEndOfARowUnderAMaskWhereThatIsFast) {
+    EXPECT_TRUE(has(llvm_for("x + 1", Isa::avx512), "masked.store"));
+    EXPECT_TRUE(has(llvm_for("x + 1", Isa::avx2), "masked.load"));
+    EXPECT_FALSE(has(llvm_for("x + 1", Isa::avx2), "masked.store"));
+    EXPECT_FALSE(has(llvm_for("x + 1", Isa::neon), "masked"));
+}
+
 TEST(Llvm, ReadsAStencilAsVectors) {
     for (const char* stencil :
          {"float f(const float u[]) { return u[index() + 1] - u[index()]; }",

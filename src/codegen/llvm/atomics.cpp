@@ -17,48 +17,66 @@ void IndexedArrays::tally(const ir::Inst& inst, const Mask& mask, RegOf reg) {
         tally = {&inst, sum.args[0], Scalar{sum.type, function_[sum.args[1]].imm}.as_signed()};
     const auto same = std::ranges::find(tallies_, tally.base, &Tally::base);
     tally.bases = same != tallies_.end() ? same->bases : out_.spill(reg(tally.base));
-    tally.amounts = out_.spill(reg(inst.args[1]));
+    tally.amounts = out_.spread(reg(inst.args[1]));
     tallies_.push_back(tally);
 }
 
 bool IndexedArrays::tallies_add_to_neighbours() const {
     std::int64_t next = tallies_[0].shift;
-    return tallies_.size() > 1 && std::ranges::all_of(tallies_, [&](const Tally& tally) {
+    return tallies_.size() > 1 && tallies_.size() <= 4 &&
+           std::ranges::all_of(tallies_, [&](const Tally& tally) {
                return tally.inst->op == Op::atomic_add && tally.base == tallies_[0].base &&
                       tally.shift == next++;
            });
 }
 
-void IndexedArrays::add_to_neighbours(const ir::Inst& inst, const Reg& offset,
-                                      const std::string& lane) {
-    const std::string vector =
-        vector_type(Writer::stored_type(inst.type), static_cast<int>(tallies_.size()));
-    std::string amounts = "poison";
-    for (std::size_t i = 0; i < tallies_.size(); ++i) {
-        amounts = out_.value("insertelement {} {}, {}, i32 {}", vector, amounts,
-                             out_.typed(out_.get_lane(tallies_[i].amounts, lane)), i);
+Reg IndexedArrays::offset_of(const Tally& tally, const std::string& lane) {
+    const Reg base = out_.get_lane(tally.bases, lane);
+    return operation(out_, Op::add, base.type, {base, {std::to_string(tally.shift), base.type}});
+}
+
+/// A lane's amounts are put side by side first, so that it makes one addition.
+void IndexedArrays::add_to_neighbours() {
+    const ir::Inst& inst = *tallies_[0].inst;
+    const std::string element = Writer::stored_type(inst.type);
+    const int width = static_cast<int>(tallies_.size());
+    const int length = std::min(out_.layout.lanes, vector_bytes(out_.isa) / size_of(inst.type));
+    std::vector<std::string> components;
+    for (const Tally& tally : tallies_) components.push_back(tally.amounts.name);
+    const std::string all =
+        out_.stack(fmt::format("[{} x {}]", out_.layout.lanes * width, element));
+    int first = 0;
+    for (const std::string& piece : out_.interleave(element, components, length)) {
+        out_.statement("store {} {}, ptr {}, align 1", vector_type(element, length), piece,
+                       out_.value("getelementptr {}, ptr {}, i64 {}", element, all, first));
+        first += length;
     }
-    const std::string at = pointer(inst, offset);
-    const std::string sums =
-        out_.value("{} {} {}, {}", is_float(inst.type) ? "fadd" : "add", vector,
-                   out_.value("load {}, ptr {}, align 1", vector, at), amounts);
-    out_.statement("store {} {}, ptr {}, align 1", vector, sums, at);
+    const std::string vector = vector_type(element, width);
+    const auto read = [&](const std::string& at) {
+        return out_.value("load {}, ptr {}, align 1", vector, at);
+    };
+    for_each_active_lane(tally_mask_, [&](const std::string& lane) {
+        const std::string amounts =
+            read(out_.value("getelementptr [{} x {}], ptr {}, i64 {}", width, element, all, lane));
+        const std::string at = pointer(inst, offset_of(tallies_[0], lane));
+        const std::string sums = out_.value("{} {} {}, {}", is_float(inst.type) ? "fadd" : "add",
+                                            vector, read(at), amounts);
+        out_.statement("store {} {}, ptr {}, align 1", vector, sums, at);
+    });
 }
 
 void IndexedArrays::flush_tallies() {
     if (tallies_.empty()) return;
     const auto all_lanes = [&](bool is_private) {
+        if (is_private && tallies_add_to_neighbours()) return add_to_neighbours();
+        std::vector<Reg> amounts;
+        for (const Tally& tally : tallies_) amounts.push_back(out_.spill(tally.amounts));
         for_each_active_lane(tally_mask_, [&](const std::string& lane) {
-            const auto offset_of = [&](const Tally& tally) {
-                const Reg base = out_.get_lane(tally.bases, lane);
-                return operation(out_, Op::add, base.type,
-                                 {base, {std::to_string(tally.shift), base.type}});
-            };
-            if (is_private && tallies_add_to_neighbours())
-                return add_to_neighbours(*tallies_[0].inst, offset_of(tallies_[0]), lane);
-            for (const Tally& tally : tallies_)
-                update_one(*tally.inst, {offset_of(tally), out_.get_lane(tally.amounts, lane)},
+            for (std::size_t i = 0; i < tallies_.size(); ++i) {
+                update_one(*tallies_[i].inst,
+                           {offset_of(tallies_[i], lane), out_.get_lane(amounts[i], lane)},
                            is_private);
+            }
         });
     };
     out_.branch(

@@ -1,5 +1,6 @@
 #include "codegen/llvm/body.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "ir/analysis.h"
@@ -36,7 +37,8 @@ BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const ir::Valu
       function_(function),
       varying_(varying),
       uses_(count_uses(function)),
-      regs_(function) {
+      regs_(function),
+      steps_(function) {
     std::size_t offset = 0;
     for (const ir::Local& local : function.locals) {
         locals_.push_back(local.table.empty()
@@ -78,13 +80,24 @@ void BodyWriter::write(ir::Value value) {
     for (const ir::Value arg : inst.args) args.push_back(reg(arg));
     bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
                                            : write_operation(out_, inst, std::move(args)));
+    if (inst.op == Op::fma && function_[inst.args[2]].op == Op::constant) pace_polynomial(value);
+}
+
+/// Short of registers, LLVM takes each one through a whole polynomial in turn, and every step then
+/// waits for the last.
+void BodyWriter::pace_polynomial(ir::Value step) {
+    constexpr int most_steps_apart = 3;
+    const ir::Values& factors = function_[step].args;
+    steps_[step] = 1 + std::max(steps_[factors[0]], steps_[factors[1]]);
+    if (steps_[step] % most_steps_apart == 0) bind(step, out_.in_step(reg(step)));
 }
 
 Reg BodyWriter::write_exchange(const ir::Inst& exchange) {
-    const Reg own = out_.spread(reg(exchange.args[0]));
+    const Reg own = out_.as_stored(out_.spread(reg(exchange.args[0])));
     const auto partner = [&](int lane) { return lane ^ static_cast<int>(exchange.imm); };
-    return {out_.shuffle(out_.type_of(own), own.name, "poison", out_.layout.lanes, partner),
-            own.type, true};
+    return out_.from_stored(
+        out_.shuffle(out_.type_of(own), own.name, "poison", out_.layout.lanes, partner),
+        exchange.type, true);
 }
 
 void BodyWriter::write_block(const ir::Block& block) {
@@ -143,17 +156,15 @@ void BodyWriter::write_lane_by_lane(const ir::Block& arm, const Regs& results) {
     Regs outputs;
     for (const Reg& result : results) outputs.push_back(out_.spill(out_.get(result)));
     const Mask outer = std::exchange(mask_, std::nullopt);
-    const Reg active = out_.spill(outer.value_or(Reg()));
 
     is_one_lane_ = true;
-    out_.repeat(std::to_string(out_.layout.lanes), 1, [&](const std::string& lane) {
-        out_.when(out_.get_lane(active, lane).name, [&] {
-            for (const Captured& c : captured) bind(c.value, out_.get_lane(c.array, lane));
-            write_block(arm);
-            for (std::size_t i = 0; i < outputs.size(); ++i) {
-                out_.set_lane(outputs[i], lane, reg(arm.yields[i]));
-            }
-        });
+    const std::string lanes = std::to_string(out_.layout.lanes);
+    out_.for_each_lane(outer.value_or(Reg()), lanes, [&](const std::string& lane) {
+        for (const Captured& c : captured) bind(c.value, out_.get_lane(c.array, lane));
+        write_block(arm);
+        for (std::size_t i = 0; i < outputs.size(); ++i) {
+            out_.set_lane(outputs[i], lane, reg(arm.yields[i]));
+        }
     });
     is_one_lane_ = false;
     mask_ = outer;

@@ -37,6 +37,7 @@ private:
     Reg write_load(const ir::Inst& load);
     void write_store(const ir::Inst& store);
     Reg write_exchange(const ir::Inst& exchange);
+    void pace_polynomial(ir::Value step);
 
     /// The pointers, one for each lane, to the chosen elements of a local.
     std::pair<std::string, std::string> element_pointers(std::uint32_t local, const Reg& index);
@@ -54,6 +55,8 @@ private:
     const ir::ValueMap<bool>& varying_;
     const ir::ValueMap<int> uses_;
     ir::ValueMap<Reg> regs_;
+    /// How far along a polynomial each value is.
+    ir::ValueMap<int> steps_;
     std::vector<std::string> locals_;
     Mask mask_;
     bool is_one_lane_ = false;

@@ -47,7 +47,7 @@ int interleaving(const Profile& profile, Isa isa) {
     const int registers = isa == Isa::avx512 || isa == Isa::neon ? 32 : 16;
     if (profile.instructions > 1000) return 1;
     if (profile.most_carried > 0) return 4 * profile.most_carried <= registers ? 4 : 2;
-    return profile.instructions <= 8 * registers ? 4 : 2;
+    return profile.instructions <= 500 ? 4 : 2;
 }
 
 /// Whether an instruction of the outermost block is the same for the whole run.

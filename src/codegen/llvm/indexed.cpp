@@ -166,10 +166,8 @@ void IndexedArrays::as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask
 /// Spare lanes are left out.
 void IndexedArrays::for_each_active_lane(const Mask& mask,
                                          FunctionRef<void(const std::string&)> visit) {
-    const Reg active = mask ? out_.spill(*mask) : Reg();
-    out_.repeat(chunk_.count, 1, [&](const std::string& lane) {
-        mask ? out_.when(out_.get_lane(active, lane).name, [&] { visit(lane); }) : visit(lane);
-    });
+    if (mask) return out_.for_each_lane(*mask, chunk_.count, visit);
+    out_.repeat(chunk_.count, 1, visit);
 }
 
 std::string IndexedArrays::pointer(const ir::Inst& inst, const Reg& offset) {
@@ -207,7 +205,7 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
         out_.set(result, out_.unspill(values));
     };
     const auto at_an_edge = [&] {
-        if (!has_masked_loads(inst)) return lane_by_lane();
+        if (!out_.has_masked_loads(function_.parameters[inst.ref].type)) return lane_by_lane();
         const Slope slope = slope_of(inst.args[0], reg);
         const auto masked = [&] { out_.set(result, read_slope(inst, mask, slope)); };
         slope.wraps ? out_.branch(slope.wraps->name, lane_by_lane, masked, true) : masked();
@@ -218,11 +216,6 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     };
     as_ramp_or(ramp, mask, whole, at_an_edge);
     return out_.get(result);
-}
-
-bool IndexedArrays::has_masked_loads(const ir::Inst& inst) const {
-    return out_.isa == Isa::avx512 ||
-           (out_.isa == Isa::avx2 && size_of(function_.parameters[inst.ref].type) >= 4);
 }
 
 Reg IndexedArrays::read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope) {

@@ -63,7 +63,7 @@ private:
         const ir::Inst* inst;
         ir::Value base;
         std::int64_t shift = 0;
-        /// Both are spilled.
+        /// Spilled.
         Reg bases = {};
         Reg amounts = {};
     };
@@ -82,14 +82,14 @@ private:
     Reg load(const ir::Inst& inst, const Reg& offset, bool varying);
     void look_ahead(const ir::Inst& read, const Reg& first);
     Reg read(const ir::Inst& inst, const Mask& mask, RegOf reg);
-    bool has_masked_loads(const ir::Inst& inst) const;
     Reg read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope);
     Reg load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,
                     const std::pair<std::string, std::string>& from, const Reg& mask);
     Reg gather(const ir::Inst& inst, const Reg& offsets);
     void write(const ir::Inst& inst, const Mask& mask, RegOf reg);
     bool tallies_add_to_neighbours() const;
-    void add_to_neighbours(const ir::Inst& inst, const Reg& offset, const std::string& lane);
+    Reg offset_of(const Tally& tally, const std::string& lane);
+    void add_to_neighbours();
     Reg update(const ir::Inst& inst, const Mask& mask, RegOf reg);
     Reg update_one(const ir::Inst& inst, const std::vector<Reg>& args, bool is_private);
 

@@ -76,6 +76,7 @@ Reg spelled(Writer& out, Op op, const std::vector<Reg>& args) {
     const auto* spelling = std::ranges::find(spellings, op, &Spelling::op);
     const std::string_view name = spelling != spellings.end() ? spelling->for_type(x.type) : "";
     if (name.empty()) internal_error(fmt::format("'{}' was not lowered", info(op).name));
+    if (x.type == Type::boolean && x.varying) return out.combine_masks(name, x, args[1]);
     if (!name.starts_with("llvm.")) {
         const std::string result = out.value("{} {}, {}", name, out.typed(x), args[1].name);
         return info(op).kind == ir::Kind::comparison ? out.from_i1(result, x.varying)
@@ -177,6 +178,12 @@ Reg write_operation(Writer& out, const ir::Inst& inst, std::vector<Reg> args) {
         case Op::convert: return convert(out, x, inst.type);
         case Op::bitcast: return cast(out, "bitcast", x, inst.type);
         case Op::bit_not: return inverted(x);
+        case Op::eq:
+        case Op::ne: {
+            if (x.type != Type::boolean) break;
+            const Reg differ = spelled(out, Op::bit_xor, args);
+            return inst.op == Op::eq ? inverted(differ) : differ;
+        }
         case Op::mul_high: {
             if (varying && out.isa != Isa::neon) return multiply_high_in_place(out, x, args[1]);
             const Reg product = spelled(

@@ -112,27 +112,7 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
             components.push_back(widen(read(out_.widened(element_, true), buffer_row(i)), true));
         }
     } else {
-        const std::string piece_type = vector_type(element_, piece_length());
-        std::vector<std::string> pieces(out_.layout.lanes * width / piece_length());
-        for (std::string& piece : pieces) piece = out_.stack(piece_type);
-        const auto fetch = [&](const std::string& pointer) {
-            for (std::size_t i = 0; i < pieces.size(); ++i) {
-                out_.statement("store {} {}, ptr {}, align 1", piece_type,
-                               read(piece_type, piece_at(pointer, i)), pieces[i]);
-            }
-        };
-        const auto fetch_part = [&] {
-            copy_elements(chunk, true);
-            fetch(buffer_);
-        };
-        const auto fetch_whole = [&] {
-            const std::string pointer = address(chunk.first, "0");
-            out_.prefetch_beyond(pointer, out_.layout.lanes * width * size_of(parameter_.type));
-            fetch(pointer);
-        };
-        out_.branch(chunk.is_part, fetch_part, fetch_whole, true);
-        for (std::string& piece : pieces) piece = read(piece_type, piece);
-        for (const std::string& component : take_apart(pieces))
+        for (const std::string& component : take_apart(load_pieces(chunk)))
             components.push_back(widen(component, true));
     }
     return components;
@@ -150,6 +130,70 @@ std::string Transfer::piece_at(const std::string& pointer, std::size_t number) {
                       number * piece_length());
 }
 
+std::string Transfer::mask_of_piece(const Chunk& chunk, std::size_t number) {
+    const std::string numbers = out_.value(
+        "mul i32 {}, {}", out_.value("trunc i64 {} to i32", chunk.count), parameter_.width);
+    return out_.first_lanes(piece_length(),
+                            out_.value("sub i32 {}, {}", numbers, number * piece_length()));
+}
+
+std::vector<std::string> Transfer::load_pieces(const Chunk& chunk) {
+    const int numbers = out_.layout.lanes * parameter_.width;
+    const std::string type = vector_type(element_, piece_length());
+    std::vector<std::string> pieces(numbers / piece_length());
+    for (std::string& piece : pieces) piece = out_.stack(type);
+    const auto read = [&](const std::string& pointer) {
+        return out_.value("load {}, ptr {}, align 1", type, pointer);
+    };
+    const auto fetch = [&](FunctionRef<std::string(std::size_t)> piece) {
+        for (std::size_t i = 0; i < pieces.size(); ++i)
+            out_.statement("store {} {}, ptr {}, align 1", type, piece(i), pieces[i]);
+    };
+    const auto fetch_part = [&] {
+        if (out_.has_masked_loads(parameter_.type))
+            return fetch([&](std::size_t i) { return load_masked(chunk, i); });
+        copy_elements(chunk, true);
+        fetch([&](std::size_t i) { return read(piece_at(buffer_, i)); });
+    };
+    const auto fetch_whole = [&] {
+        const std::string pointer = address(chunk.first, "0");
+        out_.prefetch_beyond(pointer, numbers * size_of(parameter_.type));
+        fetch([&](std::size_t i) { return read(piece_at(pointer, i)); });
+    };
+    out_.branch(chunk.is_part, fetch_part, fetch_whole, true);
+    for (std::string& piece : pieces) piece = read(piece);
+    return pieces;
+}
+
+std::string Transfer::load_masked(const Chunk& chunk, std::size_t number) {
+    const int width = parameter_.width;
+    const int length = piece_length();
+    const std::string whole_element = vector_type(element_, width);
+    const std::string end = out_.value("add i64 {}, {}", chunk.first, chunk.count);
+    const std::string last = out_.value("load {}, ptr {}, align 1", whole_element,
+                                        address(out_.value("sub i64 {}, 1", end), "0"));
+    const std::string repeats = out_.shuffle(whole_element, last, "poison", length, [&](int lane) {
+        return (static_cast<int>(number) * length + lane) % width;
+    });
+    const std::string type = vector_type(element_, length);
+    return out_.call(type,
+                     fmt::format("llvm.masked.load.{}.p0", Writer::suffix(parameter_.type, length)),
+                     {{"ptr", piece_at(address(chunk.first, "0"), number)},
+                      {"i32", "1"},
+                      {vector_type("i1", length), mask_of_piece(chunk, number)},
+                      {type, repeats}});
+}
+
+void Transfer::store_masked(const Chunk& chunk, std::size_t number, const std::string& piece) {
+    const int length = piece_length();
+    out_.call("void",
+              fmt::format("llvm.masked.store.{}.p0", Writer::suffix(parameter_.type, length)),
+              {{vector_type(element_, length), piece},
+               {"ptr", piece_at(address(chunk.first, "0"), number)},
+               {"i32", "1"},
+               {vector_type("i1", length), mask_of_piece(chunk, number)}});
+}
+
 std::vector<std::string> Transfer::take_apart(const std::vector<std::string>& memory) {
     const int width = parameter_.width;
     if (width == 1) return memory;
@@ -163,23 +207,6 @@ std::vector<std::string> Transfer::take_apart(const std::vector<std::string>& me
         components.push_back(out_.join_pieces(element_, pieces, length));
     }
     return components;
-}
-
-std::vector<std::string> Transfer::interleave(const std::vector<std::string>& components) {
-    const int width = parameter_.width;
-    if (width == 1) return components;
-    const int lanes = out_.layout.lanes;
-    const int length = piece_length();
-    std::vector<std::string> apart;
-    for (const std::string& component : components)
-        std::ranges::move(out_.cut(element_, component, lanes, length), std::back_inserter(apart));
-    std::vector<std::string> pieces;
-    for (int first = 0; first < lanes * width; first += length) {
-        pieces.push_back(out_.pick(element_, apart, length, [&](int i) {
-            return (first + i) % width * lanes + (first + i) / width;
-        }));
-    }
-    return pieces;
 }
 
 void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
@@ -198,7 +225,7 @@ void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
 void Transfer::store_interleaved(const Chunk& chunk, const std::vector<std::string>& components) {
     const int width = parameter_.width;
     const int lanes = out_.layout.lanes;
-    const std::vector<std::string> pieces = interleave(components);
+    const std::vector<std::string> pieces = out_.interleave(element_, components, piece_length());
     const std::string piece_type = vector_type(element_, piece_length());
     const auto write = [&](const std::string& pointer, int alignment, std::string_view hint) {
         for (std::size_t i = 0; i < pieces.size(); ++i) {
@@ -207,6 +234,10 @@ void Transfer::store_interleaved(const Chunk& chunk, const std::vector<std::stri
         }
     };
     const auto write_part = [&] {
+        if (out_.has_masked_stores()) {
+            for (std::size_t i = 0; i < pieces.size(); ++i) store_masked(chunk, i, pieces[i]);
+            return;
+        }
         write(buffer_, 1, "");
         copy_elements(chunk, false);
     };

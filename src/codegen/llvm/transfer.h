@@ -17,9 +17,9 @@ std::string cursor_field(Writer& out, std::size_t parameter, std::size_t offset)
 
 /// Moves one parameter between memory and registers.
 ///
-/// A whole chunk of a dense array moves as vectors. Anything else, the end of a run included, goes
-/// element by element through a buffer on the stack, so the kernel's body is written only once.
-/// Spare lanes repeat the last element: they then do nothing that a real one does not.
+/// A dense array moves as vectors, and the end of a run under a mask where that is fast. Anything
+/// else goes element by element through a buffer on the stack, so the kernel's body is written only
+/// once. Spare lanes repeat the last element: they then do nothing that a real one does not.
 class Transfer {
 public:
     /// Reads the cursor, so it belongs before the loop.
@@ -41,9 +41,12 @@ private:
     /// Elements with several components are shuffled one register at a time.
     int piece_length() const;
     std::string piece_at(const std::string& pointer, std::size_t number);
-    std::vector<std::string> take_apart(const std::vector<std::string>& memory);
+    std::string mask_of_piece(const Chunk& chunk, std::size_t number);
     /// Returns the pieces of memory, in order.
-    std::vector<std::string> interleave(const std::vector<std::string>& components);
+    std::vector<std::string> load_pieces(const Chunk& chunk);
+    std::string load_masked(const Chunk& chunk, std::size_t number);
+    void store_masked(const Chunk& chunk, std::size_t number, const std::string& piece);
+    std::vector<std::string> take_apart(const std::vector<std::string>& memory);
     void store_interleaved(const Chunk& chunk, const std::vector<std::string>& components);
     void copy_elements(const Chunk& chunk, bool inward);
     std::string address(const std::string& element, const std::string& component);

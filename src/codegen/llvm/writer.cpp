@@ -40,12 +40,16 @@ std::string Writer::widened(std::string_view element, bool varying) const {
 
 std::string Writer::type_of(const Reg& reg) const {
     if (reg.type != Type::boolean) return widened(stored_type(reg.type), reg.varying);
-    return reg.varying ? widened(fmt::format("i{}", layout.mask_bits), true) : "i1";
+    return reg.varying ? mask_type() : "i1";
 }
 
 std::string Writer::suffix(const Reg& reg) const {
-    return fmt::format("{}{}{}", reg.varying ? fmt::format("v{}", layout.lanes) : "",
-                       is_float(reg.type) ? 'f' : 'i', bits_of(reg.type));
+    return suffix(reg.type, reg.varying ? layout.lanes : 1);
+}
+
+std::string Writer::suffix(DType type, int length) {
+    return fmt::format("{}{}{}", length > 1 ? fmt::format("v{}", length) : "",
+                       is_float(type) ? 'f' : 'i', bits_of(type));
 }
 
 Reg Writer::constant(Scalar scalar) {
@@ -59,24 +63,27 @@ Reg Writer::constant(Scalar scalar) {
             scalar.type};
 }
 
-std::string Writer::splat(std::string& section, const std::string& element,
-                          const std::string& name) {
-    const std::string vector = widened(element, true);
+std::string Writer::splat(std::string& section, const std::string& element, const std::string& name,
+                          int length) {
+    const std::string vector = vector_type(element, length);
     const std::string first = define(
         section, fmt::format("insertelement {} poison, {} {}, i32 0", vector, element, name));
     return define(section, fmt::format("shufflevector {0} {1}, {0} poison, {2} zeroinitializer",
-                                       vector, first, widened("i32", true)));
+                                       vector, first, vector_type("i32", length)));
 }
 
 Reg Writer::spread(const Reg& reg, bool varying) {
     if (reg.varying || !varying) return reg;
-    if (reg.type == Type::boolean && layout.mask_bits > 1) {
+    if (reg.type == Type::boolean) {
+        if (layout.mask_bits == 1) return from_i1(splat(code_, "i1", reg.name, layout.lanes), true);
         const std::string lane = fmt::format("i{}", layout.mask_bits);
-        return {splat(code_, lane, value("sext i1 {} to {}", reg.name, lane)), reg.type, true};
+        return {splat(code_, lane, value("sext i1 {} to {}", reg.name, lane), layout.lanes),
+                reg.type, true};
     }
-    if (reg.name.starts_with('%')) return {splat(code_, type_of(reg), reg.name), reg.type, true};
+    if (reg.name.starts_with('%'))
+        return {splat(code_, type_of(reg), reg.name, layout.lanes), reg.type, true};
     std::string& vector = constant_vectors_[typed(reg)];
-    if (vector.empty()) vector = splat(entry_, type_of(reg), reg.name);
+    if (vector.empty()) vector = splat(entry_, type_of(reg), reg.name, layout.lanes);
     return {vector, reg.type, true};
 }
 
@@ -134,21 +141,30 @@ std::string Writer::pick(const std::string& element, std::span<const std::string
     return picked;
 }
 
+std::vector<std::string> Writer::interleave(const std::string& element,
+                                            const std::vector<std::string>& components,
+                                            int length) {
+    const int width = static_cast<int>(components.size());
+    if (width == 1) return components;
+    std::vector<std::string> apart;
+    for (const std::string& component : components)
+        std::ranges::move(cut(element, component, layout.lanes, length), std::back_inserter(apart));
+    std::vector<std::string> pieces;
+    for (int first = 0; first < layout.lanes * width; first += length) {
+        pieces.push_back(pick(element, apart, length, [&](int i) {
+            return (first + i) % width * layout.lanes + (first + i) / width;
+        }));
+    }
+    return pieces;
+}
+
 Reg Writer::lane_numbers() {
     return {index_vector(layout.lanes, [](int lane) { return lane; }), Type::int32, true};
 }
 
-std::string Writer::as_i1(const Reg& condition) {
-    if (!condition.varying || layout.mask_bits == 1) return condition.name;
-    return value("icmp slt {}, zeroinitializer", typed(condition));
-}
-
-Reg Writer::from_i1(const std::string& name, bool varying) {
-    Reg reg{name, Type::boolean, varying};
-    if (varying && layout.mask_bits > 1) {
-        reg.name = value("sext {} {} to {}", widened("i1", true), name, type_of(reg));
-    }
-    return reg;
+std::string Writer::first_lanes(int length, const std::string& count) {
+    return value("icmp slt {} {}, {}", vector_type("i32", length),
+                 index_vector(length, std::identity()), splat(code_, "i32", count, length));
 }
 
 Reg Writer::as_stored(const Reg& reg) {
@@ -178,31 +194,23 @@ std::string Writer::from_carrier(const Reg& reg, DType storage) {
                : reg.name;
 }
 
-std::string Writer::any(const Reg& mask) {
-    if (!mask.varying) return mask.name;
-    std::string bits = mask.name;
-    int lanes = layout.lanes;
-    const auto vector = [&] { return fmt::format("<{} x i{}>", lanes, layout.mask_bits); };
-    // Folding to one register first leaves a single test.
-    while (lanes > layout.register_lanes) {
-        const int half = lanes / 2;
-        const auto low = shuffle(vector(), bits, "poison", half, [](int i) { return i; });
-        const auto high = shuffle(vector(), bits, "poison", half, [&](int i) { return half + i; });
-        lanes = half;
-        bits = value("or {} {}, {}", vector(), low, high);
+Reg Writer::in_step(const Reg& reg) {
+    const int length = vector_bytes(isa) / size_of(reg.type);
+    if (!reg.varying || layout.lanes <= length) return reg;
+    const std::string element = stored_type(reg.type);
+    std::vector<std::string> pieces = cut(element, reg.name, layout.lanes, length);
+    const std::vector types(pieces.size(), vector_type(element, length));
+    std::vector<std::string> constraints(pieces.size(), isa == Isa::neon ? "=w" : "=v");
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+        constraints.push_back(std::to_string(i));
+        pieces[i] = fmt::format("{} {}", types[i], pieces[i]);
     }
-    if (layout.mask_bits > 1) bits = value("icmp slt {} {}, zeroinitializer", vector(), bits);
-    return value("icmp ne i{} {}, 0", lanes, value("bitcast <{0} x i1> {1} to i{0}", lanes, bits));
-}
-
-Reg Writer::select(const Reg& condition, const Reg& if_true, const Reg& if_false) {
-    const bool varying = condition.varying || if_true.varying || if_false.varying;
-    const Reg a = spread(if_true, varying);
-    const Reg b = spread(if_false, varying);
-    const std::string test = as_i1(condition);
-    return {
-        value("select {} {}, {}, {}", widened("i1", condition.varying), test, typed(a), typed(b)),
-        a.type, varying};
+    // Assembly without instructions, whose outputs are tied to its inputs.
+    const std::string tied =
+        value(R"(call {{{}}} asm "", "{}"({}))", join(types), join(constraints, ","), join(pieces));
+    for (std::size_t i = 0; i < pieces.size(); ++i)
+        pieces[i] = value("extractvalue {{{}}} {}, {}", join(types), tied, i);
+    return {join_pieces(element, pieces, length), reg.type, true};
 }
 
 std::string Writer::stack(const std::string& type) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <span>
@@ -25,8 +26,7 @@ inline std::string vector_type(std::string_view element, int count) {
 
 /// Writes the text of one LLVM function.
 ///
-/// Without AVX-512's mask registers, a varying bool is a vector of all-ones or zero lanes as wide
-/// as the data. LLVM would otherwise pack each <N x i1> that crosses a block, and unpack it again.
+/// A varying bool is a mask, whose forms masks.cpp describes.
 class Writer {
 public:
     Writer(Isa target, const Layout& chosen) : isa(target), layout(chosen) {}
@@ -55,6 +55,7 @@ public:
     std::string typed(const Reg& reg) const { return type_of(reg) + " " + reg.name; }
     /// How an intrinsic's name spells the type.
     std::string suffix(const Reg& reg) const;
+    static std::string suffix(DType type, int length);
 
     static Reg constant(Scalar scalar);
     /// The same value in every lane, if `varying` and it is not varying already.
@@ -70,8 +71,19 @@ public:
     /// One piece, from lanes of many. LLVM would take a shuffle of the whole apart into scalars.
     std::string pick(const std::string& element, std::span<const std::string> pieces, int length,
                      FunctionRef<int(int)> source_lane);
+    /// Each lane's components side by side, in pieces of `length`.
+    std::vector<std::string> interleave(const std::string& element,
+                                        const std::vector<std::string>& components, int length);
     /// 0, 1, 2, ... as int32.
     Reg lane_numbers();
+    /// A vector of `length` i1, of which the first `count` are set. That is an i32, of any sign.
+    std::string first_lanes(int length, const std::string& count);
+
+    /// Whether these are fast. AMD's masked stores are not, before AVX-512.
+    bool has_masked_loads(DType type) const {
+        return isa == Isa::avx512 || (isa == Isa::avx2 && size_of(type) >= 4);
+    }
+    bool has_masked_stores() const { return isa == Isa::avx512; }
 
     /// Between bools and LLVM's i1.
     std::string as_i1(const Reg& condition);
@@ -82,9 +94,17 @@ public:
     /// Between an array's raw elements and their ir::carrier.
     Reg to_carrier(const std::string& elements, DType storage, bool varying);
     std::string from_carrier(const Reg& reg, DType storage);
+    /// An LLVM instruction for and, or or xor, on two masks.
+    Reg combine_masks(std::string_view instruction, const Reg& a, const Reg& b);
     /// An i1: whether any lane is set.
     std::string any(const Reg& mask);
+    /// Visits the number of each lane that is set, among the first `count`. Both are i64.
+    void for_each_lane(const Reg& mask, const std::string& count,
+                       FunctionRef<void(const std::string&)> visit);
     Reg select(const Reg& condition, const Reg& if_true, const Reg& if_false);
+
+    /// The same value, whose registers must all be ready before any of them is used.
+    Reg in_step(const Reg& reg);
 
     /// Stack memory, which LLVM turns back into registers where it can.
     std::string stack(const std::string& type);
@@ -123,7 +143,15 @@ public:
 
 private:
     std::string define(std::string& section, const std::string& instruction);
-    std::string splat(std::string& section, const std::string& element, const std::string& name);
+    std::string splat(std::string& section, const std::string& element, const std::string& name,
+                      int length);
+
+    std::string mask_type() const;
+    /// With mask registers, a mask is one of these for each register of data.
+    int mask_length() const { return std::min(layout.lanes, layout.register_lanes); }
+    std::vector<std::string> mask_pieces(const Reg& mask);
+    Reg mask_of(std::span<const std::string> pieces);
+    Reg select_by_register(const Reg& mask, const Reg& a, const Reg& b);
 
     std::string globals_;
     std::set<std::string> declarations_;
