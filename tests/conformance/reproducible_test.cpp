@@ -116,13 +116,18 @@ TYPED_TEST(ReproducibleReals, ArithmeticIsTheHostsOwn) {
 TEST(Reproducible, InverseRootsOfEveryMantissa) {
     if (!device_id().starts_with("cuda") && device_id() != "cpu")
         GTEST_SKIP() << "the device has no short cut to them";
-    const Kernel kernel("float f() { return 1 / sqrt(intBitsToFloat(0x3f800000 + int(index()))); }",
-                        {.device = device_id(), .precision = Precision::reproducible});
-    const Floats got = kernel.evaluate(Over{{1 << 24}})[0].to_vector<float>();
-    int wrong = 0;
-    for (int i = 0; i < 1 << 24; ++i)
-        wrong += got[i] != 1 / std::sqrt(std::bit_cast<float>(0x3f800000 + i)) ? 1 : 0;
-    EXPECT_EQ(wrong, 0);
+    const Kernel kernel(
+        "float f(int first) { return 1 / sqrt(intBitsToFloat(first + int(index()))); }",
+        {.device = device_id(), .precision = Precision::reproducible});
+    // Around 1, and at both ends of the short cut's range.
+    for (const float lowest : {1.0F, 0x1p-92F, 0x1p126F}) {
+        const int first = std::bit_cast<int>(lowest);
+        const Floats got = kernel.evaluate(first, Over{{1 << 24}})[0].to_vector<float>();
+        int wrong = 0;
+        for (int i = 0; i < 1 << 24; ++i)
+            wrong += got[i] != 1 / std::sqrt(std::bit_cast<float>(first + i)) ? 1 : 0;
+        EXPECT_EQ(wrong, 0) << lowest;
+    }
 }
 
 TEST(Reproducible, InverseRootsInALoopAreRightForRareOperands) {
