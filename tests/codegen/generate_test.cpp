@@ -49,7 +49,8 @@ TEST(Llvm, IsAlreadyWideAndCallsNoLibrary) {
 }
 
 TEST(Llvm, KeepsRegistersInStepThroughAPolynomial) {
-    EXPECT_TRUE(has(llvm_for("erfc(x)", Isa::avx2), R"(asm "", "=v,=v,=v,=v,0,1,2,3")"));
+    for (const Isa isa : {Isa::sse2, Isa::avx2})
+        EXPECT_TRUE(has(llvm_for("erfc(x)", isa), R"(asm "", "=v,=v,=v,=v,0,1,2,3")"));
     EXPECT_FALSE(has(llvm_for("3*x + 10", Isa::avx2), "asm"));
 }
 

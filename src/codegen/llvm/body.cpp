@@ -80,14 +80,18 @@ void BodyWriter::write(ir::Value value) {
     for (const ir::Value arg : inst.args) args.push_back(reg(arg));
     bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
                                            : write_operation(out_, inst, std::move(args)));
-    if (inst.op == Op::fma && function_[inst.args[2]].op == Op::constant) pace_polynomial(value);
+    if (is_float(inst.type)) pace_polynomial(value);
 }
 
 /// Short of registers, LLVM takes each one through a whole polynomial in turn, and every step then
 /// waits for the last.
 void BodyWriter::pace_polynomial(ir::Value step) {
     constexpr int most_steps_apart = 3;
-    const ir::Values& factors = function_[step].args;
+    const ir::Inst& sum = function_[step];
+    const bool is_fused = sum.op == Op::fma;
+    if (!is_fused && (sum.op != Op::add || function_[sum.args[0]].op != Op::mul)) return;
+    if (function_[sum.args.back()].op != Op::constant) return;
+    const ir::Values& factors = is_fused ? sum.args : function_[sum.args[0]].args;
     steps_[step] = 1 + std::max(steps_[factors[0]], steps_[factors[1]]);
     if (steps_[step] % most_steps_apart == 0) bind(step, out_.in_step(reg(step)));
 }
