@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from race import tables
+from race import narrow, tables
 from race.field import Field
 from race.problems import PROBLEMS
 from race.tracks import OURS, TRACKS
@@ -41,6 +41,8 @@ def main() -> None:
     device, names, peers = arguments.device, arguments.names, TRACKS[arguments.device].peers
     if unknown := set(names) - {*PROBLEMS, *peers}:
         parser.error(f"'{unknown.pop()}' is none of {', '.join([*PROBLEMS, *peers])}")
+    if narrow.IS_AVX2:
+        os.environ |= narrow.AVX2_ENVIRONMENT
     entrants = [*([peer for peer in peers if peer in names] or peers), *OURS]
     problems = [name for name in PROBLEMS if name in names] or list(PROBLEMS)
     versions = dict.fromkeys(entrants, "")

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from race.entry import Case, Entry
+from race.narrow import IS_AVX2
 
-FLAGS = "-O3 -ffast-math -march=native -mprefer-vector-width=512 -fopenmp -shared -fPIC"
+WIDTH = "-mno-avx512f" if IS_AVX2 else "-mprefer-vector-width=512"
+FLAGS = f"-O3 -ffast-math -march=native {WIDTH} -fopenmp -shared -fPIC"
 VERSION = subprocess.check_output(["gcc", "-dumpfullversion"], text=True).strip()
 THREADS = len(os.sched_getaffinity(0))
 

@@ -13,9 +13,10 @@ import numpy as np
 from race import in_arrays
 from race.entry import Case, Entry
 from race.in_arrays import Outputs, Values
+from race.narrow import IS_AVX2
 
 VERSION = version("halide")
-TARGET = hl.get_host_target()
+TARGET = hl.Target("x86-64-linux-avx2-fma-f16c") if IS_AVX2 else hl.get_host_target()
 LANES = TARGET.natural_vector_size(hl.Float(32))
 x, y, task, inner = hl.Var(), hl.Var(), hl.Var(), hl.Var()
 f32 = partial(hl.cast, hl.Float(32))
