@@ -81,6 +81,8 @@ void BodyWriter::write(ir::Value value) {
     bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
                                            : write_operation(out_, inst, std::move(args)));
     if (is_float(inst.type)) pace_polynomial(value);
+    // Roots take so long that the core cannot look past one register's to start on the next.
+    if (inst.op == Op::sqrt) bind(value, out_.in_step(reg(value)));
 }
 
 /// Short of registers, LLVM takes each one through a whole polynomial in turn, and every step then
