@@ -224,6 +224,38 @@ TEST(Atomics, ReportAStrayTally) {
     EXPECT_TRUE(fails(ErrorKind::run, "out of range for 'sums'", [&] { kernel(x, sums); }));
 }
 
+TEST(Atomics, KeepNothingFromEarlierCallsEvenFailedOnes) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel add = compile("void f(int x, inout int sums[]) { atomicAdd(sums[x], 1); }");
+    const Kernel least = compile("void f(int x, inout int low[]) { atomicMin(low[x], x + 1); }");
+    for (const int length : {4, 4, 5, 3}) {
+        Ints x(40'000, 1);
+        Ints sums(length);
+        Ints low(length, 9);
+        add(x, sums);
+        least(x, low);
+        for (int i = 0; i < length; ++i) {
+            EXPECT_EQ(sums[i], i == 1 ? 40'000 : 0) << length;
+            EXPECT_EQ(low[i], i == 1 ? 2 : 9) << length;
+        }
+        x.back() = length;
+        EXPECT_TRUE(fails(ErrorKind::run, "out of range for 'sums'", [&] { add(x, sums); }));
+    }
+}
+
+TEST(Atomics, HeedAConditionThatHoldsForLongStretches) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel =
+        compile("void f(int i, inout int a[]) { if (i % 300 < 250) atomicAdd(a[i % 7], i); }");
+    for (const int count : {5, 201, 1003}) {
+        Ints got(7);
+        Ints expected(7);
+        for (int i = 0; i < count; ++i) expected[i % 7] += i % 300 < 250 ? i : 0;
+        kernel(counting<int>(count), got);
+        EXPECT_EQ(got, expected) << count;
+    }
+}
+
 TEST(Atomics, InARowKeepTheirOrderAndTheirConditions) {
     SKIP_WITHOUT_SCATTER();
     const Kernel kernel = compile(R"(void f(int i, inout ivec3 sums[], inout int marks[]) {

@@ -166,8 +166,12 @@ void IndexedArrays::as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask
 /// Spare lanes are left out.
 void IndexedArrays::for_each_active_lane(const Mask& mask,
                                          FunctionRef<void(const std::string&)> visit) {
-    if (mask) return out_.for_each_lane(*mask, chunk_.count, visit);
-    out_.repeat(chunk_.count, 1, visit);
+    const auto all = [&] { out_.repeat(chunk_.count, 1, visit); };
+    if (!mask) return all();
+    // A mask is often full, and counting is then far quicker than finding each bit.
+    out_.branch(
+        out_.any(operation(out_, Op::bit_not, Type::boolean, {*mask})),
+        [&] { out_.for_each_lane(*mask, chunk_.count, visit); }, all);
 }
 
 std::string IndexedArrays::pointer(const ir::Inst& inst, const Reg& offset) {

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include "devices/host/atomics.h"
 #include "devices/host/host_device.h"
-#include "support/parallel.h"
 
 namespace fw::devices::cpu {
 namespace {
@@ -10,6 +9,7 @@ namespace {
 /// Of filling and merging one element of one copy.
 constexpr double copy_cost = 16;
 constexpr std::size_t largest_copy = 4 << 20;
+constexpr std::size_t largest_kept_copy = 16 << 10;
 
 void with_words(const Memory& copy, DType type, const auto& use) {
     std::byte* const bytes = host_pointer(copy.address);
@@ -21,12 +21,21 @@ void with_words(const Memory& copy, DType type, const auto& use) {
 }  // namespace
 
 PrivateCopies::PrivateCopies(std::span<const ir::Tally> tallies, const Launch& launch, double work)
-    : launch_(launch), copies_(thread_count()) {
+    : launch_(launch) {
+    tallies_.clear();
     for (const ir::Tally& tally : tallies) {
         const std::size_t bytes = launch.operands[tally.parameter].reach.bytes();
         const double cost =
             copy_cost * thread_count() * static_cast<double>(bytes) / size_of(tally.type);
         if (bytes <= largest_copy && cost <= work) tallies_.push_back(tally);
+    }
+}
+
+PrivateCopies::~PrivateCopies() {
+    for (Copies& copies : copies_) {
+        copies.in_use = 0;
+        std::erase_if(copies.arrays,
+                      [](const auto& copy) { return copy->size > largest_kept_copy; });
     }
 }
 
@@ -45,10 +54,13 @@ std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
 
     for (std::size_t i = 0; i < tallies_.size(); ++i) {
         const Operand& real = launch_.operands[tallies_[i].parameter];
-        if (own.arrays.size() == i) {
-            const Memory& copy = *own.arrays.emplace_back(allocate_on_host(real.reach.bytes()));
+        if (own.in_use == i) {
+            const std::size_t bytes = real.reach.bytes();
+            if (i < own.arrays.size() && own.arrays[i]->size != bytes) own.arrays.resize(i);
+            if (i == own.arrays.size()) own.arrays.push_back(allocate_on_host(bytes));
+            ++own.in_use;
             const Scalar blank = tallies_[i].blank();
-            with_words(copy, blank.type, [&]<class Word>(std::span<Word> words) {
+            with_words(*own.arrays[i], blank.type, [&]<class Word>(std::span<Word> words) {
                 std::ranges::fill(words, static_cast<Word>(blank.bits));
             });
         }
@@ -60,7 +72,7 @@ std::uint32_t PrivateCopies::borrow(std::span<codegen::llvm::Cursor> cursors,
 
 void PrivateCopies::merge() const {
     for (const Copies& copies : copies_) {
-        for (std::size_t i = 0; i < copies.arrays.size(); ++i) {
+        for (std::size_t i = 0; i < copies.in_use; ++i) {
             const ir::Tally& tally = tallies_[i];
             const Scalar blank = tally.blank();
             std::byte* real = host_pointer(launch_.operands[tally.parameter].reach.begin);
