@@ -41,12 +41,14 @@ endfunction()
 # and each such device takes another sixth. `ctest -C Thorough` runs them all.
 set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
 function(add_sampled_conformance name device sixth)
-  set(command conformance_tests --device ${device})
+  cmake_parse_arguments(given "" "PROGRAM;ALSO_LONG" "" PROGRAM conformance_tests ${ARGN})
+  set(command ${given_PROGRAM} --device ${device})
+  string(JOIN : long_suites ${long_suites} ${given_ALSO_LONG})
   add_test(NAME conformance.${name} COMMAND ${command} --gtest_filter=-${long_suites})
   add_test(NAME conformance.${name}.sample COMMAND ${command} --gtest_filter=${long_suites})
   add_test(NAME conformance.${name}.long CONFIGURATIONS Thorough COMMAND ${command} --gtest_filter=${long_suites})
   set_tests_properties(conformance.${name} conformance.${name}.sample conformance.${name}.long
-    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
+    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${given_UNPARSED_ARGUMENTS}")
   set_property(TEST conformance.${name}.sample APPEND PROPERTY ENVIRONMENT
     GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
 endfunction()
@@ -63,7 +65,7 @@ add_sampled_conformance(vulkan vulkan 1 ${validated})
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-add_sampled_conformance(opencl opencl 2 ${quick_pocl})
+add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
@@ -135,7 +137,7 @@ if(FLOPWISE_PYTHON_MODULE)
       PYTHONPATH=${PROJECT_BINARY_DIR}/python FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   set_tests_properties(python packages go PROPERTIES ENVIRONMENT "${places};${quick_pocl}")
   set_tests_properties(install PROPERTIES FIXTURES_SETUP prefix)
-  set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix)
+  set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix COST 500)
 endif()
 
 # Without libFuzzer it is only compiled, so that it keeps up with the code.
