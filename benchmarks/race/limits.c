@@ -2,11 +2,14 @@
 #include <omp.h>
 #include <string.h>
 
-void copy(long threads, long bytes, const char* from, char* to) {
+void copy(long threads, long times, long bytes, const char* from, char* to) {
 #pragma omp parallel num_threads(threads) if (threads > 1)
     {
         const long share = bytes / threads, start = share * omp_get_thread_num();
-        memcpy(to + start, from + start, share);
+        for (long i = 0; i < times; ++i) {
+            memcpy(to + start, from + start, share);
+            __asm__ volatile("" ::: "memory");  // Each copy must be made.
+        }
     }
 }
 
