@@ -11,6 +11,10 @@ using ir::Type;
 
 constexpr int deepest_ramp = 24;
 
+std::string any_inactive(Writer& out, const Reg& mask) {
+    return out.any(operation(out, Op::bit_not, Type::boolean, {mask}));
+}
+
 }  // namespace
 
 IndexedArrays::IndexedArrays(Writer& out, const ir::Function& function)
@@ -157,9 +161,7 @@ void IndexedArrays::as_ramp_or(const std::optional<Ramp>& ramp, const Mask& mask
                                FunctionRef<void(const Reg&)> whole, FunctionRef<void()> otherwise) {
     if (!ramp) return otherwise();
     std::string fails = out_.value("xor i1 {}, true", ramp->holds);
-    if (mask)
-        fails = out_.value("or i1 {}, {}", fails,
-                           out_.any(operation(out_, Op::bit_not, Type::boolean, {*mask})));
+    if (mask) fails = out_.value("or i1 {}, {}", fails, any_inactive(out_, *mask));
     out_.branch(fails, otherwise, [&] { whole(ramp->first); }, true);
 }
 
@@ -170,8 +172,7 @@ void IndexedArrays::for_each_active_lane(const Mask& mask,
     if (!mask) return all();
     // A mask is often full, and counting is then far quicker than finding each bit.
     out_.branch(
-        out_.any(operation(out_, Op::bit_not, Type::boolean, {*mask})),
-        [&] { out_.for_each_lane(*mask, chunk_.count, visit); }, all);
+        any_inactive(out_, *mask), [&] { out_.for_each_lane(*mask, chunk_.count, visit); }, all);
 }
 
 std::string IndexedArrays::pointer(const ir::Inst& inst, const Reg& offset) {
