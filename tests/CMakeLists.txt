@@ -38,19 +38,25 @@ function(add_conformance name device)
 endfunction()
 
 # These suites compile the most kernels. Where compiling is slow, one in six of their tests is run,
-# and each such device takes another sixth. `ctest -C Thorough` runs them all.
+# and each such device takes another sixth. `ctest -C Thorough` runs all six, side by side.
 set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
-function(add_sampled_conformance name device sixth)
+function(add_sampled_conformance name device usual_sixth)
   cmake_parse_arguments(given "" "PROGRAM;ALSO_LONG" "" PROGRAM conformance_tests ${ARGN})
   set(command ${given_PROGRAM} --device ${device})
   string(JOIN : long_suites ${long_suites} ${given_ALSO_LONG})
   add_test(NAME conformance.${name} COMMAND ${command} --gtest_filter=-${long_suites})
-  add_test(NAME conformance.${name}.sample COMMAND ${command} --gtest_filter=${long_suites})
-  add_test(NAME conformance.${name}.long CONFIGURATIONS Thorough COMMAND ${command} --gtest_filter=${long_suites})
-  set_tests_properties(conformance.${name} conformance.${name}.sample conformance.${name}.long
-    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${given_UNPARSED_ARGUMENTS}")
-  set_property(TEST conformance.${name}.sample APPEND PROPERTY ENVIRONMENT
-    GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
+  set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${given_UNPARSED_ARGUMENTS}")
+  foreach(sixth RANGE 5)
+    if(sixth EQUAL usual_sixth)
+      set(test conformance.${name}.sample)
+      add_test(NAME ${test} COMMAND ${command} --gtest_filter=${long_suites})
+    else()
+      set(test conformance.${name}.sixth${sixth})
+      add_test(NAME ${test} CONFIGURATIONS Thorough COMMAND ${command} --gtest_filter=${long_suites})
+    endif()
+    set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=6;GTEST_SHARD_INDEX=${sixth};${given_UNPARSED_ARGUMENTS}")
+  endforeach()
 endfunction()
 
 # Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
@@ -69,7 +75,11 @@ add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG MathEdges.*:Rand
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
-foreach(device cuda cpu reference)
+# CI has no GPU, so CUDA is always run whole.
+foreach(sixth RANGE 5)
+  add_conformance(cuda.sixth${sixth} cuda GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
+endforeach()
+foreach(device cpu reference)
   add_conformance(${device} ${device})
 endforeach()
 # The narrower vectors, among them those without FMA, and the oldest LLVM.
