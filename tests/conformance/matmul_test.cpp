@@ -141,7 +141,17 @@ TEST_P(Matmul, RowsMoreThanTwoBillionElementsApart) {
     const Array c = device().empty({9, 35}, float32);
     compile("y = x")(a.on(device()), wide_a);
     matmul(wide_a, b.on(device()), c, options());
-    EXPECT_TRUE(equal(c, product_of(a, b)));
+    const Dense expected = product_of(a, b);
+    EXPECT_TRUE(equal(c, expected));
+
+    const Array far_row = wide_a.slice(0, 8, 1);
+    EXPECT_TRUE(equal(matmul(far_row, b.on(device()), options()), Dense::of(c.slice(0, 8, 1))));
+
+    const Array wide_c = room->slice(1, 1000, 35);
+    matmul(a.on(device()), b.on(device()), wide_c, options());
+    const Array gathered = Dense::filled({9, 35}, NAN).on(device());
+    compile("y = x")(wide_c, gathered);
+    EXPECT_TRUE(equal(gathered, expected));
 }
 
 TEST_P(Matmul, BatchesBroadcast) {

@@ -1,4 +1,6 @@
 #include "devices/opencl/clblast.h"
+#include <algorithm>
+#include <climits>
 #include "support/fail.h"
 #include "support/shared_library.h"
 
@@ -12,6 +14,21 @@ using Gemm = int(int layout, int a_transposed, int b_transposed, Size m, Size n,
                  cl_mem a, Size, Size, cl_mem b, Size, Size, T beta, cl_mem c, Size, Size,
                  cl_command_queue*, cl_event*);
 
+/// Its kernels index with an int from the start of a buffer, and it does not check. One such buffer
+/// is its own, which holds all three matrices padded to whole tiles.
+bool is_within_int(const Product& p) {
+    const auto last = [&](const Matrices& matrices, std::int64_t rows, std::int64_t columns) {
+        return matrices.origin / size_of(p.factor_type) + (p.batches - 1) * matrices.batch_stride +
+               (rows - 1) * matrices.row_stride + (columns - 1) * matrices.column_stride;
+    };
+    constexpr double longest_tile = 512;
+    const double m = p.m + longest_tile;
+    const double n = p.n + longest_tile;
+    const double k = p.k + longest_tile;
+    return std::max({last(p.a, p.m, p.k), last(p.b, p.k, p.n), last(p.c, p.m, p.n)}) <= INT_MAX &&
+           m * k + k * n + m * n <= INT_MAX;
+}
+
 class Clblast final : public Multiplier {
 public:
     Clblast(const Context& context, const SharedLibrary& library) : context_(context) {
@@ -22,6 +39,7 @@ public:
     Needs needs() const override { return {.blas_layouts = true, .finite_output = true}; }
 
     bool multiply(const Product& product) override {
+        if (!is_within_int(product)) return false;
         // It builds its kernels on first use, and PoCL's compiler sets handlers of its own.
         const SignalHandlersKept handlers;
         product.factor_type == DType::float64 ? call(for_double_, product)
