@@ -21,7 +21,7 @@ def ready_fields(device: str, problems: list[str], entrants: list[str]) -> Itera
     for first in range(0, len(problems), together):
         with ExitStack() as stack:
             fields = [stack.enter_context(Field(device, p)) for p in problems[first:][:together]]
-            with ThreadPoolExecutor(max(cores - 2, 1) if together > 1 else 1) as pool:
+            with ThreadPoolExecutor(max(cores - 2, 1)) as pool:
                 # The slowest to compile go first.
                 order = sorted(entrants, key=lambda name: name not in ("torch", "jax"))
                 jobs = [pool.submit(field.enter, name) for name in order for field in fields]
