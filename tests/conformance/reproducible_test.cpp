@@ -134,11 +134,14 @@ TEST(Reproducible, InverseRootsInALoopAreRightForRareOperands) {
     const Floats x = awkward_floats<float>(4096, 6);
     for (const char* step : {"y = 1 / sqrt(x); x *= 0x1p-20f;", "if (i == n - 2) y = 1 / sqrt(x);",
                              "float r = 1 / sqrt(x); y = r > y ? r : y; x *= 0x1p-20f;"}) {
-        EXPECT_TRUE(agrees_with_reference(
-            fmt::format("float f(float x, int n) {{ float y = 0; for (int i = 0; i < n; i++) "
-                        "{{ {} }} return y; }}",
-                        step),
-            {x, 5}));
+        // The elements leave the loop together, or each in its own time.
+        for (const char* trips : {"n", "int(index() % 7)"}) {
+            EXPECT_TRUE(agrees_with_reference(
+                fmt::format("float f(float x, int n) {{ float y = 0; int trips = {}; "
+                            "for (int i = 0; i < trips; i++) {{ {} }} return y; }}",
+                            trips, step),
+                {x, 5}));
+        }
     }
 }
 
