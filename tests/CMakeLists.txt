@@ -119,8 +119,14 @@ endforeach()
 # scripts/test lists what it needs.
 find_package(Python REQUIRED COMPONENTS Interpreter)
 set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
-add_test(NAME cli COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(cli PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}" COST 3000)
+# One for each file, so that they run side by side.
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file ${cli_tests})
+  string(REGEX REPLACE ".*/test_(.+)\\.py" "cli.\\1" name ${file})
+  add_test(NAME ${name} COMMAND ${pytest} ${file})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "FLOPWISE=$<TARGET_FILE:flopwise_cli>;${quick_pocl}")
+endforeach()
+set_tests_properties(cli.examples cli.faults cli.bench PROPERTIES COST 500)
 
 # What scripts/sanitize runs. A sanitizer maps terabytes, so no test that limits memory is among them.
 if(FLOPWISE_SANITIZE)
