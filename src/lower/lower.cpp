@@ -16,8 +16,6 @@ ir::Function for_target(const ir::Function& function, const Target& target, bool
     ir::remove_dead_code(lowered);
     if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
-    if (is_reproducible && target.puts_off_rare_roots && contains(lowered, ir::Op::rsqrt_guess))
-        lowered = ir::speculate_on_roots(lowered);
     if (target.loses_loop_results) lowered = pin_loop_results(lowered);
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);
     if (target.widens_offsets_wrongly) lowered = hide_offsets(lowered);

@@ -42,8 +42,6 @@ struct Target {
     /// The good bits of `rsqrt_guess` for float32 and for float64, or 0 if there is none.
     int float_rsqrt_guess_bits = 0;
     int double_rsqrt_guess_bits = 0;
-    /// A loop gains by taking the branch for an exact root's rare operands only after its end.
-    bool puts_off_rare_roots = false;
     /// Whether the target has a math instruction that keeps the promise of its flags, an atomic
     /// add, min or max, or a mul_high.
     std::function<bool(const ir::Inst&)> has_native = [](const ir::Inst&) { return false; };

@@ -156,7 +156,6 @@ lower::Target target_for(Isa isa) {
             .garbles_bit_masks = isa == Isa::avx512,
             .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
             .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,
-            .puts_off_rare_roots = isa == Isa::avx512,
             .has_native = [isa](const ir::Inst& inst) {
                 if (is_atomic(inst.op)) return inst.op == Op::atomic_add || is_integer(inst.type);
                 if (inst.op == Op::mul_high) return true;
