@@ -47,6 +47,7 @@ struct Progress {
 /// It borrows what it is made from, so make it in the call.
 class Arg {
 public:
+    /// In a formula it is weak: it takes the type of the array that it meets.
     template <Element T>
     Arg(T number) : kind_(Kind::number), dtype_(dtype_of<T>()) {
         std::memcpy(&bits_, &number, sizeof number);
@@ -68,9 +69,22 @@ public:
     /// Passes it to the parameter of that name, instead of by position: `fw::Arg("dt", 0.1)`.
     Arg(std::string_view name, const Arg& value) : Arg(value) { name_ = name; }
 
+    /// A number that counts by its type, as an array or a NumPy scalar does.
+    static Arg typed(const void* number, DType dtype) {
+        Arg arg(false);
+        arg.kind_ = Kind::typed_number;
+        arg.dtype_ = dtype;
+        std::memcpy(&arg.bits_, number, static_cast<std::size_t>(size_of(dtype)));
+        return arg;
+    }
+    template <Element T>
+    static Arg typed(T number) {
+        return typed(&number, dtype_of<T>());
+    }
+
 private:
     friend struct Internals;
-    enum class Kind : std::uint8_t { number, range, array, shape, progress };
+    enum class Kind : std::uint8_t { number, typed_number, range, array, shape, progress };
 
     Kind kind_;
     DType dtype_ = DType::float32;

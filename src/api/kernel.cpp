@@ -22,8 +22,9 @@ runtime::Call Internals::unwrap(std::span<const Arg> args,
         }
         runtime::Argument& argument = arguments.emplace_back(blank);
         argument.name = arg.name_;
-        if (arg.kind_ == Arg::Kind::number) {
+        if (arg.kind_ == Arg::Kind::number || arg.kind_ == Arg::Kind::typed_number) {
             argument.number = Scalar{arg.dtype_, arg.bits_};
+            argument.is_weak = arg.kind_ == Arg::Kind::number;
         } else if (arg.kind_ == Arg::Kind::array) {
             argument.array = unwrap(*static_cast<const Array*>(arg.pointer_));
         } else {

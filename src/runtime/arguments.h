@@ -15,6 +15,8 @@ struct Argument {
     /// If it is not a number, it is the array.
     std::optional<Scalar> number = std::nullopt;
     Array array = {};
+    /// Of a number: whether a formula gives it the type of the array that it meets.
+    bool is_weak = true;
 };
 
 /// For each input and output in order, its argument. An output's is null until it is allocated.

@@ -39,6 +39,7 @@ void Shortcut::begin(const Call& call, const Slots& slots) {
         const Array& array = given->array;
         slot.argument = given - call.arguments.data();
         slot.name = given->name;
+        slot.is_weak = given->is_weak;
         slot.is_writable = array.is_writable;
         slot.home = home_of(array);
         slot.layout = {given->number ? given->number->type : array.type, array.shape,
@@ -110,9 +111,9 @@ void Shortcut::finish(Owner owner, Parameters parameters, const Call& call, cons
 bool Shortcut::suits(Owner owner, const Call& call) const {
     const auto is_alike = [&](const Slot& slot) {
         if (!slot.argument) return true;
-        const auto& [name, number, array] = call.arguments[*slot.argument];
+        const auto& [name, number, array, is_weak] = call.arguments[*slot.argument];
         if (name != slot.name || number.has_value() != slot.is_number) return false;
-        if (number) return number->type == slot.layout.type;
+        if (number) return number->type == slot.layout.type && is_weak == slot.is_weak;
         return array.type == slot.layout.type && array.is_writable == slot.is_writable &&
                home_of(array) == slot.home && array.shape == slot.layout.shape &&
                array.strides == slot.layout.strides &&

@@ -40,6 +40,7 @@ private:
         std::optional<std::size_t> argument;
         std::string name;
         bool is_number;
+        bool is_weak;
         bool is_pinned;
         bool is_writable;
         bool reads;

@@ -38,17 +38,27 @@ class Outline(NamedTuple):
         return np.lib.stride_tricks.as_strided(one, self.shape, (0,) * len(self.shape))
 
 
+class Number(NamedTuple):
+    """Only a Python integer needs its value, whose size decides how wide the arithmetic is."""
+
+    kind: type
+    value: int
+
+    def stand_in(self) -> Any:
+        return self.kind(self.value)
+
+
 class Job(NamedTuple):
-    """All that a worker needs to find the steps for itself. Each input is an outline or a type."""
+    """All that a worker needs to find the steps for itself."""
 
     kernel: Kernel
-    inputs: tuple[Outline | type, ...]
+    inputs: tuple[Outline | Number, ...]
     shape: tuple[int, ...] | None
 
 
 @functools.lru_cache(maxsize=64)
 def steps_of(job: Job) -> list[Step]:
-    examples = [given.stand_in() if isinstance(given, Outline) else given() for given in job.inputs]
+    examples = [given.stand_in() for given in job.inputs]
     keywords = {} if job.shape is None else {"shape": job.shape}
     return [Step(*fields) for fields in job.kernel._steps(*examples, **keywords)]
 
@@ -147,10 +157,8 @@ def in_order(kernel: Kernel, by_place: tuple[Any, ...], by_name: dict[str, Any])
 
 
 def normalized(value: Any) -> Any:
-    """A Dask array, a NumPy array or a Python number."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, bool | int | float):
+    """A Dask array, a NumPy array or a number."""
+    if isinstance(value, np.generic | bool | int | float):
         return value
     if not hasattr(value, "__dask_graph__"):
         return np.asarray(value)
@@ -160,9 +168,10 @@ def normalized(value: Any) -> Any:
     return array
 
 
-def outline(value: Any) -> Outline | type:
-    is_array = isinstance(value, da.Array | np.ndarray)
-    return Outline(value.dtype.newbyteorder("=").str, value.shape) if is_array else type(value)
+def outline(value: Any) -> Outline | Number:
+    if isinstance(value, da.Array | np.ndarray):
+        return Outline(value.dtype.newbyteorder("=").str, value.shape)
+    return Number(type(value), value if isinstance(value, int) else 0)
 
 
 def example(value: Any) -> Any:

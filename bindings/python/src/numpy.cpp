@@ -40,6 +40,15 @@ bool is_masked(nb::handle object) {
     return nb::isinstance(object, nb::module_::import_("numpy.ma").attr("MaskedArray"));
 }
 
+Arg typed_number_of(nb::handle scalar) {
+    if (PyArray_IsScalar(scalar.ptr(), LongDouble)) return Arg::typed(nb::cast<double>(scalar));
+    const nb::object descriptor = checked(PyArray_DescrFromScalar(scalar.ptr()));
+    const DType type = type_of(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
+    std::uint64_t bits = 0;
+    PyArray_ScalarAsCtype(scalar.ptr(), &bits);
+    return Arg::typed(&bits, type);
+}
+
 }  // namespace
 
 void import_numpy() {
@@ -96,10 +105,9 @@ std::optional<Arg> number_of(nb::handle object) {
         if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
         return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
     }
+    if (!PyFloat_CheckExact(pointer) && PyArray_IsScalar(pointer, Generic))
+        return typed_number_of(object);
     if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
-    if (PyArray_IsScalar(pointer, Bool) || PyArray_IsScalar(pointer, Integer))
-        return number_of(object.attr("item")());
-    if (PyArray_IsScalar(pointer, Floating)) return Arg(nb::cast<double>(object));
     return std::nullopt;
 }
 
