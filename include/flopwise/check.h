@@ -76,6 +76,9 @@ struct OutputAccuracy {
     /// Neither is there if nothing is wrong.
     std::optional<Worst> worst;
     std::optional<Cause> cause;
+    /// If one element reads a place in it that another writes: which they are, and the line with a
+    /// caret. The figures above are then of one order among many.
+    std::optional<std::string> race;
 };
 
 struct FLOPWISE_API Accuracy {
@@ -84,7 +87,7 @@ struct FLOPWISE_API Accuracy {
     std::string against;
     std::vector<OutputAccuracy> outputs;
 
-    /// The largest of any output.
+    /// The largest of any output, and infinite if one has a race.
     double max_ulp() const;
     /// The report that `flopwise check` prints.
     std::string text() const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <flopwise/array.h>
+#include <flopwise/ast.h>
 #include <flopwise/check.h>
 #include <flopwise/error.h>
 #include <flopwise/interop.h>

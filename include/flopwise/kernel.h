@@ -1,6 +1,7 @@
 #pragma once
 
 #include <flopwise/array.h>
+#include <flopwise/ast.h>
 
 #include <array>
 #include <cstring>
@@ -104,6 +105,8 @@ class FLOPWISE_API Kernel {
 public:
     /// Throws on any mistake in the text, and if the device named is absent.
     explicit Kernel(std::string text, const Options& options = {});
+    /// The same for a syntax tree, as a binding makes of its own language's functions.
+    explicit Kernel(ast::Module module, const Options& options = {});
 
     std::vector<std::string> inputs() const;
     /// In the order that `evaluate` returns them, each `inout` included.

@@ -12,6 +12,8 @@ class Traced;
 
 namespace detail {
 
+struct Addend;
+
 /// Takes down what this thread does to Traced values while it lasts. Not for use on its own.
 class FLOPWISE_API Recording {
 public:
@@ -22,6 +24,7 @@ public:
 
     static Traced input();
     static Traced call(std::string_view name, std::initializer_list<Traced> args);
+    static Traced sum(std::string_view symbol, const Addend& a, const Addend& b);
     static Traced cast(const Traced& value, DType type);
     /// Replaces each first value with the loop's variable.
     static void begin_loop(std::span<Traced> variables);
@@ -58,7 +61,7 @@ public:
     FW_UNARY(-) FW_UNARY(!) FW_UNARY(~)
     FW_BINARY(<) FW_BINARY(<=) FW_BINARY(>) FW_BINARY(>=) FW_BINARY(==) FW_BINARY(!=)
     FW_BINARY(&&) FW_BINARY(||)
-    FW_ASSIGNING(+) FW_ASSIGNING(-) FW_ASSIGNING(*) FW_ASSIGNING(/) FW_ASSIGNING(%)
+    FW_ASSIGNING(*) FW_ASSIGNING(/) FW_ASSIGNING(%)
     FW_ASSIGNING(&) FW_ASSIGNING(|) FW_ASSIGNING(^) FW_ASSIGNING(<<) FW_ASSIGNING(>>)
 #undef FW_UNARY
 #undef FW_BINARY
@@ -73,6 +76,30 @@ public:
     std::uint64_t bits_ = 0;
     DType dtype_;
 };
+
+/// A product fuses with a sum only if it is written there, and so is a temporary.
+struct detail::Addend {
+    Addend(const Traced& named) : value(named) {}
+    Addend(Traced&& temporary) : value(temporary), is_temporary(true) {}
+    template <Element T>
+    Addend(T number) : value(number) {}
+
+    Traced value;
+    bool is_temporary = false;
+};
+
+inline Traced operator+(const detail::Addend& a, const detail::Addend& b) {
+    return detail::Recording::sum("+", a, b);
+}
+inline Traced operator-(const detail::Addend& a, const detail::Addend& b) {
+    return detail::Recording::sum("-", a, b);
+}
+inline Traced& operator+=(Traced& a, const detail::Addend& b) {
+    return a = a + b;
+}
+inline Traced& operator-=(Traced& a, const detail::Addend& b) {
+    return a = a - b;
+}
 
 // clang-format off
 #define FW_FUNCTION_1(name) \

@@ -44,7 +44,8 @@ struct Options {
     /// "auto", or a device's id such as "cpu" or "cuda:1".
     std::string device = "auto";
     Precision precision = Precision::precise;
-    /// The type of a formula's arithmetic, float32 or float64. By default its inputs decide.
+    /// float32 or float64, for all of a formula's floats, and for its integer outputs that are not
+    /// casts, counts or places. By default each operation's operands decide.
     std::optional<DType> dtype = std::nullopt;
     /// The function that is the kernel. By default it is the last one.
     std::string entry = {};  // NOLINT(readability-redundant-member-init): may be left out

@@ -6,9 +6,11 @@
 namespace fw::accuracy {
 namespace {
 
-std::string noun_for(ir::Op op) {
+/// `symbol` is what stands at its place in the text.
+std::string noun_for(ir::Op op, std::string_view symbol) {
     using enum ir::Op;
     switch (op) {
+        case fma: return symbol == "-" ? "subtraction" : (symbol == "+" ? "addition" : "fma");
         case add: return "addition";
         case sub: return "subtraction";
         case mul: return "multiplication";
@@ -35,14 +37,14 @@ std::optional<OutputAccuracy::Cause> find_cause(const Truth& truth, std::uint32_
     const Loss loss = turned ? *tracer.doubt : traced.worst;
     if (loss.bits <= 0) return std::nullopt;
 
-    OutputAccuracy::Cause cause{noun_for(loss.op), 0, loss.bits, {}};
+    const lang::Span span = lang::span_at(loss.origin);
+    OutputAccuracy::Cause cause{noun_for(loss.op, source.text(span)), 0, loss.bits, {}};
     const long bits = std::max(1L, std::lround(loss.bits));
     cause.text = turned ? fmt::format("this {} can go either way, within the errors before it",
                                       cause.operation)
                         : fmt::format("this {} loses the most, about {}", cause.operation,
                                       count_of(bits, "bit"));
     if (loss.origin == 0) return cause;
-    const lang::Span span{loss.origin - 1, loss.origin};
     cause.line = static_cast<int>(source.line_of(span));
     cause.text = source.annotate(span, cause.text);
     return cause;

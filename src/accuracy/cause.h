@@ -2,7 +2,7 @@
 
 #include <flopwise/check.h>
 #include "accuracy/truth.h"
-#include "lang/source.h"
+#include "lang/syntax/source.h"
 
 namespace fw::accuracy {
 

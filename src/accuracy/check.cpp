@@ -1,4 +1,5 @@
 #include "accuracy/check.h"
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -94,7 +95,7 @@ public:
         match_arguments(kernel.function().parameters, call.arguments, false, slots_);
         for (const Argument* input : slots_) {
             if (input != nullptr)
-                inputs_.push_back({.number = input->number, .array = input->array});
+                inputs_.push_back({{}, input->number, input->array, input->is_weak});
         }
         own_ = run_on_copies(kernel, inputs_, call);
         for (std::size_t i = 0; i < inputs_.size(); ++i) {
@@ -105,15 +106,26 @@ public:
             other_ = run_on_copies(kernel, inputs_,
                                    {.arguments = {}, .shape = call.shape, .queue = rival});
         if (rival == nullptr) require_wider_type();
-        check_types(function().parameters, slots_);
+        // The error is counted from a number as it was given, so only an integer's is converted.
+        runtime::Slots integers = slots_;
+        for (std::size_t i = 0; i < integers.size(); ++i) {
+            if (is_float(function().parameters[i].type)) integers[i] = nullptr;
+        }
+        convert_numbers(function().parameters, integers);
         shape_ = find_shape(function().parameters, slots_, call.shape);
     }
 
     Accuracy run() {
         Accuracy accuracy{
             own_.explanation.queue->id, other_ ? other_->explanation.queue->id : "", {}};
-        for (const std::uint32_t output : outputs_in_order(function()))
+        const std::map<std::uint32_t, Race> races =
+            can_race() ? truth().races() : std::map<std::uint32_t, Race>();
+        for (const std::uint32_t output : outputs_in_order(function())) {
+            const Array& got = own_.results[accuracy.outputs.size()];
             accuracy.outputs.push_back(check_output(output, accuracy.outputs.size()));
+            if (races.contains(output))
+                accuracy.outputs.back().race = describe(races.at(output), got);
+        }
         return accuracy;
     }
 
@@ -124,6 +136,20 @@ private:
     const Truth& truth() {
         if (!truth_) truth_.emplace(function(), slots_, shape_, flushes());
         return *truth_;
+    }
+
+    bool can_race() const {
+        const bool has_atomics =
+            std::ranges::any_of(function().insts, ir::is_atomic, &ir::Inst::op);
+        return may_race(function()) || (has_atomics && contains(function(), ir::Op::write));
+    }
+
+    std::string describe(const Race& race, const Array& array) const {
+        const std::string text = fmt::format(
+            "a race: element {} reads {}{} here, which element {} writes, and they run in no order",
+            race.reader, function().parameters[race.array].name, index_in(array.shape, race.place),
+            race.writer);
+        return kernel_.source().annotate(lang::span_at(race.origin), text);
     }
 
     void require_wider_type() const {

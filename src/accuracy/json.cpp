@@ -57,6 +57,7 @@ Json json_of(const OutputAccuracy& output) {
                          {"line", cause->line},
                          {"bits_lost", cause->bits_lost},
                          {"text", cause->text}};
+    if (output.race) json["race"] = *output.race;
     return json;
 }
 

@@ -63,7 +63,8 @@ std::string worst_of(const OutputAccuracy& output) {
 
 double Accuracy::max_ulp() const {
     double most = 0;
-    for (const OutputAccuracy& output : outputs) most = std::max(most, output.ulp.max);
+    for (const OutputAccuracy& output : outputs)
+        most = std::max<double>(most, output.race ? INFINITY : output.ulp.max);
     return most;
 }
 
@@ -76,6 +77,7 @@ std::string Accuracy::text() const {
                                 ? fmt::format("a sample of {} from ", output.checked)
                                 : "",
                             count_of(output.elements, "element"));
+        if (output.race) text += *output.race + "\n";
         if (output.checked == 0) continue;
         text +=
             fmt::format("  {:<9}{:>12}{:>12}{:>12}\n", "error", "average", "maximum", "minimum");

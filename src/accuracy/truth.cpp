@@ -42,12 +42,14 @@ void share_out(std::int64_t items, bool in_order,
 /// The part of the function that computes one output or term, bound to the call's arrays.
 class Truth::Slice {
 public:
-    Slice(const Truth& truth, std::uint32_t target)
+    /// With `more`, it computes those too.
+    Slice(const Truth& truth, std::uint32_t target, std::vector<std::uint32_t> more = {})
         : totals(truth.totals_),
           scatters(ir::scatters(truth.function_) && !truth.function_.parameters[target].shaped_by),
           domain(scatters ? truth.shape_.axes : truth.shape_.of(target)),
-          function(slice(truth.function_, {&target, 1}, scatters)),
-          operands(function.parameters.size()) {
+          operands(truth.function_.parameters.size()) {
+        more.push_back(target);
+        function = slice(truth.function_, more, scatters);
         const std::vector<bool> used = used_parameters(function);
         for (std::size_t i = 0; i < used.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
@@ -82,6 +84,9 @@ class Truth::Runner {
 public:
     Runner(const Slice& slice, Tracer* tracer)
         : slice_(slice), interpreter_(slice.function, tracer) {}
+
+    /// Is told of each access to an array that the kernel writes, and its offset.
+    std::function<void(const ir::Inst&, std::int64_t)> watcher;
 
     void run(const PerAxis& place) {
         interpreter_.run([&](const ir::Inst& inst, std::span<const Number> args) {
@@ -126,11 +131,21 @@ private:
                                                              operand.component_stride));
     }
 
+    Number swap(std::uint32_t array, std::int64_t offset, const Number& old,
+                std::span<const Number> args) {
+        const DType type = slice_.function.parameters[array].type;
+        const std::uint64_t bits = is_float(type) ? bits_nearest(old.real, type) : old.bits;
+        if (bits == args[1].bits) written_[{array, offset}] = Number::of({type, args[2].bits});
+        return {.bits = bits};
+    }
+
     Number access(const ir::Inst& inst, std::span<const Number> args) {
         const std::int64_t offset =
             Scalar{slice_.function[inst.args[0]].type, args[0].bits}.as_signed();
         const Number old = element(inst.ref, offset);
+        if (watcher && slice_.function.parameters[inst.ref].is_output()) watcher(inst, offset);
         if (inst.op == Op::read) return old;
+        if (inst.op == Op::compare_swap) return swap(inst.ref, offset, old, args);
         Number& fresh = written_[{inst.ref, offset}] = args[1];
         if (inst.op == Op::write) return old;
         if (!is_float(inst.type)) {
@@ -246,6 +261,30 @@ Number Truth::trace(std::uint32_t output, std::int64_t place, Tracer& tracer) co
     evaluate(output, {&place, 1}, &tracer,
              [&](std::size_t /*i*/, const Number& value) { found = value; });
     return found;
+}
+
+std::map<std::uint32_t, Race> Truth::races() const {
+    std::optional<std::uint32_t> whole;
+    std::vector<std::uint32_t> others;
+    for (std::uint32_t i = 0; i < function_.parameters.size(); ++i) {
+        const ir::Parameter& parameter = function_.parameters[i];
+        if (parameter.is_output() && parameter.whole_axes > 0) whole = i;
+        if ((parameter.is_output() || parameter.role == Role::term) && !parameter.shaped_by)
+            others.push_back(i);
+    }
+    if (!whole) return {};
+    const Slice slice(*this, *whole, others);
+    Runner runner(slice, nullptr);
+    RaceFinder finder;
+    std::int64_t element = 0;
+    runner.watcher = [&](const ir::Inst& access, std::int64_t offset) {
+        finder.note(access, offset, element);
+    };
+    for (PerAxis place{}; element < runtime::count_elements(slice.domain.all()); ++element) {
+        unravel(element, slice.domain, AxisSet().set(), place);
+        runner.run(place);
+    }
+    return finder.races;
 }
 
 }  // namespace fw::accuracy

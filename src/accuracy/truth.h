@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include "accuracy/race_finder.h"
 #include "accuracy/tracer.h"
 #include "runtime/shapes.h"
 
@@ -17,6 +18,8 @@ public:
     std::vector<Wide> values(std::uint32_t output, std::span<const std::int64_t> places) const;
     /// One of them, with its error traced.
     Number trace(std::uint32_t output, std::int64_t place, Tracer& tracer) const;
+    /// Runs every element, in order, and gives the first race in each array.
+    std::map<std::uint32_t, Race> races() const;
 
 private:
     class Slice;

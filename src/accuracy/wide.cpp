@@ -8,11 +8,6 @@ namespace {
 
 using ir::Op;
 
-std::uint64_t narrow_bits(Wide value, DType type) {
-    return type == DType::float32 ? Scalar::of(static_cast<float>(value)).bits
-                                  : Scalar::of(static_cast<double>(value)).bits;
-}
-
 std::uint64_t truncated(Wide value, DType type) {
     if (std::isnan(value)) return 0;
     if (value >= static_cast<Wide>(highest_of(type))) return highest_of(type);
@@ -22,11 +17,18 @@ std::uint64_t truncated(Wide value, DType type) {
     return Scalar::load(type, &bits).bits;
 }
 
-Number converted(const ir::Inst& source, const Number& x, DType type) {
-    if (!is_float(source.type)) return {widened({source.type, x.bits})};
-    if (!is_float(type)) return {.bits = truncated(x.real, type)};
-    // An array converts on load, and what the kernel is given is its true input.
-    return {source.op == Op::input || source.op == Op::read ? rounded_to(x.real, type) : x.real};
+Number converted(const ir::Inst& inst, DType from, const Number& x) {
+    const Wide value = is_float(from) ? x.real : widened({from, x.bits});
+    if (!is_float(inst.type)) return {.bits = truncated(value, inst.type)};
+    return {inst.flags.rounds ? rounded_to(value, inst.type) : value};
+}
+
+/// An input that is compared with a literal is rounded as the literal was.
+bool is_rounded_for_literal(const ir::Function& function, const ir::Inst& comparison,
+                            std::size_t i) {
+    const ir::Inst& operand = function[comparison.args[i]];
+    return function[comparison.args[1 - i]].op == Op::constant && operand.op == Op::convert &&
+           names_parameter(function[operand.args[0]].op);
 }
 
 }  // namespace
@@ -46,6 +48,11 @@ Wide rounded_to(Wide value, DType type) {
                                   : static_cast<double>(value);
 }
 
+std::uint64_t bits_nearest(Wide value, DType type) {
+    return type == DType::float32 ? Scalar::of(static_cast<float>(value)).bits
+                                  : Scalar::of(static_cast<double>(value)).bits;
+}
+
 Wide widened(Scalar scalar) {
     if (is_float(scalar.type)) return scalar.as_double();
     return is_signed_integer(scalar.type) ? static_cast<Wide>(scalar.as_signed())
@@ -56,16 +63,19 @@ Number compute(const ir::Function& function, const ir::Inst& inst, std::span<con
     const ir::Inst& last = function[inst.args.back()];
     if (inst.op == Op::select) return args[args[0].bits != 0 ? 1 : 2];
     if (inst.op == Op::convert && (is_float(last.type) || is_float(inst.type)))
-        return converted(last, args[0], inst.type);
+        return converted(inst, last.type, args[0]);
     if (!is_float(last.type) || inst.op == Op::bitcast || inst.op == Op::pack_half) {
         std::array<std::uint64_t, 3> bits{};
         std::ranges::transform(args, bits.begin(), [&](const Number& x) {
-            return is_float(last.type) ? narrow_bits(x.real, last.type) : x.bits;
+            return is_float(last.type) ? bits_nearest(x.real, last.type) : x.bits;
         });
         return Number::of({inst.type, evaluate(inst.op, inst.type, last.type, bits)});
     }
     std::array<Wide, 3> reals{};
     std::ranges::transform(args, reals.begin(), &Number::real);
+    for (std::size_t i = 0; info(inst.op).kind == ir::Kind::comparison && i < 2; ++i) {
+        if (is_rounded_for_literal(function, inst, i)) reals[i] = rounded_to(reals[i], last.type);
+    }
     const auto truth = [](bool holds) { return Number::of(Scalar::of(holds)); };
     switch (inst.op) {
         case Op::eq: return truth(reals[0] == reals[1]);

@@ -12,6 +12,7 @@ using Wide = long double;
 Wide ulp_of(Wide value, DType type);
 /// The nearest number of a float type.
 Wide rounded_to(Wide value, DType type);
+std::uint64_t bits_nearest(Wide value, DType type);
 Wide widened(Scalar scalar);
 
 /// An instruction, and the bits that it has lost.

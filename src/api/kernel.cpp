@@ -52,6 +52,9 @@ void Event::then(std::function<void(std::exception_ptr)> callback) const {
 Kernel::Kernel(std::string text, const Options& options)
     : kernel_(std::make_shared<runtime::Kernel>(std::move(text), options)) {}
 
+Kernel::Kernel(ast::Module module, const Options& options)
+    : kernel_(std::make_shared<runtime::Kernel>(std::move(module), options)) {}
+
 std::vector<std::string> Kernel::inputs() const {
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : kernel_->function().parameters) {

@@ -35,7 +35,7 @@ std::optional<Scalar> read_number(std::string_view text) {
     const auto whole =
         text.starts_with('-') ? read_as<std::int64_t>(text) : read_as<std::uint64_t>(text);
     // -0 is not 0.
-    return whole && whole->bits != 0 ? whole : read_as<double>(text);
+    return whole && (whole->bits != 0 || !text.starts_with('-')) ? whole : read_as<double>(text);
 }
 
 Scalar number_in(std::string_view text) {
@@ -56,6 +56,21 @@ Array filled(DType type, const Axes& shape, FunctionRef<Scalar(std::int64_t)> ne
     return array;
 }
 
+/// Whole numbers keep a type of their own where the one that is wanted would change them.
+DType type_for(std::span<const Scalar> numbers, DType wanted) {
+    const auto all_fit = [&](DType type) {
+        return std::ranges::all_of(numbers, [&](const Scalar& number) {
+            const std::optional<Scalar> held = number.to(type);
+            const std::optional<Scalar> back = held ? held->to(number.type) : std::nullopt;
+            return back && back->bits == number.bits;
+        });
+    };
+    const auto is_bool = [](const Scalar& number) { return number.type == DType::boolean; };
+    if (!numbers.empty() && std::ranges::all_of(numbers, is_bool)) return DType::boolean;
+    if ((wanted != DType::float64 && wanted != DType::boolean) || all_fit(wanted)) return wanted;
+    return all_fit(DType::int64) ? DType::int64 : (all_fit(DType::uint64) ? DType::uint64 : wanted);
+}
+
 class ListParser {
 public:
     explicit ListParser(std::string_view text) : rest_(text) {}
@@ -65,9 +80,8 @@ public:
         list(0);
         if (!trimmed(rest_).empty())
             fail(ErrorKind::argument, "'{}' follows the list", trimmed(rest_));
-        const auto is_bool = [](const Scalar& number) { return number.type == DType::boolean; };
-        if (!numbers_.empty() && std::ranges::all_of(numbers_, is_bool)) type = DType::boolean;
-        return filled(type, shape_, [&](std::int64_t i) { return numbers_[i]; });
+        return filled(type_for(numbers_, type), shape_,
+                      [&](std::int64_t i) { return numbers_[i]; });
     }
 
 private:
@@ -112,9 +126,39 @@ private:
     std::vector<Scalar> numbers_;
 };
 
-Array linspace(double low, double high, DType type, const Axes& shape) {
+/// Whether the type tells apart all values from `low` to `high` that are `step` apart.
+bool resolves(DType type, double low, double high, double step) {
+    if (!is_float(type) || step == 0) return true;
+    const Scalar largest = *Scalar::of(std::max(std::abs(low), std::abs(high))).to(type);
+    return Scalar{type, largest.bits + 1}.as_double() - largest.as_double() <= std::abs(step);
+}
+
+/// Nothing unless the ends and the step are whole.
+std::optional<Array> whole_linspace(Scalar low, Scalar high, DType type, const Axes& shape) {
+    const std::int64_t last = std::max<std::int64_t>(runtime::count_elements(shape.all()) - 1, 1);
+    const auto first = low.to(DType::int64);
+    const auto end = high.to(DType::int64);
+    const Int128 span = first && end ? Int128{end->as_signed()} - first->as_signed() : 0;
+    if (span == 0 || span % last != 0) return std::nullopt;
+    return filled(type, shape, [&](std::int64_t i) {
+        return Scalar::of(static_cast<std::int64_t>(first->as_signed() + span / last * i));
+    });
+}
+
+Array linspace(Scalar first, Scalar end, DType type, const Axes& shape) {
+    const double low = first.as_double();
+    const double high = end.as_double();
     const std::int64_t last = runtime::count_elements(shape.all()) - 1;
     const double step = last > 0 ? (high - low) / static_cast<double>(last) : 0;
+    if (!resolves(type, low, high, step)) type = DType::float64;
+    const bool are_merged =
+        !resolves(type, low, high, step) || (last > 0 && low == high && first.text() != end.text());
+    if (is_integer(type) || are_merged) {
+        if (auto exact = whole_linspace(first, end, is_integer(type) ? type : DType::int64, shape))
+            return std::move(*exact);
+    }
+    if (are_merged)
+        fail(ErrorKind::argument, "the steps are too small for float64 to tell the values apart");
     return filled(type, shape, [&](std::int64_t i) {
         return Scalar::of(i == last && i > 0 ? high : static_cast<double>(i) * step + low);
     });
@@ -122,7 +166,10 @@ Array linspace(double low, double high, DType type, const Axes& shape) {
 
 /// In [low, high), and the same for the same name on every machine.
 Array uniform(double low, double high, const Wanted& wanted, const Axes& shape) {
-    const DType type = wanted.generated_type;
+    constexpr double fewest_values = 4096;
+    const DType type = resolves(wanted.generated_type, low, high, (high - low) / fewest_values)
+                           ? wanted.generated_type
+                           : DType::float64;
     std::seed_seq seed(wanted.name.begin(), wanted.name.end());
     std::mt19937_64 generator(seed);
     return filled(type, shape, [&](std::int64_t) {
@@ -151,8 +198,9 @@ std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
     const double low = number_in(parts[1]).as_double();
     const double high = number_in(parts[2]).as_double();
     if (!std::isfinite(high - low)) fail(ErrorKind::argument, "the range must be finite");
-    return parts[0] == "linspace" ? linspace(low, high, wanted.generated_type, shape)
-                                  : uniform(low, high, wanted, shape);
+    return parts[0] == "linspace"
+               ? linspace(number_in(parts[1]), number_in(parts[2]), wanted.generated_type, shape)
+               : uniform(low, high, wanted, shape);
 }
 
 Array read_array(std::string_view path) {

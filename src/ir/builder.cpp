@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/analysis.h"
 #include "ir/evaluate.h"
 #include "ir/identities.h"
 
@@ -24,15 +25,38 @@ bool cheaper_as_selects(const Function& function, const Block& if_true, const Bl
 }
 
 /// Drops the flags that mean nothing for this operation, so that they cannot prevent sharing.
-Flags relevant(Flags flags, Op op, Type type) {
-    const bool rounds =
+Flags relevant(Flags flags, const Function& function, const Inst& inst) {
+    const Op op = inst.op;
+    const Type type = inst.type;
+    const bool is_inexact =
         is_float(type) && info(op).domain != Domain::special && op != Op::neg && op != Op::abs;
+    // In `precise`, a quotient that is not written as 1 / sqrt(x) never becomes rsqrt(x).
+    const bool may_contract =
+        op == Op::fma || (op == Op::div && (flags.fast || is_inverse_root(function, inst)));
     const bool has_edge_cases = op == Op::div || op == Op::sqrt ||
                                 (is_integer(type) && (op == Op::rem || op == Op::shl ||
                                                       op == Op::shr || op == Op::convert));
-    return {.contract = flags.contract && rounds,
-            .fast = flags.fast && rounds,
-            .unchecked = flags.unchecked && has_edge_cases};
+    return {.contract = flags.contract && is_inexact && may_contract,
+            .fast = flags.fast && is_inexact,
+            .unchecked = flags.unchecked && has_edge_cases,
+            .rounds = flags.rounds && op == Op::convert && type == Type::float32};
+}
+
+/// Unless the device has a say in it. Math functions fold once they are lowered.
+std::optional<Scalar> folded(const Function& function, const Inst& inst) {
+    const auto is_known = [&](Value arg) { return function[arg].op == Op::constant; };
+    if (info(inst.op).kind == Kind::math || !std::ranges::all_of(inst.args, is_known))
+        return std::nullopt;
+    std::array<std::uint64_t, 3> bits{};
+    std::ranges::transform(inst.args, bits.begin(), [&](Value arg) { return function[arg].imm; });
+    const auto compute = [&](Op op, std::array<std::uint64_t, 3> args) {
+        return evaluate(op, inst.type, function[inst.args.back()].type, args);
+    };
+    const std::uint64_t value = compute(inst.op, bits);
+    if (inst.op == Op::fma && inst.flags.contract &&
+        value != compute(Op::add, {compute(Op::mul, bits), bits[2]}))
+        return std::nullopt;
+    return Scalar{inst.type, value};
 }
 
 std::uint32_t hash_of(const Inst& inst) {
@@ -174,19 +198,11 @@ Value Builder::bitcast(Value value, Type type) {
 }
 
 Value Builder::pure(Op op, Type type, std::span<const Value> args) {
-    Inst inst{.op = op,
-              .type = type,
-              .flags = relevant(flags, op, type),
-              .args = {args.begin(), args.end()}};
-    // Math functions fold once they are lowered, to the bits that the device would compute.
-    const auto is_known = [&](Value arg) { return known(arg).has_value(); };
-    if (info(op).kind != Kind::math && std::ranges::all_of(args, is_known)) {
-        std::array<std::uint64_t, 3> bits{};
-        std::ranges::transform(args, bits.begin(), [&](Value arg) { return function_[arg].imm; });
-        return constant({type, evaluate(op, type, type_of(args.back()), bits)});
-    }
+    Inst inst{.op = op, .type = type, .args = {args.begin(), args.end()}};
+    inst.flags = relevant(flags, function_, inst);
+    if (const auto value = folded(function_, inst)) return constant(*value);
     if (is_commutative(op)) {
-        const auto rank = [&](Value arg) { return std::pair(is_known(arg), arg); };
+        const auto rank = [&](Value arg) { return std::pair(known(arg).has_value(), arg); };
         if (rank(args[1]) < rank(args[0])) std::swap(inst.args[0], inst.args[1]);
     }
     if (const auto simpler = apply_identities(*this, inst)) return *simpler;
@@ -231,17 +247,31 @@ void Builder::store(std::uint32_t local, Value index, Value value, std::uint64_t
     append({.op = Op::store, .ref = local, .imm = component, .args = {index, value}});
 }
 
-void Builder::check(Value condition, const std::string& fault) {
-    if (condition == boolean(true)) return;
+std::uint32_t Builder::number_of(const std::string& fault) {
     const auto [entry, is_new] = fault_numbers_.try_emplace(fault, function_.faults.size());
     if (is_new) function_.faults.push_back(fault);
-    append({.op = Op::check, .ref = entry->second, .args = {condition}});
+    return entry->second;
+}
+
+void Builder::check(Value condition, const std::string& fault) {
+    if (condition == boolean(true)) return;
+    append({.op = Op::check, .ref = number_of(fault), .args = {condition}});
+}
+
+Value Builder::guard(Value value, Value condition, const std::string& fault) {
+    if (condition == boolean(true)) return value;
+    return share({.op = Op::guard,
+                  .type = type_of(value),
+                  .ref = number_of(fault),
+                  .args = {value, condition}});
 }
 
 Value Builder::access(Op op, std::uint32_t parameter, Type type, const Values& args) {
     Inst inst{.op = op, .type = type, .ref = parameter, .args = args};
     const bool never_changes = function_.parameters[parameter].role == Role::in;
-    return never_changes ? share(std::move(inst)) : append(std::move(inst));
+    if (never_changes) return share(std::move(inst));
+    inst.flags.updates = flags.updates;
+    return append(std::move(inst));
 }
 
 Value Builder::exchange(Value value, int distance) {

@@ -34,10 +34,13 @@ using Values = std::vector<Value>;
 
 /// Liberties belong to each instruction, so that `fast` code may call the strict math library.
 struct Flags {
-    bool contract : 1 = false;   ///< May fuse with a neighbour that has the flag too.
+    /// An fma may round twice, and 1 / sqrt(x) may be rsqrt(x). The front end fuses only with it.
+    bool contract : 1 = false;
     bool fast : 1 = false;       ///< May be reassociated or approximated.
     bool unchecked : 1 = false;  ///< The hardware's own instruction will do, whatever its quirks.
     bool unlikely : 1 = false;   ///< On a branch: the condition is nearly always false.
+    bool updates : 1 = false;    ///< On a read: its statement goes on to write a whole array.
+    bool rounds : 1 = false;     ///< On a conversion: its rounding is meant, and so is no error.
 
     bool operator==(const Flags&) const = default;
 };
@@ -117,6 +120,9 @@ private:
 
 /// The parameters that are outputs, by `output_number`.
 std::vector<std::uint32_t> outputs_in_order(const Function& function);
+
+/// Puts them in order of `rank`, and keeps that of equals.
+void sort_parameters(Function& function, FunctionRef<int(const Parameter&)> rank);
 
 bool has_reductions(const Function& function);
 

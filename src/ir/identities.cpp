@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "ir/evaluate.h"
+
 namespace fw::ir {
 namespace {
 
@@ -87,8 +89,10 @@ Simpler simplify_cast(Builder& b, const Inst& inst) {
     }
     // Widening loses nothing, and a device without wide types is glad to skip it.
     const auto narrow = operand_of(b, x, Op::convert);
+    const bool was_word =
+        narrow && is_integer(b.type_of(*narrow)) && size_of(b.type_of(*narrow)) == 4;
     if (narrow && ((from == Type::float64 && b.type_of(*narrow) == Type::float32) ||
-                   (from == Type::int64 && b.type_of(*narrow) == Type::int32))) {
+                   (from == Type::int64 && was_word))) {
         return b.convert(*narrow, inst.type);
     }
     return std::nullopt;
@@ -101,6 +105,26 @@ Simpler upper_word(Builder& b, Value x, Value count) {
         !equals(b, count, 32))
         return std::nullopt;
     return b.convert(b.apply(Op::shr, {*narrow, b.number(Type::int32, 31)}), Type::int64);
+}
+
+/// A widened integer is compared with a constant in its own type. That is cheaper, and Mesa 22
+/// makes a false one of long(x) < 0.
+Simpler simplify_comparison(Builder& b, const Inst& inst) {
+    const std::size_t fixed = b.known(inst.args[0]) ? 0 : 1;
+    const auto constant = b.known(inst.args[fixed]);
+    const auto narrow = operand_of(b, inst.args[1 - fixed], Op::convert);
+    if (!constant || !narrow || !is_integer(constant->type)) return std::nullopt;
+    const Type type = b.type_of(*narrow);
+    if (!is_integer(type) || !holds_all(constant->type, type)) return std::nullopt;
+    if (const auto held = constant->to(type)) {
+        Values args(2, *narrow);
+        args[fixed] = b.constant(*held);
+        return b.apply(inst.op, args);
+    }
+    // It is beyond them all, so any will do.
+    std::array<std::uint64_t, 3> bits{};
+    bits[fixed] = constant->bits;
+    return b.constant({Type::boolean, evaluate(inst.op, Type::boolean, constant->type, bits)});
 }
 
 Simpler simplify_exact(Builder& b, Op op, Value x, Value y) {
@@ -177,6 +201,14 @@ Simpler simplify_with_constant(Builder& b, const Inst& inst, double constant) {
     return std::nullopt;
 }
 
+Simpler simplify_fma(Builder& b, const Values& args) {
+    for (const std::size_t i : {0, 1}) {
+        if (equals(b, args[i], 1)) return b.apply(Op::add, {args[1 - i], args[2]});
+        if (equals(b, args[i], -1)) return b.apply(Op::sub, {args[2], args[1 - i]});
+    }
+    return std::nullopt;
+}
+
 Simpler simplify_unary(Builder& b, Op op, Value x) {
     if (op == Op::neg || op == Op::bit_not) return operand_of(b, x, op);
     if (op != Op::abs) return std::nullopt;
@@ -189,10 +221,13 @@ Simpler simplify_unary(Builder& b, Op op, Value x) {
 Simpler apply_identities(Builder& b, const Inst& inst) {
     const Values& args = inst.args;
     if (inst.op == Op::select) return simplify_select(b, args[0], args[1], args[2]);
+    if (inst.op == Op::retain) return equals(b, args[0], 1) ? Simpler(args[1]) : std::nullopt;
+    if (inst.op == Op::fma) return simplify_fma(b, args);
     if (const auto lifted = lift_low_bits(b, inst)) return lifted;
     if (inst.op == Op::convert || inst.op == Op::bitcast) return simplify_cast(b, inst);
     if (args.size() == 1) return simplify_unary(b, inst.op, args[0]);
-    if (args.size() != 2 || info(inst.op).kind == Kind::comparison) return std::nullopt;
+    if (args.size() != 2) return std::nullopt;
+    if (info(inst.op).kind == Kind::comparison) return simplify_comparison(b, inst);
     if (!is_float(inst.type)) return simplify_exact(b, inst.op, args[0], args[1]);
     const auto constant = b.known(args[1]);
     return constant ? simplify_with_constant(b, inst, constant->as_double()) : std::nullopt;

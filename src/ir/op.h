@@ -22,6 +22,7 @@ enum class Kind : std::uint8_t {
     control,
 };
 
+// lower::bind_storage replaces each `guard` and `retain`, so no device meets them.
 // X(name, operands or -1 for any number, kind, domain, rough cost in additions)
 // clang-format off
 #define FW_OPS(X)                                                                                  \
@@ -43,10 +44,12 @@ enum class Kind : std::uint8_t {
     X(barrier,       0, effect,     special,  4) /* waits for the whole team, of imm members */    \
     X(print,         1, effect,     special, 99) /* formats[ref], with the operand in any {} */    \
     X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
+    X(guard,         2, read,       special,  2) /* value, condition: a check, if it is used */    \
     X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
     X(loop,         -1, control,    special,  3) /* first values; block: body */                   \
     X(exit_if,      -1, control,    special,  2) /* condition, results; directly in a body */      \
     X(select,        3, other_pure, special,  1)                                                   \
+    X(retain,        3, other_pure, special,  0) /* was assigned, final value, as it was read */   \
     X(convert,       1, other_pure, special,  1) /* to an integer: truncates and saturates */      \
     X(bitcast,       1, other_pure, special,  0)                                                   \
     X(add,           2, arithmetic, number,   1)                                                   \

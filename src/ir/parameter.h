@@ -58,6 +58,10 @@ struct Parameter {
     /// Of a term or an output that need not have the launch's shape: the arrays, indices and totals
     /// that it is computed from, whose shapes broadcast to its own.
     std::optional<std::vector<std::uint32_t>> shaped_by = std::nullopt;
+    /// Of an input: it is one number for the whole launch, and so the host can compute with it.
+    bool is_number = false;
+    /// The 64-bit type that it would have, if the device had that.
+    std::optional<DType> stands_for = std::nullopt;
 
     bool is_input() const { return role == Role::in || role == Role::inout; }
     bool is_output() const { return role == Role::out || role == Role::inout; }

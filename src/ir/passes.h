@@ -29,10 +29,6 @@ Function drop_needless_checks(const Function& function);
 /// y*l*l*l share their cube.
 Function regroup_products(const Function& function);
 
-/// Fuses a product into the sum that is its only use, where both have the `contract` flag.
-/// Doing it here, and not in each driver, keeps it away from the code that must not fuse.
-Function fuse_multiply_adds(const Function& function);
-
 /// For hardware whose `rsqrt_guess` is its `rsqrt` but for subnormals, which cost three more
 /// instructions. A loop of plain arithmetic makes do with the guess, and runs again if it met one.
 /// It likewise puts off the branch in which an exact root allows for rare operands.

@@ -35,9 +35,10 @@ private:
     }
 
     Value replace(const Inst& inst, const Values& args) override {
-        if (inst.op != Op::mul || !inst.flags.fast) return Rewriter::replace(inst, args);
+        if ((inst.op != Op::mul && inst.op != Op::fma) || !inst.flags.fast)
+            return Rewriter::replace(inst, args);
         Product product;
-        for (const Value arg : inst.args) collect(arg, product, 0);
+        for (const Value arg : std::span(inst.args).first(2)) collect(arg, product, 0);
         Values shared;
         Values single;
         for (const auto& [factor, power] : product.powers) {
@@ -51,10 +52,12 @@ private:
         });
         if (product.is_negated) shared.back() = out_.apply(Op::neg, {shared.back()});
         shared.insert(shared.end(), single.begin(), single.end());
-        Value total = shared[0];
-        for (const Value factor : std::span(shared).subspan(1))
-            total = out_.apply(Op::mul, {total, factor});
-        return total;
+        Values last = args;
+        last[0] = shared.front();
+        last[1] = shared.back();
+        for (const Value factor : std::span(shared).subspan(1, shared.size() - 2))
+            last[0] = out_.apply(Op::mul, {last[0], factor});
+        return Rewriter::replace(inst, last);
     }
 
     ValueMap<int> uses_;

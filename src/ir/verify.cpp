@@ -101,6 +101,9 @@ private:
             case Op::load: return accesses(inst.type);
             case Op::store: return accesses(arg(1)) && function_.locals[inst.ref].table.empty();
             case Op::check: return arg(0) == Type::boolean && inst.ref < function_.faults.size();
+            case Op::guard:
+                return arg(0) == inst.type && arg(1) == Type::boolean &&
+                       inst.ref < function_.faults.size();
             case Op::print: return inst.ref < function_.formats.size();
             case Op::barrier:
                 return (owner == nullptr || owner->op == Op::loop) && std::has_single_bit(inst.imm);
@@ -116,6 +119,7 @@ private:
                 return owner != nullptr && owner->op == Op::loop && !inst.args.empty() &&
                        arg(0) == Type::boolean &&
                        same_types(std::span(inst.args).subspan(1), owner->results);
+            case Op::retain:
             case Op::select:
                 return arg(0) == Type::boolean && arg(1) == inst.type && arg(2) == inst.type;
             case Op::hidden_zero: return inst.type == Type::uint32;

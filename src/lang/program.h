@@ -4,37 +4,33 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "ir/function.h"
-#include "lang/source.h"
-#include "lang/tape.h"
+#include "lang/syntax/source.h"
+#include "lang/types/typing.h"
 
 namespace fw::lang {
 
-/// A kernel's text, in either form, parsed; or a traced lambda. Every mistake in a text throws an
-/// error with a caret.
+/// A kernel as a syntax tree. Every mistake in it throws an error, with a caret if it has a text.
 class Program {
 public:
+    /// In either form.
     Program(std::string name, std::string text);
-    explicit Program(Tape tape);
+    Program(std::string name, ast::Module module);
     /// One that has been translated already, with its parameters in any order.
     explicit Program(ir::Function function);
-    ~Program();
     Program(const Program&) = delete;
     Program& operator=(const Program&) = delete;
 
-    /// Empty for a lambda.
-    const Source& source() const;
+    const Source& source() const { return source_; }
     /// Whether its types come from its arguments.
     bool is_generic() const;
     bool has_function(std::string_view name) const;
+    /// Those of `pi`, `inf` and `nan` that a formula reads as constants.
+    std::vector<std::string> bare_constants() const;
 
-    /// Sets all but `typing.whole`, for a generic program. `dtype` overrides its floats.
-    void choose_types(std::span<const Given> given, std::optional<DType> dtype,
-                      Typing& typing) const;
     /// A typing under which it translates if it does under any.
-    Typing plain_typing(DType real) const;
+    Typing plain_typing(std::optional<DType> dtype) const;
 
     /// Optimised IR, whose parameters are the inputs, then the outputs, then the launch's own.
     ir::Function translate(const Typing& typing, const std::string& entry,
@@ -44,8 +40,9 @@ public:
     ir::Function translate_library(const std::string& entry) const;
 
 private:
-    struct Parsed;
-    std::unique_ptr<Parsed> parsed_;
+    Source source_;
+    Module module_;
+    std::optional<ir::Function> translated_;
 };
 
 }  // namespace fw::lang

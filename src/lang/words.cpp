@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "lang/lexer.h"
-#include "lang/parser.h"
+#include "lang/syntax/lexer.h"
+#include "lang/syntax/parser.h"
 
 namespace fw::lang {
 namespace {
@@ -17,8 +17,8 @@ std::string unquoted(std::string_view literal) {
 }
 
 /// Whether what stands beside a comparison leaves its operand alone, as `+` would not.
-bool is_boundary(const Token& token) {
-    return token.kind == TokenKind::line_end || token.kind == TokenKind::end ||
+bool is_boundary(const Lexeme& token) {
+    return token.kind == LexemeKind::line_end || token.kind == LexemeKind::end ||
            is_one_of(token.text, "( ) , ; = and or not if else");
 }
 
@@ -28,16 +28,16 @@ NumberedWords number_words(const std::string& name, const std::string& text) {
     NumberedWords numbered{text, {}};
     if (text.find_first_of("\"'") == std::string::npos || form_of(text) != Form::formula)
         return numbered;
-    const Source source(name, text);
-    const std::vector<Token> tokens = tokenize(source, Form::formula);
+    const Source source(name, without_mark(text));
+    const std::vector<Lexeme> tokens = tokenize(source, Form::formula);
     numbered.text = source.text();
-    std::set<const Token*> compared;
+    std::set<const Lexeme*> compared;
     for (std::size_t i = 1; i + 2 < tokens.size(); ++i) {
-        const bool is_word_first = tokens[i - 1].kind == TokenKind::text;
-        const Token& word = tokens[is_word_first ? i - 1 : i + 1];
-        const Token& column = tokens[is_word_first ? i + 1 : i - 1];
-        if (!is_one_of(tokens[i].text, "== !=") || word.kind != TokenKind::text ||
-            column.kind != TokenKind::name)
+        const bool is_word_first = tokens[i - 1].kind == LexemeKind::text;
+        const Lexeme& word = tokens[is_word_first ? i - 1 : i + 1];
+        const Lexeme& column = tokens[is_word_first ? i + 1 : i - 1];
+        if (!is_one_of(tokens[i].text, "== !=") || word.kind != LexemeKind::text ||
+            column.kind != LexemeKind::name)
             continue;
         if ((i > 1 && !is_boundary(tokens[i - 2])) || !is_boundary(tokens[i + 2]))
             source.fail(word.span,
@@ -51,8 +51,8 @@ NumberedWords number_words(const std::string& name, const std::string& text) {
         numbered.text.replace(word.span.begin, number.size(), number);
         compared.insert(&column);
     }
-    for (const Token& token : tokens) {
-        if (token.kind == TokenKind::name && numbered.by_column.contains(token.text) &&
+    for (const Lexeme& token : tokens) {
+        if (token.kind == LexemeKind::name && numbered.by_column.contains(token.text) &&
             !compared.contains(&token))
             source.fail(
                 token.span,

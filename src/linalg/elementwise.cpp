@@ -29,18 +29,27 @@ Array copy_of(Queue& queue, const Array& array, DType type) {
 }
 
 Event blend(Queue& queue, double alpha, const Array& product, double beta, const Array& c) {
-    std::string text = alpha == 1 ? "c = 1 * product" : "c = alpha * product";
-    std::vector arguments{argument(product), argument(c)};
-    if (alpha != 1) arguments.insert(arguments.begin(), argument(alpha));
+    const bool is_whole = !is_float(c.type);
+    const auto factor = [&](double number) {
+        return is_whole ? argument(static_cast<std::int64_t>(number)) : argument(number);
+    };
+    const char* whole = queue.device.features.has_int64 ? "int64(product)" : "int32(product)";
+    std::string text = fmt::format("c = {} * {}", alpha == 1 ? "1" : "alpha",
+                                   is_whole && is_float(product.type) ? whole : "product");
+    std::vector<runtime::Argument> arguments;
+    if (alpha != 1) arguments.push_back(factor(alpha));
+    arguments.push_back(argument(product));
     if (beta != 0) {
         text += " + beta * old";
-        arguments.insert(arguments.end() - 1, {argument(beta), argument(c)});
+        arguments.push_back(factor(beta));
+        arguments.push_back(argument(c));
     }
+    arguments.push_back(argument(c));
     return run_text(queue, text, arguments, Precision::reproducible);
 }
 
 Event scale(Queue& queue, double beta, const Array& c) {
-    if (beta == 0) return run_text(queue, "float zero() { return 0; }", {argument(c)});
+    if (beta == 0) return run_text(queue, "int zero() { return 0; }", {argument(c)});
     return blend(queue, beta, c, 0, c);
 }
 

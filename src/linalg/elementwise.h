@@ -22,7 +22,7 @@ runtime::Argument argument(T number) {
 Array copy_of(Queue& queue, const Array& array, DType type);
 
 /// c = alpha * product + beta * c, and c = beta * c. With a beta of 0, c is not read. They are
-/// bound by memory, and so lose nothing by being reproducible.
+/// bound by memory, and so lose nothing by being reproducible. For a c of integers, all are whole.
 Event blend(Queue& queue, double alpha, const Array& product, double beta, const Array& c);
 Event scale(Queue& queue, double beta, const Array& c);
 

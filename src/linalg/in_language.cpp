@@ -47,11 +47,14 @@ Event multiply_naively(const Job& job) {
         job.is_in_order ? Precision::reproducible : Precision::precise);
 }
 
+std::pair<Array, Array> rows_and_columns(const Job& job) {
+    return {in_runs(job.queue, job.a, job.n()).with_new_axis(2),
+            in_runs(job.queue, job.b.transposed(1, 2), job.m()).with_new_axis(1)};
+}
+
 Event multiply_transposed(const Job& job) {
-    std::vector arguments{
-        argument(job.alpha), argument(in_runs(job.queue, job.a, job.n()).with_new_axis(2)),
-        argument(in_runs(job.queue, job.b.transposed(1, 2), job.m()).with_new_axis(1)),
-        argument(job.c)};
+    const auto [rows, columns] = rows_and_columns(job);
+    std::vector arguments{argument(job.alpha), argument(rows), argument(columns), argument(job.c)};
     const std::string text = "c = alpha * sum(rows * columns, axis=-1)";
     if (job.beta == 0) return run_text(job.queue, text, arguments);
     arguments.insert(arguments.end() - 1, {argument(job.beta), argument(job.c)});

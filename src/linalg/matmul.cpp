@@ -1,5 +1,6 @@
 #include "linalg/matmul.h"
 #include "linalg/elementwise.h"
+#include "linalg/integers.h"
 #include "linalg/shapes.h"
 #include "linalg/ways.h"
 #include "runtime/overlap.h"
@@ -21,7 +22,16 @@ void require_support(const Queue& queue, DType type) {
          queue.id);
 }
 
-void require_fit_output(const Array& a, const Array& b, const Array& c) {
+bool is_exact(const Array& a, const Array& b, const MatmulOptions& options) {
+    const auto is_whole = [](double factor) {
+        return Scalar::of(factor).to(DType::int64).has_value();
+    };
+    return !is_float(a.type) && !is_float(b.type) && is_whole(options.alpha) &&
+           is_whole(options.beta);
+}
+
+void require_fit_output(const Array& a, const Array& b, const Array& c,
+                        const MatmulOptions& options) {
     const runtime::Axes shape = product_shape(a, b);
     if (!(c.shape == shape)) {
         fail(ErrorKind::argument,
@@ -29,8 +39,12 @@ void require_fit_output(const Array& a, const Array& b, const Array& c) {
              shape_text(a.shape.all()), shape_text(b.shape.all()), shape_text(shape.all()),
              shape_text(c.shape.all()));
     }
-    if (!is_float(c.type))
-        fail(ErrorKind::argument, "a product's output must hold floats, not {}", name_of(c.type));
+    if (!is_float(c.type) && !is_exact(a, b, options)) {
+        fail(ErrorKind::argument,
+             "the output must hold floats, not {}, unless both matrices, alpha and beta are "
+             "integers",
+             name_of(c.type));
+    }
     if (!c.is_writable) fail(ErrorKind::argument, "the product's output is read-only");
     if (overlaps_itself(c))
         fail(ErrorKind::argument, "the elements of the product's output overlap each other");
@@ -48,13 +62,8 @@ Array as_factor(Queue& queue, const Array& array, DType type, const Array& c) {
     return may_overlap(array, c) ? duplicate(array) : array;
 }
 
-Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
-               const MatmulOptions& options, Report* report) {
-    const DType type = arithmetic_for(std::array{&a, &b, &c});
-    require_support(queue, type);
-    if (c.count() == 0) return nullptr;
-    if (a.count() == 0 || options.alpha == 0) return scale(queue, options.beta, c);
-
+Event multiply_floats(Queue& queue, DType type, const Array& a, const Array& b, const Array& c,
+                      const MatmulOptions& options, Report* report) {
     const bool are_halves = a.type == DType::float16 && b.type == a.type &&
                             type == DType::float32 && queue.device.features.supports(a.type);
     const DType factor_type = are_halves ? a.type : type;
@@ -73,6 +82,37 @@ Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
     if (is_finished_apart) return blend(queue, options.alpha, output, options.beta, c);
     if (!in_reach) download(output, c);
     return event;
+}
+
+Event multiply_exactly(Queue& queue, const Array& a, const Array& b, const Array& c,
+                       MatmulOptions options, Report* report) {
+    if (options.method == Method::split)
+        fail(ErrorKind::argument,
+             "the method 'split' is for float32, and is not exact for integers");
+    options.precision = Precision::precise;
+    if (const std::optional<DType> real = exact_float_for(queue, a, b))
+        return multiply_floats(queue, *real, a, b, c, options, report);
+
+    const devices::Features& features = queue.device.features;
+    const auto as_stored = [&](const Array& factor) {
+        return as_factor(queue, factor, features.supports(factor.type) ? factor.type : DType::int32,
+                         c);
+    };
+    const Array product =
+        Array::allocate(queue, features.has_int64 ? integer_type_for(a, b) : DType::int32, c.shape);
+    for_each_job({queue, as_stored(a), as_stored(b), product, 1, 0},
+                 [](const Job& job) { multiply_integers(job); });
+    return blend(queue, options.alpha, product, options.beta, c);
+}
+
+Event multiply(Queue& queue, const Array& a, const Array& b, const Array& c,
+               const MatmulOptions& options, Report* report) {
+    const DType type = arithmetic_for(std::array{&a, &b, &c});
+    if (is_float(c.type)) require_support(queue, type);
+    if (c.count() == 0) return nullptr;
+    if (a.count() == 0 || options.alpha == 0) return scale(queue, options.beta, c);
+    return is_float(c.type) ? multiply_floats(queue, type, a, b, c, options, report)
+                            : multiply_exactly(queue, a, b, c, options, report);
 }
 
 /// Borrowed memory cannot remember a failure until it is read.
@@ -141,9 +181,15 @@ DType arithmetic_for(std::span<const Array* const> arrays) {
     return std::ranges::all_of(arrays, fits_float32) ? DType::float32 : DType::float64;
 }
 
+DType type_of_result(std::span<const Array* const> arrays, const MatmulOptions& options) {
+    if (std::ranges::any_of(arrays, is_float, &Array::type)) return arithmetic_for(arrays);
+    return is_exact(*arrays[0], *arrays[1], options) ? integer_type_for(*arrays[0], *arrays[1])
+                                                     : DType::float64;
+}
+
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
              Report* report) {
-    require_fit_output(a, b, c);
+    require_fit_output(a, b, c, options);
     return run_placed(place_product(std::array{&a, &b, &c}, options), a, b, c, options, report);
 }
 
@@ -153,8 +199,10 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Repor
              "beta multiplies what the output holds, so it needs an output to be given");
     const std::array factors{&a, &b};
     Queue* placed = place_product(factors, options);
-    Array c = Array::allocate(home_for_results(placed, factors), arithmetic_for(factors),
-                              product_shape(a, b));
+    Queue& home = home_for_results(placed, factors);
+    DType type = type_of_result(factors, options);
+    if (type == DType::int64 && !home.device.features.has_int64) type = DType::int32;
+    Array c = Array::allocate(home, type, product_shape(a, b));
     run_placed(placed, a, b, c, options, report);
     return c;
 }

@@ -4,8 +4,11 @@
 
 namespace fw::linalg {
 
-/// By the rule of formulas: float32, if it holds every value of them all, and else float64.
+/// float32, if it holds every value of them all, and else float64.
 DType arithmetic_for(std::span<const Array* const> arrays);
+
+/// Of a new output, from the factors and any matrix that is added to their product.
+DType type_of_result(std::span<const Array* const> arrays, const MatmulOptions& options);
 
 /// As in <flopwise/matmul.h>.
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,

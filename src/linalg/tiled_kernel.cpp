@@ -190,7 +190,7 @@ private:
             const Terms columns = values_of(factors[1]);
             for (auto sum = sums.begin(); const Term row : rows) {
                 for (const Term column : columns) {
-                    *sum = (term(*sum) + row * column).value;
+                    *sum = apply(Op::fma, row, column, term(*sum)).value;
                     ++sum;
                 }
             }
@@ -238,8 +238,9 @@ private:
                 const Term offset = start + times(min(column, b.line_count - 1), stride(p::c, 2));
                 Term result = given(p::alpha) * term(*sum++);
                 if (form_.reads_c)
-                    result = result + given(p::beta) * term(out_.access(Op::read, p::c, form_.type,
-                                                                        {offset.value}));
+                    result = apply(Op::fma, given(p::beta),
+                                   term(out_.access(Op::read, p::c, form_.type, {offset.value})),
+                                   result);
                 writes.push_back({offset.value, result.value});
             }
             for (auto next = writes.begin(); const Term column : columns) {

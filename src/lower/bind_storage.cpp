@@ -1,6 +1,9 @@
+#include <fmt/format.h>
+
 #include "ir/passes.h"
 #include "ir/rewriter.h"
 #include "ir/storage.h"
+#include "ir/term.h"
 #include "lower/lower.h"
 #include "support/fp_mode.h"
 
@@ -10,31 +13,77 @@ namespace {
 using ir::Op;
 using ir::Value;
 
+/// Whether an integer is among those of another type.
+Value is_within(ir::Term x, DType own, DType other) {
+    const auto limit = [&](auto bits) {
+        return x.with(x.builder->constant(Scalar::of(bits))).to(x.type());
+    };
+    ir::Term holds = x.with(x.builder->boolean(true));
+    if (lowest_of(own) < lowest_of(other)) holds = holds & (x >= limit(lowest_of(other)));
+    if (highest_of(own) > highest_of(other)) holds = holds & (x <= limit(highest_of(other)));
+    return holds.value;
+}
+
 class StorageBinder final : public ir::Rewriter {
 public:
     StorageBinder(const ir::Function& source, ir::Builder& out, std::span<const Binding> bindings)
-        : Rewriter(source, out), bindings_(bindings) {}
+        : Rewriter(source, out), bindings_(bindings), as_stored_(source) {}
 
 private:
     void visit(Value value) override {
         const ir::Inst& inst = source_[value];
+        if (inst.op == Op::guard) {
+            out_.check(mapped(inst.args[1]), source_.faults[inst.ref]);
+            return bind(value, mapped(inst.args[0]));
+        }
+        if (inst.op == Op::retain) return bind(value, mapped(inst.args[1]));
         if (!names_parameter(inst.op)) return Rewriter::visit(value);
         const Binding& binding = bindings_[inst.ref];
-        const DType stored = binding.storage;
         ir::Values args = mapped(inst.args);
         if (is_indexed_access(inst.op) && !binding.has_long_offsets) args[0] = shortened(args[0]);
-        if (inst.op != Op::input && inst.op != Op::read)
-            args.back() = to_storage(out_, args.back(), stored);
+        if (inst.op == Op::compare_swap)
+            return bind(value, out_.access(inst.op, inst.ref, inst.type, args));
+        if (inst.op != Op::input && inst.op != Op::read) args.back() = to_be_stored(inst);
         if (inst.op == Op::output) return out_.output(inst.ref, inst.imm, args[0]);
         if (binding.value) return bind(value, out_.number(inst.type, *binding.value));
 
-        const Value bits = inst.op == Op::input
-                               ? out_.input(inst.ref, inst.imm, ir::carrier(stored))
-                               : out_.access(inst.op, inst.ref, ir::carrier(stored), args);
-        if (inst.op == Op::write) return;
-        const DType declared = source_.parameters[inst.ref].type;
+        const ir::Type carrier = ir::carrier(binding.storage);
+        as_stored_[value] = inst.op == Op::input ? out_.input(inst.ref, inst.imm, carrier)
+                                                 : out_.access(inst.op, inst.ref, carrier, args);
+        if (inst.op != Op::write) bind(value, loaded(inst, as_stored_[value]));
+    }
+
+    Value loaded(const ir::Inst& inst, Value bits) {
+        const ir::Parameter& parameter = source_.parameters[inst.ref];
+        const DType stored = bindings_[inst.ref].storage;
         const Value element = from_storage(out_, bits, stored);
-        bind(value, stored == declared ? element : narrow(out_, element, declared));
+        if (stored == parameter.type) return element;
+        if (parameter.is_input() && !is_atomic(inst.op) &&
+            is_checked_on_load(parameter.type, stored)) {
+            out_.check(is_within({&out_, element}, stored, parameter.type),
+                       fmt::format("'{}' is {}, which cannot hold a value in its array of {}",
+                                   parameter.name, name_of(parameter.type), name_of(stored)));
+        }
+        return narrow(out_, element, parameter.type);
+    }
+
+    Value to_be_stored(const ir::Inst& inst) {
+        const ir::Parameter& parameter = source_.parameters[inst.ref];
+        const DType stored = bindings_[inst.ref].storage;
+        const Value value = mapped(inst.args.back());
+        // A negative step may be added to an unsigned count.
+        const bool is_step =
+            inst.op == Op::atomic_add && size_of(stored) >= size_of(parameter.type);
+        if (!is_step && is_checked_on_store(parameter.type, stored)) {
+            out_.check(is_within({&out_, value}, parameter.type, stored),
+                       fmt::format("the array for '{}' is {}, which cannot hold a value that is "
+                                   "stored in it; use a wider one, or cast",
+                                   parameter.name, name_of(stored)));
+        }
+        const Value bits = to_storage(out_, value, stored);
+        const ir::Inst& source = source_[inst.args.back()];
+        if (source.op != Op::retain || stored == parameter.type) return bits;
+        return out_.select(mapped(source.args[0]), bits, as_stored_[source.args[2]]);
     }
 
     /// An offset is a short sum of products, and wrapping on the way to it does no harm.
@@ -46,6 +95,8 @@ private:
     }
 
     std::span<const Binding> bindings_;
+    /// What each input and read gave, before any conversion.
+    ir::ValueMap<Value> as_stored_;
 };
 
 }  // namespace

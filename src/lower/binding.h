@@ -18,6 +18,15 @@ enum class Access : std::uint8_t {
 /// The bytes to which vector accesses need to be aligned.
 constexpr int vector_alignment = 16;
 
+/// Whether a run fails, if an element of an array does not fit its parameter or the other way
+/// round.
+constexpr bool is_checked_on_load(DType declared, DType stored) {
+    return is_integer(declared) && is_integer(stored) && !holds_all(declared, stored);
+}
+constexpr bool is_checked_on_store(DType declared, DType stored) {
+    return is_integer(declared) && !is_float(stored) && !holds_all(stored, declared);
+}
+
 /// What generated code may assume about one operand.
 struct Binding {
     DType storage = DType::float32;

@@ -17,7 +17,7 @@ public:
 private:
     void visit(ir::Value value) override {
         const ir::Inst& inst = source_[value];
-        if (!is_atomic(inst.op)) return Rewriter::visit(value);
+        if (!is_atomic(inst.op) || inst.op == Op::compare_swap) return Rewriter::visit(value);
         const ir::Value offset = mapped(inst.args[0]);
         const Term operand{&out_, mapped(inst.args[1])};
         const Type bits = size_of(inst.type) == 8 ? Type::uint64 : Type::uint32;

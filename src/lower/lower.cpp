@@ -14,7 +14,6 @@ ir::Function for_target(const ir::Function& function, const Target& target, bool
     if (scatters(lowered)) lowered = expand_atomics(lowered, target);
     lowered = expand_math(lowered, target);
     ir::remove_dead_code(lowered);
-    if (target.has_mad) lowered = ir::fuse_multiply_adds(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
     if (target.loses_loop_results) lowered = pin_loop_results(lowered);
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);

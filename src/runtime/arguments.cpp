@@ -73,11 +73,11 @@ void match_arguments(Parameters parameters, std::span<Argument> arguments, bool 
     }
 }
 
-void check_types(Parameters parameters, const Slots& slots) {
+void check_arrays(Parameters parameters, const Slots& slots) {
     for (std::size_t i = 0; i < slots.size(); ++i) {
         if (slots[i] == nullptr) continue;
         const ir::Parameter& parameter = parameters[i];
-        std::optional<Scalar>& number = slots[i]->number;
+        const std::optional<Scalar>& number = slots[i]->number;
         const Array& array = slots[i]->array;
         if (parameter.is_output() && (number || !array.is_writable)) {
             fail(ErrorKind::argument,
@@ -88,23 +88,35 @@ void check_types(Parameters parameters, const Slots& slots) {
             fail(ErrorKind::argument,
                  "the kernel indexes '{}', so it must be an array, not a number", parameter.name);
         }
-        if (number) {
-            const IeeeMode mode;
-            const std::optional<Scalar> converted = number->to(parameter.type);
-            if (!converted) {
-                fail(ErrorKind::argument, "'{}' is {}, which cannot hold {}", parameter.name,
-                     name_of(parameter.type), number->text());
-            }
-            number = converted;
-        } else if (parameter.is_input() && is_float(array.type) && !is_float(parameter.type)) {
+        if (number) continue;
+        if (parameter.is_input() && is_float(array.type) && !is_float(parameter.type)) {
             fail(
                 ErrorKind::argument,
                 "'{}' is {}, but its array is {}; convert the array, or make the parameter a float",
                 parameter.name, name_of(parameter.type), name_of(array.type));
+        } else if (parameter.is_output() && is_float(parameter.type) && !is_float(array.type)) {
+            fail(ErrorKind::argument,
+                 "'{0}' is {1}, and its array of {2} would cut off its fractions; pass an array of "
+                 "floats, or cast in the kernel, as in {2}(...)",
+                 parameter.name, name_of(parameter.type), name_of(array.type));
         } else if (parameter.is_output() && overlaps_itself(array)) {
             fail(ErrorKind::argument, "the kernel writes '{}', but its elements overlap each other",
                  parameter.name);
         }
+    }
+}
+
+void convert_numbers(Parameters parameters, std::span<Argument* const> slots) {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+        if (slots[i] == nullptr || !slots[i]->number) continue;
+        const IeeeMode mode;
+        std::optional<Scalar>& number = slots[i]->number;
+        const std::optional<Scalar> converted = number->to(parameters[i].type);
+        if (!converted) {
+            fail(ErrorKind::argument, "'{}' is {}, which cannot hold {}", parameters[i].name,
+                 name_of(parameters[i].type), number->text());
+        }
+        number = converted;
     }
 }
 

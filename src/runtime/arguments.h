@@ -27,8 +27,11 @@ using Parameters = std::span<const ir::Parameter>;
 void match_arguments(Parameters parameters, std::span<Argument> arguments, bool outputs_given,
                      Slots& slots);
 
-/// Converts each number to its parameter's type, and refuses what cannot be read or written.
-void check_types(Parameters parameters, const Slots& slots);
+/// Refuses what cannot be read or written, or would lose its fractions.
+void check_arrays(Parameters parameters, const Slots& slots);
+
+/// To their parameters' types, which must hold them.
+void convert_numbers(Parameters parameters, std::span<Argument* const> slots);
 
 /// The axes of an argument that are axes of the launch.
 inline int outer_rank(const ir::Parameter& parameter, const Array& array) {

@@ -1,7 +1,7 @@
 #include "runtime/dry_run.h"
 #include <algorithm>
 #include <utility>
-#include "lang/lexer.h"
+#include "lang/syntax/lexer.h"
 
 namespace fw::runtime {
 namespace {

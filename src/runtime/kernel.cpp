@@ -16,7 +16,8 @@ namespace {
 struct Workspace {
     Slots slots;
     lang::Typing typing;
-    std::vector<lang::Given> given;
+    /// For the slots that a prelude fills.
+    std::vector<Argument> further;
     std::vector<const Array*> arrays;
     Shortcuts shortcuts;
     bool is_busy = false;
@@ -27,7 +28,10 @@ public:
     Occupancy() {
         if (std::exchange(workspace.is_busy, true)) refuse_nested_call();
     }
-    ~Occupancy() { workspace.is_busy = false; }
+    ~Occupancy() {
+        workspace.further.clear();
+        workspace.is_busy = false;
+    }
     Occupancy(const Occupancy&) = delete;
     Occupancy& operator=(const Occupancy&) = delete;
 
@@ -42,8 +46,8 @@ std::span<const Array* const> arrays_in(const Slots& slots, std::vector<const Ar
     return arrays;
 }
 
-DType initial_real_type(const Options& options, bool is_generic) {
-    if (!options.dtype) return DType::float32;
+void check_dtype(const Options& options, bool is_generic) {
+    if (!options.dtype) return;
     if (!is_generic) {
         fail(ErrorKind::argument, "dtype is for formulas; a function's own text gives its types");
     }
@@ -52,7 +56,19 @@ DType initial_real_type(const Options& options, bool is_generic) {
              "dtype must be float32 or float64; to store {0}, write {0}(...) in the formula",
              name_of(*options.dtype));
     }
-    return *options.dtype;
+}
+
+bool is_large(const LaunchShape& shape) {
+    const auto has_too_many = [](const Axes& axes) {
+        return count_elements(axes.all()) > INT32_MAX;
+    };
+    return has_too_many(shape.axes) || std::ranges::any_of(shape.own, has_too_many);
+}
+
+ir::LaunchAxes launch_axes(const Axes& shape) {
+    ir::LaunchAxes launch{shape.size()};
+    for (int axis = 0; axis < shape.size(); ++axis) launch.are_long[axis] = shape[axis] > 1;
+    return launch;
 }
 
 std::vector<Array> allocate_outputs(const Call& call, Queue& home, const ir::Function& function,
@@ -65,10 +81,11 @@ std::vector<Array> allocate_outputs(const Call& call, Queue& home, const ir::Fun
         if (slots[i] == nullptr) {
             Axes axes = shape.of(i);
             if (parameter.has_row) axes.push_back(parameter.width);
-            slots[i] = &outputs.emplace_back(
-                Argument{.array = call.allocate && home.is_host
-                                      ? call.allocate(parameter.type, axes)
-                                      : Array::allocate(home, parameter.type, axes)});
+            const DType type =
+                home.is_host ? parameter.stands_for.value_or(parameter.type) : parameter.type;
+            slots[i] = &outputs.emplace_back(Argument{
+                .array = call.allocate && home.is_host ? call.allocate(type, axes)
+                                                       : Array::allocate(home, type, axes)});
         }
         const Array& array = slots[i]->array;
         const bool flattens =
@@ -83,9 +100,21 @@ std::vector<Array> allocate_outputs(const Call& call, Queue& home, const ir::Fun
 
 Kernel::Typed::Typed(lang::Typing types, ir::Function function, Precision precision)
     : typing(std::move(types)),
-      routine(std::move(function)),
+      routine(leave_to_host(std::move(function), precision)),
       appetite(routine.function, precision) {
     if (has_reductions(routine.function)) reducer.emplace(routine.function);
+}
+
+ir::Function Kernel::Typed::leave_to_host(ir::Function all, Precision precision) {
+    // A function's own types say where its arithmetic is done.
+    if (!typing.is_generic && std::ranges::none_of(all.parameters, &ir::Parameter::is_number))
+        return all;
+    std::optional<ir::Split> split = hoist_to_host(all, typing.widest_float != DType::float64);
+    if (!split) return all;
+    whole = std::move(all);
+    if (!split->numbers.targets.empty() || !split->arrays.targets.empty())
+        prelude.emplace(std::move(split->numbers), std::move(split->arrays), precision);
+    return std::move(split->kernel);
 }
 
 Kernel::Kernel(std::string text, Options options)
@@ -94,9 +123,9 @@ Kernel::Kernel(std::string text, Options options)
       plain_(&plainly_typed()),
       named_(find_device(options_.device)) {}
 
-Kernel::Kernel(lang::Tape tape, Options options)
+Kernel::Kernel(ast::Module module, Options options)
     : options_(std::move(options)),
-      program_(std::move(tape)),
+      program_(options_.name, std::move(module)),
       plain_(&plainly_typed()),
       named_(find_device(options_.device)) {}
 
@@ -121,20 +150,48 @@ Kernel::Typed& Kernel::typed(const lang::Typing& typing) {
 }
 
 Kernel::Typed& Kernel::plainly_typed() {
-    return typed(program_.plain_typing(initial_real_type(options_, program_.is_generic())));
+    check_dtype(options_, program_.is_generic());
+    return typed(program_.plain_typing(options_.dtype));
 }
 
-Kernel::Typed& Kernel::typed_for(const Slots& slots, const Queue& queue) {
-    if (!program_.is_generic()) return *plain_;
+std::pair<Kernel::Typed&, LaunchShape> Kernel::typed_for(const Call& call, Slots& slots,
+                                                         const Queue& queue, bool is_whole) {
     auto& workspace = per_thread<Workspace>();
-    workspace.given.clear();
-    for (const Argument* input : std::span(slots).first(plain_->typing.inputs.size())) {
-        workspace.given.push_back(
-            {input->number ? input->number->type : input->array.type, !input->number});
+    lang::Typing& typing = workspace.typing = plain_->typing;
+    for (std::size_t i = 0; i < typing.inputs.size(); ++i) {
+        const Argument& input = *slots[i];
+        typing.inputs[i] = input.number ? lang::Given::number(*input.number, input.is_weak)
+                                        : lang::Given{input.array.type};
     }
-    workspace.typing.whole = queue.device.features.has_int64 ? DType::int64 : DType::int32;
-    program_.choose_types(workspace.given, options_.dtype, workspace.typing);
-    return typed(workspace.typing);
+    if (typing.is_generic && !queue.device.features.has_int64) typing.widest_integer = DType::int32;
+    if (typing.is_generic && !queue.device.features.has_float64)
+        typing.widest_float = DType::float32;
+
+    const std::size_t given = slots.size();
+    const auto parameters_of = [&](const Typed& kernel) -> Parameters {
+        return (is_whole ? kernel.function() : kernel.routine.function).parameters;
+    };
+    const auto shape_for = [&](const Typed& kernel) {
+        slots.resize(given);
+        check_arrays(parameters_of(kernel), slots);
+        if (kernel.prelude && !is_whole) {
+            workspace.further.assign(kernel.prelude->size(), {.number = Scalar()});
+            for (Argument& argument : workspace.further) slots.push_back(&argument);
+        }
+        return find_shape(parameters_of(kernel), slots, call.shape);
+    };
+    Typed* kernel = typing.is_generic ? &typed(typing) : plain_;
+    LaunchShape shape = shape_for(*kernel);
+    typing.is_large = typing.is_generic && is_large(shape);
+    if (may_race_) typing.launch = launch_axes(shape.axes);
+    if (typing.is_large || typing.launch) {
+        kernel = &typed(typing);
+        const bool was_flat = shape.was_flat;
+        shape = shape_for(*kernel);
+        shape.was_flat = was_flat;
+    }
+    convert_numbers(parameters_of(*kernel), std::span(slots).first(given));
+    return {*kernel, std::move(shape)};
 }
 
 class Kernel::Run {
@@ -201,7 +258,7 @@ private:
     }
 
     void staged(Queue& queue) {
-        run_staged(queue, parameters(), slots_, !kernel_.reducer,
+        run_staged(queue, kernel_.routine.function, slots_,
                    [&](const Slots& slots) { return launch(queue, slots); });
     }
 
@@ -238,10 +295,8 @@ std::pair<const ir::Function&, LaunchShape> Kernel::resolve(const Call& call) {
     const Occupancy occupancy;
     Slots slots;
     match_arguments(function().parameters, call.arguments, false, slots);
-    const ir::Function& found =
-        typed_for(slots, named_ != nullptr ? *named_ : cpu_queue()).routine.function;
-    check_types(found.parameters, slots);
-    return {found, find_shape(found.parameters, slots, call.shape)};
+    auto [kernel, shape] = typed_for(call, slots, named_ != nullptr ? *named_ : cpu_queue(), true);
+    return {kernel.function(), std::move(shape)};
 }
 
 Event Kernel::run(const Call& call) {
@@ -263,11 +318,9 @@ Event Kernel::check_and_run(const Call& call, Shortcut* shortcut) {
     Queue& queue = placed != nullptr ? *placed : cpu_queue();
     if (placed != nullptr && placed != named_) shortcut = nullptr;
     if (shortcut != nullptr) shortcut->begin(call, slots);
-    Typed& kernel = typed_for(slots, queue);
+    const auto [kernel, shape] = typed_for(call, slots, queue, false);
     const ir::Function& typed_function = kernel.routine.function;
     const Parameters parameters = typed_function.parameters;
-    check_types(parameters, slots);
-    const LaunchShape shape = find_shape(parameters, slots, call.shape);
 
     std::vector<Argument> outputs;
     if (call.results != nullptr) {
@@ -276,8 +329,13 @@ Event Kernel::check_and_run(const Call& call, Shortcut* shortcut) {
         arrays = arrays_in(slots, workspace.arrays);
     }
     require_separate_outputs(parameters, slots);
+    if (kernel.prelude) {
+        kernel.prelude->fill(slots, shape.axes);
+        arrays = arrays_in(slots, workspace.arrays);
+        if (shortcut != nullptr) shortcut->follow(*kernel.prelude, shape.axes);
+    }
     if (call.explanation != nullptr)
-        *call.explanation = {call.explanation->is_detailed, &queue, shape.axes, &typed_function};
+        *call.explanation = {call.explanation->is_detailed, &queue, shape.axes, &kernel.function()};
     if (!kernel.reducer && count_elements(shape.axes.all()) == 0) return nullptr;
 
     // A variant's name means something on only one kind of device.

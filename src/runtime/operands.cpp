@@ -123,6 +123,10 @@ void describe_number(const ir::Parameter& parameter, std::int64_t value, Operand
         binding.value = value;
 }
 
+std::int64_t size_asked_by(const ir::Parameter& parameter, const Axes& shape) {
+    return count_along(shape, axes_named(parameter, shape));
+}
+
 void describe_index(const ir::Parameter& parameter, const Axes& shape, AxisSet axes, int rank,
                     Operand& operand, Binding& binding) {
     std::int64_t count = 1;
@@ -139,7 +143,7 @@ void describe(Parameters parameters, std::size_t i, const Slots& slots, const Ax
     const ir::Parameter& parameter = parameters[i];
     if (i < slots.size() && slots[i]->number) {
         operand.origin = slots[i]->number->as_signed();
-        binding = {parameter.type, Access::scalar};
+        binding = {slots[i]->number->type, Access::scalar};
     } else if (i < slots.size()) {
         describe_array(parameter, slots[i]->array, rank, operand, binding);
         // An indexed array stays put, and any offset of its own does the moving.
@@ -150,8 +154,7 @@ void describe(Parameters parameters, std::size_t i, const Slots& slots, const Ax
     } else if (parameter.role == ir::Role::index) {
         describe_index(parameter, shape, axes_named(parameter, shape), rank, operand, binding);
     } else {
-        describe_number(parameter, count_along(shape, axes_named(parameter, shape)), operand,
-                        binding);
+        describe_number(parameter, size_asked_by(parameter, shape), operand, binding);
     }
 }
 

@@ -24,6 +24,9 @@ void relocate(Operand& operand, std::int64_t old_origin, const Array& array);
 void describe_number(const ir::Parameter& parameter, std::int64_t value, Operand& operand,
                      Binding& binding);
 
+/// The value of `size()` or `size(axis)`.
+std::int64_t size_asked_by(const ir::Parameter& parameter, const Axes& shape);
+
 /// An element's number along `axes` of the shape, in C order.
 void describe_index(const ir::Parameter& parameter, const Axes& shape, AxisSet axes, int rank,
                     Operand& operand, Binding& binding);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include "ir/analysis.h"
+#include "ir/passes.h"
 #include "runtime/pass.h"
 #include "runtime/recording.h"
 #include "runtime/registry.h"
@@ -37,6 +38,35 @@ bool draws_once(const ir::Function& function) {
     constexpr double most_cost = 4000;
     return contains(function, ir::Op::mul_high) && !contains(function, ir::Op::loop) &&
            cost_of(function, function.body) <= most_cost;
+}
+
+/// Whether a check can fail before the last total is found.
+bool can_fault_early(const ir::Function& function) {
+    std::vector<std::uint32_t> early;
+    for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
+        const ir::Parameter& parameter = function.parameters[i];
+        const bool has_launch_shape =
+            parameter.is_output() &&
+            !(parameter.shaped_by &&
+              std::ranges::all_of(*parameter.shaped_by, [&](std::uint32_t source) {
+                  return function.parameters[source].role == Role::total;
+              }));
+        if (parameter.role == Role::term || has_launch_shape) early.push_back(i);
+    }
+    const ir::Function part = slice(function, early, true);
+    return contains(part, ir::Op::check) || contains(part, ir::Op::guard);
+}
+
+/// Whether some array's elements are checked on their way in or out.
+bool has_checked_arrays(Parameters parameters, const Slots& slots) {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+        if (slots[i]->number) continue;
+        const DType stored = slots[i]->array.type;
+        if ((parameters[i].is_input() && is_checked_on_load(parameters[i].type, stored)) ||
+            (parameters[i].is_output() && is_checked_on_store(parameters[i].type, stored)))
+            return true;
+    }
+    return false;
 }
 
 }  // namespace
@@ -160,9 +190,9 @@ private:
             reduced.set(pass.domain.size() - 1);
         }
         if (!venue_.is_reproducible) merge_reduced_axes(pass.domain, reduced, pass.operands);
-        const Workload workload = pass.sweep.combines
-                                      ? Workload{2, reducer_.workload_.has_doubles, false}
-                                      : reducer_.workload_;
+        Workload workload = reducer_.workload_;
+        workload.can_fault = workload.can_fault || has_checked_arrays(parameters_, slots_);
+        if (pass.sweep.combines) workload = {2, workload.has_doubles, false};
         const Walk walk =
             venue_.is_reproducible
                 ? plan_fixed_walk(pass.domain, reduced, limits_)
@@ -298,7 +328,7 @@ Reducer::Reducer(const ir::Function& function)
     : function_(function),
       number_(reducers_made++),
       workload_{cost_of(function, function.body), uses_type(function, DType::float64),
-                contains(function, ir::Op::check), draws_once(function)},
+                can_fault_early(function), draws_once(function)},
       prints_(contains(function, ir::Op::print)) {}
 
 Event Reducer::run(const Venue& venue, const Slots& slots, const LaunchShape& shape) {

@@ -113,6 +113,7 @@ Axes broadcast_sources(Parameters parameters, const std::vector<Axes>& shapes,
     std::vector<std::string> all;
     bool has_total = false;
     for (const std::uint32_t source : *computed.shaped_by) {
+        if (shapes[source].size() == 0 && parameters[source].is_input()) continue;
         all.push_back(
             fmt::format("'{}' is {}", parameters[source].name, shape_text(shapes[source].all())));
         has_total = has_total || parameters[source].role == Role::total;

@@ -23,6 +23,7 @@ void Shortcut::begin(const Call& call, const Slots& slots) {
     owner_.reset();
     argument_count_ = call.arguments.size();
     shape_ = call.shape;
+    prelude_ = nullptr;
     steps_.clear();
     operands_.clear();
     ties_.clear();
@@ -39,13 +40,20 @@ void Shortcut::begin(const Call& call, const Slots& slots) {
         const Array& array = given->array;
         slot.argument = given - call.arguments.data();
         slot.name = given->name;
-        slot.is_weak = given->is_weak;
+        if (given->number) slot.given = lang::Given::number(*given->number, given->is_weak);
         slot.is_writable = array.is_writable;
         slot.home = home_of(array);
-        slot.layout = {given->number ? given->number->type : array.type, array.shape,
-                       array.strides};
+        slot.layout = {array.type, array.shape, array.strides};
         slot.origin = array.origin;
     }
+}
+
+void Shortcut::follow(Prelude& prelude, const Axes& launch) {
+    prelude_ = &prelude;
+    launch_ = launch;
+    Slot number{};
+    number.is_number = true;
+    slots_.insert(slots_.end(), prelude.size(), number);
 }
 
 void Shortcut::pin(std::span<const std::uint32_t> parameters) {
@@ -113,7 +121,7 @@ bool Shortcut::suits(Owner owner, const Call& call) const {
         if (!slot.argument) return true;
         const auto& [name, number, array, is_weak] = call.arguments[*slot.argument];
         if (name != slot.name || number.has_value() != slot.is_number) return false;
-        if (number) return number->type == slot.layout.type && is_weak == slot.is_weak;
+        if (number) return lang::Given::number(*number, is_weak) == slot.given;
         return array.type == slot.layout.type && array.is_writable == slot.is_writable &&
                home_of(array) == slot.home && array.shape == slot.layout.shape &&
                array.strides == slot.layout.strides &&
@@ -143,6 +151,7 @@ bool Shortcut::find_origins(const Call& call) {
         if (!number || (slot.is_pinned && number->as_signed() != slot.origin)) return false;
         origins_[i] = number->as_signed();
     }
+    if (prelude_ != nullptr) prelude_->fill(origins_, launch_);
     return std::ranges::all_of(pairs_, [&](const Pair& pair) {
         return distance(pair.first, pair.second) == pair.distance;
     });

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "lang/types/typing.h"
 #include "runtime/call.h"
+#include "runtime/prelude.h"
 
 namespace fw::runtime {
 
@@ -16,6 +18,8 @@ public:
 
     /// Before anything has changed the arguments.
     void begin(const Call& call, const Slots& slots);
+    /// The prelude lasts as long as its kernel, and fills further slots with numbers.
+    void follow(Prelude& prelude, const Axes& launch);
     /// Asks for the numbers among these parameters to stay as they are.
     void pin(std::span<const std::uint32_t> parameters);
     /// Keeps an array that passes between the launches.
@@ -40,7 +44,8 @@ private:
         std::optional<std::size_t> argument;
         std::string name;
         bool is_number;
-        bool is_weak;
+        /// Of a number: all that a formula's types depend on.
+        lang::Given given;
         bool is_pinned;
         bool is_writable;
         bool reads;
@@ -92,6 +97,8 @@ private:
     std::optional<Owner> owner_;
     std::size_t argument_count_ = 0;
     std::optional<Axes> shape_;
+    Prelude* prelude_ = nullptr;
+    Axes launch_;
     std::vector<Slot> slots_;
     std::vector<Pair> pairs_;
     std::vector<Result> results_;

@@ -26,28 +26,54 @@ struct OwnSlots {
     Slots slots;
 };
 
-/// Copies between host arrays of different types, by way of a value of type `through`.
-void convert(const Array& from, DType through, const Array& to) {
+/// Runs a function of an input and an output on the host. Its errors name `parameter`.
+void copy_by(const std::string& text, const ir::Parameter& parameter, const Array& from,
+             const Array& to) {
     if (from.count() == 0) return;
-    Routine& identity = [&]() -> Routine& {
+    Routine& routine = [&]() -> Routine& {
         const SetupLock lock;
-        auto& known = immortal<std::map<DType, Routine>>();
-        if (known.contains(through)) return known.at(through);
-        const lang::Program program(
-            "conversion", fmt::format("{0} same({0} x) {{ return x; }}", name_of(through)));
-        return known
-            .try_emplace(through, program.translate(program.plain_typing(DType::float32), "",
-                                                    Precision::precise))
-            .first->second;
+        auto& known = immortal<std::map<std::pair<std::string, std::string>, Routine>>();
+        const std::pair key(text, parameter.name);
+        if (known.contains(key)) return known.at(key);
+        ir::Function function =
+            lang::Program("conversion", text).translate({}, "", Precision::precise);
+        for (ir::Parameter& own : function.parameters) own.name = parameter.name;
+        return known.try_emplace(key, std::move(function)).first->second;
     }();
     std::array arguments{Argument{.array = from}, Argument{.array = to}};
-    wait(run_map({cpu_queue(), "auto"}, identity, {arguments.data(), &arguments[1]}, from.shape));
+    wait(run_map({cpu_queue(), "auto"}, routine, {arguments.data(), &arguments[1]}, from.shape));
+}
+
+/// Between host arrays of different types, by way of the parameter's.
+void convert(const ir::Parameter& parameter, const Array& from, const Array& to) {
+    copy_by(fmt::format("{0} same({0} x) {{ return x; }}", name_of(parameter.type)), parameter,
+            from, to);
+}
+
+/// The same, where what the kernel has left as it was keeps all its bits.
+void convert_changes(const ir::Parameter& parameter, const Array& from, const Array& to) {
+    copy_by(fmt::format("void update({0} fresh, inout {0} x) {{"
+                        "    if (floatBitsToUint(fresh) != floatBitsToUint(x)) x = fresh;"
+                        "}}",
+                        name_of(parameter.type)),
+            parameter, from, to);
+}
+
+/// Whether the kernel may leave some of an `inout` unassigned, that its own type could not restore.
+bool may_leave_alone(const ir::Function& function, std::size_t i) {
+    const ir::Parameter& parameter = function.parameters[i];
+    if (parameter.role != ir::Role::inout || is_integer(parameter.type)) return false;
+    return parameter.is_indexed || std::ranges::any_of(function.body.insts, [&](ir::Value value) {
+               const ir::Inst& inst = function[value];
+               return inst.op == ir::Op::output && inst.ref == i &&
+                      function[inst.args[0]].op == ir::Op::retain;
+           });
 }
 
 class Staging {
 public:
-    Staging(Queue& queue, Parameters parameters, const Slots& originals)
-        : queue_(queue), parameters_(parameters), originals_(originals), own_(originals) {
+    Staging(Queue& queue, const ir::Function& function, const Slots& originals)
+        : queue_(queue), function_(function), originals_(originals), own_(originals) {
         for (std::size_t i = 0; i < originals.size(); ++i) {
             if (!originals[i]->number && array(i).is_on_host()) guests_.push_back({i});
         }
@@ -65,8 +91,9 @@ public:
         for (const auto& [i, shared, host] : guests_) {
             if (!parameters_[i].is_output()) continue;
             if (!shared && !array(i).is_on_host()) download(array(i), host);
-            if (host.type != originals_[i]->array.type)
-                convert(host, host.type, originals_[i]->array);
+            if (host.type == originals_[i]->array.type) continue;
+            (may_leave_alone(function_, i) ? convert_changes : convert)(parameters_[i], host,
+                                                                        originals_[i]->array);
         }
     }
 
@@ -89,7 +116,15 @@ private:
         const devices::Features& features = queue_.device.features;
         if (features.supports(array(i).type) || !features.supports(held)) return;
         array(i) = Array::allocate(cpu_queue(), held, array(i).shape);
-        if (parameter.is_input()) convert(originals_[i]->array, parameter.type, array(i));
+        if (!parameter.is_input()) return;
+        try {
+            convert(parameter, originals_[i]->array, array(i));
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::run || !parameter.stands_for) throw;
+            fail(ErrorKind::device,
+                 "{} has no {}, which a value of '{}' needs; use another device, such as 'cpu'",
+                 queue_.id, name_of(*parameter.stands_for), parameter.name);
+        }
     }
 
     bool may_be_overwritten(std::size_t i) const {
@@ -128,7 +163,8 @@ private:
     }
 
     Queue& queue_;
-    Parameters parameters_;
+    const ir::Function& function_;
+    Parameters parameters_ = function_.parameters;
     const Slots& originals_;
     OwnSlots own_;
     std::vector<Guest> guests_;
@@ -140,9 +176,8 @@ bool fits_easily(const Queue& queue, std::size_t bytes) {
     return bytes <= std::min(queue.allocator.room() / 4, queue.device.limits.most_array_bytes);
 }
 
-void run_staged(Queue& queue, Parameters parameters, const Slots& slots, bool is_map,
-                SlotLaunch launch) {
-    Staging(queue, parameters, slots).run(is_map, launch);
+void run_staged(Queue& queue, const ir::Function& function, const Slots& slots, SlotLaunch launch) {
+    Staging(queue, function, slots).run(!has_reductions(function), launch);
 }
 
 void run_on_host_copies(Parameters parameters, const Slots& slots, SlotLaunch launch) {

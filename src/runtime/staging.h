@@ -10,8 +10,7 @@ using SlotLaunch = FunctionRef<Event(const Slots&)>;
 
 /// Gives `launch` a GPU's stand-in for each host array, and copies the outputs back. If the arrays
 /// are large, those with an element for each of the launch's are left on the host to be streamed.
-void run_staged(Queue& queue, Parameters parameters, const Slots& slots, bool is_map,
-                SlotLaunch launch);
+void run_staged(Queue& queue, const ir::Function& function, const Slots& slots, SlotLaunch launch);
 
 /// Gives `launch` a copy on the host of each array on a GPU, and copies the outputs back.
 void run_on_host_copies(Parameters parameters, const Slots& slots, SlotLaunch launch);

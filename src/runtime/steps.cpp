@@ -115,7 +115,9 @@ private:
                                         : outer_rank(parameter, given->array)});
         if (parameter.is_output())
             plan_.outputs.push_back({is_target ? parameter.output_number : -1,
-                                     given != nullptr ? given->array.type : parameter.type,
+                                     given != nullptr
+                                         ? given->array.type
+                                         : parameter.stands_for.value_or(parameter.type),
                                      parameter.has_row ? parameter.width : 0});
         if (parameter.of) parameter.of = places_.at(*parameter.of);
         parameter.shaped_by.reset();

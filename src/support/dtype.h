@@ -12,6 +12,9 @@
 
 namespace fw {
 
+/// Holds any value of any integer type, and their sums.
+__extension__ using Int128 = __int128;
+
 constexpr bool is_float(DType type) {
     return type >= DType::float16;
 }
@@ -36,6 +39,11 @@ constexpr std::uint64_t highest_of(DType integer) {
 
 constexpr std::int64_t lowest_of(DType integer) {
     return is_signed_integer(integer) ? -static_cast<std::int64_t>(highest_of(integer)) - 1 : 0;
+}
+
+/// Whether one integer type, or bool, has every value of another.
+constexpr bool holds_all(DType type, DType other) {
+    return lowest_of(type) <= lowest_of(other) && highest_of(type) >= highest_of(other);
 }
 
 /// The type that NumPy calls `name`.

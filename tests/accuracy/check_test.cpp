@@ -103,8 +103,8 @@ TEST(Check, HasMoreThanDoubleForDoubles) {
     }
     EXPECT_EQ(checked("x + 1", {Doubles{0x1p-54}}).ulp.max, 0.25);
     EXPECT_EQ(checked("(x + 1) - 1", {Doubles{0x1p-54}}).relative.max, 1);
-    // What a float parameter is given is already rounded.
-    EXPECT_EQ(checked("float f(float x) { return 2 * x; }", {Doubles{0.1}}).ulp.max, 0);
+    // Rounding an input to its parameter is an error too.
+    EXPECT_NEAR(checked("float f(float x) { return 2 * x; }", {Doubles{0.1}}).ulp.max, 0.2, 1e-6);
 }
 
 TEST(Check, FollowsReductionsRowsAndBroadcasts) {

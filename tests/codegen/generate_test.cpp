@@ -15,7 +15,7 @@ devices::Code code_for(const std::string& text, const lower::Target& target,
                        Precision precision = Precision::precise) {
     devices::Code code =
         runtime::dry_run(text, {.precision = precision}, "test", {}, sweeps_for(Isa::avx2)).at(0);
-    code.function = lower::for_target(code.function, target);
+    code.function = lower::for_target(code.function, target, code.variant.is_reproducible);
     return code;
 }
 

@@ -106,6 +106,14 @@ TEST(Arithmetic, ALongShiftCountKeepsItsHighBits) {
         (Ints{0, 8}));
 }
 
+TEST(Arithmetic, AWidenedIntegerComparesWithAConstant) {
+    SKIP_WITHOUT(DType::int64);
+    EXPECT_EQ(run<bool>("bvec4 f(int x) { long y = x; return bvec4(y < 0, y <= 255, y < "
+                        "5000000000, -5000000000 >= y); }",
+                        Ints{-2, 256}),
+              (Bools{true, true, true, false, false, false, true, false}));
+}
+
 TEST(Arithmetic, NanWinsMinAndMaxButNotFminAndFmax) {
     const Floats a{NAN, 1, 1, 3};
     const Floats b{2, NAN, 2, 2};
@@ -130,12 +138,13 @@ void check_stored_as() {
     using Limits = std::numeric_limits<T>;
     const std::vector<T> edges{Limits::min(), 0, 1, Limits::max(), 100};
     EXPECT_EQ(run<int>("int f(int x) { return x; }", edges), Ints(edges.begin(), edges.end()));
-    EXPECT_EQ(run<float>("x + 0.5", edges)[3], Limits::max() + 0.5F);
+    EXPECT_EQ(run<float>("x + float32(0.5)", edges)[3], Limits::max() + 0.5F);
 
     std::vector<T> stored(5);
-    compile("float f(float x) { return x; }")(Floats{-1e9, NAN, 1.9F, 1e9, 100}, stored);
+    compile(fmt::format("{}(x)", name_of(dtype_of<T>())))(Floats{-1e9, NAN, 1.9F, 1e9, 100},
+                                                          stored);
     EXPECT_EQ(stored, edges);
-    compile("void f(inout int x) { x += 1; }")(stored);
+    compile(fmt::format("void f(inout {} x) {{ x += 1; }}", name_of(dtype_of<T>())))(stored);
     EXPECT_EQ(stored[3], Limits::min());
 }
 
@@ -177,7 +186,7 @@ TEST(Arithmetic, BitsAreMergedUnderACondition) {
 TEST(Storage, AMissingTypeIsRefusedWithTheWayOut) {
     if (features().has_float64 && features().has_int64) GTEST_SKIP() << "the device has every type";
     EXPECT_TRUE(
-        fails(ErrorKind::device, "--dtype float32", [] { run<double>("x + 1", Doubles{1}); }));
+        fails(ErrorKind::device, "dtype float32", [] { run<double>("x + 1", Doubles{1}); }));
     if (features().has_int64) return;
     EXPECT_TRUE(fails(ErrorKind::device, "has no int64",
                       [] { run<int>("int f(long x) { return x >> 40; }", 1); }));
@@ -188,7 +197,7 @@ TEST(Storage, BoolsAreBytes) {
     const Array mask = Array::view(bytes.data(), DType::boolean, {3});
     EXPECT_EQ(run<bool>("bool f(bool b, bool c) { return b == c; }", mask, true),
               (Bools{false, true, true}));
-    EXPECT_EQ(run<float>("m * 2", mask), (Floats{0, 2, 2}));
+    EXPECT_EQ(run<std::int64_t>("m * 2", mask), (Longs{0, 2, 2}));
 }
 
 TEST(Storage, EveryHalfConvertsBothWays) {
@@ -227,7 +236,7 @@ TEST(Storage, WideIntegersBecomeFloatsWithOneRounding) {
     EXPECT_EQ(run<float>("float f(uint x) { return x; }", std::vector<std::uint32_t>{UINT32_MAX}),
               Floats{0x1p32F});
     SKIP_WITHOUT(DType::float64);
-    EXPECT_EQ(run<double>("x", big), Doubles(big.begin(), big.end()));
+    EXPECT_EQ(run<double>("x * 1.0", big), Doubles(big.begin(), big.end()));
 }
 
 }  // namespace

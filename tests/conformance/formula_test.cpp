@@ -30,7 +30,7 @@ TEST(Formula, ComparisonsChainAndGiveBools) {
     EXPECT_EQ(run<bool>("0 < x <= 2", x), (Bools{false, true, true, false, false}));
     EXPECT_EQ(run<bool>("~(x > 0) | (x == 3) & (x != 1)", x),
               (Bools{true, false, false, true, true}));
-    EXPECT_EQ(run<float>("(x > 1) + (x > 2)", x), (Floats{0, 0, 1, 2, 0}));
+    EXPECT_EQ(run<std::int64_t>("(x > 1) + (x > 2)", x), (Longs{0, 0, 1, 2, 0}));
 }
 
 TEST(Formula, TakesBoolArrays) {
@@ -44,7 +44,7 @@ TEST(Formula, NamesSortThemselvesIntoInputsAndOutputs) {
         compile("_t = b + a  # scratch\n sum = _t * (\n 2); a = a + 1; a += max; sum + 1");
     EXPECT_EQ(kernel.inputs(), (std::vector<std::string>{"b", "a", "max"}));
     EXPECT_EQ(kernel.outputs(), (std::vector<std::string>{"sum", "a", "result"}));
-    const auto results = kernel.evaluate(Floats{1}, 2, 10);
+    const auto results = kernel.evaluate(Floats{1}, Floats{2}, 10);
     EXPECT_EQ(results[0].to_vector<float>(), Floats{6});
     EXPECT_EQ(results[1].to_vector<float>(), Floats{13});
     EXPECT_EQ(results[2].to_vector<float>(), Floats{7});
@@ -76,10 +76,10 @@ TEST(Formula, CastsSaturateAndSetTheOutputsType) {
     EXPECT_EQ(run<std::uint8_t>("uint8(x)", x), (Bytes{0, 3, 255, 0}));
     EXPECT_EQ(run<std::uint8_t>("uint8(int32(x))", x), (Bytes{0, 3, 255, 0}));
     EXPECT_EQ(run<std::uint8_t>("where(x > 0, uint8(x), 9)", x), (Bytes{9, 3, 255, 9}));
-    EXPECT_EQ(run<float>("uint8(x) / 2", x), (Floats{0, 1.5, 127.5, 0}));
+    EXPECT_EQ(run<float>("uint8(x) / float32(2)", x), (Floats{0, 1.5, 127.5, 0}));
     const std::vector<std::uint16_t> nir{300, 0, 100};
     const std::vector<std::uint16_t> red{100, 0, 300};
-    EXPECT_EQ(run<std::uint8_t>("_v = (nir - red) / (nir + red); "
+    EXPECT_EQ(run<std::uint8_t>("_v = float32(nir - red) / (nir + red); "
                                 "ndvi = uint8(where((nir > 0) & (red > 0), 127*_v + 128, 0))",
                                 nir, red),
               (Bytes{191, 0, 64}));

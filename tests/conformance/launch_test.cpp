@@ -161,7 +161,7 @@ TEST(Host, ItsRoundingModeIsNeitherUsedNorChanged) {
     const int mode = std::fegetround();
     std::fesetround(FE_TONEAREST);
     EXPECT_EQ(mode, FE_UPWARD);
-    EXPECT_EQ(y, Floats(x.size(), 1.0F + (0.1F + 0.7F < 0.8F ? 1.0F : 0.0F)));
+    EXPECT_EQ(y, Floats(x.size(), 2));
     const volatile float tiny = 1e-10F;
     EXPECT_GT(tiny * 1e-30F, 0);
 }

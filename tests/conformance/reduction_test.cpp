@@ -182,9 +182,11 @@ TEST(Reduction, ATermThatIsUsedAgainLosesNoBitsToANarrowOutput) {
     Floats x(600, -1);
     std::fill_n(x.begin(), 100, 0);
     const Array rows = Array::view(x.data(), {2, 300});
-    Ints whole(x.size());
-    kernel(rows, Array::view(whole.data(), {2, 300}));
-    EXPECT_EQ((Ints{whole[0], whole[299], whole[599]}), (Ints{5, 2, 3}));
+    std::vector<std::uint16_t> halves(x.size());
+    kernel(rows, Array::view(halves.data(), DType::float16, {2, 300}));
+    EXPECT_EQ(halves[0], to_half(1000 / (100 + 200 / std::numbers::e)));
+    EXPECT_EQ(halves[299], to_half(1000 / (100 * std::numbers::e + 200)));
+    EXPECT_EQ(halves[599], to_half(1000.0 / 300));
     kernel(rows, rows);
     EXPECT_NEAR(x[0], 1000 / (100 + 200 / std::numbers::e), 1e-5);
     EXPECT_NEAR(x[599], 1000.0 / 300, 1e-5);
@@ -205,8 +207,8 @@ TEST(Reduction, CountsBoolsAndReadsNarrowArrays) {
     x[777] = 100;
     const auto got = compile("n = sum(x < 0); s = sum(x); top = max(x)").evaluate(x);
     EXPECT_EQ(longs(got[0]), Longs{999});
-    EXPECT_EQ(got[1].to_vector<float>(), Floats{-2897});
-    EXPECT_EQ(got[2].to_vector<float>(), Floats{100});
+    EXPECT_EQ(got[1].to_vector<std::int64_t>(), Longs{-2897});
+    EXPECT_EQ(got[2].to_vector<std::int8_t>(), std::vector<std::int8_t>{100});
 }
 
 TEST(Reduction, NeedsNoArray) {

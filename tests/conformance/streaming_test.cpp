@@ -172,7 +172,7 @@ TEST_F(Streaming, ReductionsUnderALimitKeepTheirBits) {
     Floats values(rows * columns);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::sin(static_cast<float>(i));
     const Array x = Array::view(values.data(), {rows, columns});
-    for (const char* text : {"sum(x)", "max(x, axis=0)", "sum(x, axis=1)", "1.0 * argmin(x)",
+    for (const char* text : {"sum(x)", "max(x, axis=0)", "sum(x, axis=1)", "float32(argmin(x))",
                              "x - mean(x, axis=1, keepdims=True)", "x / max(x)"}) {
         const Kernel kernel = compile(text);
         const Array expected = kernel.evaluate(device().upload(x))[0];

@@ -1,5 +1,7 @@
 #include "harness/matrices.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <random>
 
@@ -32,7 +34,8 @@ Dense Dense::of(const Array& array) {
 
 Array Dense::on(const Device& where, DType type) const {
     const Array host = Device("cpu").empty(shape, type);
-    Kernel("y = 1 * x", {.device = "cpu"})(Array::view(values.data(), shape), host);
+    Kernel(fmt::format("{}(x)", name_of(type)), {.device = "cpu"})(
+        Array::view(values.data(), shape), host);
     return where.upload(host);
 }
 

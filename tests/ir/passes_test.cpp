@@ -7,7 +7,7 @@
 #include "ir/lockstep.h"
 #include "ir/loops.h"
 #include "lang/program.h"
-#include "lang/translator.h"
+#include "lang/translate/translator.h"
 #include "runtime/dry_run.h"
 
 namespace fw::test {
@@ -17,7 +17,7 @@ using ir::Op;
 
 ir::Function optimized(const std::string& text, Precision precision = Precision::precise) {
     const lang::Program program("test", text);
-    return program.translate(program.plain_typing(DType::float32), "", precision);
+    return program.translate(program.plain_typing({}), "", precision);
 }
 
 int count_of(const ir::Function& function, Op op) {
@@ -39,19 +39,20 @@ TEST(Passes, FoldShareAndDrop) {
 TEST(Passes, LoopsKeepOnlyWhatChangesAndIsUsed) {
     EXPECT_EQ(to_text(optimized(R"(float f(float x, float a) {
                   int unused = 0;
-                  for (;;) { unused++; if (x > 9) break; x += a * a; }
+                  for (;;) { unused++; if (x > 9) break; x += a / (a + 1); }
                   return x;
               })")),
               "v0 = input.float32 x[0]\n"
               "v1 = input.float32 a[0]\n"
-              "v2 = mul.float32 v1, v1\n"
-              "v3 = loop v0 as v4 {\n"
-              "  v5 = lt.bool 9, v4\n"
-              "  exit_if v5, v4\n"
-              "  v6 = add.float32 v2, v4\n"
-              "  yield v6\n"
+              "v2 = add.float32 v1, 1\n"
+              "v3 = div.float32 v1, v2\n"
+              "v4 = loop v0 as v5 {\n"
+              "  v6 = lt.bool 9, v5\n"
+              "  exit_if v6, v5\n"
+              "  v7 = add.float32 v3, v5\n"
+              "  yield v7\n"
               "}\n"
-              "output result[0] v3\n");
+              "output result[0] v4\n");
 }
 
 TEST(Passes, AShortLoopOverAnArrayNeedsNoMemoryAndNoChecks) {
@@ -88,9 +89,17 @@ TEST(Passes, FastProductsShareTheirRepeatedFactors) {
     EXPECT_EQ(count_of(regroup_products(optimized(text, Precision::fast)), Op::mul), 5);
 }
 
-TEST(Passes, OnlyAProductWithOneUseFuses) {
-    EXPECT_EQ(count_of(fuse_multiply_adds(optimized("c - a*b")), Op::fma), 1);
-    EXPECT_EQ(count_of(fuse_multiply_adds(optimized("y = a*b + c; z = a*b")), Op::fma), 0);
+TEST(Fusing, FollowsHowTheSumIsWritten) {
+    const auto fused = [](const std::string& text) { return count_of(optimized(text), Op::fma); };
+    for (const char* text : {"c - a*b", "y = a*b + c; z = a*b", "a*a + b**2", "-(a*b) + c",
+                             "vec2 f(float a, vec2 c) { return vec2(a, a*a) + c; }"})
+        EXPECT_EQ(fused(text), 1) << text;
+    for (const char* text :
+         {"_p = a*b; _p + c", "a*a - b*b", "a*b + c*d", "_p = a*a; _p - b*b", "0.1*0.1 - b*b",
+          "float g(float p) { return p + 1; } float f(float a) { return g(a*a); }",
+          "float g(float a) { return a*a; } float f(float a) { return g(a) + 1; }"})
+        EXPECT_EQ(fused(text), 0) << text;
+    EXPECT_EQ(count_of(optimized("a*a - b*b", Precision::fast), Op::fma), 1);
 }
 
 TEST(Analysis, ACounterIsUniformEvenInADivergentLoop) {
@@ -159,8 +168,7 @@ std::vector<std::uint64_t> interpret(const ir::Function& function, const RandomI
 TEST(Passes, KeepTheMeaningOfRandomPrograms) {
     for (std::uint32_t seed = 1000; seed < 1500; ++seed) {
         const lang::Source source("test", random_program(seed));
-        const lang::Unit unit = parse_functions(source);
-        const ir::Function plain = lang::Translator(source, unit, {}).run();
+        const ir::Function plain = translate(source, parse_functions(source), {});
         verify(plain);
         const RandomInputs in(seed, 20);
         ASSERT_EQ(interpret(optimize(plain), in), interpret(plain, in)) << source.text();

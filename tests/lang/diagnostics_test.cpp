@@ -58,6 +58,12 @@ TEST(Diagnostics, InFormulas) {
     expect_mistake("@x + 1 = y", "can be assigned");
     expect_mistake("x; @y", "second expression");
     expect_mistake("_t = @x", "no output");
+    expect_mistake("y = @np.epsilon * x", "unknown constant 'np.epsilon'");
+    expect_mistake("y = np.max(x, @z)", "whole constant");
+    expect_mistake("y = math.@remainder(x, 2)", "np.remainder");
+    expect_mistake("y = @(x / 2) & 1", "needs bools or integers");
+    expect_mistake("result = x; @x + 1", "also assigns");
+    expect_mistake("@np.pi = 3", "can be assigned");
     expect_mistake("@", "empty");
     expect_mistake("@float f(float x)", "body in braces");
 }
@@ -93,6 +99,7 @@ TEST(Diagnostics, InStatements) {
     expect_in_body("float a[@n];", "must be a constant integer");
     expect_in_body("float a[@100000];", "from 1 to 16384");
     expect_in_body("float a[1] = {1, @2};", "room for only 1");
+    expect_in_body("@static int calls = 0;", "cannot be 'static'");
     expect_in_body("@break;", "not inside a loop");
     expect_in_body("@return;", "needs a value");
     expect_in_body("@mat2 m;", "not supported");
@@ -104,6 +111,7 @@ TEST(Diagnostics, InFunctions) {
     expect_mistake("float f(float x) { if (x > 0) return 1; @}", "without returning a value");
     expect_mistake("void @f(float x) { x = 1; }", "has no output");
     expect_mistake("float f(float x) @{ return x;", "never closed");
+    expect_mistake("#@include <math.h>\nfloat f() { return 1; }", "math functions are built in");
     expect_mistake("void f(float@* x) {}", "no pointers");
     expect_mistake("float unused() { return @nothing; } float f() { return 1; }", "unknown name");
     expect_mistake("void g(out float y) {} float f() { g(@1.0); return 1; }",
@@ -187,9 +195,41 @@ TEST(Limits, ThousandsOfLoopsRunFromAThreadWithLittleStack) {
     EXPECT_EQ(y, (Floats{3000, 6001}));
 }
 
+TEST(Limits, TheDeepestKernelsRunOnTheStackThatMacOsGivesAThread) {
+    const auto nested = [](std::string_view open, const std::string& inner, std::string_view close,
+                           int depth) {
+        return repeated(open, depth) + inner + repeated(close, depth);
+    };
+    const auto function = [](const std::string& body) {
+        return "float f(float x, int n) {" + body + "return x; }";
+    };
+    std::vector<std::string> texts{
+        nested("(n + ", "x", ")", 250) + " - 250*n + 1",
+        function("x = " + nested("(n + ", "x", ")", 250) + " - 250*n + 1;"),
+        function(nested("if (exp(x + n--) > -1) ", "x++;", "", 240)),
+        function(nested("for (int i = 0; i < n; i++) ", "x++;", "", 240)),
+        function(repeated("x = sin(x + n); ", 400) + "x = x * 0 + 3;")};
+    const auto run_all = [](void* given) -> void* {
+        for (const std::string& text : *static_cast<std::vector<std::string>*>(given)) {
+            for (const char* device : {"cpu", "reference"}) {
+                const Kernel kernel(text, {.device = device});
+                EXPECT_EQ(kernel.evaluate(Arg("x", Floats{2}), Arg("n", 1))[0].to_vector<float>(),
+                          Floats{3});
+            }
+        }
+        return nullptr;
+    };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 512 << 10);
+    pthread_t thread{};
+    ASSERT_EQ(pthread_create(&thread, &attributes, run_all, &texts), 0);
+    pthread_join(thread, nullptr);
+}
+
 TEST(Limits, ALongSumIsNotDeep) {
     const Kernel kernel(repeated("x + ", 20000) + "1", {.device = "reference"});
-    EXPECT_EQ(kernel.evaluate(2)[0].to_vector<double>(), Doubles{40001});
+    EXPECT_EQ(kernel.evaluate(2)[0].to_vector<std::int64_t>(), Longs{40001});
 }
 
 }  // namespace

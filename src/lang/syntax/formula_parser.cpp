@@ -1,0 +1,204 @@
+// Formulas, with Python's syntax and precedence.
+#include <array>
+
+#include "lang/syntax/formula.h"
+#include "lang/syntax/parser.h"
+#include "lang/types/type.h"
+
+namespace fw::lang {
+namespace {
+
+constexpr std::string_view comparisons = "< <= > >= == !=";
+constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
+constexpr std::array<std::string_view, 5> arithmetic_levels{"|", "&", "<< >>", "+ -", "* / // %"};
+
+class FormulaParser : Parser {
+public:
+    explicit FormulaParser(const Source& source)
+        : Parser(source, tokenize(source, Form::formula)) {}
+
+    std::vector<Equation> equations() {
+        std::vector<Equation> all;
+        for (;;) {
+            while (accept(";") || accept("\n")) {
+            }
+            if (peek().kind == LexemeKind::end) return all;
+            all.push_back(equation());
+            if (!peek().is(";") && peek().kind < LexemeKind::line_end) {
+                fail_expecting("an operator or the end of the statement");
+            }
+        }
+    }
+
+private:
+    static bool is_variable(const Expr& expr) {
+        return expr.kind == Kind::name && unqualified(expr.token.text) == expr.token.text;
+    }
+
+    Equation equation() {
+        if (is_type_name(peek().text) && peek(1).kind == LexemeKind::name && !is_keyword(peek(1))) {
+            source_.fail(peek().span,
+                         "a formula declares no types, and a function needs a body in "
+                         "braces");
+        }
+        Expr left = expression();
+        if (is_one_of(peek().text, "+= -= *= /= //= %= **= &= |= <<= >>=") && is_variable(left)) {
+            return compound_assignment(std::move(left));
+        }
+        if (!accept("=")) return {std::nullopt, {}, std::move(left)};
+
+        std::vector<Token> arguments;
+        for (const Expr& argument : left.operands) {
+            if (is_variable(argument)) arguments.push_back(argument.token);
+        }
+        if ((!is_variable(left) && left.kind != Kind::call) ||
+            arguments.size() != left.operands.size()) {
+            source_.fail(left.span, "only a name or f(x) can be assigned; to compare, write '=='");
+        }
+        return {left.token, std::move(arguments), expression()};
+    }
+
+    Equation compound_assignment(Expr target) {
+        const Token name = target.token;
+        Lexeme operation = next();
+        operation.text.remove_suffix(1);
+        Expr operand = expression();
+        Expr value = node(Kind::chain, operation, name.span, std::move(target), std::move(operand));
+        value.operators = {operation};
+        return {name, {}, std::move(value)};
+    }
+
+    Expr expression() {
+        const Nesting level = nest();
+        Expr value = binary(logical_levels, [&] { return negation(); });
+        if (!peek().is("if")) return value;
+        const Span start = value.span;
+        const Lexeme keyword = next();
+        Expr condition = binary(logical_levels, [&] { return negation(); });
+        expect("else");
+        Expr otherwise = expression();
+        return node(Kind::conditional, keyword, start, std::move(condition), std::move(value),
+                    std::move(otherwise));
+    }
+
+    Expr negation() {
+        if (!peek().is("not")) return comparison();
+        const Nesting level = nest();
+        const Lexeme keyword = next();
+        return node(Kind::prefix, keyword, keyword.span, negation());
+    }
+
+    Expr arithmetic() {
+        return binary(arithmetic_levels, [&] { return unary(); });
+    }
+
+    Expr comparison() {
+        Expr all = arithmetic();
+        if (!is_one_of(peek().text, comparisons)) return all;
+        const Span start = all.span;
+        all = node(Kind::comparison, peek(), start, std::move(all));
+        while (is_one_of(peek().text, comparisons)) {
+            all.operators.push_back(next());
+            all.operands.push_back(arithmetic());
+            refuse_slip_of_precedence(all.operands.back());
+        }
+        all.span = since(start);
+        return all;
+    }
+
+    /// Python reads x > 0 & y as x > (0 & y), which nobody means.
+    void refuse_slip_of_precedence(const Expr& right) const {
+        const bool is_bare_mask = right.kind == Kind::chain && is_one_of(right.token.text, "& |") &&
+                                  right.span.begin == right.operands[0].span.begin;
+        if (!is_bare_mask ||
+            (right.operands[0].kind != Kind::number && !is_one_of(peek().text, comparisons)))
+            return;
+        source_.fail(right.operands[0].span,
+                     "'{}' binds tighter than a comparison; put each comparison in parentheses, as "
+                     "in (x > 0) & (y != 0), or else the '{}'",
+                     right.token.text, right.token.text);
+    }
+
+    Expr unary() {
+        if (is_one_of(peek().text, "+ - ~")) {
+            const Nesting level = nest();
+            const Lexeme sign = next();
+            return node(Kind::prefix, sign, sign.span, unary());
+        }
+        Expr base = primary();
+        refuse_foreign_operator();
+        if (!peek().is("**")) return base;
+        const Nesting level = nest();
+        const Span start = base.span;
+        const Lexeme operation = next();
+        Expr power = node(Kind::chain, operation, start, std::move(base), unary());
+        power.operators = {operation};
+        return power;
+    }
+
+    void refuse_foreign_operator() const {
+        const auto refuse = [&](std::string_view symbols, std::string_view advice) {
+            if (!is_one_of(peek().text, symbols)) return;
+            source_.fail(peek().span, "a formula has no '{}'; {}", peek().text, advice);
+        };
+        refuse("^", "for a power, write '**', and for bits, bitwise_xor(a, b)");
+        refuse("&& ||", "write (a) & (b), or (a) | (b)");
+        refuse("!", "write ~(a)");
+        refuse("?", "write where(condition, a, b)");
+        refuse("[", "it says what happens to one element");
+    }
+
+    static bool is_keyword(const Lexeme& token) {
+        return is_one_of(token.text, "and or not if else");
+    }
+
+    Expr primary() {
+        const Lexeme& first = peek();
+        if (first.kind == LexemeKind::number) return node(Kind::number, next(), first.span);
+        if (accept("(")) {
+            Expr inner = expression();
+            expect(")");
+            inner.span = since(first.span);
+            return inner;
+        }
+        if (first.kind == LexemeKind::text)
+            source_.fail(
+                first.span,
+                "text can only be compared, by == or !=, with a CSV column given to the command");
+        if (first.kind != LexemeKind::name || is_keyword(first)) {
+            refuse_foreign_operator();
+            fail_expecting("a number, a name or '('");
+        }
+        Token name = qualified_name();
+        if (!accept("(")) return node(Kind::name, std::move(name), first.span);
+
+        std::vector<Expr> arguments = list_until(")", [&] { return argument(name); });
+        return {Kind::call, std::move(name), since(first.span), std::move(arguments)};
+    }
+
+    /// Code pasted from Python keeps its np.max, which is not Python's max.
+    Token qualified_name() {
+        const Lexeme& first = next();
+        if (!is_one_of(first.text, "np numpy math") || !accept(".")) return first;
+        if (peek().kind != LexemeKind::name) fail_expecting("a name");
+        const Lexeme& name = next();
+        return {fmt::format("{}.{}", first.is("math") ? "math" : "np", name.text), name.span};
+    }
+
+    Expr argument(const Token& function) {
+        const auto value = [&] { return expression(); };
+        const bool reduces = is_one_of(unqualified(function.text), formula_reductions);
+        if (!at_keyword_argument()) return reduces && at_tuple() ? tuple(value) : value();
+        if (!reduces)
+            source_.fail(peek().span, "'{}' takes its arguments by position", function.text);
+        return keyword_argument(value);
+    }
+};
+
+}  // namespace
+
+Module parse_formula(const Source& source) {
+    return {Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations())}};
+}
+
+}  // namespace fw::lang

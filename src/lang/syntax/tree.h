@@ -1,0 +1,46 @@
+// Making a syntax tree, and making sure of one that was handed in.
+#pragma once
+
+#include <flopwise/ast.h>
+
+#include "lang/syntax/source.h"
+
+namespace fw::lang {
+
+using ast::Declaration;
+using ast::Direction;
+using ast::Expr;
+using ast::Module;
+using ast::Rules;
+using ast::Statement;
+using ast::Token;
+using Kind = Expr::Kind;
+
+/// The text stays in the source.
+Module parse_formula(const Source& source);
+Module parse_functions(const Source& source);
+
+/// Throws unless each node has the parts that its kind calls for, as a parser's always do.
+void validate(const Module& module);
+
+/// Whether `word` is among the space-separated `words`.
+bool is_one_of(std::string_view word, std::string_view words);
+
+/// "max" for "np.max".
+inline std::string_view unqualified(std::string_view name) {
+    return name.substr(name.rfind('.') + 1);
+}
+
+/// Counts the levels of a recursion for a scope, and refuses to go too deep.
+class Nesting {
+public:
+    Nesting(int& depth, const Source& source, Span span);
+    ~Nesting() { --depth_; }
+    Nesting(const Nesting&) = delete;
+    Nesting& operator=(const Nesting&) = delete;
+
+private:
+    int& depth_;
+};
+
+}  // namespace fw::lang

@@ -1,0 +1,356 @@
+// Types under NumPy's rules, and conversions between them.
+#include "lang/translate/numpy_operators.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "ir/evaluate.h"
+#include "ir/random.h"
+#include "ir/storage.h"
+#include "lang/syntax/literal.h"
+
+namespace fw::lang {
+namespace {
+
+using ir::Op;
+using ir::Term;
+
+/// Of constants alone.
+Scalar evaluated(const ir::Builder& b, ir::Value value) {
+    const ir::Inst& inst = b[value];
+    if (inst.op == Op::constant) return {inst.type, inst.imm};
+    std::array<std::uint64_t, 3> bits{};
+    std::ranges::transform(inst.args, bits.begin(),
+                           [&](ir::Value arg) { return evaluated(b, arg).bits; });
+    return {inst.type, evaluate(inst.op, inst.type, b.type_of(inst.args.back()), bits)};
+}
+
+std::optional<double> python_constant(std::string_view name) {
+    const std::string_view word = unqualified(name);
+    if (word == "pi") return std::numbers::pi;
+    if (word == "inf") return INFINITY;
+    if (word == "nan") return NAN;
+    if (is_one_of(name, "np.e math.e")) return std::numbers::e;
+    if (name == "math.tau") return 2 * std::numbers::pi;
+    if (name == "np.euler_gamma") return std::numbers::egamma;
+    return std::nullopt;
+}
+
+}  // namespace
+
+Operand NumpyOperators::weak_constant(Scalar value, Span span) const {
+    Operand number = scalar(b_.constant(value), span);
+    number.strength = Strength::uniform;
+    return number;
+}
+
+Operand NumpyOperators::literal(const Token& number, bool is_negated, Span span) {
+    const auto [whole, real] = read_python_literal(source_, number);
+    if (!whole) return weak_constant(Scalar::of(is_negated ? -real : real), span);
+    return on_integers({}, {DType::int64, Strength::uniform, span},
+                       [&, value = *whole](const Integers& integers, auto) {
+                           return integers.constant(is_negated ? -value : value);
+                       });
+}
+
+std::optional<Operand> NumpyOperators::constant(const Expr& name) {
+    const Token& word = name.token;
+    if (word.is("True") || word.is("False"))
+        return weak_constant(Scalar::of(word.is("True")), name.span);
+    if (const auto value = python_constant(word.text))
+        return weak_constant(Scalar::of(*value), name.span);
+    if (word.is("None")) source_.fail(name.span, "None is only for axis= and the bounds of clip");
+    if (unqualified(word.text) == word.text) return std::nullopt;
+    source_.fail(name.span, "unknown constant '{}'; there are pi, e, inf and nan", word.text);
+}
+
+NumpyOperators::Result NumpyOperators::result_of(Operation operation, Operands args,
+                                                 Span span) const {
+    std::vector<NumberType> types;
+    Strength strength = Strength::uniform;
+    for (const Operand& arg : args) {
+        if (!arg.type.is_scalar())
+            source_.fail(arg.span, "expected a number, but this is {}", arg.type.name());
+        types.push_back({arg.scalar(), arg.is_weak()});
+        strength = std::max(strength, arg.strength);
+    }
+    return {promotion_.result_type(operation, types).dtype, strength, span};
+}
+
+DType NumpyOperators::float_type(const Result& result) const {
+    if (result.strength == Strength::uniform) return DType::float64;
+    return typing_.dtype.value_or(std::max(result.dtype, promotion_.least_float));
+}
+
+Integer NumpyOperators::as_integer(const Operand& x) const {
+    const Term value = term(x.parts[0]);
+    if (x.range) return {value, *x.range};
+    const std::optional<Scalar> known = b_.known(value.value);
+    if (!known) return {value, Interval::of(x.scalar())};
+    const Int128 number = known->type == DType::uint64 ? Int128{known->bits} : known->as_signed();
+    return {value, {number, number}};
+}
+
+Term NumpyOperators::as_float(const Operand& x, DType type) {
+    Term value = term(x.parts[0]);
+    if (!is_float(x.scalar())) {
+        with_integers({DType::int64, x.strength, x.span}, true, [&](const Integers& integers) {
+            value = integers.to_float(as_integer(x), ir::promoted(type));
+        });
+    }
+    if (type == x.scalar()) return value;
+    if (const auto known = b_.known(value.value))
+        return value.with(b_.constant(*known->to(type)->to(ir::promoted(type))));
+    return value.with(ir::narrow(b_, value.value, type));
+}
+
+Operand NumpyOperators::from_integer(const Integer& x, const Result& result) const {
+    return {.type = result.dtype,
+            .parts = {x.value.value},
+            .span = result.span,
+            .strength = result.strength,
+            .origin = Origin::computed,
+            .range = x.range};
+}
+
+Operand NumpyOperators::from_float(const Addend& x, const Result& result) const {
+    const DType type = is_float(x.value.type()) ? float_type(result) : x.value.type();
+    return {.type = type,
+            .parts = {ir::narrow(b_, x.value.value, type)},
+            .span = result.span,
+            .written = {x.written},
+            .strength = result.strength,
+            .origin = Origin::computed};
+}
+
+void NumpyOperators::with_integers(const Result& result, bool is_exact,
+                                   FunctionRef<void(const Integers&)> use) {
+    const bool is_on_host = result.strength == Strength::uniform;
+    const DType widest = is_on_host ? DType::int64 : typing_.widest_integer;
+    const auto guard = [&](Term value, Term fits, DType type) {
+        if (is_taken_ && !is_on_host) fits = fits | ~*is_taken_;
+        const bool is_devices_fault = widest != DType::int64 && size_of(type) == 4;
+        const std::string message =
+            is_devices_fault
+                ? "this overflows 32 bits, and the device has no int64; use another, such as 'cpu'"
+                : fmt::format("this overflows {}; to compute in floats, cast with float64()",
+                              name_of(type));
+        return value.with(
+            b_.guard(value.value, fits.value, source_.annotate(result.span, message)));
+    };
+    const bool wraps = !is_exact && result.strength == Strength::strong &&
+                       (result.dtype == DType::uint64 || !promotion_.has_exact_integers);
+    use(wraps ? Integers::wrapping(b_, result.dtype, guard) : Integers::exact(b_, widest, guard));
+}
+
+Operand NumpyOperators::on_integers(Operands args, const Result& result, IntegerFunction compute) {
+    Operand made;
+    with_integers(result, result.dtype == DType::boolean, [&](const Integers& integers) {
+        std::vector<Integer> values;
+        for (const Operand& arg : args) {
+            values.push_back(as_integer(arg));
+            // NumPy refuses a Python integer that the array's type cannot hold.
+            if (promotion_.has_exact_integers || !arg.is_weak() ||
+                arg.strength == result.strength || values.back().range.fits(result.dtype))
+                continue;
+            values.back() = {integers.held_in(values.back(), result.dtype),
+                             Interval::of(result.dtype)};
+        }
+        Integer value = compute(integers, values);
+        if (result.dtype == DType::boolean) value = {value.value.to(result.dtype), {0, 1}};
+        made = from_integer(value, result);
+    });
+    return made;
+}
+
+Operand NumpyOperators::on_floats(Operands args, const Result& result, FloatFunction compute) {
+    // Python takes no liberties.
+    const bool is_pythons =
+        result.strength != Strength::strong && float_type(result) == DType::float64;
+    const ir::FlagScope flags(b_, is_pythons ? ir::Flags{} : b_.flags);
+    std::vector<Addend> values;
+    bool is_constant = may_fold_ && result.strength == Strength::uniform;
+    for (const Operand& arg : args) {
+        values.emplace_back(as_float(arg, float_type(result)), arg.written_as(0));
+        is_constant = is_constant && b_.known(values.back().value.value);
+    }
+    Addend value = compute(values);
+    if (is_constant) value.value = term(b_.constant(evaluated(b_, value.value.value)));
+    if (is_pythons) value.written = value.written.named();
+    return from_float(value, result);
+}
+
+void NumpyOperators::keep_origin(Operand& result, Operands args, Origin most) const {
+    const DType type = result.scalar();
+    if (std::ranges::all_of(args, &Operand::is_weak) || !result.range->fits(type)) return;
+    for (const Operand& arg : args) {
+        if (!arg.is_weak()) most = std::min(most, arg.origin);
+        // The type must not depend on the value of a number.
+        if (arg.is_weak() && arg.scalar() != DType::boolean && !b_.known(arg.parts[0])) return;
+    }
+    result.origin = most;
+}
+
+Operand NumpyOperators::cast(const Operand& x, DType type, Span span) {
+    const Result result{type, Strength::strong, span};
+    result_of(Operation::closed, {&x, 1}, span);
+    Operand made{type, {}, span, {x.written_as(0).named()}};
+    if (type == DType::boolean) {
+        made.parts = {condition(x)};
+    } else if (is_float(type)) {
+        const ir::FlagScope flags(b_, {.rounds = true});
+        made.parts = {as_float(x, type).value};
+    } else if (is_float(x.scalar())) {
+        made.parts = {ir::narrow(b_, x.parts[0], type)};
+    } else {
+        // The host clamps what it computes, since the device may have no word for it.
+        with_integers({type, x.strength, span}, true, [&](const Integers& integers) {
+            Integer value = as_integer(x);
+            if (promotion_.has_exact_integers) {
+                value = integers.maximum(value, integers.constant(lowest_of(type)));
+                value = integers.minimum(value, integers.constant(highest_of(type)));
+            }
+            const Interval range = value.range.fits(type) ? value.range : Interval::of(type);
+            made = from_integer({integers.wrapped_in(value, type), range}, result);
+        });
+    }
+    made.origin = Origin::cast;
+    return made;
+}
+
+Operand NumpyOperators::convert(const Operand& x, const Type& type) {
+    if (!type.is_scalar()) source_.fail(x.span, "expected {}, but this is a number", type.name());
+    if (is_float(x.scalar()) || !is_integer(type.scalar())) return cast(x, type.scalar(), x.span);
+    Operand held{type, {}, x.span};
+    with_integers({x.scalar(), x.strength, x.span}, true, [&](const Integers& integers) {
+        held.parts = {integers.held_in(as_integer(x), type.scalar()).value};
+    });
+    return held;
+}
+
+Operand NumpyOperators::choose(const Operand& test, Side if_true, Side if_false, Span span) {
+    const Term taken = term(condition(test));
+    const auto side = [&](Side translate, Term is_taken) {
+        const auto outer = std::exchange(is_taken_, is_taken_ ? *is_taken_ & is_taken : is_taken);
+        Operand value = translate();
+        is_taken_ = outer;
+        return value;
+    };
+    const std::array sides{side(if_true, taken), side(if_false, ~taken)};
+    Result result = result_of(Operation::closed, sides, span);
+    result.strength = std::max(result.strength, test.strength);
+    if (!is_float(result.dtype)) {
+        Operand chosen = on_integers(sides, result, [&](const Integers& integers, auto x) {
+            return integers.select(taken, x[0], x[1]);
+        });
+        keep_origin(chosen, sides, Origin::cast);
+        return chosen;
+    }
+    // So that where(c, float16(x), 0) is a float16, whatever the arithmetic is done in.
+    const auto is_cast_or_fits = [&](const Operand& x) {
+        if (!x.is_weak()) return x.origin == Origin::cast && x.scalar() == result.dtype;
+        const auto known = b_.known(x.parts[0]);
+        return known &&
+               !std::islessgreater(known->to(result.dtype)->as_double(), known->as_double());
+    };
+    if (!std::ranges::all_of(sides, &Operand::is_weak) &&
+        std::ranges::all_of(sides, is_cast_or_fits)) {
+        const Term chosen =
+            select(taken, as_float(sides[0], result.dtype), as_float(sides[1], result.dtype));
+        return {
+            .type = result.dtype, .parts = {chosen.value}, .span = span, .origin = Origin::cast};
+    }
+    const DType type = float_type(result);
+    return from_float(select(taken, as_float(sides[0], type), as_float(sides[1], type)), result);
+}
+
+Operand NumpyOperators::position(const Token& name, std::optional<int> axis, Span span) {
+    const bool is_size = name.is("size");
+    const DType type = typing_.is_large ? DType::int64 : DType::int32;
+    const Term value =
+        term(launch_value(b_, is_size ? ir::Role::size : ir::Role::index, axis, type));
+    return from_integer({value, {0, highest_of(type) - (is_size ? 0 : 1)}},
+                        {DType::int64, is_size ? Strength::uniform : Strength::weak, span});
+}
+
+Operand NumpyOperators::random(const Expr& call, Operands args, Term element) {
+    const auto whole = [&](const Operand& x) {
+        Term value = term(x.parts[0]);
+        if (!is_float(x.scalar())) {
+            with_integers(
+                {DType::int64, Strength::uniform, x.span}, true,
+                [&](const Integers& integers) { value = integers.narrowest(as_integer(x)); });
+            return value;
+        }
+        const Term number =
+            value.to(x.strength == Strength::uniform ? DType::int64 : typing_.widest_integer);
+        return number.with(
+            b_.guard(number.value, (number.to(value.type()) == value).value,
+                     source_.annotate(x.span, "a seed or a counter must be a whole number")));
+    };
+    const auto draw = call.token.is("random_normal") ? ir::random_normal : ir::random_uniform;
+    const Term drawn = draw(whole(args[0]), whole(args[1]), element);
+
+    // It has no type of its own, and goes with the arrays of floats.
+    std::optional<DType> widest;
+    for (const Given& input : typing_.inputs) {
+        if (input.kind == Given::Kind::array && is_float(input.type))
+            widest = std::max(widest.value_or(DType::float32), input.type);
+    }
+    return from_float(drawn, {widest.value_or(DType::float64), Strength::strong, call.span});
+}
+
+Operand NumpyOperators::input(const Token& name, Given given) {
+    ir::Parameter parameter{name.text, ir::Role::in, given.type};
+    if (given.kind != Given::Kind::array) {
+        parameter.type = ir::promoted(given.type);
+        parameter.is_number = true;
+    } else if (given.type == DType::float64) {
+        parameter.type = typing_.dtype.value_or(given.type);
+    } else if (given.type == DType::int64 && typing_.widest_integer != given.type) {
+        parameter.type = typing_.widest_integer;
+        parameter.stands_for = given.type;
+    }
+    const DType type = parameter.type;
+    Operand value{
+        given.type, {b_.input(b_.add_parameter(parameter), 0, ir::promoted(type))}, name.span};
+    if (given.type == DType::float64) value.type = type;
+    if (is_integer(type)) value.range = Interval::of(parameter.stands_for ? type : given.type);
+    if (given.kind != Given::Kind::weak_number) return value;
+    value.strength = Strength::uniform;
+    if (type == DType::uint64) value.range->low = Int128{INT64_MAX} + 1;
+    if (is_integer(type)) value.type = DType::int64;
+    return value;
+}
+
+DType NumpyOperators::variable_type(const Operand& x) const {
+    const DType type = x.scalar();
+    if (is_float(type)) return float_type({type, Strength::strong, x.span});
+    const bool is_exact =
+        promotion_.has_exact_integers && is_integer(type) && type != DType::uint64;
+    return is_exact ? typing_.widest_integer : type;
+}
+
+ir::Value NumpyOperators::output(const Operand& x, ir::Parameter& parameter) {
+    DType& type = parameter.type = result_of(Operation::closed, {&x, 1}, x.span).dtype;
+    if (type == DType::boolean) return x.parts[0];
+    if (x.origin != Origin::cast && (is_float(type) || typing_.dtype))
+        type = float_type({type, Strength::strong, x.span});
+    if (is_float(type)) return as_float(x, type).value;
+
+    const Interval range = as_integer(x).range;
+    if (promotion_.has_exact_integers && (x.origin == Origin::computed || x.is_weak()))
+        type = type == DType::uint64 || range.low > INT64_MAX ? DType::uint64 : DType::int64;
+    if (type == DType::int64 && typing_.widest_integer != type) {
+        parameter.stands_for = type;
+        type =
+            range.fits(DType::uint32) && !range.fits(DType::int32) ? DType::uint32 : DType::int32;
+    }
+    Operand stored = x;
+    stored.strength = Strength::strong;
+    return convert(stored, type).parts[0];
+}
+
+}  // namespace fw::lang

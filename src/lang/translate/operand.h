@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lang/syntax/source.h"
+#include "lang/translate/fusing.h"
+#include "lang/types/interval.h"
+#include "lang/types/type.h"
+
+namespace fw::lang {
+
+/// The value of an expression.
+struct Operand {
+    /// Python's numbers, `index()` and `size()` are weak, and so is arithmetic among them.
+    enum class Strength : std::uint8_t {
+        uniform,  ///< Weak, and the same for every element, so that the host can compute it.
+        weak,
+        strong,
+    };
+
+    /// An output holds an input or a cast in its own type, and arithmetic in a wide one.
+    enum class Origin : std::uint8_t { computed, given, cast };
+
+    Type type;
+    ir::Values parts = {};
+    /// Where it came from, for errors.
+    Span span = {};
+    /// Of each part, or empty.
+    std::vector<Written> written = {};
+
+    /// Under C's rules, a float made of integers and unsuffixed literals is built twice: this is
+    /// the same value worked out in double, for when it meets one. Whichever goes unused is dead.
+    ir::Values as_double = {};
+
+    // Under the other rules, `type` is the one that NumPy would give it. An exact integer's value
+    // may be beyond that type, and its part is only as wide as its range needs.
+    Strength strength = Strength::strong;
+    Origin origin = Origin::given;
+    std::optional<Interval> range = std::nullopt;
+
+    DType scalar() const { return type.scalar(); }
+    bool is_flexible() const { return !as_double.empty(); }
+    bool is_weak() const { return strength != Strength::strong; }
+    /// A scalar stands for every component of a vector.
+    Written written_as(std::size_t part) const {
+        return written.empty() ? Written{} : written[std::min(part, written.size() - 1)];
+    }
+};
+
+}  // namespace fw::lang

@@ -1,0 +1,28 @@
+#include "lang/translate/operators.h"
+
+namespace fw::lang {
+
+ir::Value Operators::condition(const Operand& x) const {
+    if (!x.type.is_scalar()) {
+        source_.fail(x.span, "a condition must be one value, but this is {}{}", x.type.name(),
+                     x.type.is_vector() ? "; use any() or all()" : "");
+    }
+    return b_.convert(x.parts[0], DType::boolean);
+}
+
+std::int64_t Operators::constant_integer(const Operand& x, std::string_view what) const {
+    const bool is_whole = x.type.is_scalar() && is_integer(x.scalar());
+    const auto value = is_whole ? b_.known(x.parts[0]) : std::nullopt;
+    if (!value || !is_integer(value->type))
+        source_.fail(x.span, "{} must be a constant integer", what);
+    return value->as_signed();
+}
+
+void Operators::require_value(const Operand& x) const {
+    if (x.type.is_void()) source_.fail(x.span, "this has no value: the function returns void");
+    if (x.type.is_array()) {
+        source_.fail(x.span, "this is an array ({}); choose an element with []", x.type.name());
+    }
+}
+
+}  // namespace fw::lang

@@ -1,0 +1,249 @@
+#include "lang/translate/translator.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "ir/storage.h"
+#include "lang/syntax/limits.h"
+#include "lang/translate/reduction_options.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::lang {
+namespace {
+
+using ir::Role;
+
+Role role_of(const Declaration& declaration) {
+    if (declaration.direction == Direction::out) return Role::out;
+    return declaration.direction == Direction::inout ? Role::inout : Role::in;
+}
+
+}  // namespace
+
+ir::Function translate(const Source& source, const Module& module,
+                       const TranslationOptions& options) {
+    VariableTypes inferred;
+    for (;;) {
+        ir::Function function = Translator(source, module, options, inferred).run();
+        if (!std::exchange(inferred.have_widened, false)) return function;
+    }
+}
+
+Translator::Translator(const Source& source, const Module& module,
+                       const TranslationOptions& options, VariableTypes& inferred)
+    : source_(source), module_(module), options_(options), inferred_(inferred), frames_(1) {
+    const bool is_fast = options.precision == Precision::fast;
+    const bool is_reproducible = options.precision == Precision::reproducible;
+    // NumPy rounds after every operation.
+    const bool may_fuse = is_fast || (!is_reproducible && module.rules != Rules::numpy);
+    if (!options.is_library) b_.flags = {.contract = may_fuse, .fast = is_fast};
+    frame().scopes.emplace_back();
+    for (const ast::Function& function : module.functions) {
+        if (!function.result.is_inferred()) functions_[function.name()].push_back(&function);
+    }
+    if (module.rules == Rules::c) {
+        operators_.reset(
+            c_ = new COperators(source, b_, options.typing, entry().result.is_inferred()));
+    } else {
+        operators_.reset(numpy_ = new NumpyOperators(source, b_, options.typing,
+                                                     promotion_of(module.rules), !is_reproducible));
+    }
+}
+
+const ast::Function& Translator::entry() const {
+    if (module_.functions.empty()) source_.fail({}, "the kernel has no function");
+    if (module_.functions.back().result.is_inferred()) {
+        if (options_.entry.empty()) return module_.functions.back();
+        fail(ErrorKind::argument, "a formula or a lambda has no functions, so it has no entry '{}'",
+             options_.entry);
+    }
+    if (options_.entry.empty()) {
+        const auto main = functions_.find("main");
+        return main != functions_.end() ? *main->second.back() : module_.functions.back();
+    }
+    if (const auto named = functions_.find(options_.entry); named != functions_.end()) {
+        return *named->second.back();
+    }
+    std::vector<std::string> names;
+    for (const ast::Function& function : module_.functions) names.emplace_back(function.name());
+    fail(ErrorKind::argument, "the kernel has no function '{}'; it has {}{}", options_.entry,
+         join(names), did_you_mean(options_.entry, names));
+}
+
+ir::Function Translator::run() && {
+    const ast::Function& kernel = entry();
+    kernel.result.is_inferred() ? run_generic(kernel) : run_declared(kernel);
+    return std::move(b_).finish();
+}
+
+void Translator::run_declared(const ast::Function& kernel) {
+    std::vector<std::pair<std::uint32_t, Place>> global_outputs;
+    for (const Declaration& global : module_.globals) {
+        if (global.direction == Direction::none) {
+            declare(global);
+            continue;
+        }
+        if (global.initializer) {
+            source_.fail(global.initializer.span, "a parameter takes its value from the caller");
+        }
+        const std::uint32_t parameter = add_parameter(global, global.name.text, role_of(global));
+        const Passed given = receive(global, parameter);
+        const Place& place =
+            given.reference ? name_place(global, *given.reference) : define(global, given.value);
+        if (!given.reference) watch_assignments(global);
+        if (role_of(global) != Role::in) global_outputs.emplace_back(parameter, place);
+    }
+    for (const auto& [name, type] : {std::pair{"gl_Position", Type::vector(DType::float32, 4)},
+                                     std::pair{"gl_PointSize", Type{DType::float32}}}) {
+        frame().scopes[0].emplace(name, allocate(type));
+    }
+
+    const std::uint32_t result =
+        kernel.is_void() ? 0 : add_parameter(kernel.result, "result", Role::out);
+    if (!kernel.is_void() && b_.parameter(result).is_indexed) {
+        source_.fail(kernel.result.name.span,
+                     "a result can have up to {} numbers; make this an 'out' parameter",
+                     longest_copied_row);
+    }
+    std::vector<std::uint32_t> parameters;
+    std::vector<Passed> args;
+    for (const Declaration& parameter : kernel.parameters) {
+        parameters.push_back(add_parameter(parameter, parameter.name.text, role_of(parameter)));
+        args.push_back(receive(parameter, parameters.back()));
+    }
+    if (std::ranges::none_of(b_.function().parameters, &ir::Parameter::is_output)) {
+        source_.fail(kernel.result.name.span,
+                     "'{}' has no output: return a value, or mark a parameter 'out' or 'inout'",
+                     kernel.name());
+    }
+    const Operand returned = inline_function(kernel, args, kernel.result.name.span);
+    if (!options_.is_library) check_uncalled_functions();
+
+    deliver(result, {returned});
+    for (std::size_t i = 0; i < args.size(); ++i) {
+        if (role_of(kernel.parameters[i]) != Role::in && !args[i].reference)
+            deliver(parameters[i], args[i]);
+    }
+    for (const auto& [parameter, place] : global_outputs) {
+        if (!place.array) deliver(parameter, final_value(place, {}));
+    }
+}
+
+std::uint32_t Translator::add_parameter(const Declaration& declaration, std::string_view name,
+                                        Role role) {
+    const Span span = declaration.name.span;
+    const Type type = parameter_type(declaration);
+    Type element = type;
+    while (element.is_whole()) element = Type(element.element());
+    const int whole_axes = type.rank() - element.rank();
+    if (element.rank() > 1) {
+        source_.fail(span, "an element can have one axis, but {} has more", element.name());
+    }
+    const auto& others = b_.function().parameters;
+    const bool clashes = std::ranges::any_of(others, [&](const ir::Parameter& other) {
+        return other.name == name && other.is_input() == (role != Role::out);
+    });
+    if (clashes) source_.fail(span, "the kernel already has a parameter called '{}'", name);
+    const std::uint32_t parameter =
+        b_.add_parameter({.name = std::string(name),
+                          .role = role,
+                          .type = type.scalar(),
+                          .width = element.components(),
+                          .has_row = !element.is_scalar(),
+                          .is_indexed = whole_axes > 0 || element.components() > longest_copied_row,
+                          .whole_axes = whole_axes});
+    if (declaration.reduction) add_reduction(declaration, parameter);
+    return parameter;
+}
+
+void Translator::add_reduction(const Declaration& declaration, std::uint32_t output) {
+    const Expr& call = declaration.reduction;
+    ir::Parameter term = b_.parameter(output);
+    if (term.is_indexed || term.type == DType::boolean) {
+        source_.fail(call.span, "a reduction is of numbers, up to {} at once", longest_copied_row);
+    }
+    term.type = ir::promoted(term.type);
+    term.reduction =
+        read_reduction_options(source_, call.token, call.operands, [&](const Expr& expr) {
+            const Operand value = translate(expr);
+            return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
+        }).reduction;
+    term.reduction.kind = reduction_named(call.token.text);
+    // With two sets of axes, each element would have to run twice.
+    for (const ir::Parameter& other : b_.function().parameters) {
+        if (other.role != Role::term || other.reduction.axes == term.reduction.axes) continue;
+        source_.fail(call.span,
+                     "a function's reductions must all have the same axes, but '{}' has others",
+                     other.name);
+    }
+    const std::uint32_t total = ir::total_of(b_.add_term(term));
+    b_.parameter(output).shaped_by = {total};
+}
+
+Translator::Passed Translator::receive(const Declaration& declaration, std::uint32_t number) {
+    const Span span = declaration.name.span;
+    const Type type = parameter_type(declaration);
+    const ir::Parameter parameter = b_.parameter(number);
+    if (parameter.is_indexed) {
+        Place place{.type = type, .start = b_.number(DType::int64, 0), .array = number};
+        if (!type.is_whole())
+            place.start = b_.supplied(
+                {.name = parameter.name, .role = Role::offset, .type = DType::int64, .of = number});
+        if (parameter.role == Role::in) place.read_only = "is an array that is not 'inout'";
+        if (parameter.role == Role::out) clear(place);
+        return {{type, {}, span}, place};
+    }
+    Operand value = first_value(declaration, span);
+    for (std::size_t i = 0; i < value.parts.size() && parameter.is_input(); ++i)
+        value.parts[i] = b_.input(number, i, ir::promoted(type.scalar()));
+    return {value};
+}
+
+void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
+    const Operand& value = passed.value;
+    for (std::size_t i = 0; i < value.parts.size(); ++i) {
+        ir::Value part = value.parts[i];
+        if (const auto totals = b_.parameter(parameter).shaped_by) {
+            const std::uint32_t total = totals->front();
+            b_.output(*b_.parameter(total).of, i, part);
+            part = ir::narrow(b_, b_.input(total, i, b_.type_of(part)), value.type.scalar());
+        }
+        if (!passed.assigned.empty()) {
+            part = b_.apply(ir::Op::retain,
+                            {passed.assigned[i], part, b_.input(parameter, i, b_.type_of(part))});
+        }
+        b_.output(parameter, i, part);
+    }
+}
+
+/// Translates them for their errors alone, into an arm that no branch takes.
+void Translator::check_uncalled_functions() {
+    std::set<std::string> signatures;
+    for (const ast::Function& function : module_.functions | std::views::reverse) {
+        std::vector<Passed> args;
+        std::string signature(function.name());
+        for (const Declaration& parameter : function.parameters) {
+            const Type type = parameter_type(parameter);
+            signature += " " + type.name();
+            args.push_back({zero(type, parameter.name.span)});
+        }
+        if (!signatures.insert(signature).second) {
+            source_.fail(function.result.name.span,
+                         "'{}' is defined again below, with the same "
+                         "parameters",
+                         function.name());
+        }
+        // A whole array has no stand-in.
+        if (called_.contains(&function) ||
+            std::ranges::any_of(function.parameters, &Declaration::is_whole))
+            continue;
+        b_.arm([&] {
+            inline_function(function, args, function.result.name.span);
+            return ir::Values();
+        });
+    }
+}
+
+}  // namespace fw::lang

@@ -1,0 +1,239 @@
+// The syntax tree to IR. Every variable becomes a local, which ir::promote_locals later turns into
+// SSA values, and every call is inlined. What operators do to values is left to the tree's rules.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "lang/translate/c_operators.h"
+#include "lang/translate/reductions.h"
+
+namespace fw::lang {
+
+struct TranslationOptions {
+    /// The function that is the kernel. If empty, a shader's main, or else the last one.
+    std::string_view entry = {};
+    Precision precision = Precision::precise;
+    Typing typing = {};
+    /// The math library has a few built-ins of its own, and its indices are not checked.
+    bool is_library = false;
+};
+
+/// The parameters are in the order in which they were met.
+ir::Function translate(const Source& source, const Module& module,
+                       const TranslationOptions& options);
+
+/// Of the variables that declare none.
+struct VariableTypes {
+    std::map<const Declaration*, DType> types;
+    /// Then what has been translated had some too narrow.
+    bool have_widened = false;
+};
+
+/// One pass over a kernel.
+class Translator {
+public:
+    Translator(const Source& source, const Module& module, const TranslationOptions& options,
+               VariableTypes& inferred);
+
+    ir::Function run() &&;
+
+private:
+    /// What a name without a declared type stands for.
+    struct Named {
+        Operand value;
+        /// For each part, and then each of `as_double`: a copy, for use where it is out of scope.
+        std::vector<std::uint32_t> locals;
+        ShapeSources sources;
+    };
+
+    /// Somewhere that a value can be read from: a variable, or a part of one.
+    struct Place {
+        Type type;
+        std::uint32_t local = 0;
+        /// An int32 in a local, and an int64 in an array.
+        ir::Value start{};
+        /// Of each component from `start`, after a swizzle. Otherwise they are consecutive.
+        std::vector<int> offsets = {};
+        /// Why it cannot be assigned, if it cannot.
+        std::string_view read_only = {};
+        /// The parameter whose array it lies in, if it is not a local, and the axis that comes
+        /// next.
+        std::optional<std::uint32_t> array = std::nullopt;
+        int axis = 0;
+        /// Of an `inout` whose array may be wider than it: a local that says of each component
+        /// whether it has been assigned.
+        std::optional<std::uint32_t> assigned = std::nullopt;
+        /// Of a variable whose type is inferred.
+        const Declaration* inferred = nullptr;
+        /// Of a constant whose type is, in place of all the above.
+        std::shared_ptr<const Named> named = nullptr;
+    };
+
+    using Scope = std::map<std::string, Place, std::less<>>;
+
+    /// A value, or the place of an array that is not copied.
+    struct Passed {
+        Operand value;
+        std::optional<Place> reference = std::nullopt;
+        /// Of each component that comes back, if it is known: whether it was assigned.
+        ir::Values assigned = {};
+    };
+
+    /// The ways in which control may leave a statement.
+    struct Exits {
+        bool falls_through = true;
+        bool breaks = false;
+        bool continues = false;
+        bool returns = false;
+
+        bool jumps() const { return breaks || continues || returns; }
+        /// Adds the other's jumps, and takes the given outcome for falling through.
+        void merge(const Exits& other, bool falls);
+    };
+
+    /// A function being inlined. Structured IR has no jumps, so `return`, `break` and `continue`
+    /// each set a flag, and the statements that they would skip are guarded by it.
+    struct Frame {
+        const ast::Function* function = nullptr;
+        std::deque<Scope> scopes = {};
+        std::optional<Place> result = std::nullopt;
+        std::optional<Place> returned = std::nullopt;
+        std::optional<Place> broke = std::nullopt;
+        std::optional<Place> continued = std::nullopt;
+        /// The components of locals that this function has assigned products to.
+        std::map<std::pair<std::uint32_t, std::uint64_t>, Written::As> products = {};
+    };
+
+    // translator.cpp: the kernel's parameters.
+    const ast::Function& entry() const;
+    std::uint32_t add_parameter(const Declaration& declaration, std::string_view name,
+                                ir::Role role);
+    void add_reduction(const Declaration& declaration, std::uint32_t output);
+    Passed receive(const Declaration& declaration, std::uint32_t parameter);
+    void deliver(std::uint32_t parameter, const Passed& passed);
+    void run_declared(const ast::Function& kernel);
+    void check_uncalled_functions();
+
+    // inferred.cpp: what declares no type.
+    void run_generic(const ast::Function& kernel);
+    void declare_inferred(const Declaration& declaration);
+    void name_value(const Token& name, Operand value, ShapeSources sources);
+    Operand read(const Named& named, Span span);
+    void widen(const Place& variable, const Operand& value);
+    /// Translates it, and gives what shapes it alone.
+    std::pair<Operand, ShapeSources> with_sources(const Expr& expr);
+    std::optional<Operand> call_python_special(const Expr& call);
+    Operand reduce(const Expr& call);
+
+    // variables.cpp
+    Type parameter_type(const Declaration& declaration);
+    Operand first_value(const Declaration& output, Span span);
+    const Place& name_place(const Declaration& declaration, Place place);
+    Type type_of(const Declaration& declaration, std::optional<int> inferred_length = std::nullopt);
+    void declare(const Declaration& declaration);
+    const Place& define(const Declaration& declaration, const std::optional<Operand>& value);
+    Operand initial_value(const Expr& initializer, const Type& type);
+    Place allocate(const Type& type);
+    Place hold(const Operand& value);
+    Operand zero(const Type& type, Span span);
+    void clear(const Place& place);
+    Operand read(const Place& place, Span span);
+    /// With `assigned`, only some of the components count as assigned.
+    Operand write(const Place& place, const Operand& value, const ir::Values& assigned = {});
+    void watch_assignments(const Declaration& parameter);
+    Passed final_value(const Place& place, Span span);
+    void note_products(const Place& place, const Operand& value);
+    Written written_in(std::uint32_t local, ir::Value at) const;
+    ir::Value address(const Place& place, int component);
+    const Place* find(std::string_view name) const;
+
+    // expressions.cpp
+    Operand translate(const Expr& expr);
+    Place place_of(const Expr& expr);
+    Place assignable(const Expr& expr);
+
+    Operand chain(const Expr& expr);
+    Operand short_circuit(const Token& symbol, const Operand& left, const Expr& right);
+    Operand comparisons(const Expr& expr);
+    /// The operands are the condition and the two sides.
+    Operand conditional(const Expr& expr);
+    ir::Flags flags_for_update(const Place& place) const;
+    Operand assign(const Expr& expr);
+    Operand increment(const Expr& expr);
+    Operand array(const Expr& expr);
+
+    // indexing.cpp
+    Place subscript(const Expr& expr);
+    Place swizzle(const Expr& expr);
+    Place element_of(Place place, ir::Term index);
+    ir::Term index_value(const Expr& expr);
+    ir::Term length_of(const Place& place);
+    ir::Term stride_of(const Place& place);
+    Operand clamped(const Expr& call);
+    Operand atomic(const Expr& call);
+
+    // print.cpp
+    Operand print(const Expr& call);
+
+    // calls.cpp
+    Operand call(const Expr& expr);
+    std::optional<Operand> call_special(const Expr& expr);
+    std::optional<Operand> call_c_special(const Expr& expr);
+    Operand position(const Expr& call);
+    Operand random(const Expr& call);
+    [[noreturn]] void refuse_function(const Token& name) const;
+    std::optional<Operand> call_library_special(const Expr& expr);
+    Operand call_helper(const Expr& expr, const std::vector<const ast::Function*>& overloads);
+    const ast::Function& choose(const Expr& expr,
+                                const std::vector<const ast::Function*>& overloads,
+                                const std::vector<Passed>& args);
+    /// Returns the result, and leaves each parameter's final value in `args`.
+    Operand inline_function(const ast::Function& function, std::vector<Passed>& args, Span span);
+
+    // statements.cpp
+    Exits run(const Statement& statement);
+    Exits run_scoped(const Statement& statement);
+    Exits run_all(std::span<const Statement> statements);
+    Exits run_if(const Statement& statement);
+    Exits run_loop(const Statement& statement);
+    Exits run_loop_body(const Statement& body);
+    Exits run_switch(const Statement& statement);
+    Exits run_jump(const Statement& statement);
+    void when(ir::Value condition, FunctionRef<void()> body);
+    ir::Value jumped(const Exits& exits);
+    Place new_flag();
+    void set_flag(const std::optional<Place>& flag, bool value);
+
+    Frame& frame() { return frames_.back(); }
+    ir::Value integer(std::int64_t value) {
+        return b_.number(DType::int32, static_cast<double>(value));
+    }
+
+    const Source& source_;
+    const Module& module_;
+    const TranslationOptions& options_;
+    VariableTypes& inferred_;
+    ir::Builder b_;
+    std::unique_ptr<Operators> operators_;
+    /// One of them is the same again.
+    COperators* c_ = nullptr;
+    NumpyOperators* numpy_ = nullptr;
+    /// Of the expression that is being translated, so far.
+    ShapeSources sources_;
+    /// Whether a reduction may come here, where every element surely does, once.
+    bool is_straight_ = true;
+    std::unordered_map<std::string_view, std::vector<const ast::Function*>> functions_;
+    std::set<const ast::Function*> called_;
+    /// The first holds only the globals.
+    std::deque<Frame> frames_;
+    int depth_ = 0;
+};
+
+}  // namespace fw::lang

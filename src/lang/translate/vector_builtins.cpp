@@ -1,0 +1,159 @@
+#include "lang/translate/vector_builtins.h"
+
+#include <algorithm>
+#include <array>
+
+namespace fw::lang {
+namespace {
+
+using ir::Op;
+using ir::Term;
+using Vector = std::vector<Term>;
+using Vectors = std::span<const Vector>;
+
+Vector map(const Vector& like, FunctionRef<Term(std::size_t)> component) {
+    Vector result;
+    for (std::size_t i = 0; i < like.size(); ++i) result.push_back(component(i));
+    return result;
+}
+
+Term fold(Op op, const Vector& v) {
+    Term total = v[0];
+    for (std::size_t i = 1; i < v.size(); ++i) total = apply(op, total, v[i]);
+    return total;
+}
+
+Term dot(const Vector& a, const Vector& b) {
+    Addend total = product(a[0], b[0]);
+    for (std::size_t i = 1; i < a.size(); ++i) total = add(total, product(a[i], b[i]));
+    return total.value;
+}
+
+Term length(const Vector& v) {
+    return v.size() == 1 ? apply(Op::abs, v[0]) : apply(Op::sqrt, dot(v, v));
+}
+
+Vector distance(Vectors a) {
+    return {length(map(a[0], [&](std::size_t i) { return a[0][i] - a[1][i]; }))};
+}
+
+Vector cross(Vectors a) {
+    return map(a[0], [&](std::size_t i) {
+        const std::size_t j = (i + 1) % 3;
+        const std::size_t k = (i + 2) % 3;
+        return subtract(product(a[0][j], a[1][k]), product(a[0][k], a[1][j]));
+    });
+}
+
+Vector normalize(Vectors a) {
+    return map(a[0], [&](std::size_t i) { return a[0][i] / length(a[0]); });
+}
+
+Vector faceforward(Vectors a) {
+    return map(a[0], [&](std::size_t i) { return select(dot(a[2], a[1]) < 0, a[0][i], -a[0][i]); });
+}
+
+Vector reflect(Vectors a) {
+    return map(a[0], [&](std::size_t i) {
+        return subtract(a[0][i], product(2 * dot(a[1], a[0]), a[1][i]));
+    });
+}
+
+Vector refract(Vectors a) {
+    const Term eta = a[2][0];
+    const Term cosine = dot(a[1], a[0]);
+    const Term one = eta.number(1);
+    const Term k = subtract(one, product(eta * eta, subtract(one, product(cosine, cosine))));
+    const Term bend = add(product(eta, cosine), apply(Op::sqrt, k));
+    return map(a[0], [&](std::size_t i) {
+        return select(k < 0, eta.number(0),
+                      subtract(product(eta, a[0][i]), product(bend, a[1][i])));
+    });
+}
+
+struct VectorBuiltin {
+    std::string_view name;
+    std::size_t arity;
+    Vector (*compute)(Vectors);
+    /// Arguments are converted to this, if it is given, and otherwise to their common float type.
+    std::optional<DType> takes = std::nullopt;
+};
+
+template <DType to>
+Vector bit_cast(Vectors a) {
+    return map(a[0], [&](std::size_t i) { return a[0][i].bits_as(to); });
+}
+
+using enum DType;
+
+constexpr auto vector_builtins = std::to_array<VectorBuiltin>({
+    {"dot", 2, [](Vectors a) { return Vector{dot(a[0], a[1])}; }},
+    {"length", 1, [](Vectors a) { return Vector{length(a[0])}; }},
+    {"distance", 2, distance},
+    {"cross", 2, cross},
+    {"normalize", 1, normalize},
+    {"faceforward", 3, faceforward},
+    {"reflect", 2, reflect},
+    {"refract", 3, refract},
+    {"any", 1, [](Vectors a) { return Vector{fold(Op::bit_or, a[0])}; }, boolean},
+    {"all", 1, [](Vectors a) { return Vector{fold(Op::bit_and, a[0])}; }, boolean},
+    {"not", 1, [](Vectors a) { return map(a[0], [&](auto i) { return ~a[0][i]; }); }, boolean},
+    {"floatBitsToInt", 1, bit_cast<int32>, float32},
+    {"floatBitsToUint", 1, bit_cast<uint32>, float32},
+    {"intBitsToFloat", 1, bit_cast<float32>, int32},
+    {"uintBitsToFloat", 1, bit_cast<float32>, uint32},
+    {"doubleBitsToLong", 1, bit_cast<int64>, float64},
+    {"doubleBitsToUlong", 1, bit_cast<uint64>, float64},
+    {"longBitsToDouble", 1, bit_cast<float64>, int64},
+    {"ulongBitsToDouble", 1, bit_cast<float64>, uint64},
+});
+
+std::vector<Operand> all_as(COperators& operators, std::span<const Operand> args, DType type) {
+    std::vector<Operand> converted;
+    for (const Operand& arg : args) {
+        operators.require_value(arg);
+        converted.push_back(operators.convert(arg, arg.type.of(type)));
+    }
+    return converted;
+}
+
+}  // namespace
+
+std::optional<Operand> call_builtin(const Source& source, COperators& operators, const Expr& call,
+                                    std::span<const Operand> args) {
+    const std::string_view name = call.token.text;
+    if (name == "mix" && args.size() == 3 && args[2].type.scalar() == boolean) {
+        // With bools it chooses, so the side not taken may be NaN.
+        return operators.on_components(
+            args, boolean, call.span, [](Terms a) { return select(a[2].to(boolean), a[1], a[0]); });
+    }
+    if (const Builtin* builtin = find_builtin(source, call, name, Form::function)) {
+        const DType least = builtin->takes == Builtin::Takes::floats ? float32 : int32;
+        return operators.on_components(args, least, call.span, *builtin);
+    }
+    const auto* whole = std::ranges::find(vector_builtins, name, &VectorBuiltin::name);
+    if (whole != vector_builtins.end()) {
+        require_arity(source, call, whole->arity);
+        if (name == "cross" && (args[0].type.length() != 3 || args[1].type.length() != 3)) {
+            source.fail(call.span, "'cross' needs two vectors of 3 components");
+        }
+        const auto compute = [&](Vectors vectors) { return whole->compute(vectors); };
+        if (!whole->takes) return operators.on_vectors(args, float32, call.span, compute);
+        return operators.on_vectors(all_as(operators, args, *whole->takes), *whole->takes,
+                                    call.span, compute);
+    }
+    // As in C, sqrtf is sqrt in float.
+    if (!name.ends_with('f')) return std::nullopt;
+    const Builtin* builtin =
+        find_builtin(source, call, name.substr(0, name.size() - 1), Form::function);
+    if (builtin == nullptr) return std::nullopt;
+    return operators.on_components(all_as(operators, args, float32), float32, call.span, *builtin);
+}
+
+std::vector<std::string> function_form_builtin_names() {
+    std::vector<std::string> names = builtin_names(Form::function);
+    for (const VectorBuiltin& builtin : vector_builtins) names.emplace_back(builtin.name);
+    return names;
+}
+
+}  // namespace fw::lang

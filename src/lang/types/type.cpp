@@ -1,0 +1,88 @@
+#include "lang/types/type.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace fw::lang {
+namespace {
+
+struct Spelling {
+    std::string_view name;
+    DType scalar;
+    int width = 1;
+};
+
+using enum DType;
+
+// The first spelling of a type is the one that messages use.
+constexpr auto spellings = std::to_array<Spelling>({
+    {"bool", boolean},     {"int", int32},        {"uint", uint32},      {"long", int64},
+    {"ulong", uint64},     {"float", float32},    {"double", float64},   {"float16", float16},
+    {"int8", int8},        {"uint8", uint8},      {"int16", int16},      {"uint16", uint16},
+    {"vec2", float32, 2},  {"vec3", float32, 3},  {"vec4", float32, 4},  {"dvec2", float64, 2},
+    {"dvec3", float64, 3}, {"dvec4", float64, 4}, {"ivec2", int32, 2},   {"ivec3", int32, 3},
+    {"ivec4", int32, 4},   {"uvec2", uint32, 2},  {"uvec3", uint32, 3},  {"uvec4", uint32, 4},
+    {"bvec2", boolean, 2}, {"bvec3", boolean, 3}, {"bvec4", boolean, 4}, {"int32", int32},
+    {"uint32", uint32},    {"int64", int64},      {"uint64", uint64},    {"float32", float32},
+    {"float64", float64},  {"int8_t", int8},      {"uint8_t", uint8},    {"int16_t", int16},
+    {"uint16_t", uint16},  {"int32_t", int32},    {"uint32_t", uint32},  {"int64_t", int64},
+    {"uint64_t", uint64},
+});
+
+}  // namespace
+
+Type::Type(Kind kind, Type element, int length)
+    : kind_(kind),
+      scalar_(element.scalar_),
+      length_(length),
+      element_(std::make_shared<const Type>(std::move(element))) {}
+
+Type Type::vector(DType scalar, int width) {
+    return width == 1 ? Type(scalar) : Type(Kind::vector, scalar, width);
+}
+
+Type Type::array(Type element, int length) {
+    return {Kind::array, std::move(element), length};
+}
+
+Type Type::of(DType scalar) const {
+    return element_ ? Type(kind_, element_->of(scalar), length_) : Type(scalar);
+}
+
+bool Type::has_shape_of(const Type& other) const {
+    return kind_ == other.kind_ && length_ == other.length_ &&
+           (!element_ || element_->has_shape_of(*other.element_));
+}
+
+std::string Type::name() const {
+    if (is_void()) return "void";
+    if (is_array()) {
+        std::string text = element_->name();
+        return text.insert(std::min(text.find('['), text.size()),
+                           is_whole() ? "[]" : fmt::format("[{}]", length_));
+    }
+    const auto* spelling = std::ranges::find_if(
+        spellings, [&](const Spelling& s) { return s.scalar == scalar_ && s.width == length_; });
+    return spelling != spellings.end() ? std::string(spelling->name)
+                                       : fmt::format("vector of {} {}", length_, name_of(scalar_));
+}
+
+std::optional<Type> type_named(std::string_view name) {
+    const auto* spelling = std::ranges::find(spellings, name, &Spelling::name);
+    if (spelling == spellings.end()) return std::nullopt;
+    return Type::vector(spelling->scalar, spelling->width);
+}
+
+bool is_type_name(std::string_view name) {
+    return std::ranges::count(spellings, name, &Spelling::name) > 0;
+}
+
+std::vector<std::string> type_names() {
+    std::vector<std::string> names{"void"};
+    for (const Spelling& spelling : spellings) names.emplace_back(spelling.name);
+    return names;
+}
+
+}  // namespace fw::lang
