@@ -15,6 +15,8 @@ namespace fw {
 namespace {
 
 constexpr int most_threads = 1024;
+constexpr const char* own_cgroups = "/proc/self/cgroup";
+constexpr const char* cgroup_mount = "/sys/fs/cgroup";
 
 /// Without a limit, version 2 says "max" and version 1 says -1. Neither reads as positive.
 std::optional<int> quota_in(const std::filesystem::path& group) {
@@ -26,6 +28,36 @@ std::optional<int> quota_in(const std::filesystem::path& group) {
     }
     if (quota <= 0 || period <= 0) return std::nullopt;
     return static_cast<int>(std::min<long long>((quota + period - 1) / period, most_threads));
+}
+
+/// Past memory.high, which is systemd's MemoryHigh, a process is not killed but crawls.
+std::optional<std::size_t> memory_limit_in(const std::filesystem::path& group) {
+    std::optional<std::size_t> least;
+    for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+        if (std::size_t limit = 0; std::ifstream(group / file) >> limit)
+            least = std::min(least.value_or(limit), limit);
+    }
+    return least;
+}
+
+template <class T>
+std::optional<T> tightest(const std::filesystem::path& membership,
+                          const std::filesystem::path& mount,
+                          std::optional<T> (*limit_in)(const std::filesystem::path&)) {
+    std::optional<T> least;
+    std::ifstream lines(membership);
+    // Each line is ID:CONTROLLERS:PATH, with no controllers in version 2.
+    for (std::string id, controllers, path; std::getline(lines, id, ':') &&
+                                            std::getline(lines, controllers, ':') &&
+                                            std::getline(lines, path);) {
+        for (auto group = std::filesystem::path(path).relative_path();;
+             group = group.parent_path()) {
+            if (const auto limit = limit_in(mount / controllers / group))
+                least = std::min(least.value_or(*limit), *limit);
+            if (group.empty()) break;
+        }
+    }
+    return least;
 }
 
 int cores_by_affinity() {
@@ -40,21 +72,12 @@ int cores_by_affinity() {
 
 std::optional<int> cgroup_cores(const std::filesystem::path& membership,
                                 const std::filesystem::path& mount) {
-    std::optional<int> tightest;
-    std::ifstream lines(membership);
-    // Each line is ID:CONTROLLERS:PATH, with no controllers in version 2.
-    for (std::string id, controllers, path; std::getline(lines, id, ':') &&
-                                            std::getline(lines, controllers, ':') &&
-                                            std::getline(lines, path);) {
-        for (auto group = std::filesystem::path(path).relative_path();;
-             group = group.parent_path()) {
-            if (const auto quota = quota_in(mount / controllers / group)) {
-                tightest = std::min(tightest.value_or(*quota), *quota);
-            }
-            if (group.empty()) break;
-        }
-    }
-    return tightest;
+    return tightest(membership, mount, quota_in);
+}
+
+std::optional<std::size_t> cgroup_memory(const std::filesystem::path& membership,
+                                         const std::filesystem::path& mount) {
+    return tightest(membership, mount, memory_limit_in);
 }
 
 int usable_cores() {
@@ -69,16 +92,11 @@ int usable_cores() {
         return threads;
     }
     return std::min(cores_by_affinity(),
-                    cgroup_cores("/proc/self/cgroup", "/sys/fs/cgroup").value_or(most_threads));
+                    cgroup_cores(own_cgroups, cgroup_mount).value_or(most_threads));
 }
 
 std::size_t usable_memory() {
-    std::size_t bytes = physical_memory();
-    for (const char* path :
-         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-        if (std::size_t limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-    }
-    return bytes;
+    return std::min(physical_memory(), cgroup_memory(own_cgroups, cgroup_mount).value_or(SIZE_MAX));
 }
 
 }  // namespace fw

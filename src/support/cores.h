@@ -13,7 +13,11 @@ int usable_cores();
 std::optional<int> cgroup_cores(const std::filesystem::path& membership,
                                 const std::filesystem::path& mount);
 
-/// The host's memory in bytes, or the less that a container allows.
+/// Their tightest limit on memory, in bytes.
+std::optional<std::size_t> cgroup_memory(const std::filesystem::path& membership,
+                                         const std::filesystem::path& mount);
+
+/// The host's memory in bytes, or the less that a container, Slurm or systemd allows.
 std::size_t usable_memory();
 
 }  // namespace fw

@@ -34,6 +34,29 @@ TEST(Cores, TheTightestCgroupQuotaCounts) {
     EXPECT_EQ(cgroup_cores(root / "v1", root), 1);
 }
 
+TEST(Memory, TheTightestCgroupLimitCounts) {
+    const fs::path root = fresh_folder();
+    write(root / "v2", "0::/slurm/job_7/step_0\n");
+    write(root / "slurm/job_7/step_0/memory.max", "max\n");
+    EXPECT_EQ(cgroup_memory(root / "v2", root), std::nullopt);
+    write(root / "slurm/memory.max", "68719476736\n");
+    write(root / "slurm/job_7/memory.max", "8589934592\n");
+    write(root / "slurm/job_8/memory.max", "4096\n");
+    EXPECT_EQ(cgroup_memory(root / "v2", root), 8589934592);
+    write(root / "slurm/job_7/step_0/memory.high", "1073741824\n");
+    EXPECT_EQ(cgroup_memory(root / "v2", root), 1073741824);
+
+    write(root / "v1", "5:memory:/slurm/job_7\n4:cpu,cpuacct:/\n");
+    write(root / "memory/memory.limit_in_bytes", "9223372036854771712\n");
+    write(root / "memory/slurm/job_7/memory.limit_in_bytes", "2147483648\n");
+    EXPECT_EQ(cgroup_memory(root / "v1", root), 2147483648);
+
+    // A container sees its own group at the mount's root, under a path of the host's.
+    write(root / "container", "5:memory:/docker/abc\n");
+    write(root / "memory/memory.limit_in_bytes", "536870912\n");
+    EXPECT_EQ(cgroup_memory(root / "container", root), 536870912);
+}
+
 TEST(Parallel, RunsEachTaskOnceAndPassesOnAnException) {
     for (int round = 0; round < 2000; ++round) {
         std::vector<std::atomic<int>> runs(round % 37);
