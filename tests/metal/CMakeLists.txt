@@ -22,6 +22,12 @@ target_compile_definitions(metal_simulator PRIVATE
   METAL_SIMULATOR_HEADERS="${CMAKE_CURRENT_SOURCE_DIR}/simulator")
 target_link_libraries(metal_simulator PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
+# Its own declarations are compared with PyObjC's too.
+add_executable(metal_methods list_methods.cpp)
+target_include_directories(metal_methods PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(metal_methods PRIVATE metal_simulator fmt::fmt)
+set_property(TEST metal.selectors APPEND PROPERTY ENVIRONMENT METAL_METHODS=$<TARGET_FILE:metal_methods>)
+
 # The whole conformance suite, and the tests that steer the simulator.
 add_test_program(metal_tests simulated.cpp *_test.cpp)
 target_link_libraries(metal_tests PRIVATE conformance metal_simulator)

@@ -137,6 +137,21 @@ TEST_F(PlantedFaults, InASelectorOrItsTypes) {
     EXPECT_TRUE(fails(ErrorKind::device, "its method is", [&] {
         Message<Owned(UInt, double)>(api.runtime, "newBufferWithLength:options:")(gpu.get(), 1, 0);
     }));
+    EXPECT_TRUE(fails(ErrorKind::device, "@48@0:8^v16Q24Q32@?40", [&] {
+        const char* selector = "newBufferWithBytesNoCopy:length:options:deallocator:";
+        Message<Owned(void*, UInt, UInt, Id)>(api.runtime, selector)(gpu.get(), values, 16, 0, {});
+    }));
+}
+
+TEST(TypeEncodings, AreReadInAllTheirForms) {
+    for (const auto& [encoding, letters] : {std::pair{"@48@0:8^v16Q24Q32@?40", "@@:^QQ?"},
+                                            {"v24@0:8@?<v@?@\"NSError\">16", "v@:?"},
+                                            {"@\"NSString\"16@0:8", "@@:"},
+                                            {"v64@0:8{?=QQQ}16{?=QQQ}40", "v@:{{"},
+                                            {"@40@0:8r*16^^{Pair=[2d](?=iq)}24o^@32", "@@:^^^"},
+                                            {"Vv24@0:8^?16", "v@:^"},
+                                            {"c24@0:8:16", "B@::"}})
+        EXPECT_EQ(simplified_encoding(encoding), letters) << encoding;
 }
 
 TEST_F(PlantedFaults, InSlotsAndSizes) {

@@ -1,4 +1,5 @@
-"""The back end's table of messages, beside what PyObjC extracted from Apple's headers."""
+"""The back end's messages and the simulator's methods, beside what PyObjC extracted from Apple's
+headers."""
 
 import ast
 import os
@@ -66,13 +67,26 @@ def methods(sources):
 
 def letter(encoding):
     encoding = text(encoding).lstrip("rnoN")
+    if encoding == "@?":
+        return "?"
     if encoding.startswith("{"):
         return "{" if encoding == "{MTLSize=QQQ}" else encoding
     return {"Z": "B", "q": "Q"}.get(encoding[0], encoding[0])
 
 
+def entries_for(methods, receiver, selector):
+    return methods.get((receiver, selector)) or methods.get(("NSObject", selector), [])
+
+
+def types_in(entry):
+    """By place: the result, the receiver, the selector, and then the arguments."""
+    arguments = {i + 1: value for i, value in entry.get("arguments", {}).items()}
+    places = {0: entry.get("retval", {})} | arguments
+    return {place: text(value["type"]) for place, value in places.items() if "type" in value}
+
+
 def disagreements(methods, receiver, selector, types, is_retained):
-    entries = methods.get((receiver, selector)) or methods.get(("NSObject", selector))
+    entries = entries_for(methods, receiver, selector)
     if not entries:
         return [] if selector in UNLISTED else ["no such selector"]
     ours = types.replace("q", "Q")
@@ -81,11 +95,10 @@ def disagreements(methods, receiver, selector, types, is_retained):
     faults = []
     for entry in entries:
         result = entry.get("retval", {})
-        places = {0: result} | {i + 1: value for i, value in entry.get("arguments", {}).items()}
         faults += [
-            f"place {place} is {value['type']}"
-            for place, value in places.items()
-            if "type" in value and letter(value["type"]) != ours[place]
+            f"place {place} is {theirs}"
+            for place, theirs in types_in(entry).items()
+            if letter(theirs) != ours[place]
         ]
         if result.get("already_retained", selector.startswith("init")) != (is_retained == "1"):
             faults.append("who releases the result")
@@ -109,6 +122,7 @@ def test_every_message_agrees(methods):
         ("MTLDevice", "newBufferWithLength:options:", "@@:QQ", "0"),
         ("MTLCommandQueue", "commandBuffer", "@@:", "1"),
         ("MTLCompileOptions", "setFastMathEnabled:", "v@:Q", "0"),
+        ("MTLDevice", "newBufferWithBytesNoCopy:length:options:deallocator:", "@@:^QQ@", "1"),
     ],
 )
 def test_a_planted_fault_is_found(methods, row):
@@ -119,3 +133,38 @@ def test_every_constant_agrees(sources):
     theirs = dict(re.findall(r"\$(\w+)@(\d+)(?=\$)", "".join(sources)))
     ours = dict(table("constant"))
     assert ours and ours == {name: theirs.get(name) for name in ours}
+
+
+@pytest.fixture(scope="module")
+def simulated():
+    if "METAL_METHODS" not in os.environ:
+        pytest.skip("the simulator is not built here")
+    lines = subprocess.check_output([os.environ["METAL_METHODS"]], text=True).splitlines()
+    return [line.lstrip("+").split() for line in lines]
+
+
+def test_the_simulator_declares_each_type_as_apple_does(methods, simulated):
+    # PyObjC has letters of its own for BOOL and text, names MTLSize, and drops const.
+    in_runtime = {"Z": "B", "^t": "*", "{MTLSize=QQQ}": "{?=QQQ}"}
+    faults = []
+    for receiver, selector, encoding in simulated:
+        ours = [part.lstrip("r") for part in re.split(r"\d+", encoding)[:-1]]
+        assert len(ours) == 3 + selector.count(":"), selector
+        entries = entries_for(methods, receiver, selector)
+        assert entries or selector in UNLISTED, selector
+        for place, theirs in (item for entry in entries for item in types_in(entry).items()):
+            if in_runtime.get(theirs, theirs) != ours[place]:
+                faults.append((receiver, selector, ours[place], theirs))
+    # It keeps one entry for all protocols, and another's `status` is signed.
+    assert faults == [("MTLCommandBuffer", "status", "Q", "q")]
+    assert {row[1] for row in simulated} == {row[1] for row in table("message")}
+
+
+def test_the_simulator_writes_encodings_as_apples_runtime_gives_them(simulated):
+    assert {
+        "newBufferWithBytesNoCopy:length:options:deallocator:": "@48@0:8^v16Q24Q32@?40",
+        "dispatchThreadgroups:threadsPerThreadgroup:": "v64@0:8{?=QQQ}16{?=QQQ}40",
+        "respondsToSelector:": "B24@0:8:16",
+        "setBytes:length:atIndex:": "v40@0:8r^v16Q24Q32",
+        "setFastMathEnabled:": "v20@0:8B16",
+    }.items() <= {selector: encoding for _, selector, encoding in simulated}.items()

@@ -23,7 +23,7 @@ namespace fw::devices::metal {
     X(new_queue, MTLDevice, "newCommandQueue", Owned())                                            \
     X(new_buffer, MTLDevice, "newBufferWithLength:options:", Owned(UInt, UInt))                    \
     X(new_buffer_over, MTLDevice, "newBufferWithBytesNoCopy:length:options:deallocator:",          \
-      Owned(void*, UInt, UInt, Id))                                                                \
+      Owned(void*, UInt, UInt, Block))                                                             \
     X(new_library, MTLDevice, "newLibraryWithSource:options:error:", Owned(Id, Id, Id*))           \
     X(new_pipeline, MTLDevice, "newComputePipelineStateWithFunction:options:reflection:error:",    \
       Owned(Id, UInt, Id*, Id*))                                                                   \

@@ -4,6 +4,46 @@
 #include "support/process.h"
 
 namespace fw::devices::metal {
+namespace {
+
+void skip_any_of(std::string_view& text, std::string_view letters) {
+    text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+}
+
+/// To the end of the bracket that the text starts with.
+void skip_bracket(std::string_view& text) {
+    int depth = 0;
+    do {
+        depth += std::ranges::count(std::string_view("{[(<"), text[0]) -
+                 std::ranges::count(std::string_view("}])>"), text[0]);
+        text.remove_prefix(1);
+    } while (depth > 0 && !text.empty());
+}
+
+/// Takes one type from the start of an encoding, and gives its letter.
+char take_type(std::string_view& text) {
+    constexpr std::string_view qualifiers = "rnNoORVA";
+    skip_any_of(text, qualifiers);
+    if (text.empty()) return '\0';
+    const char letter = text[0];
+    if (text.starts_with("@?")) {
+        text.remove_prefix(2);
+        if (text.starts_with('<')) skip_bracket(text);
+        return '?';
+    }
+    if (text.starts_with("@\"")) {
+        text.remove_prefix(std::min(text.find('"', 2), text.size() - 1) + 1);
+    } else if (letter == '{' || letter == '[' || letter == '(') {
+        skip_bracket(text);
+    } else {
+        text.remove_prefix(1);
+        if (letter == '^') take_type(text);
+    }
+    // BOOL is a char on Intel.
+    return letter == '*' ? '^' : (letter == 'c' ? 'B' : letter);
+}
+
+}  // namespace
 
 Runtime::Runtime(const SharedLibrary& library)
     : is_validating(environment("FLOPWISE_METAL_VALIDATE").has_value()),
@@ -38,17 +78,10 @@ void Runtime::validate(Id receiver, const char* selector, std::string_view types
 }
 
 std::string simplified_encoding(std::string_view encoding) {
-    constexpr std::string_view offsets_and_qualifiers = "0123456789rnNoORV";
     std::string letters;
-    int depth = 0;
-    bool is_pointed_to = false;
-    for (const char letter : encoding) {
-        const bool is_inside = depth > 0;
-        depth += (letter == '{' ? 1 : 0) - (letter == '}' ? 1 : 0);
-        if (is_inside || offsets_and_qualifiers.find(letter) != std::string_view::npos) continue;
-        if (std::exchange(is_pointed_to, letter == '^')) continue;
-        // BOOL is a char on Intel.
-        letters += letter == '*' ? '^' : (letter == 'c' ? 'B' : letter);
+    while (!encoding.empty()) {
+        letters += take_type(encoding);
+        skip_any_of(encoding, "0123456789");
     }
     return letters;
 }

@@ -14,6 +14,8 @@ struct Object;
 using Id = Object*;
 struct SelectorName;
 using Selector = SelectorName*;
+struct BlockLiteral;
+using Block = BlockLiteral*;
 using UInt = std::uint64_t;
 using Int = std::int64_t;
 
@@ -75,7 +77,8 @@ private:
     void* mark_;
 };
 
-/// The type's letter in Objective-C's encoding, with `^` for any plain pointer and `{` for a Size.
+/// The type's letter in Objective-C's encoding, with `^` for any plain pointer, `{` for a Size and
+/// `?` for a block.
 template <class T>
 constexpr char encoding_of() {
     if constexpr (std::is_void_v<T>)
@@ -84,6 +87,8 @@ constexpr char encoding_of() {
         return '@';
     else if constexpr (std::is_same_v<T, Selector>)
         return ':';
+    else if constexpr (std::is_same_v<T, Block>)
+        return '?';
     else if constexpr (std::is_pointer_v<T>)
         return '^';
     else if constexpr (std::is_same_v<T, bool>)

@@ -73,7 +73,7 @@ struct Binding : Object {
                 return circumstances().has_memory ? new_buffer(length) : nullptr;
             })
         .on("newBufferWithBytesNoCopy:length:options:deallocator:",
-            [](Device&, void* pages, UInt length, UInt options, Object* deallocator) -> Object* {
+            [](Device&, void* pages, UInt length, UInt options, Block* deallocator) -> Object* {
                 require_buffer(length, options);
                 require(deallocator == nullptr, "blocks are not simulated");
                 require((reinterpret_cast<UInt>(pages) | length) % sysconf(_SC_PAGESIZE) == 0,

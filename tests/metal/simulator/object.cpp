@@ -76,6 +76,15 @@ std::map<std::string, int> live_objects() {
     return live;
 }
 
+std::map<std::pair<std::string, std::string>, std::string> declared_methods() {
+    std::map<std::pair<std::string, std::string>, std::string> encodings;
+    for (const auto& [name, type] : world().classes) {
+        for (const auto& [selector, method] : type.methods)
+            encodings[{name, selector}] = method.encoding;
+    }
+    return encodings;
+}
+
 Class& Class::named(const std::string& name) {
     return world().classes.try_emplace(name, Class{name}).first->second;
 }

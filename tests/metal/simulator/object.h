@@ -15,6 +15,7 @@ using UInt = std::uint64_t;
 using Int = std::int64_t;
 using Selector = const std::string*;
 using Size = std::array<UInt, 3>;
+struct Block;
 
 template <class... Args>
 void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
@@ -60,27 +61,38 @@ std::shared_ptr<T> held(Object* object, std::string_view role) {
 
 std::recursive_mutex& big_lock();
 
-/// As the compiler would write it, apart from the offsets.
+/// As Clang writes it for arm64.
 template <class T>
-std::string encoded() {
-    const std::pair<bool, const char*> kinds[] = {// NOLINT(*-avoid-c-arrays)
-                                                  {std::is_void_v<T>, "v"},
-                                                  {std::is_same_v<T, Object*>, "@"},
-                                                  {std::is_same_v<T, Object**>, "^@"},
-                                                  {std::is_same_v<T, Selector>, ":"},
-                                                  {std::is_same_v<T, const char*>, "r*"},
-                                                  {std::is_same_v<T, void*>, "^v"},
-                                                  {std::is_same_v<T, const void*>, "r^v"},
-                                                  {std::is_same_v<T, bool>, "B"},
-                                                  {std::is_same_v<T, UInt>, "Q"},
-                                                  {std::is_same_v<T, Int>, "q"},
-                                                  {std::is_same_v<T, std::uint32_t>, "I"},
-                                                  {std::is_same_v<T, double>, "d"},
-                                                  {std::is_same_v<T, Size>, "{?=QQQ}"}};
-    for (const auto& [matches, letters] : kinds) {
-        if (matches) return letters + std::string("8");
+constexpr const char* encoded = nullptr;
+// clang-format off
+template <> inline constexpr const char* encoded<void> = "v";
+template <> inline constexpr const char* encoded<Object*> = "@";
+template <> inline constexpr const char* encoded<Object**> = "^@";
+template <> inline constexpr const char* encoded<Block*> = "@?";
+template <> inline constexpr const char* encoded<Selector> = ":";
+template <> inline constexpr const char* encoded<const char*> = "r*";
+template <> inline constexpr const char* encoded<void*> = "^v";
+template <> inline constexpr const char* encoded<const void*> = "r^v";
+template <> inline constexpr const char* encoded<bool> = "B";
+template <> inline constexpr const char* encoded<UInt> = "Q";
+template <> inline constexpr const char* encoded<Int> = "q";
+template <> inline constexpr const char* encoded<std::uint32_t> = "I";
+template <> inline constexpr const char* encoded<double> = "d";
+template <> inline constexpr const char* encoded<Size> = "{?=QQQ}";
+// clang-format on
+
+/// The result and the bytes of all the arguments, and then each argument and its offset.
+template <class Result, class... Args>
+std::string encoding_of() {
+    static_assert(((encoded<Result> != nullptr) && ... && (encoded<Args> != nullptr)));
+    std::string arguments;
+    std::size_t offset = 0;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): some arguments are pointers
+    for (const auto& [letters, size] : {std::pair(encoded<Args>, sizeof(Args))...}) {
+        arguments += fmt::format("{}{}", letters, offset);
+        offset += std::max(size, sizeof(int));
     }
-    return "?";
+    return fmt::format("{}{}{}", encoded<Result>, offset, arguments);
 }
 
 struct Method {
@@ -96,8 +108,7 @@ Method method_of(Result (Lambda::* /*call*/)(Self&, Args...) const) {
         const std::scoped_lock lock(big_lock());
         return Lambda()(as<Self>(self, "the receiver"), args...);
     };
-    return {reinterpret_cast<void (*)()>(code),
-            encoded<Result>() + "@0:8" + (encoded<Args>() + ... + "")};
+    return {reinterpret_cast<void (*)()>(code), encoding_of<Result, Object*, Selector, Args...>()};
 }
 
 /// Its methods are lambdas that take the receiver first. One named "+X" has X's class methods.

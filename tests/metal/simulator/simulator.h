@@ -37,6 +37,8 @@ Circumstances& circumstances();
 Counts& counts();
 /// By class.
 std::map<std::string, int> live_objects();
+/// The type encoding of each method, by class and selector.
+std::map<std::pair<std::string, std::string>, std::string> declared_methods();
 #pragma GCC visibility pop
 
 }  // namespace fw::test::metal
