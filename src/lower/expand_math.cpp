@@ -69,8 +69,9 @@ private:
                 return target_.has_rough_double_rounding && inst.type == ir::Type::float64;
             case Op::div:
             case Op::sqrt:
-                return target_.has_rough_division && inst.type == ir::Type::float32 &&
-                       !inst.flags.unchecked;
+                return is_float(inst.type) && !inst.flags.unchecked &&
+                       (inst.type == ir::Type::float64 ? target_.has_rough_double_division
+                                                       : target_.has_rough_division);
             default: return info(inst.op).kind == ir::Kind::math && !target_.has_native(inst);
         }
     }

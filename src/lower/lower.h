@@ -18,6 +18,8 @@ struct Target {
     bool has_mad = has_fma;
     /// Division and sqrt of float32 are a few ULP off, and wrong for the largest divisors.
     bool has_rough_division = false;
+    /// The same of float64, where they may also be wrong for subnormals, infinities and NaN.
+    bool has_rough_double_division = false;
     /// Its API promises subnormals, and a correctly rounded division and sqrt.
     bool is_ieee = true;
     /// floor, ceil, trunc and rint of float64 cannot be trusted.
