@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <map>
+#include <variant>
 
 #include "support/fail.h"
 #include "support/process.h"
@@ -10,17 +11,34 @@
 namespace fw::runtime {
 namespace {
 
+const devices::Refusal* refusal_numbered(const Availability& found, std::size_t number) {
+    const auto refusal = std::ranges::find(found.refused, number, &devices::Refusal::number);
+    return refusal != found.refused.end() ? &*refusal : nullptr;
+}
+
+/// Each once, since a machine's GPUs are often alike.
+std::string reasons_of(std::span<const devices::Refusal> refused) {
+    std::vector<std::string> reasons;
+    for (const devices::Refusal& refusal : refused) {
+        if (std::ranges::count(reasons, refusal.reason) == 0) reasons.push_back(refusal.reason);
+    }
+    return join(reasons, ". ");
+}
+
 Availability discover(const devices::Backend& backend) {
     Availability found{backend.name, {}, {}};
     try {
         devices::Devices all = backend.discover();
+        found.refused = all.refused;
+        found.problem = reasons_of(all.refused);
         // A bare "vulkan" should be a real GPU if there is one.
         std::ranges::stable_partition(
             all, [](const auto& device) { return !device->features.is_software; });
-        for (auto& device : all) {
-            const std::string id = device->is_host()
-                                       ? std::string(backend.name)
-                                       : fmt::format("{}:{}", backend.name, found.queues.size());
+        for (std::size_t number = 0; auto& device : all) {
+            while (refusal_numbered(found, number) != nullptr) ++number;
+            const std::string id = device->is_host() ? std::string(backend.name)
+                                                     : fmt::format("{}:{}", backend.name, number);
+            ++number;
             // Never destroyed, so that arrays and kernels may outlive main.
             found.queues.push_back(new Queue(id, std::move(device)));
         }
@@ -29,6 +47,28 @@ Availability discover(const devices::Backend& backend) {
         found.problem = error.what();
     }
     return found;
+}
+
+/// The device of that number, or with none the first; or else why it is not available.
+std::variant<Queue*, std::string> choose(const Availability& found,
+                                         std::optional<std::size_t> number) {
+    if (found.queues.empty()) return found.problem;
+    if (!number) {
+        Queue* first = found.queues[0];
+        if (!first->device.features.is_software ||
+            std::ranges::all_of(found.refused, &devices::Refusal::is_software))
+            return first;
+        return fmt::format("{}. For {}, which runs on the CPU, name '{}'", found.problem,
+                           first->device.name(), first->id);
+    }
+    if (const devices::Refusal* refusal = refusal_numbered(found, *number)) return refusal->reason;
+    const std::size_t skipped = std::ranges::count_if(found.refused, [&](const auto& refusal) {
+        return refusal.number && *refusal.number < *number;
+    });
+    if (*number - skipped < found.queues.size()) return found.queues[*number - skipped];
+    const std::size_t count = found.queues.size() + skipped;
+    return fmt::format("there {} only {}, numbered from 0{}", count == 1 ? "is" : "are", count,
+                       found.problem.empty() ? "" : ". " + found.problem);
 }
 
 std::vector<devices::Backend>& added_backends() {
@@ -54,18 +94,11 @@ Queue& named_device(std::string_view id, std::string_view origin) {
              "unknown device '{}'{}; the devices are {}, with :N for the Nth{}", id, origin,
              join(names), did_you_mean(name, names));
     }
-    const Availability& found = availability_of(*backend);
-    if (found.queues.empty()) {
-        fail(ErrorKind::device, "the device '{}'{} is not available: {}", id, origin,
-             found.problem);
-    }
-    if (number >= found.queues.size()) {
-        fail(ErrorKind::device, "the device '{}'{} is not available: there {}, numbered from 0", id,
-             origin,
-             found.queues.size() == 1 ? "is only 1"
-                                      : fmt::format("are only {}", found.queues.size()));
-    }
-    return *found.queues[number];
+    const auto chosen =
+        choose(availability_of(*backend), colon < id.size() ? std::optional(number) : std::nullopt);
+    if (const auto* reason = std::get_if<std::string>(&chosen))
+        fail(ErrorKind::device, "the device '{}'{} is not available: {}", id, origin, *reason);
+    return *std::get<Queue*>(chosen);
 }
 
 }  // namespace

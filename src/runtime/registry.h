@@ -12,8 +12,9 @@ namespace fw::runtime {
 struct Availability {
     std::string_view backend;
     std::vector<Queue*> queues;
-    /// Why there are none.
+    /// Why there are none, or why some are left out.
     std::string problem;
+    std::vector<devices::Refusal> refused = {};
 };
 
 /// Starts it, the first time.
@@ -23,6 +24,7 @@ const Availability& availability_of(const devices::Backend& backend);
 std::vector<Availability> survey_devices();
 
 /// By an id such as "cpu", "cuda" or "cuda:1". Null for "auto", unless FLOPWISE_DEVICE names one.
+/// A bare "vulkan" is never a software driver that stands in for a refused GPU.
 Queue* find_device(std::string_view id);
 
 Queue& cpu_queue();

@@ -17,7 +17,7 @@ namespace {
 // clang-format off
 #define FW_EGL_FUNCTIONS(X)                                                                        \
     X(eglGetProcAddress) X(eglGetDisplay) X(eglInitialize) X(eglBindAPI) X(eglChooseConfig)        \
-    X(eglCreateContext) X(eglCreatePbufferSurface) X(eglMakeCurrent)
+    X(eglCreateContext) X(eglCreatePbufferSurface) X(eglMakeCurrent) X(eglQueryString)
 // clang-format on
 
 struct Egl {
@@ -112,6 +112,11 @@ std::vector<EGLDisplay> find_displays() {
     }
     if (displays.empty()) add(egl.eglGetDisplay({}));
     return displays;
+}
+
+std::string vendor_of(EGLDisplay display) {
+    const char* vendor = immortal<Egl>().eglQueryString(display, EGL_VENDOR);
+    return vendor != nullptr ? vendor : "an unnamed vendor";
 }
 
 Context* Context::open(EGLDisplay display) {

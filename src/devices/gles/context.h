@@ -52,6 +52,7 @@ struct Gl {
 
 /// Each GPU's display, or throws a device error that says what to install.
 std::vector<EGLDisplay> find_displays();
+std::string vendor_of(EGLDisplay display);
 
 /// A headless context on a thread of its own, where it is always current. On any other thread GL's
 /// calls would silently do nothing. Both last as long as the process.

@@ -139,10 +139,14 @@ private:
 Devices discover() {
     Devices devices;
     for (EGLDisplay display : find_displays()) {
-        if (Context* context = Context::open(display))
+        if (Context* context = Context::open(display)) {
             devices.push_back(std::make_unique<GlesDevice>(*context));
+        } else {
+            devices.refused.push_back(
+                {fmt::format("a device from {} lacks OpenGL ES 3.0", vendor_of(display))});
+        }
     }
-    if (devices.empty()) {
+    if (devices.empty() && devices.refused.empty()) {
         fail(
             ErrorKind::device,
             "no driver has OpenGL ES 3.0; install your GPU's, or libegl-mesa0 and libgl1-mesa-dri");
