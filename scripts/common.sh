@@ -124,13 +124,22 @@ pip_install() {
     quietly "$build/venv/bin/pip" install "$@" && echo "$*" >>"$stamp"
 }
 
+# The newest major version of CUDA that serves the driver and every GPU. 13 dropped those before 7.5.
+cuda_major() {
+    if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12'* ]] ||
+        grep -qE '^([1-6]\.|7\.[0-4])' <<<"$(nvidia-smi --query-gpu=compute_cap --format=csv 2>/dev/null)"; then
+        echo 12
+    else
+        echo 13
+    fi
+}
+
 # Puts NVIDIA's NVRTC wheel where the built programs look, unless the machine has NVRTC already.
 provide_nvrtc() {
     if is_macos; then return; fi
-    local major=13 package='nvidia-cuda-nvrtc==13.0.*' library
-    if [[ $(nvidia-smi 2>/dev/null) == *'CUDA Version: 12'* ]]; then
-        major=12 package=nvidia-cuda-nvrtc-cu12
-    fi
+    local major package='nvidia-cuda-nvrtc==13.0.*' library
+    major=$(cuda_major)
+    if [[ $major == 12 ]]; then package=nvidia-cuda-nvrtc-cu12; fi
     has_library "libnvrtc\.so\.$major" && return
     for library in "${CUDA_HOME:-/usr/local/cuda}/lib64" "$build/nvrtc"; do
         [[ -e $library/libnvrtc.so.$major ]] && return

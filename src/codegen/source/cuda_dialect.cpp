@@ -19,9 +19,9 @@ template <class T, int N> __device__ void store_vector(const T* from, T* to) {
     for (int i = 0; i < N; ++i) v.at[i] = from[i];
     *reinterpret_cast<Vector<T, N>*>(to) = v;
 }
-// Code with asm in it is neither unrolled nor vectorised, so the compiler's own names serve where
-// they are known.
-#if __CUDACC_VER_MAJOR__ == 13
+// Before Blackwell, code with asm in it is neither unrolled nor vectorised, so the compiler's own
+// names serve. They are private, and come and go, so only releases that were tried may use them.
+#if __CUDACC_VER_MAJOR__ == 13 && __CUDACC_VER_MINOR__ <= 5 && __CUDA_ARCH__ < 1000
 #define APPROXIMATE(name, op) \
     __device__ inline float name(float x) { return __nvvm_##op##_approx_ftz_f(x); }
 __device__ inline float unpack_half(unsigned bits) { return __nvvm_h2f((unsigned short)bits); }
@@ -57,6 +57,15 @@ __device__ inline float atomic_add(float* sum, float x) {
         if (found == seen) return __uint_as_float(seen);
     }
 }
+#if __CUDA_ARCH__ < 600
+__device__ inline double atomic_add(double* sum, double x) {
+    for (unsigned long long seen = __double_as_longlong(*sum), found;; seen = found) {
+        const unsigned long long wanted = __double_as_longlong(__longlong_as_double(seen) + x);
+        found = atomicCAS((unsigned long long*)sum, seen, wanted);
+        if (found == seen) return __longlong_as_double(seen);
+    }
+}
+#endif
 )";
 
 // CUDA's own functions serve where their documented error is under 4 ULP. The rest come from our

@@ -17,6 +17,18 @@
 namespace fw::devices::cuda {
 namespace {
 
+int attribute_of(const DriverApi& api, int device, Attribute which) {
+    int value = 0;
+    api.check(api.cuDeviceGetAttribute(&value, which, device), "query the GPU");
+    return value;
+}
+
+std::string name_of_gpu(const DriverApi& api, int device) {
+    std::array<char, 256> name{};
+    api.check(api.cuDeviceGetName(name.data(), name.size(), device), "name the GPU");
+    return name.data();
+}
+
 class CudaDevice final : public Device, Neighbours {
 public:
     CudaDevice(const DriverApi& api, int device, int driver_version)
@@ -45,10 +57,7 @@ public:
 
     Description describe() const override {
         require_usable();
-        std::array<char, 256> name{};
-        api_.check(api_.cuDeviceGetName(name.data(), name.size(), device_), "name the GPU");
-
-        return {name.data(),
+        return {name_of_gpu(api_, device_),
                 {{"memory", fmt::format("{} MiB", limits.memory_bytes >> 20)},
                  {"multiprocessors", std::to_string(attribute(Attribute::multiprocessors))},
                  {"architecture", fmt::format("{}.{}", attribute(Attribute::major_version),
@@ -96,8 +105,8 @@ public:
     }
     std::unique_ptr<NativeKernel> load_source(const std::string& source,
                                               const std::string& name) override {
-        const auto [cubin, symbol] = compiler_.compile_kernel(source, name);
-        return load_native(context(), cubin, symbol);
+        const auto [image, symbol] = compiler_.compile_kernel(source, name);
+        return load_native(context(), image, symbol);
     }
     bool offers(Method method) const override {
         return method == Method::vendor ||
@@ -127,11 +136,7 @@ private:
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nothing is running then
     }
 
-    int attribute(Attribute which) const {
-        int value = 0;
-        api_.check(api_.cuDeviceGetAttribute(&value, which, device_), "query the GPU");
-        return value;
-    }
+    int attribute(Attribute which) const { return attribute_of(api_, device_, which); }
 
     /// A context takes hundreds of milliseconds and megabytes, so listing devices makes none.
     const Context& context() {
@@ -150,7 +155,10 @@ private:
 }  // namespace
 
 Devices discover() {
-    const DriverApi& api = load_driver();
+    return devices_of(load_driver());
+}
+
+Devices devices_of(const DriverApi& api) {
     int count = 0;
     int version = 0;
     api.check(api.cuDeviceGetCount(&count), "count the GPUs");
@@ -160,7 +168,14 @@ Devices discover() {
     for (int ordinal = 0; ordinal < count; ++ordinal) {
         int device = 0;
         api.check(api.cuDeviceGet(&device, ordinal), "find a GPU");
-        devices.push_back(std::make_unique<CudaDevice>(api, device, version));
+        try {
+            devices.push_back(std::make_unique<CudaDevice>(api, device, version));
+        } catch (const Error& error) {
+            // Other libraries, and DLPack, know the rest by their ordinals.
+            devices.refused.push_back(
+                {.reason = fmt::format("for {}, {}", name_of_gpu(api, device), error.what()),
+                 .number = ordinal});
+        }
     }
     return devices;
 }

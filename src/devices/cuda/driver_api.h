@@ -88,6 +88,7 @@ struct PoolProperties {
 // clang-format on
 
 struct DriverApi {
+    DriverApi() = default;
     explicit DriverApi(const SharedLibrary& library);
 
     FW_CUDA_FUNCTIONS(FW_DECLARE_FUNCTION)

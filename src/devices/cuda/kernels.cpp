@@ -11,8 +11,8 @@ namespace {
 
 class GeneratedKernel final : public Program {
 public:
-    GeneratedKernel(const Context& context, const Code& code, const std::string& cubin)
-        : module_(context, cubin),
+    GeneratedKernel(const Context& context, const Code& code, const std::string& image)
+        : module_(context, image),
           function_(module_.find(codegen::source::entry_name)),
           grid_(code.function, code.variant),
           words_(grid_.words.size()) {
@@ -36,8 +36,8 @@ private:
 
 class UsersKernel final : public NativeKernel {
 public:
-    UsersKernel(const Context& context, const std::string& cubin, const std::string& symbol)
-        : module_(context, cubin), function_(module_.find(symbol.c_str())) {
+    UsersKernel(const Context& context, const std::string& image, const std::string& symbol)
+        : module_(context, image), function_(module_.find(symbol.c_str())) {
         const auto describe = context.api.cuFuncGetParamInfo;
         if (describe == nullptr)
             fail(ErrorKind::device, "native kernels need NVIDIA's driver for CUDA 12.4 or later");
@@ -92,13 +92,13 @@ private:
 }  // namespace
 
 std::unique_ptr<Program> load_program(const Context& context, const Code& code,
-                                      const std::string& cubin) {
-    return std::make_unique<GeneratedKernel>(context, code, cubin);
+                                      const std::string& image) {
+    return std::make_unique<GeneratedKernel>(context, code, image);
 }
 
-std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& cubin,
+std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& image,
                                           const std::string& symbol) {
-    return std::make_unique<UsersKernel>(context, cubin, symbol);
+    return std::make_unique<UsersKernel>(context, image, symbol);
 }
 
 }  // namespace fw::devices::cuda

@@ -2,10 +2,10 @@
 
 namespace fw::devices::cuda {
 
-Module::Module(const Context& context, const std::string& cubin)
+Module::Module(const Context& context, const std::string& image)
     : context_(context), api_(context.api) {
     const Context::Current current(context);
-    api_.check(api_.cuModuleLoadData(&module_, cubin.data()), "load a kernel");
+    api_.check(api_.cuModuleLoadData(&module_, image.data()), "load a kernel");
 }
 
 Module::~Module() {

@@ -5,10 +5,10 @@
 
 namespace fw::devices::cuda {
 
-/// A loaded cubin.
+/// A loaded CUBIN or PTX.
 class Module {
 public:
-    Module(const Context& context, const std::string& cubin);
+    Module(const Context& context, const std::string& image);
     ~Module();
     Module(const Module&) = delete;
     Module& operator=(const Module&) = delete;

@@ -21,6 +21,10 @@ using Unit = struct OpaqueUnit*;
     X(nvrtcGetProgramLog, int(Unit, char*))                                                        \
     X(nvrtcAddNameExpression, int(Unit, const char*))                                              \
     X(nvrtcGetLoweredName, int(Unit, const char*, const char**))                                   \
+    X(nvrtcGetNumSupportedArchs, int(int*))                                                        \
+    X(nvrtcGetSupportedArchs, int(int*))                                                           \
+    X(nvrtcGetPTXSize, int(Unit, std::size_t*))                                                    \
+    X(nvrtcGetPTX, int(Unit, char*))                                                               \
     X(nvrtcGetCUBINSize, int(Unit, std::size_t*))                                                  \
     X(nvrtcGetCUBIN, int(Unit, char*))
 // clang-format on
@@ -41,6 +45,16 @@ struct NvrtcApi {
         SharedLibrary::open_first({&builtins, 1});
     }
 
+    /// The newest architecture that it knows, of those up to `last`, or 0.
+    int newest_up_to(int last) const {
+        int count = 0;
+        nvrtcGetNumSupportedArchs(&count);
+        std::vector<int> known(count);
+        nvrtcGetSupportedArchs(known.data());
+        std::erase_if(known, [&](int architecture) { return architecture > last; });
+        return known.empty() ? 0 : std::ranges::max(known);
+    }
+
     FW_NVRTC_FUNCTIONS(FW_DECLARE_FUNCTION) std::string fingerprint;
     std::string version;
 };
@@ -53,13 +67,26 @@ constexpr std::size_t most_parameter_bytes = 4096;
 /// The IR has already fused what may be fused.
 constexpr const char* no_fusing = "--fmad=false";
 
+constexpr std::string_view nvrtc_package = "nvidia-cuda-nvrtc";
+
 }  // namespace
 
 NvrtcCompiler::NvrtcCompiler(int architecture, int newest_major, bool for_it_alone)
     : nvrtc_(std::make_shared<NvrtcApi>(
           find_in_toolkit("nvrtc", newest_major_for(architecture, newest_major), "FLOPWISE_NVRTC",
-                          "nvidia-cuda-nvrtc"))),
-      architecture_option_(fmt::format("-arch=sm_{}{}", architecture, for_it_alone ? "a" : "")) {}
+                          nvrtc_package))) {
+    const int known = nvrtc_->newest_up_to(architecture);
+    if (known == 0 || (for_it_alone && known != architecture)) {
+        fail(ErrorKind::device,
+             "NVRTC {} cannot compile for sm_{}; install the PyPI package {} and name its library "
+             "in FLOPWISE_NVRTC",
+             nvrtc_->version, architecture,
+             package_for(nvrtc_package, newest_major_for(architecture, newest_major)));
+    }
+    gives_ptx_ = known != architecture;
+    architecture_option_ =
+        fmt::format("-arch={}_{}{}", gives_ptx_ ? "compute" : "sm", known, for_it_alone ? "a" : "");
+}
 
 lower::Target NvrtcCompiler::target() const {
     return codegen::source::cuda_dialect().target();
@@ -82,7 +109,7 @@ std::string NvrtcCompiler::fingerprint() const {
 }
 
 std::string NvrtcCompiler::version() const {
-    return "NVRTC " + nvrtc_->version;
+    return fmt::format("NVRTC {}{}", nvrtc_->version, gives_ptx_ ? ", by way of PTX" : "");
 }
 
 std::string NvrtcCompiler::compile(const std::string& source) const {
@@ -91,7 +118,7 @@ std::string NvrtcCompiler::compile(const std::string& source) const {
 
 std::string NvrtcCompiler::compile(const std::string& source,
                                    std::vector<std::string> options) const {
-    return compile(source, std::move(options), {}).cubin;
+    return compile(source, std::move(options), {}).image;
 }
 
 NvrtcCompiler::Named NvrtcCompiler::compile_kernel(const std::string& source,
@@ -129,7 +156,9 @@ NvrtcCompiler::Named NvrtcCompiler::compile(const std::string& source,
              version(), api.nvrtcGetErrorString(result),
              fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).c_str());
     }
-    return {fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN), symbol};
+    return {gives_ptx_ ? fetch(api.nvrtcGetPTXSize, api.nvrtcGetPTX)
+                       : fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
+            symbol};
 }
 
 }  // namespace fw::devices::cuda

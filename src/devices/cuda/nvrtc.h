@@ -6,12 +6,13 @@ namespace fw::devices::cuda {
 
 struct NvrtcApi;
 
-/// CUDA C++ to machine code. It needs no GPU.
+/// CUDA C++ to machine code, or for a GPU newer than NVRTC to PTX, which the driver then compiles.
+/// It needs no GPU.
 class NvrtcCompiler final : public Compiler {
 public:
     /// `architecture` is a compute capability, such as 90. Machine code runs only on a driver of
     /// the compiler's major version or later, so `newest_major` limits the search.
-    /// Throws a device error that says what to install if there is no NVRTC.
+    /// Throws a device error that says what to install if no NVRTC serves the GPU.
     /// `for_it_alone` allows the instructions that no later architecture keeps.
     NvrtcCompiler(int architecture, int newest_major, bool for_it_alone = false);
 
@@ -25,7 +26,7 @@ public:
     std::string compile(const std::string& source, std::vector<std::string> options) const;
 
     struct Named {
-        std::string cubin;
+        std::string image;
         /// What the kernel is called in it.
         std::string symbol;
     };
@@ -38,6 +39,7 @@ private:
                   const std::string& kernel) const;
 
     std::shared_ptr<const NvrtcApi> nvrtc_;
+    bool gives_ptx_ = false;
     std::string architecture_option_;
 };
 
