@@ -1,6 +1,7 @@
 #include "devices/vulkan/buffer.h"
 
 #include <algorithm>
+#include <set>
 
 #include "support/fail.h"
 
@@ -9,25 +10,6 @@ namespace {
 
 /// The runtime has couriers for larger copies.
 constexpr std::size_t staging_bytes = 4 << 20;
-
-/// The first type with the flags that the place needs, and if possible those that it likes.
-std::uint32_t memory_type(const Adapter& adapter, std::uint32_t allowed, Buffer::Place place) {
-    constexpr VkMemoryPropertyFlags mappable =
-        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-    constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
-    const VkMemoryPropertyFlags needs = place == Buffer::Place::device ? local : mappable;
-    const VkMemoryPropertyFlags own = place == Buffer::Place::host ? 0 : local;
-    for (const VkMemoryPropertyFlags flags :
-         {needs | own | (place == Buffer::Place::device ? 0 : cached), needs | own, needs}) {
-        for (std::uint32_t i = 0; i < adapter.memory.memoryTypeCount; ++i) {
-            if ((allowed >> i & 1) != 0 &&
-                (adapter.memory.memoryTypes[i].propertyFlags & flags) == flags)
-                return i;
-        }
-    }
-    fail(ErrorKind::device, "the Vulkan device has no suitable kind of memory");
-}
 
 class QueueCourier final : public Courier {
 public:
@@ -54,6 +36,33 @@ private:
 
 }  // namespace
 
+std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
+                                        std::uint32_t allowed, Buffer::Place place) {
+    constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+    constexpr VkMemoryPropertyFlags mapped =
+        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+    constexpr VkMemoryPropertyFlags cached = mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+    // The host reads uncached memory many times more slowly, and on AMD's integrated GPUs no type
+    // is both local and cached.
+    const std::vector wishes = place == Buffer::Place::unified
+                                   ? std::vector{cached | local, cached, mapped | local, mapped}
+                               : place == Buffer::Place::host
+                                   ? std::vector{cached, mapped}
+                                   : std::vector<VkMemoryPropertyFlags>{local};
+    const std::span all(memory.memoryTypes, memory.memoryTypeCount);
+    std::vector<std::uint32_t> types;
+    std::set<std::uint32_t> heaps;
+    for (const VkMemoryPropertyFlags flags : wishes) {
+        for (std::uint32_t i = 0; i < all.size(); ++i) {
+            if ((allowed >> i & 1) == 0 || (all[i].propertyFlags & flags) != flags) continue;
+            if (heaps.insert(all[i].heapIndex).second) types.push_back(i);
+            break;
+        }
+    }
+    if (types.empty()) fail(ErrorKind::device, "the Vulkan device has no suitable kind of memory");
+    return types;
+}
+
 std::unique_ptr<Buffer> Buffer::allocate(Context& context, std::size_t bytes, Place place) {
     const Instance& vk = context.vk;
     const std::shared_ptr<Parts> parts(new Parts, [&context](const Parts* doomed) {
@@ -77,12 +86,17 @@ std::unique_ptr<Buffer> Buffer::allocate(Context& context, std::size_t bytes, Pl
     auto request = blank<VkMemoryAllocateInfo>(VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO);
     request.pNext = &addressable;
     request.allocationSize = needs.size;
-    request.memoryTypeIndex = memory_type(context.adapter, needs.memoryTypeBits, place);
-    if (vk.vkAllocateMemory(context.device, &request, nullptr, &parts->memory) != VK_SUCCESS) {
-        context.finish();
-        check(vk.vkAllocateMemory(context.device, &request, nullptr, &parts->memory),
-              "allocate an array");
+    const auto try_type = [&](std::uint32_t type) {
+        request.memoryTypeIndex = type;
+        return vk.vkAllocateMemory(context.device, &request, nullptr, &parts->memory);
+    };
+    const std::vector types = memory_types(context.adapter.memory, needs.memoryTypeBits, place);
+    VkResult result = try_type(types[0]);
+    if (result != VK_SUCCESS) context.finish();
+    for (const std::uint32_t type : types) {
+        if (result != VK_SUCCESS) result = try_type(type);
     }
+    check(result, "allocate an array");
     check(vk.vkBindBufferMemory(context.device, parts->buffer, parts->memory, 0), "bind memory");
     if (place != Place::device) {
         check(vk.vkMapMemory(context.device, parts->memory, 0, VK_WHOLE_SIZE, 0, &parts->mapped),

@@ -8,7 +8,7 @@ class Buffer final : public Memory {
 public:
     enum class Place : std::uint8_t {
         device,   ///< The device's own, which the host cannot reach.
-        unified,  ///< The device's own, and mapped.
+        unified,  ///< Mapped, on a device whose memory is the host's.
         host,     ///< The host's, mapped, for staging.
     };
 
@@ -30,6 +30,11 @@ public:
 private:
     std::shared_ptr<Parts> parts_;
 };
+
+/// Those among the `allowed` that suit the place: the best, and then others for when its heap is
+/// full. Throws a device error if there is none.
+std::vector<std::uint32_t> memory_types(const VkPhysicalDeviceMemoryProperties& memory,
+                                        std::uint32_t allowed, Buffer::Place place);
 
 /// Moves bytes between the host and arrays: directly where memory is unified, and otherwise through
 /// a staging buffer.

@@ -4,6 +4,7 @@
 
 #include "codegen/source/dialect.h"
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::devices::vulkan {
 namespace {
@@ -39,17 +40,25 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical)
     VkPhysicalDeviceFeatures2 all = chain(features_11, features_12);
     vk.vkGetPhysicalDeviceFeatures2(handle, &all);
     features = all.features;
-    auto more = blank<VkPhysicalDeviceVulkan11Properties>(
+    auto of_11 = blank<VkPhysicalDeviceVulkan11Properties>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
-    auto both = blank<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
-    both.pNext = &more;
-    vk.vkGetPhysicalDeviceProperties2(handle, &both);
-    largest_allocation = more.maxMemoryAllocationSize;
+    auto of_12 = blank<VkPhysicalDeviceVulkan12Properties>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+    auto every = blank<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+    every.pNext = &of_11;
+    of_11.pNext = &of_12;
+    vk.vkGetPhysicalDeviceProperties2(handle, &every);
+    largest_allocation = of_11.maxMemoryAllocationSize;
+    driver = of_12.driverID;
 }
 
-bool Adapter::is_capable() const {
-    return features.shaderInt64 != 0 && features_12.bufferDeviceAddress != 0 &&
-           features_12.timelineSemaphore != 0;
+std::string Adapter::lacking() const {
+    if (properties.apiVersion < VK_API_VERSION_1_2) return "Vulkan 1.2";
+    std::vector<std::string> missing;
+    if (features.shaderInt64 == 0) missing.emplace_back("64-bit integers");
+    if (features_12.bufferDeviceAddress == 0) missing.emplace_back("buffer addresses");
+    if (features_12.timelineSemaphore == 0) missing.emplace_back("timeline semaphores");
+    return join(missing, " and ");
 }
 
 void barrier(const Instance& vk, VkCommandBuffer commands) {

@@ -14,8 +14,9 @@ namespace fw::devices::vulkan {
 struct Adapter {
     Adapter(const Instance& instance, VkPhysicalDevice physical);
 
-    /// Kernels reach their arrays by 64-bit address, and the queue counts with a timeline.
-    bool is_capable() const;
+    /// What it would need to be of use, or nothing. Kernels reach their arrays by 64-bit address,
+    /// and the queue counts with a timeline.
+    std::string lacking() const;
 
     const Instance& vk;
     VkPhysicalDevice handle;
@@ -25,6 +26,7 @@ struct Adapter {
     VkPhysicalDeviceVulkan12Features features_12{};
     VkPhysicalDeviceMemoryProperties memory{};
     VkDeviceSize largest_allocation = 0;
+    std::optional<VkDriverId> driver;
 };
 
 /// A logical device and its one queue. They last as long as the process.

@@ -14,7 +14,6 @@ namespace {
 
 namespace source = codegen::source;
 
-constexpr std::uint32_t nvidia = 0x10de;
 constexpr std::size_t status_word_count = 1024;
 /// What vkCmdUpdateBuffer takes.
 constexpr std::size_t most_argument_bytes = 65536;
@@ -123,12 +122,14 @@ public:
 
 private:
     lower::Target target() const override {
-        lower::Target target =
-            source::vulkan_dialect().target(adapter_.properties.vendorID == nvidia);
+        // Mesa has a driver for the same GPUs, with Mesa's ways.
+        const bool is_nvidias = adapter_.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+        lower::Target target = source::vulkan_dialect().target(is_nvidias);
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
-        target.has_fma = target.has_mad = adapter_.properties.vendorID == nvidia;
+        target.has_fma = target.has_mad = is_nvidias;
         target.has_rough_division = !features.is_software;
+        target.has_rough_double_division = !features.is_software && !is_nvidias;
         // Mesa emulates them, and rounds 1.5 to 1.
         target.has_rough_double_rounding = !target.has_fma;
         target.cuts_loops = target.loses_loop_results = target.garbles_bit_masks =
@@ -167,21 +168,27 @@ private:
 }  // namespace
 
 Devices discover() {
-    const auto& vk = immortal<Instance>();
+    return devices_of(immortal<Instance>());
+}
+
+Devices devices_of(const Instance& vk) {
     Devices devices;
-    std::string unfit;
     for (VkPhysicalDevice physical : enumerate<VkPhysicalDevice>(
              [&](auto... out) { vk.vkEnumeratePhysicalDevices(vk.handle, out...); })) {
         const Adapter adapter(vk, physical);
-        if (adapter.is_capable()) devices.push_back(std::make_unique<VulkanDevice>(adapter));
-        unfit = adapter.properties.deviceName;
+        if (const std::string lacking = adapter.lacking(); lacking.empty()) {
+            devices.push_back(std::make_unique<VulkanDevice>(adapter));
+        } else {
+            devices.refused.push_back(
+                {fmt::format("{} lacks {}; try 'opencl' or 'gles'", adapter.properties.deviceName,
+                             lacking),
+                 adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU});
+        }
     }
-    if (!devices.empty()) return devices;
-    if (unfit.empty())
+    if (devices.empty() && devices.refused.empty())
         fail(ErrorKind::device,
              "no driver has a device; install your GPU's, or mesa-vulkan-drivers");
-    fail(ErrorKind::device,
-         "{} lacks Vulkan 1.2, 64-bit integers or buffer addresses; try 'opencl' or 'gles'", unfit);
+    return devices;
 }
 
 }  // namespace fw::devices::vulkan
