@@ -14,28 +14,38 @@ namespace {
 
 namespace source = codegen::source;
 
+bool runs_on_cpu(const Api& api, cl_device_id id) {
+    return (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+}
+
+/// Along the first axis, which is the one that generated kernels use.
+int largest_group_of(const Api& api, cl_device_id id) {
+    const auto axes = api.number<std::array<std::size_t, 16>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+    return static_cast<int>(std::min<std::size_t>(
+        {api.number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), axes[0], 1024}));
+}
+
 class OpenclDevice final : public Device, Compiler {
 public:
     OpenclDevice(const Api& api, cl_device_id id) : api_(api), id_(id) {
         const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
         features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-        features.has_long_atomics =
-            api.text(id, CL_DEVICE_EXTENSIONS).find("cl_khr_int64_base_atomics") !=
-            std::string::npos;
+        features.has_long_atomics = api.has_extension(id, "cl_khr_int64_base_atomics");
         features.flushes_subnormals = (floats & CL_FP_DENORM) == 0;
-        features.is_software =
-            (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
+        features.is_software = runs_on_cpu(api, id);
         features.pins_memory = true;
         limits.memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
         limits.most_elements = std::int64_t{1} << 31;
-        limits.largest_group = static_cast<int>(std::min<std::size_t>(
-            api.number<std::size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
+        const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+        limits.largest_group = largest_group_of(api, id);
+        // On an integrated GPU, larger groups have registers only for the simplest kernels.
+        if (is_unified && !features.is_software)
+            limits.largest_group = std::min(limits.largest_group, 256);
         limits.group_memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
         // On a CPU, barriers are slow to run and slower to compile.
         limits.sweeps = source::grid_sweeps(source::opencl_dialect(),
                                             features.is_software ? 4 : limits.largest_group);
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-        const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
         if (!features.is_software)
             limits.most_work = is_unified ? most_work_if_integrated : most_work_if_discrete;
     }
@@ -93,9 +103,14 @@ private:
     lower::Target target() const override {
         lower::Target target = source::opencl_dialect().target();
         target.garbles_bit_masks = target.misrounds_constants = features.is_software;
-        constexpr cl_device_fp_config needed = CL_FP_DENORM | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-        target.is_ieee =
-            (api_.number<cl_device_fp_config>(id_, CL_DEVICE_SINGLE_FP_CONFIG) & needed) == needed;
+        const auto floats = api_.number<cl_device_fp_config>(id_, CL_DEVICE_SINGLE_FP_CONFIG);
+        target.has_rough_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0;
+        target.is_ieee = !target.has_rough_division && !features.flushes_subnormals;
+        // Mesa's OpenCL shares its compilers with Mesa's Vulkan.
+        if (api_.platform_name(id_) == "rusticl") {
+            target.has_rough_double_division = target.has_rough_double_rounding = true;
+            target.cuts_loops = target.loses_loop_results = features.is_software;
+        }
         return target;
     }
 
@@ -132,12 +147,18 @@ private:
     mutable Lazy<Context> context_;
 };
 
-/// The embedded profile, and versions before 1.2, lack what the generated code needs.
-bool is_capable(const Api& api, cl_device_id id) {
+/// What the generated code needs and the device has not, or nothing. The full profile has the last
+/// two, and the embedded one may.
+std::string_view lacking(const Api& api, cl_device_id id) {
     const std::string version = api.text(id, CL_DEVICE_VERSION);
-    return api.number<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
-           api.text(id, CL_DEVICE_PROFILE) == "FULL_PROFILE" &&
-           !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
+    if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) return "OpenCL 1.2";
+    if (api.number<cl_bool>(id, CL_DEVICE_COMPILER_AVAILABLE) == 0) return "a compiler";
+    if (api.text(id, CL_DEVICE_PROFILE) == "FULL_PROFILE") return {};
+    if (!api.has_extension(id, "cles_khr_int64")) return "64-bit integers";
+    constexpr cl_device_fp_config needed = CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    if ((api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG) & needed) != needed)
+        return "IEEE rounding, infinities or NaN";
+    return {};
 }
 
 }  // namespace
@@ -145,7 +166,10 @@ bool is_capable(const Api& api, cl_device_id id) {
 Devices discover() {
     // PoCL takes over SIGFPE, after which the host's own 7 / 0 gives 7.
     const SignalHandlersKept handlers;
-    const Api& api = load_api();
+    return devices_of(load_api());
+}
+
+Devices devices_of(const Api& api) {
     constexpr cl_uint most = 64;
     std::array<cl_platform_id, most> platforms{};
     cl_uint count = 0;
@@ -158,14 +182,17 @@ Devices discover() {
             CL_SUCCESS)
             continue;
         for (cl_device_id id : std::span(ids).first(std::min(found, most))) {
-            if (is_capable(api, id)) devices.push_back(std::make_unique<OpenclDevice>(api, id));
+            if (const std::string_view lack = lacking(api, id); lack.empty()) {
+                devices.push_back(std::make_unique<OpenclDevice>(api, id));
+            } else {
+                devices.refused.push_back({fmt::format("{} lacks {}; try 'vulkan' or 'gles'",
+                                                       api.text(id, CL_DEVICE_NAME), lack),
+                                           runs_on_cpu(api, id)});
+            }
         }
     }
-    if (devices.empty()) {
-        fail(ErrorKind::device,
-             "no driver has a device of OpenCL 1.2 or later; install your GPU's, or "
-             "pocl-opencl-icd");
-    }
+    if (devices.empty() && devices.refused.empty())
+        fail(ErrorKind::device, "no driver has a device; install your GPU's, or pocl-opencl-icd");
     return devices;
 }
 

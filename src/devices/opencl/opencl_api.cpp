@@ -1,9 +1,11 @@
 #include "devices/opencl/opencl_api.h"
 
+#include <algorithm>
 #include <array>
-
 #include <vector>
+
 #include "support/fail.h"
+#include "support/text.h"
 
 namespace fw::devices::opencl {
 
@@ -13,6 +15,17 @@ std::string Api::text(cl_device_id device, cl_device_info which) const {
     std::vector<char> buffer(size + 1);
     clGetDeviceInfo(device, which, size, buffer.data(), nullptr);
     return buffer.data();
+}
+
+bool Api::has_extension(cl_device_id device, std::string_view name) const {
+    return std::ranges::count(split(text(device, CL_DEVICE_EXTENSIONS), ' '), name) > 0;
+}
+
+std::string Api::platform_name(cl_device_id device) const {
+    std::array<char, 256> name{};
+    clGetPlatformInfo(number<std::array<cl_platform_id, 1>>(device, CL_DEVICE_PLATFORM)[0],
+                      CL_PLATFORM_NAME, name.size() - 1, name.data(), nullptr);
+    return name.data();
 }
 
 void check(cl_int result, const char* action) {

@@ -18,7 +18,8 @@ namespace fw::devices::opencl {
     X(clReleaseEvent) X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram)  \
     X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel)             \
     X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clGetKernelInfo)          \
-    X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clEnqueueBarrierWithWaitList)
+    X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clEnqueueBarrierWithWaitList)               \
+    X(clGetKernelWorkGroupInfo)
 // clang-format on
 
 struct Api {
@@ -33,6 +34,8 @@ struct Api {
         return value;
     }
     std::string text(cl_device_id device, cl_device_info which) const;
+    bool has_extension(cl_device_id device, std::string_view name) const;
+    std::string platform_name(cl_device_id device) const;
 };
 
 /// Throws a device error that starts "OpenCL could not", then `action`.

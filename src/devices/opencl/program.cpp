@@ -1,6 +1,9 @@
 #include "devices/opencl/program.h"
 
+#include <bit>
+
 #include "codegen/source/grid.h"
+#include "ir/analysis.h"
 #include "support/fail.h"
 
 namespace fw::devices::opencl {
@@ -29,6 +32,20 @@ std::shared_ptr<_cl_program> build(const Context& context, cl_program created, c
     fail(fault, "OpenCL could not build a kernel (error {}):\n{}", result, log.c_str());
 }
 
+/// A kernel that needs many registers fits fewer threads in a group than the device does.
+std::size_t largest_group_for(const Context& context, cl_kernel kernel) {
+    constexpr cl_uint nvidia = 0x10de;
+    const Api& api = context.api;
+    // Its driver runs larger groups than it reports here.
+    if (api.number<cl_uint>(context.id, CL_DEVICE_VENDOR_ID) == nvidia)
+        return api.number<std::size_t>(context.id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    std::size_t threads = 0;
+    check(api.clGetKernelWorkGroupInfo(kernel, context.id, CL_KERNEL_WORK_GROUP_SIZE,
+                                       sizeof threads, &threads, nullptr),
+          "describe a kernel");
+    return threads;
+}
+
 class Kernel final : public Program {
 public:
     Kernel(Context& context, const Code& code, const std::string& binary)
@@ -45,6 +62,8 @@ public:
         for (const ir::Parameter& parameter : code.function.parameters)
             sizes_.push_back(size_of(parameter.type));
     }
+
+    std::size_t largest_group() const { return largest_group_for(context_, kernel_.get()); }
 
     void launch(const Launch& launch) override {
         const std::ptrdiff_t slot =
@@ -120,11 +139,11 @@ public:
         check(api_.clGetKernelInfo(kernel_.get(), CL_KERNEL_NUM_ARGS, sizeof parameters_,
                                    &parameters_, nullptr),
               "describe a kernel");
+        largest_group_ = largest_group_for(context, kernel_.get());
     }
 
     void dispatch(const Dispatch& dispatch) override {
-        require_grid_room(dispatch, {UINT32_MAX, UINT32_MAX, UINT32_MAX},
-                          api_.number<std::size_t>(context_.id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+        require_grid_room(dispatch, {UINT32_MAX, UINT32_MAX, UINT32_MAX}, largest_group_);
         require_parameter_count(dispatch, parameters_);
         cl_uint position = 0;
         const auto pass = [&](std::span<const std::byte> bytes) {
@@ -158,6 +177,7 @@ private:
     std::shared_ptr<_cl_program> program_;
     std::shared_ptr<_cl_kernel> kernel_;
     cl_uint parameters_ = 0;
+    std::size_t largest_group_ = 0;
 };
 
 }  // namespace
@@ -183,7 +203,21 @@ std::string compile_source(const Context& context, const std::string& source) {
 
 std::unique_ptr<Program> load_binary(Context& context, const Code& code,
                                      const std::string& binary) {
-    return std::make_unique<Kernel>(context, code, binary);
+    auto kernel = std::make_unique<Kernel>(context, code, binary);
+    const std::size_t most = kernel->largest_group();
+    if (std::cmp_less_equal(code.variant.tuning.group_size, most)) return kernel;
+    if (const int team = team_size(code.function); std::cmp_greater(team, most)) {
+        fail(ErrorKind::device,
+             "this GPU fits {} of the kernel's threads in a group, and it needs {}; use another "
+             "device, such as 'cpu'",
+             most, team);
+    }
+    // The source states its group's size, so a smaller one takes another compile.
+    Code smaller = code;
+    smaller.variant.tuning.group_size = static_cast<int>(std::bit_floor(most));
+    const std::string source =
+        generate(codegen::source::opencl_dialect(), smaller.function, smaller.variant);
+    return load_binary(context, smaller, compile_source(context, source));
 }
 
 std::unique_ptr<NativeKernel> load_native(const Context& context, const std::string& source,
