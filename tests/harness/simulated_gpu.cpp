@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 #include <mutex>
 #include <utility>
@@ -139,6 +141,27 @@ private:
     std::shared_ptr<Program> program_;
 };
 
+/// Keeps each source in a folder, for other compilers to try, and compiles none.
+class SourceCollector final : public Compiler {
+public:
+    SourceCollector(const Compiler& real, std::filesystem::path folder)
+        : real_(real), folder_(std::move(folder)) {}
+
+    lower::Target target() const override { return real_.target(); }
+    std::vector<Tuning> tunings(const Code& code) const override { return real_.tunings(code); }
+    std::string generate(const Code& code) const override { return real_.generate(code); }
+    std::string fingerprint() const override { return "collector"; }
+    std::string compile(const std::string& source) const override {
+        std::ofstream(folder_ / fmt::format("{:016x}.cu", std::hash<std::string>()(source)))
+            << source;
+        return source;
+    }
+
+private:
+    const Compiler& real_;
+    std::filesystem::path folder_;
+};
+
 class SimulatedGpu final : public devices::Device {
 public:
     SimulatedGpu() {
@@ -148,6 +171,8 @@ public:
         limits.largest_group = 1024;
         limits.group_memory_bytes = 48 << 10;
         limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
+        if (const auto folder = environment("FLOPWISE_CUDA_SOURCES"))
+            collector_.emplace(compiler_, *folder);
     }
 
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
@@ -176,9 +201,13 @@ public:
         });
     }
 
-    const Compiler* compiler() override { return &compiler_; }
+    const Compiler* compiler() override {
+        if (collector_) return &*collector_;
+        return &compiler_;
+    }
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
-        if (!blob.starts_with("\177ELF")) internal_error("NVRTC gave no machine code");
+        if (!collector_ && !blob.starts_with("\177ELF"))
+            internal_error("NVRTC gave no machine code");
         // It has been made so already.
         Code lowered = code;
         lowered.variant.is_reproducible = false;
@@ -189,6 +218,7 @@ public:
 
 private:
     cuda::NvrtcCompiler compiler_{90, 13};
+    std::optional<SourceCollector> collector_;
     LazyQueue queue_;
     std::array<std::uint32_t, 4> status_words_{};
 };

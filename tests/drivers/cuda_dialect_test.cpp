@@ -1,0 +1,159 @@
+// NVRTC takes all that flopwise writes. scripts/nvrtc-check runs this for each release of it, and
+// each architecture.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "codegen/source/grid.h"
+#include "devices/cuda/nvrtc.h"
+#include "drivers/nvrtc.h"
+#include "runtime/dry_run.h"
+#include "support/file.h"
+
+namespace fw::test {
+namespace {
+
+using codegen::source::cuda_dialect;
+using devices::cuda::NvrtcCompiler;
+
+/// The default is the one that differs most from that of the device 'simulated'.
+testing::AssertionResult compiles(const std::string& source) try {
+    static const NvrtcCompiler compiler(
+        std::stoi(environment("FLOPWISE_CUDA_ARCHITECTURE").value_or("120")), 13);
+    const std::string image = compiler.compile(source);
+    if (image.find(codegen::source::entry_name) != image.npos) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << "the kernel is not in what NVRTC gave";
+} catch (const Error& error) {
+    return testing::AssertionFailure() << error.what();
+}
+
+struct Sample {
+    std::string text;
+    Precision precision = Precision::precise;
+};
+
+std::string all_math(std::string_view real) {
+    return fmt::format(
+        R"({0} f({0} x, {0} y) {{
+            return x / y + sqrt(x) + rsqrt(y) + abs(x) + fma(x, y, x) + floor(x) + ceil(x) + trunc(x) +
+                rint(x) + round(x) + copysign(x, y) + fmod(x, y) + exp(x) + exp2(x) + expm1(x) + log(x) +
+                log2(x) + log10(x) + log1p(x) + pow(x, y) + cbrt(x) + hypot(x, y) + sin(x) + cos(x) +
+                tan(x) + asin(x) + acos(x) + atan(x) + atan2(x, y) + sinh(x) + cosh(x) + tanh(x) +
+                asinh(x) + acosh(x) + atanh(x) + erf(x) + erfc(x) + min(x, y) * max(x, -y);
+        }})",
+        real);
+}
+
+std::vector<Sample> samples() {
+    std::vector<Sample> all;
+    for (const Precision precision : {Precision::fast, Precision::precise, Precision::reproducible})
+        for (const char* real : {"float", "double"}) all.push_back({all_math(real), precision});
+    for (const char* type : {"int", "uint", "long", "ulong", "float", "double"}) {
+        // Those whose results are unused go to a group's own copies.
+        all.push_back({fmt::format(
+            R"({0} f({0} x, int i, inout {0} a[], inout {0} b[], inout {0} c[], inout {0} d[]) {{
+            atomicAdd(a[i], x); atomicMin(b[i], x); atomicMax(c[i], x);
+            return atomicAdd(d[i], x) + atomicMin(d[0], x) + atomicMax(d[1], x);
+        }})",
+            type)});
+    }
+    for (const char* type : {"int", "uint", "long", "ulong"}) {
+        all.push_back({fmt::format(R"({0} f({0} a, {0} b, inout float x, inout double y) {{
+            {0} c = a / b + a % b - (a << b) * (a >> b) + (a & b | ~a ^ -b) + min(a, b) + max(a, b);
+            c += {0}(x) + {0}(y); x = float(a); y = double(b);
+            return a < b || c == a ? c : abs(a);
+        }})",
+                                   type)});
+    }
+    all.push_back(
+        {R"(void f(inout bool a, inout int8 b, inout uint8 c, inout int16 d, inout uint16 e, inout float16 h) {
+        a = !a; b += 1; c += 1; d += 1; e += 1; h *= h;
+    })"});
+    all.push_back({R"(float f(float x, int i, const float all[], inout float marks[]) {
+        float own[4];
+        for (int j = 0; j < all.length(); j++) x += 1 / sqrt(all[j] + x);
+        own[i & 3] = x; marks[i] = x;
+        return own[i >> 2 & 3];
+    })",
+                   Precision::reproducible});
+    all.push_back(
+        {"float f(float x, const float all[]) { for (int j = 0; j < all.length(); j++) "
+         "x += rsqrt(all[j] + x); return x; }"});
+    all.push_back({"random_normal(1, 2)"});
+    all.push_back({"s = sum(x); k = argmax(x)"});
+    all.push_back(
+        {"void f(double x, long n, out(sum) double s, out(min) long m) { s = x; m = n; }"});
+    return all;
+}
+
+TEST(CudaDialect, CompilesInFull) {
+    SKIP_WITHOUT_NVRTC();
+    const codegen::source::Dialect& cuda = cuda_dialect();
+    std::set<ir::Op> ops;
+    std::set<DType> types;
+    std::string bodies;
+    const auto note = [&](const ir::Function& function) {
+        function.walk(function.body, [&](ir::Value, const ir::Inst& inst) { ops.insert(inst.op); });
+    };
+    for (const auto& [text, precision] : samples()) {
+        for (auto [function, variant] : runtime::dry_run(text, {.precision = precision}, "test", {},
+                                                         grid_sweeps(cuda, 1024))) {
+            note(function);
+            function = lower::for_target(function, cuda.target(), variant.is_reproducible);
+            note(function);
+            for (const Binding& binding : variant.bindings) types.insert(binding.storage);
+            const std::vector tunings = grid_tunings(cuda, function, variant, 1024);
+            for (const Tuning& tuning : tunings) {
+                if (tuning != tunings[0] && !tuning.fetches_scans) continue;
+                variant.tuning = tuning;
+                const std::string source = generate(cuda, function, variant);
+                EXPECT_TRUE(compiles(source)) << text;
+                bodies += source.substr(source.find("__global__"));
+            }
+        }
+    }
+
+    // The samples must keep up with the language and the dialect.
+    EXPECT_EQ(types.size(), cuda.stored_types.size());
+    // No GPU prints, and barriers alone are for matrix products.
+    const std::set unused{ir::Op::print, ir::Op::barrier};
+    for (const ir::OpInfo& op : ir::op_table) {
+        EXPECT_TRUE(op.kind == ir::Kind::leaf || unused.contains(op.op) || ops.contains(op.op))
+            << op.name;
+    }
+    std::vector<std::string_view> spellings{cuda.mul_high, cuda.unlikely, cuda.compute.shuffle,
+                                            cuda.compute.barrier, cuda.compute.aligned_statement};
+    for (const auto& names : cuda.compute.atomics)
+        spellings.insert(spellings.end(), names.begin(), names.end());
+    for (const auto& spelling : cuda.spellings)
+        spellings.insert(spellings.end(), {spelling.for_float, spelling.for_double});
+    for (const std::string_view spelling : spellings) {
+        const std::string call = std::string(spelling.substr(0, spelling.find('('))) + "(";
+        EXPECT_TRUE(bodies.find(" " + call) != bodies.npos ||
+                    bodies.find("(" + call) != bodies.npos)
+            << spelling;
+    }
+}
+
+std::vector<std::string> collected_sources() {
+    std::vector<std::string> paths;
+    if (const auto folder = environment("FLOPWISE_CUDA_SOURCES")) {
+        for (const auto& entry : std::filesystem::directory_iterator(*folder))
+            paths.push_back(entry.path());
+    }
+    std::ranges::sort(paths);
+    return paths;
+}
+
+using CudaSource = testing::TestWithParam<std::string>;
+
+TEST_P(CudaSource, Compiles) {
+    const std::string source = read_file(GetParam());
+    EXPECT_TRUE(compiles(source)) << source;
+}
+
+INSTANTIATE_TEST_SUITE_P(Collected, CudaSource, testing::ValuesIn(collected_sources()));
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(CudaSource);
+
+}  // namespace
+}  // namespace fw::test
