@@ -7,6 +7,7 @@
 #include "codegen/source/grid.h"
 #include "devices/cuda/nvrtc.h"
 #include "drivers/nvrtc.h"
+#include "linalg/tiled_kernel.h"
 #include "runtime/dry_run.h"
 #include "support/file.h"
 
@@ -16,7 +17,7 @@ namespace {
 using codegen::source::cuda_dialect;
 using devices::cuda::NvrtcCompiler;
 
-/// The default is the one that differs most from that of the device 'simulated'.
+/// The default architecture is the one that differs most from that of the device 'simulated'.
 testing::AssertionResult compiles(const std::string& source) try {
     static const NvrtcCompiler compiler(
         std::stoi(environment("FLOPWISE_CUDA_ARCHITECTURE").value_or("120")), 13);
@@ -86,6 +87,31 @@ std::vector<Sample> samples() {
     return all;
 }
 
+/// It is written as IR, and alone has barriers and a group's own arrays.
+devices::Code tiled_product(DType type) {
+    const ir::Function function =
+        linalg::tiled_kernel({{32, 32, 8, 4, 4}, type, true, false, true});
+    Variant variant{.bindings = {}, .rank = 4};
+    for (const ir::Parameter& parameter : function.parameters) {
+        const Access access = variant.bindings.size() <= linalg::tiled_parameter::c
+                                  ? Access::indexed
+                              : parameter.is_counter() ? Access::strided
+                                                       : Access::scalar;
+        variant.bindings.push_back({.storage = parameter.type, .access = access});
+    }
+    return {lower::bind_storage(function, variant.bindings), variant};
+}
+
+std::vector<devices::Code> sample_codes() {
+    std::vector codes{tiled_product(DType::float32), tiled_product(DType::float64)};
+    for (const auto& [text, precision] : samples()) {
+        std::ranges::copy(runtime::dry_run(text, {.precision = precision}, "test", {},
+                                           grid_sweeps(cuda_dialect(), 1024)),
+                          std::back_inserter(codes));
+    }
+    return codes;
+}
+
 TEST(CudaDialect, CompilesInFull) {
     SKIP_WITHOUT_NVRTC();
     const codegen::source::Dialect& cuda = cuda_dialect();
@@ -95,30 +121,25 @@ TEST(CudaDialect, CompilesInFull) {
     const auto note = [&](const ir::Function& function) {
         function.walk(function.body, [&](ir::Value, const ir::Inst& inst) { ops.insert(inst.op); });
     };
-    for (const auto& [text, precision] : samples()) {
-        for (auto [function, variant] : runtime::dry_run(text, {.precision = precision}, "test", {},
-                                                         grid_sweeps(cuda, 1024))) {
-            note(function);
-            function = lower::for_target(function, cuda.target(), variant.is_reproducible);
-            note(function);
-            for (const Binding& binding : variant.bindings) types.insert(binding.storage);
-            const std::vector tunings = grid_tunings(cuda, function, variant, 1024);
-            for (const Tuning& tuning : tunings) {
-                if (tuning != tunings[0] && !tuning.fetches_scans) continue;
-                variant.tuning = tuning;
-                const std::string source = generate(cuda, function, variant);
-                EXPECT_TRUE(compiles(source)) << text;
-                bodies += source.substr(source.find("__global__"));
-            }
+    for (auto [function, variant] : sample_codes()) {
+        note(function);
+        function = lower::for_target(function, cuda.target(), variant.is_reproducible);
+        note(function);
+        for (const Binding& binding : variant.bindings) types.insert(binding.storage);
+        const std::vector tunings = grid_tunings(cuda, function, variant, 1024);
+        for (const Tuning& tuning : tunings) {
+            if (tuning != tunings[0] && !tuning.fetches_scans) continue;
+            variant.tuning = tuning;
+            const std::string source = generate(cuda, function, variant);
+            EXPECT_TRUE(compiles(source)) << source;
+            bodies += source.substr(source.find("__global__"));
         }
     }
 
     // The samples must keep up with the language and the dialect.
     EXPECT_EQ(types.size(), cuda.stored_types.size());
-    // No GPU prints, and barriers alone are for matrix products.
-    const std::set unused{ir::Op::print, ir::Op::barrier};
     for (const ir::OpInfo& op : ir::op_table) {
-        EXPECT_TRUE(op.kind == ir::Kind::leaf || unused.contains(op.op) || ops.contains(op.op))
+        EXPECT_TRUE(op.kind == ir::Kind::leaf || op.op == ir::Op::print || ops.contains(op.op))
             << op.name;
     }
     std::vector<std::string_view> spellings{cuda.mul_high, cuda.unlikely, cuda.compute.shuffle,
