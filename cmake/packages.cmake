@@ -2,6 +2,9 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
+# It rises only when a program built against an earlier release could not run; see docs/install.md.
+set_target_properties(flopwise PROPERTIES SOVERSION 1)
+
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/flopwise)
 install(TARGETS flopwise EXPORT flopwise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS flopwise_cli)
@@ -9,9 +12,15 @@ install(TARGETS flopwise_cli)
 add_custom_target(flopwise_installable DEPENDS flopwise flopwise_cli)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md LICENSE THIRD_PARTY_NOTICES TYPE DOC)
+# Debian looks for both under this name.
+file(READ LICENSE licence)
+file(READ THIRD_PARTY_NOTICES notices)
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "${licence}\n${notices}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS LICENSE THIRD_PARTY_NOTICES)
+install(FILES ${PROJECT_BINARY_DIR}/copyright TYPE DOC)
 install(EXPORT flopwise NAMESPACE flopwise:: FILE flopwise-config.cmake DESTINATION ${config_folder})
-write_basic_package_version_file(flopwise-config-version.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(flopwise-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/flopwise-config-version.cmake DESTINATION ${config_folder})
 
 # It finds the rest from its own place, so that the prefix can be chosen late, or moved.
@@ -24,7 +33,7 @@ install(FILES ${PROJECT_BINARY_DIR}/flopwise.pc DESTINATION ${CMAKE_INSTALL_LIBD
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB)
   set(CPACK_STRIP_FILES ON)
-  set(CPACK_PACKAGE_CONTACT "The flopwise project")
+  set(CPACK_PACKAGE_CONTACT "The flopwise authors")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION science)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
