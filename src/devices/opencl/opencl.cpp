@@ -108,6 +108,7 @@ private:
         target.is_ieee = !target.has_rough_division && !features.flushes_subnormals;
         // Mesa's OpenCL shares its compilers with Mesa's Vulkan.
         if (api_.platform_name(id_) == "rusticl") {
+            target.licence = lower::Licence::folds_special_values;
             target.has_rough_double_division = target.has_rough_double_rounding = true;
             target.cuts_loops = target.loses_loop_results = features.is_software;
         }
