@@ -95,7 +95,6 @@ endif()
 if(SKBUILD)
   return()
 endif()
-set_target_properties(flopwise PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 find_package(Iconv REQUIRED)
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.cpp)

@@ -32,7 +32,7 @@ void list_devices(bool as_json) {
     auto json = nlohmann::ordered_json::array();
     std::string text;
     for (const runtime::Availability& backend : runtime::survey_devices()) {
-        if (backend.queues.empty())
+        if (!backend.problem.empty())
             text += fmt::format("{:<11}not available: {}\n", backend.backend, backend.problem);
         for (const runtime::Queue* queue : backend.queues) {
             const devices::Description description = describe_fully(queue->device);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -273,11 +274,22 @@ void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> mo
 /// Refuses a dispatch unless its arrays and its block are that many.
 void require_parameter_count(const Dispatch& dispatch, std::size_t parameters);
 
-using Devices = std::vector<std::unique_ptr<Device>>;
+/// A device that a driver has, and that flopwise cannot use.
+struct Refusal {
+    /// Names it, and what it lacks.
+    std::string reason;
+    bool is_software = false;
+    /// The number that it keeps from the others, where ids are the driver's own.
+    std::optional<std::size_t> number = {};
+};
+
+struct Devices : std::vector<std::unique_ptr<Device>> {
+    std::vector<Refusal> refused;
+};
 
 struct Backend {
     std::string_view name;
-    /// Finds at least one device, or throws a device error that says what to install.
+    /// Finds or refuses at least one device, or throws a device error that says what to install.
     Devices (*discover)();
 };
 
