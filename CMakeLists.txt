@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(flopwise VERSION 0.1.0 DESCRIPTION "GPU computing without the ceremony" LANGUAGES CXX)
+project(flopwise VERSION 0.2.0 DESCRIPTION "GPU computing without the ceremony" LANGUAGES CXX)
 
 option(FLOPWISE_TESTS "Build the tests" OFF)
 option(FLOPWISE_BENCHMARKS "Build the benchmarks" OFF)

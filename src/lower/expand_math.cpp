@@ -38,6 +38,11 @@ private:
             const ir::Inst root{.op = Op::rsqrt, .type = inst.type, .flags = inst.flags};
             return replace(root, mapped(source_[inst.args[1]].args));
         }
+        if (inst.op == Op::fma && inst.flags.contract && target_.has_fma) {
+            // Now that it surely rounds once, it folds.
+            const ir::FlagScope settled(out_, {.fast = inst.flags.fast});
+            return Rewriter::replace(inst, args);
+        }
         if (inst.op == Op::fma && inst.flags.contract && !target_.has_mad) {
             return out_.apply(Op::add, {out_.apply(Op::mul, {args[0], args[1]}), args[2]});
         }
