@@ -24,6 +24,7 @@ Interpreter::Interpreter(const Function& function) : function_(function) {
 
 std::uint32_t Interpreter::run(Outside outside) {
     outside_ = &outside;
+    meter_ = &WorkMeter::own();
     for (Member& member : team_) {
         for (const Value input : inputs_)
             member.values[input] = outside(function_[input], member.number, {});
@@ -80,6 +81,8 @@ Interpreter::Flow Interpreter::execute(Member& member, const Block& block, const
 }
 
 Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* loop) {
+    constexpr int cost_of_interpreting = 16;
+    meter_->count(cost_of_interpreting);
     const Inst& inst = function_[value];
     std::array<std::uint64_t, 3> args{};
     for (std::size_t i = 0; i < std::min(inst.args.size(), args.size()); ++i)
@@ -120,6 +123,7 @@ Interpreter::Flow Interpreter::execute_loop(Member& member, const Inst& loop) {
     const Block& body = loop.blocks[0];
     assign(member, body.carried, loop.args.data());
     for (;;) {
+        meter_->count(1);  // An endless loop may have no instructions.
         const Flow flow = execute(member, body, &loop);
         if (flow != Flow::next) return flow == Flow::exit ? Flow::next : flow;
         assign(member, body.carried, body.yields.data());

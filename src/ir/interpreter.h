@@ -2,6 +2,7 @@
 
 #include <span>
 #include "ir/function.h"
+#include "support/interrupt.h"
 
 namespace fw::ir {
 
@@ -43,6 +44,7 @@ private:
     Values inputs_;
     Values outputs_;
     const Outside* outside_ = nullptr;
+    WorkMeter* meter_ = nullptr;
     std::uint32_t status_ = 0;
 };
 

@@ -87,7 +87,11 @@ private:
         const std::unique_lock lock(mutex_, std::try_to_lock);
         if (!lock.owns_lock() || is_settled_) return;
         while (!ways_[champion_].is_present(job.queue)) champion_ = next_rival_++;
-        const auto race_next = [&] { race(job, next_rival_++); };
+        const auto race_next = [&] {
+            race(job, next_rival_);
+            // Only now, so that a race that is interrupted is run again.
+            ++next_rival_;
+        };
         const auto time_champion = [&] { return seconds_of(ways_[champion_], on_scratch(job)); };
         const double work = 1.0 * job.batches() * job.m() * job.n() * job.k();
         while (is_eager_ && next_rival_ < ways_.size()) race_next();

@@ -6,7 +6,7 @@
 #include "ir/analysis.h"
 #include "runtime/launch_plan.h"
 #include "support/fail.h"
-#include "support/parallel.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace fw::runtime {
@@ -27,13 +27,6 @@ namespace {
 
 constinit std::atomic<bool> has_used_gpu = false;
 constexpr devices::Limits pinned_limits{.most_spare_bytes = 96 << 20};
-
-/// The host's limits, for parts that each take some tens of milliseconds.
-devices::Limits in_short_parts(devices::Limits limits) {
-    limits.most_work = 2e9 * thread_count();
-    limits.most_elements = std::min<std::int64_t>(limits.most_elements, 1 << 25);
-    return limits;
-}
 
 bool any_tainted(std::span<const Use> uses) {
     return std::ranges::any_of(uses, [](const Use& use) { return use.storage->taint->is_set(); });
@@ -129,21 +122,10 @@ std::int64_t Executable::part_size(const devices::Limits& limits, const Launch& 
                                               static_cast<double>(limits.most_elements)));
 }
 
-void Queue::launch_in_parts(const Executable& executable, Launch& launch,
-                            const Progress* progress) const {
-    const bool reports = is_host && progress != nullptr;
+void Queue::launch_in_parts(const Executable& executable, Launch& launch) const {
     const std::int64_t most =
-        std::max<std::int64_t>(reports ? executable.part_size(in_short_parts(device.limits), launch)
-                                       : executable.part_size(device.limits, launch),
-                               executable.team_size);
-    const std::int64_t all = launch.elements();
-    std::int64_t done = 0;
-    for_each_part(launch, most, [&](const Launch& part) {
-        executable.program->launch(part);
-        done += part.elements();
-        if (reports && all > most)
-            (*progress)(static_cast<double>(done) / static_cast<double>(all));
-    });
+        std::max<std::int64_t>(executable.part_size(device.limits, launch), executable.team_size);
+    for_each_part(launch, most, [&](const Launch& part) { executable.program->launch(part); });
 }
 
 void Queue::finish() {
@@ -167,7 +149,8 @@ Event Queue::submit(const Executable& executable, Launch& launch, std::span<cons
                     const Progress* progress) {
     return enqueue(executable.faults, uses, [&](std::uint32_t* status) {
         launch.status = status;
-        launch_in_parts(executable, launch, progress);
+        run_interruptibly(is_host ? progress : nullptr,
+                          [&] { launch_in_parts(executable, launch); });
         launch.status = nullptr;
     });
 }

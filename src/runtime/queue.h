@@ -105,8 +105,7 @@ private:
 
     static Event run_on_host(const Faults& faults, std::span<const Use> uses,
                              FunctionRef<void(std::uint32_t*)> start);
-    void launch_in_parts(const Executable& executable, Launch& launch,
-                         const Progress* progress) const;
+    void launch_in_parts(const Executable& executable, Launch& launch) const;
     Event next_event();
     devices::Fence& fence_of(Completion& completion);
     void settle_through(std::uint64_t number);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -16,6 +17,7 @@
 #include "support/cores.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
+#include "support/interrupt.h"
 #include "support/process.h"
 
 namespace fw {
@@ -43,7 +45,15 @@ public:
         }
         std::unique_lock lock(mutex_);
         ++sleepers_;
-        changed_.wait(lock, [&] { return ready(value); });
+        const auto is_ready = [&] { return ready(value); };
+        // Those that are waited for may end only once this thread has run the host's callback.
+        while (current_interruption() != nullptr &&
+               !changed_.wait_for(lock, progress_interval, is_ready)) {
+            lock.unlock();
+            checkpoint();
+            lock.lock();
+        }
+        changed_.wait(lock, is_ready);
         --sleepers_;
     }
 
@@ -77,6 +87,11 @@ public:
             shares_[i].end = count * (i + 1) / threads;
         }
         task_ = &task;
+        call_ = current_interruption();
+        const auto share_done = [&] {
+            return static_cast<double>(tasks_done(count)) / static_cast<double>(count);
+        };
+        const ShareGauge gauge(share_done);
         gate_.value = open;
         ++job_number_.value;
         job_number_.notify();
@@ -102,6 +117,13 @@ private:
 
     static constexpr std::uint32_t open = 1U << 31;
 
+    /// Roughly, since counting them would have every task write to one cache line.
+    std::int64_t tasks_done(std::int64_t count) const {
+        for (const Share& share : shares_)
+            count -= std::max<std::int64_t>(share.end - share.next, 0) + 1;
+        return std::max<std::int64_t>(count, 0);
+    }
+
     /// A thread that cannot start costs only speed: the others take its share.
     bool start(int worker) try {
         std::thread([this, worker] { serve(worker); }).detach();
@@ -116,6 +138,7 @@ private:
             job_number_.wait_until([&](std::uint32_t number) { return number != seen; });
             seen = job_number_.value;
             if (!enter()) continue;
+            const WorkingFor serving(call_);
             work(worker);
             if (--gate_.value == 0) gate_.notify();
         }
@@ -143,6 +166,7 @@ private:
     const unsigned generation_ = fork_generation();
     std::vector<Share> shares_;
     const Task* task_ = nullptr;
+    Interruption* call_ = nullptr;
     std::exception_ptr error_;
     std::atomic<bool> failed_ = false;
     std::atomic<bool> busy_ = false;
@@ -166,7 +190,10 @@ ThreadPool& pool() {
 void parallel_for(std::int64_t count, Task task) {
     const IeeeMode mode;
     if (count > 1 && thread_count() > 1 && pool().try_run(count, task)) return;
-    for (std::int64_t index = 0; index < count; ++index) task(index);
+    std::int64_t index = 0;
+    const auto share_done = [&] { return static_cast<double>(index) / static_cast<double>(count); };
+    const ShareGauge gauge(share_done);
+    for (; index < count; ++index) task(index);
 }
 
 int thread_count() {
@@ -177,18 +204,28 @@ int thread_count() {
 
 void run_with_stack(std::size_t bytes, FunctionRef<void()> action) {
     constexpr std::size_t granule = 1 << 20;
+    struct Errand {
+        FunctionRef<void()> action;
+        Interruption* call;
+        Signal is_done = {};
+    } errand{action, current_interruption()};
     const auto start = [](void* given) -> void* {
+        auto& [run, call, is_done] = *static_cast<Errand*>(given);
         const IeeeMode mode;
-        (*static_cast<FunctionRef<void()>*>(given))();
+        const WorkingFor serving(call);
+        run();
+        is_done.value = 1;
+        is_done.notify();
         return nullptr;
     };
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, (bytes / granule + 2) * granule);
     pthread_t thread{};
-    const int error = pthread_create(&thread, &attributes, start, &action);
+    const int error = pthread_create(&thread, &attributes, start, &errand);
     pthread_attr_destroy(&attributes);
     if (error != 0) fail(ErrorKind::device, "there is no memory for a stack of {} bytes", bytes);
+    errand.is_done.wait_until([](std::uint32_t is_done) { return is_done != 0; });
     pthread_join(thread, nullptr);
 }
 

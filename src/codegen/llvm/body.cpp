@@ -33,6 +33,7 @@ std::size_t scratch_bytes(const ir::Local& local, int lanes) {
 
 BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const ir::ValueMap<bool>& varying)
     : arrays(out, function),
+      meter(out, function),
       out_(out),
       function_(function),
       varying_(varying),
@@ -225,6 +226,7 @@ void BodyWriter::write_loop(ir::Value value) {
     arrays.flush_tallies();
     assign(carried, body.yields, std::nullopt);
     if (diverges && mask_) out_.set(running, *mask_);
+    meter.count_trip(value, top);
     out_.jump(top);
     out_.start(end);
     mask_ = outer;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "codegen/llvm/indexed.h"
+#include "codegen/llvm/loop_meter.h"
 #include "codegen/llvm/writer.h"
 
 namespace fw::codegen::llvm {
@@ -23,6 +24,7 @@ public:
     Reg reg(ir::Value value) const;
 
     IndexedArrays arrays;
+    LoopMeter meter;
 
 private:
     using Regs = std::vector<Reg>;

@@ -99,9 +99,11 @@ public:
         }
         out_.repeat("%count", out_.layout.lanes,
                     [&](const std::string& first) { write_chunk(first); });
+        body_.meter.finish();
         out_.statement("ret i32 0");
         return out_.module(fmt::format(
-            "i32 @{}(i64 %count, ptr noalias %cursors, ptr noalias %scratch)", entry_name));
+            "i32 @{}(i64 %count, ptr noalias %cursors, ptr noalias %scratch, ptr %meter)",
+            entry_name));
     }
 
 private:

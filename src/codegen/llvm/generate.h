@@ -34,8 +34,19 @@ constexpr const char* entry_name = "flopwise_kernel";
 /// Is in the text of a module that should be compiled quickly rather than well.
 constexpr const char* unoptimised = "noinline optnone ";
 
+/// What long loops count their work on, in the units of ir::cost_of.
+struct Meter {
+    std::int64_t left;
+    /// A function of the Meter, which is called when that runs out. It sets `left` again, to 0 if
+    /// the code must stop. On x86-64 it keeps every register, and on arm64 it has the vector PCS.
+    void* pause;
+};
+
+/// The status of code that its Meter has stopped.
+constexpr std::uint32_t interrupted = UINT32_MAX;
+
 /// Runs `count` elements, given a cursor for each parameter, and returns the status.
-using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch);
+using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch, Meter* meter);
 
 struct Layout {
     /// The lanes of one register.

@@ -1,7 +1,11 @@
 #include "devices/cpu/cblas.h"
+#include <algorithm>
 #include "devices/host/host_device.h"
+#include "support/arithmetic.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
+#include "support/interrupt.h"
+#include "support/parallel.h"
 #include "support/shared_library.h"
 
 namespace fw::devices::cpu {
@@ -10,6 +14,28 @@ namespace {
 template <class T>
 using Gemm = void(int layout, int a_transposed, int b_transposed, int m, int n, int k, T alpha,
                   const T* a, int, const T* b, int, T beta, T* c, int);
+
+/// Nothing can interrupt a BLAS, so it gets a large product in pieces.
+struct Piece {
+    explicit Piece(const Product& p) : m(p.m), n(p.n), k(p.k) {
+        // About a tenth of a second with AVX2.
+        const double most_work = 0x1p34 * thread_count() / size_of(p.factor_type);
+        // A BLAS takes k a few hundred at a time anyway, so cutting that costs the least.
+        constexpr int preference_for_k = 8;
+        constexpr int whole_tiles = 192;
+        while (work() > most_work) {
+            std::int64_t& longest = preference_for_k * k > std::max(m, n) ? k : (m > n ? m : n);
+            longest = longest > 2 * whole_tiles ? rounded_up(longest / 2, whole_tiles)
+                                                : pieces(longest, 2);
+        }
+    }
+
+    double work() const { return 1.0 * m * n * k; }
+
+    std::int64_t m;
+    std::int64_t n;
+    std::int64_t k;
+};
 
 class Cblas final : public Multiplier {
 public:
@@ -31,13 +57,32 @@ private:
     template <class T>
     static void call(Gemm<T>* gemm, const Product& p) {
         const auto [a, b, c] = blas_layouts(p);
-        for (std::int64_t batch = 0; batch < p.batches; ++batch) {
-            const auto start = [&](const Matrices& matrices) {
-                return reinterpret_cast<T*>(host_pointer(matrices.origin)) +
-                       batch * matrices.batch_stride;
+        const Piece piece(p);
+        double done = 0;
+        const auto share_done = [&] { return done / (1.0 * p.batches * p.m * p.n * p.k); };
+        const ShareGauge gauge(share_done);
+        const auto multiply_block = [&](std::int64_t batch, std::int64_t top, std::int64_t left) {
+            const auto at = [&](const Matrices& all, std::int64_t row, std::int64_t column) {
+                return reinterpret_cast<T*>(host_pointer(all.origin)) + batch * all.batch_stride +
+                       row * all.row_stride + column * all.column_stride;
             };
-            gemm(cblas_row_major, a.cblas_code(), b.cblas_code(), p.m, p.n, p.k, p.alpha,
-                 start(p.a), a.leading, start(p.b), b.leading, p.beta, start(p.c), c.leading);
+            const std::int64_t m = std::min(piece.m, p.m - top);
+            const std::int64_t n = std::min(piece.n, p.n - left);
+            for (std::int64_t first = 0; first < p.k; first += piece.k) {
+                const std::int64_t k = std::min(piece.k, p.k - first);
+                gemm(cblas_row_major, a.cblas_code(), b.cblas_code(), m, n, k, p.alpha,
+                     at(p.a, top, first), a.leading, at(p.b, first, left), b.leading,
+                     first == 0 ? p.beta : 1, at(p.c, top, left), c.leading);
+                done += 1.0 * m * n * k;
+                constexpr int multiply_adds_at_once = 16;
+                WorkMeter::own().count(m * n * k / multiply_adds_at_once + 1);
+            }
+        };
+        for (std::int64_t batch = 0; batch < p.batches; ++batch) {
+            for (std::int64_t top = 0; top < p.m; top += piece.m) {
+                for (std::int64_t left = 0; left < p.n; left += piece.n)
+                    multiply_block(batch, top, left);
+            }
         }
     }
 

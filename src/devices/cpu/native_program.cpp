@@ -4,12 +4,14 @@
 #include <bit>
 
 #include "devices/cpu/loaded_object.h"
+#include "devices/cpu/pause.h"
 #include "devices/cpu/private_copies.h"
 #include "devices/host/host_device.h"
 #include "devices/host/runs.h"
 #include "ir/analysis.h"
 #include "ir/loops.h"
 #include "support/fp_mode.h"
+#include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/process.h"
 
@@ -27,6 +29,8 @@ constexpr double most_tasks_alone = 2.5;
 /// Large launches get larger tasks, but still this many for each thread, to even out their loads.
 constexpr std::int64_t tasks_per_thread = 16;
 constexpr std::int64_t largest_task = 1 << 18;
+/// In smallest tasks. Code without loops can be interrupted only between one task and the next.
+constexpr double longest_task = 4096;
 /// Walking down columns this wide keeps a transposed array's cache lines in use.
 constexpr std::int64_t strided_run = 256;
 /// A launch that moves this much would push its output out of the caches anyway. Streaming stores
@@ -42,6 +46,7 @@ constexpr std::size_t most_stack_per_code_byte = 16;
 struct Workspace {
     std::vector<Cursor> cursors;
     std::unique_ptr<Memory> scratch;
+    codegen::llvm::Meter meter = make_meter();
 };
 
 class NativeProgram final : public Program {
@@ -79,16 +84,20 @@ public:
         const bool is_alone = elements <= layout_.lanes ||
                               static_cast<double>(elements) <= most_tasks_alone * task_worth;
         const std::int64_t task = is_alone ? elements : shared_task(elements, task_worth);
+        const double task_work = cost * static_cast<double>(task) / layout_.lanes;
+        const Grain grain{
+            task, longest_run_,
+            static_cast<std::int64_t>(std::min<double>(task_work, WorkMeter::stretch))};
         if (!tallies_.empty()) {
             PrivateCopies copies(tallies_, launch, cost * static_cast<double>(elements));
-            for_each_run(launch, {task, longest_run_},
+            for_each_run(launch, grain,
                          [&](const Run& run) { return execute(launch, run, false, &copies); });
             const IeeeMode mode;
             return copies.merge();
         }
         const bool streams =
             elements * bytes_per_element_ >= streaming_bytes && !streamable_.empty();
-        for_each_run(launch, {task, longest_run_}, [&](const Run& run) {
+        for_each_run(launch, grain, [&](const Run& run) {
             if (!streams || run.count < shortest_streaming_run) return execute(launch, run, false);
             return for_each_row(run, launch.rank,
                                 [&](const Run& row) { return execute_streaming(launch, row); });
@@ -97,7 +106,9 @@ public:
 
 private:
     std::int64_t shared_task(std::int64_t elements, double task_worth) const {
-        const std::int64_t even_share = elements / (tasks_per_thread * thread_count());
+        const std::int64_t even_share =
+            std::min(elements / (tasks_per_thread * thread_count()),
+                     static_cast<std::int64_t>(longest_task * task_worth));
         return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(
             std::max<std::int64_t>({static_cast<std::int64_t>(task_worth), layout_.lanes,
                                     std::min(even_share, largest_task)}))));
@@ -138,7 +149,7 @@ private:
     std::uint32_t execute(const Launch& launch, const Run& run, bool streams,
                           PrivateCopies* copies = nullptr) const {
         auto& workspace = per_thread<Workspace>();
-        auto& [cursors, scratch] = workspace;
+        auto& [cursors, scratch, meter] = workspace;
         if (layout_.scratch_bytes > (scratch ? scratch->size : 0)) {
             scratch = allocate_on_host(layout_.scratch_bytes);
         }
@@ -155,9 +166,9 @@ private:
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
         void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
-        const auto run_rows = [&, first = cursors.data()] {
+        const auto run_rows = [&, first = cursors.data(), own_meter = &meter] {
             for (std::int64_t row = 1;; ++row) {
-                const std::uint32_t status = entry(run.count, first, locals);
+                const std::uint32_t status = entry(run.count, first, locals, own_meter);
                 if (status != 0 || row == run.rows) return status;
                 for (const std::size_t i : moving_)
                     first[i].at += launch.operands[i].strides[launch.rank - 2];
@@ -169,7 +180,9 @@ private:
             run_with_stack(most_stack_per_code_byte * code_bytes_, [&] { status = run_rows(); });
             return status;
         };
-        return copies != nullptr ? copies->borrow(cursors, call) : call();
+        const std::uint32_t status = copies != nullptr ? copies->borrow(cursors, call) : call();
+        if (status == codegen::llvm::interrupted) throw Interrupted();
+        return status;
     }
 
     LoadedObject object_;

@@ -100,14 +100,20 @@ struct Tiling {
     /// Rows a power of two apart would compete for the same places in the cache.
     static constexpr int pitch = deepest + cache_line / sizeof(T);
 
-    static void direct(const Block<T>& whole) {
-        // The prefetcher can follow only so many rows of b.
-        constexpr int most_rows = 32;
-        for_each_depth(whole, most_rows,
-                       [](const Block<T>& part) { multiply_directly<T, 2, lanes>(part); });
+    static std::int64_t work_of(std::int64_t m, std::int64_t n, std::int64_t k) {
+        return m * k * (n / columns + 1);
     }
 
-    static void packed(const Block<T>& whole, T* panels, std::int64_t bytes) {
+    static void direct(const Block<T>& whole, WorkMeter& meter) {
+        // The prefetcher can follow only so many rows of b.
+        constexpr int most_rows = 32;
+        for_each_depth(whole, most_rows, [&](const Block<T>& part) {
+            multiply_directly<T, 2, lanes>(part);
+            meter.count(work_of(part.m, part.n, part.k));
+        });
+    }
+
+    static void packed(const Block<T>& whole, T* panels, std::int64_t bytes, WorkMeter& meter) {
         alignas(cache_line) std::array<T, std::size_t{rows} * pitch> strip;
         for_each_depth(whole, deepest, [&](const Block<T>& part) {
             const std::int64_t most_panels = bytes / (part.k * columns * sizeof(T));
@@ -127,6 +133,7 @@ struct Tiling {
                                     part.k,
                                     part.alpha,
                                     part.beta});
+                    meter.count(work_of(rows, width, part.k));
                 }
             }
         });
@@ -214,15 +221,16 @@ struct Tiling {
     template <class T>                                                                             \
     struct name {                                                                                  \
         using Own = Tiling<T, vector_bytes, sum_registers>;                                        \
-        [[__VA_ARGS__]] static void packed(const Block<T>& block, T* panels, std::int64_t bytes) { \
-            Own::packed(block, panels, bytes);                                                     \
+        [[__VA_ARGS__]] static void packed(const Block<T>& block, T* panels, std::int64_t bytes,   \
+                                           WorkMeter& meter) {                                     \
+            Own::packed(block, panels, bytes, meter);                                              \
         }                                                                                          \
-        [[__VA_ARGS__]] static void in_order(const Block<T>& block, T* panels,                     \
-                                             std::int64_t bytes) {                                 \
-            Tiling<T, vector_bytes, sum_registers, true>::packed(block, panels, bytes);            \
+        [[__VA_ARGS__]] static void in_order(const Block<T>& block, T* panels, std::int64_t bytes, \
+                                             WorkMeter& meter) {                                   \
+            Tiling<T, vector_bytes, sum_registers, true>::packed(block, panels, bytes, meter);     \
         }                                                                                          \
-        [[__VA_ARGS__]] static void direct(const Block<T>& block) {                                \
-            Own::direct(block);                                                                    \
+        [[__VA_ARGS__]] static void direct(const Block<T>& block, WorkMeter& meter) {              \
+            Own::direct(block, meter);                                                             \
         }                                                                                          \
         static constexpr TileKernels<T> kernels{Own::rows, Own::columns, packed, in_order,         \
                                                 direct};                                           \

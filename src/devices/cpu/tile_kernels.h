@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include "codegen/llvm/generate.h"
+#include "support/interrupt.h"
 
 namespace fw::devices::cpu {
 
@@ -39,11 +40,11 @@ struct TileKernels {
     int rows;
     int columns;
     /// Packs b, a part at a time, into `bytes` of aligned memory, and a strip of a on the stack.
-    void (*packed)(const Block<T>& block, T* panels, std::int64_t bytes);
+    void (*packed)(const Block<T>& block, T* panels, std::int64_t bytes, WorkMeter& meter);
     /// The same, with each sum in order and nothing fused, for an alpha of 1 and a beta of 0.
-    void (*packed_in_order)(const Block<T>& block, T* panels, std::int64_t bytes);
+    void (*packed_in_order)(const Block<T>& block, T* panels, std::int64_t bytes, WorkMeter& meter);
     /// Reads them where they are. Along the rows of b and c, the stride must be 1.
-    void (*direct)(const Block<T>& block);
+    void (*direct)(const Block<T>& block, WorkMeter& meter);
 };
 
 template <class T>

@@ -80,6 +80,7 @@ void multiply_in_blocks(const Product& p, const TileKernels<T>& kernels) {
         const std::int64_t left = task % across * plan.width;
         const std::int64_t first = task / blocks * plan.products_per_task;
         const Memory* panels = is_direct ? nullptr : per_thread<Panels>().memory.get();
+        WorkMeter& meter = WorkMeter::own();
         for (auto batch = first; batch < std::min(p.batches, first + plan.products_per_task);
              ++batch) {
             const Block<T> block{matrix_of<const T>(p.a, batch).from(top, 0),
@@ -90,9 +91,9 @@ void multiply_in_blocks(const Product& p, const TileKernels<T>& kernels) {
                                  p.k,
                                  static_cast<T>(p.alpha),
                                  static_cast<T>(p.beta)};
-            is_direct
-                ? kernels.direct(block)
-                : packed(block, reinterpret_cast<T*>(host_pointer(panels->address)), panels->size);
+            is_direct ? kernels.direct(block, meter)
+                      : packed(block, reinterpret_cast<T*>(host_pointer(panels->address)),
+                               panels->size, meter);
         }
     });
 }

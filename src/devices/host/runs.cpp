@@ -5,6 +5,7 @@
 
 #include "support/arithmetic.h"
 #include "support/fp_mode.h"
+#include "support/interrupt.h"
 #include "support/parallel.h"
 
 namespace fw::devices {
@@ -43,6 +44,7 @@ void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(c
             if (status.load(std::memory_order_relaxed) != 0) return;
             if (const std::uint32_t fault = visit(run)) status = fault;
         }
+        WorkMeter::own().count(grain.work);
     });
     if (status != 0) *launch.status = status;
 }

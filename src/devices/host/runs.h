@@ -24,6 +24,8 @@ struct Grain {
     std::int64_t task;
     /// Longer rows are cut into columns of this width, and each column is taken from top to bottom.
     std::int64_t longest_run;
+    /// Of a task, for the WorkMeter, unless `visit` counts all its own.
+    std::int64_t work = 0;
 };
 
 /// Covers the launch with runs. `visit` returns a status; the first that is not 0 stops the rest,
