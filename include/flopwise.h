@@ -50,6 +50,13 @@ typedef struct fw_array fw_array;
 typedef struct fw_event fw_event;
 typedef struct fw_accuracy fw_accuracy;
 
+/* Is told now and then, on the calling thread, what share of a long pass is done. Anything but 0
+ * ends the call there. */
+typedef struct {
+    int (*callback)(void* user, double share);
+    void* user;
+} fw_progress;
+
 /* Zeros give the defaults, as does a null pointer to it. */
 typedef struct {
     const char* device;
@@ -61,13 +68,8 @@ typedef struct {
     const char* name;
     /* For matrix products. */
     fw_method method;
+    const fw_progress* progress;
 } fw_options;
-
-/* Is told what share of a long pass is done. Anything but 0 ends the call there. */
-typedef struct {
-    int (*callback)(void* user, double share);
-    void* user;
-} fw_progress;
 
 /* What an argument's `data` points to. */
 typedef enum {
@@ -88,6 +90,22 @@ typedef struct {
     const char* name;
 } fw_arg;
 
+/* Those three structs may gain fields at their ends. So each function that takes one is an inline
+ * wrapper, which tells the library the sizes that the program was compiled with. A binding that
+ * cannot use the wrappers calls these, with the sizes of its own structs. */
+fw_status fw_kernel_create_sized(const char* text, const fw_options* options, fw_kernel** kernel,
+                                 size_t options_size);
+fw_status fw_run_sized(const fw_kernel* kernel, const fw_arg* args, size_t count, fw_event** event,
+                       size_t arg_size, size_t progress_size);
+fw_status fw_evaluate_sized(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                            fw_array** outputs, size_t arg_size, size_t progress_size);
+fw_status fw_matmul_sized(double alpha, const fw_array* a, const fw_array* b, double beta,
+                          const fw_array* c, const fw_options* options, fw_event** event,
+                          size_t options_size, size_t progress_size);
+fw_status fw_check_sized(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                         const char* against, int64_t samples, fw_accuracy** accuracy,
+                         size_t arg_size, size_t progress_size);
+
 const char* fw_version(void);
 /* Why this thread's last failed call failed. It lasts until the next one. */
 const char* fw_last_error(void);
@@ -98,25 +116,39 @@ fw_status fw_on_warning(void (*handler)(void* user, const char* message), void* 
 fw_status fw_device(size_t number, const char** id, const char** name);
 fw_status fw_set_memory_limit(const char* device, size_t bytes);
 
-fw_status fw_kernel_create(const char* text, const fw_options* options, fw_kernel** kernel);
+static inline fw_status fw_kernel_create(const char* text, const fw_options* options,
+                                         fw_kernel** kernel) {
+    return fw_kernel_create_sized(text, options, kernel, sizeof(fw_options));
+}
 void fw_kernel_free(fw_kernel* kernel);
 /* The names, from 0, and null past the last. */
 const char* fw_kernel_input(const fw_kernel* kernel, size_t number);
 const char* fw_kernel_output(const fw_kernel* kernel, size_t number);
 const char* fw_kernel_inout(const fw_kernel* kernel, size_t number);
 /* Waits, unless it is given a place for an event and every array is on a GPU. */
-fw_status fw_run(const fw_kernel* kernel, const fw_arg* args, size_t count, fw_event** event);
+static inline fw_status fw_run(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                               fw_event** event) {
+    return fw_run_sized(kernel, args, count, event, sizeof(fw_arg), sizeof(fw_progress));
+}
 /* Takes only the inputs, and makes an array for each output. */
-fw_status fw_evaluate(const fw_kernel* kernel, const fw_arg* args, size_t count,
-                      fw_array** outputs);
+static inline fw_status fw_evaluate(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                                    fw_array** outputs) {
+    return fw_evaluate_sized(kernel, args, count, outputs, sizeof(fw_arg), sizeof(fw_progress));
+}
 
 /* c = alpha * a b + beta * c. The event is as for fw_run. */
-fw_status fw_matmul(double alpha, const fw_array* a, const fw_array* b, double beta,
-                    const fw_array* c, const fw_options* options, fw_event** event);
+static inline fw_status fw_matmul(double alpha, const fw_array* a, const fw_array* b, double beta,
+                                  const fw_array* c, const fw_options* options, fw_event** event) {
+    return fw_matmul_sized(alpha, a, b, beta, c, options, event, sizeof(fw_options),
+                           sizeof(fw_progress));
+}
 
 /* Against the truth, or against that device. 0 samples means the usual number. */
-fw_status fw_check(const fw_kernel* kernel, const fw_arg* args, size_t count, const char* against,
-                   int64_t samples, fw_accuracy** accuracy);
+static inline fw_status fw_check(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                                 const char* against, int64_t samples, fw_accuracy** accuracy) {
+    return fw_check_sized(kernel, args, count, against, samples, accuracy, sizeof(fw_arg),
+                          sizeof(fw_progress));
+}
 double fw_accuracy_max_ulp(const fw_accuracy* accuracy);
 /* What `flopwise check` prints, without and with --json. They last as long as the handle. */
 const char* fw_accuracy_text(const fw_accuracy* accuracy);

@@ -55,20 +55,30 @@ func (s *scope) argument(value any) C.fw_arg {
 	return arg
 }
 
-// call gives C the arguments, and a flag that ends the call between chunks once ctx is done.
+// call gives C the arguments, and ends the call once ctx is done.
 func (s *scope) call(ctx context.Context, values []any, call func(*C.fw_arg, C.size_t) C.fw_status) error {
 	s.fail(ctx.Err())
 	args := make([]C.fw_arg, 0, len(values)+1)
 	for _, value := range values {
 		args = append(args, s.argument(value))
 	}
+	return s.tryUntil(ctx, func(progress *C.fw_progress) C.fw_status {
+		if progress != nil {
+			args = append(args, C.fw_arg{kind: C.FW_PROGRESS, data: unsafe.Pointer(progress)})
+		}
+		return call(pinned(s, args), C.size_t(len(args)))
+	})
+}
+
+// tryUntil gives the call a callback that ends it once ctx is done, or nil if it never will be.
+func (s *scope) tryUntil(ctx context.Context, call func(*C.fw_progress) C.fw_status) error {
+	var progress *C.fw_progress
 	if ctx.Done() != nil {
 		flag := pinned(s, []int32{0})
 		defer context.AfterFunc(ctx, func() { atomic.StoreInt32(flag, 1) })()
-		progress := pinned(s, []C.fw_progress{C.progress_until((*C.int32_t)(flag))})
-		args = append(args, C.fw_arg{kind: C.FW_PROGRESS, data: unsafe.Pointer(progress)})
+		progress = pinned(s, []C.fw_progress{C.progress_until((*C.int32_t)(flag))})
 	}
-	err := s.try(func() C.fw_status { return call(pinned(s, args), C.size_t(len(args))) })
+	err := s.try(func() C.fw_status { return call(progress) })
 	if f, ok := err.(failure); ok && f.kind == errCancelled {
 		return ctx.Err()
 	}

@@ -167,6 +167,33 @@ func TestAContextEndsALongCall(t *testing.T) {
 	expect(t, k.Run(ctx, y[:1], 0, y[:1]), y[len(y)-1:], 0)
 }
 
+func TestAContextEndsAFewLongElements(t *testing.T) {
+	k := must(fw.Compile(spin, fw.OnDevice("cpu")))
+	y := make([]float32, 4096)
+	expect(t, k.Run(ctx, y, 0, y), y[:1], 0)
+	for _, count := range []int{1, len(y)} {
+		brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		expectError(t, k.Run(brief, y[:count], math.MaxInt32, y[:count]), context.DeadlineExceeded, "")
+		cancel()
+	}
+	expect(t, k.Run(ctx, y[:1], 1, y[:1]), y[:1], 1)
+}
+
+func TestAContextEndsAProduct(t *testing.T) {
+	const side, depth = 512, 1 << 29
+	ones := slices.Repeat([]float32{1}, side*side)
+	// A long sum from little memory.
+	a := fw.View[float32]{Data: ones, Shape: []int{side, depth}, Strides: []int{1, 0}}
+	b := fw.View[float32]{Data: ones, Shape: []int{depth, side}, Strides: []int{0, 1}}
+	c := make([]float32, side*side)
+	brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	tiled := []fw.Option{fw.OnDevice("cpu"), fw.WithMethod(fw.Tiled)}
+	expectError(t, fw.MatMul(brief, a, b, fw.Matrix(side, side, c), tiled...), context.DeadlineExceeded, "")
+	square := fw.Matrix(side, side, ones)
+	expect(t, fw.MatMul(t.Context(), square, square, fw.Matrix(side, side, c), tiled...), c[:1], side)
+}
+
 func TestManyGoroutinesThatLockNoThread(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, device string) {
 		k := must(fw.Compile("y = x * k", fw.OnDevice(device)))

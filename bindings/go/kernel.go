@@ -48,8 +48,8 @@ func (k *Kernel) Inputs() []string { return slices.Clone(k.inputs) }
 // Outputs gives their names, those of the inouts included.
 func (k *Kernel) Outputs() []string { return slices.Clone(k.outputs) }
 
-// Run runs it, and waits. If ctx is done, a long call on slices ends after its current chunk, with
-// its outputs partly written.
+// Run runs it, and waits. Once ctx is done, a call on the CPU ends soon, and one that streams slices
+// through a GPU ends after its current chunk. The outputs are then partly written.
 func (k *Kernel) Run(ctx context.Context, args ...any) error {
 	var s scope
 	defer s.end()

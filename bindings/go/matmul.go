@@ -6,7 +6,7 @@ import "C"
 import "context"
 
 // MatMul computes c = a b, and waits. The last two axes hold the matrices, and any others
-// broadcast. ctx is consulted only before it starts.
+// broadcast. On the CPU, it ends soon after ctx is done, with c partly written.
 func MatMul[T Float](ctx context.Context, a, b, c Operand[T], options ...Option) error {
 	return Gemm(ctx, 1, a, b, 0, c, options...)
 }
@@ -17,7 +17,8 @@ func Gemm[T Float](ctx context.Context, alpha T, a, b Operand[T], beta T, c Oper
 	defer s.end()
 	s.fail(ctx.Err())
 	left, right, product, set := s.operand(a), s.operand(b), s.operand(c), s.options(options)
-	return s.try(func() C.fw_status {
+	return s.tryUntil(ctx, func(progress *C.fw_progress) C.fw_status {
+		set.progress = progress
 		return C.fw_matmul(C.double(alpha), left, right, C.double(beta), product, set, nil)
 	})
 }

@@ -1,6 +1,7 @@
 /* The C API, as a user's program sees it once it is installed. */
 #include <flopwise.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,6 +99,55 @@ static void failures(void) {
     fw_kernel_free(kernel);
 }
 
+static int cancel(void* user, double share) {
+    return user == NULL && share <= 1;
+}
+
+static void cancelled_product(void) {
+    static float ones[256], product[256 * 256];
+    const int64_t depth = (int64_t)1 << 30;
+    const fw_progress progress = {.callback = cancel};
+    const fw_options options = {.device = "cpu", .method = FW_TILED, .progress = &progress};
+    fw_array *a, *b, *c;
+    OK(fw_array_view(ones, 0, FW_FLOAT32, 2, (int64_t[]){256, depth}, (int64_t[]){1, 0}, &a));
+    OK(fw_array_transposed(a, 0, 1, &b));
+    OK(fw_array_view(product, 1, FW_FLOAT32, 2, (int64_t[]){256, 256}, NULL, &c));
+    FAILS(fw_matmul(1, a, b, 0, c, &options, NULL), FW_CANCELLED, "cancelled");
+
+    /* A header from before `progress` leaves other bytes in its place. */
+    const fw_progress broken = {0};
+    const fw_options older = {.progress = &broken};
+    FAILS(fw_matmul(1, c, c, 0, c, &older, NULL), FW_ERROR_ARGUMENT, "'callback' is null");
+    OK(fw_matmul_sized(1, c, c, 0, c, &older, NULL, offsetof(fw_options, progress), sizeof broken));
+    fw_array_free(a), fw_array_free(b), fw_array_free(c);
+}
+
+static void args_of_other_releases(void) {
+    float x = 2, k = 3, y = 0;
+    struct {
+        fw_arg arg;
+        int64_t added;
+    } later[] = {{{FW_IN, &x, FW_FLOAT32, 1, NULL}, 0},
+                 {{FW_IN, &k, FW_FLOAT32, 1, NULL}, 0},
+                 {{FW_OUT, &y, FW_FLOAT32, 1, NULL}, 0}};
+    OK(fw_run_sized(scale, &later->arg, 3, NULL, sizeof *later, sizeof(fw_progress)));
+    EXPECT(y == 6);
+    later[2].added = 1;
+    FAILS(fw_run_sized(scale, &later->arg, 3, NULL, sizeof *later, sizeof(fw_progress)),
+          FW_ERROR_ARGUMENT, "later release");
+    FAILS(fw_run_sized(scale, &later->arg, 3, NULL, 0, 0), FW_ERROR_ARGUMENT, "size of 0");
+
+    const struct {
+        fw_kind kind;
+        const void* data;
+        fw_dtype dtype;
+        int64_t length;
+    } earlier[] = {
+        {FW_IN, &k, FW_FLOAT32, 1}, {FW_IN, &k, FW_FLOAT32, 1}, {FW_OUT, &y, FW_FLOAT32, 1}};
+    OK(fw_run_sized(scale, (const fw_arg*)earlier, 3, NULL, sizeof *earlier, sizeof(fw_progress)));
+    EXPECT(y == 9);
+}
+
 int main(void) {
     const char *id, *name;
     pthread_t threads[4];
@@ -105,6 +155,8 @@ int main(void) {
     OK(fw_kernel_create("y = x * k", NULL, &scale));
     EXPECT(!strcmp(fw_kernel_input(scale, 1), "k") && !fw_kernel_output(scale, 1));
     failures();
+    cancelled_product();
+    args_of_other_releases();
     for (int i = 0; i < 4; ++i) pthread_create(&threads[i], NULL, scale_many_times, &factors[i]);
     for (int i = 0; i < 4; ++i) pthread_join(threads[i], NULL);
     for (size_t i = 0; fw_device(i, &id, &name) == FW_OK && id; ++i) arrays_on(id);

@@ -94,7 +94,9 @@ def test_only_the_public_api_is_exported():
     names = [line[19:] for line in shell(f"nm -DC --defined-only {library}").splitlines()]
     headers = "".join(path.read_text() for path in PREFIX.glob("include/**/flopwise*/*.h*"))
     c_header = (PREFIX / "include/flopwise.h").read_text()
-    assert {n for n in names if n.startswith("fw_")} == set(re.findall(r"(fw_\w+)\(", c_header))
+    inline = set(re.findall(r"static inline \w+ (fw_\w+)\(", c_header))
+    declared = set(re.findall(r"(fw_\w+)\(", c_header))
+    assert {n for n in names if n.startswith("fw_")} == declared - inline
     for name in names:
         owner = re.match(r"(?:.* for )?(?:fw_|fw::(?:detail::)?(\w+))", name)
         assert owner, name

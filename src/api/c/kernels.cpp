@@ -2,6 +2,7 @@
 
 #include "accuracy/check.h"
 #include "api/c/boundary.h"
+#include "api/c/sized.h"
 #include "api/internals.h"
 
 // NOLINTBEGIN(readability-identifier-naming): C's names
@@ -26,11 +27,25 @@ struct fw_accuracy {
 namespace fw::c {
 namespace {
 
+runtime::Progress callback_of(const fw_progress* given_progress, std::size_t size) {
+    const fw_progress progress = read_sized(given_progress, size, "fw_progress");
+    given(progress.callback, "callback");
+    return [progress](double share) {
+        if (progress.callback(progress.user, share) != 0) throw Cancelled();
+    };
+}
+
+fw_options options_in(const fw_options* options, std::size_t size) {
+    return options != nullptr ? read_sized(options, size, "fw_options") : fw_options();
+}
+
 class CallOfC {
 public:
-    CallOfC(const fw_kernel* handle, const fw_arg* args, std::size_t count)
+    CallOfC(const fw_kernel* handle, const fw_arg* args, std::size_t count, std::size_t arg_size,
+            std::size_t progress_size)
         : kernel(Internals::unwrap(given(handle, "kernel").kernel)) {
-        for (const fw_arg& arg : list_in(args, count, "args")) add(arg);
+        for (std::size_t i = 0; i < count; ++i)
+            add(read_sized(&given(args, "args"), arg_size, "fw_arg", i), progress_size);
         call.arguments = list_.items;
     }
 
@@ -43,7 +58,7 @@ private:
         return given(static_cast<const T*>(arg.data), "data");
     }
 
-    void add(const fw_arg& arg) {
+    void add(const fw_arg& arg, std::size_t progress_size) {
         const fw_kind kind = within(arg.kind, FW_PROGRESS, "kind");
         if (kind == FW_SHAPE) {
             call.shape.emplace(
@@ -51,11 +66,7 @@ private:
             return;
         }
         if (kind == FW_PROGRESS) {
-            const auto& progress = data_of<fw_progress>(arg);
-            given(progress.callback, "callback");
-            progress_ = [progress](double share) {
-                if (progress.callback(progress.user, share) != 0) throw Cancelled();
-            };
+            progress_ = callback_of(&data_of<fw_progress>(arg), progress_size);
             call.progress = &progress_;
             return;
         }
@@ -98,9 +109,10 @@ Dim3 dim_of(const std::uint32_t* lengths, const char* name) {
 
 using namespace fw::c;
 
-fw_status fw_kernel_create(const char* text, const fw_options* options, fw_kernel** kernel) {
+fw_status fw_kernel_create_sized(const char* text, const fw_options* options, fw_kernel** kernel,
+                                 size_t options_size) {
     return guarded([&] {
-        const fw_options set = options != nullptr ? *options : fw_options();
+        const fw_options set = options_in(options, options_size);
         auto own = shared_options<fw::Options>(set);
         if (set.dtype != FW_ANY_TYPE) own.dtype = dtype_from(set.dtype);
         if (set.entry != nullptr) own.entry = set.entry;
@@ -126,19 +138,20 @@ const char* fw_kernel_inout(const fw_kernel* kernel, size_t number) {
     return kernel == nullptr ? nullptr : name_at(kernel->inouts, number);
 }
 
-fw_status fw_run(const fw_kernel* kernel, const fw_arg* args, size_t count, fw_event** event) {
+fw_status fw_run_sized(const fw_kernel* kernel, const fw_arg* args, size_t count, fw_event** event,
+                       size_t arg_size, size_t progress_size) {
     return guarded([&] {
-        const CallOfC run(kernel, args, count);
+        const CallOfC run(kernel, args, count, arg_size, progress_size);
         hand_over(fw::Internals::wrap(run.kernel.run(run.call)), event);
     });
 }
 
-fw_status fw_evaluate(const fw_kernel* kernel, const fw_arg* args, size_t count,
-                      fw_array** outputs) {
+fw_status fw_evaluate_sized(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                            fw_array** outputs, size_t arg_size, size_t progress_size) {
     return guarded([&] {
         given(outputs, "outputs");
         std::vector<fw::runtime::Array> results;
-        CallOfC run(kernel, args, count);
+        CallOfC run(kernel, args, count, arg_size, progress_size);
         run.call.results = &results;
         run.kernel.run(run.call);
         std::vector<std::unique_ptr<fw_array>> handles;
@@ -149,24 +162,29 @@ fw_status fw_evaluate(const fw_kernel* kernel, const fw_arg* args, size_t count,
     });
 }
 
-fw_status fw_matmul(double alpha, const fw_array* a, const fw_array* b, double beta,
-                    const fw_array* c, const fw_options* options, fw_event** event) {
+fw_status fw_matmul_sized(double alpha, const fw_array* a, const fw_array* b, double beta,
+                          const fw_array* c, const fw_options* options, fw_event** event,
+                          size_t options_size, size_t progress_size) {
     return guarded([&] {
-        const fw_options set = options != nullptr ? *options : fw_options();
+        const fw_options set = options_in(options, options_size);
         auto own = shared_options<fw::MatmulOptions>(set);
         own.method = within(set.method, fw::Method::split, "method");
         own.alpha = alpha;
         own.beta = beta;
-        hand_over(matmul(given(a, "a").array, given(b, "b").array, given(c, "c").array, own),
-                  event);
+        const fw::Progress progress{
+            set.progress != nullptr ? callback_of(set.progress, progress_size) : nullptr};
+        hand_over(
+            matmul(given(a, "a").array, given(b, "b").array, given(c, "c").array, own, progress),
+            event);
     });
 }
 
-fw_status fw_check(const fw_kernel* kernel, const fw_arg* args, size_t count, const char* against,
-                   int64_t samples, fw_accuracy** accuracy) {
+fw_status fw_check_sized(const fw_kernel* kernel, const fw_arg* args, size_t count,
+                         const char* against, int64_t samples, fw_accuracy** accuracy,
+                         size_t arg_size, size_t progress_size) {
     return guarded([&] {
         fw_accuracy*& result = given(accuracy, "accuracy");
-        const CallOfC run(kernel, args, count);
+        const CallOfC run(kernel, args, count, arg_size, progress_size);
         const fw::Accuracy found =
             fw::accuracy::check(run.kernel, run.call,
                                 {against != nullptr ? against : "",
