@@ -1,7 +1,7 @@
 // Arrays that flopwise and another library both use, with no copy, on the host or on CUDA.
 #pragma once
 
-#include <flopwise/array.h>
+#include <flopwise/kernel.h>
 
 namespace fw {
 
@@ -29,5 +29,31 @@ FLOPWISE_API Array borrow(const Device& device, const ForeignArray& array);
 /// the outcome of a failed launch.
 FLOPWISE_API ForeignArray lend(const Array& array,
                                std::optional<std::uintptr_t> stream = std::nullopt);
+
+/// An input, a reduction or an output of a kernel. They tell a library whose arrays have labels or
+/// nulls which arrays meet, and which axes are left.
+struct FlowNode {
+    enum class Kind : std::uint8_t { input, reduction, output };
+
+    Kind kind = Kind::input;
+    std::string name;
+    /// The length of the last axis that holds its components, or 0.
+    int row = 0;
+    /// Whether the kernel indexes it, so that its axes are not the launch's.
+    bool is_whole = false;
+    /// The earlier nodes whose shapes broadcast to its own, before any reducing.
+    std::vector<int> shaped_by = {};
+    /// The inputs that an output's elements are computed from, other than through a reduction.
+    std::vector<int> reads = {};
+
+    /// Of a reduction, as in NumPy.
+    std::optional<std::vector<int>> axes = std::nullopt;
+    bool keeps_axes = false;
+    /// Whether it takes in the places of its elements, as `argmax` does.
+    bool uses_places = false;
+};
+
+/// The inputs in order, then the reductions, and then the outputs in order.
+FLOPWISE_API std::vector<FlowNode> flow_of(const Kernel& kernel);
 
 }  // namespace fw

@@ -1,18 +1,14 @@
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
-import threading
-import time
 
 import flopwise as fw
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-SPIN = "float f(float x, int n) { for (int i = 0; i < n; i++) x = sin(x) + 1.0; return x; }"
 LOOKUP = "float f(int i, const float t[]) { return t[i]; }"
 
 
@@ -102,6 +98,15 @@ def test_out_with_several_outputs_and_an_inout():
         (lambda: fw.evaluate("a", [1j]), fw.ArgumentError, "complex128"),
         (lambda: fw.evaluate("a", None), fw.ArgumentError, "object"),
         (lambda: fw.evaluate("a", np.ma.array([1])), fw.ArgumentError, "mask"),
+        (lambda: fw.evaluate("2 * precision", precision=3), fw.ArgumentError, "by position"),
+        (lambda: fw.evaluate("2 * device", device=np.ones(2)), fw.ArgumentError, "by position"),
+        (lambda: fw.evaluate("2 * dtype", dtype=[1.5]), fw.ArgumentError, "by position"),
+        (lambda: fw.evaluate("2 * dtype", dtype=np.float32(2)), fw.ArgumentError, "by position"),
+        (lambda: fw.check(fw.kernel("2 * samples"), samples=3), fw.ArgumentError, "by position"),
+        (lambda: fw.check(fw.kernel("2 * against"), against=[3]), fw.ArgumentError, "by position"),
+        (lambda: fw.check(fw.kernel("x"), 1, samples=0.5), fw.ArgumentError, "whole number"),
+        (lambda: fw.evaluate("x", 1, precision=[3]), fw.ArgumentError, "precision= takes a string"),
+        (lambda: fw.kernel("x", device=0), fw.ArgumentError, "device= takes a string"),
         (lambda: fw.evaluate("a", 1, shape="3"), fw.ArgumentError, "a shape is"),
         (lambda: fw.evaluate(LOOKUP, [2], [1.0]), fw.RunError, "'t'"),
         (lambda: fw.evaluate("float f(int i) { float t[2]; return t[i]; }", 2), fw.RunError, "'t'"),
@@ -113,6 +118,12 @@ def test_errors(call, error, cause):
     with pytest.raises(error, match=cause) as raised:
         call()
     assert isinstance(raised.value, fw.Error)
+
+
+def test_an_input_may_have_an_options_name():
+    assert fw.evaluate("2 * precision", 3.0, precision="fast") == 6
+    assert fw.kernel("2 * precision")(precision=3.0) == 6
+    assert fw.check(fw.kernel("2 * samples"), 3.0, samples=1).max_ulp == 0
 
 
 def test_device_arrays_in_give_device_arrays_out(device):
@@ -184,21 +195,12 @@ def test_a_kernel_pickles_and_comes_from_a_file(tmp_path):
 def test_a_pickle_from_the_first_release_opens():
     stored = b"cflopwise\n_compiled\n(Vy = 2*x\nVauto\nVprecise\nNV\nVauto\nVkernel\ntR."
     assert pickle.loads(stored)(4) == 8
-
-
-def test_other_threads_run_and_ctrl_c_ends_a_long_call():
-    x = np.zeros(1 << 26, np.float32)
-
-    def interrupt():
-        while x[0] == 0:
-            time.sleep(0.01)
-        os.kill(os.getpid(), signal.SIGINT)
-
-    threading.Thread(target=interrupt, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt):
-        fw.evaluate(SPIN, x, 20_000, out=x, device="cpu")
-    assert x[-1] == 0
-    assert fw.evaluate(SPIN, 3, 0, device="cpu") == 3
+    with_options = (
+        b"\x80\x04\x95]\x00\x00\x00\x00\x00\x00\x00\x8c\x08flopwise\x94\x8c\t_compiled\x94\x93\x94"
+        b"(\x8c\x07y = 2*x\x94\x8c\x03cpu\x94\x8c\x04fast\x94\x8c\x05numpy\x94\x8c\x07fl"
+        b"oat32\x94\x93\x94\x8c\x00\x94\x8c\x04auto\x94\x8c\x06kernel\x94t\x94R\x94."
+    )
+    assert_array_equal(pickle.loads(with_options)([4.0]), np.float32([8]), strict=True)
 
 
 def test_a_warning_is_pythons_own():

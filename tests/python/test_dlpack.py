@@ -30,6 +30,35 @@ def test_what_is_read_only_stays_so():
     assert not np.shares_memory(x, np.from_dlpack(shared, copy=True))
 
 
+def test_any_devices_array_can_be_copied_to_the_host(device):
+    a = fw.array(np.float32([[1, 2], [3, 4]]), device).T
+    assert_array_equal(np.from_dlpack(a, device="cpu"), [[1, 3], [2, 4]])
+    if ":" in device:
+        assert a.__dlpack_device__()[0] != np.ones(1).__dlpack_device__()[0]
+        with pytest.raises(BufferError, match="copied to the host"):
+            np.from_dlpack(a, device="cpu", copy=False)
+    if ":" in device and not device.startswith("cuda"):
+        with pytest.raises(BufferError, match="device='cpu'"):
+            np.from_dlpack(a)
+
+
+def test_jaxs_arrays_are_only_inputs():
+    x = np.ones(2)
+
+    class ArrayImpl:
+        """Like JAX's, its capsules do not say that it is read-only."""
+
+        __module__ = "jaxlib._jax"
+        __dlpack__, __dlpack_device__, __array__ = x.__dlpack__, x.__dlpack_device__, x.__array__
+
+    assert_array_equal(fw.evaluate("x + 1", ArrayImpl()), [2, 2])
+    with pytest.raises(fw.ArgumentError, match="only be an input"):
+        fw.evaluate("x + 1", x, out=ArrayImpl())
+    with pytest.raises(fw.ArgumentError, match="const"):
+        fw.evaluate("x + 1", x, out=fw.from_dlpack(ArrayImpl()))
+    assert_array_equal(x, [1, 1])
+
+
 def test_a_failed_launch_is_not_handed_over():
     spoilt = fw.evaluate("float f(int i) { float t[2]; return t[i]; }", fw.array([2], "cpu"))
     with pytest.raises(fw.RunError):

@@ -7,7 +7,9 @@ array([10.2, 13.6])
 
 import functools
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
+
+import numpy as np
 
 from . import _core
 from ._core import (
@@ -99,7 +101,11 @@ def evaluate(
     **keywords: Any,
 ) -> Any:
     """Calls `kernel(text)`, and keeps it for the next time."""
-    return _compiled(text, device, precision, dtype, "", "auto", "kernel")(*inputs, **keywords)
+    try:
+        compiled = _compiled(text, device, precision, dtype, "", "auto", "kernel")
+    except TypeError as error:
+        raise _options_error(text, error, device, precision, dtype) from None
+    return compiled(*inputs, **keywords)
 
 
 def array(values: Any, device: str = "auto") -> Array:
@@ -118,14 +124,46 @@ def check(
     """Measures each output against the truth, or against that device. It changes no array."""
     import json
 
-    max_ulp, text, figures = kernel._check(against, samples, inputs, **keywords)
+    from . import _inputs
+
+    is_short = len(inputs) + len(keywords.keys() & set(kernel.inputs)) < len(kernel.inputs)
+    for name, is_set in (
+        ("against", not isinstance(against, str)),
+        ("samples", samples is not None),
+    ):
+        if is_set and is_short and name in kernel.inputs:
+            raise ArgumentError(f"{name}= is an option of check, so pass '{name}' by position")
+    if not isinstance(against, str) or not isinstance(samples, SupportsIndex | None):
+        raise ArgumentError("against= takes a device's id, and samples= a whole number")
+    values, options = _inputs.eager_call(kernel, inputs, keywords, "check")
+    max_ulp, text, figures = kernel._check(against, samples, tuple(values), **options)
     found = json.loads(figures)
     return Accuracy(max_ulp, text, found["device"], found["outputs"])
+
+
+def _options_error(text: str, error: TypeError, device: Any, precision: Any, dtype: Any) -> Error:
+    """Why `evaluate` could not make its kernel."""
+    options = {"device": device, "precision": precision, "dtype": dtype}
+    for name in kernel(text).inputs:
+        if not isinstance(options.get(name), str | None):
+            return ArgumentError(
+                f"{name}= is an option of evaluate, so pass the input '{name}' by position, or "
+                f"call flopwise.kernel(text)({name}=...)"
+            )
+    # It may be only the cache that failed, on an option that has no hash.
+    kernel(text, device, precision, dtype)
+    return error if isinstance(error, Error) else ArgumentError(f"an option is wrong: {error}")
 
 
 def _compile(
     text: str, device: str, precision: str, dtype: Any, entry: str, variant: str, name: str
 ) -> Kernel:
+    options = {"device": device, "precision": precision, "entry": entry, "variant": variant}
+    for option, value in options.items():
+        if not isinstance(value, str):
+            raise ArgumentError(f"{option}= takes a string, not {type(value).__name__}")
+    if isinstance(dtype, np.generic):
+        raise ArgumentError("dtype= takes a type, not a number")
     recipe = (text, device, precision, dtype, entry, variant, name)
     return _core.compile(*recipe, recipe)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ._core import Kernel
 from ._errors import ArgumentError
+from ._inputs import plain
 
 Chunks = tuple[tuple[int, ...], ...]
 
@@ -150,22 +151,15 @@ def combined(step: Step, partials: Any) -> Any:
     return partials.sum(axis=axes, dtype=wider, keepdims=True).astype(partials.dtype)
 
 
-def in_order(kernel: Kernel, by_place: tuple[Any, ...], by_name: dict[str, Any]) -> list[Any]:
-    # The library refuses a call whose inputs do not match, and says why.
-    rest = iter(by_place)
-    return [by_name[name] if name in by_name else next(rest) for name in kernel.inputs]
-
-
 def normalized(value: Any) -> Any:
     """A Dask array, a NumPy array or a number."""
     if isinstance(value, np.generic | bool | int | float):
         return value
-    if not hasattr(value, "__dask_graph__"):
-        return np.asarray(value)
-    array = value if isinstance(value, da.Array) else da.asarray(value)
-    if any(map(math.isnan, array.shape)):
+    if not isinstance(value, da.Array):
+        return np.asarray(plain(np.asanyarray(value)))
+    if any(map(math.isnan, value.shape)):
         raise ArgumentError("a Dask array's shape must be known; call its compute_chunk_sizes()")
-    return array
+    return value
 
 
 def outline(value: Any) -> Outline | Number:
@@ -179,15 +173,10 @@ def example(value: Any) -> Any:
     return given.stand_in() if isinstance(given, Outline) else value
 
 
-def call(kernel: Kernel, by_place: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    options = {k: keywords.pop(k, None) for k in ("out", "shape") if k not in kernel.inputs}
-    if options.get("out") is not None:
-        raise ArgumentError("a Dask result is lazy, so it takes no out=")
-    by_place = tuple(map(normalized, by_place))
-    by_name = {name: normalized(value) for name, value in keywords.items()}
-    kernel._steps(*map(example, by_place), **{k: example(v) for k, v in by_name.items()}, **options)
-    values = in_order(kernel, by_place, by_name)
-    shape = options.get("shape")
+def call(kernel: Kernel, inputs: list[Any], shape: Any) -> Any:
+    values = list(map(normalized, inputs))
+    # The library refuses a wrong call, and says why.
+    kernel._steps(*map(example, values), **({} if shape is None else {"shape": shape}))
     whole = None if shape is None else tuple(np.atleast_1d(shape).tolist())
     job = Job(kernel, tuple(map(outline, values)), whole)
 

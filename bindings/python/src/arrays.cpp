@@ -46,19 +46,23 @@ Method method_named(std::string_view name) {
 nb::object multiply(nb::handle left, nb::handle right, std::string device, std::string_view method,
                     std::string_view precision, double alpha, double beta, nb::handle out,
                     std::string variant) {
+    if (is_special(left) || is_special(right))
+        return ask_inputs("matmul", left, right, out,
+                          nb::make_tuple(device, method, precision, alpha, beta), variant);
     const MatmulOptions options{
         std::move(device), precision_named(precision), method_named(method), alpha, beta,
         std::move(variant)};
     const Given a = array_of(left, false);
     const Given b = array_of(right, false);
     if (out.is_none()) {
-        const Array product = unlocked([&] { return matmul(a.array, b.array, options); });
+        const Array product =
+            unlocked([&] { return matmul(a.array, b.array, options, interruption_check()); });
         return a.origin == Given::Origin::host && b.origin == a.origin ? to_numpy_result(product)
                                                                        : nb::cast(product);
     }
     const Given c = array_of(out, true);
     unlocked([&] {
-        const Event event = matmul(a.array, b.array, c.array, options);
+        const Event event = matmul(a.array, b.array, c.array, options, interruption_check());
         if (c.origin != Given::Origin::flopwise || !is_on_gpu(c.array)) event.wait();
     });
     c.write_back();
@@ -91,7 +95,9 @@ void bind_array_class(nb::module_& module) {
                     refuse("an array on a GPU reaches NumPy only as a copy");
                 const nb::object values =
                     copy == true || is_on_gpu(self) ? copy_to_numpy(self) : to_numpy(self);
-                return dtype.is_none() ? values : values.attr("astype")(dtype, "copy"_a = false);
+                return dtype.is_none() ? values
+                                       : call_python(nb::module_::import_("numpy").attr("asarray"),
+                                                     nb::make_tuple(values, dtype));
             },
             "dtype"_a = nb::none(), "copy"_a = nb::none())
         .def("__float__",
@@ -113,13 +119,23 @@ void bind_array_class(nb::module_& module) {
 }  // namespace
 
 Given array_of(nb::handle object, bool is_written) {
-    if (is_ndarray(object)) return view_of_numpy(object, is_written);
+    if (is_bare(object)) return view_of_numpy(object, is_written);
     if (nb::isinstance<Array>(object))
         return {nb::cast<const Array&>(object), Given::Origin::flopwise};
-    if (const auto shared = from_dlpack(object, is_written))
+    const nb::object plain = ask_inputs(is_written ? "writable" : "plain", object);
+    if (is_ndarray(plain)) return view_of_numpy(plain, is_written);
+    if (const auto shared = from_dlpack(plain, is_written))
         return {*shared,
                 is_on_gpu(*shared) ? Given::Origin::other_gpu_library : Given::Origin::host};
-    return view_of_numpy(object, is_written);
+    return view_of_numpy(plain, is_written);
+}
+
+bool is_special(nb::handle object) {
+    // The quickest tests come first.
+    return !PyFloat_CheckExact(object.ptr()) && !PyLong_Check(object.ptr()) &&
+           !nb::isinstance<nb::tuple>(object) && !is_ndarray(object) && !object.is_none() &&
+           !nb::isinstance<nb::list>(object) && !nb::isinstance<Array>(object) &&
+           !is_numpy_scalar(object) && nb::len(ask_inputs("library_of", object)) > 0;
 }
 
 Shape shape_of(nb::handle lengths) {

@@ -10,9 +10,10 @@
 #include <algorithm>
 #include <flopwise/flopwise.hpp>
 
+#include "interpreter.h"
+
 namespace fw::python {
 
-namespace nb = nanobind;
 using namespace nb::literals;
 
 [[noreturn]] inline void refuse(const std::string& message) {
@@ -36,9 +37,16 @@ struct Given {
 /// `is_written` refuses what could only be copied, such as a list.
 Given array_of(nb::handle object, bool is_written);
 
+/// Whether it is of Dask, pandas, xarray, Polars or Arrow, so that flopwise._inputs takes the call.
+bool is_special(nb::handle object);
+
 // numpy.cpp
 void import_numpy();
 bool is_ndarray(nb::handle object);
+/// Whether it is a number or an ndarray of no subclass, or lists and tuples of those, and so has
+/// nothing to lose in becoming an ndarray.
+bool is_bare(nb::handle object, int depth = 0);
+bool is_numpy_scalar(nb::handle object);
 Given view_of_numpy(nb::handle object, bool is_written);
 /// Python's numbers, and NumPy's.
 std::optional<Arg> number_of(nb::handle object);
@@ -69,7 +77,7 @@ auto unlocked(const Action& action) {
             if (std::uncaught_exceptions() == 0) issue_warnings();
         }
     } const epilogue;
-    const nb::gil_scoped_release released;
+    const Unlocked released;
     return action();
 }
 

@@ -42,22 +42,17 @@ ForeignArray foreign(const Tensor& tensor, bool is_writable) {
             std::make_shared<Tensor>(tensor)};
 }
 
-nb::object capsule_from(nb::handle object, nb::handle stream) {
-    try {
-        return object.attr("__dlpack__")("stream"_a = stream,
-                                         "max_version"_a = nb::make_tuple(1, 0));
-    } catch (const nb::python_error& error) {
-        if (!error.matches(PyExc_TypeError)) throw;
-    }
-    return object.attr("__dlpack__")("stream"_a = stream);
-}
-
+/// With the numbers of DLDeviceType, which has none for OpenGL ES but that for extensions.
 Place place_of(const Array& array) {
+    using Backend = std::pair<std::string_view, int>;
+    constexpr std::array<Backend, 4> types{
+        {{"cuda", on_cuda}, {"opencl", 4}, {"vulkan", 7}, {"metal", 8}}};
+    constexpr int extension = 12;
     const std::string& id = array.device().id();
-    if (id.starts_with("cuda:")) return {on_cuda, std::stoi(id.substr(id.find(':') + 1))};
-    if (id.find(':') == std::string::npos) return {on_host, 0};
-    throw nb::buffer_error(
-        ("DLPack serves the host and cuda, and this array is on " + id + "; use .numpy()").c_str());
+    const std::size_t colon = id.find(':');
+    if (colon == std::string::npos) return {on_host, 0};
+    const auto* type = std::ranges::find(types, id.substr(0, colon), &Backend::first);
+    return {type != types.end() ? type->second : extension, std::stoi(id.substr(colon + 1))};
 }
 
 template <class... Traits>
@@ -78,6 +73,11 @@ nb::object to_dlpack(Array array, std::optional<std::intptr_t> stream, nb::handl
     if (moves && (wanted->first != on_host || copy == false))
         throw nb::buffer_error(
             "the array is on another device, and can only be copied to the host");
+    if (const int type = place_of(array).first; !moves && type != on_host && type != on_cuda)
+        throw nb::buffer_error(
+            ("an array on " + array.device().id() +
+             " can only be copied to the host; ask for device='cpu', or use .numpy()")
+                .c_str());
     const ForeignArray loan = unlocked([&] {
         if (moves || copy == true) array = (moves ? Device("cpu") : array.device()).upload(array);
         return lend(array, stream == no_ordering
@@ -93,7 +93,7 @@ nb::object to_dlpack(Array array, std::optional<std::intptr_t> stream, nb::handl
 
 std::optional<Array> from_dlpack(nb::handle object, bool takes_host) {
     if (!nb::hasattr(object, "__dlpack_device__")) return std::nullopt;
-    const nb::object place = object.attr("__dlpack_device__")();
+    const nb::object place = call_python(object.attr("__dlpack_device__"), nb::tuple());
     const int kind = nb::cast<int>(nb::int_(nb::object(place[0])));
     const bool is_host = kind == on_host || kind == nb::device::cuda_host::value;
     if (is_host && !takes_host) return std::nullopt;
@@ -101,10 +101,11 @@ std::optional<Array> from_dlpack(nb::handle object, bool takes_host) {
         refuse("flopwise shares only the host's arrays and CUDA's; copy this one to the host");
     const std::string id = is_host ? "cpu" : "cuda:" + std::to_string(nb::cast<int>(place[1]));
     const Device device = unlocked([&] { return Device(id); });
-    const nb::object capsule = capsule_from(
-        object, is_host ? nb::none() : nb::cast(unlocked([&] { return stream_of(device); })));
+    const nb::object capsule =
+        ask_inputs("capsule_of", object,
+                   is_host ? nb::none() : nb::cast(unlocked([&] { return stream_of(device); })));
     if (nb::ndarray<> tensor; nb::try_cast(capsule, tensor, false))
-        return borrow(device, foreign(tensor, true));
+        return borrow(device, foreign(tensor, !nb::cast<bool>(ask_inputs("is_immutable", object))));
     return borrow(device, foreign(nb::cast<nb::ndarray<nb::ro>>(capsule, false), false));
 }
 

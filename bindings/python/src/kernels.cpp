@@ -1,5 +1,4 @@
 // Kernels, native kernels and events.
-#include <chrono>
 #include <tuple>
 
 #include "binding.h"
@@ -23,19 +22,6 @@ struct BoundKernel {
 
     bool changes(std::string_view name) const { return place_in(inouts, name) < inouts.size(); }
 };
-
-/// Lets Ctrl-C end a long call, without taking the GIL so often that other threads would slow it.
-const Progress& signal_check() {
-    static const Progress* const check = new Progress{[](double) {
-        using Clock = std::chrono::steady_clock;
-        thread_local Clock::time_point next;
-        if (Clock::now() < next) return;
-        const nb::gil_scoped_acquire locked;
-        next = Clock::now() + std::chrono::milliseconds(100);
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    }};
-    return *check;
-}
 
 /// What a call gathers. One set is passed from call to call, under the GIL, to spare allocating.
 struct Lists {
@@ -77,7 +63,7 @@ public:
         for (const nb::handle value : args)
             add_input(std::ranges::find_if_not(objects_, &nb::handle::is_valid) - objects_.begin(),
                       value);
-        list_.emplace_back(signal_check());
+        list_.emplace_back(interruption_check());
     }
 
     std::span<const Arg> list() const { return list_; }
@@ -196,11 +182,11 @@ private:
     Over over_;
 };
 
-bool is_lazy(nb::handle object) {
-    // The quickest tests come first.
-    return !PyFloat_CheckExact(object.ptr()) && !PyLong_Check(object.ptr()) &&
-           !nb::isinstance<nb::tuple>(object) && !is_ndarray(object) &&
-           !nb::isinstance<Array>(object) && nb::hasattr(object, "__dask_graph__");
+bool has_special(const nb::args& args, const nb::kwargs& keywords) {
+    bool found = false;
+    for (const nb::handle value : args) found = found || is_special(value);
+    for (const auto [key, value] : keywords) found = found || is_special(value);
+    return found;
 }
 
 /// A slot, since a method that takes any arguments would have them packed twice more.
@@ -209,13 +195,9 @@ PyObject* call(PyObject* self, PyObject* positional, PyObject* named) try {
     static const nb::handle no_keywords = nb::dict().release();
     const auto args = nb::borrow<nb::args>(positional);
     const auto keywords = nb::borrow<nb::kwargs>(named != nullptr ? named : no_keywords);
-    bool has_lazy = false;
-    for (const nb::handle value : args) has_lazy = has_lazy || is_lazy(value);
-    for (const auto [key, value] : keywords) has_lazy = has_lazy || is_lazy(value);
-    nb::object result =
-        has_lazy
-            ? nb::module_::import_("flopwise._dask").attr("call")(nb::handle(self), args, keywords)
-            : PythonCall(*nb::inst_ptr<BoundKernel>(self), args, keywords).run();
+    nb::object result = has_special(args, keywords)
+                            ? ask_inputs("call", nb::handle(self), args, keywords)
+                            : PythonCall(*nb::inst_ptr<BoundKernel>(self), args, keywords).run();
     return result.release().ptr();
 } catch (...) {
     // Only a bound function has its exceptions translated.
@@ -242,6 +224,16 @@ nb::list steps_of(const BoundKernel& self, const nb::args& args, const nb::kwarg
     return steps;
 }
 
+nb::list flow_nodes_of(const BoundKernel& self) {
+    constexpr std::array kinds{"input", "reduction", "output"};
+    nb::list nodes;
+    for (const FlowNode& node : flow_of(self.kernel))
+        nodes.append(nb::make_tuple(kinds.at(static_cast<int>(node.kind)), node.name, node.row,
+                                    node.is_whole, node.shaped_by, node.reads, node.axes,
+                                    node.keeps_axes, node.uses_places));
+    return nodes;
+}
+
 BoundKernel compile(std::string text, std::string device, std::string_view precision,
                     nb::handle dtype, std::string entry, std::string variant, std::string name,
                     nb::object recipe) {
@@ -263,8 +255,11 @@ void bind_kernel_class(nb::module_& module) {
 
         .def(
             "launch",
-            [](const BoundKernel& self, const nb::args& args, const nb::kwargs& keywords) {
-                return PythonCall(self, args, keywords).launch();
+            [](nb::pointer_and_handle<BoundKernel> self, const nb::args& args,
+               const nb::kwargs& keywords) {
+                return has_special(args, keywords)
+                           ? ask_inputs("launch", self.h, args, keywords)
+                           : nb::cast(PythonCall(*self.p, args, keywords).launch());
             },
             "Queues it, with out= for its outputs, and returns an Event.")
         .def_ro("inputs", &BoundKernel::inputs)
@@ -276,6 +271,7 @@ void bind_kernel_class(nb::module_& module) {
                                        self.recipe);
              })
         .def("_steps", steps_of)
+        .def("_flow", flow_nodes_of)
         .def("_check",
              [](const BoundKernel& self, const nb::args& args, const nb::kwargs& keywords) {
                  const CheckOptions options{nb::cast<std::string>(args[0]),
@@ -293,10 +289,10 @@ void bind_kernel_class(nb::module_& module) {
 /// Holds a callback for a thread of flopwise's, which may come after the interpreter has gone.
 void call_back_later(const Event& event, const nb::callable& callback) {
     const nb::handle kept = callback.inc_ref();
-    const nb::gil_scoped_release released;
+    const Unlocked released;
     event.then([kept, event](const std::exception_ptr&) {
-        if (!nb::is_alive()) return;
-        const nb::gil_scoped_acquire locked;
+        if (Py_IsInitialized() == 0) return;
+        const Locked locked;
         nb::object error = nb::none();
         try {
             nb::cast(event).attr("wait")();
@@ -304,7 +300,7 @@ void call_back_later(const Event& event, const nb::callable& callback) {
             error = nb::borrow(failure.value());
         }
         try {
-            nb::steal(kept)(error);
+            call_python(nb::steal(kept), nb::make_tuple(error));
         } catch (nb::python_error& failure) {
             failure.discard_as_unraisable("an event's callback");
         }

@@ -52,7 +52,8 @@ void issue_warnings() {
     const std::vector<std::string> messages = std::exchange(warnings().waiting, {});
     lock.unlock();
     for (const std::string& message : messages) {
-        if (PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1) < 0) throw nb::python_error();
+        if (into_python([&] { return PyErr_WarnEx(PyExc_RuntimeWarning, message.c_str(), 1); }) < 0)
+            throw nb::python_error();
     }
 }
 
@@ -61,6 +62,7 @@ void issue_warnings() {
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     using namespace fw::python;
     import_numpy();
+    watch_interpreter();
     // Kernels in a cache and arrays in other libraries' hands may rightly outlive the interpreter.
     nb::set_leak_warnings(false);
     nb::register_exception_translator(translate);

@@ -11,11 +11,6 @@ constexpr std::array<int, 12> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NP
                                            NPY_UINT16, NPY_INT32, NPY_UINT32, NPY_INT64,
                                            NPY_UINT64, NPY_HALF,  NPY_FLOAT,  NPY_DOUBLE};
 
-nb::object checked(void* made) {
-    if (made == nullptr) throw nb::python_error();
-    return nb::steal(static_cast<PyObject*>(made));
-}
-
 PyArrayObject* as_ndarray(nb::handle object) {
     return reinterpret_cast<PyArrayObject*>(object.ptr());
 }
@@ -34,10 +29,6 @@ DType type_of(PyArray_Descr* descriptor) {
 /// NumPy counts an array as aligned only if its strides are too.
 bool is_usable(PyArrayObject* array) {
     return PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array);
-}
-
-bool is_masked(nb::handle object) {
-    return nb::isinstance(object, nb::module_::import_("numpy.ma").attr("MaskedArray"));
 }
 
 Arg typed_number_of(nb::handle scalar) {
@@ -59,24 +50,43 @@ bool is_ndarray(nb::handle object) {
     return PyArray_Check(object.ptr());
 }
 
+bool is_numpy_scalar(nb::handle object) {
+    return PyArray_IsScalar(object.ptr(), Generic);
+}
+
+bool is_bare(nb::handle object, int depth) {
+    PyObject* pointer = object.ptr();
+    if (PyFloat_CheckExact(pointer) || PyLong_Check(pointer) || PyArray_CheckExact(pointer))
+        return true;
+    if (!PyList_CheckExact(pointer) && !PyTuple_CheckExact(pointer)) return is_numpy_scalar(object);
+    // A list may hold itself.
+    return depth < NPY_MAXDIMS &&
+           std::ranges::all_of(
+               std::span(PySequence_Fast_ITEMS(pointer), PySequence_Fast_GET_SIZE(pointer)),
+               [&](PyObject* item) { return is_bare(item, depth + 1); });
+}
+
 Given view_of_numpy(nb::handle object, bool is_written) {
     nb::object kept = nb::borrow(object);
     if (!is_ndarray(object)) {
         if (is_written)
             refuse(std::string("an output must be an array, not ") +
                    nb::type_name(object.type()).c_str());
-        kept = checked(PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr));
+        kept = checked(
+            into_python([&] { return PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr); }));
+        // Its __array__ may have given a masked array.
+        if (!PyArray_CheckExact(kept.ptr())) kept = ask_inputs("plain", kept);
     }
-    if (!PyArray_CheckExact(kept.ptr()) && is_masked(kept))
-        refuse("a masked array would lose its mask; pass its .filled() values");
     const DType type = type_of(PyArray_DESCR(as_ndarray(kept)));
     const bool is_writable = PyArray_ISWRITEABLE(as_ndarray(kept));
     nb::object original;
     if (!is_usable(as_ndarray(kept))) {
         original = kept;
-        kept = checked(PyArray_FromArray(
-            as_ndarray(original), PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))),
-            NPY_ARRAY_ENSURECOPY));
+        kept = checked(into_python([&] {
+            return PyArray_FromArray(as_ndarray(original),
+                                     PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))),
+                                     NPY_ARRAY_ENSURECOPY);
+        }));
     }
     PyArrayObject* array = as_ndarray(kept);
     // The GIL guards it, and it spares each call an allocation.
@@ -92,7 +102,8 @@ Given view_of_numpy(nb::handle object, bool is_written) {
 }
 
 void Given::write_back() const {
-    if (original.is_valid() && PyArray_CopyInto(as_ndarray(original), as_ndarray(kept)) < 0)
+    if (original.is_valid() &&
+        into_python([&] { return PyArray_CopyInto(as_ndarray(original), as_ndarray(kept)); }) < 0)
         throw nb::python_error();
 }
 
