@@ -18,10 +18,10 @@ using Gemm = void(int layout, int a_transposed, int b_transposed, int m, int n, 
 /// Nothing can interrupt a BLAS, so it gets a large product in pieces.
 struct Piece {
     explicit Piece(const Product& p) : m(p.m), n(p.n), k(p.k) {
-        // About a tenth of a second with AVX2.
+        // About a tenth of a second with AVX2. Smaller pieces would cost speed.
         const double most_work = 0x1p34 * thread_count() / size_of(p.factor_type);
         // A BLAS takes k a few hundred at a time anyway, so cutting that costs the least.
-        constexpr int preference_for_k = 8;
+        constexpr int preference_for_k = 2;
         constexpr int whole_tiles = 192;
         while (work() > most_work) {
             std::int64_t& longest = preference_for_k * k > std::max(m, n) ? k : (m > n ? m : n);
@@ -70,12 +70,12 @@ private:
             const std::int64_t n = std::min(piece.n, p.n - left);
             for (std::int64_t first = 0; first < p.k; first += piece.k) {
                 const std::int64_t k = std::min(piece.k, p.k - first);
+                constexpr int multiply_adds_at_once = 16;
+                WorkMeter::own().count(m * n * k / multiply_adds_at_once + 1);
                 gemm(cblas_row_major, a.cblas_code(), b.cblas_code(), m, n, k, p.alpha,
                      at(p.a, top, first), a.leading, at(p.b, first, left), b.leading,
                      first == 0 ? p.beta : 1, at(p.c, top, left), c.leading);
                 done += 1.0 * m * n * k;
-                constexpr int multiply_adds_at_once = 16;
-                WorkMeter::own().count(m * n * k / multiply_adds_at_once + 1);
             }
         };
         for (std::int64_t batch = 0; batch < p.batches; ++batch) {
