@@ -119,6 +119,32 @@ vec4 f(float x, int turns) {
     EXPECT_EQ(kernel.evaluate(x, turns, busy)[0].to_vector<float>(), expected);
 }
 
+TEST(InterruptedKernel, MakesEachTripOfALongLoopOnce) {
+    const Kernel kernel(R"(
+long f(int stop, int first, int last) {
+    long total = 0;
+    for (int i = first; i < last; i++) {
+        if (i == stop) break;
+        total += i;
+    }
+    return total;
+})",
+                        {.device = "cpu"});
+    for (const std::int64_t first :
+         {std::int64_t{INT32_MIN}, std::int64_t{-9}, std::int64_t{INT32_MAX - 200'000}}) {
+        const std::int64_t last = first + 200'000;
+        Ints stops;
+        Longs expected;
+        for (std::int64_t stop = last; stop >= first; stop -= 997) {
+            stops.push_back(static_cast<int>(stop));
+            expected.push_back((stop - first) * (first + stop - 1) / 2);
+        }
+        EXPECT_EQ(kernel.evaluate(stops, first, last)[0].to_vector<std::int64_t>(), expected);
+        EXPECT_EQ(kernel.evaluate(stops, last, first)[0].to_vector<std::int64_t>(),
+                  Longs(stops.size()));
+    }
+}
+
 TEST(InterruptedKernel, MayBeTooLargeForItsThreadsStack) {
     std::string body;
     for (int i = 0; i < 1500; ++i) body += fmt::format("x = abs(x * {}.5 - 3) / (x + 1) + 1;", i);

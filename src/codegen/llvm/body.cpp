@@ -181,6 +181,12 @@ void BodyWriter::write_lane_by_lane(const ir::Block& arm, const Regs& results) {
     }
 }
 
+std::optional<CountedExit> BodyWriter::exit_for_strips(ir::Value loop) const {
+    if (!meter.may_be_long(loop)) return std::nullopt;
+    const std::optional<CountedExit> counted = find_counted_exit(function_, function_[loop]);
+    return counted && !varying_[function_[counted->exit].args[0]] ? counted : std::nullopt;
+}
+
 void BodyWriter::write_loop(ir::Value value) {
     const ir::Inst& loop = function_[value];
     const ir::Block& body = loop.blocks[0];
@@ -192,6 +198,10 @@ void BodyWriter::write_loop(ir::Value value) {
     assign(carried, loop.args, std::nullopt);
     if (diverges) out_.set(running, outer.value_or(Writer::constant(Scalar::of(true))));
 
+    const std::optional<CountedExit> counted = exit_for_strips(value);
+    const LoopMeter::Strip strip =
+        counted ? meter.start_strip(value, carried[counted->counter], reg(counted->bound))
+                : LoopMeter::Strip();
     const std::string top = out_.new_label();
     const std::string end = out_.new_label();
     out_.jump(top);
@@ -215,20 +225,26 @@ void BodyWriter::write_loop(ir::Value value) {
             mask_ = within_mask(logic(Op::bit_not, {leaves}));
             out_.jump_if(out_.value("xor i1 {}, true", out_.any(mask_.value_or(leaves))), end);
         } else {
+            const bool ends_strip = counted && step == counted->exit;
             const auto leave = [&] {
+                if (ends_strip) meter.end_strip(strip, leaves);
                 keep_results();
                 out_.jump(end);
                 out_.start(out_.new_label());
             };
-            out_.when(leaves.name, leave);
+            out_.when(ends_strip ? out_.value("icmp sge {}, {}",
+                                              out_.typed(out_.get(strip.counter)), strip.limit.name)
+                                 : leaves.name,
+                      leave);
         }
     }
     arrays.flush_tallies();
     assign(carried, body.yields, std::nullopt);
     if (diverges && mask_) out_.set(running, *mask_);
-    meter.count_trip(value, top);
+    if (!counted) meter.count_trip(value);
     out_.jump(top);
     out_.start(end);
+    if (counted) meter.count_last_strip(value, strip);
     mask_ = outer;
     bind_to(loop.results, results);
 }

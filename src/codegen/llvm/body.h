@@ -34,6 +34,7 @@ private:
     void write_branch(const ir::Inst& branch);
     void write_masked_arm(const ir::Inst& branch, int arm, const Regs& results);
     void write_lane_by_lane(const ir::Block& arm, const Regs& results);
+    std::optional<CountedExit> exit_for_strips(ir::Value loop) const;
     void write_loop(ir::Value value);
     void write_check(const ir::Inst& check);
     Reg write_load(const ir::Inst& load);

@@ -2,11 +2,40 @@
 
 #include <cstddef>
 
+#include "ir/analysis.h"
 #include "ir/loops.h"
+#include "support/interrupt.h"
 
 namespace fw::codegen::llvm {
 
 static_assert(offsetof(Meter, left) == 0);
+
+std::optional<CountedExit> find_counted_exit(const ir::Function& function, const ir::Inst& loop) {
+    using ir::Op;
+    const ir::Block& body = loop.blocks[0];
+    const auto is_fixed = [&](ir::Value value) {
+        return function[value].op == Op::constant ||
+               std::ranges::count(free_values(function, body), value) > 0;
+    };
+    const auto rises_by_one = [&](std::size_t i) {
+        const ir::Inst& next = function[body.yields[i]];
+        return next.op == Op::add && is_signed_integer(next.type) &&
+               next.args[0] == body.carried[i] && function[next.args[1]].op == Op::constant &&
+               function[next.args[1]].imm == 1;
+    };
+    for (const ir::Value value : body.insts) {
+        const ir::Inst& inst = function[value];
+        if (is_pure(inst.op)) continue;
+        if (inst.op != Op::exit_if) break;
+        const ir::Inst& ends = function[inst.args[0]];
+        if (ends.op != Op::bit_not || function[ends.args[0]].op != Op::lt) continue;
+        const ir::Values& sides = function[ends.args[0]].args;
+        const std::size_t i = std::ranges::find(body.carried, sides[0]) - body.carried.begin();
+        if (i < body.carried.size() && rises_by_one(i) && is_fixed(sides[1]))
+            return CountedExit{value, i, sides[1]};
+    }
+    return std::nullopt;
+}
 
 LoopMeter::LoopMeter(Writer& out, const ir::Function& function) : out_(out) {
     survey(function, function.body);
@@ -39,16 +68,51 @@ double LoopMeter::survey(const ir::Function& function, const ir::Block& block) {
     return cost;
 }
 
-void LoopMeter::count_trip(ir::Value loop, const std::string& top) {
-    const auto found = trip_costs_.find(loop);
-    if (found == trip_costs_.end()) return;
+void LoopMeter::count_trip(ir::Value loop) {
+    if (may_be_long(loop)) count(std::to_string(trip_costs_.at(loop)));
+}
+
+LoopMeter::Strip LoopMeter::start_strip(ir::Value loop, const Reg& counter, const Reg& bound) {
+    const std::string start = out_.new_label();
+    out_.jump(start);
+    out_.start(start);
+    const Reg first = out_.get(counter);
+    const std::string type = out_.type_of(first);
+    const auto intrinsic = [&](const char* name, const std::string& a, const std::string& b) {
+        return out_.call(type, fmt::format("llvm.{}.{}", name, type), {{type, a}, {type, b}});
+    };
+    const std::string trips = std::to_string(WorkMeter::stretch / trip_costs_.at(loop) + 1);
+    const std::string limit =
+        intrinsic("smin", intrinsic("sadd.sat", first.name, trips), bound.name);
+    return {start, counter, first, {limit, first.type}};
+}
+
+void LoopMeter::end_strip(const Strip& strip, const Reg& is_done) {
+    const auto go_on = [&] {
+        pause();
+        out_.jump(strip.start);
+        out_.start(out_.new_label());
+    };
+    out_.when(out_.value("xor i1 {}, true", is_done.name), go_on, true);
+}
+
+void LoopMeter::count_last_strip(ir::Value loop, const Strip& strip) {
+    const Reg trips =
+        operation(out_, ir::Op::sub, strip.first.type, {out_.get(strip.counter), strip.first});
+    const std::string wide = trips.type == ir::Type::int64
+                                 ? trips.name
+                                 : out_.value("zext {} to i64", out_.typed(trips));
+    count(out_.value("mul i64 {}, {}", wide, trip_costs_.at(loop)));
+}
+
+void LoopMeter::count(const std::string& work) {
     const std::string before = out_.get(left_).name;
-    out_.set(left_, {out_.value("sub i64 {}, {}", before, found->second), ir::Type::int64});
-    const std::string pause = out_.new_label();
+    out_.set(left_, {out_.value("sub i64 {}, {}", before, work), ir::Type::int64});
     // Unsigned, so that the subtraction's own borrow is the test.
-    out_.statement("br i1 {}, label %{}, label %{}, !prof !2",
-                   out_.value("icmp ult i64 {}, {}", before, found->second), pause, top);
-    out_.start(pause);
+    out_.when(out_.value("icmp ult i64 {}, {}", before, work), [&] { pause(); }, true);
+}
+
+void LoopMeter::pause() {
     const std::string callee =
         out_.value("load ptr, ptr {}",
                    out_.value("getelementptr i8, ptr %meter, i64 {}", offsetof(Meter, pause)));

@@ -347,7 +347,6 @@ std::string Writer::module(std::string_view signature) const {
 attributes #0 = {{ nounwind {1}"min-legal-vector-width"="{0}" "prefer-vector-width"="{0}" }}
 !0 = !{{!"branch_weights", i32 1, i32 2000}}
 !1 = !{{i32 1}}
-!2 = !{{!"branch_weights", i32 1, i32 1000000}}
 )",
                               8 * vector_bytes(isa), is_huge ? unoptimised : "");
 }

@@ -22,7 +22,7 @@ struct Piece {
         const double most_work = 0x1p34 * thread_count() / size_of(p.factor_type);
         // A BLAS takes k a few hundred at a time anyway, so cutting that costs the least.
         constexpr int preference_for_k = 2;
-        constexpr int whole_tiles = 192;
+        constexpr std::int64_t whole_tiles = 192;
         while (work() > most_work) {
             std::int64_t& longest = preference_for_k * k > std::max(m, n) ? k : (m > n ? m : n);
             longest = longest > 2 * whole_tiles ? rounded_up(longest / 2, whole_tiles)

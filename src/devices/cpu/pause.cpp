@@ -16,14 +16,14 @@ std::int64_t next_stretch() {
 
 #if defined(__x86_64__)
 
+namespace {
+
 /// The assembly below calls it by this name, on macOS too.
 [[gnu::used]] void renew_meter(Meter* meter) noexcept asm("flopwise_renew_meter");
 
 void renew_meter(Meter* meter) noexcept {
     meter->left = next_stretch();
 }
-
-namespace {
 
 // LLVM can write such a function too, but ends it with a vzeroupper, which spoils what it has just
 // restored. XSAVE takes under 4 KiB for the components in 0xe6, which are those of SSE, AVX and
@@ -66,7 +66,8 @@ Meter make_meter() {
 
 namespace {
 
-[[gnu::aarch64_vector_pcs]] void renew_meter(Meter* meter) noexcept {
+// Clang ignores this attribute in any other spelling.
+__attribute__((aarch64_vector_pcs)) void renew_meter(Meter* meter) noexcept {
     meter->left = next_stretch();
 }
 
