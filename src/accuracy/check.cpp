@@ -13,6 +13,7 @@
 #include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
+#include "support/interrupt.h"
 #include "support/text.h"
 
 namespace fw::accuracy {
@@ -247,7 +248,9 @@ private:
 
 Accuracy check(runtime::Kernel& kernel, const runtime::Call& call, const CheckOptions& options) {
     const IeeeMode mode;
-    return Checker(kernel, call, options).run();
+    Accuracy accuracy;
+    run_interruptibly(call.progress, [&] { accuracy = Checker(kernel, call, options).run(); });
+    return accuracy;
 }
 
 }  // namespace fw::accuracy

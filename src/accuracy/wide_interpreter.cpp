@@ -1,5 +1,6 @@
 #include "accuracy/wide_interpreter.h"
 #include "support/fail.h"
+#include "support/interrupt.h"
 
 namespace fw::accuracy {
 
@@ -26,6 +27,8 @@ void WideInterpreter::run(Outside outside) {
 }
 
 bool WideInterpreter::execute(const ir::Block& block, const ir::Inst* loop, Outside outside) {
+    constexpr int cost_of_interpreting = 64;
+    WorkMeter::own().count(cost_of_interpreting * (std::ssize(block.insts) + 1));
     for (const ir::Value value : block.insts) {
         const ir::Inst& inst = function_[value];
         if (inst.op == Op::loop) {

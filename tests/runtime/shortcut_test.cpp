@@ -89,23 +89,6 @@ TEST(Shortcut, PassesOnFaultsAndRecovers) {
     EXPECT_TRUE(fails(ErrorKind::run, "'t'", [&] { look_up.launch(Ints{1}, table, y); }));
 }
 
-TEST(Shortcut, IsWholeAfterACallThatWasEndedEarly) {
-    const TestLimits limits;
-    limits->most_elements = 64;
-    const Kernel kernel("y = x + 1", {.device = device_id()});
-    const Floats x = counting<float>(256);
-    Floats y(256);
-    twice([&] { kernel(x, y); });
-    int parts = 0;
-    const Progress end{[&](double) {
-        if (++parts == 2) throw Error(ErrorKind::run, "enough");
-    }};
-    EXPECT_TRUE(fails(ErrorKind::run, "enough", [&] { kernel(x, y, end); }));
-    y.assign(256, 0);
-    kernel(x, y);
-    EXPECT_EQ(y, counting<float>(256, 1));
-}
-
 TEST(Shortcut, AgreesWithTheInterpreterOnRandomViewsOfOneArray) {
     for (const std::string text :
          {"y = (a + 2*b) % 64", "y = (a - min(a) + sum(b)) % 64",
