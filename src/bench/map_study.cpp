@@ -146,9 +146,10 @@ public:
         add_accuracy(cpu_queue(), on_cpu_, smallest);
         for (Queue* queue : std::span(plan_.devices).subspan(1)) {
             try {
-                if (watch.seconds() > plan_.most_seconds)
-                    throw Error(ErrorKind::device, "--quick ran out of time");
-                runtime::Kernel& kernel = tuned_for(*queue);
+                // The sizes matter more than the tuning, so most of the time is kept for them.
+                runtime::Kernel& kernel = watch.seconds() < plan_.most_seconds / 3
+                                              ? tuned_for(*queue)
+                                              : kernel_on(*queue, "auto");
                 add_accuracy(*queue, kernel, smallest);
                 for (Queue* home : {queue, &cpu_queue()})
                     runners.push_back({{queue->id, "", home->is_host}, [this, &kernel, home] {

@@ -77,7 +77,7 @@ std::vector<Series> climb(std::vector<Runner> runners, const std::vector<std::in
             // The rest are compared with the first, so it goes on for longer.
             const bool is_first = &series == &runners[0].series;
             if (!measure) continue;
-            if (!is_first && watch.seconds() > plan.most_seconds)
+            if (!is_first && !series.points.empty() && watch.seconds() > plan.most_seconds)
                 series.note = "--quick ran out of time";
             if (!series.note.empty() ||
                 expected_seconds(series.points, size, power) > (is_first ? 10 : 1) * longest_call) {

@@ -16,7 +16,7 @@ struct Plan {
     std::vector<std::int64_t> sizes;
     Precision precision = Precision::precise;
     bool is_quick = false;
-    /// For one study. What has not started by then is left out.
+    /// For one study. Past it, nothing is tuned, and a series that has a size gets no more.
     double most_seconds = 1e9;
     /// Is told what is being timed.
     std::function<void(const std::string&)> tell;

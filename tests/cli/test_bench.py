@@ -1,6 +1,9 @@
 import json
 import os
+import pty
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -20,7 +23,7 @@ def sizes_of(series):
 def made_up(*gpu_times, **fields):
     def series(device, times):
         points = [
-            {"size": 4096 << 2 * i, "seconds": time, "bytes": 1e9} for i, time in enumerate(times)
+            {"size": 4096 << 2 * i, "seconds": taken, "bytes": 1e9} for i, taken in enumerate(times)
         ]
         return {"device": device, "points": points}
 
@@ -75,6 +78,25 @@ def test_the_suites_have_their_plain_loops(flopwise):
     (study,) = bench(flopwise, "--suite", "matmul", "--device", "cpu", "--sizes", "33")["studies"]
     timed = {series["method"] for series in study["series"] if series["points"]}
     assert timed >= {"naive", "transposed", "tiled", "plain loop", "parallel loop"}
+
+
+def test_a_busy_machine_costs_sizes_and_no_device(flopwise):
+    listing = json.loads(flopwise("devices", "--json"))
+    gpus = [device["id"] for device in listing if ":" in device["id"]][:1]
+    if not gpus:
+        pytest.skip("there is no GPU")
+    ours, theirs = pty.openpty()
+    arguments = ["--suite", "maps", "--quick", "--json", "--sizes", "64,128", "--device", *gpus]
+    process = flopwise.start("bench", *arguments, stderr=theirs)
+    os.close(theirs)
+    # Once it shows that the first study has begun, it is held up for all of that study's time.
+    os.read(ours, 1)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(7)
+    process.send_signal(signal.SIGCONT)
+    for study in json.loads(process.communicate(timeout=120)[0])["studies"]:
+        assert [series["device"] for series in study["series"]] == ["cpu", "cpu", *gpus, *gpus]
+        assert all(sizes_of(series)[:1] == [64] for series in study["series"])
 
 
 def test_a_verdict_needs_a_lead_that_lasts(flopwise):
