@@ -30,9 +30,14 @@ public:
         : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
         if (descriptor_ < 0) cannot("read", path);
     }
-    ~InputFile() { close(descriptor_); }
+    ~InputFile() {
+        if (descriptor_ >= 0) close(descriptor_);
+    }
     InputFile(const InputFile&) = delete;
     InputFile& operator=(const InputFile&) = delete;
+
+    int descriptor() const { return descriptor_; }
+    int release() { return std::exchange(descriptor_, -1); }
 
     std::string read_all() const {
         std::string contents;
@@ -59,6 +64,17 @@ private:
     int descriptor_;
 };
 
+std::array<std::int64_t, 3> stamp_of(int descriptor) {
+    struct stat status{};
+    fstat(descriptor, &status);
+#if defined(__APPLE__)
+    const timespec written = status.st_mtimespec;
+#else
+    const timespec written = status.st_mtim;
+#endif
+    return {status.st_size, written.tv_sec, written.tv_nsec};
+}
+
 std::filesystem::path temporary_name(const std::filesystem::path& folder) {
     return folder / fmt::format(".flopwise-{:08x}{:08x}.tmp", getpid(), std::random_device()());
 }
@@ -84,12 +100,14 @@ std::span<char> map_to_write(int descriptor, std::size_t bytes, const std::files
     const auto length = static_cast<off_t>(bytes);
 #if defined(__APPLE__)
     fstore_t space{F_ALLOCATEALL, F_PEOFPOSMODE, 0, length, 0};
-    if (fcntl(descriptor, F_PREALLOCATE, &space) != 0 || ftruncate(descriptor, length) != 0)
-        cannot("write", path);
+    const int cause = fcntl(descriptor, F_PREALLOCATE, &space) == -1 ? errno : 0;
 #else
-    errno = posix_fallocate(descriptor, 0, length);
-    if (errno != 0) cannot("write", path);
+    const int cause = posix_fallocate(descriptor, 0, length);
 #endif
+    // Some file systems, such as network shares, cannot set space aside.
+    errno = cause;
+    if ((cause != 0 && cause != ENOTSUP) || ftruncate(descriptor, length) != 0)
+        cannot("write", path);
     void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (address == MAP_FAILED) cannot("map", path);
     return {static_cast<char*>(address), bytes};
@@ -102,12 +120,22 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 Mapping::Mapping(const std::filesystem::path& path) {
-    const InputFile file(path);
+    InputFile file(path);
+    stamp_ = stamp_of(file.descriptor());
     bytes_ = file.map();
     if (bytes_.empty()) {
         unmappable_ = file.read_all();
         bytes_ = unmappable_;
+    } else {
+        descriptor_ = file.release();
     }
+}
+
+std::shared_ptr<const Mapping> Mapping::holding(std::string contents) {
+    const std::shared_ptr<Mapping> held(new Mapping());
+    held->unmappable_ = std::move(contents);
+    held->bytes_ = held->unmappable_;
+    return held;
 }
 
 Mapping::Mapping(int descriptor, std::size_t bytes, const std::filesystem::path& path)
@@ -132,7 +160,12 @@ void Mapping::forget(std::size_t begin, std::size_t end) const {
         madvise(&bytes_[begin], end - begin, MADV_DONTNEED);
 }
 
+bool Mapping::has_changed() const {
+    return descriptor_ >= 0 && stamp_of(descriptor_) != stamp_;
+}
+
 Mapping::~Mapping() {
+    if (descriptor_ >= 0) close(descriptor_);
     if (bytes_.data() != unmappable_.data()) munmap(bytes_.data(), bytes_.size());
 }
 
@@ -165,6 +198,12 @@ void AtomicFile::write(std::string_view bytes) {
         if (count > 0) bytes.remove_prefix(count);
         if (count < 0 && errno != EINTR) cannot("write", path_);
     }
+}
+
+std::int64_t AtomicFile::seek(std::int64_t offset, int whence) {
+    const off_t place = lseek(descriptor_, offset, whence);
+    if (place < 0) cannot("write", path_);
+    return place;
 }
 
 std::shared_ptr<Mapping> AtomicFile::map(std::size_t bytes) {
