@@ -96,11 +96,20 @@ if(SKBUILD)
   return()
 endif()
 
-find_package(Iconv REQUIRED)
+if(APPLE)
+  # Homebrew keeps ICU out of its prefix.
+  list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)
+endif()
+find_package(ICU REQUIRED COMPONENTS uc i18n)
+find_package(PNG REQUIRED)
+# Debian's CMake package for libzip fails unless its tools are installed too.
+find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.cpp)
 add_library(flopwise_formats OBJECT ${format_sources})
 compile_by_folder(flopwise_formats)
-target_link_libraries(flopwise_formats PUBLIC flopwise_core Iconv::Iconv)
+target_link_libraries(flopwise_formats PUBLIC flopwise_core ICU::uc ICU::i18n PNG::PNG ${ZIP_LIBRARY})
+target_include_directories(flopwise_formats SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 target_compile_definitions(flopwise_formats PRIVATE ZLIB_CONST)
 # Unoptimised and sanitized, they would take minutes over the tests' large tables.
 if(FLOPWISE_SANITIZE)

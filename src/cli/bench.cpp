@@ -87,7 +87,7 @@ std::vector<bench::Workload> workloads_for(const BenchRequest& request) {
     Options options = request.kernel.options();
     options.device = "cpu";
     const lang::NumberedWords source = request.kernel.source();
-    Inputs inputs(runtime::Kernel(source.text, options), source, request.inputs, completed);
+    Inputs inputs(runtime::Kernel(source.text, options), source, request.inputs, {}, completed);
     const runtime::Call call = inputs.call();
     return {{options.name,
              source.text,
@@ -136,6 +136,7 @@ void run_bench(const BenchRequest& request) {
     if (!request.report.empty()) report.emplace(request.report);
     const bench::Results results =
         request.saved.empty() ? measure(request) : read_results(request.saved);
+    formats::require_unchanged_inputs();
     if (report) {
         report->write(as_html(results));
         report->commit();

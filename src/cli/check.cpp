@@ -15,6 +15,7 @@ void check(const CheckRequest& request) {
         options.samples = runtime::count_elements(parse_shape(request.samples).all());
     const Accuracy accuracy =
         accuracy::check(kernel, Inputs(kernel, source, request.inputs).call(), options);
+    formats::require_unchanged_inputs();
     print(request.as_json ? accuracy.json() : accuracy.text());
     for (const OutputAccuracy& output : accuracy.outputs) {
         if (!request.max_ulp || output.ulp.max <= *request.max_ulp) continue;

@@ -30,6 +30,10 @@ struct KernelRequest {
 struct TableRequest {
     std::string separator;
     std::string decimal_mark;
+    std::string encoding;
+    std::optional<bool> has_header;
+    std::optional<bool> has_comments;
+    std::optional<std::size_t> skipped_lines;
 };
 
 struct InputRequest {

@@ -1,114 +1,174 @@
 #include "cli/files.h"
 
-#include "formats/npz.h"
-#include "support/fail.h"
+#include "formats/encoding.h"
+#include "formats/mapped_array.h"
+#include "formats/npy.h"
+#include "formats/png.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 namespace fw::cli {
 namespace {
 
-void require_file(const std::string& path) {
-    if (std::error_code missing; !std::filesystem::exists(path, missing))
-        fail(ErrorKind::argument, "there is no file {}", path);
+std::string on_disk(const std::string& path) {
+    return path == "-" ? "/dev/stdin" : path;
 }
 
 formats::CsvOptions csv_options(const TableRequest& request) {
-    const std::map<std::string, char> separators{
-        {"", 0}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}, {"comma", ','}, {"semicolon", ';'}};
+    const std::map<std::string, char> separators{{"", 0},           {"tab", '\t'},  {"\\t", '\t'},
+                                                 {"space", ' '},    {"comma", ','}, {"none", '\n'},
+                                                 {"semicolon", ';'}};
     const std::string& separator = request.separator;
     if (!separators.contains(separator) && (separator.size() > 1 || separator == "\""))
-        fail(ErrorKind::argument, "--separator takes one character, tab or space, not '{}'",
+        fail(ErrorKind::argument, "--separator takes one character, tab, space or none, not '{}'",
              separator);
     if (!request.decimal_mark.empty() && request.decimal_mark != "." && request.decimal_mark != ",")
         fail(ErrorKind::argument, "--decimal takes . or , and not '{}'", request.decimal_mark);
+    // An unknown encoding is a wrong call, and not the fault of a file.
+    formats::decoded("", request.encoding);
     return {separators.contains(separator) ? separators.at(separator) : separator[0],
-            request.decimal_mark.empty() ? '\0' : request.decimal_mark[0]};
-}
-
-runtime::Array read_member(const FilePart& source, const Wanted& wanted) {
-    require_file(source.path);
-    const formats::NpzFile archive(source.path);
-    if (!source.part.empty()) return archive.read(source.part);
-    return archive.read(archive.names().size() == 1 ? archive.names()[0]
-                                                    : std::string(wanted.name));
+            request.decimal_mark.empty() ? '\0' : request.decimal_mark[0],
+            request.has_header,
+            request.has_comments,
+            request.skipped_lines,
+            request.encoding};
 }
 
 }  // namespace
 
-std::optional<FilePart> as_file_part(std::string_view text) {
-    text = trimmed(text);
-    for (std::size_t end = std::min(text.find(':'), text.size());;
-         end = std::min(text.find(':', end + 1), text.size())) {
-        const std::string path = lowered(text.substr(0, end));
-        const bool is_table = path == "-" || path.ends_with(".csv") || path.ends_with(".tsv") ||
-                              path.ends_with(".txt");
-        if (is_table || path.ends_with(".npz"))
-            return FilePart{std::string(text.substr(0, end)), is_table,
-                            std::string(text.substr(std::min(end + 1, text.size())))};
-        if (end == text.size()) return std::nullopt;
-    }
+Files::Files(const TableRequest& request) : options_(csv_options(request)) {}
+
+void Files::expect(const std::string& path, const std::string& column) {
+    expected_[path].insert(column);
 }
 
-Files::Files(const TableRequest& request, std::vector<std::string> expected)
-    : options_(csv_options(request)), expected_(std::move(expected)) {}
-
-Files::Order& Files::order_for(const std::string& path) {
-    if (!orders_.contains(path)) {
-        if (path != "-") require_file(path);
-        std::unique_ptr<Order> order(
-            new Order{{path == "-" ? "standard input" : path, path == "-" ? "/dev/stdin" : path,
-                       options_, expected_}});
-        orders_[path] = std::move(order);
-    }
-    return *orders_[path];
+Files::File& Files::file(const std::string& path) {
+    if (files_.contains(path)) return files_[path];
+    if (std::error_code missing; !std::filesystem::exists(on_disk(path), missing))
+        fail(ErrorKind::argument, "there is no file {}", path);
+    File& opened = files_[path];
+    opened.name = path == "-" ? "standard input" : path;
+    opened.bytes = formats::open_input(on_disk(path));
+    opened.kind = formats::reading(opened.name,
+                                   [&] { return kind_of(path, formats::chars_of(opened.bytes)); });
+    return opened;
 }
 
-formats::CsvTable& Files::table(const std::string& path) {
-    return order_for(path).table;
+const formats::CsvTable& Files::table(const std::string& path) {
+    File& opened = file(path);
+    if (opened.table) return *opened.table;
+    formats::CsvWants wants{hoped_for_, expected_[path].size()};
+    for (const std::string& column : expected_[path]) {
+        std::size_t number = 0;
+        parse_number(column, number);
+        wants.columns = std::max(wants.columns, number);
+        wants.names.push_back(column);
+    }
+    return opened.table.emplace(opened.name, opened.bytes, options_, wants);
+}
+
+const formats::NpzFile& Files::archive(const std::string& path) {
+    File& opened = file(path);
+    return opened.archive ? *opened.archive : opened.archive.emplace(opened.name, opened.bytes);
 }
 
 void Files::fetch(const FilePart& source, const Wanted& wanted,
                   const std::vector<std::string>& words, runtime::Array& place) {
-    if (!source.is_table) {
-        place = read_member(source, wanted);
+    const File& from = file(source.path);
+    if (from.kind == FileKind::table) return fetch_column(source, wanted, words, place);
+    if (from.kind == FileKind::archive) {
+        const formats::NpzFile& members = archive(source.path);
+        const std::string own(members.names().size() == 1 ? members.names()[0] : wanted.name);
+        place = members.read(source.part.empty() ? own : source.part);
         return;
     }
-    Order& order = order_for(source.path);
-    const formats::CsvTable& from = order.table;
+    if (!source.part.empty())
+        fail(ErrorKind::argument, "{} holds one array, so leave out ':{}'", from.name, source.part);
+    place = formats::reading(from.name, [&] {
+        return from.kind == FileKind::picture ? formats::parse_png(formats::chars_of(from.bytes))
+                                              : formats::parse_npy(formats::bytes_in(from.bytes));
+    });
+}
+
+void Files::fetch_column(const FilePart& source, const Wanted& wanted,
+                         const std::vector<std::string>& words, runtime::Array& place) {
+    if (source.part.empty() && !wanted.is_matrix) hope_for(std::string(wanted.name));
+    const formats::CsvTable& from = table(source.path);
+    File& opened = file(source.path);
     std::optional<std::size_t> column;
     if (!source.part.empty()) {
         column = from.require(source.part);
     } else if (!wanted.is_matrix) {
-        column = from.width() == 1 ? 0 : from.find(std::string(wanted.name));
+        column = from.width() == 1 ? from.first_column() : from.find(std::string(wanted.name));
     }
     if (!column && !words.empty()) from.require(std::string(wanted.name));
     if (!column) {
         place = from.read_matrix(wanted.list_type);
+        opened.is_read_whole = true;
         return;
     }
     // This type does not widen a formula.
-    order.columns.push_back({*column, words.empty() ? wanted.list_type : DType::int16, words});
-    order.deliveries.emplace_back([&place](formats::CsvColumn& read) { place = read.values; });
+    opened.columns.push_back({*column, words.empty() ? wanted.list_type : DType::int16, words});
+    opened.deliveries.emplace_back([&place](formats::CsvColumn& read) { place = read.values; });
 }
 
-void Files::fetch_text(const std::string& column, std::vector<std::string>& place) {
-    if (orders_.empty())
-        fail(ErrorKind::argument, "--keep carries columns of a CSV input, and there is none");
-    const auto has_it = std::ranges::find_if(
-        orders_, [&](const auto& entry) { return entry.second->table.find(column).has_value(); });
-    Order& order = *(has_it != orders_.end() ? has_it : orders_.begin())->second;
-    order.columns.push_back({order.table.require(column), std::nullopt});
-    order.deliveries.emplace_back(
-        [&place](formats::CsvColumn& read) { place = std::move(read.texts); });
-}
-
-void Files::finish() {
-    for (const auto& [path, order] : orders_) {
-        if (!order->columns.empty()) order->table.read(order->columns);
-        for (std::size_t i = 0; i < order->columns.size(); ++i)
-            order->deliveries[i](order->columns[i]);
+std::string Files::fetch_text(const std::string& column, std::vector<std::string>& place) {
+    File* from = nullptr;
+    for (auto& [path, opened] : files_) {
+        if (opened.table && (!from || (!from->table->find(column) && opened.table->find(column))))
+            from = &opened;
     }
-    orders_.clear();
+    if (from == nullptr)
+        fail(ErrorKind::argument, "--keep carries columns of a CSV input, and there is none");
+    const std::size_t number = from->table->require(column);
+    from->columns.push_back({number, std::nullopt});
+    from->deliveries.emplace_back(
+        [&place](formats::CsvColumn& read) { place = std::move(read.texts); });
+    const bool is_ascii = std::ranges::all_of(column, [](unsigned char c) { return c < 128; });
+    return is_ascii ? column : from->table->layout().names.at(number);
+}
+
+/// A file that is one array may give way to any other, as a .npy file does.
+std::vector<std::string> Files::lost_from(const File& file, const Replacement& replacement) {
+    const auto is_written = [&](const std::string& name) {
+        return std::ranges::count(replacement.names, name) > 0;
+    };
+    std::vector<std::string> lost;
+    if (file.archive && file.archive->names().size() > 1)
+        std::ranges::remove_copy_if(file.archive->names(), std::back_inserter(lost), is_written);
+    if (!file.table) return lost;
+    const formats::CsvLayout& layout = file.table->layout();
+    if (file.table->has_titles()) lost.emplace_back("the lines above its table");
+    std::set<std::size_t> kept;
+    for (const formats::CsvColumn& column : file.columns) {
+        if (!column.type) kept.insert(column.number);
+    }
+    const std::size_t width = file.is_read_whole ? file.table->first_column() : layout.width;
+    for (std::size_t i = 0; i < width && layout.width > 1; ++i) {
+        const bool has_name = !layout.names.empty() && !layout.names[i].empty();
+        if (!kept.contains(i) && !(has_name && is_written(layout.names[i])))
+            lost.push_back(has_name ? layout.names[i] : fmt::format("column {}", i + 1));
+    }
+    return lost;
+}
+
+void Files::finish(const Replacement& replacement) {
+    for (auto& [path, opened] : files_) {
+        std::error_code absent;
+        if (!std::filesystem::equivalent(on_disk(path), replacement.path, absent)) continue;
+        if (const std::vector lost = lost_from(opened, replacement); !lost.empty())
+            fail(ErrorKind::argument,
+                 "{} is an input, and replacing it would lose {}; write to another file{}",
+                 replacement.path, join(lost),
+                 opened.table ? ", or carry columns with --keep" : "");
+    }
+    for (auto& [path, opened] : files_) {
+        if (!opened.columns.empty()) opened.table->read(opened.columns);
+        for (std::size_t i = 0; i < opened.columns.size(); ++i)
+            opened.deliveries[i](opened.columns[i]);
+    }
+    files_.clear();
+    formats::require_unchanged_inputs();
 }
 
 }  // namespace fw::cli

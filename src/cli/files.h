@@ -1,52 +1,67 @@
-// The files that hold several arrays: tables and .npz archives.
+// The input files of one command.
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "cli/commands.h"
+#include "cli/file_kinds.h"
 #include "cli/values.h"
 #include "formats/csv_table.h"
+#include "formats/npz.h"
 
 namespace fw::cli {
 
-/// Such as `table.csv:price`, `data.npz` or `-`.
-struct FilePart {
+/// The file that a command is going to replace, and the names that it will write there.
+struct Replacement {
     std::string path;
-    bool is_table;
-    /// Empty for the whole file.
-    std::string part;
+    std::vector<std::string> names;
 };
 
-/// Nothing if it names some other kind of value.
-std::optional<FilePart> as_file_part(std::string_view text);
-
-/// Reads each table once, whatever the number of its columns that are asked for.
+/// Opens each file once, so that it may be a pipe, and reads all of a table's columns together.
 class Files {
 public:
-    /// `expected` are names that a table's header may have.
-    Files(const TableRequest& request, std::vector<std::string> expected);
+    explicit Files(const TableRequest& request);
 
-    formats::CsvTable& table(const std::string& path);
+    /// Tells, before a table is looked at, that a column of it will be wanted, by name or number.
+    void expect(const std::string& path, const std::string& column);
+    /// The same, for a name that it may or may not have.
+    void hope_for(const std::string& name) { hoped_for_.push_back(name); }
+
+    FileKind kind(const std::string& path) { return file(path).kind; }
+    const formats::CsvTable& table(const std::string& path);
+    const formats::NpzFile& archive(const std::string& path);
 
     /// Puts it in `place`, at the latest in `finish`. With `words`, it is a column of text.
     void fetch(const FilePart& source, const Wanted& wanted, const std::vector<std::string>& words,
                runtime::Array& place);
-    /// From the first table that has it.
-    void fetch_text(const std::string& column, std::vector<std::string>& place);
-    void finish();
+    /// From the first table that has it. Returns its name, in the encoding of its cells.
+    std::string fetch_text(const std::string& column, std::vector<std::string>& place);
+
+    /// Throws if the replacement would lose part of an input.
+    void finish(const Replacement& replacement);
 
 private:
-    struct Order {
-        formats::CsvTable table;
-        std::vector<formats::CsvColumn> columns = {};
-        std::vector<std::function<void(formats::CsvColumn&)>> deliveries = {};
+    struct File {
+        std::string name;
+        formats::Input bytes;
+        FileKind kind = FileKind::table;
+        std::optional<formats::NpzFile> archive;
+        std::optional<formats::CsvTable> table;
+        bool is_read_whole = false;
+        std::vector<formats::CsvColumn> columns;
+        std::vector<std::function<void(formats::CsvColumn&)>> deliveries;
     };
 
-    Order& order_for(const std::string& path);
+    File& file(const std::string& path);
+    void fetch_column(const FilePart& source, const Wanted& wanted,
+                      const std::vector<std::string>& words, runtime::Array& place);
+    static std::vector<std::string> lost_from(const File& file, const Replacement& replacement);
 
     formats::CsvOptions options_;
-    std::vector<std::string> expected_;
-    std::map<std::string, std::unique_ptr<Order>> orders_;
+    std::vector<std::string> hoped_for_;
+    std::map<std::string, std::set<std::string>> expected_;
+    std::map<std::string, File> files_;
 };
 
 }  // namespace fw::cli

@@ -4,9 +4,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "cli/files.h"
 #include "formats/mapped_array.h"
-#include "formats/npz.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -36,26 +34,21 @@ public:
         }
     }
 
-    /// Those that a table's header may have.
-    std::vector<std::string> column_names() const {
-        std::vector<std::string> all = names_;
-        for (const std::string& text : texts) {
-            if (const auto source = as_file_part(text); source && !source->part.empty())
-                all.push_back(source->part);
-        }
-        return all;
-    }
-
     void match_bare_files(Files& files) {
+        announce(files);
         for (const std::string& file : bare_files_) {
             const std::optional<FilePart> source = as_file_part(file);
-            if (!source || !source->part.empty()) {
-                match_one_array(
-                    file, source ? source->part : std::filesystem::path(file).stem().string());
-            } else if (source->is_table) {
+            const FileKind kind =
+                source && source->part.empty() ? files.kind(source->path) : FileKind::array;
+            if (kind == FileKind::table) {
                 match_table(file, files.table(source->path));
+            } else if (kind == FileKind::archive) {
+                match_archive(file, files.archive(source->path).names());
             } else {
-                match_archive(file);
+                const std::string name = std::filesystem::path(file).filename().string();
+                match_one_array(file, source && !source->part.empty()
+                                          ? source->part
+                                          : name.substr(0, name.find('.')));
             }
         }
     }
@@ -71,6 +64,18 @@ private:
     }
     std::string inputs_text() const {
         return names_.empty() ? "it has no inputs" : "its inputs are " + join(names_);
+    }
+
+    /// Tells of the columns that will be looked for, which helps to find a table's header.
+    void announce(Files& files) const {
+        for (const std::vector<std::string>* given : {&texts, &bare_files_}) {
+            for (const std::string& text : *given) {
+                const std::optional<FilePart> source = as_file_part(text);
+                if (source && !source->part.empty()) files.expect(source->path, source->part);
+                if (!source || !source->part.empty() || given == &texts) continue;
+                for (const std::size_t place : open_) files.expect(source->path, names_[place]);
+            }
+        }
     }
 
     void give(std::size_t place, const std::string& text) {
@@ -90,19 +95,19 @@ private:
     /// With no header, a column for each input that is left goes to them in order.
     void match_table(const std::string& file, const formats::CsvTable& table) {
         const bool goes_in_order = bare_files_.size() == 1 && table.width() == open_.size() &&
-                                   (!table.has_header() || names_.size() == 1);
+                                   (table.layout().names.empty() || names_.size() == 1);
         for (std::size_t i = 0; i < open_.size(); ++i) {
             const std::string& name = names_[open_[i]];
             if (table.find(name) || goes_in_order)
-                give(open_[i], file + ":" + (table.find(name) ? name : std::to_string(i + 1)));
+                give(open_[i],
+                     file + ":" +
+                         (table.find(name) ? name : std::to_string(table.first_column() + i + 1)));
         }
-        contents += fmt::format("; {} lacks it, and {}", table.name(), table.columns_text());
+        contents += fmt::format("; {} lacks it, and {}", file == "-" ? "standard input" : file,
+                                table.columns_text());
     }
 
-    void match_archive(const std::string& file) {
-        if (std::error_code missing; !std::filesystem::exists(file, missing))
-            fail(ErrorKind::argument, "there is no file {}", file);
-        const std::vector<std::string> members = formats::NpzFile(file).names();
+    void match_archive(const std::string& file, const std::vector<std::string>& members) {
         for (const std::size_t place : open_) {
             if (std::ranges::count(members, names_[place]) > 0 ||
                 (members.size() == 1 && names_.size() == 1))
@@ -128,19 +133,20 @@ Wanted wanted_for(const ir::Parameter& input) {
 }  // namespace
 
 Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
-               const InputRequest& request, const Completer& complete) {
+               const InputRequest& request, const Replacement& replacement,
+               const Completer& complete) {
     const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : parameters) {
         if (parameter.is_input()) names.push_back(parameter.name);
     }
     Matcher matcher(names, request.values);
-    std::vector<std::string> expected = matcher.column_names();
+    Files files(request.tables);
     if (!request.kept_columns.empty()) {
         for (const std::string_view name : split(request.kept_columns, ','))
-            kept_.push_back({expected.emplace_back(trimmed(name)), {}});
+            kept_.push_back({std::string(trimmed(name)), {}});
     }
-    Files files(request.tables, expected);
+    for (const formats::Column& column : kept_) files.hope_for(column.name);
     matcher.match_bare_files(files);
 
     arguments_.resize(names.size());
@@ -153,7 +159,7 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
         const std::optional<FilePart> part = as_file_part(text);
         const auto words = source.by_column.find(names[i]);
         const bool is_text = words != source.by_column.end();
-        if (is_text && !(part && part->is_table))
+        if (is_text && !(part && files.kind(part->path) == FileKind::table))
             fail(ErrorKind::argument,
                  "the input '{}' is compared with text, so it must be a CSV column", names[i]);
         if (part) {
@@ -165,10 +171,10 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
     }
     texts_.resize(kept_.size());
     for (std::size_t i = 0; i < kept_.size(); ++i) {
-        files.fetch_text(kept_[i].name, texts_[i]);
+        kept_[i].name = files.fetch_text(kept_[i].name, texts_[i]);
         kept_[i].texts = &texts_[i];
     }
-    files.finish();
+    files.finish(replacement);
     for (std::size_t i = 0; i < names.size(); ++i) {
         runtime::Array& array = arguments_[i].array;
         if (!parameters[i].is_output() || array.is_writable) continue;

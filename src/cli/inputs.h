@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/files.h"
 #include "formats/csv.h"
 
 namespace fw::cli {
@@ -12,7 +12,8 @@ public:
     using Completer = std::function<std::string(const ir::Parameter&, const std::string&)>;
 
     Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
-           const InputRequest& request, const Completer& complete = nullptr);
+           const InputRequest& request, const Replacement& replacement = {},
+           const Completer& complete = nullptr);
 
     runtime::Call call() { return {.arguments = arguments_, .shape = shape_}; }
     /// Those of `--keep`.

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <cstdio>
 
 #include "cli/commands.h"
@@ -15,7 +16,7 @@ constexpr int wrong_call = 2;
 constexpr const char* run_examples = R"(A VALUE is one of:
   2.5                     a number
   [1,2,3]  [[1,2],[3,4]]  a list
-  x.npy                   a NumPy file; a bare FILE goes to the input of its name
+  x.npy  x.png            a NumPy file or a picture; a bare FILE goes to the input of its name
   data.npz:key            an array of an archive; bare, each goes to the input of its name
   table.csv:column        a column, by name or number; bare, likewise; - is standard input
   zeros:SHAPE  linspace:LO:HI:N  uniform:LO:HI:N
@@ -63,7 +64,7 @@ void add_run_options(CLI::App& command, std::string& output, std::string& device
                      std::string& variant, bool& explain) {
     command
         .add_option("-o,--output", output,
-                    "A .npy, .npz, .csv or .png file; by default, CSV on standard output")
+                    "A .npy, .npz, .csv or .png file; by default or with -, CSV on standard output")
         ->type_name("FILE");
     add_device(command, device);
     command.add_option("--variant", variant, "auto, tune, or one that --explain lists")
@@ -95,13 +96,31 @@ CLI::Option* add_kernel_options(CLI::App& command, KernelRequest& kernel) {
 
 void add_table_options(CLI::App& command, TableRequest& tables) {
     command
-        .add_option("--separator", tables.separator,
-                    "Between a CSV's cells: a character, tab or space; by default it is found")
+        .add_option(
+            "--separator", tables.separator,
+            "Between a CSV's cells: a character, tab, space or none; by default it is found")
         ->type_name("C");
     command
         .add_option("--decimal", tables.decimal_mark,
                     "A CSV's decimal mark, . or , where that is in doubt")
         ->type_name("C");
+    const auto add_choice = [&](const char* name, std::optional<bool>& choice, const char* help) {
+        command
+            .add_option_function<std::string>(
+                name, [&choice](const std::string& answer) { choice = answer == "yes"; }, help)
+            ->check(CLI::IsMember({"yes", "no"}))
+            ->type_name("");
+    };
+    add_choice("--header", tables.has_header, "Whether a CSV's first row has its columns' names");
+    add_choice("--comments", tables.has_comments,
+               "Whether a CSV's lines that start with # are comments");
+    command.add_option("--skip", tables.skipped_lines, "The number of lines above a CSV's table")
+        ->check(CLI::Range(0, INT_MAX).description(""))
+        ->type_name("N");
+    command
+        .add_option("--encoding", tables.encoding,
+                    "A CSV's encoding, such as windows-1251 or shift_jis, to turn it into UTF-8")
+        ->type_name("E");
 }
 
 void add_inputs(CLI::App& command, InputRequest& inputs) {
@@ -197,6 +216,11 @@ void add_bench(CLI::App& app, BenchRequest& request) {
 /// `-x**2` is a kernel, not an option. A space in front keeps the parser from taking it for one.
 std::vector<std::string> reversed_arguments(std::span<char*> given) {
     std::vector<std::string> arguments(given.rbegin(), given.rend());
+    // `help run` is `run --help`.
+    if (!arguments.empty() && arguments.back() == "help") {
+        arguments.pop_back();
+        arguments.insert(arguments.begin(), "--help");
+    }
     for (std::string& argument : arguments) {
         const bool is_option = argument.starts_with("--") || argument == "-h" || argument == "-o";
         if (argument.size() > 1 && argument.starts_with('-') && !is_option) argument.insert(0, " ");
@@ -257,7 +281,7 @@ int dispatch(std::span<char*> arguments) {
 
 /// A message may quote a file in any encoding.
 void report(const char* kind, const char* message) {
-    std::fprintf(stderr, "flopwise: %s: %s\n", kind, formats::as_utf8(message).c_str());
+    std::fprintf(stderr, "flopwise: %s: %s\n", kind, formats::printable(message).c_str());
 }
 
 }  // namespace

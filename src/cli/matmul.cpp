@@ -1,11 +1,10 @@
 #include "linalg/matmul.h"
 #include <cstdio>
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/output.h"
 #include "cli/values.h"
 #include "linalg/elementwise.h"
-
-#include "cli/files.h"
 #include "linalg/ways.h"
 #include "runtime/registry.h"
 #include "runtime/transfer.h"
@@ -26,20 +25,30 @@ Method method_named(const std::string& name) {
          did_you_mean(name, names));
 }
 
-Array read_matrix(std::string_view name, const std::string& text, const TableRequest& tables) {
-    const Wanted wanted{name, DType::float64, DType::float32, true};
-    runtime::Argument value;
-    if (const std::optional<FilePart> source = as_file_part(text)) {
-        Files files(tables, {source->part});
-        files.fetch(*source, wanted, {}, value.array);
-        files.finish();
-    } else {
-        value = parse_value(text, wanted);
+/// A and B, and C if there is one.
+std::array<Array, 3> read_matrices(const MatmulRequest& request) {
+    constexpr std::array names{"A", "B", "C"};
+    const std::array texts{request.a, request.b, request.c};
+    Files files(request.tables);
+    for (const std::string& text : texts) {
+        if (const auto source = as_file_part(text); source && !source->part.empty())
+            files.expect(source->path, source->part);
     }
-    if (value.number)
-        fail(ErrorKind::argument, "{} must be an array, not a number; --alpha scales a product",
-             name);
-    return value.array;
+    std::array<Array, 3> matrices;
+    for (std::size_t i = 0; i < (request.c.empty() ? 2 : 3); ++i) {
+        const Wanted wanted{names[i], DType::float64, DType::float32, true};
+        if (const std::optional<FilePart> source = as_file_part(texts[i])) {
+            files.fetch(*source, wanted, {}, matrices[i]);
+            continue;
+        }
+        const runtime::Argument value = parse_value(texts[i], wanted);
+        if (value.number)
+            fail(ErrorKind::argument, "{} must be an array, not a number; --alpha scales a product",
+                 names[i]);
+        matrices[i] = value.array;
+    }
+    files.finish({request.output, {"result"}});
+    return matrices;
 }
 
 /// A matrix keeps its rows and columns, and a batch's matrices follow one another.
@@ -79,11 +88,9 @@ void matmul(const MatmulRequest& request) {
                                 .beta = request.c.empty() ? 0 : request.beta.value_or(1),
                                 .variant = request.variant};
     Destination destination(request.output, 1);
-    const Array a = read_matrix("A", request.a, request.tables);
-    const Array b = read_matrix("B", request.b, request.tables);
+    const auto [a, b, c] = read_matrices(request);
     Array product;
     if (!request.c.empty()) {
-        const Array c = read_matrix("C", request.c, request.tables);
         product = linalg::copy_of(runtime::cpu_queue(), c,
                                   linalg::arithmetic_for(std::array{&a, &b, &c}));
     }

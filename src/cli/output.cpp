@@ -1,6 +1,7 @@
 #include "cli/output.h"
 #include <unistd.h>
 #include "cli/commands.h"
+#include "formats/gzip.h"
 #include "formats/mapped_array.h"
 #include "formats/npz.h"
 #include "formats/png.h"
@@ -23,14 +24,13 @@ void write_picture(const fs::path& path, const Array& image) {
 }
 
 void check_destination(const fs::path& path, std::size_t outputs) {
-    if (path.empty()) return;
     const fs::path kind = path.extension();
-    if (kind != ".npy" && kind != ".npz" && kind != ".csv" && kind != ".png") {
+    if (kind != ".npy" && kind != ".npz" && kind != ".png") {
         fail(ErrorKind::argument,
              "the output file's name must end in .npy, .npz, .csv or .png, unlike {}",
              path.string());
     }
-    if (kind != ".csv" && kind != ".npz" && outputs > 1) {
+    if (kind != ".npz" && outputs > 1) {
         fail(ErrorKind::argument,
              "a {} file holds one array, but the kernel has {}; write a .npz or .csv file",
              kind.string(), count_of(outputs, "output"));
@@ -40,8 +40,16 @@ void check_destination(const fs::path& path, std::size_t outputs) {
 }  // namespace
 
 Destination::Destination(fs::path path, std::size_t outputs) : path_(std::move(path)) {
-    check_destination(path_, outputs);
+    if (path_ == "-" || path_ == "/dev/stdout") path_.clear();
+    if (!is_csv()) check_destination(path_, outputs);
     if (path_.extension() == ".npy") npy_.emplace(path_);
+}
+
+bool Destination::is_csv() const {
+    std::error_code missing;
+    const bool is_pipe_or_device = !path_.has_extension() && fs::is_other(path_, missing);
+    return path_.empty() || is_pipe_or_device || path_.extension() == ".csv" ||
+           path_.string().ends_with(".csv.gz");
 }
 
 Array Destination::allocate(DType type, const runtime::Axes& shape) {
@@ -50,13 +58,16 @@ Array Destination::allocate(DType type, const runtime::Axes& shape) {
 
 void Destination::write(const std::vector<formats::Column>& arrays,
                         FunctionRef<std::vector<formats::Column>()> columns, bool compresses) {
+    formats::require_unchanged_inputs();
     if (path_.extension() == ".npz") return formats::write_npz(path_, arrays, compresses);
     if (npy_) return npy_->write(arrays[0].values);
     if (path_.extension() == ".png") return write_picture(path_, arrays[0].values);
     const auto to_screen = [](std::string_view text) { print(text); };
     if (!path_.empty()) {
         AtomicFile file(path_);
-        formats::write_csv(columns(), [&](std::string_view text) { file.write(text); });
+        const auto to_file = [&](std::string_view bytes) { file.write(bytes); };
+        const auto write_csv = [&](formats::Sink sink) { formats::write_csv(columns(), sink); };
+        path_.extension() == ".gz" ? formats::write_gzip(write_csv, to_file) : write_csv(to_file);
         file.commit();
     } else if (isatty(STDOUT_FILENO) != 0) {
         formats::write_csv(columns(), to_screen, rows_at_each_end_of_a_terminal);

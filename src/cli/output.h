@@ -8,7 +8,7 @@
 
 namespace fw::cli {
 
-/// Where results go: the file given with -o, or for an empty path, standard output.
+/// Where results go: the file given with -o, or for none or `-`, standard output.
 class Destination {
 public:
     /// Make it before the run, so that a slip in the name does not waste that.
@@ -17,7 +17,7 @@ public:
     /// For a result, which may be larger than the memory.
     runtime::Array allocate(DType type, const runtime::Axes& shape);
 
-    bool is_csv() const { return path_.empty() || path_.extension() == ".csv"; }
+    bool is_csv() const;
 
     /// The arrays to a .npy, .npz or .png file, or the columns as CSV.
     void write(const std::vector<formats::Column>& arrays,

@@ -1,11 +1,8 @@
-
-
 #include <algorithm>
 #include <cstdio>
 
 #include "cli/commands.h"
 #include "cli/inputs.h"
-
 #include "cli/output.h"
 #include "cli/status_line.h"
 #include "ir/analysis.h"
@@ -40,6 +37,18 @@ std::vector<formats::Column> columns_of(const ir::Function& function,
         }
     }
     return columns;
+}
+
+/// Of the outputs, and of their columns in CSV.
+std::vector<std::string> output_names(const ir::Function& function) {
+    std::vector<std::string> names;
+    for (const std::uint32_t output : outputs_in_order(function)) {
+        const ir::Parameter& parameter = function.parameters[output];
+        names.push_back(parameter.name);
+        for (int i = 0; parameter.has_row && i < parameter.width; ++i)
+            names.push_back(fmt::format("{}_{}", parameter.name, i));
+    }
+    return names;
 }
 
 std::vector<formats::Column> with_kept(std::vector<formats::Column> kept,
@@ -99,7 +108,8 @@ void run(const RunRequest& request) {
         fail(ErrorKind::argument, "--keep carries text, which only CSV output can hold");
     if (request.compresses && !request.output.ends_with(".npz"))
         fail(ErrorKind::argument, "--compress is for a .npz output");
-    Inputs inputs(kernel, source, request.inputs);
+    Inputs inputs(kernel, source, request.inputs,
+                  {request.output, output_names(kernel.function())});
 
     std::vector<Array> results;
     runtime::Explanation explanation{.is_detailed = request.explain};

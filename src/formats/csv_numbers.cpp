@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <string>
 
-#include "formats/encoding.h"
 #include "support/numbers.h"
 #include "support/text.h"
 
@@ -21,11 +19,14 @@ bool reads_whole(std::string_view text, T& value) {
 std::optional<Scalar> read_plain(std::string_view text) {
     double real = 0;
     if (!reads_whole(text, real)) return std::nullopt;
-    if (std::abs(real) >= 0x1p53) {
-        if (std::int64_t whole = 0; reads_whole(text, whole)) return Scalar::of(whole);
-        if (std::uint64_t whole = 0; reads_whole(text, whole)) return Scalar::of(whole);
-    }
-    return Scalar::of(real);
+    if (!is_large(real)) return Scalar::of(real);
+    if (const std::size_t last = text.find_last_not_of('0'); text[last] == '.')
+        text = text.substr(0, last);
+    if (std::int64_t whole = 0; reads_whole(text, whole)) return Scalar::of(whole);
+    if (std::uint64_t whole = 0; reads_whole(text, whole)) return Scalar::of(whole);
+    const Scalar rounded = Scalar::of(real);
+    if (text.find_first_of("eE") == std::string_view::npos) return rounded;
+    return rounded.to(real < 0 ? DType::int64 : DType::uint64).value_or(rounded);
 }
 
 std::optional<Scalar> read_word(std::string_view text) {
@@ -34,22 +35,6 @@ std::optional<Scalar> read_word(std::string_view text) {
     constexpr std::array missing{"na", "n/a", "#n/a", "<na>", "null"};
     return std::ranges::count(missing, word) > 0 ? std::optional(Scalar::of<double>(NAN))
                                                  : std::nullopt;
-}
-
-std::string in_ascii(std::string_view text) {
-    std::string plain = as_utf8(text);
-    constexpr std::array<std::array<std::string_view, 2>, 6> lookalikes{{{"\u2212", "-"},
-                                                                         {"\u2013", "-"},
-                                                                         {"\u00a0", " "},
-                                                                         {"\u202f", " "},
-                                                                         {"\u2009", " "},
-                                                                         {"\u2019", "'"}}};
-    for (const auto& [fancy, ascii] : lookalikes) {
-        for (std::size_t at = plain.find(fancy); at != std::string::npos;
-             at = plain.find(fancy, at))
-            plain.replace(at, fancy.size(), ascii);
-    }
-    return std::string(trimmed(plain));
 }
 
 /// Takes the marks out of the whole part, if they stand between groups of three digits.
@@ -70,6 +55,34 @@ bool ungroup(std::string& whole, char mark) {
 }
 
 }  // namespace
+
+std::string in_ascii(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, char>, 9> lookalikes{{{"\u2212", '-'},
+                                                                           {"\u2013", '-'},
+                                                                           {"\x96", '-'},
+                                                                           {"\u2019", '\''},
+                                                                           {"\x92", '\''},
+                                                                           {"\u00a0", ' '},
+                                                                           {"\u202f", ' '},
+                                                                           {"\u2009", ' '},
+                                                                           {"\xa0", ' '}}};
+    std::string plain;
+    while (!text.empty()) {
+        std::pair next(text.substr(0, 1), text[0]);
+        for (std::size_t i = 0; (text[0] & 0x80) != 0 && i < lookalikes.size(); ++i) {
+            if (text.starts_with(lookalikes[i].first)) next = lookalikes[i];
+        }
+        plain += next.second;
+        text.remove_prefix(next.first.size());
+    }
+    return std::string(trimmed(plain));
+}
+
+std::string excerpt(std::string_view text) {
+    std::size_t end = 40;
+    while (end < std::min<std::size_t>(text.size(), 44) && continues_character(text[end])) ++end;
+    return std::string(text.substr(0, end)) + (end < text.size() ? "..." : "");
+}
 
 std::optional<Scalar> read_cell(std::string_view text, char decimal_mark) {
     // Well above any number's, and it bounds the work on a cell of text.

@@ -1,6 +1,7 @@
 // Cutting the text of a table into rows and cells.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,44 +15,46 @@ struct Cell {
     bool is_quoted() const { return raw.size() >= 2 && raw.front() == '"' && raw.back() == '"'; }
     /// Within any quotes.
     std::string_view content() const;
-    /// As UTF-8, with doubled quotes undone.
+    bool is_empty() const { return content().empty(); }
+    /// With doubled quotes undone.
     std::string text() const;
 };
 
-class Records {
-public:
-    /// A space as the separator stands for any run of spaces and tabs.
-    Records(std::string_view text, std::size_t start, char separator)
-        : text_(text), at_(start), separator_(separator) {}
+struct Record {
+    /// Where the next one starts, and where this one does.
+    std::size_t end = 0;
+    std::size_t start = 0;
+    std::vector<Cell> cells = {};
+    /// It starts with `#`, but not as a spreadsheet's error such as `#N/A` does.
+    bool is_comment = false;
+    /// It has a quote that is never closed, and so took all that was left.
+    bool is_unclosed = false;
 
-    /// Passes over rows that have nothing in them. False at the end.
-    bool next();
-    const std::vector<Cell>& cells() const { return cells_; }
-    /// Whether the row has a quote that is never closed, and so took all that was left.
-    bool is_unclosed() const { return is_unclosed_; }
-
-    /// Where the row starts, and where it has ended.
-    std::size_t start() const { return start_; }
-    std::size_t end() const { return at_; }
-
-private:
-    bool is_padding(char letter) const {
-        return letter == ' ' || (letter == '\t' && separator_ != '\t');
+    /// A lone pair of quotes is not: that is how a table of one column shows an empty cell.
+    bool is_blank() const {
+        return cells.size() == 1 ? cells[0].raw.empty()
+                                 : std::ranges::all_of(cells, &Cell::is_empty);
     }
-    void skip_quoted();
-    std::size_t end_of_cell(std::size_t at) const;
-    /// False if it was the row's last.
-    bool take_cell();
-
-    std::string_view text_;
-    std::size_t at_;
-    std::size_t start_ = 0;
-    char separator_;
-    bool is_unclosed_ = false;
-    std::vector<Cell> cells_;
 };
+
+struct Dialect {
+    /// A space stands for any run of spaces and tabs. A line feed makes one column.
+    char separator = ',';
+    bool has_comments = true;
+
+    /// Replaces the record with the one that starts at its end. False if the text ends there.
+    bool next(std::string_view text, Record& record) const;
+};
+
+/// Where the line after the one that has that place starts, whatever the quotes.
+std::size_t next_line(std::string_view text, std::size_t place);
 
 /// The line ends in it, of any kind.
 std::size_t count_line_ends(std::string_view text);
+
+/// The number, from 1, of the line that has that place.
+inline std::size_t row_at(std::string_view text, std::size_t place) {
+    return 1 + count_line_ends(text.substr(0, place));
+}
 
 }  // namespace fw::formats

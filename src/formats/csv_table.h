@@ -1,27 +1,21 @@
 // Reading CSV and TSV, as spreadsheets and people write them.
 #pragma once
 
-#include <filesystem>
-
 #include "formats/csv_columns.h"
 
 namespace fw::formats {
 
-/// Each is found from the text if it is 0.
-struct CsvOptions {
-    char separator = 0;
-    char decimal_mark = 0;
-};
-
 class CsvTable {
 public:
-    /// `name` is for errors. `expected` are names that the header may have.
-    CsvTable(std::string name, const std::filesystem::path& path, const CsvOptions& options,
-             std::span<const std::string> expected);
+    /// `name` is for errors.
+    CsvTable(std::string name, Input file, const CsvOptions& options, const CsvWants& wants);
 
-    const std::string& name() const { return name_; }
-    std::size_t width() const { return layout_.width; }
-    bool has_header() const { return !layout_.names.empty(); }
+    const CsvLayout& layout() const { return table_.layout; }
+    /// The first column that is not row labels, and how many there are from it on.
+    std::size_t first_column() const { return layout().has_labels ? 1 : 0; }
+    std::size_t width() const { return layout().width - first_column(); }
+    /// Whether there is anything above the table.
+    bool has_titles() const;
 
     /// By its exact name, or by one that differs in case and spaces. Throws if two have it.
     std::optional<std::size_t> find(const std::string& column) const;
@@ -30,18 +24,14 @@ public:
     /// "its columns are a, b", or that it has no header.
     std::string columns_text() const;
 
-    void read(std::span<CsvColumn> columns) const {
-        read_columns({name_, file_, text_, layout_, decimal_mark_}, columns);
+    void read(std::span<CsvColumn> columns, bool is_matrix = false) const {
+        reading(table_.name, [&] { read_columns(table_, columns, is_matrix); });
     }
+    /// Without any row labels.
     runtime::Array read_matrix(DType type) const;
 
 private:
-    std::string name_;
-    Mapping file_;
-    std::optional<std::string> narrowed_;
-    std::string_view text_;
-    char decimal_mark_;
-    CsvLayout layout_;
+    CsvText table_;
 };
 
 }  // namespace fw::formats

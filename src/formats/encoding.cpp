@@ -1,60 +1,79 @@
 #include "formats/encoding.h"
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
+#include <array>
 
 #include "support/fail.h"
 
 namespace fw::formats {
 namespace {
 
-using namespace std::string_view_literals;
-
-/// `growth` bounds the UTF-8 bytes for two of the others.
-std::optional<std::string> converted(std::string_view bytes, const char* encoding,
-                                     std::size_t growth) {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (std::bit_cast<std::intptr_t>(converter) == -1)
-        fail(ErrorKind::file, "this system cannot read {}", encoding);
-    std::string text(bytes.size() * growth / 2 + 4, '\0');
-    char* from = const_cast<char*>(bytes.data());
-    char* to = text.data();
-    std::size_t unread = bytes.size();
-    std::size_t room = text.size();
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-    text.resize(text.size() - room);
-    return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
+/// Nothing if any of it is malformed, or has no spelling in the target.
+std::optional<std::string> converted(std::string_view bytes, const char* from, const char* to) {
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUConverterPointer source(ucnv_open(from, &status));
+    const icu::LocalUConverterPointer target(ucnv_open(to, &status));
+    if (U_FAILURE(status)) fail(ErrorKind::argument, "the encoding '{}' is unknown", from);
+    ucnv_setToUCallBack(source.getAlias(), UCNV_TO_U_CALLBACK_STOP, {}, {}, {}, &status);
+    ucnv_setFromUCallBack(target.getAlias(), UCNV_FROM_U_CALLBACK_STOP, {}, {}, {}, &status);
+    std::string text;
+    std::array<char, 1 << 14> piece{};
+    std::array<UChar, 1 << 10> pivot{};
+    UChar* pivot_read = pivot.data();
+    UChar* pivot_written = pivot.data();
+    const char* const end = bytes.data() + bytes.size();
+    for (const char* next = bytes.data(); next != end || status == U_BUFFER_OVERFLOW_ERROR;) {
+        // ICU counts in 32 bits.
+        const char* const stop = next + std::min<std::ptrdiff_t>(end - next, 1 << 30);
+        char* written = piece.data();
+        status = U_ZERO_ERROR;
+        ucnv_convertEx(target.getAlias(), source.getAlias(), &written, piece.data() + piece.size(),
+                       &next, stop, pivot.data(), &pivot_read, &pivot_written,
+                       pivot.data() + pivot.size(), false, stop == end, &status);
+        if (U_FAILURE(status) && status != U_BUFFER_OVERFLOW_ERROR) return std::nullopt;
+        text.append(piece.data(), written);
+    }
+    return text;
 }
 
-const char* wide_encoding(std::string_view bytes) {
-    if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-    if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-    if (bytes.size() < 2) return nullptr;
-    if (bytes.starts_with("\xff\xfe") || bytes[1] == 0) return "UTF-16LE";
-    return bytes.starts_with("\xfe\xff") || bytes[0] == 0 ? "UTF-16BE" : nullptr;
+/// ICU's name for it if it is UTF-16 or UTF-32, which always have zero bytes. Otherwise empty.
+std::string wide_encoding(std::string_view start) {
+    if (start.find('\0') == std::string_view::npos) return "";
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+    ucsdet_setText(detector.getAlias(), start.data(), std::ssize(start), &status);
+    std::int32_t count = 0;
+    const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+    for (std::int32_t i = 0; i < count; ++i) {
+        std::string name = ucsdet_getName(matches[i], &status);
+        // ICU gives UTF-16 a confidence of 10 when nothing speaks for it.
+        if (name.starts_with("UTF-") && name != "UTF-8" &&
+            ucsdet_getConfidence(matches[i], &status) > 10)
+            return name;
+    }
+    return "";
 }
 
 }  // namespace
 
-std::optional<std::string> narrowed(std::string_view bytes) {
-    const char* encoding = wide_encoding(bytes);
-    if (encoding == nullptr) return std::nullopt;
-    std::optional<std::string> text = converted(bytes, encoding, 3);
-    if (!text) fail(ErrorKind::file, "it starts as {}, but is cut short or is not text", encoding);
+std::optional<std::string> decoded(std::string_view bytes, std::string encoding) {
+    if (encoding.empty()) encoding = wide_encoding(bytes.substr(0, 1 << 12));
+    if (encoding.empty()) return std::nullopt;
+    std::optional<std::string> text = converted(bytes, encoding.c_str(), "UTF-8");
+    if (!text) fail(ErrorKind::file, "it is cut short, or is not text in {}", encoding);
     return text;
 }
 
-std::string as_utf8(std::string_view bytes) {
-    if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }) ||
-        converted(bytes, "UTF-8", 2))
-        return std::string(bytes);
-    // Windows-1252 leaves five bytes undefined.
-    const std::optional<std::string> text = converted(bytes, "WINDOWS-1252", 6);
-    return text ? *text : converted(bytes, "ISO-8859-1", 4).value_or("");
+std::string printable(std::string_view bytes) {
+    std::string text;
+    return icu::UnicodeString::fromUTF8(bytes).toUTF8String(text);
+}
+
+std::optional<std::string> in_windows_1252(std::string_view text) {
+    return converted(text, "UTF-8", "windows-1252");
 }
 
 }  // namespace fw::formats

@@ -32,8 +32,7 @@ runtime::Array array_in(std::shared_ptr<const Mapping> mapping, const char* firs
         shape);
 }
 
-runtime::Array map_bytes(const std::filesystem::path& path) {
-    const auto pages = std::make_shared<const Mapping>(path);
+runtime::Array bytes_in(const std::shared_ptr<const Mapping>& pages) {
     const std::int64_t count = std::ssize(pages->bytes());
     return array_in(pages, pages->bytes().data(), DType::uint8, runtime::Axes({&count, 1}));
 }

@@ -10,8 +10,8 @@ namespace fw::formats {
 runtime::Array array_in(std::shared_ptr<const Mapping> mapping, const char* first, DType type,
                         const runtime::Axes& shape);
 
-/// A whole file, as uint8.
-runtime::Array map_bytes(const std::filesystem::path& path);
+/// All of it, as uint8.
+runtime::Array bytes_in(const std::shared_ptr<const Mapping>& pages);
 
 /// The bytes of a host array in C order.
 std::string_view chars_of(const runtime::Array& array);

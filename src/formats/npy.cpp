@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "devices/host/host_device.h"
+#include "formats/input.h"
 #include "formats/mapped_array.h"
 #include "runtime/transfer.h"
 #include "support/fail.h"
@@ -188,12 +189,8 @@ runtime::Array parse_npy(const runtime::Array& file) {
 }
 
 runtime::Array read_npy(const std::filesystem::path& path) {
-    const runtime::Array bytes = map_bytes(path);
-    try {
-        return parse_npy(bytes);
-    } catch (const Error& error) {
-        fail(ErrorKind::file, "cannot read {}: {}", path.string(), error.what());
-    }
+    const runtime::Array bytes = bytes_in(open_input(path));
+    return reading(path.string(), [&] { return parse_npy(bytes); });
 }
 
 runtime::Array NpyWriter::allocate(DType type, const runtime::Axes& shape) {
@@ -203,19 +200,20 @@ runtime::Array NpyWriter::allocate(DType type, const runtime::Axes& shape) {
                   : allocate_anywhere(type, shape);
 }
 
-void write_npy(const runtime::Array& array, FunctionRef<void(std::string_view)> write) {
-    write(preamble(array.type, array.shape));
+NpyBytes npy_bytes(const runtime::Array& array) {
     const runtime::Array packed =
         array.is_contiguous() ? array : allocate_anywhere(array.type, array.shape);
     if (!array.is_contiguous()) download(array, packed);
-    write(chars_of(packed));
+    return {preamble(array.type, array.shape), packed};
 }
 
 void NpyWriter::write(const runtime::Array& array) {
     if (pages_) {
         file_.write(preamble(array.type, array.shape, roomy_preamble));
     } else {
-        write_npy(array, [&](std::string_view bytes) { file_.write(bytes); });
+        const NpyBytes bytes = npy_bytes(array);
+        file_.write(bytes.preamble);
+        file_.write(chars_of(bytes.elements));
     }
     file_.commit();
 }

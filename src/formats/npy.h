@@ -15,8 +15,14 @@ runtime::Array read_npy(const std::filesystem::path& path);
 /// The same, from a host array of a whole file's bytes.
 runtime::Array parse_npy(const runtime::Array& bytes);
 
-/// Gives `write` a whole file, in pieces. The array must be in the host's memory.
-void write_npy(const runtime::Array& array, FunctionRef<void(std::string_view)> write);
+/// A whole file, in its two parts.
+struct NpyBytes {
+    std::string preamble;
+    runtime::Array elements;
+};
+
+/// The array must be in the host's memory.
+NpyBytes npy_bytes(const runtime::Array& array);
 
 /// Replaces the file only once it is whole.
 class NpyWriter {

@@ -1,38 +1,32 @@
-// NumPy's .npz files: ZIP archives of .npy files, stored or deflated, with or without ZIP64.
+// NumPy's .npz files, which are ZIP archives of .npy files, by libzip.
 #pragma once
 
 #include <filesystem>
 
 #include "formats/csv.h"
+#include "formats/input.h"
+
+struct zip;
 
 namespace fw::formats {
 
 class NpzFile {
 public:
-    explicit NpzFile(const std::filesystem::path& path);
+    /// `name` is for errors.
+    NpzFile(std::string name, Input file);
 
     /// Without their `.npy`.
-    std::vector<std::string> names() const;
+    const std::vector<std::string>& names() const { return names_; }
     /// Checks the member's CRC. The array is read-only.
     runtime::Array read(const std::string& name) const;
 
 private:
-    struct Member {
-        std::string name;
-        std::uint64_t flags;
-        std::uint64_t method;
-        std::uint64_t crc;
-        std::uint64_t size;
-        std::uint64_t stored_size;
-        std::uint64_t header_at;
-    };
+    runtime::Array unpack(std::size_t member) const;
 
-    void read_directory();
-    runtime::Array bytes_of(const Member& member) const;
-
-    std::string path_;
-    runtime::Array file_;
-    std::vector<Member> members_;
+    std::string name_;
+    Input file_;
+    std::shared_ptr<zip> archive_;
+    std::vector<std::string> names_;
 };
 
 /// Replaces the file only once it is whole.

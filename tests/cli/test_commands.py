@@ -8,6 +8,8 @@ import pytest
 
 def test_help_and_unknown_commands(flopwise):
     assert "linspace:LO:HI:N" in flopwise("run", "--help")
+    assert flopwise("help", "run") == flopwise("run", "--help")
+    assert flopwise("help") == flopwise("--help")
     assert flopwise("--version").startswith("flopwise ")
     assert "did you mean 'devices'?" in flopwise.refuses("device")
     assert "no command" in flopwise.refuses()

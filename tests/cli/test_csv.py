@@ -1,6 +1,7 @@
 import csv
 import io
 import subprocess
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,18 @@ def written(content, name="t.csv"):
         "# price n\n1.5e0 +2\n-2.5005E+3 3.0\n",
         'note,price,n\n"two\nlines, ""quoted""","1,5",2\n5" pipe,"-2500,5", "3"\n',
         'price,n\n1.5,2\n"-2,500.5",3\n',
-        "Prices, by n,,\nMade on 2024-01-02,,\n,,\nid,Price , N\n\na,1.5,2\n,,\nb,-2500.5,3\n\n",
+        "Prices, by n,,\nMade on 2024-01-02,,\n,,\nid,Price , N\n\na,1.5,2\n\nb,-2500.5,3\n,,\n\n",
         "n,7\nprice,n\n1.5,2\n-2500.5,3\n",
         "sep=|\nprice|n\n1.5|2\n-2'500.5|3\n",
         "1.5,2\n-2500.5,3\n",
         "My data\n1,5;2\n-2500,5;3\n",
         "caf\u00e9\tprice\tn\r\n\u20ac\t1.5\t2\r\n\U0001f600\t-2500.5\t3\r\n".encode("utf-16"),
-        "price,n\n1.5,2\n-2500.5,3\n".encode("utf-16-be"),
+        *(
+            (mark + "price,n\n1.5,2\n-2500.5,3\n").encode(encoding)
+            for encoding in ("utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le")
+            for mark in ("", "\ufeff")
+        ),
+        "\u00b5m;price;n\n\u00b5;1.5;2\nx;\u20132\u2019500.5;3\n".encode("cp1252"),
         "caf\u00e9;price;n\n\u20ac;1,5;2\nx;-2\u00a0500,5;3\n".encode("cp1252"),
     ],
 )
@@ -101,6 +107,58 @@ def test_whole_numbers_and_bools(flopwise):
     assert flopwise("run", "ok & (x > 0)", table) == "result\n1\n0\n"
 
 
+@pytest.mark.parametrize(
+    ("cells", "dtype"),
+    [
+        ([1, 2**53, 2**60], "float64"),
+        ([-1, 2**53 + 1], "int64"),
+        ([-(2**63), 2**63 - 1], "int64"),
+        ([0, 2**64 - 1], "uint64"),
+        (["3.0", "1e18", "9007199254740993.0"], "int64"),
+        ([-1, 2**64 - 1], "float64"),
+        ([2**53 + 1, 2**64 + 1], "float64"),
+        ([2**53 + 1, 0.5], "float64"),
+        ([2**53 + 1, "9007199254740993.5"], "float64"),
+        ([2**53 + 1, "nan"], "float64"),
+        ([0] * 600_000 + [2**53 + 1] + [2**62 + i for i in range(60_000)], "int64"),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_whole_numbers_that_float64_would_round_stay_whole(flopwise, cells, dtype):
+    table = written("x\n" + "".join(f"{cell}\n" for cell in cells))
+    flopwise("run", "x", table, "--explain", "-o", "y.npy")
+    assert f"input:   x: {dtype}" in flopwise.errors
+    if dtype != "float64":
+        whole = "long" if dtype == "int64" else "ulong"
+        kernel = f"{whole} f({whole} x) {{ return x; }}"
+        flopwise("run", kernel, table, "-o", "y.npy")
+        assert np.load("y.npy").tolist() == [int(Decimal(cell)) for cell in cells]
+
+
+@pytest.mark.parametrize(("other", "dtype"), [("-2", "int64"), ("2.5", "float64")])
+def test_a_whole_table_has_one_type(flopwise, other, dtype):
+    flopwise("run", "x", "x=" + written(f"{2**53 + 1};1\n1;{other}\n"), "--explain")
+    assert f"input:   x: {dtype}" in flopwise.errors
+
+
+def test_8_bit_text_is_kept_as_bytes_unless_its_encoding_is_given(flopwise):
+    table = written("Gr\u00f6\u00dfe,L\u00e4nge\n5 \u00b5m,1\n".encode("cp1252"))
+    run = ("run", "y = x", f"x={table}:L\u00e4nge", "--keep", "Gr\u00f6\u00dfe", "-o", "y.csv")
+    for options, encoding in [([], "cp1252"), (["--encoding", "cp1252"], "utf-8")]:
+        flopwise(*run, *options)
+        assert Path("y.csv").read_text(encoding) == "Gr\u00f6\u00dfe,y\n5 \u00b5m,1\n"
+    assert "not text in utf-8" in flopwise.refuses(*run, "--encoding", "utf-8", status=1)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "\u0434\u0430"), ("shift_jis", "\u30dd")]
+)
+def test_text_in_another_encoding_is_compared_only_once_that_is_given(flopwise, encoding, word):
+    run = ("run", f"kind == '{word}'", written(f"kind,x\n{word},1\nno,2\n".encode(encoding)))
+    assert "--encoding" in flopwise.refuses(*run, status=1)
+    assert flopwise(*run, "--encoding", encoding) == "result\n1\n0\n"
+
+
 def test_a_text_column_is_compared_with_strings(flopwise):
     table = written("kind,x\ncall,1\n put ,2\nCall,3\ncaf\u00e9,4\n".encode("cp1252"))
     formula = "x * (kind == \"call\") + 10 * ('put' == kind) + where(kind != 'caf\u00e9', 0, 100)"
@@ -130,6 +188,14 @@ def test_a_table_as_a_matrix(flopwise):
     assert "row 3 has 1 cell" in flopwise.refuses(
         "matmul", written("1,2\n3,4\n5\n"), "[1,1]", status=1
     )
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["1,2,\n3,4,\n", "a;b;\n1;2;\n3;4;\n", "a\tb\n1\t2\t\n3\t4\n", ",a,b\n0,1,2\n1,3,4\n"],
+)
+def test_trailing_separators_and_row_labels_are_no_part_of_a_matrix(flopwise, content):
+    assert flopwise("matmul", written(content), "[1,10]") == "result\n21\n43\n"
 
 
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])

@@ -13,16 +13,21 @@ B = np.arange(100, dtype=np.int16)
 def test_both_kinds_are_read_and_written(flopwise, save, flags):
     save("d.npz", a=A, b=B, unused=np.array([{}], object))
     flopwise(
-        "run", "s = a + b; m = max(a); big = b > c", "d.npz", "c=d.npz:b", "-o", "d.npz", *flags
+        "run", "s = a + b; m = max(a); big = b > c", "d.npz", "c=d.npz:b", "-o", "e.npz", *flags
     )
-    with np.load("d.npz") as got:
+    with np.load("e.npz") as got:
         assert list(got) == ["s", "m", "big"]
         assert np.array_equal(got["s"], A + B)
         assert (got["m"].shape, got["m"], got["big"].dtype) == ((), 5999, bool)
-    with zipfile.ZipFile("d.npz") as archive:
+    with zipfile.ZipFile("e.npz") as archive:
         assert archive.testzip() is None
-    assert (Path("d.npz").stat().st_size < A.nbytes / 2) == bool(flags)
-    assert flopwise("run", "m + sum(big)", "d.npz") == "result\n5999\n"
+    assert (Path("e.npz").stat().st_size < A.nbytes / 2) == bool(flags)
+    assert flopwise("run", "m + sum(big)", "e.npz") == "result\n5999\n"
+
+
+def test_a_name_beyond_ascii(flopwise):
+    np.savez("d.npz", **{"\u00b5": [1.0], "b": [2.0]})
+    assert flopwise("run", "x", "x=d.npz:\u00b5", env={"LC_ALL": "C"}) == "result\n1\n"
 
 
 def test_a_missing_member_is_named(flopwise):

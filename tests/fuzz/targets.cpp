@@ -4,8 +4,10 @@
 #include <map>
 
 #include "formats/csv_table.h"
+#include "formats/mapped_array.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
+#include "formats/png.h"
 #include "lang/program.h"
 #include "lang/words.h"
 #include "support/fail.h"
@@ -23,8 +25,9 @@ void fuzz_kernel(const Path& path, std::size_t size) {
 }
 
 void touch_each_element(const runtime::Array& array) {
-    std::string copy;
-    formats::write_npy(array, [&](std::string_view bytes) { copy += bytes; });
+    const formats::NpyBytes bytes = formats::npy_bytes(array);
+    std::string copy = bytes.preamble;
+    copy += formats::chars_of(bytes.elements);
 }
 
 void fuzz_npy(const Path& path, std::size_t /*size*/) {
@@ -32,21 +35,33 @@ void fuzz_npy(const Path& path, std::size_t /*size*/) {
 }
 
 void fuzz_npz(const Path& path, std::size_t /*size*/) {
-    const formats::NpzFile archive(path);
+    const formats::NpzFile archive("archive", formats::open_input(path));
     for (const std::string& name : archive.names()) touch_each_element(archive.read(name));
+}
+
+void fuzz_png(const Path& path, std::size_t /*size*/) {
+    touch_each_element(formats::parse_png(formats::chars_of(formats::open_input(path))));
 }
 
 void fuzz_csv(const Path& path, std::size_t size) {
     using namespace formats;
-    constexpr std::array<CsvOptions, 4> options{{{}, {}, {';', ','}, {' ', '.'}}};
-    const std::vector<std::string> expected{"x", "y", "kind"};
-    const CsvTable table("table", path, options[size % options.size()], expected);
-    std::vector<CsvColumn> columns{{0, std::nullopt},
-                                   {table.find("kind").value_or(0), DType::int16, {"call"}},
-                                   {table.find("x").value_or(table.width() - 1), DType::float64}};
+    const std::array<CsvOptions, 8> options{{{},
+                                             {},
+                                             {},
+                                             {';', ','},
+                                             {' ', '.'},
+                                             {.decimal_mark = ',', .has_header = true},
+                                             {.has_header = false, .has_comments = false},
+                                             {.skipped_lines = 1, .encoding = "windows-1252"}}};
+    const CsvTable table("table", open_input(path), options[size % options.size()],
+                         {{"x", "y", "kind"}, size % 3});
+    std::vector<CsvColumn> columns{
+        {0, std::nullopt},
+        {table.find("kind").value_or(0), DType::int16, {"call", "caf\u00e9"}},
+        {table.find("x").value_or(table.layout().width - 1), DType::float64}};
     table.read(columns);
     write_csv({{"text", {}, &columns[0].texts}, {"x", columns[2].values}}, [](std::string_view) {});
-    table.read_matrix(DType::int32);
+    table.read_matrix(size % 5 == 0 ? DType::int32 : DType::float64);
 }
 
 /// A reader passes on any error as one of its own kind, so only the words tell. They are compared
@@ -66,6 +81,7 @@ bool feed(std::span<const std::uint8_t> bytes) {
         {"kernel", fuzz_kernel},
         {"npy", fuzz_npy},
         {"npz", fuzz_npz},
+        {"png", fuzz_png},
         {"csv", fuzz_csv}}.at(environment("FLOPWISE_FUZZ").value_or(""));
     constexpr std::size_t pipe_capacity = 1 << 14;
     std::array<int, 2> ends{};
@@ -78,6 +94,7 @@ bool feed(std::span<const std::uint8_t> bytes) {
         if (tells_of_internal_error(error.what())) throw;
     }
     close(ends[0]);
+    formats::require_unchanged_inputs();
     return is_written;
 }
 
