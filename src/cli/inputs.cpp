@@ -159,7 +159,7 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
         const std::optional<FilePart> part = as_file_part(text);
         const auto words = source.by_column.find(names[i]);
         const bool is_text = words != source.by_column.end();
-        if (is_text && !(part && files.kind(part->path) == FileKind::table))
+        if (is_text && (!part || files.kind(part->path) != FileKind::table))
             fail(ErrorKind::argument,
                  "the input '{}' is compared with text, so it must be a CSV column", names[i]);
         if (part) {

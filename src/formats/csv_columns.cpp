@@ -268,7 +268,8 @@ private:
         return std::ranges::all_of(doubles_of(i), [&](double value) {
             if (value != std::trunc(value) || (value < 0 && type == DType::uint64)) return false;
             if (!is_large(value)) return true;
-            return large != found_[i].large.end() && (*large++ <= highest_of(type) || value < 0);
+            if (large == found_[i].large.end()) return false;
+            return *large++ <= highest_of(type) || value < 0;
         });
     }
 

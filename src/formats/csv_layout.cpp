@@ -113,7 +113,7 @@ private:
     Line line_of(const Record& record) const {
         Line line{record};
         for (const Cell& cell : line.cells) {
-            line.kinds += kind_of(cell);
+            line.kinds.push_back(kind_of(cell));
             // A wanted number is a column's place, unless it is too large for that, as a year is.
             std::size_t place = SIZE_MAX;
             if (line.kinds.back() == number) parse_number(cell.content(), place);
@@ -244,7 +244,7 @@ private:
         std::optional<Line> names;
         for (Record record{layout.begin};
              layout.dialect.next(text_.substr(0, first.start), record);) {
-            if (record.is_comment && !(names && names->wanted_names > 0)) names = names_in(record);
+            if (record.is_comment && (!names || names->wanted_names == 0)) names = names_in(record);
             if (is_settled || !record.is_blank() || !layout.is_missing_row(text_, record)) continue;
             if (!has_header)
                 set_doubt(record,

@@ -44,6 +44,7 @@ std::string wide_encoding(std::string_view start) {
     if (start.find('\0') == std::string_view::npos) return "";
     UErrorCode status = U_ZERO_ERROR;
     const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given
     ucsdet_setText(detector.getAlias(), start.data(), std::ssize(start), &status);
     std::int32_t count = 0;
     const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
