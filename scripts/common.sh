@@ -71,7 +71,7 @@ install_wanted() {
 
 want_build_tools() {
     if is_macos; then
-        want_formulae cmake ninja fmt cli11 nlohmann-json llvm@19
+        want_formulae cmake ninja fmt cli11 nlohmann-json icu4c libpng libzip llvm@19
         return
     fi
     want g++ command -v "${CXX:-g++}"
@@ -81,6 +81,9 @@ want_build_tools() {
     want libcli11-dev has_header CLI/CLI.hpp
     want nlohmann-json3-dev has_header nlohmann/json.hpp
     want zlib1g-dev has_header zlib.h
+    want libicu-dev has_header unicode/ucsdet.h
+    want libpng-dev has_header png.h
+    want libzip-dev has_header zip.h
     want opencl-c-headers has_header CL/cl.h
     want libegl-dev has_header EGL/egl.h
     want libgles-dev has_header GLES3/gl3.h
@@ -216,7 +219,7 @@ provide_sanitizers() {
     want llvm-19 command -v llvm-symbolizer-19
     install_wanted
     provide_nvrtc
-    provide_python pytest
+    provide_python pytest pillow
 }
 
 # compile_sanitized PRESET TARGETS...

@@ -147,7 +147,7 @@ add_test(NAME scripts COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
 
 # What scripts/sanitize runs. A sanitizer maps terabytes, so no test that limits memory is among them.
 if(FLOPWISE_SANITIZE)
-  add_test(NAME files COMMAND ${pytest} test_csv.py test_npy.py test_npz.py test_png.py
+  add_test(NAME files COMMAND ${pytest} test_csv.py test_csv_layout.py test_npy.py test_npz.py test_png.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(files PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli> COST 1000)
   add_sampled_conformance(checked cpu 0)
