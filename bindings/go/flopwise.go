@@ -19,7 +19,7 @@ import (
 	"unsafe"
 )
 
-// Version is that of the library, such as "0.1.0".
+// Version is that of the library, such as "0.2.0".
 func Version() string { return C.GoString(C.fw_version()) }
 
 // Device is somewhere that kernels run and arrays live.

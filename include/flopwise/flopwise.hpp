@@ -15,7 +15,7 @@
 
 namespace fw {
 
-/// Such as "0.1.0".
+/// Such as "0.2.0".
 FLOPWISE_API const char* version();
 
 /// flopwise never prints. It gives its rare warnings, such as that LLVM is missing, to this

@@ -38,7 +38,7 @@ struct Over {
     Shape shape;
 };
 
-/// An argument that is told, between the chunks of a long call on host arrays, what share of the
+/// An argument that is told, now and then during a long call on host arrays, what share of the
 /// current pass is done. It may throw to end the call there, and must not call a kernel.
 struct Progress {
     std::function<void(double)> callback;

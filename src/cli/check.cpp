@@ -18,6 +18,7 @@ void check(const CheckRequest& request) {
     formats::require_unchanged_inputs();
     print(request.as_json ? accuracy.json() : accuracy.text());
     for (const OutputAccuracy& output : accuracy.outputs) {
+        if (request.max_ulp && output.race) fail(ErrorKind::run, "'{}' has a race", output.name);
         if (!request.max_ulp || output.ulp.max <= *request.max_ulp) continue;
         fail(ErrorKind::run, "'{}' is off by up to {:.4g} ULP, and --max-ulp is {}", output.name,
              output.ulp.max, *request.max_ulp);

@@ -34,21 +34,37 @@ public:
         }
     }
 
-    void match_bare_files(Files& files) {
+    /// `constants` are those of the formula's, which no file may have too.
+    void match_bare_files(Files& files, const std::vector<std::string>& constants) {
         announce(files);
         for (const std::string& file : bare_files_) {
             const std::optional<FilePart> source = as_file_part(file);
             const FileKind kind =
                 source && source->part.empty() ? files.kind(source->path) : FileKind::array;
+            const auto refuse_clash = [&](auto has) {
+                const auto name = std::ranges::find_if(constants, has);
+                if (name == constants.end()) return;
+                fail(ErrorKind::argument,
+                     "'{0}' is a constant, but {1} has one too; write np.{0} for the constant, or "
+                     "start "
+                     "the formula with f({0}) = for the file's",
+                     *name, file);
+            };
             if (kind == FileKind::table) {
-                match_table(file, files.table(source->path));
+                const formats::CsvTable& table = files.table(source->path);
+                refuse_clash([&](const std::string& name) { return table.find(name).has_value(); });
+                match_table(file, table);
             } else if (kind == FileKind::archive) {
-                match_archive(file, files.archive(source->path).names());
+                const std::vector<std::string> members = files.archive(source->path).names();
+                refuse_clash(
+                    [&](const std::string& name) { return std::ranges::count(members, name) > 0; });
+                match_archive(file, members);
             } else {
-                const std::string name = std::filesystem::path(file).filename().string();
-                match_one_array(file, source && !source->part.empty()
-                                          ? source->part
-                                          : name.substr(0, name.find('.')));
+                const std::string leaf = std::filesystem::path(file).filename().string();
+                const std::string own =
+                    source && !source->part.empty() ? source->part : leaf.substr(0, leaf.find('.'));
+                refuse_clash([&](const std::string& name) { return name == own; });
+                match_one_array(file, own);
             }
         }
     }
@@ -147,7 +163,9 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
             kept_.push_back({std::string(trimmed(name)), {}});
     }
     for (const formats::Column& column : kept_) files.hope_for(column.name);
-    matcher.match_bare_files(files);
+    const std::vector<std::string> constants = kernel.program().bare_constants();
+    for (const std::string& name : constants) files.hope_for(name);
+    matcher.match_bare_files(files, constants);
 
     arguments_.resize(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) {

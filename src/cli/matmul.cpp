@@ -92,7 +92,7 @@ void matmul(const MatmulRequest& request) {
     Array product;
     if (!request.c.empty()) {
         product = linalg::copy_of(runtime::cpu_queue(), c,
-                                  linalg::arithmetic_for(std::array{&a, &b, &c}));
+                                  linalg::type_of_result(std::array{&a, &b, &c}, options));
     }
     linalg::Report report;
     const Stopwatch watch;

@@ -7,7 +7,6 @@
 
 #include "devices/host/host_device.h"
 #include "formats/mapped_array.h"
-#include "formats/npy.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -203,16 +202,12 @@ std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
                : uniform(low, high, wanted, shape);
 }
 
-Array read_array(std::string_view path) {
-    if (std::error_code missing; !std::filesystem::exists(path, missing)) {
-        if (path.ends_with(".npy")) fail(ErrorKind::argument, "there is no file {}", path);
-        const std::vector<std::string> generators{"zeros", "linspace", "uniform"};
-        fail(ErrorKind::argument,
-             "'{}' is not a number, a [list], a file, zeros:SHAPE, linspace:LO:HI:N or "
-             "uniform:LO:HI:N{}",
-             path, did_you_mean(path.substr(0, path.find(':')), generators));
-    }
-    return formats::read_npy(path);
+[[noreturn]] void refuse_value(std::string_view text) {
+    const std::vector<std::string> generators{"zeros", "linspace", "uniform"};
+    fail(ErrorKind::argument,
+         "'{}' is not a number, a [list], a file, zeros:SHAPE, linspace:LO:HI:N or "
+         "uniform:LO:HI:N{}",
+         text, did_you_mean(text.substr(0, text.find(':')), generators));
 }
 
 }  // namespace
@@ -222,7 +217,7 @@ runtime::Argument parse_value(std::string_view text, const Wanted& wanted) try {
     if (const auto number = read_number(text)) return {.number = number};
     if (text.starts_with('[')) return {.array = ListParser(text).parse(wanted.list_type)};
     if (auto array = generate(text, wanted)) return {.array = std::move(*array)};
-    return {.array = read_array(text)};
+    refuse_value(text);
 } catch (const Error& error) {
     fail(error.kind(), "the input '{}': {}", wanted.name, error.what());
 }

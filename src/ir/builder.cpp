@@ -247,18 +247,18 @@ void Builder::store(std::uint32_t local, Value index, Value value, std::uint64_t
     append({.op = Op::store, .ref = local, .imm = component, .args = {index, value}});
 }
 
-std::uint32_t Builder::number_of(const std::string& fault) {
-    const auto [entry, is_new] = fault_numbers_.try_emplace(fault, function_.faults.size());
+std::uint32_t Builder::number_of(const Fault& fault) {
+    const auto [entry, is_new] = fault_numbers_.try_emplace(fault.message, function_.faults.size());
     if (is_new) function_.faults.push_back(fault);
     return entry->second;
 }
 
-void Builder::check(Value condition, const std::string& fault) {
+void Builder::check(Value condition, const Fault& fault) {
     if (condition == boolean(true)) return;
     append({.op = Op::check, .ref = number_of(fault), .args = {condition}});
 }
 
-Value Builder::guard(Value value, Value condition, const std::string& fault) {
+Value Builder::guard(Value value, Value condition, const Fault& fault) {
     if (condition == boolean(true)) return value;
     return share({.op = Op::guard,
                   .type = type_of(value),

@@ -60,9 +60,9 @@ public:
     /// The index is an int32, already checked.
     Value load(std::uint32_t local, Value index, std::uint64_t component = 0);
     void store(std::uint32_t local, Value index, Value value, std::uint64_t component = 0);
-    void check(Value condition, const std::string& fault);
+    void check(Value condition, const Fault& fault);
     /// The value, with a check that lasts only while something uses it.
-    Value guard(Value value, Value condition, const std::string& fault);
+    Value guard(Value value, Value condition, const Fault& fault);
     /// A read, write or atomic of an element of `type`. The offset comes first, already checked.
     Value access(Op op, std::uint32_t parameter, Type type, const Values& args);
     /// Only in the outermost block, which all of a team reach together.
@@ -94,7 +94,7 @@ private:
 
     static constexpr std::size_t out_of_scope = ~std::size_t{0};
 
-    std::uint32_t number_of(const std::string& fault);
+    std::uint32_t number_of(const Fault& fault);
     Value create(Inst inst, std::size_t depth);
     Value append(Inst inst) { return place(std::move(inst), open_.size() - 1); }
     Value place(Inst inst, std::size_t depth);

@@ -9,6 +9,7 @@
 #include "ir/op.h"
 #include "ir/parameter.h"
 #include "support/dtype.h"
+#include "support/fault.h"
 #include "support/function_ref.h"
 
 namespace fw::ir {
@@ -80,8 +81,8 @@ struct Function {
     /// Inputs, then outputs, then the rest.
     std::vector<Parameter> parameters;
     std::vector<Local> locals;
-    /// The message of each check. A launch's status word is an index into this, plus one.
-    std::vector<std::string> faults;
+    /// Of each check. A launch's status word is an index into this, plus one.
+    std::vector<Fault> faults;
     /// Of each print, in the syntax of fmt.
     std::vector<std::string> formats;
     std::vector<Inst> insts;

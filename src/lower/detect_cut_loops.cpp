@@ -41,7 +41,7 @@ public:
             out_.exit_if((next >= trips).value, {next.value});
             return ir::Values{next.value};
         });
-        out_.check((zero.with(made[0]) == 2).value, message);
+        out_.check((zero.with(made[0]) == 2).value, Fault(message));
     }
 };
 

@@ -41,16 +41,16 @@ std::int64_t count_elements(std::span<const std::int64_t> shape) {
     return is_empty ? 0 : count;
 }
 
-std::string Taint::message() const {
+Fault Taint::fault() const {
     const BriefLock lock;
-    return message_;
+    return fault_;
 }
 
-void Taint::set(const std::string& message) {
-    if (message.empty() && !is_set_) return;
+void Taint::set(const Fault& fault) {
+    if (!fault && !is_set_) return;
     const BriefLock lock;
-    message_ = message;
-    is_set_ = !message.empty();
+    fault_ = fault;
+    is_set_ = static_cast<bool>(fault);
 }
 
 Array Array::allocate(Queue& queue, DType type, const Axes& shape) {

@@ -61,13 +61,13 @@ std::int64_t count_elements(std::span<const std::int64_t> shape);
 class Taint {
 public:
     bool is_set() const { return is_set_; }
-    std::string message() const;
-    /// An empty message clears it.
-    void set(const std::string& message);
+    Fault fault() const;
+    /// An empty one clears it.
+    void set(const Fault& fault);
 
 private:
     std::atomic<bool> is_set_ = false;
-    std::string message_;
+    Fault fault_;
 };
 
 struct Storage {

@@ -104,7 +104,7 @@ Built build(Queue& queue, const devices::Code& code) {
     const auto built = [&](std::shared_ptr<devices::Program> program, std::string_view origin) {
         const ir::Function& function = code.function;
         return Built{
-            {std::move(program), std::make_shared<const std::vector<std::string>>(function.faults),
+            {std::move(program), std::make_shared<const std::vector<Fault>>(function.faults),
              cost_of(function, function.body), scalar_loop_bounds(code), team_size(function)},
             code.variant.tuning,
             origin};

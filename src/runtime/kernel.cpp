@@ -16,7 +16,7 @@ namespace {
 struct Workspace {
     Slots slots;
     lang::Typing typing;
-    /// For the slots that a prelude fills.
+    /// For the slots that a prelude fills. Between calls they are numbers, and so hold no memory.
     std::vector<Argument> further;
     std::vector<const Array*> arrays;
     Shortcuts shortcuts;
@@ -29,7 +29,9 @@ public:
         if (std::exchange(workspace.is_busy, true)) refuse_nested_call();
     }
     ~Occupancy() {
-        workspace.further.clear();
+        for (Argument& argument : workspace.further) {
+            if (!argument.number) argument = {.number = Scalar()};
+        }
         workspace.is_busy = false;
     }
     Occupancy(const Occupancy&) = delete;
@@ -60,7 +62,7 @@ void check_dtype(const Options& options, bool is_generic) {
 
 bool is_large(const LaunchShape& shape) {
     const auto has_too_many = [](const Axes& axes) {
-        return count_elements(axes.all()) > INT32_MAX;
+        return axes.size() > 0 && count_elements(axes.all()) > INT32_MAX;
     };
     return has_too_many(shape.axes) || std::ranges::any_of(shape.own, has_too_many);
 }
@@ -175,8 +177,10 @@ std::pair<Kernel::Typed&, LaunchShape> Kernel::typed_for(const Call& call, Slots
         slots.resize(given);
         check_arrays(parameters_of(kernel), slots);
         if (kernel.prelude && !is_whole) {
-            workspace.further.assign(kernel.prelude->size(), {.number = Scalar()});
-            for (Argument& argument : workspace.further) slots.push_back(&argument);
+            while (workspace.further.size() < kernel.prelude->size())
+                workspace.further.push_back({.number = Scalar()});
+            for (std::size_t i = 0; i < kernel.prelude->size(); ++i)
+                slots.push_back(&workspace.further[i]);
         }
         return find_shape(parameters_of(kernel), slots, call.shape);
     };

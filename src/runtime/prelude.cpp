@@ -6,7 +6,6 @@
 #include "runtime/map.h"
 #include "runtime/operands.h"
 #include "runtime/registry.h"
-#include "support/fail.h"
 #include "support/fp_mode.h"
 
 namespace fw::runtime {
@@ -73,7 +72,7 @@ void Prelude::compute_in(Memo& memo, const Axes& shape, Reader read, Writer writ
                 if (inst.op == ir::Op::output) value = static_cast<std::int64_t>(args[0]);
                 return Scalar::load(parameters[inst.ref].type, &value).bits;
             });
-        if (status != 0) throw Error(ErrorKind::run, numbers_.function.faults[status - 1]);
+        if (status != 0) numbers_.function.faults[status - 1].raise();
         memo.is_valid = true;
     }
     for (std::size_t i = 0; i < numbers_.targets.size(); ++i) {

@@ -16,7 +16,7 @@ struct Completion {
     /// Null if the launch ran on the host.
     Queue* queue = nullptr;
     std::uint64_t number = 0;
-    std::string failure = {};
+    Fault failure = {};
     /// Recording one costs a good part of a launch, so it is put off until the next launch, and
     /// skipped if by then nobody holds the event.
     std::unique_ptr<devices::Fence> fence = nullptr;
@@ -68,7 +68,7 @@ void call_back(const Event& event, const Callback& callback) {
 }  // namespace
 
 const Faults& no_faults() {
-    static const Faults* const none = new Faults(std::make_shared<std::vector<std::string>>());
+    static const Faults* const none = new Faults(std::make_shared<std::vector<Fault>>());
     return *none;
 }
 
@@ -76,13 +76,13 @@ Queue::Watch::Watch(Faults messages, std::span<const Use> uses) : faults(std::mo
     for (const Use& use : uses) touched.push_back({use.storage->taint, use});
 }
 
-std::string Queue::Watch::settle(std::uint32_t status) const {
-    std::string failure = status != 0 ? faults->at(status - 1) : "";
+Fault Queue::Watch::settle(std::uint32_t status) const {
+    Fault failure = status != 0 ? faults->at(status - 1) : Fault();
     for (const auto& [taint, use] : touched) {
-        if (use.reads && taint->is_set()) failure = taint->message();
+        if (use.reads && taint->is_set()) failure = taint->fault();
     }
     for (const auto& [taint, use] : touched) {
-        if (use.writes && (use.overwrites_all || !failure.empty())) taint->set(failure);
+        if (use.writes && (use.overwrites_all || failure)) taint->set(failure);
     }
     return failure;
 }
@@ -140,8 +140,8 @@ Event Queue::run_on_host(const Faults& faults, std::span<const Use> uses,
     std::uint32_t status = 0;
     start(&status);
     if (status == 0 && !any_tainted(uses)) return nullptr;
-    std::string failure = Watch(faults, uses).settle(status);
-    if (failure.empty()) return nullptr;
+    Fault failure = Watch(faults, uses).settle(status);
+    if (!failure) return nullptr;
     return std::make_shared<Completion>(Completion{.failure = std::move(failure)});
 }
 
@@ -192,7 +192,7 @@ Event Queue::next_event() {
     if (event.use_count() != 1) event = std::make_shared<Completion>(Completion{.queue = this});
     event->number = submitted_;
     event->is_recorded = false;
-    event->failure.clear();
+    event->failure.message.clear();
     return event;
 }
 
@@ -217,7 +217,7 @@ void Queue::require_sound(const Storage& storage) {
         if (!watched_.empty()) fence_of(*watched_.back().event).wait();
         settle_through(submitted_);
     }
-    if (storage.taint->is_set()) throw Error(ErrorKind::run, storage.taint->message());
+    if (storage.taint->is_set()) storage.taint->fault().raise();
 }
 
 void wait(const Event& event, bool may_sleep) {
@@ -233,7 +233,7 @@ void wait(const Event& event, bool may_sleep) {
         lock.lock();
         queue->settle_through(event->number);
     }
-    if (!event->failure.empty()) throw Error(ErrorKind::run, event->failure);
+    if (event->failure) event->failure.raise();
 }
 
 bool is_done(const Event& event) {

@@ -11,7 +11,7 @@
 namespace fw::runtime {
 
 /// The message for each of a kernel's checks.
-using Faults = std::shared_ptr<const std::vector<std::string>>;
+using Faults = std::shared_ptr<const std::vector<Fault>>;
 const Faults& no_faults();
 
 /// A loaded variant of a kernel.
@@ -95,7 +95,7 @@ private:
 
         Watch(Faults messages, std::span<const Use> uses);
         /// Passes any failure, its own or an input's, to the outputs, and returns it.
-        std::string settle(std::uint32_t status) const;
+        Fault settle(std::uint32_t status) const;
 
         Faults faults;
         std::vector<Touched> touched;

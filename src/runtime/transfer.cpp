@@ -124,7 +124,7 @@ void download(const Array& from, const Array& to) {
     } else {
         read_from_device(from, to);
     }
-    if (to.fills_storage()) to.storage->taint->set("");
+    if (to.fills_storage()) to.storage->taint->set({});
 }
 
 Array stage(Queue& queue, const Array& host, bool with_contents) {

@@ -23,6 +23,17 @@
 namespace fw {
 namespace {
 
+std::optional<pthread_t> start_thread(std::size_t stack_bytes, void* (*start)(void*),
+                                      void* argument) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+    pthread_t thread{};
+    const int error = pthread_create(&thread, &attributes, start, argument);
+    pthread_attr_destroy(&attributes);
+    return error == 0 ? std::optional(thread) : std::nullopt;
+}
+
 using Task = FunctionRef<void(std::int64_t)>;
 
 /// A value that threads wait on: spinning at first, since calls tend to come back to back and
@@ -125,11 +136,20 @@ private:
     }
 
     /// A thread that cannot start costs only speed: the others take its share.
-    bool start(int worker) try {
-        std::thread([this, worker] { serve(worker); }).detach();
+    bool start(int worker) {
+        // What Linux gives. macOS would give too little for a long kernel.
+        constexpr std::size_t stack_bytes = 8 << 20;
+        using Post = std::pair<decltype(this), int>;
+        auto post = std::make_unique<Post>(this, worker);
+        const auto serve_post = [](void* given) -> void* {
+            const auto [pool, number] = *std::unique_ptr<Post>(static_cast<Post*>(given));
+            pool->serve(number);
+        };
+        const std::optional<pthread_t> thread = start_thread(stack_bytes, serve_post, post.get());
+        if (!thread) return false;
+        std::ignore = post.release();
+        pthread_detach(*thread);
         return true;
-    } catch (const std::system_error&) {
-        return false;
     }
 
     [[noreturn]] void serve(int worker) {
@@ -218,15 +238,11 @@ void run_with_stack(std::size_t bytes, FunctionRef<void()> action) {
         is_done.notify();
         return nullptr;
     };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, (bytes / granule + 2) * granule);
-    pthread_t thread{};
-    const int error = pthread_create(&thread, &attributes, start, &errand);
-    pthread_attr_destroy(&attributes);
-    if (error != 0) fail(ErrorKind::device, "there is no memory for a stack of {} bytes", bytes);
+    const std::optional<pthread_t> thread =
+        start_thread((bytes / granule + 2) * granule, start, &errand);
+    if (!thread) fail(ErrorKind::device, "there is no memory for a stack of {} bytes", bytes);
     errand.is_done.wait_until([](std::uint32_t is_done) { return is_done != 0; });
-    pthread_join(thread, nullptr);
+    pthread_join(*thread, nullptr);
 }
 
 }  // namespace fw

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 
+#include "support/interrupt.h"
 #include "support/parallel.h"
 
 namespace fw {
@@ -44,6 +45,8 @@ std::size_t stack_room() {
 void with_deep_stack(FunctionRef<void()> action) {
     constexpr std::size_t enough = 6 << 20;
     if (stack_room() >= enough) return action();
+    // The host's callback must not run while the caller holds a lock.
+    const WorkingFor nobody(nullptr);
     std::exception_ptr failure;
     run_with_stack(2 * enough, [&] {
         try {

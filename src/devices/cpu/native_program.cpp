@@ -14,6 +14,7 @@
 #include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/process.h"
+#include "support/stack.h"
 
 namespace fw::devices::cpu {
 namespace {
@@ -39,7 +40,7 @@ constexpr std::int64_t streaming_bytes = 32 << 20;
 constexpr std::int64_t shortest_streaming_run = 1024;
 /// Longer code may keep more on its stack than a thread has. An instruction takes at least 4 bytes
 /// to put 64 there.
-constexpr std::size_t longest_code_for_any_stack = 256 << 10;
+constexpr std::size_t longest_code_for_any_stack = 8 << 10;
 constexpr std::size_t most_stack_per_code_byte = 16;
 
 /// What each thread reuses from one run to the next.
@@ -175,9 +176,12 @@ private:
             }
         };
         const auto call = [&] {
-            if (code_bytes_ <= longest_code_for_any_stack) return run_rows();
+            const std::size_t most_stack =
+                most_stack_per_code_byte * (code_bytes_ + longest_code_for_any_stack);
+            if (code_bytes_ <= longest_code_for_any_stack || most_stack <= stack_room())
+                return run_rows();
             std::uint32_t status = 0;
-            run_with_stack(most_stack_per_code_byte * code_bytes_, [&] { status = run_rows(); });
+            run_with_stack(most_stack, [&] { status = run_rows(); });
             return status;
         };
         const std::uint32_t status = copies != nullptr ? copies->borrow(cursors, call) : call();

@@ -49,9 +49,9 @@ Operand COperators::literal(const Token& number, bool is_negated, Span span) {
     if (is_negated && number.is("9223372036854775808")) read.value.type = DType::int64;
     if (is_negated && number.is("9223372036854775808l")) read.value.type = DType::int64;
     Operand value = scalar(b_.constant(read.value), span);
-    if (read.as_double) value.as_double = {b_.number(DType::float64, *read.as_double)};
+    if (read.as_double) value.twin = {b_.number(DType::float64, *read.as_double)};
     if (!is_negated) return value;
-    for (ir::Values* parts : {&value.parts, &value.as_double}) {
+    for (ir::Values* parts : {&value.parts, &value.twin}) {
         for (ir::Value& part : *parts) part = (-term(part)).value;
     }
     return value;
@@ -60,7 +60,7 @@ Operand COperators::literal(const Token& number, bool is_negated, Span span) {
 std::optional<Operand> COperators::constant(const Expr& name) {
     const auto flexible = [&](double value) {
         Operand number = scalar(b_.number(DType::float32, value), name.span);
-        number.as_double = {b_.number(DType::float64, value)};
+        number.twin = {b_.number(DType::float64, value)};
         return number;
     };
     const Token& word = name.token;
@@ -76,7 +76,7 @@ ir::Values COperators::parts_as(const Operand& x, DType type) const {
     // A float has too few digits for a long.
     const bool wants_double = size_of(type) == 8 && (is_float(type) || !is_generic_);
     const bool takes_double = x.is_flexible() && (wants_double || real_ == DType::float64);
-    ir::Values parts = takes_double ? x.as_double : x.parts;
+    ir::Values parts = takes_double ? x.twin : x.parts;
     if (type == x.scalar() && !takes_double) return parts;
     for (ir::Value& part : parts) part = ir::narrow(b_, part, type);
     return parts;
@@ -125,7 +125,7 @@ Operand COperators::on_vectors(Operands args, DType least, Span span,
     Operand result{{}, compute_in(common), span};
     result.type = Type::vector(b_.type_of(result.parts[0]), static_cast<int>(result.parts.size()));
     if (is_flexible && common == DType::float32 && result.scalar() == common) {
-        result.as_double = compute_in(DType::float64);
+        result.twin = compute_in(DType::float64);
     }
     return result;
 }
@@ -243,7 +243,7 @@ Operand COperators::choose(const Operand& test, Side if_true, Side if_false, Spa
     }
     std::vector<ir::Value*> yielded;
     for (const int i : {0, 1}) {
-        for (ir::Values* parts : {&sides[i].parts, &sides[i].as_double}) {
+        for (ir::Values* parts : {&sides[i].parts, &sides[i].twin}) {
             for (ir::Value& part : *parts) {
                 arms[i].yields.push_back(part);
                 arms[1 - i].yields.push_back(b_.in_scope(part) ? part

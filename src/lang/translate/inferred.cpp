@@ -59,7 +59,7 @@ void Translator::declare_inferred(const Declaration& declaration) {
 void Translator::name_value(const Token& name, Operand value, ShapeSources sources) {
     for (Written& written : value.written) written = written.named();
     std::vector<std::uint32_t> locals;
-    for (const ir::Values* parts : {&value.parts, &value.as_double}) {
+    for (const ir::Values* parts : {&value.parts, &value.twin}) {
         for (const ir::Value part : *parts) {
             locals.push_back(b_.add_local({b_.type_of(part)}));
             b_.store(locals.back(), integer(0), part);
@@ -76,7 +76,7 @@ Operand Translator::read(const Named& named, Span span) {
     Operand value = named.value;
     value.span = span;
     auto local = named.locals.begin();
-    for (ir::Values* parts : {&value.parts, &value.as_double}) {
+    for (ir::Values* parts : {&value.parts, &value.twin}) {
         for (ir::Value& part : *parts) {
             if (!b_.in_scope(part)) part = b_.load(*local, integer(0));
             ++local;

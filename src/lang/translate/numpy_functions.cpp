@@ -124,6 +124,12 @@ Operand NumpyOperators::logical(std::string_view name, Operands args, Span span)
 
 Operand NumpyOperators::comparison(const Token& symbol, Operands both, Span span) {
     const Result result = result_of(Operation::closed, both, span);
+    if (result.strength == Strength::strong && is_exact_in_dtype(both[0]) &&
+        is_exact_in_dtype(both[1])) {
+        const DType type = *typing_.dtype;
+        return from_float(compare(symbol.text, as_float(both[0], type), as_float(both[1], type)),
+                          result);
+    }
     if (!is_float(both[0].scalar()) && !is_float(both[1].scalar())) {
         Operand holds;
         with_integers(result, true, [&](const Integers& integers) {
@@ -201,6 +207,14 @@ std::optional<Operand> NumpyOperators::apply_function(const Token& token, Operan
         if (closed->is == selection || (closed->is == bitwise && args.size() == 2))
             keep_origin(whole, args, Origin::given);
         if (is_one_of(name, "multiply * square")) whole.written = {{Written::As::product}};
+        // A product is left out, since a float's could be -0.
+        if (args.size() == 2 && is_one_of(name, "add + subtract -") &&
+            promotion_.has_exact_integers && !whole.is_weak() && result.dtype != DType::uint64 &&
+            is_exact_in_dtype(whole) && is_exact_in_dtype(args[0]) && is_exact_in_dtype(args[1])) {
+            const std::array<Addend, 2> floats{as_float(args[0], *typing_.dtype),
+                                               as_float(args[1], *typing_.dtype)};
+            whole.twin = {closed->on_floats(floats).value.value};
+        }
         // Past that, Python's own integers are only ever on their way to being floats.
         if (whole.range->magnitude() < largest_constant) return whole;
         if (closed->is >= bitwise) source_.fail(span, "this constant has over 126 bits");

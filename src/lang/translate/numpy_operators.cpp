@@ -94,6 +94,7 @@ Integer NumpyOperators::as_integer(const Operand& x) const {
 }
 
 Term NumpyOperators::as_float(const Operand& x, DType type) {
+    if (!x.twin.empty() && b_.type_of(x.twin[0]) == type) return term(x.twin[0]);
     Term value = term(x.parts[0]);
     if (!is_float(x.scalar())) {
         with_integers({DType::int64, x.strength, x.span}, true, [&](const Integers& integers) {
@@ -104,6 +105,10 @@ Term NumpyOperators::as_float(const Operand& x, DType type) {
     if (const auto known = b_.known(value.value))
         return value.with(b_.constant(*known->to(type)->to(ir::promoted(type))));
     return value.with(ir::narrow(b_, value.value, type));
+}
+
+bool NumpyOperators::is_exact_in_dtype(const Operand& x) const {
+    return typing_.dtype && is_integer(x.scalar()) && as_integer(x).range.magnitude() <= 1 << 24;
 }
 
 Operand NumpyOperators::from_integer(const Integer& x, const Result& result) const {
@@ -137,8 +142,9 @@ void NumpyOperators::with_integers(const Result& result, bool is_exact,
                 ? "this overflows 32 bits, and the device has no int64; use another, such as 'cpu'"
                 : fmt::format("this overflows {}; to compute in floats, cast with float64()",
                               name_of(type));
-        return value.with(
-            b_.guard(value.value, fits.value, source_.annotate(result.span, message)));
+        const Fault fault(source_.annotate(result.span, message),
+                          is_devices_fault ? ErrorKind::device : ErrorKind::run);
+        return value.with(b_.guard(value.value, fits.value, fault));
     };
     const bool wraps = !is_exact && result.strength == Strength::strong &&
                        (result.dtype == DType::uint64 || !promotion_.has_exact_integers);

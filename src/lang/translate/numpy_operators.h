@@ -54,6 +54,9 @@ private:
     DType float_type(const Result& result) const;
     ir::Term as_float(const Operand& x, DType type);
     Integer as_integer(const Operand& x) const;
+    /// Whether Options::dtype holds an integer exactly. It will mostly end up in that float, so its
+    /// arithmetic may as well be done there.
+    bool is_exact_in_dtype(const Operand& x) const;
     Operand from_integer(const Integer& x, const Result& result) const;
     Operand from_float(const Addend& x, const Result& result) const;
     Operand weak_constant(Scalar value, Span span) const;

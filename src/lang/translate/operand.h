@@ -29,9 +29,10 @@ struct Operand {
     /// Of each part, or empty.
     std::vector<Written> written = {};
 
-    /// Under C's rules, a float made of integers and unsuffixed literals is built twice: this is
-    /// the same value worked out in double, for when it meets one. Whichever goes unused is dead.
-    ir::Values as_double = {};
+    /// The same value built a second way, for when it meets another type. Whichever goes unused is
+    /// dead code. Under C's rules, a float made of integers and unsuffixed literals has it in
+    /// double. With Options::dtype, a small integer has it in that float.
+    ir::Values twin = {};
 
     // Under the other rules, `type` is the one that NumPy would give it. An exact integer's value
     // may be beyond that type, and its part is only as wide as its range needs.
@@ -40,7 +41,7 @@ struct Operand {
     std::optional<Interval> range = std::nullopt;
 
     DType scalar() const { return type.scalar(); }
-    bool is_flexible() const { return !as_double.empty(); }
+    bool is_flexible() const { return !twin.empty(); }
     bool is_weak() const { return strength != Strength::strong; }
     /// A scalar stands for every component of a vector.
     Written written_as(std::size_t part) const {

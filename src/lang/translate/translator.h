@@ -48,7 +48,7 @@ private:
     /// What a name without a declared type stands for.
     struct Named {
         Operand value;
-        /// For each part, and then each of `as_double`: a copy, for use where it is out of scope.
+        /// For each part, and then each of `twin`: a copy, for use where it is out of scope.
         std::vector<std::uint32_t> locals;
         ShapeSources sources;
     };

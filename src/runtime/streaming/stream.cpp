@@ -252,7 +252,7 @@ void stream(const Venue& venue, Parameters parameters, const Work& whole,
             FunctionRef<Event(const Venue&, Work&)> launch) {
     Streamer(venue.queue, parameters, whole, cargo, stretches).run(venue, launch);
     for (const Use& use : whole.uses) {
-        if (use.writes && use.overwrites_all) use.storage->taint->set("");
+        if (use.writes && use.overwrites_all) use.storage->taint->set({});
     }
 }
 
