@@ -87,7 +87,8 @@ add_sampled_conformance(vulkan vulkan 1 ${validated})
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*)
+add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG
+  MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
@@ -161,6 +162,7 @@ endif()
 
 if(FLOPWISE_PYTHON_MODULE)
   set(prefix ${PROJECT_BINARY_DIR}/prefix)
+  add_test(NAME uninstall COMMAND ${CMAKE_COMMAND} -E rm -rf ${prefix})
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   add_test(NAME python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python)
   add_test(NAME packages COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/packages)
@@ -169,7 +171,8 @@ if(FLOPWISE_PYTHON_MODULE)
   set(places FLOPWISE_PREFIX=${prefix} PKG_CONFIG_PATH=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig
       PYTHONPATH=${PROJECT_BINARY_DIR}/python FLOPWISE_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
   set_tests_properties(python packages go PROPERTIES ENVIRONMENT "${places};${quick_pocl}")
-  set_tests_properties(install PROPERTIES FIXTURES_SETUP prefix)
+  set_tests_properties(uninstall install PROPERTIES FIXTURES_SETUP prefix)
+  set_tests_properties(install PROPERTIES DEPENDS uninstall)
   set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix COST 500)
 endif()
 

@@ -47,13 +47,11 @@ Places::Places(const Function& function)
 }
 
 void Places::survey(const Block& block, bool is_reached_together) {
-    const auto is_invariant = [&](Value arg) {
-        return is_invariant_[arg] || function_[arg].op == Op::constant;
-    };
+    const auto never_changes = [&](Value arg) { return is_invariant(arg); };
     for (const Value value : block.insts) {
         const Inst& inst = function_[value];
         is_invariant_[value] =
-            is_pure(inst.op) && !varying_[value] && std::ranges::all_of(inst.args, is_invariant);
+            is_pure(inst.op) && !varying_[value] && std::ranges::all_of(inst.args, never_changes);
         if (is_indexed_access(inst.op)) accesses_[inst.ref].push_back({value, is_reached_together});
         if (inst.op == Op::exit_if && !keeps_neighbours_together(inst.args[0], false))
             is_reached_together = false;

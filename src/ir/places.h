@@ -23,6 +23,11 @@ public:
     /// Whether the elements of such a launch surely reach none of the same places in the array.
     bool are_private(std::uint32_t array, const LaunchAxes& launch) const;
 
+    /// Whether it is the same for every element, and at every trip of every loop.
+    bool is_invariant(Value value) const {
+        return is_invariant_[value] || function_[value].op == Op::constant;
+    }
+
     /// A read that surely meets another element's write, as in y[i] = y[i - 1]. With no launch,
     /// every axis is taken to be long.
     std::optional<Value> find_neighbours_read(const std::optional<LaunchAxes>& launch) const;
@@ -65,7 +70,6 @@ private:
 
     const Function& function_;
     ValueMap<bool> varying_;
-    /// The same for every element and at every trip of every loop.
     ValueMap<bool> is_invariant_;
     std::map<std::uint32_t, std::vector<Access>> accesses_;
 };

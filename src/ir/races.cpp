@@ -13,7 +13,8 @@
 namespace fw::ir {
 namespace {
 
-/// A write of something that is computed from what the same statement read there.
+/// A write of something that is computed from what was read there: by the same statement, or
+/// anywhere if all elements surely have that place in common.
 struct Update {
     Values reads;
     /// The arithmetic on them, in order.
@@ -42,7 +43,7 @@ bool trace_update(const Function& function, std::span<const Value> between, Valu
     return update.involves(function[write].args[1]);
 }
 
-void find_updates(const Function& function, const Block& block,
+void find_updates(const Function& function, const Places& places, const Block& block,
                   const std::set<std::uint32_t>& arrays, Updates& updates) {
     struct Pending {
         const Value* first;
@@ -51,10 +52,11 @@ void find_updates(const Function& function, const Block& block,
     std::map<std::pair<std::uint32_t, Value>, Pending> pending;
     for (const Value& value : block.insts) {
         const Inst& inst = function[value];
-        for (const Block& inner : inst.blocks) find_updates(function, inner, arrays, updates);
+        for (const Block& inner : inst.blocks)
+            find_updates(function, places, inner, arrays, updates);
         if (!is_indexed_access(inst.op) || !arrays.contains(inst.ref)) continue;
         const std::pair place(inst.ref, inst.args[0]);
-        if (inst.op == Op::read && inst.flags.updates)
+        if (inst.op == Op::read && (inst.flags.updates || places.is_invariant(inst.args[0])))
             pending.try_emplace(place, Pending{&value}).first->second.reads.push_back(value);
         if (inst.op != Op::write) continue;
         if (const auto read = pending.extract(place)) {
@@ -151,7 +153,7 @@ std::optional<Race> settle_races(Function& function, const std::optional<LaunchA
     std::erase_if(
         arrays, [&](std::uint32_t array) { return launch && places.are_private(array, *launch); });
     Updates updates;
-    find_updates(function, function.body, arrays, updates);
+    find_updates(function, places, function.body, arrays, updates);
 
     for (const auto& [write, update] : updates) {
         const Parameter& array = function.parameters[function[write].ref];

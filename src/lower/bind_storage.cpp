@@ -72,9 +72,7 @@ private:
         const DType stored = bindings_[inst.ref].storage;
         const Value value = mapped(inst.args.back());
         // A negative step may be added to an unsigned count.
-        const bool is_step =
-            inst.op == Op::atomic_add && size_of(stored) >= size_of(parameter.type);
-        if (!is_step && is_checked_on_store(parameter.type, stored)) {
+        if (inst.op != Op::atomic_add && is_checked_on_store(parameter.type, stored)) {
             out_.check(is_within({&out_, value}, parameter.type, stored),
                        fmt::format("the array for '{}' is {}, which cannot hold a value that is "
                                    "stored in it; use a wider one, or cast",

@@ -9,9 +9,9 @@ namespace {
 bool can_stand_for(DType stored, DType declared, ir::Op op) {
     if (op == ir::Op::compare_swap) return stored == declared;
     if (size_of(stored) < 4 || is_float(stored) != is_float(declared)) return false;
-    return op == ir::Op::atomic_add || is_float(stored) ||
-           (size_of(stored) >= size_of(declared) &&
-            is_signed_integer(stored) == is_signed_integer(declared));
+    if (is_float(stored)) return true;
+    return size_of(stored) >= size_of(declared) &&
+           (op == ir::Op::atomic_add || is_signed_integer(stored) == is_signed_integer(declared));
 }
 
 }  // namespace
@@ -57,11 +57,11 @@ void require_types(const Queue& queue, const devices::Code& code) {
     const devices::Features& features = queue.device.features;
     for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
         if (features.supports(type) || !uses_type(code.function, type)) continue;
-        fail(
-            ErrorKind::device,
-            "{} has no {}, which this kernel needs; use {}, or another device such as 'cpu'",
-            queue.id, name_of(type),
-            is_float(type) ? "float (for a formula, the option dtype float32)" : "32-bit integers");
+        fail(ErrorKind::device,
+             "{} has no {}, which this kernel needs; use {}, or another device such as 'cpu'",
+             queue.id, name_of(type),
+             is_float(type) ? "float (for a formula, --dtype float32 or the option dtype)"
+                            : "32-bit integers");
     }
     for (std::size_t i = 0; i < code.function.parameters.size(); ++i) {
         const ir::Parameter& array = code.function.parameters[i];

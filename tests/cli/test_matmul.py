@@ -20,10 +20,10 @@ def test_files_agree_with_numpy(flopwise, dtype):
     np.save("b", b)
     flopwise("matmul", "a.npy", "b.npy", "-o", "c.npy")
     c = np.load("c.npy")
-    assert c.dtype == np.result_type(dtype, np.float32)
-    np.testing.assert_allclose(
-        c, a.astype(float) @ b.astype(float), rtol=20 * np.finfo(c.dtype).eps
-    )
+    is_float = a.dtype.kind == "f"
+    assert c.dtype == (np.result_type(dtype, np.float32) if is_float else np.int64)
+    tolerance = 20 * np.finfo(c.dtype).eps if is_float else 0
+    np.testing.assert_allclose(c, a.astype(float) @ b.astype(float), rtol=tolerance)
 
 
 def test_adds_a_matrix_and_may_replace_its_file(flopwise, device):

@@ -41,6 +41,12 @@ TEST(Narrowing, AnIntegerThatDoesNotFitItsArrayFailsTheRun) {
     compile("y = x + 1")(Bytes{0, 254}, out);
     EXPECT_EQ(out, (Bytes{1, 255}));
     EXPECT_TRUE(fails(ErrorKind::run, "'y'", [&] { compile("y = x + 1")(Bytes{0, 255}, out); }));
+    Ints counts{0};
+    if (features().can_scatter && features().has_int64) {
+        EXPECT_TRUE(fails(ErrorKind::argument, "must be int64", [&] {
+            compile("void f(int g, inout long c[]) { c[g] += 3000000; }")(Ints(1000), counts);
+        }));
+    }
     out = {3, 0};
     EXPECT_TRUE(
         fails(ErrorKind::run, "'n'", [&] { compile("void f(inout int n) { n--; }")(out); }));

@@ -21,8 +21,9 @@ TEST_F(Races, AnUpdateOfASharedPlaceLosesNothing) {
                 "; }")(groups, c);
         return c[0];
     };
-    for (const char* statement : {"c[g] += 1", "c[g]++", "c[g] = 1 + c[g]", "c[0] -= -1",
-                                  "bump(c[g])", "c[g] = max(c[g], index() + 1)", "c[g] += 1.5"})
+    for (const char* statement :
+         {"c[g] += 1", "c[g]++", "c[g] = 1 + c[g]", "c[0] -= -1", "bump(c[g])",
+          "c[g] = max(c[g], index() + 1)", "c[g] += 1.5", "int old = c[0]; c[0] = old + 1"})
         EXPECT_EQ(updated(statement, 0), 1000) << statement;
     EXPECT_EQ(updated("c[g] |= 1 << index() % 20", 0), (1 << 20) - 1);
     EXPECT_EQ(updated("c[g] *= index() % 100 == 7 ? 2 : 1", 1), 1024);

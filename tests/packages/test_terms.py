@@ -22,6 +22,7 @@ PROJECTS = {
     "fmt": "{fmt}",
     "nlohmann": "nlohmann/json",
     "CLI": "CLI11",
+    "icu": "ICU",
 }
 
 
@@ -46,6 +47,7 @@ def test_all_the_code_in_the_library_and_the_command_has_its_notice():
     symbols = output("nm", "--defined-only", *binaries)
     # A mangled name starts with its outermost scope, after the length of that.
     scopes = {rest[: int(length)] for length, rest in re.findall(r" _ZNK?(\d+)(\w+)", symbols)}
+    scopes = {re.sub(r"^icu_\d+", "icu", scope) for scope in scopes}
     # glslang keeps some of its classes outside its namespace.
     scopes = {scope for scope in scopes if not re.match(r"T[A-Z]|DirStack|_", scope)} - {"fw"}
     assert {"fmt", "CLI"} <= scopes <= PROJECTS.keys()

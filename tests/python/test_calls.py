@@ -15,7 +15,7 @@ LOOKUP = "float f(int i, const float t[]) { return t[i]; }"
 def test_inputs_by_position_or_name(device):
     k = fw.kernel("s = a*k + b; big = s > 12", device)
     a, b = np.float32([1, 2]), np.uint8([10, 20])
-    for s, big in (k(a, 2, b), k(a, b, k=np.float64(2)), k(b=b, a=a, k=2)):
+    for s, big in (k(a, 2, b), k(a, b, k=np.float32(2)), k(b=b, a=a, k=2)):
         assert_array_equal(s, np.float32([12, 24]), strict=True)
         assert_array_equal(big, np.array([False, True]), strict=True)
     assert (k.inputs, k.outputs) == (["a", "k", "b"], ["s", "big"])
@@ -58,7 +58,8 @@ def test_any_layout_is_read_and_written(view):
     x[...] = np.arange(x.size).reshape(x.shape)
     assert fw.evaluate("2 * x", x, out=y) is y
     assert_array_equal(y, 2 * x)
-    assert fw.evaluate("void f(inout float x) { x -= 1; }", y) is y
+    kind = "float" if y.dtype.kind == "f" else "long"
+    assert fw.evaluate(f"void f(inout {kind} x) {{ x -= 1; }}", y) is y
     assert_array_equal(y, 2 * x - 1)
 
 

@@ -14,7 +14,7 @@ ReductionOptions read_reduction_options(const Source& source, const Token& funct
     std::set<std::string_view> seen;
     for (const Expr& argument : arguments) {
         const bool is_named = argument.kind == Expr::Kind::keyword;
-        const std::string_view name = is_named ? argument.token.text : "axis";
+        const std::string_view name = is_named ? std::string_view(argument.token.text) : "axis";
         const Expr& value = is_named ? argument.operands[0] : argument;
         if (std::ranges::count(known, name) == 0) {
             source.fail(argument.token.span, "'{}' has no '{}'; it takes {}{}", function.text, name,
