@@ -35,7 +35,8 @@ std::bitset<16> axes_of(const Parameter& index, const LaunchAxes& launch) {
 void Places::Affine::add(const Affine& other, std::int64_t factor) {
     constant += other.constant * factor;
     for (const auto& [value, multiple] : other.terms) {
-        if ((terms[value] += multiple * factor) == 0) terms.erase(value);
+        terms[value] += multiple * factor;
+        if (terms[value] == 0) terms.erase(value);
     }
 }
 

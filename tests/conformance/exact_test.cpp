@@ -67,18 +67,34 @@ TEST(Exact, OverflowFailsTheRunWhereItMatters) {
     EXPECT_EQ(run<std::int64_t>("where(x < 9, x * x * x, 0)", large), (Longs{27, 0}));
     if (!features().has_int64) {
         EXPECT_TRUE(overflows("sum(x)", large));
+        EXPECT_TRUE(overflows("1 * (sum(x) >= 2**31)", large));
         return;
     }
     const Longs ends{INT64_MAX, INT64_MIN};
-    for (const char* text :
-         {"x + 1", "x - 1", "-x", "abs(x)", "x // -1", "x * 2", "x << 1", "x**2",
-          "sum(abs(x // 2))+ sum(abs(x // 2))", "sum(maximum(x, 1))", "max(x * x)"})
+    for (const char* text : {"x + 1", "x - 1", "-x", "abs(x)", "x // -1", "x * 2", "x << 1", "x**2",
+                             "sum(abs(x // 2))+ sum(abs(x // 2))", "sum(maximum(x, 1))",
+                             "x + (2**64 - 1)", "max(x * x)"})
         EXPECT_TRUE(overflows(text, ends)) << text;
     EXPECT_EQ(run<std::int64_t>("sum(x)", Longs{INT64_MAX, INT64_MAX, INT64_MIN, -5}),
               Longs{INT64_MAX - 6});
     EXPECT_TRUE(overflows("sum(x)", Longs(100'000, INT64_MAX / 99'999)));
     EXPECT_EQ(run<std::uint64_t>("x * 2 - 1", std::vector<std::uint64_t>{1ULL << 63}),
               std::vector<std::uint64_t>{UINT64_MAX});
+}
+
+TEST(Exact, AnOverflowIsNotHiddenByWhatFollowsIt) {
+    const Ints x{3, INT32_MAX};
+    const int bits = features().has_int64 ? 63 : 31;
+    for (const char* form :
+         {"x**3 >= 2**{}", "x**3 > 2**{} - 1", "x**3 == 2**80", "x**3 < 2**80", "abs(x)**3 >> {}",
+          "abs(x)**3 // 2**{}", "maximum(x**3, 2**{} - 1)", "minimum(-x**3, -2**{})",
+          "maximum(x, 1) << 380", "maximum(x, 2) * 2**125", "sum(x**3) >= 2**80"}) {
+        const std::string text = fmt::format(fmt::runtime(form), bits);
+        EXPECT_TRUE(fails(features().has_int64 ? ErrorKind::run : ErrorKind::device, "overflows",
+                          [&] { run<float>("float32(" + text + ")", x); }))
+            << text;
+    }
+    EXPECT_EQ(run<std::int64_t>("(x**3 < 2**80) + (x**3 == 2**80) * 2", Ints{3}), Longs{1});
 }
 
 TEST(Exact, ASumOfOverTwoBillionTermsIsCheckedToo) {
@@ -206,6 +222,11 @@ TEST(Spellings, MeanWhatTheyDoInNumPyAndPython) {
     EXPECT_FLOAT_EQ(compile("pi = x; pi * np.pi").evaluate(Floats{2})[1].to_vector<float>()[0],
                     6.2831855F);
     EXPECT_FLOAT_EQ(run<float>("math.log(x, 2)", Floats{8})[0], 3);
+}
+
+TEST(Spellings, SignsAndFlooredQuotientsAreNumPysToTheBit) {
+    EXPECT_EQ(run<float>("copysign(1, sign(x))", Floats{-0.0F}), Floats{1});
+    EXPECT_EQ(run<float>("a // b", Floats{-638780032.0F}, Floats{102}), Floats{-6262550});
 }
 
 TEST(Spellings, ALiteralBesideALongIsADouble) {

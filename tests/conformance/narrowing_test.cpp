@@ -55,8 +55,7 @@ TEST(Narrowing, AnIntegerThatDoesNotFitItsArrayFailsTheRun) {
 TEST(Narrowing, WhatIsNotAssignedKeepsItsBits) {
     for (const char* text :
          {"void k(inout float x) { if (x < 0) x = 0; }",
-          "void floor_it(inout float v) { if (v < 0) v = 0; } void k(inout float x) { floor_it(x); "
-          "}",
+          "void cut(inout float v) { if (v < 0) v = 0; } void k(inout float x) { cut(x); }",
           "void k(inout float x) { for (int i = 0; i < 99 && x < 0; i++) x += 1; }",
           "void k(inout vec3 x) { x.z = 0; }",
           "void k(inout float x[3]) { x[2 + index()] = 0; }"}) {

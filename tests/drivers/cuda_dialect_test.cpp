@@ -139,8 +139,9 @@ TEST(CudaDialect, CompilesInFull) {
     // The samples must keep up with the language and the dialect.
     EXPECT_EQ(types.size(), cuda.stored_types.size());
     for (const ir::OpInfo& op : ir::op_table) {
-        const bool is_for_the_host = op.op == ir::Op::print || op.op == ir::Op::retain;
-        EXPECT_TRUE(op.kind == ir::Kind::leaf || is_for_the_host || ops.contains(op.op)) << op.name;
+        using enum ir::Op;
+        const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard;
+        EXPECT_TRUE(op.kind == ir::Kind::leaf || reaches_no_gpu || ops.contains(op.op)) << op.name;
     }
     std::vector<std::string_view> spellings{cuda.mul_high, cuda.unlikely, cuda.compute.shuffle,
                                             cuda.compute.barrier, cuda.compute.aligned_statement};

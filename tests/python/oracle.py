@@ -12,6 +12,8 @@ BOOL, INT8, INT64, UINT64 = map(np.dtype, ("?", "i1", "i8", "u8"))
 FLOAT16, FLOAT32, FLOAT64 = FLOATS
 DTYPES = [BOOL, *INTEGERS, *FLOATS]
 LENGTH = 37
+# Where a compiler's reasoning about ranges goes wrong.
+EDGES = [31, 32, 63, 64, 2**31 - 1, 2**31, -(2**31), 2**32, 2**63 - 1, 2**63, -(2**63), 2**64 - 1]
 
 
 class Undefined(Exception):
@@ -159,12 +161,22 @@ FUNCTIONS = {
 CORRECTLY_ROUNDED = (np.true_divide, np.sqrt, np.rint, np.copysign)
 
 
+def has_both_zeros(arrays):
+    """Of those, min and max may give either."""
+    values = np.stack(np.broadcast_arrays(*arrays))
+    zeros, is_negative = values == 0, np.signbit(values)
+    return ((zeros & is_negative).any(axis=0) & (zeros & ~is_negative).any(axis=0)).any()
+
+
 def closed(form, operands):
     on_integers, on_reals = (ARITHMETIC | CHOICES)[form]
     text = form.format(*(x.text for x in operands))
     dtype = common_type(operands)
+    is_selection = form in CHOICES and on_reals is not None
     if dtype.kind == "f":
         if on_reals is None:
+            raise Undefined
+        if is_selection and has_both_zeros([x.as_float(max(dtype, FLOAT32)) for x in operands]):
             raise Undefined
         is_product = on_reals in (np.multiply, np.square)
         return on_floats(text, on_reals, operands, dtype, is_product=is_product)
@@ -181,14 +193,16 @@ def closed(form, operands):
     if dtype == UINT64:
         for x in operands:
             overflows = overflows | beyond(x.data, UINT64)
-        data = each(lambda n: n % 2**64, data)
+        if not is_selection:
+            data = each(lambda n: n % 2**64, data)
     else:
         for x in (data, *(x.data for x in operands)):
             overflows = overflows | beyond(x)
-        if each(lambda n: abs(n) > 2**120, data).any() and all(x.is_literal for x in operands):
+        if each(lambda n: abs(n) > 2**120, data).any() and data.ndim == 0:
             raise Undefined
     result = made(text, operands, dtype, data, overflows)
-    return kept_origin(result, operands, "given") if form in CHOICES and dtype != BOOL else result
+    keeps_type = is_selection or (form in CHOICES and dtype != BOOL)
+    return kept_origin(result, operands, "given") if keeps_type else result
 
 
 def comparison(form, operands):
@@ -246,7 +260,7 @@ def reduction(name, x):
         dtype = max(x.dtype, FLOAT32) if x.is_float else x.dtype
         data = np.array(getattr(np, name)(x.data), dtype if x.is_float else object)
         result = made(text, [x], dtype, data, overflows)
-        return result if x.is_float or dtype == BOOL else kept_origin(result, [x], "given")
+        return result if x.is_float else kept_origin(result, [x], "given")
     total = sum(x.data.flat)
     if x.dtype == UINT64:
         return made(text, [x], UINT64, exact(total % 2**64), overflows)
@@ -299,6 +313,8 @@ class Formula:
             [BOOL, INT8, INT8, np.dtype("i4"), INT64, UINT64, FLOAT32, FLOAT64]
         )
         number = draw(self.choose, dtype, 1).item()
+        if self.choose.random() < 0.1:
+            number = self.choose.choice(EDGES)
         dtype = {bool: BOOL, int: INT64, float: FLOAT64}[type(number)]
         return number, dtype, np.array(number) if dtype == FLOAT64 else exact(int(number))
 

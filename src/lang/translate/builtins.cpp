@@ -21,7 +21,8 @@ Term clamp(Term x, Term low, Term high) {
 }
 
 Term sign(Terms a) {
-    return select(a[0] > 0, a[0].number(1), select(a[0] < 0, a[0].number(-1), a[0]));
+    return select(a[0] > 0, a[0].number(1),
+                  select(a[0] < 0, a[0].number(-1), apply(Op::abs, a[0])));
 }
 
 Term fused_multiply_add(Terms a) {
@@ -61,8 +62,11 @@ Term floored_quotient(Terms args) {
     const Term divisor = args[1];
     const Term plain = args[0] / divisor;
     const Term rest = apply(Op::fmod, args[0], divisor);
-    const Term truncated = apply(Op::rint, (args[0] - rest) / divisor);
-    const Term floored = select(has_other_sign(rest, divisor), truncated - 1, truncated);
+    const Term truncated = (args[0] - rest) / divisor;
+    const Term nearly = select(has_other_sign(rest, divisor), truncated - 1, truncated);
+    // Halves go down, as NumPy's do.
+    const Term below = apply(Op::floor, nearly);
+    const Term floored = select(nearly - below > 0.5, below + 1, below);
     return select(divisor == 0, plain, apply(Op::copysign, floored, plain));
 }
 

@@ -86,10 +86,9 @@ Operand Translator::read(const Named& named, Span span) {
 }
 
 void Translator::widen(const Place& variable, const Operand& value) {
-    const Operand held = zero(variable.type, value.span);
     const Operand either = operators_->choose(
-        operators_->scalar(b_.boolean(true), {}), [&] { return held; }, [&] { return value; },
-        value.span);
+        operators_->scalar(b_.boolean(true), {}), [&] { return zero(variable.type, value.span); },
+        [&] { return value; }, value.span);
     DType& type = inferred_.types.at(variable.inferred);
     const DType wanted = operators_->variable_type(either);
     if (wanted <= type) return;

@@ -29,8 +29,15 @@ Int128 times(Int128 a, Int128 b) {
 }
 
 Interval product_of(Interval a, Interval b) {
-    return Interval::around(
-        {times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
+    return Interval::around({times(a.low, b.low), times(a.low, b.high), times(a.high, b.low),
+                             times(a.high, b.high)})
+        .drawn_from(a, b);
+}
+
+/// Ends that have both saturated show only that the result is large.
+bool is_constant(Interval result, Interval a, Interval b) {
+    return result.is_point() &&
+           (result.magnitude() < largest_constant || (a.is_point() && b.is_point()));
 }
 
 /// How many bits it needs, apart from a sign.
@@ -110,7 +117,8 @@ Integer Integers::wrapped(Term result) const {
 
 Integer Integers::modular(Op op, const Integer& a, const Integer& b, Interval range,
                           FunctionRef<Term(Term, Term, Term)> is_exact) const {
-    if (range.is_point() && !wraps_) return constant(range.low);
+    range = range.drawn_from(a.range, b.range);
+    if (is_constant(range, a.range, b.range) && !wraps_) return constant(range.low);
     const DType type = word_for(range);
     if (wraps_) return wrapped(apply(op, wrapped_in(a, type), wrapped_in(b, type)));
     if (range.fits(type)) return {apply(op, wrapped_in(a, type), wrapped_in(b, type)), range};
@@ -122,6 +130,7 @@ Integer Integers::modular(Op op, const Integer& a, const Integer& b, Interval ra
 
 Integer Integers::on_values(const Integer& a, const Integer& b, Interval range,
                             FunctionRef<Term(Term, Term)> compute) const {
+    range = range.drawn_from(range, a.range.hull(b.range));
     if (range.is_point() && !wraps_) return constant(range.low);
     const DType type = word_for(range.hull(a.range).hull(b.range));
     const Term result = compute(held_in(a, type), held_in(b, type));
@@ -190,7 +199,7 @@ Integer Integers::absolute(const Integer& x) const {
 }
 
 Integer Integers::floor_divide(const Integer& a, const Integer& b) const {
-    const auto [low, high] = a.range;
+    const auto [low, high, _] = a.range;
     if (const auto shift = exponent_of_two(b.range)) return shift_right(a, constant(*shift));
     Interval range{-a.range.magnitude(), a.range.magnitude()};
     if (b.range.is_natural()) range = Interval::around({low, high, 0});
@@ -205,7 +214,7 @@ Integer Integers::floor_divide(const Integer& a, const Integer& b) const {
 }
 
 Integer Integers::modulo(const Integer& a, const Integer& b) const {
-    const auto [low, high] = b.range;
+    const auto [low, high, _] = b.range;
     if (a.range.is_point() && b.range.is_point())
         return constant(low == 0 ? 0 : a.range.low - floored(a.range.low, low) * low);
     if (exponent_of_two(b.range)) return bitwise(Op::bit_and, a, constant(low - 1));
@@ -246,9 +255,9 @@ Term Integers::count_for(const Integer& count, DType type) const {
 
 Integer Integers::shift_left(const Integer& x, const Integer& count) const {
     const auto scale = [](Int128 n) { return n < 0 ? 0 : Int128{1} << clamped_count(n); };
-    const Interval range = product_of(x.range, {scale(count.range.low), scale(count.range.high)});
-    if (range.is_point() && !wraps_ && (count.range.is_point() || range.low == 0))
-        return constant(range.low);
+    const Interval range = product_of(
+        x.range, {scale(count.range.low), scale(count.range.high), count.range.is_presumed});
+    if (is_constant(range, x.range, count.range) && !wraps_) return constant(range.low);
     const DType type = word_for(range);
     const Term n = count_for(count, type);
     if (wraps_) return wrapped(wrapped_in(x, type) << n);
@@ -260,27 +269,27 @@ Integer Integers::shift_left(const Integer& x, const Integer& count) const {
 }
 
 Integer Integers::shift_right(const Integer& x, const Integer& count) const {
-    const auto [low, high] = x.range;
-    const auto [fewest, most] = count.range;
-    const int least = most < 0 ? 126 : clamped_count(fewest);
-    const int furthest = fewest < 0 ? 126 : clamped_count(most);
+    const auto [low, high, _] = x.range;
+    const int least = count.range.high < 0 ? 126 : clamped_count(count.range.low);
+    const int furthest = count.range.low < 0 ? 126 : clamped_count(count.range.high);
     const Interval range =
-        Interval::around({low >> least, low >> furthest, high >> least, high >> furthest});
+        Interval::around({low >> least, low >> furthest, high >> least, high >> furthest})
+            .drawn_from(x.range, count.range);
     return on_values(x, x, range,
                      [&](Term bits, Term) { return bits >> count_for(count, bits.type()); });
 }
 
 Integer Integers::minimum(const Integer& a, const Integer& b) const {
-    if (a.range.high <= b.range.low) return a;
-    if (b.range.high <= a.range.low) return b;
+    if (a.range.high <= b.range.low && !b.range.is_presumed) return a;
+    if (b.range.high <= a.range.low && !a.range.is_presumed) return b;
     return on_values(a, b,
                      {std::min(a.range.low, b.range.low), std::min(a.range.high, b.range.high)},
                      [](Term x, Term y) { return apply(Op::min, x, y); });
 }
 
 Integer Integers::maximum(const Integer& a, const Integer& b) const {
-    if (a.range.low >= b.range.high) return a;
-    if (b.range.low >= a.range.high) return b;
+    if (a.range.low >= b.range.high && !b.range.is_presumed) return a;
+    if (b.range.low >= a.range.high && !a.range.is_presumed) return b;
     const Interval range{std::max(a.range.low, b.range.low), std::max(a.range.high, b.range.high)};
     return on_values(a, b, range, [](Term x, Term y) { return apply(Op::max, x, y); });
 }
@@ -315,14 +324,24 @@ Term Integers::compare_words(Op op, const Integer& a, const Integer& b) const {
                       op == Op::lt ? is_negative(a) : truth(false));
 }
 
+Term Integers::concluded(bool answer, const Integer& a, const Integer& b) const {
+    Term holds = truth(true);
+    for (const Integer* x : {&a, &b}) {
+        const DType type = x->value.type();
+        // Always true, but it uses the value.
+        if (x->range.is_presumed) holds = holds & (x->value >= word(lowest_of(type), type));
+    }
+    return answer ? holds : ~holds;
+}
+
 Term Integers::is_less(const Integer& a, const Integer& b) const {
-    if (a.range.high < b.range.low) return truth(true);
-    if (a.range.low >= b.range.high) return truth(false);
+    if (a.range.high < b.range.low) return concluded(true, a, b);
+    if (a.range.low >= b.range.high) return concluded(false, a, b);
     return compare_words(Op::lt, a, b);
 }
 
 Term Integers::is_equal(const Integer& a, const Integer& b) const {
-    if (a.range.high < b.range.low || b.range.high < a.range.low) return truth(false);
+    if (a.range.high < b.range.low || b.range.high < a.range.low) return concluded(false, a, b);
     return a.range.hull(b.range).is_point() ? truth(true) : compare_words(Op::eq, a, b);
 }
 
@@ -361,7 +380,7 @@ Integer Integers::cramped_sum(const Integer& x, FunctionRef<Term(Term)> total_of
     const Term term = held_in(x, type_);
     const Term total = total_of(term);
     return {guard_(total, has_not_wrapped(total, total_of(term.to(DType::float32))), type_),
-            Interval::of(type_)};
+            Interval{-largest_constant, largest_constant}.within(type_)};
 }
 
 }  // namespace fw::lang

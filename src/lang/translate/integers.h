@@ -84,6 +84,8 @@ private:
     Integer on_values(const Integer& a, const Integer& b, Interval range,
                       FunctionRef<ir::Term(ir::Term, ir::Term)> compute) const;
     ir::Term count_for(const Integer& count, DType type) const;
+    /// The answer that their ranges give to a comparison.
+    ir::Term concluded(bool answer, const Integer& a, const Integer& b) const;
     ir::Term is_less(const Integer& a, const Integer& b) const;
     ir::Term is_equal(const Integer& a, const Integer& b) const;
     ir::Term compare_words(ir::Op op, const Integer& a, const Integer& b) const;

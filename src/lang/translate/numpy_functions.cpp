@@ -203,7 +203,9 @@ std::optional<Operand> NumpyOperators::apply_function(const Token& token, Operan
             result.dtype = result.strength == Strength::strong ? DType::int8 : DType::int64;
     }
     if (!is_float(result.dtype)) {
-        Operand whole = on_integers(args, result, closed->on_integers);
+        Operand whole = on_integers(args, result, [&](const Integers& integers, Whole x) {
+            return closed->on_integers(integers, x);
+        });
         if (closed->is == selection || (closed->is == bitwise && args.size() == 2))
             keep_origin(whole, args, Origin::given);
         if (is_one_of(name, "multiply * square")) whole.written = {{Written::As::product}};
