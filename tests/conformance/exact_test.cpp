@@ -88,7 +88,7 @@ TEST(Exact, AnOverflowIsNotHiddenByWhatFollowsIt) {
     for (const char* form :
          {"x**3 >= 2**{}", "x**3 > 2**{} - 1", "x**3 == 2**80", "x**3 < 2**80", "abs(x)**3 >> {}",
           "abs(x)**3 // 2**{}", "maximum(x**3, 2**{} - 1)", "minimum(-x**3, -2**{})",
-          "maximum(x, 1) << 380", "maximum(x, 2) * 2**125", "sum(x**3) >= 2**80"}) {
+          "maximum(x, 1) << 380", "maximum(x, 2) * 2**125", "maximum(x, 2**31 - 1)**5", "sum(x**3) >= 2**80"}) {
         const std::string text = fmt::format(fmt::runtime(form), bits);
         EXPECT_TRUE(fails(features().has_int64 ? ErrorKind::run : ErrorKind::device, "overflows",
                           [&] { run<float>("float32(" + text + ")", x); }))

@@ -102,6 +102,8 @@ def kept_origin(result, operands, most):
     weak = [x for x in operands if x.is_weak and x.dtype != BOOL]
     if not strong or any(x.origin == "computed" for x in strong):
         return result
+    if result.dtype == INT64 and any(x.origin == "count" for x in strong):
+        return replace(result, origin="count")
     fits = all(x.is_literal and not beyond(x.data, result.dtype).any() for x in weak)
     # Whether a wider number could show through depends on ranges, which the oracle does not keep.
     if not fits or result.dtype == INT64 or any(x.origin == "either" for x in strong):

@@ -165,6 +165,9 @@ Operand NumpyOperators::on_integers(Operands args, const Result& result, Integer
                              Interval::of(result.dtype)};
         }
         Integer value = compute(integers, values);
+        // Only among plain numbers does a huge constant become a float.
+        if (result.strength != Strength::uniform && value.range.magnitude() >= largest_constant)
+            value = {integers.narrowest(value), value.range.within(typing_.widest_integer)};
         if (result.dtype == DType::boolean) value = {value.value.to(result.dtype), {0, 1}};
         made = from_integer(value, result);
     });
