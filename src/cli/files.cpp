@@ -57,14 +57,16 @@ Files::File& Files::file(const std::string& path) {
 const formats::CsvTable& Files::table(const std::string& path) {
     File& opened = file(path);
     if (opened.table) return *opened.table;
-    formats::CsvWants wants{hoped_for_, expected_[path].size()};
+    formats::CsvOptions options = options_;
+    options.wanted_names = hoped_for_;
+    options.least_width = expected_[path].size();
     for (const std::string& column : expected_[path]) {
         std::size_t number = 0;
         parse_number(column, number);
-        wants.columns = std::max(wants.columns, number);
-        wants.names.push_back(column);
+        options.least_width = std::max(options.least_width, number);
+        options.wanted_names.push_back(column);
     }
-    return opened.table.emplace(opened.name, opened.bytes, options_, wants);
+    return opened.table.emplace(opened.name, opened.bytes, options);
 }
 
 const formats::NpzFile& Files::archive(const std::string& path) {
@@ -102,13 +104,10 @@ void Files::fetch_column(const FilePart& source, const Wanted& wanted,
         column = from.width() == 1 ? from.first_column() : from.find(std::string(wanted.name));
     }
     if (!column && !words.empty()) from.require(std::string(wanted.name));
-    if (!column) {
-        place = from.read_matrix(wanted.list_type);
-        opened.is_read_whole = true;
-        return;
-    }
+    opened.is_read_whole |= !column;
     // This type does not widen a formula.
-    opened.columns.push_back({*column, words.empty() ? wanted.list_type : DType::int16, words});
+    const DType type = words.empty() ? wanted.list_type : DType::int16;
+    opened.columns.push_back({column.value_or(from.first_column()), type, words, !column});
     opened.deliveries.emplace_back([&place](formats::CsvColumn& read) { place = read.values; });
 }
 

@@ -15,17 +15,14 @@ struct CsvOptions {
     std::optional<bool> has_comments = {};
     std::optional<std::size_t> skipped_lines = {};
     std::string encoding = {};
-};
-
-/// What is going to be read, which shows how the user sees the table.
-struct CsvWants {
-    std::vector<std::string> names = {};
-    /// The fewest columns that would serve, or 0 for the whole table.
-    std::size_t columns = 0;
+    /// What is going to be read shows how the user sees the table. A whole one has no least width.
+    std::vector<std::string> wanted_names = {};
+    std::size_t least_width = 0;
 };
 
 struct CsvLayout {
-    Dialect dialect;
+    CsvOptions options;
+    Dialect dialect = {};
     std::size_t width = 0;
     /// Empty if there is no header, or if it only numbers the columns.
     std::vector<std::string> names = {};
@@ -37,18 +34,15 @@ struct CsvLayout {
     std::size_t begin = 0;
     std::size_t end = 0;
 
-    /// A short row lacks its last cells, unless there is no telling which it lacks.
-    bool fits(const Record& record) const;
-    /// As `#3,4` could.
-    bool could_be_row(const Record& comment) const;
-    /// Whether a blank record is a row of missing cells, and not just an empty line.
-    bool is_missing_row(std::string_view text, const Record& blank) const;
+    /// Moves on to the next row, past comments and empty lines, and gives it a cell for each
+    /// column. False at the end of the text. Throws at any other line.
+    bool next_row(std::string_view text, Record& record) const;
 };
 
 /// Without case, and with `_` for spaces and hyphens.
 std::string name_key(std::string_view name);
 
 /// Throws if the text can be read in two ways.
-CsvLayout find_layout(std::string_view text, const CsvOptions& options, const CsvWants& wants);
+CsvLayout find_layout(std::string_view text, const CsvOptions& options);
 
 }  // namespace fw::formats

@@ -83,13 +83,10 @@ std::size_t next_line(std::string_view text, std::size_t place) {
     return std::min(place + line_end_length(text.substr(place)), text.size());
 }
 
-std::size_t count_line_ends(std::string_view text) {
-    std::size_t count = 0;
-    for (const char end : {'\n', '\r'}) {
-        for (auto at = text.find(end); at != std::string_view::npos; at = text.find(end, at + 1))
-            count += line_end_length(text.substr(at)) == 1 ? 1 : 0;
-    }
-    return count;
+std::size_t row_at(std::string_view text, std::size_t start) {
+    std::size_t row = 1;
+    for (std::size_t at = 0; at < start; at = next_line(text, at)) ++row;
+    return row;
 }
 
 }  // namespace fw::formats

@@ -49,12 +49,7 @@ struct Dialect {
 /// Where the line after the one that has that place starts, whatever the quotes.
 std::size_t next_line(std::string_view text, std::size_t place);
 
-/// The line ends in it, of any kind.
-std::size_t count_line_ends(std::string_view text);
-
-/// The number, from 1, of the line that has that place.
-inline std::size_t row_at(std::string_view text, std::size_t place) {
-    return 1 + count_line_ends(text.substr(0, place));
-}
+/// The number, from 1, of the line that starts at that place.
+std::size_t row_at(std::string_view text, std::size_t start);
 
 }  // namespace fw::formats

@@ -1,19 +1,34 @@
 // Reading CSV and TSV, as spreadsheets and people write them.
 #pragma once
 
-#include "formats/csv_columns.h"
+#include "formats/csv_layout.h"
+#include "formats/input.h"
+#include "runtime/array.h"
 
 namespace fw::formats {
+
+struct CsvColumn {
+    std::size_t number;
+    /// What its values are wanted as. With none, its text is read instead.
+    std::optional<DType> type;
+    /// If there are any, each value is the cell's place among them, or -1.
+    std::vector<std::string> words = {};
+    /// Whether it takes in the columns to its right too, as a second axis.
+    bool is_matrix = false;
+
+    runtime::Array values = {};
+    std::vector<std::string> texts = {};
+};
 
 class CsvTable {
 public:
     /// `name` is for errors.
-    CsvTable(std::string name, Input file, const CsvOptions& options, const CsvWants& wants);
+    CsvTable(std::string name, Input file, const CsvOptions& options);
 
-    const CsvLayout& layout() const { return table_.layout; }
+    const CsvLayout& layout() const { return layout_; }
     /// The first column that is not row labels, and how many there are from it on.
-    std::size_t first_column() const { return layout().has_labels ? 1 : 0; }
-    std::size_t width() const { return layout().width - first_column(); }
+    std::size_t first_column() const { return layout_.has_labels ? 1 : 0; }
+    std::size_t width() const { return layout_.width - first_column(); }
     /// Whether there is anything above the table.
     bool has_titles() const;
 
@@ -24,14 +39,13 @@ public:
     /// "its columns are a, b", or that it has no header.
     std::string columns_text() const;
 
-    void read(std::span<CsvColumn> columns, bool is_matrix = false) const {
-        reading(table_.name, [&] { read_columns(table_, columns, is_matrix); });
-    }
-    /// Without any row labels.
-    runtime::Array read_matrix(DType type) const;
+    /// Fills them together, and warns once of any empty cells.
+    void read(std::span<CsvColumn> columns) const;
 
 private:
-    CsvText table_;
+    std::string name_;
+    Input file_;
+    CsvLayout layout_;
 };
 
 }  // namespace fw::formats

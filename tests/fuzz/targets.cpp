@@ -53,15 +53,21 @@ void fuzz_csv(const Path& path, std::size_t size) {
                                              {.decimal_mark = ',', .has_header = true},
                                              {.has_header = false, .has_comments = false},
                                              {.skipped_lines = 1, .encoding = "windows-1252"}}};
-    const CsvTable table("table", open_input(path), options[size % options.size()],
-                         {{"x", "y", "kind"}, size % 3});
+    CsvOptions chosen = options[size % options.size()];
+    chosen.wanted_names = {"x", "y", "kind"};
+    chosen.least_width = size % 3;
+    const CsvTable table("table", open_input(path), chosen);
     std::vector<CsvColumn> columns{
         {0, std::nullopt},
         {table.find("kind").value_or(0), DType::int16, {"call", "caf\u00e9"}},
         {table.find("x").value_or(table.layout().width - 1), DType::float64}};
     table.read(columns);
     write_csv({{"text", {}, &columns[0].texts}, {"x", columns[2].values}}, [](std::string_view) {});
-    table.read_matrix(size % 5 == 0 ? DType::int32 : DType::float64);
+    const std::array types{DType::int32, DType::boolean, DType::float32, DType::float64,
+                           DType::float64};
+    CsvColumn matrix{table.first_column(), types[size % types.size()], {}, true};
+    table.read({&matrix, 1});
+    touch_each_element(matrix.values);
 }
 
 /// A reader passes on any error as one of its own kind, so only the words tell. They are compared
