@@ -107,7 +107,8 @@ void Files::fetch_column(const FilePart& source, const Wanted& wanted,
     opened.is_read_whole |= !column;
     // This type does not widen a formula.
     const DType type = words.empty() ? wanted.list_type : DType::int16;
-    opened.columns.push_back({column.value_or(from.first_column()), type, words, !column});
+    opened.columns.push_back({column.value_or(from.first_column()), type, words});
+    if (!column) opened.columns.back().width = from.width();
     opened.deliveries.emplace_back([&place](formats::CsvColumn& read) { place = read.values; });
 }
 

@@ -13,38 +13,43 @@
 namespace fw::formats {
 namespace {
 
-/// A thread has so much of the file in memory at once.
-constexpr std::size_t chunk_bytes = 1 << 19;
-
 struct Place {
     std::size_t row_start;
     std::size_t column;
     Cell cell;
 };
 
+/// The part of the file that a thread has in memory at once, and what it found there.
 struct Chunk {
     std::size_t begin;
     std::size_t end;
-    std::int64_t first_row;
+    /// Where its values go, which leaves room for a row from each line before it.
+    std::int64_t first_row = 0;
+    std::int64_t rows = 0;
+    std::size_t empty_cells = 0;
+    std::optional<Place> first_empty = {};
     std::optional<Place> near_miss = {};
 };
 
 /// A column that is read for its values.
 struct Target {
+    explicit Target(CsvColumn& wanted) : column(wanted), types{*wanted.type} {
+        using enum DType;
+        if (column.type == float64) types = {float64, int64, uint64, float64};
+        if (column.type == boolean) types = {boolean, int64, uint64, int64};
+        if (!column.width && column.words.empty()) types.push_front(boolean);
+        std::ranges::transform(column.words, std::back_inserter(legacy_words), in_windows_1252);
+    }
+
     CsvColumn& column;
-    std::size_t width;
     /// It gets the first of them that holds every cell exactly, or else the last.
-    std::vector<DType> types;
+    std::list<DType> types;
     std::atomic<bool> needs_next_type = false;
-    bool has_only_bools = !column.is_matrix && column.words.empty();
-    /// Its words in Windows-1252, where that has them.
-    std::vector<std::optional<std::string>> legacy_words = {};
+    std::vector<std::optional<std::string>> legacy_words;
 };
 
-std::vector<DType> types_for(DType wanted) {
-    using enum DType;
-    if (wanted != float64 && wanted != boolean) return {wanted};
-    return {wanted, int64, uint64, wanted == boolean ? int64 : float64};
+std::byte* row_of(const runtime::Array& values, std::int64_t row) {
+    return devices::host_pointer(values.origin + row * values.strides[0]);
 }
 
 std::string bare_letters(std::string_view text) {
@@ -53,36 +58,41 @@ std::string bare_letters(std::string_view text) {
     return letters;
 }
 
-/// Surveys the rows in order, since a quoted cell may hold line ends and any cell may show the
-/// decimal mark. Then all threads convert the cells.
+bool has_mark(std::string_view text) {
+    return std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; });
+}
+
 class Reader {
 public:
-    Reader(std::string_view name, const Input& file, const CsvLayout& layout)
-        : name_(name), file_(file), layout_(layout) {}
+    Reader(const Input& file, const CsvLayout& layout, std::span<CsvColumn> columns)
+        : file_(file), layout_(layout), columns_(columns) {}
 
-    void read(std::span<CsvColumn> columns) {
-        for (CsvColumn& column : columns) {
-            if (!column.type) continue;
-            Target& target =
-                targets_.emplace_back(column, column.is_matrix ? layout_.width - column.number : 1,
-                                      types_for(*column.type));
-            for (const std::string& word : column.words)
-                target.legacy_words.push_back(in_windows_1252(word));
+    void read(std::string_view name) {
+        std::vector<Chunk> chunks = cut();
+        try {
+            convert(chunks);
+        } catch (const Error&) {
+            // A quoted cell may run from one chunk into the next. If not, this finds the first
+            // fault.
+            chunks = {{layout_.begin, layout_.end}};
+            convert(chunks);
         }
-        survey(columns);
-        // The first chunk mostly settles the types, which spares going over the rest again.
-        if (chunks_.size() > 1) convert(std::span(chunks_).first(1));
-        convert(chunks_);
-        if (first_empty_)
-            warn(fmt::format("{} has {}, read as NaN; the first is in {}", name_,
-                             count_of(empty_cells_, "empty cell"), place_text(*first_empty_)));
-        const auto missed =
-            std::ranges::find_if(chunks_, [](auto& one) { return !!one.near_miss; });
-        if (missed != chunks_.end())
-            warn(fmt::format(
-                "in {}, {}, '{:.40}' differs from the formula's text only in case or punctuation, "
-                "and so is not equal to it",
-                name_, place_text(*missed->near_miss), missed->near_miss->cell.content()));
+        Chunk& all = chunks[0];
+        for (const Chunk& later : std::span(chunks).subspan(1)) append(all, later);
+        for (CsvColumn& column : columns_) {
+            if (column.type) column.values = column.values.slice(0, 0, all.rows, 1);
+            if (!column.type) column.texts.resize(all.rows);
+            if (column.type && all.rows == 0) column.values = allocate(column, *column.type, 0);
+        }
+        if (all.first_empty)
+            warn(fmt::format("{} has {}, read as NaN; the first is in {}", name,
+                             count_of(all.empty_cells, "empty cell"),
+                             place_text(*all.first_empty)));
+        if (all.near_miss)
+            warn(
+                fmt::format("in {}, {}, '{:.40}' differs from the formula's text only in case or "
+                            "punctuation, and so is not equal to it",
+                            name, place_text(*all.near_miss), all.near_miss->cell.content()));
     }
 
 private:
@@ -96,105 +106,152 @@ private:
              problem);
     }
 
-    void survey(std::span<CsvColumn> columns) {
-        for (Record row{layout_.begin}; layout_.next_row(text_, row); ++rows_) {
-            if (chunks_.empty() || row.start >= chunks_.back().begin + chunk_bytes) {
-                if (!chunks_.empty()) file_->forget(chunks_.back().begin, row.start);
-                chunks_.push_back({row.start, row.end, rows_});
-            }
-            chunks_.back().end = row.end;
-            for (CsvColumn& column : columns) {
-                if (!column.type) column.texts.push_back(row.cells[column.number].text());
-            }
-            for (Target& target : targets_) {
-                const std::size_t first = target.column.number;
-                if (target.has_only_bools)
-                    target.has_only_bools = is_bool(row.cells[first].content());
-                for (std::size_t i = first; i < first + target.width && target.column.words.empty();
-                     ++i)
-                    survey_number({row.start, i, row.cells[i]});
-            }
+    std::vector<Chunk> cut() {
+        std::vector<Chunk> chunks;
+        for (std::size_t at = layout_.begin; chunks.empty() || at < text_.size();
+             at = chunks.back().end) {
+            const std::size_t line_end =
+                text_.find('\n', at + (chunks.empty() ? 1 << 14 : 1 << 20));
+            chunks.push_back({at, line_end < text_.size() ? line_end + 1 : text_.size()});
+            file_->forget(at, chunks.back().end);
         }
-        for (Target& target : targets_) {
-            if (target.has_only_bools && rows_ > 0) target.types = {DType::boolean};
-        }
-        if (mark_ == 0 && doubtful_)
-            refuse(*doubtful_,
-                   "could have a decimal mark or a thousands separator; give the decimal mark with "
-                   "--decimal , or --decimal .");
-        if (mark_ == 0) mark_ = '.';
+        for_each(chunks, [&](Chunk& chunk) {
+            chunk.rows = count_lines(text_.substr(chunk.begin, chunk.end - chunk.begin));
+        });
+        for (Chunk& chunk : chunks)
+            chunk.first_row = std::exchange(most_rows_, most_rows_ + chunk.rows);
+        return chunks;
     }
 
-    /// The first number that only one mark reads shows the table's.
-    void survey_number(const Place& place) {
-        const std::string_view text = place.cell.content();
-        if (text.empty() && empty_cells_++ == 0) first_empty_ = place;
-        const auto has = [&](char mark) { return text.find(mark) != std::string_view::npos; };
-        if (mark_ != 0 || !(has('.') || has(','))) return;
-        const bool takes_dot = read_cell(text, '.').has_value();
-        if (takes_dot != read_cell(text, ',').has_value()) mark_ = takes_dot ? '.' : ',';
-        // Beside semicolons or decimal commas, a dot before three digits may well group them.
-        const bool may_group =
-            has(',') || layout_.dialect.separator == ';' || layout_.has_decimal_commas;
-        if (takes_dot && may_group && !doubtful_) doubtful_ = place;
+    void for_each(std::span<Chunk> chunks, FunctionRef<void(Chunk&)> work) const {
+        parallel_for(std::ssize(chunks), [&](std::int64_t i) {
+            work(chunks[i]);
+            file_->forget(chunks[i].begin, chunks[i].end);
+        });
+    }
+
+    static runtime::Array allocate(const CsvColumn& column, DType type, std::int64_t rows) {
+        const std::array shape{rows, static_cast<std::int64_t>(column.width.value_or(1))};
+        return allocate_anywhere(type,
+                                 std::span<const std::int64_t>(shape.data(), column.width ? 2 : 1));
     }
 
     void convert(std::span<Chunk> chunks) {
-        for (Target& target : targets_) {
-            runtime::Axes shape(std::span(&rows_, 1));
-            if (target.column.is_matrix) shape.push_back(static_cast<std::int64_t>(target.width));
-            target.column.values = allocate_anywhere(target.types[0], shape);
+        targets_.clear();
+        for (CsvColumn& column : columns_) {
+            if (column.type) targets_.emplace_back(column);
+            if (!column.type) column.texts.resize(most_rows_);
         }
-        try {
-            parallel_for(std::ssize(chunks), [&](std::int64_t i) { convert(chunks[i]); });
-        } catch (const Error&) {
-            // Threads come upon faults in any order, and the first is the one to tell of.
-            for (Chunk& chunk : chunks) convert(chunk);
-            throw;
-        }
-        if (std::ranges::none_of(targets_, &Target::needs_next_type)) return;
-        for (Target& target : targets_) {
-            if (target.needs_next_type.exchange(false)) target.types.erase(target.types.begin());
-        }
-        convert(chunks);
+        // The short first chunk mostly settles the types, so that the rest is read only once.
+        if (chunks.size() > 1) convert_until_types_hold(chunks.first(1));
+        convert_until_types_hold(chunks);
     }
 
-    void convert(Chunk& chunk) {
-        std::int64_t number = chunk.first_row;
-        for (Record row{chunk.begin}; layout_.next_row(text_.substr(0, chunk.end), row); ++number) {
+    void convert_until_types_hold(std::span<Chunk> chunks) {
+        do {
             for (Target& target : targets_) {
-                for (std::size_t i = 0; i < target.width && !target.needs_next_type; ++i) {
-                    const std::size_t column = target.column.number + i;
-                    store({row.start, column, row.cells[column]}, target, number * target.width + i,
-                          chunk);
+                if (target.needs_next_type.exchange(false)) target.types.pop_front();
+                target.column.values = allocate(target.column, target.types.front(), most_rows_);
+            }
+            for_each(chunks, [&](Chunk& chunk) {
+                chunk = converted({chunk.begin, chunk.end, chunk.first_row});
+            });
+        } while (std::ranges::any_of(targets_, &Target::needs_next_type));
+    }
+
+    Chunk converted(Chunk chunk) {
+        const std::string_view text = text_.substr(0, chunk.end);
+        for (Record row{chunk.begin}; layout_.next_row(text, row); ++chunk.rows) {
+            for (CsvColumn& column : columns_) {
+                if (!column.type)
+                    column.texts[chunk.first_row + chunk.rows] = row.cells[column.number].text();
+            }
+            for (Target& target : targets_) {
+                if (!target.needs_next_type) store(row, target, chunk);
+            }
+        }
+        return chunk;
+    }
+
+    /// Closes the gap left by any lines that were not rows.
+    void append(Chunk& all, const Chunk& later) {
+        for (CsvColumn& column :
+             columns_.first(all.rows == later.first_row ? 0 : columns_.size())) {
+            if (column.type) {
+                std::memmove(row_of(column.values, all.rows),
+                             row_of(column.values, later.first_row),
+                             later.rows * column.values.strides[0]);
+            } else {
+                const auto first = column.texts.begin() + later.first_row;
+                std::move(first, first + later.rows, column.texts.begin() + all.rows);
+            }
+        }
+        all.rows += later.rows;
+        all.empty_cells += later.empty_cells;
+        if (!all.first_empty) all.first_empty = later.first_empty;
+        if (!all.near_miss) all.near_miss = later.near_miss;
+    }
+
+    void store(const Record& row, Target& target, Chunk& chunk) {
+        const CsvColumn& column = target.column;
+        const DType type = column.values.type;
+        for (std::size_t i = 0; i < column.width.value_or(1); ++i) {
+            const Cell& cell = row.cells[column.number + i];
+            std::byte* const element = row_of(column.values, chunk.first_row + chunk.rows) +
+                                       (i == 0 ? 0 : i * column.values.strides[1]);
+            if (read_usual(cell.raw, mark_, type, element)) continue;
+            const Place place{row.start, column.number + i, cell};
+            const Scalar number =
+                column.words.empty() ? number_at(place, chunk) : word_at(place, target, chunk);
+            const bool is_last = target.types.size() == 1;
+            const auto held = is_last && is_float(type) ? number.to(type) : exactly(number, type);
+            // 0 and 1 are bools only where bools are wanted.
+            if (held && (type != DType::boolean || number.type == type || column.type == type)) {
+                held->store(element);
+            } else if (is_last) {
+                refuse(place, fmt::format("is not a whole number that {} holds", name_of(type)));
+            } else {
+                target.needs_next_type = true;
+            }
+        }
+    }
+
+    Scalar number_at(const Place& place, Chunk& chunk) {
+        const std::string_view text = place.cell.content();
+        if (text.empty()) {
+            if (chunk.empty_cells++ == 0) chunk.first_empty = place;
+            return Scalar::of<double>(NAN);
+        }
+        if (mark_ == 0 && has_mark(text)) mark_ = find_mark();
+        if (const auto number = read_cell(text, mark_ == ',' ? ',' : '.')) return *number;
+        if (!is_number(text)) refuse(place, "is not a number");
+        if (const char given = layout_.options.decimal_mark)
+            refuse(place, fmt::format("is not a number with --decimal {}", given));
+        refuse(place, "has another decimal mark than the rest of the table; write them all alike");
+    }
+
+    /// That of the first number that only one mark reads.
+    char find_mark() const {
+        // Beside semicolons or decimal commas, a dot before three digits may well group them.
+        const bool doubts_dots = layout_.dialect.separator == ';' || layout_.has_decimal_commas;
+        std::optional<Place> doubtful;
+        for (Record row{layout_.begin}; layout_.next_row(text_, row);) {
+            for (const Target& target : targets_) {
+                const CsvColumn& column = target.column;
+                for (std::size_t i = 0; column.words.empty() && i < column.width.value_or(1); ++i) {
+                    const std::string_view text = row.cells[column.number + i].content();
+                    if (!has_mark(text) || !is_number(text)) continue;
+                    if (!read_cell(text, ',')) return '.';
+                    if (!read_cell(text, '.')) return ',';
+                    if (!doubtful && (doubts_dots || text.find(',') != std::string_view::npos))
+                        doubtful = {row.start, column.number + i, {text}};
                 }
             }
         }
-        file_->forget(chunk.begin, chunk.end);
-    }
-
-    void store(const Place& place, Target& target, std::size_t index, Chunk& chunk) const {
-        const runtime::Array& values = target.column.values;
-        const Scalar exact =
-            target.column.words.empty() ? number_at(place) : word_at(place, target, chunk);
-        const bool is_last = target.types.size() == 1;
-        const std::optional<Scalar> held =
-            is_last && is_float(values.type) ? exact.to(values.type) : exactly(exact, values.type);
-        if (held)
-            return held->store(devices::host_pointer(values.origin) + index * size_of(values.type));
-        if (is_last)
-            refuse(place, fmt::format("is not a whole number that {} holds", name_of(values.type)));
-        target.needs_next_type = true;
-    }
-
-    Scalar number_at(const Place& place) const {
-        const std::string_view text = place.cell.content();
-        if (text.empty()) return Scalar::of<double>(NAN);
-        if (const std::optional<Scalar> number = read_cell(text, mark_)) return *number;
-        if (!is_number(text)) refuse(place, "is not a number");
-        if (layout_.options.decimal_mark != 0)
-            refuse(place, fmt::format("is not a number with --decimal {}", mark_));
-        refuse(place, "has another decimal mark than the rest of the table; write them all alike");
+        if (!doubtful) return '.';
+        refuse(*doubtful,
+               "could have a decimal mark or a thousands separator; give the decimal mark with "
+               "--decimal , or --decimal .");
     }
 
     Scalar word_at(const Place& place, const Target& target, Chunk& chunk) const {
@@ -211,24 +268,20 @@ private:
         return Scalar::of(-1);
     }
 
-    std::string_view name_;
     const Input& file_;
     const CsvLayout& layout_;
     std::string_view text_ = chars_of(file_).substr(0, layout_.end);
+    std::span<CsvColumn> columns_;
     std::list<Target> targets_;
-    std::vector<Chunk> chunks_;
-    std::int64_t rows_ = 0;
-    std::size_t empty_cells_ = 0;
-    std::optional<Place> first_empty_;
-    /// The decimal mark, once it is known, and until then a number that each reads in its own way.
-    char mark_ = layout_.options.decimal_mark;
-    std::optional<Place> doubtful_;
+    std::int64_t most_rows_ = 0;
+    /// The decimal mark, once a cell has needed it. Threads that race for it find the same.
+    std::atomic<char> mark_ = layout_.options.decimal_mark;
 };
 
 }  // namespace
 
 void CsvTable::read(std::span<CsvColumn> columns) const {
-    reading(name_, [&] { Reader(name_, file_, layout_).read(columns); });
+    reading(name_, [&] { Reader(file_, layout_, columns).read(name_); });
 }
 
 }  // namespace fw::formats

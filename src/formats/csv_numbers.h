@@ -9,8 +9,11 @@ namespace fw::formats {
 /// A large whole number is an integer, `NA` and its like are NaN, and `true` and `false` are bools.
 std::optional<Scalar> read_cell(std::string_view text, char decimal_mark);
 
+/// The same for most cells, several times as fast, into an element of that type. False for the
+/// rest. The mark may be 0, for none.
+bool read_usual(std::string_view text, char decimal_mark, DType type, void* element);
+
 bool is_number(std::string_view text);
-bool is_bool(std::string_view text);
 
 /// What `read_cell` gave, as that type, unless a whole number would change.
 std::optional<Scalar> exactly(const Scalar& number, DType type);

@@ -1,35 +1,36 @@
 #include "formats/csv_records.h"
 
-#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 
-#include "support/text.h"
-
 namespace fw::formats {
 namespace {
 
-[[gnu::always_inline]] inline std::size_t end_of_cell(std::string_view text, std::size_t at,
-                                                      char separator) {
+std::size_t end_of_cell(std::string_view text, std::size_t at, char separator) {
     using Bytes [[gnu::vector_size(16)]] = char;
+    using Halves [[gnu::vector_size(16)]] = std::uint64_t;
     const char other = separator == ' ' ? '\t' : separator;
     const auto ends = [&](auto letters) {
         return (letters == separator) | (letters == other) | (letters == '\n') | (letters == '\r');
     };
     for (Bytes letters{}; at + sizeof letters <= text.size(); at += sizeof letters) {
         std::memcpy(&letters, &text[at], sizeof letters);
-        const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(ends(letters));
-        if ((low | high) != 0)
-            return at + (std::countr_zero(low) + (low == 0 ? std::countr_zero(high) : 0)) / 8;
+        const auto found = std::bit_cast<Halves>(ends(letters));
+        if (found[0] != 0) return at + std::countr_zero(found[0]) / 8;
+        if (found[1] != 0) return at + 8 + std::countr_zero(found[1]) / 8;
     }
     while (at < text.size() && ends(text[at]) == 0) ++at;
     return at;
 }
 
-/// Python's csv module on Windows may end a line with \r\r\n.
-std::size_t line_end_length(std::string_view rest) {
-    return rest.starts_with("\r\n") ? 2 : (rest.starts_with("\r\r\n") ? 3 : 1);
+/// Past the line end that is there. Python's csv module on Windows may write \r\r\n.
+std::size_t past_line_end(std::string_view text, std::size_t at) {
+    for (std::size_t i = at; i < text.size() && i < at + 3; ++i) {
+        if (text[i] == '\n') return i + 1;
+        if (text[i] != '\r') break;
+    }
+    return std::min(at + 1, text.size());
 }
 
 /// Such as #N/A or #DIV/0!, in any language.
@@ -40,10 +41,6 @@ bool is_spreadsheet_error(std::string_view cell) {
 
 }  // namespace
 
-std::string_view Cell::content() const {
-    return is_quoted() ? trimmed(raw.substr(1, raw.size() - 2)) : raw;
-}
-
 std::string Cell::text() const {
     if (!is_quoted()) return std::string(raw);
     std::string single;
@@ -52,7 +49,7 @@ std::string Cell::text() const {
     return single;
 }
 
-bool Dialect::next(std::string_view text, Record& record) const {
+[[gnu::flatten]] bool Dialect::next(std::string_view text, Record& record) const {
     std::size_t at = record.start = record.end;
     if (at >= text.size()) return false;
     const auto is_padding = [&](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
@@ -69,24 +66,33 @@ bool Dialect::next(std::string_view text, Record& record) const {
         std::size_t last = at = end_of_cell(text, at, separator);
         while (last > first && is_padding(text[last - 1])) --last;
         const std::string_view cell(text.data() + first, last - first);
-        if (record.cells.empty() && cell.starts_with('#'))
+        if (record.cells.empty() && last > first && cell[0] == '#')
             record.is_comment = has_comments && !is_spreadsheet_error(cell);
         if (last > first || separator != ' ') record.cells.emplace_back().raw = cell;
         if (at == text.size() || text[at] == '\n' || text[at] == '\r') break;
     }
-    record.end = std::min(at + line_end_length(text.substr(at)), text.size());
+    record.end = past_line_end(text, at);
     return true;
 }
 
-std::size_t next_line(std::string_view text, std::size_t place) {
-    place = end_of_cell(text, place, '\n');
-    return std::min(place + line_end_length(text.substr(place)), text.size());
+[[gnu::flatten]] std::size_t next_line(std::string_view text, std::size_t place) {
+    return past_line_end(text, end_of_cell(text, place, '\n'));
 }
 
-std::size_t row_at(std::string_view text, std::size_t start) {
-    std::size_t row = 1;
-    for (std::size_t at = 0; at < start; at = next_line(text, at)) ++row;
-    return row;
+std::size_t count_lines(std::string_view text) {
+    // Line feeds alone are counted by vector instructions, in blocks of a fixed size.
+    constexpr std::size_t block = 128;
+    std::size_t count = 0;
+    std::size_t at = 0;
+    for (const bool has_returns = text.find('\r') != std::string_view::npos;
+         !has_returns && at + block < text.size(); at += block) {
+        std::uint8_t feeds = 0;
+        for (const char letter : std::span<const char, block>(&text[at], block))
+            feeds += letter == '\n' ? 1 : 0;
+        count += feeds;
+    }
+    for (; at < text.size(); at = next_line(text, at)) ++count;
+    return count;
 }
 
 }  // namespace fw::formats

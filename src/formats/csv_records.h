@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/text.h"
+
 namespace fw::formats {
 
 /// Without the spaces around it, and with any quotes still on.
@@ -14,7 +16,9 @@ struct Cell {
 
     bool is_quoted() const { return raw.size() >= 2 && raw.front() == '"' && raw.back() == '"'; }
     /// Within any quotes.
-    std::string_view content() const;
+    std::string_view content() const {
+        return is_quoted() ? trimmed(raw.substr(1, raw.size() - 2)) : raw;
+    }
     bool is_empty() const { return content().empty(); }
     /// With doubled quotes undone.
     std::string text() const;
@@ -32,8 +36,9 @@ struct Record {
 
     /// A lone pair of quotes is not: that is how a table of one column shows an empty cell.
     bool is_blank() const {
-        return cells.size() == 1 ? cells[0].raw.empty()
-                                 : std::ranges::all_of(cells, &Cell::is_empty);
+        return cells.size() == 1
+                   ? cells[0].raw.empty()
+                   : std::ranges::all_of(cells, [](const Cell& cell) { return cell.is_empty(); });
     }
 };
 
@@ -49,7 +54,11 @@ struct Dialect {
 /// Where the line after the one that has that place starts, whatever the quotes.
 std::size_t next_line(std::string_view text, std::size_t place);
 
+std::size_t count_lines(std::string_view text);
+
 /// The number, from 1, of the line that starts at that place.
-std::size_t row_at(std::string_view text, std::size_t start);
+inline std::size_t row_at(std::string_view text, std::size_t start) {
+    return 1 + count_lines(text.substr(0, start));
+}
 
 }  // namespace fw::formats

@@ -13,8 +13,8 @@ struct CsvColumn {
     std::optional<DType> type;
     /// If there are any, each value is the cell's place among them, or -1.
     std::vector<std::string> words = {};
-    /// Whether it takes in the columns to its right too, as a second axis.
-    bool is_matrix = false;
+    /// With this, it is a matrix of so many columns.
+    std::optional<std::size_t> width = {};
 
     runtime::Array values = {};
     std::vector<std::string> texts = {};

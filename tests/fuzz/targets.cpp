@@ -65,7 +65,7 @@ void fuzz_csv(const Path& path, std::size_t size) {
     write_csv({{"text", {}, &columns[0].texts}, {"x", columns[2].values}}, [](std::string_view) {});
     const std::array types{DType::int32, DType::boolean, DType::float32, DType::float64,
                            DType::float64};
-    CsvColumn matrix{table.first_column(), types[size % types.size()], {}, true};
+    CsvColumn matrix{table.first_column(), types[size % types.size()], {}, table.width()};
     table.read({&matrix, 1});
     touch_each_element(matrix.values);
 }
