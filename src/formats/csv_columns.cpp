@@ -33,11 +33,11 @@ struct Chunk {
 
 /// A column that is read for its values.
 struct Target {
-    explicit Target(CsvColumn& wanted) : column(wanted), types{*wanted.type} {
+    Target(CsvColumn& wanted, bool has_rows) : column(wanted), types{*wanted.type} {
         using enum DType;
         if (column.type == float64) types = {float64, int64, uint64, float64};
         if (column.type == boolean) types = {boolean, int64, uint64, int64};
-        if (!column.width && column.words.empty()) types.push_front(boolean);
+        if (has_rows && !column.width && column.words.empty()) types.push_front(boolean);
         std::ranges::transform(column.words, std::back_inserter(legacy_words), in_windows_1252);
     }
 
@@ -45,6 +45,7 @@ struct Target {
     /// It gets the first of them that holds every cell exactly, or else the last.
     std::list<DType> types;
     std::atomic<bool> needs_next_type = false;
+    /// Its words in Windows-1252, where that has them.
     std::vector<std::optional<std::string>> legacy_words;
 };
 
@@ -72,8 +73,7 @@ public:
         try {
             convert(chunks);
         } catch (const Error&) {
-            // A quoted cell may run from one chunk into the next. If not, this finds the first
-            // fault.
+            // A cut may be within quotes. If it is not, this finds the fault that comes first.
             chunks = {{layout_.begin, layout_.end}};
             convert(chunks);
         }
@@ -82,39 +82,34 @@ public:
         for (CsvColumn& column : columns_) {
             if (column.type) column.values = column.values.slice(0, 0, all.rows, 1);
             if (!column.type) column.texts.resize(all.rows);
-            if (column.type && all.rows == 0) column.values = allocate(column, *column.type, 0);
         }
-        if (all.first_empty)
+        if (const std::optional<Place> place = all.first_empty)
             warn(fmt::format("{} has {}, read as NaN; the first is in {}", name,
-                             count_of(all.empty_cells, "empty cell"),
-                             place_text(*all.first_empty)));
-        if (all.near_miss)
-            warn(
-                fmt::format("in {}, {}, '{:.40}' differs from the formula's text only in case or "
-                            "punctuation, and so is not equal to it",
-                            name, place_text(*all.near_miss), all.near_miss->cell.content()));
+                             count_of(all.empty_cells, "empty cell"), where(*place)));
+        if (const std::optional<Place> place = all.near_miss)
+            warn(fmt::format("in {}, {}, '{:.40}' {}", name, where(*place), place->cell.content(),
+                             "differs from the formula's text only in case or punctuation, and so "
+                             "is not equal to it"));
     }
 
 private:
-    std::string place_text(const Place& place) const {
+    std::string where(const Place& place) const {
         return fmt::format("row {}, column {}{}", row_at(text_, place.row_start), place.column + 1,
                            layout_.names.empty() ? "" : " ('" + layout_.names[place.column] + "')");
     }
 
     [[noreturn]] void refuse(const Place& place, std::string_view problem) const {
-        fail(ErrorKind::file, "in {}, '{:.40}' {}", place_text(place), place.cell.content(),
-             problem);
+        fail(ErrorKind::file, "in {}, '{:.40}' {}", where(place), place.cell.content(), problem);
     }
 
     std::vector<Chunk> cut() {
         std::vector<Chunk> chunks;
-        for (std::size_t at = layout_.begin; chunks.empty() || at < text_.size();
-             at = chunks.back().end) {
-            const std::size_t line_end =
-                text_.find('\n', at + (chunks.empty() ? 1 << 14 : 1 << 20));
-            chunks.push_back({at, line_end < text_.size() ? line_end + 1 : text_.size()});
-            file_->forget(at, chunks.back().end);
-        }
+        std::size_t at = layout_.begin;
+        do {
+            const std::size_t bytes = chunks.empty() ? 1 << 14 : 1 << 20;
+            chunks.push_back({at, next_line(text_, std::min(at + bytes, text_.size()))});
+            file_->forget(std::exchange(at, chunks.back().end), chunks.back().end);
+        } while (at < text_.size());
         for_each(chunks, [&](Chunk& chunk) {
             chunk.rows = count_lines(text_.substr(chunk.begin, chunk.end - chunk.begin));
         });
@@ -130,16 +125,10 @@ private:
         });
     }
 
-    static runtime::Array allocate(const CsvColumn& column, DType type, std::int64_t rows) {
-        const std::array shape{rows, static_cast<std::int64_t>(column.width.value_or(1))};
-        return allocate_anywhere(type,
-                                 std::span<const std::int64_t>(shape.data(), column.width ? 2 : 1));
-    }
-
     void convert(std::span<Chunk> chunks) {
         targets_.clear();
         for (CsvColumn& column : columns_) {
-            if (column.type) targets_.emplace_back(column);
+            if (column.type) targets_.emplace_back(column, most_rows_ > 0);
             if (!column.type) column.texts.resize(most_rows_);
         }
         // The short first chunk mostly settles the types, so that the rest is read only once.
@@ -151,7 +140,9 @@ private:
         do {
             for (Target& target : targets_) {
                 if (target.needs_next_type.exchange(false)) target.types.pop_front();
-                target.column.values = allocate(target.column, target.types.front(), most_rows_);
+                runtime::Axes shape({&most_rows_, 1});
+                if (target.column.width) shape.push_back(std::int64_t(*target.column.width));
+                target.column.values = allocate_anywhere(target.types.front(), shape);
             }
             for_each(chunks, [&](Chunk& chunk) {
                 chunk = converted({chunk.begin, chunk.end, chunk.first_row});
@@ -159,7 +150,7 @@ private:
         } while (std::ranges::any_of(targets_, &Target::needs_next_type));
     }
 
-    Chunk converted(Chunk chunk) {
+    [[gnu::flatten]] Chunk converted(Chunk chunk) {
         const std::string_view text = text_.substr(0, chunk.end);
         for (Record row{chunk.begin}; layout_.next_row(text, row); ++chunk.rows) {
             for (CsvColumn& column : columns_) {
@@ -167,7 +158,7 @@ private:
                     column.texts[chunk.first_row + chunk.rows] = row.cells[column.number].text();
             }
             for (Target& target : targets_) {
-                if (!target.needs_next_type) store(row, target, chunk);
+                if (!target.needs_next_type) store_row(row, target, chunk);
             }
         }
         return chunk;
@@ -175,12 +166,11 @@ private:
 
     /// Closes the gap left by any lines that were not rows.
     void append(Chunk& all, const Chunk& later) {
-        for (CsvColumn& column :
-             columns_.first(all.rows == later.first_row ? 0 : columns_.size())) {
+        for (CsvColumn& column : columns_) {
+            if (all.rows == later.first_row) break;
             if (column.type) {
-                std::memmove(row_of(column.values, all.rows),
-                             row_of(column.values, later.first_row),
-                             later.rows * column.values.strides[0]);
+                const auto row = [&](std::int64_t i) { return row_of(column.values, i); };
+                std::copy(row(later.first_row), row(later.first_row + later.rows), row(all.rows));
             } else {
                 const auto first = column.texts.begin() + later.first_row;
                 std::move(first, first + later.rows, column.texts.begin() + all.rows);
@@ -192,28 +182,31 @@ private:
         if (!all.near_miss) all.near_miss = later.near_miss;
     }
 
-    void store(const Record& row, Target& target, Chunk& chunk) {
+    void store_row(const Record& row, Target& target, Chunk& chunk) {
         const CsvColumn& column = target.column;
-        const DType type = column.values.type;
-        for (std::size_t i = 0; i < column.width.value_or(1); ++i) {
-            const Cell& cell = row.cells[column.number + i];
-            std::byte* const element = row_of(column.values, chunk.first_row + chunk.rows) +
-                                       (i == 0 ? 0 : i * column.values.strides[1]);
-            if (read_usual(cell.raw, mark_, type, element)) continue;
-            const Place place{row.start, column.number + i, cell};
-            const Scalar number =
-                column.words.empty() ? number_at(place, chunk) : word_at(place, target, chunk);
-            const bool is_last = target.types.size() == 1;
-            const auto held = is_last && is_float(type) ? number.to(type) : exactly(number, type);
-            // 0 and 1 are bools only where bools are wanted.
-            if (held && (type != DType::boolean || number.type == type || column.type == type)) {
-                held->store(element);
-            } else if (is_last) {
-                refuse(place, fmt::format("is not a whole number that {} holds", name_of(type)));
-            } else {
-                target.needs_next_type = true;
-            }
+        const runtime::Array& values = column.values;
+        std::byte* element = row_of(values, chunk.first_row + chunk.rows);
+        for (std::size_t i = column.number; i < column.number + column.width.value_or(1); ++i) {
+            if (!read_usual(row.cells[i].raw, mark_, values.type, element))
+                store({row.start, i, row.cells[i]}, target, element, chunk);
+            element += values.strides[values.rank() - 1];
         }
+    }
+
+    /// Any cell but the usual ones. Kept out of line, it does not slow those.
+    [[gnu::noinline]] void store(const Place& place, Target& target, void* element, Chunk& chunk) {
+        const CsvColumn& column = target.column;
+        const DType type = target.types.front();
+        const bool is_last = target.types.size() == 1;
+        const Scalar number =
+            column.words.empty() ? number_at(place, chunk) : word_at(place, target, chunk);
+        const auto held = is_last && is_float(type) ? number.to(type) : exactly(number, type);
+        // 0 and 1 are bools only where bools are wanted.
+        if (held && (type != DType::boolean || number.type == type || column.type == type))
+            return held->store(element);
+        if (is_last)
+            refuse(place, fmt::format("is not a whole number that {} holds", name_of(type)));
+        target.needs_next_type = true;
     }
 
     Scalar number_at(const Place& place, Chunk& chunk) {

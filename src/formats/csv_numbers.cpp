@@ -19,8 +19,7 @@ bool reads_whole(std::string_view text, auto& value) {
 }
 
 /// Moves the digits at the start of the text to the end of the number, and counts them.
-[[gnu::always_inline]] inline std::size_t take_digits(std::string_view& text,
-                                                      std::uint64_t& number) {
+std::size_t take_digits(std::string_view& text, std::uint64_t& number) {
     std::size_t count = 0;
     // Eight at a time, as in fast_float: neighbours are joined into pairs, fours and an eight.
     for (std::uint64_t eight = 0; count + 8 <= text.size(); count += 8) {
@@ -64,7 +63,8 @@ bool is_grouped(std::string_view whole, char mark) {
 
 }  // namespace
 
-bool read_usual(std::string_view text, char decimal_mark, DType type, void* element) {
+[[gnu::flatten]] bool read_usual(std::string_view text, char decimal_mark, DType type,
+                                 void* element) {
     static constexpr std::array tens{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     auto* const real = static_cast<double*>(element);

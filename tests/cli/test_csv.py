@@ -107,6 +107,54 @@ def test_whole_numbers_and_bools(flopwise):
     assert flopwise("run", "ok & (x > 0)", table) == "result\n1\n0\n"
 
 
+def test_an_operand_of_a_bitwise_operator_is_bool_or_else_whole(flopwise):
+    table = written(f"flags,mask,ok\n12,4,1\n1,1,false\n{2**62 + 1},-1,0\n")
+    assert flopwise("run", "flags & mask", table).split()[1:] == ["4", "1", str(2**62 + 1)]
+    assert flopwise("run", "~ok", table).split()[1:] == ["0", "1", "1"]
+    assert flopwise("run", "~x", "x=" + written("1;0\n1;true\n")).split()[1:] == list("0100")
+    assert flopwise("run", "~x", "x=" + written("1;1\n1;2\n")).split()[1:] == ["-2"] * 3 + ["-3"]
+    late = written("x\n" + "1\n" * 600_000 + "2\n")
+    assert flopwise("run", "sum(~x)", late).split()[1] == "-1200003"
+    errors = flopwise.refuses("run", "~x", written("x\n-1\n0.5\n"), status=1)
+    assert "row 3, column 1 ('x'), '0.5' is not a whole number that int64 holds" in errors
+
+
+def test_a_formula_on_nanosecond_timestamps_is_exact(flopwise):
+    k = 1_700_000_000_123_456_789
+    table = written(f"x\n{k - 1}\n{k}\n{k + 1}\n")
+    for literal, given in [(k, []), ("k", [f"k={k}"])]:
+        assert flopwise("run", f"x - {literal}", table, *given).split()[1:] == ["-1", "0", "1"]
+        assert flopwise("run", f"x == {literal}", table, *given).split()[1:] == ["0", "1", "0"]
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_decimals_of_every_length_are_correctly_rounded(flopwise, mark):
+    rng = np.random.default_rng(1)
+
+    def digits(count):
+        return "".join(map(str, rng.integers(0, 10, count)))
+
+    sizes = [(whole, part) for whole in range(1, 21) for part in range(21)] * 10
+    cells = ["0.5", "-0", *(f"{rng.choice(['', '-'])}{digits(a)}.{digits(b)}" for a, b in sizes)]
+    table = written("x;n\n" + "".join(f"{cell.replace('.', mark)};1\n" for cell in cells))
+    flopwise("run", "x", table, "-o", "y.npy")
+    assert np.load("y.npy").tobytes() == np.array([float(cell) for cell in cells]).tobytes()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n", "\r\r\n"])
+def test_lines_that_are_not_rows_leave_no_gap_in_a_large_matrix(flopwise, end):
+    rows = np.arange(400_000.0).reshape(-1, 2)
+    lines = [f"{a},{b}{end}" + (f"{end}# more{end}" if a % 999 == 0 else "") for a, b in rows + 2]
+    flopwise("run", "x - 2", "x=" + written("".join(lines)), "-o", "y.npy")
+    assert np.array_equal(np.load("y.npy"), rows)
+
+
+def test_what_a_quoted_cell_holds_has_no_bearing_on_a_type(flopwise):
+    note = '"' + "0.5,a\n" * 400_000 + '"'
+    table = written(f"x,note\n{2**53 + 1},a\n1,{note}\n")
+    assert flopwise("run", "x + 2", table).split()[1:] == [str(2**53 + 3), "3"]
+
+
 @pytest.mark.parametrize(
     ("cells", "dtype"),
     [
