@@ -46,11 +46,16 @@ std::string wide_encoding(std::string_view start) {
     const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given
     ucsdet_setText(detector.getAlias(), start.data(), std::ssize(start), &status);
-    const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-    // ICU gives UTF-16 a confidence of 10 when nothing speaks for it.
-    if (match == nullptr || ucsdet_getConfidence(match, &status) <= 10) return "";
-    const std::string name = ucsdet_getName(match, &status);
-    return name.starts_with("UTF-") && name != "UTF-8" ? name : "";
+    std::int32_t count = 0;
+    const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+    for (std::int32_t i = 0; i < count; ++i) {
+        std::string name = ucsdet_getName(matches[i], &status);
+        // ICU gives UTF-16 a confidence of 10 when nothing speaks for it.
+        if (name.starts_with("UTF-") && name != "UTF-8" &&
+            ucsdet_getConfidence(matches[i], &status) > 10)
+            return name;
+    }
+    return "";
 }
 
 }  // namespace

@@ -39,6 +39,9 @@ def written(content, name="t.csv"):
             for encoding in ("utf-16-be", "utf-16-le", "utf-32-be", "utf-32-le")
             for mark in ("", "\ufeff")
         ),
+        ("\u0446\u0435\u043d\u0430,\u0434\u0430,price,n\n" + "a,b,1.5,2\na,b,-2500.5,3\n").encode(
+            "utf-16-le"
+        ),
         "\u00b5m;price;n\n\u00b5;1.5;2\nx;\u20132\u2019500.5;3\n".encode("cp1252"),
         "caf\u00e9;price;n\n\u20ac;1,5;2\nx;-2\u00a0500,5;3\n".encode("cp1252"),
     ],
