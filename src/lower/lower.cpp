@@ -20,6 +20,7 @@ ir::Function for_target(const ir::Function& function, const Target& target, bool
     if (target.widens_offsets_wrongly) lowered = hide_offsets(lowered);
     if (target.meets_ptxas) lowered = hide_from_ptxas(lowered);
     if (target.garbles_bit_masks) lowered = hide_bit_masks(lowered);
+    if (target.garbles_single_bits) lowered = hide_single_bits(lowered);
     if (target.misrounds_constants) lowered = hide_rounded_values(lowered);
     if (target.licence != Licence::none) lowered = hide_from_driver(lowered, target.licence);
     ir::verify(lowered);

@@ -34,6 +34,8 @@ struct Target {
     bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
+    /// It may get the lowest bit of a sum wrong, if no other is wanted.
+    bool garbles_single_bits = false;
     /// Its floor, ceil, trunc and rint are undefined for a constant that no integer holds.
     bool misrounds_constants = false;
     /// Its optimiser may take an offset that wraps for one that does not.
@@ -90,6 +92,9 @@ ir::Function hide_from_ptxas(const ir::Function& function);
 
 /// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
 ir::Function hide_bit_masks(const ir::Function& function);
+
+/// Makes each mask of the lowest bit, and that within a remainder by 2, a run-time value.
+ir::Function hide_single_bits(const ir::Function& function);
 
 /// Makes the argument of each floor, ceil, trunc and rint a run-time value.
 ir::Function hide_rounded_values(const ir::Function& function);

@@ -56,6 +56,17 @@ TEST(Exact, DivisionFloorsAndByZeroGivesZero) {
     EXPECT_EQ(run<std::int64_t>("a // 4 * 10 + a % 4", a), (Longs{11, -19, 13, -19}));
 }
 
+TEST(Exact, TheParityOfAQuotient) {
+    SKIP_WITHOUT(DType::int64);
+    const Longs a{8, -8, 9, -9, 13, -13, 6, -6};
+    const Longs b(a.size(), 3);
+    for (const char* text : {"(a // b) % 2", "(a // b) & 1", "(a // b) & (b > 0)"})
+        EXPECT_EQ(run<std::int64_t>(text, a, b), (Longs{0, 1, 1, 1, 0, 1, 0, 0})) << text;
+    EXPECT_EQ(
+        run<std::int64_t>("long f(long a, long b) { return (a + long(a % b != 0)) % 2; }", a, b),
+        (Longs{1, -1, 1, -1, 0, 0, 0, 0}));
+}
+
 TEST(Exact, OverflowFailsTheRunWhereItMatters) {
     const auto overflows = [](const std::string& text, const auto&... args) {
         return fails(features().has_int64 ? ErrorKind::run : ErrorKind::device, "overflows", [&] {
@@ -88,7 +99,8 @@ TEST(Exact, AnOverflowIsNotHiddenByWhatFollowsIt) {
     for (const char* form :
          {"x**3 >= 2**{}", "x**3 > 2**{} - 1", "x**3 == 2**80", "x**3 < 2**80", "abs(x)**3 >> {}",
           "abs(x)**3 // 2**{}", "maximum(x**3, 2**{} - 1)", "minimum(-x**3, -2**{})",
-          "maximum(x, 1) << 380", "maximum(x, 2) * 2**125", "maximum(x, 2**31 - 1)**5", "sum(x**3) >= 2**80"}) {
+          "maximum(x, 1) << 380", "maximum(x, 2) * 2**125", "maximum(x, 2**31 - 1)**5",
+          "sum(x**3) >= 2**80"}) {
         const std::string text = fmt::format(fmt::runtime(form), bits);
         EXPECT_TRUE(fails(features().has_int64 ? ErrorKind::run : ErrorKind::device, "overflows",
                           [&] { run<float>("float32(" + text + ")", x); }))

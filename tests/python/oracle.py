@@ -229,7 +229,7 @@ def where(condition, a, b):
     operands, dtype = (condition, a, b), common_type((a, b))
     if dtype.kind == "f":
         real = FLOAT64 if a.is_weak and b.is_weak else max(dtype, FLOAT32)
-        if dtype == FLOAT16 and all(x.is_literal or x.origin == "cast" for x in (a, b)):
+        if dtype == FLOAT16 and all(x.is_weak or x.origin == "cast" for x in (a, b)):
             raise Undefined
         return made(text, operands, real, np.where(taken, a.as_float(real), b.as_float(real)))
     data = np.where(taken, a.data, b.data)
