@@ -15,12 +15,13 @@ ir::Function for_target(const ir::Function& function, const Target& target, bool
     lowered = expand_math(lowered, target);
     ir::remove_dead_code(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
+    if (target.garbles_long_division) lowered = expand_long_division(lowered);
+    if (target.narrows_negations) lowered = hide_negations(lowered);
     if (target.loses_loop_results) lowered = pin_loop_results(lowered);
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);
     if (target.widens_offsets_wrongly) lowered = hide_offsets(lowered);
     if (target.meets_ptxas) lowered = hide_from_ptxas(lowered);
     if (target.garbles_bit_masks) lowered = hide_bit_masks(lowered);
-    if (target.garbles_single_bits) lowered = hide_single_bits(lowered);
     if (target.misrounds_constants) lowered = hide_rounded_values(lowered);
     if (target.licence != Licence::none) lowered = hide_from_driver(lowered, target.licence);
     ir::verify(lowered);

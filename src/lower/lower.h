@@ -34,8 +34,10 @@ struct Target {
     bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
-    /// It may get the lowest bit of a sum wrong, if no other is wanted.
-    bool garbles_single_bits = false;
+    /// Its division of 64-bit integers spoils the code around it.
+    bool garbles_long_division = false;
+    /// It may negate an integer in too narrow a type.
+    bool narrows_negations = false;
     /// Its floor, ceil, trunc and rint are undefined for a constant that no integer holds.
     bool misrounds_constants = false;
     /// Its optimiser may take an offset that wraps for one that does not.
@@ -93,8 +95,11 @@ ir::Function hide_from_ptxas(const ir::Function& function);
 /// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
 ir::Function hide_bit_masks(const ir::Function& function);
 
-/// Makes each mask of the lowest bit, and that within a remainder by 2, a run-time value.
-ir::Function hide_single_bits(const ir::Function& function);
+/// Divides 64-bit integers by way of float32, with no branch. No divisor may be 0.
+ir::Function expand_long_division(const ir::Function& function);
+
+/// Negates each signed integer by taking it from a run-time zero.
+ir::Function hide_negations(const ir::Function& function);
 
 /// Makes the argument of each floor, ceil, trunc and rint a run-time value.
 ir::Function hide_rounded_values(const ir::Function& function);

@@ -56,7 +56,7 @@ TEST(Exact, DivisionFloorsAndByZeroGivesZero) {
     EXPECT_EQ(run<std::int64_t>("a // 4 * 10 + a % 4", a), (Longs{11, -19, 13, -19}));
 }
 
-TEST(Exact, TheParityOfAQuotient) {
+TEST(Exact, WhatFollowsALongDivision) {
     SKIP_WITHOUT(DType::int64);
     const Longs a{8, -8, 9, -9, 13, -13, 6, -6};
     const Longs b(a.size(), 3);
@@ -65,6 +65,29 @@ TEST(Exact, TheParityOfAQuotient) {
     EXPECT_EQ(
         run<std::int64_t>("long f(long a, long b) { return (a + long(a % b != 0)) % 2; }", a, b),
         (Longs{1, -1, 1, -1, 0, 0, 0, 0}));
+}
+
+TEST(Exact, LongDivisionOfEverySize) {
+    SKIP_WITHOUT(DType::int64);
+    std::mt19937_64 random(1);
+    std::vector<std::uint64_t> a, b, quotients;
+    for (int i = 0; i < 64 * 64 * 3; ++i) {
+        b.push_back(std::max<std::uint64_t>(random() >> i % 64, 1));
+        const std::uint64_t any = i % 97 == 0 ? UINT64_MAX : random() >> i / 64 % 64;
+        // Multiples of the divisor, and those just short of one, are the hardest.
+        a.push_back(i % 3 == 0 ? any : any / b.back() * b.back() - (i % 3 - 1));
+        quotients.push_back(a.back() / b.back());
+    }
+    EXPECT_EQ(run<std::uint64_t>("a // b", a, b), quotients);
+    EXPECT_EQ(run<std::int64_t>("long f(long a, long b) { return a / b != 0 ? a / b - 1 : a / b; }",
+                                Longs{0, 22272, INT64_MIN, -7}, Longs{-361, -625, 2, INT64_MIN}),
+              (Longs{0, -36, INT64_MIN / 2 - 1, 0}));
+}
+
+TEST(Exact, TheLowestByteHasAPositiveSize) {
+    SKIP_WITHOUT(DType::float64);
+    const std::vector<std::int8_t> bytes(8, -128);
+    EXPECT_EQ(run<double>("float32(abs(s)) * x", bytes, Doubles(8, 3)), Doubles(8, 384));
 }
 
 TEST(Exact, OverflowFailsTheRunWhereItMatters) {

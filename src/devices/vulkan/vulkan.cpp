@@ -128,7 +128,7 @@ private:
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
         target.has_fma = target.has_mad = is_nvidias;
-        target.garbles_single_bits = is_nvidias;
+        target.garbles_long_division = target.narrows_negations = is_nvidias;
         target.has_rough_division = !features.is_software;
         target.has_rough_double_division = !features.is_software && !is_nvidias;
         // Mesa emulates them, and rounds 1.5 to 1.
