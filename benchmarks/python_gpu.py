@@ -1,4 +1,4 @@
-"""From Python on CUDA, beside CuPy: host arrays in and out, sums, and a small call."""
+"""From Python on CUDA, beside CuPy: host arrays in and out, and sums."""
 
 import re
 from collections.abc import Callable
@@ -58,15 +58,7 @@ def race_sums() -> None:
     compare("sum(damped)", DAMPED, lambda: damped(x, y))
 
 
-def race_small_calls() -> None:
-    x = uniform(0, 100, 1024)
-    theirs, ours = cupy.asarray(x), fw.array(x, "cuda")
-    assert np.array_equal(PEER(theirs).get(), KERNEL(ours).numpy())
-    race_resident("linear, 1,024, resident", lambda: PEER(theirs), lambda: KERNEL(ours), 2000)
-
-
 if __name__ == "__main__":
     print(f"CuPy {cupy.__version__}")
     race_host_arrays()
     race_sums()
-    race_small_calls()

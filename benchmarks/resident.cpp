@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/internals.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 Workload linear_workload(int power) {
     return {fmt::format("linear, 2^{}", power), linear_text, {uniform(1L << power, 100)}, {}, 2e-6};
@@ -51,7 +51,8 @@ Entrant Resident::checked(Entrant entrant) const {
 std::vector<std::string> Resident::tuned_variants(fw::Precision precision) const {
     std::vector<fw::runtime::Argument> list;
     fw::runtime::Explanation explanation;
-    fw::runtime::Call call = fw::Internals::unwrap(arguments(), list);
+    fw::runtime::Call call;
+    fw::Internals::unwrap(arguments(), list, call);
     call.explanation = &explanation;
     fw::runtime::Kernel(
         workload_.text,

@@ -22,6 +22,7 @@ is_macos() { [[ $(uname -s) == Darwin ]]; }
 
 wanted=()
 installed_any=
+is_prebuilt=
 
 # want PACKAGE COMMAND...: the package is to be installed unless the command succeeds.
 want() {
@@ -53,7 +54,7 @@ install_with_apt-get() {
 # Installs the wanted packages. Failing is left to whatever needed them, which can say more.
 install_wanted() {
     # The bash of macOS takes an empty array for an unset one, if it is expanded.
-    ((${#wanted[@]})) || return 0
+    ((${#wanted[@]})) && [[ ! $is_prebuilt ]] || return 0
     local packages=("${wanted[@]}") installer=apt-get
     wanted=()
     if is_macos; then installer=brew; fi
@@ -139,7 +140,7 @@ cuda_major() {
 
 # Puts NVIDIA's NVRTC wheel where the built programs look, unless the machine has NVRTC already.
 provide_nvrtc() {
-    if is_macos; then return; fi
+    if is_macos || [[ $is_prebuilt ]]; then return; fi
     local major package='nvidia-cuda-nvrtc==13.0.*' library
     major=$(cuda_major)
     if [[ $major == 12 ]]; then package=nvidia-cuda-nvrtc-cu12; fi
@@ -167,6 +168,7 @@ provide_pyobjc() {
 
 # provide_python PACKAGES...: sets `python` to an interpreter that has them, and can build the module.
 provide_python() {
+    if [[ $is_prebuilt ]]; then return; fi
     is_macos || want python3-dev python3 -c 'import sysconfig as s; open(s.get_path("include") + "/Python.h")'
     install_wanted
     pip_install 'numpy>=2' 'nanobind>=3,<4'
@@ -190,6 +192,15 @@ provide_go() {
     fi
 }
 
+# From here on, nothing is built or installed. Sets `python`.
+use_prebuilt() {
+    build=${FLOPWISE_BUILD:-$build}
+    [[ -x $build/bin/flopwise ]] || { say "nothing is built in $build; run scripts/test"; return 1; }
+    python=$build/venv/bin/python
+    [[ -x $python ]] || python=python3
+    is_prebuilt=yes
+}
+
 # Installs into the build's own folder, and has pkg-config look there.
 install_in_build() {
     quietly cmake --install "$build" --prefix "$build/prefix"
@@ -199,6 +210,7 @@ install_in_build() {
 
 # compile PRESET TARGET [CMAKE OPTIONS...]
 compile() {
+    if [[ $is_prebuilt ]]; then return; fi
     mkdir -p "$build"
     (
         cd "$root" || exit

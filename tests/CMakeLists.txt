@@ -156,6 +156,8 @@ if(FLOPWISE_SANITIZE)
   set_tests_properties(stress PROPERTIES LABELS "address;thread")
   # These take minutes under a sanitizer.
   set(slow Check.GivesUp*:Limits.Exponential*:Limits.Thousands*:*OnRandomPrograms:*OfRandomPrograms)
+  # Its frames are several times as large, so a test of the stack's depth says nothing.
+  set(slow ${slow}:Limits.TheDeepest*)
   set_tests_properties(unit PROPERTIES
     ENVIRONMENT "ASAN_OPTIONS=allocator_may_return_null=1;GTEST_FILTER=-${slow}")
 endif()

@@ -86,6 +86,15 @@ func TestViews(t *testing.T) {
 	expect(t, nil, must(ramp.Values()), 0, 1, 0, 1)
 }
 
+func TestSlicesAndProductsInAFormula(t *testing.T) {
+	y := make([]float32, 2)
+	smooth := must(fw.Compile("y = 0.5*(x[2:] + x[:-2])"))
+	expect(t, smooth.Run(ctx, []float32{1, 2, 5, 10}, y), y, 3, 6)
+	layer := must(fw.Compile("h = maximum(x @ w + b, 0)"))
+	w := fw.Matrix(2, 2, []float32{1, -2, 3, -4})
+	expect(t, layer.Run(ctx, []float32{1, 2}, w, 1, y), y, 8, 0)
+}
+
 func TestArraysAndEvents(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, device string) {
 		a := must(fw.Upload(device, []int32{0, 1, 2, 9}, 2, 2))

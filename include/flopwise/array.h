@@ -35,6 +35,8 @@ public:
 
     const std::string& id() const;
     std::string name() const;
+    /// Whether it has a queue and memory of its own, as all but "cpu" and "reference" do.
+    bool is_gpu() const;
 
     /// A new array, in C order, whose elements have no value yet.
     Array empty(const Shape& shape, DType dtype) const;
@@ -61,6 +63,19 @@ private:
     runtime::Queue* queue_;
 };
 
+/// Elements that another library owns. As an argument, it costs no handle and no allocation.
+struct ArrayRef {
+    const void* data = nullptr;
+    DType dtype = DType::float32;
+    std::span<const std::int64_t> shape = {};
+    /// In elements, or empty for C order.
+    std::span<const std::int64_t> strides = {};
+    bool is_writable = false;
+    /// The CUDA device that has them, or null for the host. Nothing keeps them for a launch there,
+    /// so pass the stream that they are made and freed on, too.
+    const Device* device = nullptr;
+};
+
 /// A handle to elements on a device, or to borrowed ones in the host's memory.
 /// Copies and views share the elements, which last while any handle or queued launch needs them.
 class FLOPWISE_API Array {
@@ -73,6 +88,8 @@ public:
     static Array view(T* data, const Shape& shape, const Shape& strides = {}) {
         return view(data, dtype_of<T>(), shape, strides);
     }
+
+    static Array view(const ArrayRef& elements);
 
     DType dtype() const;
     Shape shape() const;

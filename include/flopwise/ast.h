@@ -40,10 +40,11 @@ struct Expr {
         assign,       ///< operands[0] token operands[1]
         conditional,  ///< operands[0] ? operands[1] : operands[2]
         member,       ///< operands[0].token
-        subscript,    ///< operands[0][operands[1]]
+        subscript,    ///< operands[0][operands[1]], where that may be a list
         length,       ///< operands[0].length()
-        list,         ///< {operands...}, or the axes of a reduction
+        list,         ///< {operands...}, or a tuple of axes or subscripts
         array,        ///< token[operands[0]](operands[1]...)
+        slice,        ///< operands[0]:operands[1]:operands[2], any of which may be left out
     };
 
     Kind kind = Kind::none;

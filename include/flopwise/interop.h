@@ -33,7 +33,7 @@ FLOPWISE_API ForeignArray lend(const Array& array,
 /// An input, a reduction or an output of a kernel. They tell a library whose arrays have labels or
 /// nulls which arrays meet, and which axes are left.
 struct FlowNode {
-    enum class Kind : std::uint8_t { input, reduction, output };
+    enum class Kind : std::uint8_t { input, reduction, output, view };
 
     Kind kind = Kind::input;
     std::string name;
@@ -53,7 +53,8 @@ struct FlowNode {
     bool uses_places = false;
 };
 
-/// The inputs in order, then the reductions, and then the outputs in order.
+/// The inputs in order, then the reductions, and then the outputs in order. If the kernel has a
+/// subscript, a transpose or a product, all that follows the inputs is a `view` that names the first.
 FLOPWISE_API std::vector<FlowNode> flow_of(const Kernel& kernel);
 
 }  // namespace fw

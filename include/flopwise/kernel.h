@@ -44,7 +44,14 @@ struct Progress {
     std::function<void(double)> callback;
 };
 
-/// One argument of a call: a number, an Array, a HostRange, an Over or a Progress.
+/// An argument that runs a call on CUDA in another library's CUstream, after all that the device
+/// has queued and before all that it queues later. A call with checks that may fail still waits.
+struct OnStream {
+    /// 1 is the default stream, as CUDA's own name for it is. 0 is the device's queue.
+    std::uintptr_t stream = 0;
+};
+
+/// One argument of a call: a number, an Array, an ArrayRef, a HostRange, or one of those three.
 /// It borrows what it is made from, so make it in the call.
 class Arg {
 public:
@@ -64,6 +71,8 @@ public:
           pointer_(std::ranges::data(range)),
           bits_(std::ranges::size(range)) {}
     Arg(const Array& array) : kind_(Kind::array), pointer_(&array) {}
+    Arg(const ArrayRef& elements) : kind_(Kind::reference), pointer_(&elements) {}
+    Arg(OnStream order) : kind_(Kind::stream), bits_(order.stream) {}
     Arg(const Over& over) : kind_(Kind::shape), pointer_(&over.shape) {}
     Arg(const Progress& progress) : kind_(Kind::progress), pointer_(&progress.callback) {}
 
@@ -85,13 +94,13 @@ public:
 
 private:
     friend struct Internals;
-    enum class Kind : std::uint8_t { number, typed_number, range, array, shape, progress };
+    enum class Kind : std::uint8_t { number, typed_number, range, array, reference, shape, progress, stream };
 
     Kind kind_;
     DType dtype_ = DType::float32;
     bool is_writable_ = false;
     const void* pointer_ = nullptr;
-    /// A number's bits, or a range's length.
+    /// A number's bits, a range's length, or a stream.
     std::uint64_t bits_ = 0;
     std::string_view name_;
 };

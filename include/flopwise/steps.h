@@ -5,9 +5,17 @@
 
 namespace fw {
 
-/// One reduction of a call, or its outputs of one shape. Any block of it can be computed alone, and
+/// One reduction or stored value of a call, or its outputs of one shape. Any block of it can be computed alone, and
 /// has the indices and random numbers that it would have in the whole.
 struct Step {
+    /// The places `first`, `first + step` and so on of an input's axis lie along the step's `axis`.
+    /// With a step of 0, there is only the first.
+    struct Slice {
+        std::int64_t first;
+        std::int64_t step;
+        int axis;
+    };
+
     struct Input {
         /// Whether it is the result of an earlier step, or else an input of the call.
         bool is_step;
@@ -15,6 +23,11 @@ struct Step {
         /// How many leading axes broadcast against `shape`, and so are cut into blocks. A step's
         /// result has lost its reduced axes if this is less than that step's rank.
         int rank;
+        /// The kernel indexes it, so every block needs all of it.
+        bool is_whole = false;
+        /// If the formula slices or transposes it: one for each of those axes. Take that view, with
+        /// a length of 1 on the step's other axes, and cut that into blocks.
+        std::vector<Slice> view = {};  // NOLINT(readability-redundant-member-init): may be left out
     };
 
     struct Output {
@@ -33,7 +46,7 @@ struct Step {
     std::vector<Input> inputs;
     Shape shape;
     /// Unless it is `none`, the first output has a length of 1 on these axes, and the step's result
-    /// is those of all the blocks, combined along them.
+    /// is those of all the blocks, combined along them. Otherwise its result is its first output.
     Combine combine;
     std::vector<int> axes;
     std::vector<Output> outputs;

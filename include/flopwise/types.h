@@ -68,6 +68,8 @@ struct MatmulOptions {
     /// "auto" races the ways that the method allows little by little, as a size of product is used.
     /// "tune" races them all on the first call, and a name such as "tiled,64x64x8,8x8" pins one.
     std::string variant = "auto";
+    /// Another library's CUstream, in whose order the product runs, as for an OnStream.
+    std::uintptr_t stream = 0;
 };
 
 /// NumPy's name for the type.

@@ -9,8 +9,8 @@
 #include "accuracy/truth.h"
 #include "devices/host/host_device.h"
 #include "ir/analysis.h"
-#include "runtime/registry.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/interrupt.h"
@@ -41,7 +41,7 @@ struct Outcome {
 Outcome run_on_copies(runtime::Kernel& kernel, std::vector<Argument> inputs, runtime::Call call) {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
         Array& array = inputs[i].array;
-        if (kernel.function().parameters[i].is_output() && !inputs[i].number)
+        if (kernel.parameters()[i].is_output() && !inputs[i].number)
             array = upload(array.storage ? array.storage->queue : runtime::cpu_queue(), array);
     }
     Outcome outcome;
@@ -77,10 +77,18 @@ std::vector<std::int64_t> sample_places(const Array& got, std::int64_t samples) 
     return places;
 }
 
-std::int64_t usual_samples(const ir::Function& function) {
+std::int64_t usual_samples(const graph::Graph& graph) {
     constexpr double work = 4e8;
-    return static_cast<std::int64_t>(
-        std::clamp(work / (1 + cost_of(function, function.body)), 256.0, 0x1p20));
+    double cost = 1;
+    for (const graph::Node& node : graph.nodes) {
+        if (const auto* map = node.as<graph::Map>()) cost += cost_of(map->body, map->body.body);
+    }
+    return static_cast<std::int64_t>(std::clamp(work / cost, 256.0, 0x1p20));
+}
+
+bool can_race(const ir::Function& function) {
+    const bool has_atomics = std::ranges::any_of(function.insts, ir::is_atomic, &ir::Inst::op);
+    return may_race(function) || (has_atomics && contains(function, ir::Op::write));
 }
 
 class Checker {
@@ -93,7 +101,7 @@ public:
             fail(ErrorKind::argument, "name the device to compare with, such as 'cpu'");
         runtime::Queue* rival =
             options.against.empty() ? nullptr : runtime::find_device(options.against);
-        match_arguments(kernel.function().parameters, call.arguments, false, slots_);
+        match_arguments(kernel.parameters(), call.arguments, false, slots_);
         for (const Argument* input : slots_) {
             if (input != nullptr)
                 inputs_.push_back({{}, input->number, input->array, input->is_weak});
@@ -107,21 +115,15 @@ public:
             other_ = run_on_copies(kernel, inputs_,
                                    {.arguments = {}, .shape = call.shape, .queue = rival});
         if (rival == nullptr) require_wider_type();
-        // The error is counted from a number as it was given, so only an integer's is converted.
-        runtime::Slots integers = slots_;
-        for (std::size_t i = 0; i < integers.size(); ++i) {
-            if (is_float(function().parameters[i].type)) integers[i] = nullptr;
-        }
-        convert_numbers(function().parameters, integers);
-        shape_ = find_shape(function().parameters, slots_, call.shape);
+        shapes_ = own_.explanation.kernel->shapes_for(slots_, call.shape);
     }
 
     Accuracy run() {
         Accuracy accuracy{
             own_.explanation.queue->id, other_ ? other_->explanation.queue->id : "", {}};
         const std::map<std::uint32_t, Race> races =
-            can_race() ? truth().races() : std::map<std::uint32_t, Race>();
-        for (const std::uint32_t output : outputs_in_order(function())) {
+            graph().any_body(can_race) ? truth().races() : std::map<std::uint32_t, Race>();
+        for (const std::uint32_t output : outputs_in_order(graph().parameters)) {
             const Array& got = own_.results[accuracy.outputs.size()];
             accuracy.outputs.push_back(check_output(output, accuracy.outputs.size()));
             if (races.contains(output))
@@ -131,30 +133,27 @@ public:
     }
 
 private:
-    const ir::Function& function() const { return *own_.explanation.function; }
+    const graph::Graph& graph() const { return own_.explanation.kernel->graph; }
     bool flushes() const { return own_.explanation.queue->device.features.flushes_subnormals; }
 
     const Truth& truth() {
-        if (!truth_) truth_.emplace(function(), slots_, shape_, flushes());
+        if (!truth_) truth_.emplace(graph(), slots_, *shapes_, flushes());
         return *truth_;
-    }
-
-    bool can_race() const {
-        const bool has_atomics =
-            std::ranges::any_of(function().insts, ir::is_atomic, &ir::Inst::op);
-        return may_race(function()) || (has_atomics && contains(function(), ir::Op::write));
     }
 
     std::string describe(const Race& race, const Array& array) const {
         const std::string text = fmt::format(
             "a race: element {} reads {}{} here, which element {} writes, and they run in no order",
-            race.reader, function().parameters[race.array].name, index_in(array.shape, race.place),
+            race.reader, graph().parameters[race.array].name, index_in(array.shape, race.place),
             race.writer);
-        return kernel_.source().annotate(lang::span_at(race.origin), text);
+        return kernel_.unit().source().annotate(lang::span_at(race.origin), text);
     }
 
     void require_wider_type() const {
-        if (std::numeric_limits<Wide>::digits >= 64 || !uses_type(function(), DType::float64))
+        const auto has_doubles = [](const ir::Function& body) { return uses_type(body, DType::float64); };
+        const auto is_double = [](const ir::Parameter& parameter) { return parameter.type == DType::float64; };
+        if (std::numeric_limits<Wide>::digits >= 64 ||
+            !(graph().any_body(has_doubles) || std::ranges::any_of(graph().parameters, is_double)))
             return;
         fail(ErrorKind::device,
              "this system has no type wider than float64 to check it with; compare with a device "
@@ -162,7 +161,7 @@ private:
     }
 
     OutputAccuracy check_output(std::uint32_t output, std::size_t number) {
-        const ir::Parameter& parameter = function().parameters[output];
+        const ir::Parameter& parameter = graph().parameters[output];
         const Array& got = own_.results[number];
         const bool is_stored_wider = is_float(parameter.type) && is_float(got.type) &&
                                      size_of(got.type) > size_of(parameter.type);
@@ -173,7 +172,7 @@ private:
 
         const bool takes_all = other_ && !options_.samples;
         const std::vector places = sample_places(
-            got, takes_all ? 0 : options_.samples.value_or(usual_samples(function())));
+            got, takes_all ? 0 : options_.samples.value_or(usual_samples(graph())));
         const std::vector expected = other_ ? std::vector<Wide>() : truth().values(output, places);
         const auto place_of = [&](std::int64_t i) { return takes_all ? i : places[i]; };
         const auto pair_at = [&](std::int64_t i) {
@@ -192,11 +191,11 @@ private:
         if (accuracy.ulp.max > 0.5)
             accuracy.cause =
                 find_cause(truth(), output, place_of(*worst), std::abs(pair.got - pair.expected),
-                           Tracer(flushes()), kernel_.source());
+                           Tracer(flushes()), kernel_.unit().source());
         return accuracy;
     }
 
-    static Shape index_in(const runtime::Axes& shape, std::int64_t place) {
+    static Shape index_in(const Axes& shape, std::int64_t place) {
         Shape index(shape.size());
         for (int axis = shape.size() - 1; axis >= 0; place /= shape[axis--])
             index[axis] = place % shape[axis];
@@ -207,18 +206,20 @@ private:
     std::vector<std::pair<std::string, std::string>> inputs_at(std::uint32_t output,
                                                                std::int64_t place) const {
         constexpr int most_shown = 16;
-        const ir::Parameter& result = function().parameters[output];
+        const ir::Parameter& result = graph().parameters[output];
+        const graph::Id root = graph().output_of(output);
+        const std::vector sources = graph().sources_of(graph()[root].operands);
+        const bool takes_all = graph()[sources.back()].spans_launch();
         std::vector<std::pair<std::string, std::string>> values;
         for (std::uint32_t i = 0; i < inputs_.size(); ++i) {
-            const ir::Parameter& input = function().parameters[i];
+            const ir::Parameter& input = graph().parameters[i];
             if (inputs_[i].number) values.emplace_back(input.name, inputs_[i].number->text());
-            const bool is_source =
-                !result.shaped_by || std::ranges::count(*result.shaped_by, i) > 0;
+            const bool is_source = takes_all || std::ranges::binary_search(sources, i);
             if (inputs_[i].number || input.whole_axes > 0 || result.whole_axes > 0 || !is_source)
                 continue;
 
             const Array& array = inputs_[i].array;
-            const Shape index = index_in(shape_.of(output), place / result.width);
+            const Shape index = index_in((*shapes_)[root], place / result.width);
             const int rank = runtime::outer_rank(input, array);
             std::int64_t first = 0;
             for (int axis = 0; axis < rank; ++axis)
@@ -238,7 +239,7 @@ private:
     const CheckOptions& options_;
     std::vector<Argument> inputs_;
     runtime::Slots slots_;
-    runtime::LaunchShape shape_;
+    std::optional<runtime::CallShapes> shapes_;
     Outcome own_;
     std::optional<Outcome> other_;
     std::optional<Truth> truth_;

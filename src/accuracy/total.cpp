@@ -5,7 +5,7 @@
 
 namespace fw::accuracy {
 
-using Kind = ir::Reduction::Kind;
+using Kind = graph::Combiner::Kind;
 
 Total::Total(Kind kind, DType type)
     : kind_(kind), type_(type), value_(Number::of(identity_of(kind, type))) {}

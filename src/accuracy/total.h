@@ -2,13 +2,14 @@
 
 #include <optional>
 #include "accuracy/wide.h"
+#include "graph/combiner.h"
 
 namespace fw::accuracy {
 
 /// One component of a reduction, in the wider type.
 class Total {
 public:
-    Total(ir::Reduction::Kind kind, DType type);
+    Total(graph::Combiner::Kind kind, DType type);
 
     /// In order of their places.
     void add(const Number& term, std::uint64_t place);
@@ -20,7 +21,7 @@ public:
     std::uint64_t place() const { return place_.value_or(0); }
 
 private:
-    ir::Reduction::Kind kind_;
+    graph::Combiner::Kind kind_;
     DType type_;
     Number value_;
     std::optional<std::uint64_t> place_;

@@ -6,8 +6,8 @@
 #include "devices/host/host_device.h"
 #include "ir/analysis.h"
 #include "ir/evaluate.h"
-#include "ir/passes.h"
-#include "runtime/operands.h"
+#include "lower/lower.h"
+#include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
 #include "support/parallel.h"
 
@@ -15,10 +15,10 @@ namespace fw::accuracy {
 
 using ir::Op;
 using ir::Role;
-using runtime::Axes;
-using runtime::AxisSet;
 
 namespace {
+
+constexpr std::int64_t most_traced = 1 << 20;
 
 /// Sets the place on those axes from a number that counts along them in C order.
 void unravel(std::int64_t number, const Axes& shape, AxisSet axes, PerAxis& place) {
@@ -39,44 +39,73 @@ void share_out(std::int64_t items, bool in_order,
 
 }  // namespace
 
-/// The part of the function that computes one output or term, bound to the call's arrays.
+/// What computes one node of the graph, bound to the call's arrays.
 class Truth::Slice {
 public:
-    /// With `more`, it computes those too.
-    Slice(const Truth& truth, std::uint32_t target, std::vector<std::uint32_t> more = {})
-        : totals(truth.totals_),
-          scatters(ir::scatters(truth.function_) && !truth.function_.parameters[target].shaped_by),
-          domain(scatters ? truth.shape_.axes : truth.shape_.of(target)),
-          operands(truth.function_.parameters.size()) {
-        more.push_back(target);
-        function = slice(truth.function_, more, scatters);
-        const std::vector<bool> used = used_parameters(function);
-        for (std::size_t i = 0; i < used.size(); ++i) {
-            const ir::Parameter& parameter = function.parameters[i];
-            Binding& binding = bindings.emplace_back(Binding{parameter.type, Access::scalar});
-            if ((!used[i] && i != target) || parameter.role == Role::out ||
-                parameter.role == Role::term)
-                continue;
-            if (parameter.role == Role::total) {
-                Binding counter;
-                runtime::describe_index({.name = parameter.name, .type = DType::int64},
-                                        truth.shape_.own[i], AxisSet().set(), domain.size(),
-                                        operands[i], counter);
-            } else {
-                runtime::describe(function.parameters, i, truth.slots_, truth.shape_, domain.size(),
-                                  operands[i], binding);
-            }
-        }
+    Slice(const Truth& truth, graph::Id root)
+        : fusion(fuse(truth.graph_, truth.storing_.is_stored, graph::Stage::of(truth.graph_, root))),
+          scatters(ir::scatters(fusion.function)),
+          domain(truth.shapes_.domain(root).shape),
+          function(fusion.function),
+          operands(fusion.ports.size()),
+          bindings(fusion.ports.size()),
+          stored(fusion.ports.size()) {
+        for (std::uint32_t i = 0; i < operands.size(); ++i) bind(truth, i);
         function = lower::bind_storage(function, bindings);
     }
 
-    const std::map<std::uint32_t, std::vector<Number>>& totals;
+    /// The parameter through which it reaches that whole array, unless it never does.
+    std::optional<std::uint32_t> port_of(graph::Id array) const {
+        for (std::uint32_t i = 0; i < operands.size(); ++i) {
+            if (fusion.ports[i].array.node == array && function.parameters[i].is_indexed) return i;
+        }
+        return std::nullopt;
+    }
+
+    const graph::Fusion fusion;
     /// Then all its elements must run, in order.
     const bool scatters;
     const Axes domain;
     ir::Function function;
     std::vector<Operand> operands;
     std::vector<Binding> bindings;
+    /// For each parameter that reads wide numbers. Its addresses count those.
+    std::vector<const Number*> stored;
+
+private:
+    void bind(const Truth& truth, std::uint32_t i) {
+        ir::Parameter& parameter = function.parameters[i];
+        const graph::Ref base = truth.graph_.base_of(fusion.ports[i].array);
+        const bool is_callers = base.node < truth.slots_.size();
+        const bool has_array = parameter.is_input() || parameter.is_output();
+        if (has_array && !is_callers) parameter.type = ir::promoted(parameter.type);
+        bindings[i] = {parameter.type, Access::scalar};
+        if (parameter.role == Role::out) return;
+
+        Layout layout;
+        if (is_callers) {
+            const runtime::Argument& given = *truth.slots_[base.node];
+            if (given.number) return bind_number(i, *given.number);
+            layout = given.array;
+        } else if (has_array || parameter.of) {
+            // A reduction does not read its own totals.
+            if (!truth.stored_.contains(base)) return;
+            Axes shape = truth.shapes_[base.node];
+            if (truth.graph_[base].has_row) shape.push_back(truth.graph_[base].width);
+            layout = Layout::dense(DType::uint8, shape);
+        }
+        runtime::describe(fusion, i, truth.shapes_, layout, domain.size(), operands[i], bindings[i]);
+        if (is_callers || !has_array) return;
+        stored[i] = truth.stored_.at(base).data();
+        bindings[i].storage = parameter.type;
+    }
+
+    /// The error is counted from a number as it was given, so only an integer's is converted.
+    void bind_number(std::uint32_t i, Scalar number) {
+        if (!is_float(function.parameters[i].type)) number = runtime::converted(function.parameters[i], number);
+        operands[i].origin = number.as_signed();
+        bindings[i].storage = number.type;
+    }
 };
 
 /// One thread's way to run a slice.
@@ -101,10 +130,11 @@ public:
         if (const auto found = written_.find({array, offset}); found != written_.end())
             return found->second;
         const Operand& operand = slice_.operands[array];
-        const std::int64_t address =
-            operand.origin + offset * size_of(slice_.function.parameters[array].type);
+        const Number* stored = slice_.stored[array];
+        const int size = stored != nullptr ? 1 : size_of(slice_.function.parameters[array].type);
+        const std::int64_t address = operand.origin + offset * size;
         if (address < operand.reach.begin || address >= operand.reach.end) return {NAN};
-        return load(array, devices::host_pointer(address));
+        return stored != nullptr ? stored[address] : load(array, devices::host_pointer(address));
     }
 
     /// By parameter and component.
@@ -123,12 +153,11 @@ private:
         std::int64_t at = operand.origin;
         for (int axis = 0; axis < slice_.domain.size(); ++axis)
             at += place[axis] * operand.strides[axis];
-        if (parameter.role == Role::total)
-            return slice_.totals.at(inst.ref)[at * parameter.width + inst.imm];
         if (parameter.is_counter() || slice_.bindings[inst.ref].access == Access::scalar)
             return load(inst.ref, &at);
-        return load(inst.ref, devices::host_pointer(at + static_cast<std::int64_t>(inst.imm) *
-                                                             operand.component_stride));
+        at += static_cast<std::int64_t>(inst.imm) * operand.component_stride;
+        const Number* stored = slice_.stored[inst.ref];
+        return stored != nullptr ? stored[at] : load(inst.ref, devices::host_pointer(at));
     }
 
     Number swap(std::uint32_t array, std::int64_t offset, const Number& old,
@@ -166,32 +195,31 @@ private:
     std::map<std::pair<std::uint32_t, std::int64_t>, Number> written_;
 };
 
-Truth::Truth(const ir::Function& function, const runtime::Slots& slots,
-             const runtime::LaunchShape& shape, bool flushes_subnormals)
-    : function_(function), slots_(slots), shape_(shape) {
-    // Each term comes after those that it needs.
-    for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
-        if (function.parameters[i].role == Role::term) reduce(i, flushes_subnormals);
+Truth::Truth(const graph::Graph& graph, const runtime::Slots& slots, const graph::Shapes& shapes,
+             bool flushes_subnormals)
+    : graph_(graph), slots_(slots), shapes_(shapes), flushes_subnormals_(flushes_subnormals) {
+    const graph::Dependencies dependencies(graph, storing_);
+    for (const graph::Id root : dependencies.roots) {
+        if (graph[root].as<graph::Reduce>() != nullptr) reduce(root);
+        if (storing_.is_stored[root]) store(root);
     }
 }
 
-void Truth::reduce(std::uint32_t term, bool flushes_subnormals) {
-    constexpr std::int64_t most_traced = 1 << 20;
+void Truth::reduce(graph::Id id) {
     constexpr std::int64_t shortest_part = 1 << 12;
-    const bool wants_place =
-        function_.parameters[term].reduction.kind == ir::Reduction::Kind::place;
-    const std::uint32_t valued = wants_place ? *function_.parameters[term].of : term;
-    const ir::Parameter& parameter = function_.parameters[valued];
-    const Slice slice(*this, valued);
-    const AxisSet reduced = runtime::reduced_axes(parameter, slice.domain);
-    const std::int64_t length = runtime::count_along(slice.domain, reduced);
-    const std::int64_t count = runtime::count_along(slice.domain, ~reduced);
+    const graph::Reduce& reduce = *graph_[id].as<graph::Reduce>();
+    const Slice slice(*this, id);
+    const std::uint32_t term = slice.fusion.phases[0].reductions[0].terms[0];
+    const ir::Parameter& parameter = slice.fusion.function.parameters[term];
+    const int width = parameter.width;
+    const AxisSet reduced = shapes_.domain(id).axes;
+    const std::int64_t length = count_along(slice.domain, reduced);
+    const std::int64_t count = count_along(slice.domain, ~reduced);
     const std::int64_t parts = std::clamp<std::int64_t>(length / shortest_part, 1, 256);
 
-    std::vector<Total> partials(count * parts * parameter.width,
-                                Total(parameter.reduction.kind, parameter.type));
+    std::vector<Total> partials(count * parts * width, Total(reduce.combiner.kind, parameter.type));
     share_out(count * parts, slice.scatters, [&](std::int64_t first, std::int64_t end) {
-        Tracer tracer(flushes_subnormals);
+        Tracer tracer(flushes_subnormals_);
         Runner runner(slice, count * length <= most_traced ? &tracer : nullptr);
         PerAxis place{};
         for (std::int64_t item = first; item < end; ++item) {
@@ -200,32 +228,57 @@ void Truth::reduce(std::uint32_t term, bool flushes_subnormals) {
                  i < length * (item % parts + 1) / parts; ++i) {
                 unravel(i, slice.domain, reduced, place);
                 runner.run(place);
-                for (const auto& [component, value] : runner.outputs)
-                    partials[item * parameter.width + component.second].add(value, i);
+                for (int c = 0; c < width; ++c) partials[item * width + c].add(runner.outputs[{term, c}], i);
             }
         }
     });
 
-    std::uint32_t origin = 0;
-    slice.function.walk(slice.function.body, [&](ir::Value, const ir::Inst& inst) {
-        if (inst.op == Op::output) origin = inst.origin;
-    });
-    std::vector<Number>& totals = totals_[ir::total_of(term)];
-    for (std::int64_t i = 0; i < count * parameter.width; ++i) {
-        const std::int64_t first =
-            i / parameter.width * parts * parameter.width + i % parameter.width;
+    std::vector<Number>& totals = stored_[{id, 0}];
+    std::vector<Number>& places = stored_[{id, 1}];
+    for (std::int64_t i = 0; i < count * width; ++i) {
+        const std::int64_t first = i / width * parts * width + i % width;
         Total& total = partials[first];
-        for (std::int64_t part = 1; part < parts; ++part)
-            total.add(partials[first + part * parameter.width]);
-        totals.push_back(wants_place ? Number{.bits = total.place()} : total.value(origin));
+        for (std::int64_t part = 1; part < parts; ++part) total.add(partials[first + part * width]);
+        totals.push_back(total.value(reduce.origin));
+        if (graph_[id].results.size() > 1) places.push_back({.bits = total.place()});
     }
+}
+
+void Truth::store(graph::Id id) {
+    const Slice slice(*this, id);
+    const std::int64_t count = count_elements(slice.domain.all());
+    std::map<std::uint32_t, std::vector<Number>> by_parameter;
+    for (const std::uint32_t i : slice.fusion.results)
+        by_parameter[i].resize(count * slice.function.parameters[i].width);
+    share_out(count, slice.scatters, [&](std::int64_t first, std::int64_t end) {
+        Tracer tracer(flushes_subnormals_);
+        Runner runner(slice, count <= most_traced ? &tracer : nullptr);
+        for (PerAxis place{}; first < end; ++first) {
+            unravel(first, slice.domain, AxisSet().set(), place);
+            runner.run(place);
+            for (const auto& [where, value] : runner.outputs) {
+                const auto [i, component] = where;
+                by_parameter.at(i)[first * slice.function.parameters[i].width + component] = value;
+            }
+        }
+    });
+    for (auto& [i, values] : by_parameter) stored_[slice.fusion.ports[i].array] = std::move(values);
 }
 
 void Truth::evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer,
                      FunctionRef<void(std::size_t, const Number&)> take) const {
-    const ir::Parameter& parameter = function_.parameters[output];
-    const Slice slice(*this, output);
-    const DType stored = slice.function.parameters[output].type;
+    const ir::Parameter& parameter = graph_.parameters[output];
+    const Slice slice(*this, graph_.output_of(output));
+    const std::optional port = parameter.is_indexed ? slice.port_of(output) : slice.fusion.results[0];
+    if (!port) {
+        const runtime::Array& untouched = slots_[output]->array;
+        for (std::size_t i = 0; i < places.size(); ++i) {
+            const std::int64_t address = untouched.origin + places[i] * size_of(untouched.type);
+            take(i, {widened(Scalar::load(untouched.type, devices::host_pointer(address)))});
+        }
+        return;
+    }
+    const DType stored = slice.function.parameters[*port].type;
     const auto give = [&](std::size_t i, Number value) {
         if (!is_float(ir::carrier(stored))) value.real = widened(Scalar::load(stored, &value.bits));
         take(i, value);
@@ -241,10 +294,10 @@ void Truth::evaluate(std::uint32_t output, std::span<const std::int64_t> places,
             }
         };
         for (std::int64_t i = first; i < end; ++i) {
-            run_through(parameter.is_indexed ? runtime::count_elements(slice.domain.all()) - 1
+            run_through(parameter.is_indexed ? count_elements(slice.domain.all()) - 1
                                              : places[i] / parameter.width);
-            give(i, parameter.is_indexed ? runner.element(output, places[i])
-                                         : runner.outputs[{output, places[i] % parameter.width}]);
+            give(i, parameter.is_indexed ? runner.element(*port, places[i])
+                                         : runner.outputs[{*port, places[i] % parameter.width}]);
         }
     });
 }
@@ -264,27 +317,25 @@ Number Truth::trace(std::uint32_t output, std::int64_t place, Tracer& tracer) co
 }
 
 std::map<std::uint32_t, Race> Truth::races() const {
-    std::optional<std::uint32_t> whole;
-    std::vector<std::uint32_t> others;
-    for (std::uint32_t i = 0; i < function_.parameters.size(); ++i) {
-        const ir::Parameter& parameter = function_.parameters[i];
-        if (parameter.is_output() && parameter.whole_axes > 0) whole = i;
-        if ((parameter.is_output() || parameter.role == Role::term) && !parameter.shaped_by)
-            others.push_back(i);
-    }
-    if (!whole) return {};
-    const Slice slice(*this, *whole, others);
+    const auto writer = std::ranges::find_if(graph_.nodes, &graph::Node::spans_launch);
+    if (writer == graph_.nodes.end()) return {};
+    const Slice slice(*this, static_cast<graph::Id>(writer - graph_.nodes.begin()));
     Runner runner(slice, nullptr);
     RaceFinder finder;
     std::int64_t element = 0;
     runner.watcher = [&](const ir::Inst& access, std::int64_t offset) {
         finder.note(access, offset, element);
     };
-    for (PerAxis place{}; element < runtime::count_elements(slice.domain.all()); ++element) {
+    for (PerAxis place{}; element < count_elements(slice.domain.all()); ++element) {
         unravel(element, slice.domain, AxisSet().set(), place);
         runner.run(place);
     }
-    return finder.races;
+    std::map<std::uint32_t, Race> races;
+    for (auto [port, race] : finder.races) {
+        race.array = slice.fusion.ports[port].array.node;
+        races.emplace(race.array, race);
+    }
+    return races;
 }
 
 }  // namespace fw::accuracy

@@ -1,18 +1,21 @@
 #pragma once
 
 #include <map>
+
 #include "accuracy/race_finder.h"
 #include "accuracy/tracer.h"
-#include "runtime/shapes.h"
+#include "graph/schedule.h"
+#include "runtime/call/arguments.h"
 
 namespace fw::accuracy {
 
-/// What a call would give if its floats were wider.
+/// What a call would give if its floats were wider. Outputs go by their parameters' numbers.
 class Truth {
 public:
-    /// The slots hold only inputs, on the host. This computes every reduction in full.
-    Truth(const ir::Function& function, const runtime::Slots& slots,
-          const runtime::LaunchShape& shape, bool flushes_subnormals);
+    /// The slots hold only inputs, on the host. This computes every reduction and every stored
+    /// value in full.
+    Truth(const graph::Graph& graph, const runtime::Slots& slots, const graph::Shapes& shapes,
+          bool flushes_subnormals);
 
     /// An output's elements at those places in C order, which must rise.
     std::vector<Wide> values(std::uint32_t output, std::span<const std::int64_t> places) const;
@@ -25,15 +28,18 @@ private:
     class Slice;
     class Runner;
 
-    void reduce(std::uint32_t term, bool flushes_subnormals);
+    void reduce(graph::Id id);
+    void store(graph::Id id);
     void evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer,
                   FunctionRef<void(std::size_t, const Number&)> take) const;
 
-    const ir::Function& function_;
+    const graph::Graph& graph_;
     const runtime::Slots& slots_;
-    const runtime::LaunchShape& shape_;
-    /// By parameter, in C order.
-    std::map<std::uint32_t, std::vector<Number>> totals_;
+    const graph::Shapes& shapes_;
+    const bool flushes_subnormals_;
+    const graph::Storing storing_{graph_, {}, false};
+    /// In C order, with any row.
+    std::map<graph::Ref, std::vector<Number>> stored_;
 };
 
 }  // namespace fw::accuracy

@@ -2,9 +2,9 @@
 
 #include "api/internals.h"
 #include "devices/host/host_device.h"
-#include "runtime/registry.h"
-#include "runtime/streaming/shared_arrays.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/shared_arrays.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 
 namespace fw {
@@ -29,12 +29,16 @@ std::string Device::name() const {
     return queue_->device.name();
 }
 
+bool Device::is_gpu() const {
+    return !queue_->is_host;
+}
+
 Array Device::empty(const Shape& shape, DType dtype) const {
-    return Internals::wrap(runtime::Array::allocate(*queue_, dtype, runtime::Axes(shape)));
+    return Internals::wrap(runtime::Array::allocate(*queue_, dtype, Axes(shape)));
 }
 
 Array Device::shared(const Shape& shape, DType dtype) const {
-    return Internals::wrap(runtime::allocate_shared(*queue_, dtype, runtime::Axes(shape)));
+    return Internals::wrap(runtime::allocate_shared(*queue_, dtype, Axes(shape)));
 }
 
 void Device::set_memory_limit(std::size_t bytes) const {
@@ -101,7 +105,7 @@ Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_
 }
 
 Array Array::reshaped(const Shape& shape) const {
-    return Internals::wrap(array_->reshaped(runtime::Axes(shape)));
+    return Internals::wrap(array_->reshaped(Axes(shape)));
 }
 
 void Array::download(const Array& to) const {

@@ -12,69 +12,74 @@ namespace {
 
 class FlowTracer {
 public:
-    explicit FlowTracer(const ir::Function& function)
-        : function_(function), parameters_(function.parameters) {}
+    explicit FlowTracer(const graph::Graph& graph) : graph_(graph) {}
 
     std::vector<FlowNode> trace() && {
-        for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
-            if (parameters_[i].is_input()) add_input(i);
+        for (graph::Id id = 0; id < graph_.parameters.size(); ++id) {
+            if (graph_.parameters[id].is_input()) add_input(id);
         }
-        for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
-            if (parameters_[i].role == ir::Role::term) add_reduction(i);
+        const auto view = std::ranges::find_if(graph_.nodes, &graph::Node::rearranges);
+        if (view != graph_.nodes.end()) {
+            nodes_.push_back({FlowNode::Kind::view, view->name});
+            return std::move(nodes_);
         }
-        for (const std::uint32_t i : outputs_in_order(function_)) add_output(i);
+        for (graph::Id id = 0; id < graph_.size(); ++id) {
+            if (graph_[id].as<graph::Reduce>() != nullptr) add_reduction(id);
+        }
+        for (const std::uint32_t i : outputs_in_order(graph_.parameters)) add_output(i);
         return std::move(nodes_);
     }
 
 private:
-    FlowNode& add(FlowNode::Kind kind, const ir::Parameter& parameter) {
-        return nodes_.emplace_back(FlowNode{kind, parameter.name,
-                                            parameter.has_row ? parameter.width : 0,
-                                            parameter.whole_axes > 0});
+    FlowNode& add(FlowNode::Kind kind, const std::string& name, const ir::Parameter& element) {
+        return nodes_.emplace_back(FlowNode{kind, name, element.has_row ? element.width : 0, element.whole_axes > 0});
     }
 
-    void add_input(std::uint32_t i) {
-        node_of_[i] = static_cast<int>(nodes_.size());
-        if (!add(FlowNode::Kind::input, parameters_[i]).is_whole) launch_.insert(node_of_[i]);
+    void add_input(graph::Id id) {
+        const ir::Parameter& input = graph_.parameters[id];
+        node_of_[id] = static_cast<int>(nodes_.size());
+        if (!add(FlowNode::Kind::input, input.name, input).is_whole) launch_.insert(node_of_[id]);
     }
 
-    void add_reduction(std::uint32_t i) {
-        const ir::Parameter& term = parameters_[i];
-        node_of_[ir::total_of(i)] = static_cast<int>(nodes_.size());
-        FlowNode& node = add(FlowNode::Kind::reduction, term);
-        node.shaped_by = sources_of(term);
-        node.axes = term.reduction.axes;
-        node.keeps_axes = term.reduction.keeps_axes;
-        node.uses_places = term.reduction.kind == ir::Reduction::Kind::place;
+    void add_reduction(graph::Id id) {
+        const graph::Node& own = graph_[id];
+        node_of_[id] = static_cast<int>(nodes_.size());
+        FlowNode& node = add(FlowNode::Kind::reduction, own.name, own.results[0]);
+        node.shaped_by = sources_of(own.operands[0]);
+        node.axes = own.as<graph::Reduce>()->axes;
+        node.keeps_axes = own.as<graph::Reduce>()->keeps_axes;
+        node.uses_places = own.results.size() > 1;
     }
 
     void add_output(std::uint32_t i) {
-        FlowNode& node = add(FlowNode::Kind::output, parameters_[i]);
-        node.shaped_by = sources_of(parameters_[i]);
-        const std::vector<bool> used = used_parameters(slice(function_, std::array{i}, false));
-        for (const auto& [parameter, number] : node_of_) {
-            if (parameters_[parameter].is_input() && used[parameter]) node.reads.push_back(number);
+        const graph::Id id = graph_.output_of(i);
+        FlowNode& node = add(FlowNode::Kind::output, graph_.parameters[i].name, graph_.parameters[i]);
+        node.shaped_by = sources_of(graph_[id].operands[0]);
+        const graph::Fusion fusion = fuse(graph_, std::vector<bool>(graph_.size()), {.results = {id}});
+        const std::vector<bool> used = used_parameters(slice(fusion.function, fusion.results, false));
+        for (std::size_t port = 0; port < used.size(); ++port) {
+            const graph::Id source = fusion.ports[port].array.node;
+            if (used[port] && fusion.function.parameters[port].is_input() && source < graph_.parameters.size())
+                node.reads.push_back(node_of_.at(source));
         }
     }
 
-    std::vector<int> sources_of(const ir::Parameter& computed) const {
-        if (!computed.shaped_by) return {launch_.begin(), launch_.end()};
+    std::vector<int> sources_of(graph::Ref value) const {
         std::set<int> nodes;
-        for (const std::uint32_t source : *computed.shaped_by) {
-            const ir::Parameter& parameter = parameters_[source];
-            if (node_of_.contains(source)) nodes.insert(node_of_.at(source));
-            // A place within a reduction has the shape of that one's other sources.
-            if (parameter.role == ir::Role::index && !parameter.of)
+        for (const graph::Id id : graph_.sources_of({&value, 1})) {
+            const graph::Node& source = graph_[id];
+            if (source.spans_launch()) return {launch_.begin(), launch_.end()};
+            if (node_of_.contains(id)) nodes.insert(node_of_.at(id));
+            if (source.as<graph::Position>() != nullptr && source.results[0].role == ir::Role::index)
                 nodes.insert(launch_.begin(), launch_.end());
         }
         return {nodes.begin(), nodes.end()};
     }
 
-    const ir::Function& function_;
-    const std::vector<ir::Parameter>& parameters_;
+    const graph::Graph& graph_;
     std::vector<FlowNode> nodes_;
-    /// For each input and each total.
-    std::map<std::uint32_t, int> node_of_;
+    /// For each input and each reduction.
+    std::map<graph::Id, int> node_of_;
     /// The inputs that give the launch its shape.
     std::set<int> launch_;
 };
@@ -82,7 +87,7 @@ private:
 }  // namespace
 
 std::vector<FlowNode> flow_of(const Kernel& kernel) {
-    return FlowTracer(Internals::unwrap(kernel).function()).trace();
+    return FlowTracer(Internals::unwrap(kernel).plain().graph).trace();
 }
 
 }  // namespace fw

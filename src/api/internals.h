@@ -2,6 +2,8 @@
 
 #include <flopwise/kernel.h>
 
+#include <utility>
+
 #include "runtime/kernel.h"
 
 namespace fw {
@@ -10,13 +12,25 @@ namespace fw {
 class ArgumentList {
 public:
     ArgumentList() {
-        if (!items.empty()) runtime::refuse_nested_call();
+        if (std::exchange(shelf_.is_taken, true)) runtime::refuse_nested_call();
     }
-    ~ArgumentList() { items.clear(); }
+    ~ArgumentList() {
+        for (runtime::Argument& argument : items) argument.array.storage = nullptr;
+        shelf_.is_taken = false;
+    }
     ArgumentList(const ArgumentList&) = delete;
     ArgumentList& operator=(const ArgumentList&) = delete;
 
-    std::vector<runtime::Argument>& items = per_thread<std::vector<runtime::Argument>>();
+private:
+    struct Shelf {
+        std::vector<runtime::Argument> items;
+        bool is_taken = false;
+    };
+    Shelf& shelf_ = per_thread<Shelf>();
+
+public:
+    /// They are left from the last call, since making new ones costs more than overwriting.
+    std::vector<runtime::Argument>& items = shelf_.items;
 };
 
 /// The way between the public handles and what they hold.
@@ -39,9 +53,9 @@ struct Internals {
 
     static void* elements(const Array& array) { return array.elements(array.dtype(), true); }
 
-    /// Appends to `arguments`, and returns the call on them.
-    static runtime::Call unwrap(std::span<const Arg> args,
-                                std::vector<runtime::Argument>& arguments);
+    /// Overwrites the first `arguments`, or adds more, and points the call at them.
+    static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments, runtime::Call& call);
+    static void unwrap(const ArrayRef& elements, runtime::Array& array);
 };
 
 }  // namespace fw

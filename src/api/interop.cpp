@@ -2,7 +2,7 @@
 
 #include "api/internals.h"
 #include "devices/host/host_device.h"
-#include "runtime/transfer.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 
 namespace fw {
@@ -32,7 +32,40 @@ private:
     std::shared_ptr<void> owner_;
 };
 
+void require_aligned(const runtime::Array& array) {
+    if (array.origin % size_of(array.type) != 0)
+        fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
+}
+
+/// Stands for all of a GPU's memory that is not ours. A call on it that fails has said so itself,
+/// so the next one starts afresh.
+const std::shared_ptr<runtime::Storage>& foreign_storage(runtime::Queue& queue) {
+    auto& last = per_thread<std::shared_ptr<runtime::Storage>>();
+    if (!last || &last->queue != &queue || last->taint->is_set()) {
+        neighbours_of(queue);
+        last = std::make_shared<runtime::Storage>(runtime::Storage{queue, std::make_shared<devices::Memory>(0, 0)});
+    }
+    return last;
+}
+
 }  // namespace
+
+void Internals::unwrap(const ArrayRef& elements, runtime::Array& array) {
+    array.point_at(elements.data, elements.dtype, elements.shape, elements.strides);
+    array.is_writable = elements.is_writable;
+    if (elements.device == nullptr || !elements.device->is_gpu()) return;
+    require_aligned(array);
+    array.storage = foreign_storage(unwrap(*elements.device));
+}
+
+Array Array::view(const ArrayRef& elements) {
+    runtime::Array array;
+    Internals::unwrap(elements, array);
+    // It may outlast a call, and so keeps its own failures.
+    if (array.storage)
+        array.storage = std::make_shared<runtime::Storage>(runtime::Storage{array.storage->queue, array.storage->memory});
+    return Internals::wrap(std::move(array));
+}
 
 std::uintptr_t stream_of(const Device& device) {
     return neighbours_of(Internals::unwrap(device)).stream();
@@ -42,9 +75,9 @@ Array borrow(const Device& device, const ForeignArray& array) {
     runtime::Queue& queue = Internals::unwrap(device);
     runtime::Array view =
         runtime::Array::borrow(array.data, array.dtype, array.shape, array.strides);
-    if (view.origin % size_of(view.type) != 0)
-        fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
-    if (!queue.is_host) neighbours_of(queue);
+    require_aligned(view);
+    // Its maker may have put work in our stream, which a launch on another must now wait for.
+    if (!queue.is_host) neighbours_of(queue).stream();
     view.is_writable = array.is_writable;
     view.storage = std::make_shared<runtime::Storage>(runtime::Storage{
         queue, std::make_shared<ForeignMemory>(view.extent(), queue, array.owner)});

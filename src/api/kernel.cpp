@@ -5,36 +5,40 @@
 
 namespace fw {
 
-runtime::Call Internals::unwrap(std::span<const Arg> args,
-                                std::vector<runtime::Argument>& arguments) {
-    runtime::Call call;
-    // Copying it is quicker than clearing a new one.
-    const runtime::Argument blank;
+void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments,
+                       runtime::Call& call) {
+    if (arguments.size() < args.size()) arguments.resize(args.size());
+    runtime::Argument* next = arguments.data();
+    const auto add = [&](const Arg& arg) -> runtime::Argument& {
+        next->name = arg.name_;
+        next->number.reset();
+        return *next++;
+    };
     for (const Arg& arg : args) {
-        if (arg.kind_ == Arg::Kind::shape) {
-            call.shape.emplace(*static_cast<const Shape*>(arg.pointer_));
-            continue;
-        }
-        if (arg.kind_ == Arg::Kind::progress) {
-            const auto* callback = static_cast<const runtime::Progress*>(arg.pointer_);
-            call.progress = *callback ? callback : nullptr;
-            continue;
-        }
-        runtime::Argument& argument = arguments.emplace_back(blank);
-        argument.name = arg.name_;
-        if (arg.kind_ == Arg::Kind::number || arg.kind_ == Arg::Kind::typed_number) {
-            argument.number = Scalar{arg.dtype_, arg.bits_};
-            argument.is_weak = arg.kind_ == Arg::Kind::number;
-        } else if (arg.kind_ == Arg::Kind::array) {
-            argument.array = unwrap(*static_cast<const Array*>(arg.pointer_));
-        } else {
-            const auto length = static_cast<std::int64_t>(arg.bits_);
-            argument.array = runtime::Array::borrow(arg.pointer_, arg.dtype_, {&length, 1});
-            argument.array.is_writable = arg.is_writable_;
+        switch (arg.kind_) {
+            case Arg::Kind::shape: call.shape.emplace(*static_cast<const Shape*>(arg.pointer_)); break;
+            case Arg::Kind::stream: call.stream = arg.bits_; break;
+            case Arg::Kind::progress: {
+                const auto* callback = static_cast<const runtime::Progress*>(arg.pointer_);
+                call.progress = *callback ? callback : nullptr;
+                break;
+            }
+            case Arg::Kind::number:
+            case Arg::Kind::typed_number: {
+                runtime::Argument& argument = add(arg);
+                argument.number = Scalar{arg.dtype_, arg.bits_};
+                argument.is_weak = arg.kind_ == Arg::Kind::number;
+                break;
+            }
+            case Arg::Kind::array: add(arg).array = unwrap(*static_cast<const Array*>(arg.pointer_)); break;
+            case Arg::Kind::reference: unwrap(*static_cast<const ArrayRef*>(arg.pointer_), add(arg).array); break;
+            case Arg::Kind::range: {
+                const auto length = static_cast<std::int64_t>(arg.bits_);
+                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {}, arg.is_writable_}, add(arg).array);
+            }
         }
     }
-    call.arguments = arguments;
-    return call;
+    call.arguments = {arguments.data(), next};
 }
 
 void Event::wait() const {
@@ -57,24 +61,23 @@ Kernel::Kernel(ast::Module module, const Options& options)
 
 std::vector<std::string> Kernel::inputs() const {
     std::vector<std::string> names;
-    for (const ir::Parameter& parameter : kernel_->function().parameters) {
+    for (const ir::Parameter& parameter : kernel_->parameters()) {
         if (parameter.is_input()) names.push_back(parameter.name);
     }
     return names;
 }
 
 std::vector<std::string> Kernel::outputs() const {
-    const ir::Function& function = kernel_->function();
     std::vector<std::string> names;
-    for (const std::uint32_t output : ir::outputs_in_order(function)) {
-        names.push_back(function.parameters[output].name);
+    for (const std::uint32_t output : ir::outputs_in_order(kernel_->parameters())) {
+        names.push_back(kernel_->parameters()[output].name);
     }
     return names;
 }
 
 std::vector<std::string> Kernel::inouts() const {
     std::vector<std::string> names;
-    for (const ir::Parameter& parameter : kernel_->function().parameters) {
+    for (const ir::Parameter& parameter : kernel_->parameters()) {
         if (parameter.role == ir::Role::inout) names.push_back(parameter.name);
     }
     return names;
@@ -82,13 +85,16 @@ std::vector<std::string> Kernel::inouts() const {
 
 Event Kernel::launch_list(std::span<const Arg> args) const {
     const ArgumentList arguments;
-    return Internals::wrap(kernel_->run(Internals::unwrap(args, arguments.items)));
+    runtime::Call call;
+    Internals::unwrap(args, arguments.items, call);
+    return Internals::wrap(kernel_->run(call));
 }
 
 std::vector<Array> Kernel::evaluate_list(std::span<const Arg> args) const {
     const ArgumentList arguments;
     std::vector<runtime::Array> results;
-    runtime::Call call = Internals::unwrap(args, arguments.items);
+    runtime::Call call;
+    Internals::unwrap(args, arguments.items, call);
     call.results = &results;
     kernel_->run(call);
     std::vector<Array> arrays;

@@ -9,17 +9,23 @@ namespace {
 
 /// A product that has paused for its callback still holds its thread's panels.
 void run_product(const Progress& progress, FunctionRef<void()> multiply) {
-    static constinit thread_local bool is_reporting = false;
-    if (is_reporting)
+    if (is_in_progress_callback())
         fail(ErrorKind::argument, "a product cannot be called from another's progress callback");
-    if (!progress.callback) return multiply();
-    const std::function report = [&](double share) {
-        is_reporting = true;
-        const std::unique_ptr<bool, void (*)(bool*)> reset(&is_reporting,
-                                                           [](bool* flag) { *flag = false; });
-        progress.callback(share);
-    };
-    run_interruptibly(&report, multiply);
+    run_interruptibly(&progress.callback, multiply);
+}
+
+/// Ties the stream to the queue of the first array that is on a GPU.
+void in_order_of(std::uintptr_t stream, std::initializer_list<const Array*> arrays,
+                 FunctionRef<void()> multiply) {
+    if (stream == 0) return multiply();
+    for (const Array* array : arrays) {
+        devices::Neighbours* neighbours = Internals::unwrap(array->device()).device.neighbours();
+        if (neighbours == nullptr) continue;
+        neighbours->follow(stream);
+        multiply();
+        return neighbours->hold_back(stream);
+    }
+    fail(ErrorKind::argument, "only 'cuda' has streams, and none of the arrays is there");
 }
 
 }  // namespace
@@ -28,9 +34,13 @@ Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions
              const Progress& progress) {
     runtime::Event event;
     run_product(progress, [&] {
+        in_order_of(options.stream, {&a, &b, &c}, [&] {
         event = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), Internals::unwrap(c),
                                options);
+        });
     });
+    // The other library would never hear of a failure.
+    if (options.stream != 0 && may_fail(event)) wait(event);
     return Internals::wrap(std::move(event));
 }
 
@@ -38,7 +48,9 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options,
              const Progress& progress) {
     std::optional<runtime::Array> product;
     run_product(progress, [&] {
+        in_order_of(options.stream, {&a, &b}, [&] {
         product = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), options);
+        });
     });
     return Internals::wrap(std::move(product).value());
 }

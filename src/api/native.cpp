@@ -1,6 +1,6 @@
 #include "flopwise/native.h"
 #include "api/internals.h"
-#include "runtime/native.h"
+#include "runtime/queue/native.h"
 
 namespace fw {
 

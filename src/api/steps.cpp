@@ -1,33 +1,44 @@
-#include "runtime/steps.h"
+#include <flopwise/steps.h>
 
 #include "api/internals.h"
+#include "graph/blocks.h"
+#include "runtime/queue/registry.h"
+#include "support/fail.h"
 
 namespace fw {
 
 std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs) {
     runtime::Kernel& whole = Internals::unwrap(kernel);
     std::vector<runtime::Argument> arguments;
-    const runtime::Call call = Internals::unwrap(inputs, arguments);
+    runtime::Call call;
+    Internals::unwrap(inputs, arguments, call);
     // Nothing is read or written, so an inout's stand-in may be const, and overlap itself.
-    for (runtime::Argument& argument : arguments)
-        argument.array =
-            runtime::Array::borrow(&argument, argument.array.type, argument.array.shape.all());
-    const auto [function, shape] = whole.resolve(call);
+    for (runtime::Argument& argument : call.arguments)
+        argument.array = {Layout::dense(argument.array.type, argument.array.shape)};
     runtime::Slots slots;
-    match_arguments(function.parameters, arguments, false, slots);
+    match_arguments(whole.parameters(), call.arguments, false, slots);
+    const runtime::Queue* named = whole.named_device();
+    const auto [typed, shapes] =
+        whole.resolve(slots, call.shape, (named != nullptr ? *named : runtime::cpu_queue()).device.features);
+    if (shapes.was_flat)
+        fail(ErrorKind::argument,
+             "a flat array cannot be read as rows block by block; give it a last axis of the row's "
+             "length");
 
+    std::vector<DType> types;
+    for (const runtime::Argument* input : std::span(slots).first(call.arguments.size())) types.push_back(input->array.type);
     const Options options{.device = whole.options().device,
                           .precision = whole.options().precision,
                           .name = whole.options().name};
     std::vector<Step> steps;
-    for (runtime::StepPlan& plan : plan_steps(function, shape, slots)) {
+    for (graph::BlockStep& step : steps_by_block(typed.graph, shapes, types)) {
         steps.push_back(
-            {Internals::wrap(std::make_shared<runtime::Kernel>(std::move(plan.function), options)),
-             plan.inputs,
-             {plan.shape.all().begin(), plan.shape.all().end()},
-             plan.combine,
-             plan.axes,
-             plan.outputs});
+            {Internals::wrap(std::make_shared<runtime::Kernel>(std::move(step.draft), options)),
+             step.inputs,
+             {step.shape.all().begin(), step.shape.all().end()},
+             step.combine,
+             step.axes,
+             step.outputs});
     }
     return steps;
 }

@@ -5,8 +5,8 @@
 #include "accuracy/check.h"
 #include "bench/studies.h"
 #include "devices/host/host_device.h"
-#include "runtime/registry.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 
 namespace fw::bench {
@@ -38,9 +38,9 @@ class Problem {
 public:
     Problem(Workload workload, runtime::Kernel& on_cpu)
         : workload_(std::move(workload)),
-          parameters_(on_cpu.function().parameters),
-          order_(outputs_in_order(on_cpu.function())),
-          size_(std::max<std::int64_t>(elements_of(workload_, on_cpu.function()), 1)) {
+          parameters_(on_cpu.parameters()),
+          order_(outputs_in_order(on_cpu.parameters())),
+          size_(std::max<std::int64_t>(elements_of(workload_, on_cpu), 1)) {
         std::vector<Argument> own = inputs_on(cpu_queue());
         wait(on_cpu.run({.arguments = own, .shape = workload_.shape, .results = &expected_}));
     }
@@ -176,15 +176,14 @@ private:
     }
 
     Problem problem_of(std::int64_t size) const {
-        return {resized(workload_, on_cpu_.function(), size), on_cpu_};
+        return {resized(workload_, on_cpu_, size), on_cpu_};
     }
 
     /// As they will be, once rounded to whole rows.
     std::vector<std::int64_t> sizes() const {
-        const ir::Function& function = on_cpu_.function();
         const std::int64_t row =
-            std::max<std::int64_t>(elements_of(resized(workload_, function, 1), function), 1);
-        if (!can_resize(workload_, function)) return {row};
+            std::max<std::int64_t>(elements_of(resized(workload_, on_cpu_, 1), on_cpu_), 1);
+        if (!can_resize(workload_, on_cpu_)) return {row};
         std::vector<std::int64_t> all =
             plan_.sizes.empty() ? growing_sizes(1 << 12, 1 << 24, plan_.is_quick ? 4 : 2)
                                 : plan_.sizes;

@@ -8,8 +8,8 @@
 #include "devices/host/host_device.h"
 #include "linalg/matmul.h"
 #include "linalg/ways.h"
-#include "runtime/registry.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/transfer.h"
 #include "support/parallel.h"
 
 namespace fw::bench {
@@ -32,7 +32,7 @@ struct Matrices {
 
     Array square() const {
         return Array::allocate(runtime::cpu_queue(), DType::float32,
-                               runtime::Axes(std::array{n, n}));
+                               Axes(std::array{n, n}));
     }
 
     /// `b_step` and `b_next` are b's strides along k and along the row of c.

@@ -28,7 +28,7 @@ double bandwidth_of_a_kernel(runtime::Queue& queue) {
                                   4);
     const auto floats = [&] {
         return runtime::Argument{
-            .array = runtime::Array::allocate(queue, DType::float32, runtime::Axes({&count, 1}))};
+            .array = runtime::Array::allocate(queue, DType::float32, Axes({&count, 1}))};
     };
     std::array arrays{floats(), floats()};
     runtime::Kernel copy("y = x", {.device = queue.id});

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "bench/results.h"
-#include "runtime/queue.h"
+#include "runtime/queue/queue.h"
 #include "support/stopwatch.h"
 
 namespace fw::bench {

@@ -6,30 +6,34 @@
 
 #include "bench/maps/sources.h"
 #include "devices/host/host_device.h"
-#include "runtime/registry.h"
-#include "runtime/shapes.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/call/shapes.h"
+#include "runtime/memory/transfer.h"
 
 namespace fw::bench {
 namespace {
 
 using runtime::Argument;
 using runtime::Array;
-using runtime::Axes;
 
 bool moves(const ir::Parameter& parameter, const Argument& input) {
     return !input.number && parameter.whole_axes == 0;
 }
 
 /// Flat arrays of rows become arrays of two axes.
-Axes launch_shape(Workload& workload, const ir::Function& function) {
+Axes launch_shape(Workload& workload, runtime::Kernel& kernel) {
     runtime::Slots slots;
-    match_arguments(function.parameters, workload.inputs, false, slots);
-    runtime::LaunchShape shape = find_shape(function.parameters, slots, workload.shape);
+    match_arguments(kernel.parameters(), workload.inputs, false, slots);
+    const auto [typed, shapes] = kernel.resolve(slots, workload.shape, {});
     // With reductions, the terms have the most elements.
-    shape.own.insert(shape.own.begin(), shape.axes);
-    return std::ranges::max(shape.own, {}, [](const Axes& axes) {
-        return std::pair(runtime::count_elements(axes.all()), axes.size());
+    std::vector all{shapes.launch()};
+    for (graph::Id id = 0; id < typed.graph.size(); ++id) {
+        const graph::Node& node = typed.graph[id];
+        if (node.as<graph::Reduce>() != nullptr || node.as<graph::Output>() != nullptr)
+            all.push_back(shapes.domain(id).shape);
+    }
+    return std::ranges::max(all, {}, [](const Axes& axes) {
+        return std::pair(count_elements(axes.all()), axes.size());
     });
 }
 
@@ -93,36 +97,38 @@ void orbit_loop(float* const* arrays, std::int64_t count) {
 
 }  // namespace
 
-std::int64_t elements_of(const Workload& workload, const ir::Function& function) {
+std::int64_t elements_of(const Workload& workload, runtime::Kernel& kernel) {
     Workload own = workload;
-    const Axes shape = launch_shape(own, function);
-    return shape.size() == 0 ? 0 : runtime::count_elements(shape.all());
+    const Axes shape = launch_shape(own, kernel);
+    return shape.size() == 0 ? 0 : count_elements(shape.all());
 }
 
-bool can_resize(const Workload& workload, const ir::Function& function) {
+bool can_resize(const Workload& workload, runtime::Kernel& kernel) {
+    // A slice or a product ties one array's length to another's.
+    if (std::ranges::any_of(kernel.plain().graph.nodes, &graph::Node::rearranges)) return false;
     bool has_arrays = false;
     for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
-        if (moves(function.parameters[i], workload.inputs[i])) return true;
+        if (moves(kernel.parameters()[i], workload.inputs[i])) return true;
         has_arrays = has_arrays || !workload.inputs[i].number;
     }
     return !has_arrays;
 }
 
-Workload resized(Workload workload, const ir::Function& function, std::int64_t elements) {
-    if (!can_resize(workload, function)) return workload;
+Workload resized(Workload workload, runtime::Kernel& kernel, std::int64_t elements) {
+    if (!can_resize(workload, kernel)) return workload;
     if (!workload.shape && std::ranges::all_of(workload.inputs, [](const Argument& input) {
             return input.number.has_value();
         }))
         workload.shape = Axes({&elements, 1});
-    const Axes shape = launch_shape(workload, function);
-    const std::int64_t count = runtime::count_elements(shape.all());
+    const Axes shape = launch_shape(workload, kernel);
+    const std::int64_t count = count_elements(shape.all());
     if (shape.size() == 0 || count == 0) return workload;
     const std::int64_t rows = std::max<std::int64_t>(elements / (count / shape[0]), 1);
     if (workload.shape) (*workload.shape)[0] = rows;
     for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
         Array& array = workload.inputs[i].array;
-        if (moves(function.parameters[i], workload.inputs[i]) &&
-            outer_rank(function.parameters[i], array) == shape.size() && array.shape[0] == shape[0])
+        if (moves(kernel.parameters()[i], workload.inputs[i]) &&
+            outer_rank(kernel.parameters()[i], array) == shape.size() && array.shape[0] == shape[0])
             array = with_rows(array, rows);
     }
     return workload;

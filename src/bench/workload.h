@@ -11,20 +11,20 @@ struct Workload {
     Options options;
     /// One for each input, in order.
     std::vector<runtime::Argument> inputs;
-    std::optional<runtime::Axes> shape = std::nullopt;
+    std::optional<Axes> shape = std::nullopt;
     /// The same as a plain loop over float32, if there is one: the arrays, inputs first, and their
     /// length.
     void (*plain_loop)(float* const*, std::int64_t) = nullptr;
 };
 
 /// The elements of its largest per-element input, or of its shape. 0 if it has neither.
-std::int64_t elements_of(const Workload& workload, const ir::Function& function);
+std::int64_t elements_of(const Workload& workload, runtime::Kernel& kernel);
 
 /// A kernel that only indexes whole arrays makes sense at no size but its own.
-bool can_resize(const Workload& workload, const ir::Function& function);
+bool can_resize(const Workload& workload, runtime::Kernel& kernel);
 
 /// With about that many elements: the first axis is repeated or cut.
-Workload resized(Workload workload, const ir::Function& function, std::int64_t elements);
+Workload resized(Workload workload, runtime::Kernel& kernel, std::int64_t elements);
 
 /// Linear, damped and orbit.
 std::vector<Workload> usual_maps();

@@ -6,7 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/status_line.h"
 #include "cli/values.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/text.h"

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
-#include "runtime/disk_cache.h"
+#include "runtime/compile/disk_cache.h"
 
 namespace fw::cli {
 namespace {

@@ -12,7 +12,7 @@ void check(const CheckRequest& request) {
     runtime::Kernel kernel(source.text, request.kernel.options());
     CheckOptions options{.against = request.against};
     if (!request.samples.empty())
-        options.samples = runtime::count_elements(parse_shape(request.samples).all());
+        options.samples = count_elements(parse_shape(request.samples).all());
     const Accuracy accuracy =
         accuracy::check(kernel, Inputs(kernel, source, request.inputs).call(), options);
     formats::require_unchanged_inputs();

@@ -95,7 +95,6 @@ struct MatmulRequest {
 
 void matmul(const MatmulRequest& request);
 
-std::vector<std::string> emit_targets();
 void emit(const KernelRequest& request, const std::string& target);
 
 void list_devices(bool as_json);

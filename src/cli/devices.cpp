@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::cli {
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "formats/mapped_array.h"
-#include "runtime/transfer.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -151,7 +151,7 @@ Wanted wanted_for(const ir::Parameter& input) {
 Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
                const InputRequest& request, const Replacement& replacement,
                const Completer& complete) {
-    const std::vector<ir::Parameter>& parameters = kernel.function().parameters;
+    const runtime::Parameters parameters = kernel.parameters();
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : parameters) {
         if (parameter.is_input()) names.push_back(parameter.name);
@@ -163,7 +163,7 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
             kept_.push_back({std::string(trimmed(name)), {}});
     }
     for (const formats::Column& column : kept_) files.hope_for(column.name);
-    const std::vector<std::string> constants = kernel.program().bare_constants();
+    const std::vector<std::string> constants = kernel.unit().bare_constants();
     for (const std::string& name : constants) files.hope_for(name);
     matcher.match_bare_files(files, constants);
 

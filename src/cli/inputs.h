@@ -21,7 +21,7 @@ public:
 
 private:
     std::vector<runtime::Argument> arguments_;
-    std::optional<runtime::Axes> shape_;
+    std::optional<Axes> shape_;
     std::vector<std::vector<std::string>> texts_;
     std::vector<formats::Column> kept_;
 };

@@ -52,7 +52,7 @@ bool Destination::is_csv() const {
            path_.string().ends_with(".csv.gz");
 }
 
-Array Destination::allocate(DType type, const runtime::Axes& shape) {
+Array Destination::allocate(DType type, const Axes& shape) {
     return npy_ ? npy_->allocate(type, shape) : formats::allocate_anywhere(type, shape);
 }
 

@@ -15,7 +15,7 @@ public:
     Destination(std::filesystem::path path, std::size_t outputs);
 
     /// For a result, which may be larger than the memory.
-    runtime::Array allocate(DType type, const runtime::Axes& shape);
+    runtime::Array allocate(DType type, const Axes& shape);
 
     bool is_csv() const;
 

@@ -6,8 +6,8 @@
 #include "cli/output.h"
 #include "cli/status_line.h"
 #include "ir/analysis.h"
-#include "runtime/registry.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -17,19 +17,19 @@ namespace {
 using runtime::Array;
 
 /// One for each output, or for each component of one that has several.
-std::vector<formats::Column> columns_of(const ir::Function& function,
+std::vector<formats::Column> columns_of(runtime::Parameters parameters,
                                         const std::vector<Array>& results) {
     std::vector<formats::Column> columns;
     auto result = results.begin();
-    for (const std::uint32_t output : outputs_in_order(function)) {
-        const ir::Parameter& parameter = function.parameters[output];
+    for (const std::uint32_t output : outputs_in_order(parameters)) {
+        const ir::Parameter& parameter = parameters[output];
         Array values = *result++;
         if (!parameter.has_row) {
             columns.push_back({parameter.name, values});
             continue;
         }
         if (values.rank() == 1)
-            values = values.reshaped(runtime::Axes(
+            values = values.reshaped(Axes(
                 std::array<std::int64_t, 2>{values.count() / parameter.width, parameter.width}));
         for (int i = 0; i < parameter.width; ++i) {
             columns.push_back({fmt::format("{}_{}", parameter.name, i),
@@ -40,10 +40,10 @@ std::vector<formats::Column> columns_of(const ir::Function& function,
 }
 
 /// Of the outputs, and of their columns in CSV.
-std::vector<std::string> output_names(const ir::Function& function) {
+std::vector<std::string> output_names(runtime::Parameters parameters) {
     std::vector<std::string> names;
-    for (const std::uint32_t output : outputs_in_order(function)) {
-        const ir::Parameter& parameter = function.parameters[output];
+    for (const std::uint32_t output : outputs_in_order(parameters)) {
+        const ir::Parameter& parameter = parameters[output];
         names.push_back(parameter.name);
         for (int i = 0; parameter.has_row && i < parameter.width; ++i)
             names.push_back(fmt::format("{}_{}", parameter.name, i));
@@ -62,7 +62,9 @@ std::vector<formats::Column> with_kept(std::vector<formats::Column> kept,
     return kept;
 }
 
-std::string describe(const runtime::Explanation::Step& launch) {
+std::string describe(const runtime::Explanation::Entry& launch) {
+    if (launch.function == nullptr)
+        return fmt::format("product: {}\nrun:     {:.3f} ms, without transfers\n", launch.code_origin, 1e3 * launch.run_seconds);
     std::string text;
     const std::vector<bool> used = used_parameters(*launch.function);
     for (std::size_t i = 0; i < used.size(); ++i) {
@@ -88,10 +90,10 @@ std::string describe(const runtime::Explanation& run) {
     if (run.choice) text += run.choice->text();
     if (run.chunks > 0)
         text += fmt::format("chunks:  {}, of which the first is timed below\n", run.chunks);
-    if (!has_reductions(*run.function))
+    if (run.kernel->is_elementwise)
         text += fmt::format("shape:   {}\n", shape_text(run.shape.all()));
     for (std::size_t i = 0; i < run.launches.size(); ++i) {
-        if (has_reductions(*run.function))
+        if (!run.kernel->is_elementwise)
             text += fmt::format("launch:  {} of {}\n", i + 1, run.launches.size());
         text += describe(run.launches[i]);
     }
@@ -103,20 +105,20 @@ std::string describe(const runtime::Explanation& run) {
 void run(const RunRequest& request) {
     const lang::NumberedWords source = request.kernel.source();
     runtime::Kernel kernel(source.text, request.kernel.options());
-    Destination destination(request.output, outputs_in_order(kernel.function()).size());
+    Destination destination(request.output, outputs_in_order(kernel.parameters()).size());
     if (!request.inputs.kept_columns.empty() && !destination.is_csv())
         fail(ErrorKind::argument, "--keep carries text, which only CSV output can hold");
     if (request.compresses && !request.output.ends_with(".npz"))
         fail(ErrorKind::argument, "--compress is for a .npz output");
     Inputs inputs(kernel, source, request.inputs,
-                  {request.output, output_names(kernel.function())});
+                  {request.output, output_names(kernel.parameters())});
 
     std::vector<Array> results;
     runtime::Explanation explanation{.is_detailed = request.explain};
     runtime::Call call = inputs.call();
     call.results = &results;
     call.explanation = &explanation;
-    call.allocate = [&](DType type, const runtime::Axes& shape) {
+    call.allocate = [&](DType type, const Axes& shape) {
         return destination.allocate(type, shape);
     };
     StatusLine status;
@@ -126,13 +128,14 @@ void run(const RunRequest& request) {
     status.clear();
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
 
+    const runtime::Parameters parameters = explanation.kernel->graph.parameters;
     std::vector<formats::Column> arrays;
-    for (const std::uint32_t output : outputs_in_order(*explanation.function))
-        arrays.push_back({explanation.function->parameters[output].name, results[arrays.size()]});
+    for (const std::uint32_t output : outputs_in_order(parameters))
+        arrays.push_back({parameters[output].name, results[arrays.size()]});
     destination.write(
         arrays,
         [&] {
-            return with_kept(inputs.kept_columns(), columns_of(*explanation.function, results));
+            return with_kept(inputs.kept_columns(), columns_of(parameters, results));
         },
         request.compresses);
 }

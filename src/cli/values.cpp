@@ -15,7 +15,6 @@ namespace fw::cli {
 namespace {
 
 using runtime::Array;
-using runtime::Axes;
 
 template <class T>
 std::optional<Scalar> read_as(std::string_view text) {
@@ -134,7 +133,7 @@ bool resolves(DType type, double low, double high, double step) {
 
 /// Nothing unless the ends and the step are whole.
 std::optional<Array> whole_linspace(Scalar low, Scalar high, DType type, const Axes& shape) {
-    const std::int64_t last = std::max<std::int64_t>(runtime::count_elements(shape.all()) - 1, 1);
+    const std::int64_t last = std::max<std::int64_t>(count_elements(shape.all()) - 1, 1);
     const auto first = low.to(DType::int64);
     const auto end = high.to(DType::int64);
     const Int128 span = first && end ? Int128{end->as_signed()} - first->as_signed() : 0;
@@ -147,7 +146,7 @@ std::optional<Array> whole_linspace(Scalar low, Scalar high, DType type, const A
 Array linspace(Scalar first, Scalar end, DType type, const Axes& shape) {
     const double low = first.as_double();
     const double high = end.as_double();
-    const std::int64_t last = runtime::count_elements(shape.all()) - 1;
+    const std::int64_t last = count_elements(shape.all()) - 1;
     const double step = last > 0 ? (high - low) / static_cast<double>(last) : 0;
     if (!resolves(type, low, high, step)) type = DType::float64;
     const bool are_merged =

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "runtime/arguments.h"
+#include "runtime/call/arguments.h"
 
 namespace fw::cli {
 
@@ -19,6 +19,6 @@ struct Wanted {
 runtime::Argument parse_value(std::string_view text, const Wanted& wanted);
 
 /// Lengths separated by commas, each of which may be written like 1e6.
-runtime::Axes parse_shape(std::string_view text);
+Axes parse_shape(std::string_view text);
 
 }  // namespace fw::cli

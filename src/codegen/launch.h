@@ -9,15 +9,13 @@
 #include <string>
 #include <vector>
 #include "lower/binding.h"
+#include "support/layout.h"
 
 namespace fw {
 
 namespace devices {
 class Memory;
 }
-
-constexpr int most_axes = 16;
-using PerAxis = std::array<std::int64_t, most_axes>;
 
 /// A way to run a kernel, among which the tuner chooses. It changes no result, beyond the order of
 /// atomics.
@@ -30,8 +28,8 @@ struct Tuning {
     int group_size = 1;
     /// Each group adds to copies of its own of the arrays that are only tallied into.
     bool copies_tallies = false;
-    /// Each group starts by pulling into its cache the arrays that all its threads will scan.
-    bool fetches_scans = false;
+    /// Each group starts by pulling into its cache the arrays that all its threads will loop over.
+    bool prefetches = false;
 
     /// As `--explain` shows it and `--variant` takes it.
     std::string name() const;
@@ -51,14 +49,6 @@ struct Variant {
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;
-};
-
-/// The addresses that an array's elements lie between.
-struct Extent {
-    std::int64_t begin = 0;
-    std::int64_t end = 0;
-
-    std::size_t bytes() const { return static_cast<std::size_t>(end - begin); }
 };
 
 /// What shapes a device's lower::Sweep. Nothing here depends on the number of cores, so neither
@@ -85,7 +75,7 @@ struct SweepLimits {
     /// How many adjacent floats a lane should take, for the compiler to make one load of them.
     int neighbours = 1;
     /// Whether reading back what was just written is cheaper than a math function.
-    bool keeps_terms = false;
+    bool keeps_values = false;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.
@@ -112,6 +102,8 @@ struct Launch {
     std::uint32_t* status = nullptr;
     /// Of one element, by ir::cost_of, where the trips of its loops are known; or else 0.
     double cost = 0;
+    /// Another library's stream to run on, in order with the device's queue too; or 0.
+    std::uintptr_t stream = 0;
 
     std::int64_t row_length() const { return shape[rank - 1]; }
     std::int64_t elements() const {

@@ -6,9 +6,9 @@
 namespace fw::devices {
 namespace {
 
-class BlockingCourier final : public Courier {
+class BlockingCopyEngine final : public CopyEngine {
 public:
-    explicit BlockingCourier(Device& device) : device_(device) {}
+    explicit BlockingCopyEngine(Device& device) : device_(device) {}
 
     void send(const Copy& copy) override { device_.write(copy.memory, copy.address, copy.host); }
     void fetch(const Copy& copy) override { wanted_.push_back(copy); }
@@ -24,8 +24,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Courier> Device::make_courier() {
-    return std::make_unique<BlockingCourier>(*this);
+std::unique_ptr<CopyEngine> Device::make_copy_engine() {
+    return std::make_unique<BlockingCopyEngine>(*this);
 }
 
 void Device::require_usable() const {
@@ -38,15 +38,6 @@ void Device::require_usable() const {
 
 bool Device::is_alive() const {
     return generation_ == fork_generation() && !process_is_exiting();
-}
-
-void require_argument_room(std::string_view api, std::size_t bytes, std::size_t limit) {
-    if (bytes <= limit) return;
-    fail(ErrorKind::device,
-         "{}'s limit here is {} bytes of kernel arguments, and these arrays and their strides need "
-         "{}; "
-         "pass fewer arrays, or use the device 'cpu'",
-         api, limit, bytes);
 }
 
 void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> most_groups,

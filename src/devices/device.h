@@ -11,9 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/launch.h"
+#include "codegen/target.h"
 #include "devices/multiplier.h"
-#include "lower/lower.h"
 #include "support/function_ref.h"
 #include "support/process.h"
 
@@ -24,63 +23,6 @@ struct Description {
     /// Whatever else `flopwise devices` shows, as names and values.
     std::vector<std::pair<std::string, std::string>> details = {};
 };
-
-struct Features {
-    bool has_float64 = true;
-    bool has_int64 = true;
-    /// Whether kernels can read and write elements of 1 and 2 bytes.
-    bool has_narrow_storage = true;
-    /// Whether a kernel can write at offsets of its own choosing.
-    bool can_scatter = true;
-    bool has_long_atomics = true;
-    bool can_print = false;
-    /// Whether it may take subnormal float32 values for zero.
-    bool flushes_subnormals = false;
-    /// A GPU's API, emulated on the CPU.
-    bool is_software = false;
-    /// Whether the host reaches all its arrays directly, at Memory::on_host.
-    bool has_unified_memory = false;
-    /// Whether an address means the same in all its allocations, so that two of them could overlap.
-    bool has_flat_addresses = false;
-    /// Whether its couriers need host memory from `allocate_pinned`.
-    bool pins_memory = false;
-    /// Whether it multiplies matrices of float64 about as fast as those of float32.
-    bool has_quick_float64 = false;
-    /// Whether its vendor's products are likelier than ours to be the fastest.
-    bool has_tuned_vendor = false;
-
-    bool supports(DType type) const {
-        if (size_of(type) == 8) return is_float(type) ? has_float64 : has_int64;
-        return size_of(type) == 4 || has_narrow_storage;
-    }
-};
-
-/// The runtime shapes launches to fit these.
-struct Limits {
-    /// In one launch.
-    std::int64_t most_elements = INT64_MAX;
-    /// A shorter innermost axis would waste most of the lanes, so a longer one takes its place.
-    std::int64_t shortest_row = 1;
-    /// The work in one launch, in the units of ir::cost_of, beyond which a display's watchdog might
-    /// end it. 0 if there is none.
-    double most_work = 0;
-    std::size_t most_array_bytes = SIZE_MAX;
-    /// All that it has, or a guess.
-    std::size_t memory_bytes = std::size_t{2} << 30;
-    /// Of freed memory that is kept for the next arrays, if that is under a sixteenth of the whole.
-    std::size_t most_spare_bytes = std::size_t{1} << 30;
-    /// Of a chunk of host arrays, in and out together. Larger ones leave the host's caches, and
-    /// smaller ones spend their time on handing over.
-    std::size_t chunk_bytes = 16 << 20;
-    SweepLimits sweeps = {};
-    /// The threads in a group, which have memory in common. 1 if there are no such groups.
-    int largest_group = 1;
-    std::size_t group_memory_bytes = 0;
-};
-
-/// Values for `most_work` that take about a second on the slowest GPUs of each kind.
-constexpr double most_work_if_discrete = 2e12;
-constexpr double most_work_if_integrated = 1e11;
 
 /// A device's allocation. It may be destroyed while work that uses it is queued.
 class Memory {
@@ -121,9 +63,9 @@ struct Copy {
 };
 
 /// Makes copies without holding up the host, and if the device can, beside its queue.
-class Courier {
+class CopyEngine {
 public:
-    virtual ~Courier() = default;
+    virtual ~CopyEngine() = default;
 
     /// Later launches see the bytes. Nothing that is queued may still use that stretch.
     virtual void send(const Copy& copy) = 0;
@@ -138,10 +80,12 @@ class Neighbours {
 public:
     virtual ~Neighbours() = default;
 
-    /// The queue, by the driver's name for it.
+    /// The queue, by the driver's name for it. What it has been given by then counts as ours.
     virtual std::uintptr_t stream() = 0;
     /// What that stream is given next waits for all that the queue has now.
     virtual void hold_back(std::uintptr_t stream) = 0;
+    /// The other way round.
+    virtual void follow(std::uintptr_t stream) = 0;
     /// Waits for every stream.
     virtual void finish_all() noexcept = 0;
 };
@@ -170,22 +114,12 @@ public:
     virtual void dispatch(const Dispatch& dispatch) = 0;
 };
 
-/// What a program is made from.
-struct Code {
-    /// Bound to the arrays' types. For a device with a compiler, also lowered for its target.
-    ir::Function function;
-    Variant variant;
-};
-
-/// Turns code into a blob, by way of a source text that alone decides it, and so keys the cache.
+/// The driver's half of compiling: from source text, which alone decides it, to a blob.
+/// Several threads may call it at once.
 class Compiler {
 public:
     virtual ~Compiler() = default;
 
-    virtual lower::Target target() const = 0;
-    /// The ways to run the code, the likeliest best first.
-    virtual std::vector<Tuning> tunings(const Code& /*code*/) const { return {Tuning()}; }
-    virtual std::string generate(const Code& code) const = 0;
     /// Changes whenever the same source could give another blob.
     virtual std::string fingerprint() const = 0;
     virtual std::string compile(const std::string& source) const = 0;
@@ -197,16 +131,17 @@ public:
 using CachedCompile = FunctionRef<std::string(const Compiler&, const std::string& source)>;
 
 /// Each device has one queue, which runs launches and copies in order.
-/// Any thread may call, but the runtime serialises compiling, and launches on a queue.
+/// Any thread may call, but the runtime serialises loading, and launches on a queue.
 class Device {
 public:
-    Device() = default;
+    explicit Device(Target usual = {}) : target(std::move(usual)) {}
     virtual ~Device() = default;
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
 
-    Features features;
-    Limits limits;
+    Target target;
+    Features& features = target.features;
+    Limits& limits = target.limits;
 
     virtual Description describe() const = 0;
     /// The same name, for a device that can tell it more cheaply.
@@ -218,10 +153,10 @@ public:
     /// The host's own bytes, for kernels to use where they are, or null if the device cannot.
     /// Destroying it waits for the queue.
     virtual std::unique_ptr<Memory> share(std::span<std::byte> /*host*/) { return nullptr; }
-    /// Host memory for couriers, on a device that pins it.
+    /// Host memory for copy engines, on a device that pins it.
     virtual std::unique_ptr<Memory> allocate_pinned(std::size_t /*bytes*/) { return nullptr; }
     /// By default, one that calls `write` and `read`.
-    virtual std::unique_ptr<Courier> make_courier();
+    virtual std::unique_ptr<CopyEngine> make_copy_engine();
     /// These two block.
     virtual void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) = 0;
     virtual void read(const Memory& from, std::int64_t address, std::span<std::byte> to) = 0;
@@ -263,9 +198,6 @@ public:
 private:
     unsigned generation_ = fork_generation();
 };
-
-/// Refuses a kernel whose arrays, scalars and strides take more bytes than the API can pass.
-void require_argument_room(std::string_view api, std::size_t bytes, std::size_t limit);
 
 /// Refuses a dispatch beyond a device's limits on each axis, and on the threads in a group.
 void require_grid_room(const Dispatch& dispatch, std::array<std::uint64_t, 3> most_groups,

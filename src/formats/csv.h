@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 #include "support/function_ref.h"
 
 namespace fw::formats {

@@ -140,7 +140,7 @@ private:
         do {
             for (Target& target : targets_) {
                 if (target.needs_next_type.exchange(false)) target.types.pop_front();
-                runtime::Axes shape({&most_rows_, 1});
+                Axes shape({&most_rows_, 1});
                 if (target.column.width) shape.push_back(std::int64_t(*target.column.width));
                 target.column.values = allocate_anywhere(target.types.front(), shape);
             }

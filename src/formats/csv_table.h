@@ -3,7 +3,7 @@
 
 #include "formats/csv_layout.h"
 #include "formats/input.h"
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace fw::formats {
 

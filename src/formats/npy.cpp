@@ -6,7 +6,7 @@
 #include "devices/host/host_device.h"
 #include "formats/input.h"
 #include "formats/mapped_array.h"
-#include "runtime/transfer.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -124,7 +124,7 @@ private:
 
 /// For elements that kernels cannot use where they are.
 runtime::Array copy_of(std::string_view data, const Header& header) {
-    runtime::Array array = allocate_anywhere(header.type, runtime::Axes(header.shape));
+    runtime::Array array = allocate_anywhere(header.type, Axes(header.shape));
     const std::span bytes(devices::host_pointer(array.origin), array.bytes());
     data.copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
     const std::size_t size = size_of(header.type);
@@ -135,7 +135,7 @@ runtime::Array copy_of(std::string_view data, const Header& header) {
 
 /// All that comes before the elements. Padding brings it to `length`, or to the next multiple
 /// of 64.
-std::string preamble(DType type, const runtime::Axes& shape, std::size_t length = 0) {
+std::string preamble(DType type, const Axes& shape, std::size_t length = 0) {
     std::string header =
         fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
                     size_of(type) == 1 ? '|' : '<', code_of(type), shape_text(shape.all()));
@@ -173,7 +173,7 @@ runtime::Array parse_npy(const runtime::Array& file) {
     Header header = HeaderParser(bytes.substr(header_at, header_length)).parse();
     const std::string_view data = bytes.substr(header_at + header_length);
     const std::size_t size = size_of(header.type);
-    const std::size_t needed = runtime::count_elements(header.shape) * size;
+    const std::size_t needed = count_elements(header.shape) * size;
     if (data.size() < needed) {
         fail(ErrorKind::file, "it is cut short: {} of shape {} needs {} bytes, but it has {}",
              name_of(header.type), shape_text(header.shape), needed, data.size());
@@ -193,9 +193,9 @@ runtime::Array read_npy(const std::filesystem::path& path) {
     return reading(path.string(), [&] { return parse_npy(bytes); });
 }
 
-runtime::Array NpyWriter::allocate(DType type, const runtime::Axes& shape) {
+runtime::Array NpyWriter::allocate(DType type, const Axes& shape) {
     if (is_too_large_for_memory(type, shape))
-        pages_ = file_.map(roomy_preamble + runtime::count_elements(shape.all()) * size_of(type));
+        pages_ = file_.map(roomy_preamble + count_elements(shape.all()) * size_of(type));
     return pages_ ? array_in(pages_, &pages_->bytes()[roomy_preamble], type, shape)
                   : allocate_anywhere(type, shape);
 }

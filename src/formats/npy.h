@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 #include "support/file.h"
 
 namespace fw::formats {
@@ -31,7 +31,7 @@ public:
 
     /// For the array that will be written. One that is too large for memory lies in the file
     /// itself.
-    runtime::Array allocate(DType type, const runtime::Axes& shape);
+    runtime::Array allocate(DType type, const Axes& shape);
     /// The array must be in the host's memory.
     void write(const runtime::Array& array);
 

@@ -85,7 +85,7 @@ runtime::Array NpzFile::unpack(std::size_t member) const {
     const auto size = static_cast<std::int64_t>(facts.size);
     // The CRC is checked only by a read that asks for more than there is.
     const std::int64_t room = size + 1;
-    const runtime::Array bytes = allocate_anywhere(DType::uint8, runtime::Axes({&room, 1}));
+    const runtime::Array bytes = allocate_anywhere(DType::uint8, Axes({&room, 1}));
     std::int64_t filled = 0;
     for (zip_int64_t count = 1; count > 0; filled += count) {
         count = zip_fread(file.get(), devices::host_pointer(bytes.origin + filled),

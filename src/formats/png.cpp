@@ -68,7 +68,7 @@ runtime::Array parse_png(std::string_view bytes) {
     const int passes = png_set_interlace_handling(png.state);
     png_read_update_info(png.state, png.info);
 
-    runtime::Axes shape(std::array{rows, columns});
+    Axes shape(std::array{rows, columns});
     if (const int channels = png_get_channels(png.state, png.info); channels > 1)
         shape.push_back(channels);
     const runtime::Array image = allocate_anywhere(
@@ -84,7 +84,7 @@ runtime::Array parse_png(std::string_view bytes) {
 std::int64_t write_png(const std::filesystem::path& path, const runtime::Array& image) {
     constexpr std::array colour_types{PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
                                       PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
-    const runtime::Axes& shape = image.shape;
+    const Axes& shape = image.shape;
     const std::int64_t channels = image.rank() == 3 ? shape[2] : 1;
     const bool is_picture = (image.rank() == 2 || image.rank() == 3) && channels <= 4;
     if (!is_picture || image.count() == 0 || std::max(shape[0], shape[1]) > INT32_MAX) {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace fw::formats {
 

@@ -42,10 +42,10 @@ Flags relevant(Flags flags, const Function& function, const Inst& inst) {
             .rounds = flags.rounds && op == Op::convert && type == Type::float32};
 }
 
-/// Unless the device has a say in it. Math functions fold once they are lowered.
+/// Unless the device has a say in it.
 std::optional<Scalar> folded(const Function& function, const Inst& inst) {
     const auto is_known = [&](Value arg) { return function[arg].op == Op::constant; };
-    if (info(inst.op).kind == Kind::math || !std::ranges::all_of(inst.args, is_known))
+    if (!can_fold(inst.op) || !std::ranges::all_of(inst.args, is_known))
         return std::nullopt;
     std::array<std::uint64_t, 3> bits{};
     std::ranges::transform(inst.args, bits.begin(), [&](Value arg) { return function[arg].imm; });
@@ -90,21 +90,6 @@ Function Builder::finish() && {
 std::uint32_t Builder::add_parameter(Parameter parameter) {
     function_.parameters.push_back(std::move(parameter));
     return function_.parameters.size() - 1;
-}
-
-std::uint32_t Builder::add_term(Parameter term) {
-    const auto number = static_cast<std::uint32_t>(function_.parameters.size());
-    term.role = Role::term;
-    add_parameter(term);
-    for (const Role role : {Role::total, Role::partials}) {
-        add_parameter({.name = term.name,
-                       .role = role,
-                       .type = term.type,
-                       .width = term.width,
-                       .has_row = term.has_row,
-                       .of = number});
-    }
-    return number;
 }
 
 std::uint32_t Builder::add_local(Local local) {

@@ -29,8 +29,6 @@ public:
 
     std::uint32_t add_parameter(Parameter parameter);
     Parameter& parameter(std::uint32_t number) { return function_.parameters[number]; }
-    /// Adds a reduction's three parameters, and returns the first.
-    std::uint32_t add_term(Parameter term);
     std::uint32_t add_local(Local local);
 
     Value constant(Scalar scalar);

@@ -182,4 +182,10 @@ long double evaluate_widely(Op op, std::array<long double, 3> args) {
     return arithmetic(op, args[0], args[1], args[2]);
 }
 
+Scalar identity_of(Op op, DType type) {
+    if (op == Op::add) return {type, 0};
+    if (is_float(type)) return *Scalar::of(op == Op::min ? INFINITY : -INFINITY).to(type);
+    return op == Op::min ? Scalar{type, highest_of(type)} : *Scalar::of(lowest_of(type)).to(type);
+}
+
 }  // namespace fw::ir

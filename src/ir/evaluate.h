@@ -15,4 +15,7 @@ std::uint64_t evaluate(Op op, Type result, Type operand, std::array<std::uint64_
 /// Arithmetic or a math function, with no rounding to a narrower type.
 long double evaluate_widely(Op op, std::array<long double, 3> args);
 
+/// The operand that changes no other, for an add, a min or a max.
+Scalar identity_of(Op op, DType type);
+
 }  // namespace fw::ir

@@ -5,13 +5,12 @@
 
 namespace fw::ir {
 
-std::vector<std::uint32_t> outputs_in_order(const Function& function) {
+std::vector<std::uint32_t> outputs_in_order(std::span<const Parameter> parameters) {
     std::vector<std::uint32_t> outputs;
-    for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
-        if (function.parameters[i].is_output()) outputs.push_back(i);
+    for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+        if (parameters[i].is_output()) outputs.push_back(i);
     }
-    std::ranges::stable_sort(outputs, {},
-                             [&](std::uint32_t i) { return function.parameters[i].output_number; });
+    std::ranges::stable_sort(outputs, {}, [&](std::uint32_t i) { return parameters[i].output_number; });
     return outputs;
 }
 
@@ -30,13 +29,7 @@ void sort_parameters(Function& function, FunctionRef<int(const Parameter&)> rank
     }
     for (Parameter& parameter : function.parameters) {
         if (parameter.of) parameter.of = new_place[*parameter.of];
-        if (!parameter.shaped_by) continue;
-        for (std::uint32_t& source : *parameter.shaped_by) source = new_place[source];
     }
-}
-
-bool has_reductions(const Function& function) {
-    return std::ranges::count(function.parameters, Role::term, &Parameter::role) > 0;
 }
 
 }  // namespace fw::ir

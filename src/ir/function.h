@@ -78,7 +78,6 @@ struct Local {
 };
 
 struct Function {
-    /// Inputs, then outputs, then the rest.
     std::vector<Parameter> parameters;
     std::vector<Local> locals;
     /// Of each check. A launch's status word is an index into this, plus one.
@@ -119,13 +118,8 @@ private:
     std::vector<Entry> entries_;
 };
 
-/// The parameters that are outputs, by `output_number`.
-std::vector<std::uint32_t> outputs_in_order(const Function& function);
-
 /// Puts them in order of `rank`, and keeps that of equals.
 void sort_parameters(Function& function, FunctionRef<int(const Parameter&)> rank);
-
-bool has_reductions(const Function& function);
 
 /// Throws an internal error unless the function is well typed, well nested and in SSA form.
 void verify(const Function& function);

@@ -21,7 +21,7 @@ public:
     std::optional<bool> run_trip(Value condition) {
         for (const Value value : body_.insts) {
             const Inst& inst = function_[value];
-            if (!is_pure(inst.op) || info(inst.op).kind == Kind::math || inst.args.empty())
+            if (!can_fold(inst.op) || inst.args.empty())
                 continue;
             std::array<std::uint64_t, 3> args{};
             std::size_t count = 0;
@@ -189,7 +189,7 @@ bool is_tight(const Function& function, const Inst& loop) {
            cost_of(function, loop.blocks[0]) <= most_cost;
 }
 
-bool is_scan(const Function& function, const Inst& inst) {
+bool is_read_loop(const Function& function, const Inst& inst) {
     const auto reads_whole_array = [&](const Inst& step) {
         return step.op == Op::read && function.parameters[step.ref].whole_axes > 0;
     };
@@ -197,10 +197,10 @@ bool is_scan(const Function& function, const Inst& inst) {
            !has_within(function, inst, [](const Inst& step) { return is_loop(step); });
 }
 
-bool has_scan(const Function& function) {
+bool has_read_loop(const Function& function) {
     bool found = false;
     function.walk(function.body,
-                  [&](Value, const Inst& inst) { found = found || is_scan(function, inst); });
+                  [&](Value, const Inst& inst) { found = found || is_read_loop(function, inst); });
     return found;
 }
 

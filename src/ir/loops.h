@@ -31,7 +31,7 @@ std::vector<std::uint32_t> loop_bounds(const Function& function);
 bool is_tight(const Function& function, const Inst& loop);
 
 /// Whether it is an innermost loop that reads a whole array.
-bool is_scan(const Function& function, const Inst& inst);
-bool has_scan(const Function& function);
+bool is_read_loop(const Function& function, const Inst& inst);
+bool has_read_loop(const Function& function);
 
 }  // namespace fw::ir

@@ -22,7 +22,7 @@ enum class Kind : std::uint8_t {
     control,
 };
 
-// lower::bind_storage replaces each `guard` and `retain`, so no device meets them.
+// lower::bind_storage replaces each `guard`, `retain` and `philox`, so no device meets them.
 // X(name, operands or -1 for any number, kind, domain, rough cost in additions)
 // clang-format off
 #define FW_OPS(X)                                                                                  \
@@ -56,6 +56,7 @@ enum class Kind : std::uint8_t {
     X(sub,           2, arithmetic, number,   1)                                                   \
     X(mul,           2, arithmetic, number,   1)                                                   \
     X(mul_high,      2, arithmetic, integer,  4) /* the upper half of a uint32 product */          \
+    X(philox,        7, arithmetic, integer, 40) /* counter, key, and which word it gives */       \
     X(div,           2, arithmetic, number,   8) /* integers: 0 for a divisor of 0 */              \
     X(rem,           2, arithmetic, integer, 10)                                                   \
     X(neg,           1, arithmetic, number,   1)                                                   \
@@ -143,6 +144,12 @@ constexpr const OpInfo& info(Op op) {
 /// A pure operation may be moved, shared, dropped, or run for elements that do not need it.
 constexpr bool is_pure(Op op) {
     return info(op).kind >= Kind::arithmetic && info(op).kind <= Kind::other_pure;
+}
+
+/// Whether `evaluate` gives what every device does. Math functions and Philox fold once they are
+/// lowered.
+constexpr bool can_fold(Op op) {
+    return is_pure(op) && info(op).kind != Kind::math && op != Op::philox;
 }
 
 constexpr bool is_atomic(Op op) {

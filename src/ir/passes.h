@@ -18,7 +18,7 @@ Function unroll_loops(const Function& function);
 /// Removes what no output or side effect depends on, down to single results of branches and loops.
 void remove_dead_code(Function& function);
 
-/// The part of a function that computes some of its outputs and terms.
+/// The part of a function that computes some of its outputs.
 Function slice(Function function, std::span<const std::uint32_t> outputs, bool keeps_side_effects);
 
 /// Removes the checks that cannot fail, and the clamps that cannot bite. The function's storage

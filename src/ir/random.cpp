@@ -21,11 +21,14 @@ Draw draw(Term seed, Term counter, Term element, std::uint32_t stream) {
     static_assert(elements_per_block == 4);
     const auto [element_low, element_high] = words_of(element);
     const auto [low, high] = words_of(counter);
-    const PhiloxWords words = philox({(element_low >> 2) | (element_high << 30), element_high >> 2,
-                                      low, (high & 0x7fffffff) | stream << 31},
-                                     words_of(seed));
+    const PhiloxWords block{(element_low >> 2) | (element_high << 30), element_high >> 2, low,
+                            (high & 0x7fffffff) | stream << 31};
+    const std::array key = words_of(seed);
+    const auto word = [&](int i) {
+        return apply(Op::philox, block[0], block[1], block[2], block[3], key[0], key[1], key[0].number(i));
+    };
     const Term is_later = (element_low & 2) != 0;
-    return {select(is_later, words[2], words[0]), select(is_later, words[3], words[1]),
+    return {select(is_later, word(2), word(0)), select(is_later, word(3), word(1)),
             (element_low & 1) != 0};
 }
 

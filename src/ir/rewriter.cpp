@@ -15,7 +15,7 @@ public:
     Inliner(const Function& callee, Builder& out, const Values& args)
         : Rewriter(callee, out), args_(args) {}
 
-    Value result{};
+    Values results;
 
 private:
     void visit(Value value) override {
@@ -23,7 +23,7 @@ private:
         if (inst.op == Op::input) {
             bind(value, args_[inst.ref]);
         } else if (inst.op == Op::output) {
-            result = mapped(inst.args[0]);
+            results.push_back(mapped(inst.args[0]));
         } else {
             Rewriter::visit(value);
         }
@@ -51,7 +51,7 @@ void Rewriter::visit(Value value) {
     const Inst& inst = source_[value];
     const Values args = mapped(inst.args);
     switch (inst.op) {
-        case Op::output: return out_.output(inst.ref, inst.imm, args[0]);
+        case Op::output: return out_.output(parameter(inst), inst.imm, args[0]);
         case Op::load: return bind(value, out_.load(local(inst.ref), args[0], inst.imm));
         case Op::store: return out_.store(local(inst.ref), args[0], args[1], inst.imm);
         case Op::check: return out_.check(args[0], source_.faults[inst.ref]);
@@ -66,13 +66,13 @@ void Rewriter::visit(Value value) {
                                                       threaded(open_loops_.back())));
         default:
             return bind(value, is_indexed_access(inst.op)
-                                   ? out_.access(inst.op, inst.ref, inst.type, args)
+                                   ? out_.access(inst.op, parameter(inst), inst.type, args)
                                    : replace(inst, args));
     }
 }
 
 Value Rewriter::replace(const Inst& inst, const Values& args) {
-    if (inst.op == Op::input) return out_.input(inst.ref, inst.imm, inst.type);
+    if (inst.op == Op::input) return out_.input(parameter(inst), inst.imm, inst.type);
     if (inst.op == Op::hidden_zero) return out_.hidden_zero();
     return out_.pure(inst.op, inst.type, args);
 }
@@ -146,10 +146,10 @@ std::uint32_t Rewriter::local(std::uint32_t index) {
     return *copy;
 }
 
-Value inline_call(Builder& out, const Function& callee, const Values& args) {
+Values inline_call(Builder& out, const Function& callee, const Values& args) {
     Inliner inliner(callee, out, args);
     inliner.run();
-    return inliner.result;
+    return std::move(inliner.results);
 }
 
 }  // namespace fw::ir

@@ -24,6 +24,8 @@ protected:
     /// Builds the counterpart of a pure instruction from its new operands.
     virtual Value replace(const Inst& inst, const Values& args);
 
+    /// The counterpart of the parameter that an instruction names.
+    virtual std::uint32_t parameter(const Inst& inst) { return inst.ref; }
     virtual Value constant(Scalar scalar) { return out_.constant(scalar); }
 
     // A pass may thread values of its own through control flow. These hooks bracket each branch,
@@ -39,6 +41,8 @@ protected:
     Values mapped(std::span<const Value> values);
     void bind(Value value, Value counterpart) { counterparts_[value] = counterpart; }
     void bind(const Values& values, std::span<const Value> counterparts);
+    /// For when the builder has started on another function.
+    void forget_locals() { locals_.assign(locals_.size(), std::nullopt); }
 
     const Function& source_;
     Builder& out_;
@@ -61,7 +65,7 @@ Function rewritten(const Function& source, const Args&... args) {
     return std::move(out).finish();
 }
 
-/// Builds `callee`, whose one output is its last parameter, on the given inputs.
-Value inline_call(Builder& out, const Function& callee, const Values& args);
+/// Builds `callee` on the given inputs, which are its first parameters, and returns its outputs.
+Values inline_call(Builder& out, const Function& callee, const Values& args);
 
 }  // namespace fw::ir

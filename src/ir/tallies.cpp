@@ -4,13 +4,13 @@
 #include <set>
 
 #include "ir/analysis.h"
+#include "ir/evaluate.h"
 
 namespace fw::ir {
 
 Scalar Tally::blank() const {
-    using enum Reduction::Kind;
     if (is_float(type)) return *Scalar::of(-0.0).to(type);
-    return identity_of(op == Op::atomic_add ? sum : (op == Op::atomic_min ? min : max), type);
+    return identity_of(combining(op), type);
 }
 
 std::vector<Tally> find_tallies(const Function& function) {

@@ -96,8 +96,7 @@ private:
                 return names_component(inst) && function_.parameters[inst.ref].role != Role::out;
             case Op::output:
                 return names_component(inst) && owner == nullptr &&
-                       (function_.parameters[inst.ref].is_output() ||
-                        function_.parameters[inst.ref].role == Role::term);
+                       function_.parameters[inst.ref].is_output();
             case Op::load: return accesses(inst.type);
             case Op::store: return accesses(arg(1)) && function_.locals[inst.ref].table.empty();
             case Op::check: return arg(0) == Type::boolean && inst.ref < function_.faults.size();

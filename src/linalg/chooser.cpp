@@ -5,9 +5,9 @@
 #include "linalg/elementwise.h"
 #include "linalg/in_language.h"
 #include "linalg/ways.h"
-#include "runtime/disk_cache.h"
-#include "runtime/tuning_budget.h"
-#include "support/append_list.h"
+#include "runtime/compile/disk_cache.h"
+#include "runtime/compile/tuning_budget.h"
+#include "support/once_map.h"
 #include "support/fail.h"
 #include "support/stopwatch.h"
 
@@ -134,20 +134,11 @@ private:
 }  // namespace
 
 Event multiply_best(const Job& job, const MatmulOptions& options, Report* report) {
-    struct Known {
-        Class kind;
-        const Queue* queue;
-        std::string variant;
-        Chooser chooser;
-    };
-    const Class kind = class_of(job, options);
-    Known& known = immortal<AppendList<Known>>().find_or_add(
-        [&](const Known& other) {
-            return other.kind == kind && other.queue == &job.queue &&
-                   other.variant == options.variant;
-        },
-        [&] { return Known{kind, &job.queue, options.variant, {job, options}}; });
-    if (auto event = known.chooser.run(job, report)) return *event;
+    using Key = std::tuple<Class, const Queue*, std::string>;
+    Chooser& chooser = immortal<OnceMap<Key, Chooser>>().get(
+        Key(class_of(job, options), &job.queue, options.variant),
+        [&] { return Chooser(job, options); });
+    if (auto event = chooser.run(job, report)) return *event;
     const bool was_restricted = options.method != Method::automatic || is_pinned(options);
     return was_restricted
                ? multiply_best(

@@ -5,21 +5,11 @@ namespace fw::linalg {
 
 Event run_text(Queue& queue, const std::string& text, std::vector<runtime::Argument> arguments,
                Precision precision) {
-    struct Known {
-        std::string text;
-        Precision precision;
-        runtime::Kernel kernel;
-    };
-    Known& known = immortal<AppendList<Known>>().find_or_add(
-        [&](const Known& candidate) {
-            return candidate.text == text && candidate.precision == precision;
-        },
-        [&] {
-            return Known{text,
-                         precision,
-                         {text, {.device = "cpu", .precision = precision, .name = "matmul"}}};
-        });
-    return known.kernel.run({.arguments = arguments, .queue = &queue});
+    using Known = OnceMap<std::tuple<std::string, Precision>, runtime::Kernel>;
+    runtime::Kernel& kernel = immortal<Known>().get(std::tie(text, precision), [&] {
+        return runtime::Kernel(text, {.device = "cpu", .precision = precision, .name = "matmul"});
+    });
+    return kernel.run({.arguments = arguments, .queue = &queue});
 }
 
 Array copy_of(Queue& queue, const Array& array, DType type) {

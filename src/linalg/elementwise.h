@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linalg/job.h"
-#include "runtime/arguments.h"
+#include "runtime/call/arguments.h"
 
 namespace fw::linalg {
 

@@ -18,8 +18,8 @@ Array stacked(Queue& queue, const Array& matrices) {
     const bool is_in_step =
         matrices.shape[0] == 1 || matrices.strides[0] == matrices.shape[1] * matrices.strides[1];
     Array stack = is_in_step ? matrices : copy_of(queue, matrices, matrices.type);
-    stack.shape = runtime::Axes(std::array{stack.shape[0] * stack.shape[1], stack.shape[2]});
-    stack.strides = runtime::Axes(std::array{stack.strides[1], stack.strides[2]});
+    stack.shape = Axes(std::array{stack.shape[0] * stack.shape[1], stack.shape[2]});
+    stack.strides = Axes(std::array{stack.strides[1], stack.strides[2]});
     return stack;
 }
 

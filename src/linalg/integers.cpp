@@ -2,7 +2,7 @@
 
 #include "linalg/elementwise.h"
 #include "linalg/in_language.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::linalg {
 namespace {

@@ -1,6 +1,5 @@
 #include "linalg/job.h"
 #include "linalg/elementwise.h"
-#include "runtime/routine.h"
 
 namespace fw::linalg {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/queue.h"
+#include "runtime/queue/queue.h"
 
 namespace fw::linalg {
 

@@ -1,13 +1,15 @@
 #include "linalg/matmul.h"
+#include "graph/views.h"
 #include "linalg/elementwise.h"
 #include "linalg/integers.h"
 #include "linalg/shapes.h"
 #include "linalg/ways.h"
-#include "runtime/overlap.h"
+#include "runtime/call/overlap.h"
 #include "runtime/placement/placement.h"
-#include "runtime/registry.h"
-#include "runtime/streaming/shared_arrays.h"
-#include "runtime/transfer.h"
+#include "runtime/plan/product.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/shared_arrays.h"
+#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -32,7 +34,7 @@ bool is_exact(const Array& a, const Array& b, const MatmulOptions& options) {
 
 void require_fit_output(const Array& a, const Array& b, const Array& c,
                         const MatmulOptions& options) {
-    const runtime::Axes shape = product_shape(a, b);
+    const Axes shape = graph::product_shape(a.shape, b.shape);
     if (!(c.shape == shape)) {
         fail(ErrorKind::argument,
              "the product of {} and {} has the shape {}, but the output has {}",
@@ -93,7 +95,7 @@ Event multiply_exactly(Queue& queue, const Array& a, const Array& b, const Array
     if (const std::optional<DType> real = exact_float_for(queue, a, b))
         return multiply_floats(queue, *real, a, b, c, options, report);
 
-    const devices::Features& features = queue.device.features;
+    const Features& features = queue.device.features;
     const auto as_stored = [&](const Array& factor) {
         return as_factor(queue, factor, features.supports(factor.type) ? factor.type : DType::int32,
                          c);
@@ -202,9 +204,20 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Repor
     Queue& home = home_for_results(placed, factors);
     DType type = type_of_result(factors, options);
     if (type == DType::int64 && !home.device.features.has_int64) type = DType::int32;
-    Array c = Array::allocate(home, type, product_shape(a, b));
+    Array c = Array::allocate(home, type, graph::product_shape(a.shape, b.shape));
     run_placed(placed, a, b, c, options, report);
     return c;
 }
 
 }  // namespace fw::linalg
+
+fw::runtime::Event fw::runtime::multiply(Queue& queue, const std::array<Array, 3>& arrays,
+                                         Precision precision, std::string* method) {
+    const auto& [a, b, c] = arrays;
+    linalg::Report report;
+    linalg::require_support(queue, c.type);
+    Event event = linalg::multiply_floats(queue, c.type, a, b, c, {.precision = precision},
+                                          method != nullptr ? &report : nullptr);
+    if (method != nullptr) *method = report.variant;
+    return event;
+}

@@ -2,8 +2,8 @@
 #include <flopwise/error.h>
 #include <climits>
 #include "linalg/elementwise.h"
-#include "runtime/build.h"
-#include "support/append_list.h"
+#include "runtime/compile/build.h"
+#include "support/once_map.h"
 #include "support/fp_mode.h"
 
 namespace fw::linalg {
@@ -21,7 +21,8 @@ std::optional<Event> by_way_of_scratch(devices::Multiplier& multiplier, const Jo
 }
 
 struct Loaded {
-    Loaded(Queue& owner, Method wanted) : queue(&owner), method(wanted) {
+    Loaded(Queue& owner, Method method) {
+        const SetupLock lock;
         const IeeeMode mode;
         try {
             multiplier =
@@ -33,17 +34,14 @@ struct Loaded {
         }
     }
 
-    const Queue* queue;
-    Method method;
     std::unique_ptr<devices::Multiplier> multiplier;
     /// Why there is none.
     std::string problem;
 };
 
 const Loaded& load(Queue& queue, Method method) {
-    return immortal<AppendList<Loaded>>().find_or_add(
-        [&](const Loaded& loaded) { return loaded.queue == &queue && loaded.method == method; },
-        [&] { return Loaded(queue, method); });
+    return immortal<OnceMap<std::pair<Queue*, Method>, Loaded>>().get(
+ std::pair(&queue, method), [&] { return Loaded(queue, method); });
 }
 
 }  // namespace

@@ -1,21 +1,12 @@
 #include "linalg/shapes.h"
-#include "runtime/launch_plan.h"
-#include "support/fail.h"
-#include "support/text.h"
+#include "runtime/plan/launch_axes.h"
 
 namespace fw::linalg {
 namespace {
 
-using runtime::Axes;
 
 int batch_axes(const Array& array) {
     return std::max(array.rank() - 2, 0);
-}
-
-/// On one of `rank` axes of batches, to which the array's own are broadcast.
-std::int64_t batch_length(const Array& array, int axis, int rank) {
-    const int own = axis - (rank - batch_axes(array));
-    return own < 0 ? 1 : array.shape[own];
 }
 
 /// Its matrices, as one batch with that length and stride.
@@ -48,31 +39,6 @@ Job in_rows(const Job& job) {
 }
 
 }  // namespace
-
-Axes product_shape(const Array& a, const Array& b) {
-    const auto refuse = [&](const std::string& reason) {
-        fail(ErrorKind::argument, "cannot multiply the shapes {} and {}: {}",
-             shape_text(a.shape.all()), shape_text(b.shape.all()), reason);
-    };
-    if (a.rank() == 0 || b.rank() == 0) refuse("each needs at least one axis");
-    const std::int64_t columns = a.shape[a.rank() - 1];
-    const std::int64_t rows = b.shape[batch_axes(b)];
-    if (columns != rows)
-        refuse(fmt::format("the first has {}, but the second has {}", count_of(columns, "column"),
-                           count_of(rows, "row")));
-    Axes shape;
-    const int rank = std::max(batch_axes(a), batch_axes(b));
-    for (int axis = 0; axis < rank; ++axis) {
-        const std::int64_t in_a = batch_length(a, axis, rank);
-        const std::int64_t in_b = batch_length(b, axis, rank);
-        if (in_a != in_b && in_a != 1 && in_b != 1)
-            refuse(fmt::format("batches of {} and of {} do not broadcast", in_a, in_b));
-        shape.push_back(in_a == 1 ? in_b : in_a);
-    }
-    if (a.rank() > 1) shape.push_back(a.shape[a.rank() - 2]);
-    if (b.rank() > 1) shape.push_back(b.shape[b.rank() - 1]);
-    return shape;
-}
 
 void for_each_job(Job whole, FunctionRef<void(const Job&)> visit) {
     Array& a = whole.a;

@@ -1,6 +1,6 @@
 #include "linalg/tiled.h"
-#include "runtime/operands.h"
-#include "runtime/routine.h"
+#include "runtime/plan/operands.h"
+#include "runtime/compile/variant_cache.h"
 #include "support/arithmetic.h"
 
 namespace fw::linalg {
@@ -18,15 +18,9 @@ constexpr int most_bytes_of_sums = 512;
 /// Fewer groups would leave a large GPU idle.
 constexpr std::int64_t enough_groups = 128;
 
-runtime::Routine& routine_for(const TiledForm& form) {
-    struct Known {
-        TiledForm form;
-        runtime::Routine routine;
-    };
-    return immortal<AppendList<Known>>()
-        .find_or_add([&](const Known& known) { return known.form == form; },
-                     [&] { return Known{form, runtime::Routine(tiled_kernel(form))}; })
-        .routine;
+runtime::VariantCache& kernel_for(const TiledForm& form) {
+    return immortal<OnceMap<TiledForm, runtime::VariantCache>>().get(
+        form, [&] { return runtime::VariantCache(tiled_kernel(form)); });
 }
 
 }  // namespace
@@ -58,9 +52,9 @@ std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
         INT32_MAX)
         return std::nullopt;
     const Job job = given.with_factors_in(given.c.type);
-    runtime::Routine& routine =
-        routine_for({tile, job.c.type, is_row_major(job.a), !is_row_major(job.b), job.beta != 0});
-    const std::vector<ir::Parameter>& parameters = routine.function.parameters;
+    runtime::VariantCache& kernel =
+        kernel_for({tile, job.c.type, is_row_major(job.a), !is_row_major(job.b), job.beta != 0});
+    const std::vector<ir::Parameter>& parameters = kernel.function.parameters;
     std::array<Operand, p::count> operands;
     Variant variant{.bindings = std::vector<Binding>(p::count)};
     const auto pass_number = [&](int i, std::int64_t value) {
@@ -68,7 +62,7 @@ std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
     };
     for (int i = p::a; const Array* array : {&job.a, &job.b, &job.c}) {
         runtime::describe_array(parameters[i], *array, 3, operands[i], variant.bindings[i]);
-        operands[i].strides = {};
+        operands[i].memory = array->memory();
         for (int axis = 0; axis < 3; ++axis)
             pass_number(p::strides + 3 * i + axis,
                         array->shape[axis] > 1 ? array->strides[axis] / size_of(array->type) : 0);
@@ -89,8 +83,10 @@ std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
         operands[p::batch + axis].strides[axis] = 1;
         variant.bindings[p::batch + axis] = {DType::int32, Access::strided};
     }
-    return routine.submit({job.queue, "auto", nullptr, job.is_in_order}, launch, variant,
-                          job.uses());
+    variant.is_reproducible = job.is_in_order;
+    kernel.complete(variant, launch, job.queue.device.target);
+    const runtime::Built& built = kernel.tuner_for(job.queue, variant, "auto").choose(launch);
+    return job.queue.submit(built.executable, launch, job.uses());
 }
 
 }  // namespace fw::linalg

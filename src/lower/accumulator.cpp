@@ -1,17 +1,19 @@
 #include "lower/accumulator.h"
+
 #include <cmath>
+
+#include "ir/rewriter.h"
 
 namespace fw::lower {
 
 using ir::Op;
 using ir::Term;
 using ir::Values;
-using Kind = ir::Reduction::Kind;
 
 Values Accumulator::first_state() const {
-    Values state{b_->constant(identity_of(kind_, type_))};
+    Values state;
+    for (const Scalar part : combiner_->identity) state.push_back(b_->constant(part));
     if (is_compensated()) state.push_back(state[0]);
-    if (place_type_) state.push_back(b_->constant(identity_of(Kind::place, *place_type_)));
     return state;
 }
 
@@ -34,17 +36,9 @@ Values Accumulator::as_item(const Values& state) const {
 }
 
 Values Accumulator::merge(const Values& a, const Values& b) const {
-    const Term x = term(a[0]);
-    const Term y = term(b[0]);
-    if (!place_type_)
-        return {apply(kind_ == Kind::sum ? Op::add : (kind_ == Kind::min ? Op::min : Op::max), x, y)
-                    .value};
-
-    const auto beats = [&](Term p, Term q) {
-        return (kind_ == Kind::min ? p < q : p > q) | (apply(Op::ne, p, p) & apply(Op::eq, q, q));
-    };
-    const Term takes_b = beats(y, x) | (~beats(x, y) & (term(b[1]) < term(a[1])));
-    return {select(takes_b, y, x).value, select(takes_b, term(b[1]), term(a[1])).value};
+    Values both = a;
+    both.insert(both.end(), b.begin(), b.end());
+    return inline_call(*b_, combiner_->function, both);
 }
 
 }  // namespace fw::lower

@@ -1,19 +1,18 @@
 #pragma once
 
+#include "graph/combiner.h"
 #include "ir/term.h"
 
 namespace fw::lower {
 
 /// The arithmetic of one component of a reduction.
 ///
-/// An item is a term or a partial result: a value, followed by its place if one is wanted.
-/// A state is what a loop carries. For a sum of floats it holds the rounding errors too, so that
-/// a long loop is no less accurate than a tree.
+/// An item is a term or a partial result. A state is what a loop carries. For a sum of floats it
+/// holds the rounding errors too, so that a long loop is no less accurate than a tree.
 class Accumulator {
 public:
-    Accumulator(ir::Builder& builder, ir::Reduction::Kind kind, ir::Type type,
-                std::optional<ir::Type> place_type)
-        : b_(&builder), kind_(kind), type_(type), place_type_(place_type) {}
+    Accumulator(ir::Builder& builder, const graph::Combiner& combiner)
+        : b_(&builder), combiner_(&combiner) {}
 
     ir::Values first_state() const;
     ir::Values add(const ir::Values& state, const ir::Values& item) const;
@@ -23,13 +22,13 @@ public:
     ir::Values merge(const ir::Values& a, const ir::Values& b) const;
 
 private:
-    bool is_compensated() const { return kind_ == ir::Reduction::Kind::sum && is_float(type_); }
+    bool is_compensated() const {
+        return combiner_->kind == graph::Combiner::Kind::sum && is_float(combiner_->identity[0].type);
+    }
     ir::Term term(ir::Value value) const { return {b_, value}; }
 
     ir::Builder* b_;
-    ir::Reduction::Kind kind_;
-    ir::Type type_;
-    std::optional<ir::Type> place_type_;
+    const graph::Combiner* combiner_;
 };
 
 }  // namespace fw::lower

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "ir/passes.h"
+#include "ir/random.h"
 #include "ir/rewriter.h"
 #include "ir/storage.h"
 #include "ir/term.h"
@@ -37,6 +38,7 @@ private:
             return bind(value, mapped(inst.args[0]));
         }
         if (inst.op == Op::retain) return bind(value, mapped(inst.args[1]));
+        if (inst.op == Op::philox) return bind(value, drawn(mapped(inst.args)));
         if (!names_parameter(inst.op)) return Rewriter::visit(value);
         const Binding& binding = bindings_[inst.ref];
         ir::Values args = mapped(inst.args);
@@ -51,6 +53,12 @@ private:
         as_stored_[value] = inst.op == Op::input ? out_.input(inst.ref, inst.imm, carrier)
                                                  : out_.access(inst.op, inst.ref, carrier, args);
         if (inst.op != Op::write) bind(value, loaded(inst, as_stored_[value]));
+    }
+
+    /// The builder shares the rounds among the words of a block.
+    Value drawn(const ir::Values& args) {
+        const auto arg = [&](std::size_t i) { return ir::Term{&out_, args[i]}; };
+        return ir::philox({arg(0), arg(1), arg(2), arg(3)}, {arg(4), arg(5)}).at(out_.known(args[6])->bits).value;
     }
 
     Value loaded(const ir::Inst& inst, Value bits) {

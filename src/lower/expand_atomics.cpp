@@ -11,7 +11,7 @@ using ir::Type;
 
 class AtomicExpander final : public ir::Rewriter {
 public:
-    AtomicExpander(const ir::Function& source, ir::Builder& out, const Target& target)
+    AtomicExpander(const ir::Function& source, ir::Builder& out, const Traits& target)
         : Rewriter(source, out), target_(target) {}
 
 private:
@@ -47,12 +47,12 @@ private:
         bind(value, out_.bitcast(replaced[0], inst.type));
     }
 
-    const Target& target_;
+    const Traits& target_;
 };
 
 }  // namespace
 
-ir::Function expand_atomics(const ir::Function& function, const Target& target) {
+ir::Function expand_atomics(const ir::Function& function, const Traits& target) {
     return ir::rewritten<AtomicExpander>(function, target);
 }
 

@@ -26,7 +26,7 @@ ir::Term rounded_to_odd(ir::Term x) {
 
 class MathExpander final : public ir::Rewriter {
 public:
-    MathExpander(const ir::Function& source, ir::Builder& out, const Target& target)
+    MathExpander(const ir::Function& source, ir::Builder& out, const Traits& target)
         : Rewriter(source, out), target_(target) {}
 
     bool expanded_any = false;
@@ -59,7 +59,7 @@ private:
                                                                  : target_.float_rsqrt_guess_bits};
         const ir::Type real = is_double ? ir::Type::float64 : ir::Type::float32;
         return inline_call(out_, math::implementation(inst.op, real, inst.flags.fast, hardware),
-                           args);
+                           args)[0];
     }
 
     bool needs_library(const ir::Inst& inst) const {
@@ -81,12 +81,12 @@ private:
         }
     }
 
-    const Target& target_;
+    const Traits& target_;
 };
 
 }  // namespace
 
-ir::Function expand_math(const ir::Function& function, const Target& target) {
+ir::Function expand_math(const ir::Function& function, const Traits& target) {
     ir::Builder out(function.parameters);
     MathExpander expander(function, out, target);
     expander.run();

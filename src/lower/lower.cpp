@@ -2,11 +2,12 @@
 
 #include "ir/analysis.h"
 #include "ir/passes.h"
+#include "lower/quirks/quirks.h"
 #include "support/fp_mode.h"
 
 namespace fw::lower {
 
-ir::Function for_target(const ir::Function& function, const Target& target, bool is_reproducible) {
+ir::Function for_target(const ir::Function& function, const Traits& target, bool is_reproducible) {
     const IeeeMode mode;
     ir::Function lowered = ir::regroup_products(ir::drop_needless_checks(function));
     if (target.assumes_loops_end) lowered = hide_exits(lowered);

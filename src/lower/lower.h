@@ -12,7 +12,8 @@ namespace fw::lower {
 /// What a driver's optimiser does to floats, however it is asked not to.
 enum class Licence : std::uint8_t { none, folds_special_values, reassociates };
 
-struct Target {
+/// What a target's arithmetic has, lacks and gets wrong.
+struct Traits {
     /// An fma that surely rounds once, and one that may.
     bool has_fma = false;
     bool has_mad = has_fma;
@@ -57,55 +58,24 @@ struct Target {
 /// elements, as `ir::carrier` types, and the conversions are part of the function.
 ir::Function bind_storage(const ir::Function& function, std::span<const Binding> bindings);
 
-/// Runs the passes below. What is left means the same on any hardware.
-ir::Function for_target(const ir::Function& function, const Target& target,
+/// Runs the passes below, and those in quirks/. What is left means the same on any hardware.
+ir::Function for_target(const ir::Function& function, const Traits& target,
                         bool is_reproducible = false);
 
 /// Leaves only operations whose every bit is the same on the target as on any other.
-ir::Function make_reproducible(const ir::Function& function, const Target& target);
+ir::Function make_reproducible(const ir::Function& function, const Traits& target);
 
 /// Gives each NaN whose bits can be seen the same bits.
 ir::Function canonicalize_nans(const ir::Function& function);
 
 /// Replaces each math instruction that the target lacks with the library's version.
-ir::Function expand_math(const ir::Function& function, const Target& target);
+ir::Function expand_math(const ir::Function& function, const Traits& target);
 
 /// Replaces each atomic that the target lacks with a loop on compare_swap.
-ir::Function expand_atomics(const ir::Function& function, const Target& target);
+ir::Function expand_atomics(const ir::Function& function, const Traits& target);
 
 /// Spells out what hardware disagrees on: division by zero, long shifts, floats that no integer
 /// holds, and NaN in min and max.
 ir::Function guard_edge_cases(const ir::Function& function);
-
-/// Ends the function with a check that fails if the driver has cut any loop short.
-ir::Function detect_cut_loops(const ir::Function& function);
-
-/// Keeps a driver from making up the results of a loop that may never end.
-ir::Function hide_exits(const ir::Function& function);
-
-/// Makes the driver keep each loop's results in variables.
-ir::Function pin_loop_results(const ir::Function& function);
-
-/// Passes each part of an offset that could wrap through an operation that is opaque to a driver.
-ir::Function hide_offsets(const ir::Function& function);
-
-/// Makes the constants that it would fold wrongly run-time values.
-ir::Function hide_from_ptxas(const ir::Function& function);
-
-/// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
-ir::Function hide_bit_masks(const ir::Function& function);
-
-/// Divides 64-bit integers by way of float32, with no branch. No divisor may be 0.
-ir::Function expand_long_division(const ir::Function& function);
-
-/// Negates each signed integer by taking it from a run-time zero.
-ir::Function hide_negations(const ir::Function& function);
-
-/// Makes the argument of each floor, ceil, trunc and rint a run-time value.
-ir::Function hide_rounded_values(const ir::Function& function);
-
-/// Passes floats through an operation that the driver cannot see through, wherever its licence
-/// could change a result.
-ir::Function hide_from_driver(const ir::Function& function, Licence licence);
 
 }  // namespace fw::lower

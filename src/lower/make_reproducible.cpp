@@ -29,7 +29,7 @@ const ir::Function* flushing_version(Op op, Type real) {
 /// Takes every liberty away.
 class Strict : public ir::Rewriter {
 public:
-    Strict(const ir::Function& source, ir::Builder& out, const Target& target)
+    Strict(const ir::Function& source, ir::Builder& out, const Traits& target)
         : Rewriter(source, out), target_(target) {}
 
 protected:
@@ -37,7 +37,7 @@ protected:
         return Rewriter::replace(inst, args);
     }
 
-    const Target& target_;
+    const Traits& target_;
 
 private:
     Value replace(const ir::Inst& inst, const Values& args) final {
@@ -58,7 +58,7 @@ private:
         if (info(inst.op).kind != ir::Kind::math ||
             (!target_.is_ieee && flushing_version(inst.op, real) != nullptr))
             return Strict::replace_strictly(inst, args);
-        return inline_call(out_, math::implementation(inst.op, real, false, {}), args);
+        return inline_call(out_, math::implementation(inst.op, real, false, {}), args)[0];
     }
 };
 
@@ -81,7 +81,7 @@ private:
             info(inst.op).kind == ir::Kind::math
                 ? flushing_version(inst.op, real)
                 : math::find_function("ieee", info(inst.op).name, real, {});
-        return emulation != nullptr ? inline_call(out_, *emulation, args)
+        return emulation != nullptr ? inline_call(out_, *emulation, args)[0]
                                     : Strict::replace_strictly(inst, args);
     }
 
@@ -138,13 +138,13 @@ private:
     }
 
     Value call(std::string_view name, Type real, const Values& args, math::Hardware hardware) {
-        return inline_call(out_, *math::find_function("ieee", name, real, hardware), args);
+        return inline_call(out_, *math::find_function("ieee", name, real, hardware), args)[0];
     }
 };
 
 }  // namespace
 
-ir::Function make_reproducible(const ir::Function& function, const Target& target) {
+ir::Function make_reproducible(const ir::Function& function, const Traits& target) {
     const IeeeMode mode;
     ir::Function exact = ir::rewritten<LibraryInliner>(canonicalize_nans(function), target);
     exact = ir::rewritten<Strict>(exact, target);

@@ -28,6 +28,8 @@ public:
     Instance(const ir::Function& source, ir::Builder& out, FunctionRef<Value(Component)> input)
         : Rewriter(source, out), input_(input) {}
 
+    using Rewriter::mapped;
+
     Components outputs;
     /// A value to take from a parameter, rather than compute.
     std::optional<std::pair<Value, Component>> supplied;
@@ -44,28 +46,34 @@ private:
     FunctionRef<Value(Component)> input_;
 };
 
-/// A term that waits in an output, from its own walk until the last.
+/// A value that waits in an output, from the last walk but one until the last.
 struct Kept {
-    std::uint32_t term;
     std::uint32_t output;
     Value value;
 };
 
+/// The costliest that both compute.
 std::optional<Kept> find_kept(const ir::Function& function, const Sweep& sweep) {
-    if (!sweep.keeps_terms || sweep.phases.back().outputs.empty()) return std::nullopt;
-    const std::uint32_t output = sweep.phases.back().outputs[0];
-    const ir::Parameter& place = function.parameters[output];
-    const ir::ValueMap<int> uses = count_uses(slice(function, sweep.phases.back().outputs, false));
-    const std::vector<std::uint32_t>& terms = sweep.phases.end()[-2].terms;
+    // Of a math function, which costs more than reading back what was just written.
+    constexpr double least_cost = 16;
+    if (!sweep.keeps_values) return std::nullopt;
+    const ir::ValueMap<int> earlier = count_uses(slice(function, sweep.phases.end()[-2].computed(), false));
+    const ir::ValueMap<int> later = count_uses(slice(function, sweep.phases.back().computed(), false));
+    ir::ValueMap<double> costs(function);
+    std::optional<Kept> best;
     for (const Value value : function.body.insts) {
         const ir::Inst& inst = function[value];
-        if (inst.op != Op::output || std::ranges::count(terms, inst.ref) == 0) continue;
-        const ir::Inst& term = function[inst.args[0]];
-        if (inst.imm == 0 && place.role == Role::out && place.type == term.type &&
-            info(term.op).kind == ir::Kind::math && uses[inst.args[0]] > 0)
-            return Kept{inst.ref, output, inst.args[0]};
+        for (const Value arg : inst.args) costs[value] = std::max(costs[value], costs[arg]);
+        costs[value] += info(inst.op).cost;
+        if (earlier[value] == 0 || later[value] == 0 || !is_pure(inst.op) ||
+            costs[value] < (best ? costs[best->value] : least_cost))
+            continue;
+        for (const std::uint32_t output : sweep.phases.back().outputs) {
+            const ir::Parameter& place = function.parameters[output];
+            if (place.role == Role::out && place.type == inst.type) best = {output, value};
+        }
     }
-    return std::nullopt;
+    return best;
 }
 
 class SweepBuilder {
@@ -73,7 +81,6 @@ public:
     SweepBuilder(const ir::Function& function, const Sweep& sweep)
         : function_(function), sweep_(sweep), b_(function.parameters) {
         assign_roles();
-        if (sweep.phases.empty()) return;
         const auto add = [&](const char* name, Role role, Type type) {
             return term(b_.input(b_.add_parameter({name, role, type}), 0, type));
         };
@@ -86,8 +93,8 @@ public:
 
     ir::Function build() && {
         for (const Sweep::Phase& phase : sweep_.phases) walk(phase);
-        // What happens to each element has happened in the walks, if there were any.
-        const ir::Function ending = slice(function_, sweep_.results, sweep_.phases.empty());
+        // What happens to each element has happened in the walks.
+        const ir::Function ending = slice(function_, sweep_.results, false);
         Components results = instantiate(ending, {zero_});
         for (const auto& [component, value] : totals_) {
             if (std::ranges::count(sweep_.results, component.first) > 0) results[component] = value;
@@ -107,7 +114,7 @@ public:
 private:
     /// A distance along the walk. The small constant is kept apart, to show that reads are
     /// adjacent.
-    struct Step {
+    struct Distance {
         Term shared;
         int neighbour = 0;
         /// Whether `shared` is a multiple of the sweep's `neighbours`.
@@ -118,6 +125,7 @@ private:
     struct Tally {
         Accumulator accumulator;
         std::vector<Component> terms;
+        std::vector<Component> totals;
         Values state;
     };
 
@@ -130,7 +138,7 @@ private:
         for (std::uint32_t i = 0; i < sweep_.sources.size(); ++i) {
             ir::Parameter& parameter = b_.parameter(i);
             const bool is_written = std::ranges::count(written, i) > 0;
-            if (parameter.role >= Role::term) parameter.role = is_written ? Role::out : Role::in;
+            if (is_written && parameter.role == Role::in) parameter.role = Role::out;
             if (parameter.is_output() && !is_written && !parameter.is_indexed)
                 parameter.role = Role::in;
             if (sweep_.sources[i].kind == Kind::array) parameter.is_indexed = true;
@@ -141,7 +149,7 @@ private:
     }
 
     /// An array's offset or a counter's value, `step` places along from this element's first.
-    Term position(Component component, Step step) {
+    Term position(Component component, Distance step) {
         const std::uint32_t i = component.first;
         const Type type = sweep_.sources[i].position_type;
         const auto supplied = [&](Role role, int axis) {
@@ -165,7 +173,7 @@ private:
                    : first;
     }
 
-    Value fetch(Component component, Step step) {
+    Value fetch(Component component, Distance step) {
         if (const auto total = totals_.find(component); total != totals_.end())
             return total->second;
         const std::uint32_t i = component.first;
@@ -178,35 +186,31 @@ private:
         }
     }
 
-    void store(Component component, Step step, Value value) {
+    void store(Component component, Distance step, Value value) {
         const std::uint32_t i = component.first;
         if (sweep_.sources[i].kind == Kind::fixed) return b_.output(i, component.second, value);
         b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
     }
 
-    Components instantiate(const ir::Function& body, Step step, bool takes_kept = false) {
+    Components instantiate(const ir::Function& body, Distance step, const Sweep::Phase* phase = nullptr) {
         const auto input = [&](Component component) { return fetch(component, step); };
         Instance instance(body, b_, input);
-        if (kept_ && takes_kept) instance.supplied = {kept_->value, {kept_->output, 0}};
+        if (kept_ && phase == &sweep_.phases.back())
+            instance.supplied = {kept_->value, {kept_->output, 0}};
         instance.run();
+        if (kept_ && phase == &sweep_.phases.end()[-2])
+            store({kept_->output, 0}, step, instance.mapped(kept_->value));
         return std::move(instance.outputs);
     }
 
     std::vector<Tally> tallies_of(const Sweep::Phase& phase) {
         std::vector<Tally> tallies;
-        for (const std::uint32_t i : phase.terms) {
-            const ir::Parameter& parameter = function_.parameters[i];
-            if (parameter.reduction.kind == ir::Reduction::Kind::place) continue;
-            const auto place = std::ranges::find(
-                phase.terms, std::optional(i),
-                [&](std::uint32_t other) { return function_.parameters[other].of; });
-            const bool has_place = place != phase.terms.end();
-            const Accumulator accumulator(
-                b_, parameter.reduction.kind, parameter.type,
-                has_place ? std::optional(function_.parameters[*place].type) : std::nullopt);
-            for (int number = 0; number < parameter.width; ++number) {
-                tallies.push_back({accumulator, {{i, number}}, accumulator.first_state()});
-                if (has_place) tallies.back().terms.emplace_back(*place, number);
+        for (const auto& [combiner, terms, totals] : phase.reductions) {
+            const Accumulator accumulator(b_, *combiner);
+            for (int number = 0; number < function_.parameters[terms[0]].width; ++number) {
+                Tally& tally = tallies.emplace_back(Tally{accumulator, {}, {}, accumulator.first_state()});
+                for (const std::uint32_t i : terms) tally.terms.emplace_back(i, number);
+                for (const std::uint32_t i : totals) tally.totals.emplace_back(i, number);
             }
         }
         return tallies;
@@ -214,12 +218,12 @@ private:
 
     /// The item of each tally for `steps` places together, merged as a tree.
     std::vector<Values> items_at(const Sweep::Phase& phase, const ir::Function& body,
-                                 const std::vector<Tally>& tallies, Step step, int steps) {
+                                 const std::vector<Tally>& tallies, Distance step, int steps) {
         std::vector<Values> items;
         if (steps > 1) {
             const int half = steps / 2;
             items = items_at(phase, body, tallies, step, half);
-            Step second = step;
+            Distance second = step;
             if (half < sweep_.neighbours) {
                 second.neighbour += half;
             } else {
@@ -230,9 +234,7 @@ private:
                 items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
             return items;
         }
-        const Components computed = instantiate(body, step, &phase == &sweep_.phases.back());
-        if (kept_ && std::ranges::count(phase.terms, kept_->term) > 0)
-            store({kept_->output, 0}, step, computed.at({kept_->term, 0}));
+        const Components computed = instantiate(body, step, &phase);
         for (const auto& [component, value] : computed) {
             if (std::ranges::count(phase.outputs, component.first) > 0)
                 store(component, step, value);
@@ -279,8 +281,7 @@ private:
     }
 
     void walk(const Sweep::Phase& phase) {
-        std::vector<std::uint32_t> wanted = phase.outputs;
-        if (!sweep_.combines) wanted.insert(wanted.end(), phase.terms.begin(), phase.terms.end());
+        const std::vector wanted = sweep_.combines ? phase.outputs : phase.computed();
         const ir::Function body =
             slice(function_, wanted, !sweep_.combines && &phase == sweep_.phases.data());
         std::vector<Tally> tallies = tallies_of(phase);
@@ -298,11 +299,7 @@ private:
                 for (const Value value : item) theirs.push_back(b_.exchange(value, distance));
                 item = tally.accumulator.merge(item, theirs);
             }
-            for (std::size_t i = 0; i < item.size(); ++i) {
-                const auto [parameter, number] = tally.terms[i];
-                totals_[{ir::total_of(parameter), number}] =
-                    totals_[{ir::partials_of(parameter), number}] = item[i];
-            }
+            for (std::size_t i = 0; i < item.size(); ++i) totals_[tally.totals[i]] = item[i];
         }
     }
 

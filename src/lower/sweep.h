@@ -1,10 +1,10 @@
 #pragma once
 
-#include "ir/function.h"
+#include "graph/fusion.h"
 
 namespace fw::lower {
 
-/// One launch of a function with reductions, written as a map that any device can run.
+/// One launch of a graph::Fusion with reductions, written as a map that any device can run.
 ///
 /// Each element of the launch walks along one reduced axis and accumulates the terms that it meets.
 /// `lanes` neighbours share a stretch of that axis, taking every `lanes`th place each, so that
@@ -25,26 +25,20 @@ struct Sweep {
         bool operator==(const Source&) const = default;
     };
 
-    /// One walk. It may use the totals of those before it.
-    struct Phase {
-        std::vector<std::uint32_t> terms = {};
-        /// Written at every place.
-        std::vector<std::uint32_t> outputs = {};
-
-        bool operator==(const Phase&) const = default;
-    };
+    /// One walk.
+    using Phase = graph::Fusion::Phase;
 
     /// One for each parameter.
     std::vector<Source> sources = {};
-    /// With none, it is a plain map that computes the results.
     std::vector<Phase> phases = {};
-    /// The outputs, totals and partials that are written once, at the end.
+    /// The outputs and totals that are written once, at the end. If the launch reduces only a part,
+    /// the totals are partial.
     std::vector<std::uint32_t> results = {};
     /// The terms are not computed, but read from an earlier launch's partials.
     bool combines = false;
-    /// A costly term that the last walk needs again may wait in that walk's output, which must be
+    /// A costly value that the last walk needs again may wait in that walk's output, which must be
     /// stored in its own type.
-    bool keeps_terms = false;
+    bool keeps_values = false;
 
     int lanes = 1;
     /// Whether the lanes merge what they found. Otherwise each has a partial result of its own.
@@ -59,7 +53,7 @@ struct Sweep {
     bool operator==(const Sweep&) const = default;
 };
 
-/// With phases, these follow the function's own parameters. Then, for each source that moves, come
+/// These follow the function's own parameters. Then, for each source that moves, come
 /// an array's starting offset and the strides: axis 0 is the walk's, and 1 the components'.
 enum SweepParameter : std::uint8_t {
     lane_number,
@@ -68,7 +62,7 @@ enum SweepParameter : std::uint8_t {
     sweep_parameter_count,
 };
 
-/// The function that does it. Its terms, totals and partials have become arrays, or are unused.
+/// The function that does it. Its terms and totals have become arrays, or are unused.
 ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep);
 
 }  // namespace fw::lower

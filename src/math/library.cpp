@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "lang/program.h"
+#include "lang/unit.h"
 #include "math/sources.h"
 #include "support/fail.h"
 #include "support/process.h"
@@ -14,7 +14,7 @@ namespace fw::math {
 namespace {
 
 struct Library {
-    std::unique_ptr<lang::Program> program;
+    std::unique_ptr<lang::Unit> program;
     std::map<std::string, ir::Function> translated;
 };
 
@@ -22,7 +22,7 @@ Library& library_for(ir::Type type, Hardware hardware) {
     Library& library =
         immortal<std::map<std::pair<ir::Type, Hardware>, Library>>()[{type, hardware}];
     if (!library.program) {
-        library.program = std::make_unique<lang::Program>(
+        library.program = std::make_unique<lang::Unit>(
             "math library",
             fmt::format("#define HAS_FMA {:d}\n#define RSQRT_GUESS_BITS {}\n#define "
                         "EMULATES_SUBNORMALS {:d}\n{}{}",

@@ -6,7 +6,14 @@
 #include <thread>
 #include <utility>
 
+#include "support/scope_exit.h"
+
 namespace fw {
+namespace {
+
+constinit thread_local bool is_reporting = false;
+
+}  // namespace
 
 class Interruption {
 public:
@@ -37,6 +44,7 @@ private:
 
     void report() noexcept try {
         const WorkingFor nobody(nullptr);
+        const ScopeExit reset([outer = std::exchange(is_reporting, true)] { is_reporting = outer; });
         progress_(share_done != nullptr ? (*share_done)() : 0);
         due_ = Clock::now() + progress_interval;
     } catch (...) {
@@ -70,6 +78,10 @@ void run_interruptibly(const std::function<void(double)>* progress, FunctionRef<
     }
     // The work may have come to its end before it met another checkpoint.
     call.throw_if_ended();
+}
+
+bool is_in_progress_callback() {
+    return is_reporting;
 }
 
 bool checkpoint() noexcept {

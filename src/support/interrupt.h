@@ -19,6 +19,9 @@ constexpr std::chrono::milliseconds progress_interval(20);
 /// such call that the thread is already in.
 void run_interruptibly(const std::function<void(double)>* progress, FunctionRef<void()> work);
 
+/// Whether this thread is inside such a `progress`.
+bool is_in_progress_callback();
+
 /// Unwinds to `run_interruptibly`. It is no Error, so that nothing takes it for a failure.
 struct Interrupted {};
 

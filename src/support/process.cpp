@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 
 namespace fw {
 namespace {
@@ -19,6 +20,8 @@ struct {
     std::array<struct sigaction, 32> saved{};
 } host_handlers;
 
+constexpr std::chrono::milliseconds pause_for_fork(1);
+
 constinit std::mutex setup_mutex;
 constinit std::mutex brief_mutex;
 // Counted by hand: a recursive mutex records a thread id, which differs in the child of a fork.
@@ -27,20 +30,36 @@ constinit thread_local std::chrono::steady_clock::duration setup_time{};
 constinit std::atomic<unsigned> generation = 0;
 constinit std::atomic<bool> exiting = false;
 
+constinit thread_local int compile_depth = 0;
+constinit std::atomic<int> compiling_threads = 0;
+constinit std::atomic<int> waiting_forks = 0;
+
+/// Comes before the depths rise, and after they fall.
+void clock_setup(int sign) {
+    if (setup_depth + compile_depth == 0)
+        setup_time += sign * std::chrono::steady_clock::now().time_since_epoch();
+}
+
 void enter_setup() {
-    if (setup_depth++ > 0) return;
-    setup_time -= std::chrono::steady_clock::now().time_since_epoch();
-    setup_mutex.lock();
+    clock_setup(-1);
+    if (setup_depth++ == 0) setup_mutex.lock();
 }
 
 void leave_setup() {
-    if (--setup_depth > 0) return;
-    setup_mutex.unlock();
-    setup_time += std::chrono::steady_clock::now().time_since_epoch();
+    if (--setup_depth == 0) setup_mutex.unlock();
+    clock_setup(1);
 }
 
 void before_fork() {
-    enter_setup();
+    // A compiling thread may need the lock to finish, and none can start while it is held. A
+    // driver's compiler may itself fork, to run a linker, and must not wait for another that does.
+    ++waiting_forks;
+    for (enter_setup(); compile_depth == 0 && setup_depth == 1 && compiling_threads > 0;
+         enter_setup()) {
+        leave_setup();
+        std::this_thread::sleep_for(pause_for_fork);
+    }
+    --waiting_forks;
     brief_mutex.lock();
 }
 
@@ -52,6 +71,7 @@ void after_fork() {
 void watch_for_forks() {
     [[maybe_unused]] static const int registered = pthread_atfork(before_fork, after_fork, [] {
         ++generation;
+        waiting_forks = 0;
         after_fork();
     });
 }
@@ -65,6 +85,20 @@ SetupLock::SetupLock() {
 
 SetupLock::~SetupLock() {
     leave_setup();
+}
+
+CompileScope::CompileScope() {
+    watch_for_forks();
+    clock_setup(-1);
+    if (compile_depth++ > 0) return;
+    while (waiting_forks > 0 && setup_depth == 0) std::this_thread::sleep_for(pause_for_fork);
+    const SetupLock lock;
+    ++compiling_threads;
+}
+
+CompileScope::~CompileScope() {
+    if (--compile_depth == 0) --compiling_threads;
+    clock_setup(1);
 }
 
 double setup_seconds() {

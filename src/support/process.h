@@ -15,7 +15,7 @@ constexpr bool is_macos = true;
 constexpr bool is_macos = false;
 #endif
 
-/// Guards everything that happens once: starting drivers, compiling, and the shared tables.
+/// Guards everything that happens once: starting drivers, loading code, and the shared tables.
 /// It is recursive, and fork() waits for it, so a child never inherits it half way through.
 /// No work may be queued or waited for under it, since a launch may take it under its queue's lock.
 class SetupLock {
@@ -26,7 +26,17 @@ public:
     SetupLock& operator=(const SetupLock&) = delete;
 };
 
-/// The time that this thread has spent under that lock, or waiting for it.
+/// Any number of threads may be compiling, but fork() waits for them too. No work may be queued or
+/// waited for in it either.
+class CompileScope {
+public:
+    CompileScope();
+    ~CompileScope();
+    CompileScope(const CompileScope&) = delete;
+    CompileScope& operator=(const CompileScope&) = delete;
+};
+
+/// The time that this thread has spent in either of those, or waiting to enter.
 double setup_seconds();
 
 /// Guards small shared tables for a moment. Nothing else may be locked under it, and fork() waits

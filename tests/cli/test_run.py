@@ -138,3 +138,18 @@ def test_an_output_that_cannot_be_written_fails(flopwise):
         return
     with open("/dev/full", "w") as full:
         assert "No space" in flopwise.refuses("run", "1", status=1, stdout=full)
+
+
+def test_slices_and_products(flopwise):
+    x, w = np.arange(6400.0).reshape(80, 80) % 7, np.arange(6400.0).reshape(80, 80) % 5 - 2
+    np.savez("in.npz", x=x, w=w)
+    flopwise("run", "y = 0.5*(x[2:] + x[:-2])", "in.npz", "-o", "y.npy")
+    np.testing.assert_array_equal(np.load("y.npy"), 0.5 * (x[2:] + x[:-2]))
+    flopwise("run", "h = maximum(x @ w + b, 0)", "in.npz", "b=1", "-o", "h.npy", "--explain")
+    np.testing.assert_array_equal(np.load("h.npy"), np.maximum(x @ w + 1, 0))
+    assert "launch:  1 of 2\nproduct: " in flopwise.errors
+
+
+@pytest.mark.parametrize("text", ["x[k:] - x[:-k]", "t[i]", "a @ b.T + c[:, None]", "x[0, ::2]"])
+def test_views_can_be_emitted(flopwise, text):
+    assert "__global__" in flopwise("emit", text, "--target", "cuda")

@@ -4,32 +4,27 @@
 
 #include "codegen/source/grid.h"
 #include "harness/harness.h"
-#include "runtime/dry_run.h"
+#include "codegen/compile.h"
+#include "codegen/source/targets.h"
+#include "export/sample.h"
 
 namespace fw::test {
 namespace {
 
 using codegen::llvm::Isa;
 
-devices::Code code_for(const std::string& text, const lower::Target& target,
-                       Precision precision = Precision::precise) {
-    devices::Code code =
-        runtime::dry_run(text, {.precision = precision}, "test", {}, sweeps_for(Isa::avx2)).at(0);
-    code.function = lower::for_target(code.function, target, code.variant.is_reproducible);
-    return code;
+Code code_for(const std::string& text, const Target& target,
+              Precision precision = Precision::precise) {
+    const Code launch = emit::sample_launches(text, {.precision = precision}, target).at(0);
+    return codegen::compile(launch.function, launch.variant, target);
 }
 
 std::string llvm_for(const std::string& text, Isa isa) {
-    const devices::Code code = code_for(text, target_for(isa), Precision::precise);
-    return generate(code.function, code.variant, isa);
+    return code_for(text, cpu_target(isa)).source;
 }
 
 std::string cuda_for(const std::string& text, Precision precision = Precision::precise) {
-    const auto& cuda = codegen::source::cuda_dialect();
-    const devices::Code code = code_for(text, cuda.target(), precision);
-    Variant variant = code.variant;
-    variant.tuning = codegen::source::grid_tunings(cuda, code.function, variant, 256)[0];
-    const std::string source = generate(cuda, code.function, variant);
+    const std::string source = code_for(text, codegen::source::cuda_target(), precision).source;
     return source.substr(source.find("__global__"));
 }
 
@@ -75,9 +70,7 @@ TEST(Llvm, ReadsAStencilAsVectors) {
 }
 
 std::size_t launches_of(const std::string& text) {
-    return runtime::dry_run(text, {}, "test", {},
-                            codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 256))
-        .size();
+    return emit::sample_launches(text, {}, codegen::source::cuda_target()).size();
 }
 
 TEST(Reductions, TakeTheFewestLaunches) {
@@ -92,7 +85,7 @@ TEST(Reductions, TakeTheFewestLaunches) {
 
 TEST(Reductions, ShareOneBlockOfPhiloxAmongFourNeighbours) {
     const auto upper_products = [](const std::string& text) {
-        const ir::Function function = code_for(text, target_for(Isa::avx2)).function;
+        const ir::Function function = code_for(text, cpu_target(Isa::avx2)).function;
         int count = 0;
         function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
             count += inst.op == ir::Op::mul_high;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "harness/harness.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {

@@ -29,7 +29,8 @@ protected:
                                const runtime::Progress* progress = nullptr) {
         std::vector<runtime::Argument> arguments;
         runtime::Explanation explanation;
-        runtime::Call call = Internals::unwrap(args, arguments);
+        runtime::Call call;
+        Internals::unwrap(args, arguments, call);
         call.explanation = &explanation;
         call.progress = progress;
         wait(Internals::unwrap(kernel).run(call));

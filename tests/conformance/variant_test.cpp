@@ -9,7 +9,8 @@ std::vector<Tuning> tunings_of(const std::string& text, std::span<const Arg> inp
     std::vector<runtime::Argument> arguments;
     std::vector<runtime::Array> results;
     runtime::Explanation explanation;
-    runtime::Call call = Internals::unwrap(inputs, arguments);
+    runtime::Call call;
+    Internals::unwrap(inputs, arguments, call);
     call.results = &results;
     call.explanation = &explanation;
     runtime::Kernel(text, {.device = device_id()}).run(call);

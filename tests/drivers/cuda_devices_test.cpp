@@ -6,7 +6,7 @@
 #include "devices/cuda/nvrtc.h"
 #include "devices/cuda/toolkit.h"
 #include "drivers/nvrtc.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {

@@ -8,7 +8,9 @@
 #include "devices/cuda/nvrtc.h"
 #include "drivers/nvrtc.h"
 #include "linalg/tiled_kernel.h"
-#include "runtime/dry_run.h"
+#include "codegen/compile.h"
+#include "codegen/source/targets.h"
+#include "export/sample.h"
 #include "support/file.h"
 
 namespace fw::test {
@@ -88,7 +90,7 @@ std::vector<Sample> samples() {
 }
 
 /// It is written as IR, and alone has barriers and a group's own arrays.
-devices::Code tiled_product(DType type) {
+Code tiled_product(DType type) {
     const ir::Function function =
         linalg::tiled_kernel({{32, 32, 8, 4, 4}, type, true, false, true});
     Variant variant{.bindings = {}, .rank = 4};
@@ -99,55 +101,54 @@ devices::Code tiled_product(DType type) {
                                                        : Access::scalar;
         variant.bindings.push_back({.storage = parameter.type, .access = access});
     }
-    return {lower::bind_storage(function, variant.bindings), variant};
+    return {function, variant};
 }
 
-std::vector<devices::Code> sample_codes() {
+std::vector<Code> sample_codes() {
     std::vector codes{tiled_product(DType::float32), tiled_product(DType::float64)};
     for (const auto& [text, precision] : samples()) {
-        std::ranges::copy(runtime::dry_run(text, {.precision = precision}, "test", {},
-                                           grid_sweeps(cuda_dialect(), 1024)),
-                          std::back_inserter(codes));
+        std::ranges::copy(emit::sample_launches(text, {.precision = precision}, codegen::source::cuda_target()),
+std::back_inserter(codes));
     }
     return codes;
 }
 
 TEST(CudaDialect, CompilesInFull) {
     SKIP_WITHOUT_NVRTC();
-    const codegen::source::Dialect& cuda = cuda_dialect();
+    const Target cuda = codegen::source::cuda_target();
     std::set<ir::Op> ops;
     std::set<DType> types;
     std::string bodies;
     const auto note = [&](const ir::Function& function) {
         function.walk(function.body, [&](ir::Value, const ir::Inst& inst) { ops.insert(inst.op); });
     };
-    for (auto [function, variant] : sample_codes()) {
-        note(function);
-        function = lower::for_target(function, cuda.target(), variant.is_reproducible);
-        note(function);
-        for (const Binding& binding : variant.bindings) types.insert(binding.storage);
-        const std::vector tunings = grid_tunings(cuda, function, variant, 1024);
+    for (const Code& launch : sample_codes()) {
+        note(codegen::bind(launch.function, launch.variant, cuda).function);
+        const Code code = codegen::specialize(launch.function, launch.variant, cuda);
+        note(code.function);
+        for (const Binding& binding : code.variant.bindings) types.insert(binding.storage);
+        const std::vector tunings = cuda.generator->tunings(code, cuda);
         for (const Tuning& tuning : tunings) {
-            if (tuning != tunings[0] && !tuning.fetches_scans) continue;
-            variant.tuning = tuning;
-            const std::string source = generate(cuda, function, variant);
+            if (tuning != tunings[0] && !tuning.prefetches) continue;
+            const std::string source = codegen::compile(code, tuning, cuda).source;
             EXPECT_TRUE(compiles(source)) << source;
             bodies += source.substr(source.find("__global__"));
         }
     }
 
     // The samples must keep up with the language and the dialect.
-    EXPECT_EQ(types.size(), cuda.stored_types.size());
+    const codegen::source::Dialect& dialect = cuda_dialect();
+    EXPECT_EQ(types.size(), dialect.stored_types.size());
     for (const ir::OpInfo& op : ir::op_table) {
         using enum ir::Op;
-        const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard;
+        const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard || op.op == philox;
         EXPECT_TRUE(op.kind == ir::Kind::leaf || reaches_no_gpu || ops.contains(op.op)) << op.name;
     }
-    std::vector<std::string_view> spellings{cuda.mul_high, cuda.unlikely, cuda.compute.shuffle,
-                                            cuda.compute.barrier, cuda.compute.aligned_statement};
-    for (const auto& names : cuda.compute.atomics)
+    std::vector<std::string_view> spellings{dialect.mul_high, dialect.unlikely, dialect.compute.shuffle,
+                                            dialect.compute.barrier, dialect.compute.aligned_statement};
+    for (const auto& names : dialect.compute.atomics)
         spellings.insert(spellings.end(), names.begin(), names.end());
-    for (const auto& spelling : cuda.spellings)
+    for (const auto& spelling : dialect.spellings)
         spellings.insert(spellings.end(), {spelling.for_float, spelling.for_double});
     for (const std::string_view spelling : spellings) {
         const std::string call = std::string(spelling.substr(0, spelling.find('('))) + "(";

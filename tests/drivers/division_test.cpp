@@ -8,8 +8,8 @@
 #include "harness/harness.h"
 #include "ir/analysis.h"
 #include "ir/rewriter.h"
-#include "lang/program.h"
-#include "runtime/registry.h"
+#include "lang/unit.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {
@@ -30,15 +30,28 @@ private:
     ir::Value replace(const ir::Inst& inst, const ir::Values& args) override {
         if (inst.type != ir::Type::float64 || (inst.op != ir::Op::div && inst.op != ir::Op::sqrt))
             return Rewriter::replace(inst, args);
-        const lang::Program model("model", mesas_ways);
+        const lang::Unit model("model", mesas_ways);
         return inline_call(out_, model.translate_library(inst.op == ir::Op::div ? "div" : "root"),
-                           args);
+                           args)[0];
+    }
+};
+
+class Lister final : public Generator {
+    std::string write(const Code& code, const Target& /*target*/) const override {
+        return to_text(code.function);
     }
 };
 
 template <bool is_guarded>
 class MesaGpu final : public devices::HostDevice, devices::Compiler {
 public:
+    MesaGpu()
+        : HostDevice({.traits = codegen::source::vulkan_dialect().traits(false),
+                      .generator = std::make_shared<Lister>()}) {
+        target.traits.has_mad = false;
+        target.traits.has_rough_double_division = is_guarded;
+    }
+
     static devices::Devices discover() {
         devices::Devices all;
         all.push_back(std::make_unique<MesaGpu>());
@@ -48,19 +61,10 @@ public:
 private:
     devices::Description describe() const override { return {"a model of Mesa"}; }
     const Compiler* compiler() override { return this; }
-    std::unique_ptr<devices::Program> load(const devices::Code& code, const std::string&) override {
-        devices::Code rough{ir::rewritten<Roughener>(code.function), code.variant};
+    std::unique_ptr<devices::Program> load(const Code& code, const std::string&) override {
+        Code rough{ir::rewritten<Roughener>(code.function), code.variant};
         rough.variant.is_reproducible = false;
         return devices::interpret(rough);
-    }
-    lower::Target target() const override {
-        lower::Target target = codegen::source::vulkan_dialect().target(false);
-        target.has_mad = false;
-        target.has_rough_double_division = is_guarded;
-        return target;
-    }
-    std::string generate(const devices::Code& code) const override {
-        return to_text(code.function);
     }
     std::string fingerprint() const override { return "model"; }
     std::string compile(const std::string& source) const override { return source; }

@@ -6,7 +6,7 @@
 
 #include "devices/vulkan/buffer.h"
 #include "harness/harness.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {
@@ -109,8 +109,7 @@ TEST_F(OtherVulkan, DoublesAreGuardedOnAllButNvidiasOwnDriver) {
     const auto is_guarded = [](PFN_vkGetPhysicalDeviceProperties2 driver) {
         return posing(describe_as<gpu>, driver)
             .at(0)
-            ->compiler()
-            ->target()
+            ->target.traits
             .has_rough_double_division;
     };
     EXPECT_TRUE(is_guarded(radv));

@@ -8,7 +8,7 @@
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/png.h"
-#include "lang/program.h"
+#include "lang/unit.h"
 #include "lang/words.h"
 #include "support/fail.h"
 #include "support/process.h"
@@ -19,9 +19,12 @@ namespace {
 using Path = std::filesystem::path;
 
 void fuzz_kernel(const Path& path, std::size_t size) {
-    const lang::Program program("kernel", lang::number_words("kernel", read_file(path)).text);
+    const lang::Unit program("kernel", lang::number_words("kernel", read_file(path)).text);
     const Precision precision = size % 2 == 0 ? Precision::precise : Precision::fast;
-    verify(program.translate(program.plain_typing(DType::float32), "", precision));
+    const graph::Graph graph = program.translate(program.plain_typing(DType::float32), "", precision);
+    for (const graph::Node& node : graph.nodes) {
+        if (const auto* map = node.as<graph::Map>()) verify(map->body);
+    }
 }
 
 void touch_each_element(const runtime::Array& array) {

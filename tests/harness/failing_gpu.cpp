@@ -1,12 +1,13 @@
 #include "harness/failing_gpu.h"
 
+#include "codegen/source/targets.h"
 #include "harness/simulated_gpu.h"
 #include "support/fail.h"
 
 namespace fw::test {
 namespace {
 
-using devices::Code, devices::Compiler, devices::Copy, devices::Courier, devices::Description,
+using devices::Compiler, devices::Copy, devices::CopyEngine, devices::Description,
     devices::Fence, devices::Memory, devices::Program;
 
 class CountedMemory final : public Memory {
@@ -42,9 +43,9 @@ private:
     std::unique_ptr<Fence> inner_;
 };
 
-class FailingCourier final : public Courier {
+class FailingCopyEngine final : public CopyEngine {
 public:
-    explicit FailingCourier(std::unique_ptr<Courier> inner) : inner_(std::move(inner)) {}
+    explicit FailingCopyEngine(std::unique_ptr<CopyEngine> inner) : inner_(std::move(inner)) {}
     void send(const Copy& copy) override {
         sabotage().before(Step::copy);
         inner_->send(copy);
@@ -59,7 +60,7 @@ public:
     }
 
 private:
-    std::unique_ptr<Courier> inner_;
+    std::unique_ptr<CopyEngine> inner_;
 };
 
 class FailingProgram final : public Program {
@@ -74,30 +75,36 @@ private:
     std::unique_ptr<Program> inner_;
 };
 
-/// The blob is never run, so it need not be real.
-class FailingCompiler final : public Compiler {
+/// Each edition's source is new to the caches.
+class EditionGenerator final : public Generator {
 public:
-    explicit FailingCompiler(const Compiler& inner) : inner_(inner) {}
-    lower::Target target() const override { return inner_.target(); }
-    std::vector<Tuning> tunings(const Code& code) const override { return inner_.tunings(code); }
-    std::string generate(const Code& code) const override {
-        return inner_.generate(code) + std::to_string(sabotage().edition);
+    std::vector<Tuning> tunings(const Code& code, const Target& target) const override {
+        return inner_->tunings(code, target);
     }
-    std::string fingerprint() const override { return "failing"; }
-    std::string compile(const std::string& /*source*/) const override {
-        sabotage().before(Step::compile);
-        return "\177ELF";
+    std::string write(const Code& code, const Target& target) const override {
+        return inner_->write(code, target) + std::to_string(sabotage().edition);
     }
 
 private:
-    const Compiler& inner_;
+    std::shared_ptr<const Generator> inner_ = codegen::source::cuda_target().generator;
+};
+
+/// The blob is never run, so it need not be real.
+class FailingCompiler final : public Compiler {
+public:
+    std::string fingerprint() const override { return "failing"; }
+    std::string compile(const std::string& /*source*/) const override {
+        sabotage().before(Step::compile);
+        if (sabotage().while_compiling) sabotage().while_compiling();
+        return "\177ELF";
+    }
 };
 
 class FailingGpu final : public devices::Device {
 public:
     FailingGpu() {
-        features = inner_->features;
-        limits = inner_->limits;
+        target = inner_->target;
+        target.generator = std::make_shared<EditionGenerator>();
         limits.chunk_bytes = 4096;
     }
 
@@ -111,9 +118,9 @@ public:
         sabotage().before(Step::allocate);
         return inner_->allocate_pinned(bytes);
     }
-    std::unique_ptr<Courier> make_courier() override {
+    std::unique_ptr<CopyEngine> make_copy_engine() override {
         sabotage().before(Step::allocate);
-        return std::make_unique<FailingCourier>(inner_->make_courier());
+        return std::make_unique<FailingCopyEngine>(inner_->make_copy_engine());
     }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         sabotage().before(Step::copy);
@@ -140,7 +147,7 @@ public:
 
 private:
     std::unique_ptr<devices::Device> inner_ = std::move(discover_simulated_gpu().front());
-    FailingCompiler compiler_{*inner_->compiler()};
+    FailingCompiler compiler_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "devices/device.h"
 
@@ -20,6 +21,9 @@ struct Sabotage {
     int edition = 0;
     /// The allocations that have not been freed.
     std::atomic<int> allocations = 0;
+
+    /// Is called within each compile.
+    std::function<void()> while_compiling;
 
     /// Throws if it is time to.
     void before(Step next);

@@ -9,7 +9,7 @@
 
 #include "harness/failing_gpu.h"
 #include "harness/simulated_gpu.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 #include "support/process.h"
 
 namespace fw::test {
@@ -33,7 +33,7 @@ bool is_required(std::string_view name) {
     return environment("FLOPWISE_REQUIRE").value_or("").find(name) != std::string::npos;
 }
 
-const devices::Features& features() {
+const Features& features() {
     return runtime::find_device(device_id())->device.features;
 }
 

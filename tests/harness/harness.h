@@ -25,7 +25,7 @@ inline Device device() {
 /// Whether FLOPWISE_REQUIRE lists it, so that its absence is a failure.
 bool is_required(std::string_view name);
 
-const devices::Features& features();
+const Features& features();
 
 /// The device's limits, which a test may shrink for a scope to reach the paths of huge arrays.
 class TestLimits {
@@ -35,11 +35,11 @@ public:
     TestLimits(const TestLimits&) = delete;
     TestLimits& operator=(const TestLimits&) = delete;
 
-    devices::Limits* operator->() const { return &limits_; }
+    Limits* operator->() const { return &limits_; }
 
 private:
-    devices::Limits& limits_;
-    const devices::Limits saved_ = limits_;
+    Limits& limits_;
+    const Limits saved_ = limits_;
 };
 
 /// Skips a test that needs a type that the device lacks. That it refuses those is a test of its

@@ -11,7 +11,7 @@
 namespace fw::test {
 
 Dense Dense::filled(const Shape& shape, double value) {
-    return {shape, Doubles(runtime::count_elements(shape), value)};
+    return {shape, Doubles(count_elements(shape), value)};
 }
 
 Dense Dense::whole(const Shape& shape, unsigned seed) {
@@ -56,7 +56,7 @@ Dense product_of(const Dense& a, const Dense& b, double alpha, double beta, cons
     Shape shape;
     for (std::size_t axis = 0; axis + 2 < rank; ++axis)
         shape.push_back(std::max(length(a, axis), length(b, axis)));
-    const std::int64_t batches = runtime::count_elements(shape);
+    const std::int64_t batches = count_elements(shape);
     shape.insert(shape.end(), {m, n});
     const auto matrix = [&](const Dense& x, std::int64_t batch) {
         std::int64_t offset = 0;

@@ -8,10 +8,11 @@
 #include <mutex>
 #include <utility>
 
-#include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/cuda/nvrtc.h"
 #include "devices/host/host_device.h"
 #include "devices/host/interpreted.h"
+#include "ir/rewriter.h"
 #include "support/fail.h"
 
 namespace fw::test {
@@ -78,9 +79,9 @@ private:
 };
 
 /// Sends as early as it may, and fetches as late.
-class LazyCourier final : public Courier {
+class LazyCopyEngine final : public CopyEngine {
 public:
-    explicit LazyCourier(LazyQueue& queue) : queue_(queue) {}
+    explicit LazyCopyEngine(LazyQueue& queue) : queue_(queue) {}
 
     void send(const Copy& copy) override {
         require_pinned(copy);
@@ -106,7 +107,7 @@ private:
             !holds(host_address(copy.pinned->on_host), *copy.pinned,
                    host_address(copy.host.data())) ||
             !holds(copy.memory.address, copy.memory, copy.address))
-            internal_error("a courier's copy leaves its memory");
+            internal_error("a copy engine's copy leaves its memory");
     }
 
     LazyQueue& queue_;
@@ -141,15 +142,35 @@ private:
     std::shared_ptr<Program> program_;
 };
 
+/// A function in lockstep, made into one that the interpreter can launch: all its lanes are given
+/// the same element, and the last one's outputs are kept.
+class LastLane final : public ir::Rewriter {
+public:
+    using Rewriter::Rewriter;
+
+    static ir::Function of(const Code& code) {
+        ir::Builder out(code.function.parameters);
+        LastLane(*code.lockstep, out).run();
+        return std::move(out).finish();
+    }
+
+private:
+    void visit(ir::Value value) override {
+        const ir::Inst& inst = source_[value];
+        if (inst.op != ir::Op::input && inst.op != ir::Op::output) return Rewriter::visit(value);
+        const std::uint64_t width = out_.parameter(inst.ref).width;
+        if (inst.op == ir::Op::input)
+            return bind(value, out_.input(inst.ref, inst.imm % width, inst.type));
+        if (std::cmp_greater_equal(inst.imm + width, source_.parameters[inst.ref].width))
+            out_.output(inst.ref, inst.imm % width, mapped(inst.args[0]));
+    }
+};
+
 /// Keeps each source in a folder, for other compilers to try, and compiles none.
 class SourceCollector final : public Compiler {
 public:
-    SourceCollector(const Compiler& real, std::filesystem::path folder)
-        : real_(real), folder_(std::move(folder)) {}
+    explicit SourceCollector(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-    lower::Target target() const override { return real_.target(); }
-    std::vector<Tuning> tunings(const Code& code) const override { return real_.tunings(code); }
-    std::string generate(const Code& code) const override { return real_.generate(code); }
     std::string fingerprint() const override { return "collector"; }
     std::string compile(const std::string& source) const override {
         std::ofstream(folder_ / fmt::format("{:016x}.cu", std::hash<std::string>()(source)))
@@ -158,21 +179,17 @@ public:
     }
 
 private:
-    const Compiler& real_;
     std::filesystem::path folder_;
 };
 
 class SimulatedGpu final : public devices::Device {
 public:
-    SimulatedGpu() {
+    SimulatedGpu() : Device(codegen::source::cuda_target()) {
         features.pins_memory = true;
         // Memory that was used before may hold the right answer already.
         limits.most_spare_bytes = 0;
-        limits.largest_group = 1024;
-        limits.group_memory_bytes = 48 << 10;
-        limits.sweeps = codegen::source::grid_sweeps(codegen::source::cuda_dialect(), 1024);
         if (const auto folder = environment("FLOPWISE_CUDA_SOURCES"))
-            collector_.emplace(compiler_, *folder);
+            collector_.emplace(*folder);
     }
 
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }
@@ -183,8 +200,8 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return std::make_unique<PinnedMemory>(allocate_on_host(bytes));
     }
-    std::unique_ptr<Courier> make_courier() override {
-        return std::make_unique<LazyCourier>(queue_);
+    std::unique_ptr<CopyEngine> make_copy_engine() override {
+        return std::make_unique<LazyCopyEngine>(queue_);
     }
     void write(const Memory& /*to*/, std::int64_t address,
                std::span<const std::byte> from) override {
@@ -210,6 +227,7 @@ public:
             internal_error("NVRTC gave no machine code");
         // It has been made so already.
         Code lowered = code;
+        if (code.lockstep) lowered.function = LastLane::of(code);
         lowered.variant.is_reproducible = false;
         return std::make_unique<LazyProgram>(queue_, lowered);
     }

@@ -1,20 +1,20 @@
 #include <random>
 #include "harness/harness.h"
 #include "ir/passes.h"
-#include "runtime/dry_run.h"
+#include "harness/bound.h"
 
 namespace fw::test {
 namespace {
 
 bool has_checks(const std::string& text) {
-    return !ir::drop_needless_checks(runtime::dry_run(text, {}, "test", {}, {}).at(0).function)
+    return !ir::drop_needless_checks(bound_function(text))
                 .faults.empty();
 }
 
 bool can_fault(const std::string& body) {
     return has_checks(
-        "void f(const float t[], const float u[][], int k, uint8 byte, out float y) { int i = "
-        "index(), r = index(0), c = index(1); float a[256];" +
+        "void f(const float t[], const float u[][], int k, uint8 byte, out float y, out int z) { int i = "
+        "index(), r = index(0), c = index(1); float a[256]; z = r + c;" +
         body + "}");
 }
 
@@ -46,10 +46,7 @@ TEST(Checks, StayWhereAnIndexCouldStray) {
 
 int bounds_left(const std::string& index) {
     const ir::Function function = ir::drop_needless_checks(
-        runtime::dry_run("float f(const float u[], int k) { return clamped(u, " + index + "); }",
-                         {}, "test", {}, {})
-            .at(0)
-            .function);
+        bound_function("float f(const float u[], int k) { return clamped(u, " + index + "); }"));
     int count = 0;
     function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
         count += inst.op == ir::Op::min || inst.op == ir::Op::max ? 1 : 0;

@@ -6,9 +6,9 @@
 #include "ir/interpreter.h"
 #include "ir/lockstep.h"
 #include "ir/loops.h"
-#include "lang/program.h"
+#include "lang/unit.h"
 #include "lang/translate/translator.h"
-#include "runtime/dry_run.h"
+#include "harness/bound.h"
 
 namespace fw::test {
 namespace {
@@ -16,8 +16,10 @@ namespace {
 using ir::Op;
 
 ir::Function optimized(const std::string& text, Precision precision = Precision::precise) {
-    const lang::Program program("test", text);
-    return program.translate(program.plain_typing({}), "", precision);
+    const lang::Unit program("test", text);
+    ir::Function function = program.draft(program.plain_typing({}), "", precision).function;
+    sort_parameters(function, [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
+    return function;
 }
 
 int count_of(const ir::Function& function, Op op) {
@@ -168,7 +170,7 @@ std::vector<std::uint64_t> interpret(const ir::Function& function, const RandomI
 TEST(Passes, KeepTheMeaningOfRandomPrograms) {
     for (std::uint32_t seed = 1000; seed < 1500; ++seed) {
         const lang::Source source("test", random_program(seed));
-        const ir::Function plain = translate(source, parse_functions(source), {});
+        const ir::Function plain = translate(source, parse_functions(source), {}).function;
         verify(plain);
         const RandomInputs in(seed, 20);
         ASSERT_EQ(interpret(optimize(plain), in), interpret(plain, in)) << source.text();
@@ -179,7 +181,7 @@ TEST(CountedLoops, AreThoseThatAParameterSurelyEnds) {
     const auto count = [](const std::string& head) {
         const std::string text =
             "int f(int x, int n) { int y = 0; " + head + " y = y * y + x; return y; }";
-        return ir::counted_loops(runtime::dry_run(text, {}, "test", {}, {}).at(0).function).size();
+        return ir::counted_loops(bound_function(text)).size();
     };
     for (const char* head :
          {"for (int i = 0; i < n; i++)", "for (int i = 1; i <= n && y < 9; i += 2)"})

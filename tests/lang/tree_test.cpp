@@ -78,7 +78,7 @@ TEST(Tree, AMalformedOneIsRefused) {
     EXPECT_TRUE(is_refused("wrong operands", [](auto&, Expr& sum) { sum.operands.pop_back(); }));
     EXPECT_TRUE(is_refused("outside the text", [](auto&, Expr& sum) { sum.span.end = 99; }));
     EXPECT_TRUE(
-        is_refused("no operator '@'", [](auto&, Expr& sum) { sum.operators[0].text = "@"; }));
+        is_refused("no operator '$'", [](auto&, Expr& sum) { sum.operators[0].text = "$"; }));
     EXPECT_TRUE(
         is_refused("no function", [](ast::Module& module, auto&) { module.functions.clear(); }));
     EXPECT_TRUE(is_refused("too deep", [](auto&, Expr& sum) {

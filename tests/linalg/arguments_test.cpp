@@ -14,7 +14,7 @@ testing::AssertionResult refuses(std::string_view text, const std::function<void
 TEST(MatmulArguments, MismatchedShapesAreBothNamed) {
     EXPECT_TRUE(refuses("(2, 3) and (4, 5): the first has 3 columns, but the second has 4 rows",
                         [] { matmul(ones({2, 3}), ones({4, 5})); }));
-    EXPECT_TRUE(refuses("(2, 1, 3) and (5, 3, 1): batches of 2 and of 5",
+    EXPECT_TRUE(refuses("(2, 1, 3) and (5, 3, 1): batches of (2,) and of (5,)",
                         [] { matmul(ones({2, 1, 3}), ones({5, 3, 1})); }));
     EXPECT_TRUE(
         refuses("() and (3,): each needs at least one axis", [] { matmul(ones({}), ones({3})); }));

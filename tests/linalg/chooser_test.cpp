@@ -6,7 +6,7 @@
 #include "devices/host/host_device.h"
 #include "devices/host/interpreted.h"
 #include "harness/matrices.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {

@@ -3,7 +3,7 @@
 #include "harness/harness.h"
 #include "harness/matrices.h"
 #include "metal/simulated.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test::metal {
 namespace {

@@ -4,7 +4,7 @@
 #include "codegen/source/grid.h"
 #include "harness/harness.h"
 #include "metal/simulated.h"
-#include "runtime/dry_run.h"
+#include "export/emit.h"
 
 namespace fw::test::metal {
 namespace {
@@ -19,14 +19,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
 }
 
 std::string generated(const std::string& text) {
-    const auto& dialect = codegen::source::metal_dialect();
-    const devices::Code code =
-        runtime::dry_run(text, {}, "test", {}, grid_sweeps(dialect, 256)).at(0);
-    const ir::Function lowered = lower::for_target(code.function, dialect.target());
-    Variant variant = code.variant;
-    variant.tuning =
-        codegen::source::grid_tunings(codegen::source::metal_dialect(), lowered, variant, 256)[0];
-    return generate(dialect, lowered, variant);
+    return emit::sources(text, {}, "metal").at(0);
 }
 
 testing::AssertionResult violates(std::string_view text, const std::function<void()>& action) {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include "devices/metal/metal.h"
 #include "harness/harness.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test::metal {
 namespace {

@@ -84,6 +84,51 @@ def test_pytorch_on_a_stream_of_its_own():
 
 
 @on_cuda
+def test_pytorchs_tensors_run_on_its_stream_without_a_wait():
+    torch = pytest.importorskip("torch")
+    add, centre = fw.kernel("x + k"), fw.kernel("x - mean(x)")
+    ours = fw.array(np.ones(1 << 20, np.float32), "cuda")
+    for stream in (torch.cuda.default_stream(), torch.cuda.Stream(), torch.cuda.Stream()):
+        with torch.cuda.stream(stream):
+            # The first turn compiles, and loading a kernel waits for the GPU.
+            for turn in range(2):
+                x, square = torch.zeros(1 << 20, device="cuda"), torch.ones(64, 64, device="cuda")
+                product = torch.empty_like(square)
+                torch.cuda._sleep(500_000_000 * turn)
+                x += 1
+                square += 1
+                add(x, ours, out=x)
+                made, centred = add(x[::2], 3), centre(x)
+                fw.matmul(square, square.T, out=product)
+                assert turn == 0 or not stream.query()
+                assert (x == 2).all() and (product == 256).all()
+                assert (made.numpy() == 5).all() and (centred.numpy() == 0).all()
+
+
+@on_cuda
+def test_a_failure_on_pytorchs_stream_is_raised_by_that_call_alone():
+    torch = pytest.importorskip("torch")
+    t, y = torch.arange(4.0, device="cuda"), torch.zeros(1, device="cuda")
+    with pytest.raises(fw.RunError, match="out of range"):
+        fw.evaluate("t[i]", t, torch.tensor([4], device="cuda"), out=y)
+    assert fw.evaluate("t[i]", t, torch.tensor([3], device="cuda"), out=y).item() == 3
+    with pytest.raises((BufferError, RuntimeError), match="require"):
+        fw.evaluate("2 * t", t.requires_grad_())
+
+
+@on_cuda
+def test_cupys_arrays_run_on_its_stream_without_a_wait():
+    cupy = pytest.importorskip("cupy")
+    slow = fw.kernel(SLOW)
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        for steps in (1, 16_000_000):
+            x = cupy.zeros((2, 8), "f4")
+            slow(x.T, steps, out=x.T)
+            assert steps == 1 or not stream.done
+            assert (x == steps).all()
+
+
+@on_cuda
 def test_cupy_views_that_overlap():
     cupy = pytest.importorskip("cupy")
     x = cupy.arange(1 << 22, dtype="f4")

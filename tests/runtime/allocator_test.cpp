@@ -1,4 +1,4 @@
-#include "runtime/allocator.h"
+#include "runtime/memory/allocator.h"
 
 #include "harness/harness.h"
 
@@ -18,7 +18,7 @@ protected:
 
     std::size_t held = 0;
     int made = 0;
-    devices::Limits limits{.memory_bytes = 1600};
+    Limits limits{.memory_bytes = 1600};
     runtime::Allocator allocator{"toy", limits, [this](std::size_t bytes) {
                                      if (held + bytes > limits.memory_bytes)
                                          throw Error(ErrorKind::device, "it is full");

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "harness/harness.h"
-#include "runtime/disk_cache.h"
+#include "runtime/compile/disk_cache.h"
 #include "runtime/kernel.h"
 #include "support/file.h"
 

@@ -3,7 +3,7 @@
 
 #include "harness/failing_gpu.h"
 #include "harness/harness.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {
@@ -66,6 +66,28 @@ protected:
 
     runtime::Queue* gpu = nullptr;
 };
+
+using Compiling = Failure;
+
+TEST_F(Compiling, TwoKernelsDoSoAtOnceAndOneOnlyOnce) {
+    std::atomic<int> begun = 0;
+    std::atomic<bool> have_met = true;
+    ++sabotage().edition;
+    sabotage().while_compiling = [&] {
+        ++begun;
+        const auto patience = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+        while (begun < 2 && have_met) have_met = std::chrono::steady_clock::now() < patience;
+    };
+    const std::array kernels{on_gpu("x + 1"), on_gpu("x * x")};
+    const Array x = upload({3});
+    std::vector<std::future<Floats>> results;
+    for (const int i : {0, 0, 1, 1})
+        results.push_back(std::async(std::launch::async, [&, i] { return kernels.at(i).evaluate(x)[0].to_vector<float>(); }));
+    for (int i = 0; i < 4; ++i) EXPECT_EQ(results[i].get(), Floats{i < 2 ? 4.0F : 9.0F});
+    sabotage().while_compiling = nullptr;
+    EXPECT_TRUE(have_met);
+    EXPECT_EQ(begun, 2);
+}
 
 TEST_F(Failure, OfResidentArraysWithChecks) {
     survives([] {

@@ -3,7 +3,7 @@
 
 #include "harness/harness.h"
 #include "runtime/placement/advisor.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {

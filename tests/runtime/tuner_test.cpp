@@ -4,7 +4,7 @@
 #include "devices/host/interpreted.h"
 #include "harness/harness.h"
 #include "ir/analysis.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::test {
 namespace {
@@ -32,23 +32,29 @@ private:
     int way_;
 };
 
+class RiggedGenerator final : public Generator {
+    std::vector<Tuning> tunings(const Code& /*code*/, const Target& /*target*/) const override {
+        std::vector<Tuning> all;
+        for (const int way : {slow, unbuildable, quickest_but_wrong, quick})
+            all.push_back({Tuning::Route::threads, way});
+        return all;
+    }
+    std::string write(const Code& code, const Target& /*target*/) const override {
+        return to_text(code.function) + code.variant.tuning.name();
+    }
+};
+
 class RiggedDevice final : public HostDevice, Compiler {
+public:
+    RiggedDevice() : HostDevice({.generator = std::make_shared<RiggedGenerator>()}) {}
+
+private:
     Description describe() const override { return {"rigged"}; }
     const Compiler* compiler() override { return this; }
     std::unique_ptr<Program> load(const Code& code, const std::string& /*blob*/) override {
         if (code.variant.tuning.elements == unbuildable)
             throw Error(ErrorKind::device, "too large");
         return std::make_unique<RiggedProgram>(code.variant.tuning.elements);
-    }
-    lower::Target target() const override { return {}; }
-    std::vector<Tuning> tunings(const Code& /*code*/) const override {
-        std::vector<Tuning> all;
-        for (const int way : {slow, unbuildable, quickest_but_wrong, quick})
-            all.push_back({Tuning::Route::threads, way});
-        return all;
-    }
-    std::string generate(const Code& code) const override {
-        return to_text(code.function) + code.variant.tuning.name();
     }
     std::string fingerprint() const override { return "rigged"; }
     std::string compile(const std::string& source) const override { return source; }

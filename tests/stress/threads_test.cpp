@@ -6,7 +6,7 @@
 #include <random>
 
 #include "harness/harness.h"
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 #include "support/text.h"
 
 namespace fw::test {

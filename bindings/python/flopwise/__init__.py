@@ -136,7 +136,7 @@ def check(
     if not isinstance(against, str) or not isinstance(samples, SupportsIndex | None):
         raise ArgumentError("against= takes a device's id, and samples= a whole number")
     values, options = _inputs.eager_call(kernel, inputs, keywords, "check")
-    max_ulp, text, figures = kernel._check(against, samples, tuple(values), **options)
+    max_ulp, text, figures = kernel._check(against, samples, *values, **options)
     found = json.loads(figures)
     return Accuracy(max_ulp, text, found["device"], found["outputs"])
 

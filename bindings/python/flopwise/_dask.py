@@ -12,16 +12,27 @@ import numpy as np
 
 from ._core import Kernel
 from ._errors import ArgumentError
+from ._flow import first_view
 from ._inputs import plain
 
 Chunks = tuple[tuple[int, ...], ...]
+
+
+class Input(NamedTuple):
+    """As fw::Step::Input in C++."""
+
+    is_step: bool
+    number: int
+    rank: int
+    is_whole: bool
+    view: list[tuple[int, int, int]]
 
 
 class Step(NamedTuple):
     """As fw::Step in C++."""
 
     kernel: Kernel
-    inputs: list[tuple[bool, int, int]]
+    inputs: list[Input]
     shape: list[int]
     combine: str
     axes: list[int]
@@ -40,10 +51,11 @@ class Outline(NamedTuple):
 
 
 class Number(NamedTuple):
-    """Only a Python integer needs its value, whose size decides how wide the arithmetic is."""
+    """Only a bound of a slice needs its value, or a Python integer, whose size decides how wide
+    the arithmetic is."""
 
     kind: type
-    value: int
+    value: Any
 
     def stand_in(self) -> Any:
         return self.kind(self.value)
@@ -61,7 +73,10 @@ class Job(NamedTuple):
 def steps_of(job: Job) -> list[Step]:
     examples = [given.stand_in() for given in job.inputs]
     keywords = {} if job.shape is None else {"shape": job.shape}
-    return [Step(*fields) for fields in job.kernel._steps(*examples, **keywords)]
+    return [
+        Step(kernel, [Input(*fields) for fields in inputs], *rest)
+        for kernel, inputs, *rest in job.kernel._steps(*examples, **keywords)
+    ]
 
 
 def run_block(*arguments: Any, job: Job, number: int) -> tuple[Any, ...]:
@@ -81,7 +96,7 @@ def run_block(*arguments: Any, job: Job, number: int) -> tuple[Any, ...]:
 
 def choose_chunks(shape: list[int], inputs: list[tuple[Any, int]]) -> Chunks:
     """On each axis, those of the largest Dask array that has it whole."""
-    chunks: list[Any] = ["auto"] * len(shape)
+    chunks: list[Any] = ["auto" if all(shape) else -1] * len(shape)
     lazy = [(array, rank) for array, rank in inputs if isinstance(array, da.Array)]
     for array, rank in sorted(lazy, key=lambda pair: pair[0].size):
         for axis, lengths in enumerate(array.chunks[:rank], len(shape) - rank):
@@ -145,6 +160,8 @@ def lazy_step(job: Job, number: int, inputs: list[tuple[Any, int]]) -> list[Any]
 
 def combined(step: Step, partials: Any) -> Any:
     axes = tuple(step.axes)
+    if partials.size == 0:
+        return partials[tuple(slice(1 if axis in axes else None) for axis in range(partials.ndim))]
     if step.combine != "sum":
         return getattr(partials, step.combine)(axis=axes, keepdims=True)
     wider = np.float64 if partials.dtype.kind == "f" else partials.dtype
@@ -162,38 +179,51 @@ def normalized(value: Any) -> Any:
     return value
 
 
-def outline(value: Any) -> Outline | Number:
+def outline(value: Any, may_be_bound: bool) -> Outline | Number:
     if isinstance(value, da.Array | np.ndarray):
         return Outline(value.dtype.newbyteorder("=").str, value.shape)
-    return Number(type(value), value if isinstance(value, int) else 0)
+    return Number(type(value), value if may_be_bound or isinstance(value, int) else 0)
 
 
-def example(value: Any) -> Any:
-    given = outline(value)
-    return given.stand_in() if isinstance(given, Outline) else value
+def viewed(array: Any, view: list[tuple[int, int, int]], shape: list[int]) -> Any:
+    """As a step of that shape sees it."""
+    row = list(range(len(view), array.ndim))
+    if 0 in shape:
+        return np.zeros((*shape, *array.shape[len(view) :]), array.dtype)
+    cuts = []
+    for first, step, axis in view:
+        end = first + step * shape[axis] if step else first + 1
+        cuts.append(slice(first, end if end >= 0 else None, step or 1))
+    moving = sorted((axis, own) for own, (_, step, axis) in enumerate(view) if step)
+    still = [own for own, (_, step, _) in enumerate(view) if not step]
+    turned = array[tuple(cuts)].transpose(still + [own for _, own in moving] + row)
+    axes = (slice(None) if axis in dict(moving) else None for axis in range(len(shape)))
+    return turned[(*[0] * len(still), *axes, ...)]
 
 
 def call(kernel: Kernel, inputs: list[Any], shape: Any) -> Any:
     values = list(map(normalized, inputs))
     # The library refuses a wrong call, and says why.
-    kernel._steps(*map(example, values), **({} if shape is None else {"shape": shape}))
+    kernel._steps(*(outline(value, True).stand_in() for value in values), **({} if shape is None else {"shape": shape}))
     whole = None if shape is None else tuple(np.atleast_1d(shape).tolist())
-    job = Job(kernel, tuple(map(outline, values)), whole)
+    job = Job(kernel, tuple(outline(v, first_view(kernel) is not None) for v in values), whole)
 
     steps = steps_of(job)
     totals: dict[int, Any] = {}
     results: dict[int, Any] = {}
 
-    def source(is_step: bool, number: int, rank: int) -> Any:
-        if not is_step:
-            return values[number]
-        keeps_axes = rank == len(steps[number].shape)
-        return totals[number] if keeps_axes else totals[number].squeeze(tuple(steps[number].axes))
+    def source(given: Input, step: Step) -> tuple[Any, int]:
+        """The array, and how many of its axes are cut into blocks."""
+        array = totals[given.number] if given.is_step else values[given.number]
+        if given.is_step and given.rank < len(steps[given.number].shape):
+            array = array.squeeze(tuple(steps[given.number].axes))
+        if given.view:
+            return viewed(array, given.view, step.shape), len(step.shape)
+        return array, 0 if given.is_whole else given.rank
 
     for number, step in enumerate(steps):
-        outputs = lazy_step(job, number, [(source(*given), given[2]) for given in step.inputs])
-        if step.combine:
-            totals[number] = combined(step, outputs[0])
+        outputs = lazy_step(job, number, [source(given, step) for given in step.inputs])
+        totals[number] = combined(step, outputs[0]) if step.combine else outputs[0]
         results.update(zip((output[0] for output in step.outputs), outputs, strict=True))
     ordered = tuple(results[place] for place in range(len(kernel.outputs)))
     return ordered[0] if len(ordered) == 1 else ordered

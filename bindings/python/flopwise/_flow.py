@@ -30,6 +30,11 @@ def nodes_of(kernel: Kernel) -> list[Node]:
     return [Node(*fields) for fields in kernel._flow()]
 
 
+def first_view(kernel: Kernel) -> str | None:
+    """Its first subscript, transpose or product."""
+    return next((node.name for node in nodes_of(kernel) if node.kind == "view"), None)
+
+
 #: An input's number, and one of its axes.
 Member = tuple[int, int]
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _labelled
+from . import _core, _labelled, _tensors
 from ._core import Kernel
 from ._errors import ArgumentError
 from ._operand import Labelled
@@ -19,6 +19,8 @@ ADAPTERS = {"pandas": "_pandas", "xarray": "_xarray", "polars": "_polars", "pyar
 #: Those whose arrays must not be written, whatever their DLPack capsules say.
 IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}
 DEEPEST_LIST = 64
+#: The extension looks here before it asks about an object.
+VIEWERS: dict[type, _tensors.Viewer] = {}
 
 
 @functools.lru_cache(maxsize=256)
@@ -33,6 +35,13 @@ def library_of(value: Any) -> str:
         if package in ADAPTERS or package == "dask":
             return package
     return ""
+
+
+def is_special(value: Any) -> bool:
+    kind = type(value)
+    if not {"torch", "cupy"}.isdisjoint(packages_of(kind)) and (viewer := _tensors.viewer_for(kind)):
+        VIEWERS[kind] = viewer
+    return bool(library_of(value))
 
 
 def is_immutable(value: Any) -> bool:

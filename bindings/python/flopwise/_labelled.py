@@ -69,6 +69,12 @@ class Call:
         self.operands = operands
         self.has_out = "out" in options
         self.labelled = {i: x for i, x in enumerate(operands) if isinstance(x, Labelled)}
+        if view := _flow.first_view(kernel):
+            first = next(iter(self.labelled.values()))
+            raise ArgumentError(
+                f"'{view}' goes by position, and {first.name} may have labels or nulls; "
+                "pass its .to_numpy()"
+            )
         #: Those whose axes are the launch's.
         self.mapped = {i: x for i, x in self.labelled.items() if not self.nodes[i].is_whole}
         if self.mapped and "shape" in options:

@@ -6,9 +6,7 @@
 namespace fw::python {
 namespace {
 
-bool is_on_gpu(const Array& array) {
-    return array.device().id().find(':') != std::string::npos;
-}
+constinit PyObject* array_class = nullptr;
 
 nb::object copy_to_numpy(const Array& array) {
     return to_numpy(unlocked([&] { return Device("cpu").upload(array); }));
@@ -49,21 +47,21 @@ nb::object multiply(nb::handle left, nb::handle right, std::string device, std::
     if (is_special(left) || is_special(right))
         return ask_inputs("matmul", left, right, out,
                           nb::make_tuple(device, method, precision, alpha, beta), variant);
-    const MatmulOptions options{
+    MatmulOptions options{
         std::move(device), precision_named(precision), method_named(method), alpha, beta,
         std::move(variant)};
-    const Given a = array_of(left, false);
-    const Given b = array_of(right, false);
+    const Given a(left, false, &options.stream);
+    const Given b(right, false, &options.stream);
     if (out.is_none()) {
         const Array product =
-            unlocked([&] { return matmul(a.array, b.array, options, interruption_check()); });
+            unlocked([&] { return matmul(a.array(), b.array(), options, interruption_check()); });
         return a.origin == Given::Origin::host && b.origin == a.origin ? to_numpy_result(product)
                                                                        : nb::cast(product);
     }
-    const Given c = array_of(out, true);
+    const Given c(out, true, &options.stream);
     unlocked([&] {
-        const Event event = matmul(a.array, b.array, c.array, options, interruption_check());
-        if (c.origin != Given::Origin::flopwise || !is_on_gpu(c.array)) event.wait();
+        const Event event = matmul(a.array(), b.array(), c.array(), options, interruption_check());
+        if (!c.can_stay_queued()) event.wait();
     });
     c.write_back();
     return nb::borrow(out);
@@ -71,6 +69,7 @@ nb::object multiply(nb::handle left, nb::handle right, std::string device, std::
 
 void bind_array_class(nb::module_& module) {
     nb::class_<Array> array(module, "Array", "Elements on a device. Views share them.");
+    array_class = array.ptr();
     array.def_prop_ro("shape", shape_tuple)
         .def_prop_ro("dtype", [](const Array& self) { return numpy_dtype(self.dtype()); })
         .def_prop_ro("ndim", [](const Array& self) { return self.shape().size(); })
@@ -91,10 +90,10 @@ void bind_array_class(nb::module_& module) {
         .def(
             "__array__",
             [](const Array& self, nb::handle dtype, std::optional<bool> copy) {
-                if (copy == false && is_on_gpu(self))
+                if (copy == false && self.device().is_gpu())
                     refuse("an array on a GPU reaches NumPy only as a copy");
                 const nb::object values =
-                    copy == true || is_on_gpu(self) ? copy_to_numpy(self) : to_numpy(self);
+                    copy == true || self.device().is_gpu() ? copy_to_numpy(self) : to_numpy(self);
                 return dtype.is_none() ? values
                                        : call_python(nb::module_::import_("numpy").attr("asarray"),
                                                      nb::make_tuple(values, dtype));
@@ -118,24 +117,9 @@ void bind_array_class(nb::module_& module) {
 
 }  // namespace
 
-Given array_of(nb::handle object, bool is_written) {
-    if (is_bare(object)) return view_of_numpy(object, is_written);
-    if (nb::isinstance<Array>(object))
-        return {nb::cast<const Array&>(object), Given::Origin::flopwise};
-    const nb::object plain = ask_inputs(is_written ? "writable" : "plain", object);
-    if (is_ndarray(plain)) return view_of_numpy(plain, is_written);
-    if (const auto shared = from_dlpack(plain, is_written))
-        return {*shared,
-                is_on_gpu(*shared) ? Given::Origin::other_gpu_library : Given::Origin::host};
-    return view_of_numpy(plain, is_written);
-}
-
-bool is_special(nb::handle object) {
-    // The quickest tests come first.
-    return !PyFloat_CheckExact(object.ptr()) && !PyLong_Check(object.ptr()) &&
-           !nb::isinstance<nb::tuple>(object) && !is_ndarray(object) && !object.is_none() &&
-           !nb::isinstance<nb::list>(object) && !nb::isinstance<Array>(object) &&
-           !is_numpy_scalar(object) && nb::len(ask_inputs("library_of", object)) > 0;
+const Array* as_array(nb::handle object) {
+    const bool is_one = PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(array_class));
+    return is_one && nb::inst_ready(object) ? nb::inst_ptr<Array>(object) : nullptr;
 }
 
 Shape shape_of(nb::handle lengths) {
@@ -149,11 +133,9 @@ Shape shape_of(nb::handle lengths) {
 void bind_arrays(nb::module_& module) {
     bind_array_class(module);
     module.def("upload", [](nb::handle values, const std::string& device) {
-        const Given given = array_of(values, false);
-        return unlocked([&] {
-            return (device == "auto" && is_on_gpu(given.array) ? given.array.device()
-                                                               : Device(device))
-                .upload(given.array);
+        const Given given(values, false);
+        return unlocked([&, array = given.array()] {
+            return (device == "auto" && array.device().is_gpu() ? array.device() : Device(device)).upload(array);
         });
     });
     module.def(

@@ -20,34 +20,65 @@ using namespace nb::literals;
     throw Error(ErrorKind::argument, message);
 }
 
-/// Whatever a Python object stands for as an array.
-struct Given {
-    enum class Origin : std::uint8_t { host, flopwise, other_gpu_library };
+/// Whatever a Python object stands for as an array, for as long as that object lasts.
+class Given {
+public:
+    /// A tensor is on CUDA, and its library has told us its stream. Others there come by DLPack.
+    enum class Origin : std::uint8_t { host, flopwise, tensor, dlpack };
 
-    Array array;
-    Origin origin;
-    nb::object kept = {};
-    /// A NumPy array that flopwise could not use where it was, so that `kept` is a copy.
-    nb::object original = {};
+    /// `is_written` refuses what could only be copied, such as a list. The first tensor sets a
+    /// `stream` that is 0. Without one, or on another, a tensor is shared by DLPack.
+    Given(nb::handle object, bool is_written, std::uintptr_t* stream = nullptr);
 
+    Origin origin = Origin::host;
+
+    /// It points into this.
+    Arg arg();
+    Array array() const;
+    /// Whether a call may return before the device has finished with it.
+    bool can_stay_queued() const {
+        return origin == Origin::tensor || (origin == Origin::flopwise && own_->device().is_gpu());
+    }
     /// Copies what has been written back to the original, if there is one.
-    void write_back() const;
-};
+    void write_back() const {
+        if (original_.is_valid()) copy_back();
+    }
 
-/// `is_written` refuses what could only be copied, such as a list.
-Given array_of(nb::handle object, bool is_written);
+private:
+    void view_numpy(nb::handle object, bool is_written);
+    bool view_tensor(nb::handle viewer, nb::handle object, std::uintptr_t& stream);
+    void copy_back() const;
+    ArrayRef elements() const;
+    void set_rank(std::size_t rank);
+
+    const Array* own_ = nullptr;
+    std::optional<Array> shared_;
+    /// If it is neither of those. Another thread could reshape the object while the GIL is free, so
+    /// the lengths and strides are copies.
+    ArrayRef elements_;
+    std::size_t rank_ = 0;
+    std::array<std::int64_t, 16> shape_;
+    std::array<std::int64_t, 16> strides_;
+    nb::object kept_;
+    /// A NumPy array that flopwise could not use where it was, so that `kept_` is a copy.
+    nb::object original_;
+};
 
 /// Whether it is of Dask, pandas, xarray, Polars or Arrow, so that flopwise._inputs takes the call.
 bool is_special(nb::handle object);
 
+/// Null unless it is a flopwise.Array.
+const Array* as_array(nb::handle object);
+
 // numpy.cpp
 void import_numpy();
 bool is_ndarray(nb::handle object);
+/// Of no subclass.
+bool is_exact_ndarray(nb::handle object);
 /// Whether it is a number or an ndarray of no subclass, or lists and tuples of those, and so has
 /// nothing to lose in becoming an ndarray.
 bool is_bare(nb::handle object, int depth = 0);
 bool is_numpy_scalar(nb::handle object);
-Given view_of_numpy(nb::handle object, bool is_written);
 /// Python's numbers, and NumPy's.
 std::optional<Arg> number_of(nb::handle object);
 /// A host array, with no copy. Throws if it holds the outcome of a failed launch.
@@ -83,5 +114,6 @@ auto unlocked(const Action& action) {
 
 void bind_arrays(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_events(nb::module_& module);
 
 }  // namespace fw::python

@@ -48,9 +48,9 @@ Place place_of(const Array& array) {
     constexpr std::array<Backend, 4> types{
         {{"cuda", on_cuda}, {"opencl", 4}, {"vulkan", 7}, {"metal", 8}}};
     constexpr int extension = 12;
+    if (!array.device().is_gpu()) return {on_host, 0};
     const std::string& id = array.device().id();
     const std::size_t colon = id.find(':');
-    if (colon == std::string::npos) return {on_host, 0};
     const auto* type = std::ranges::find(types, id.substr(0, colon), &Backend::first);
     return {type != types.end() ? type->second : extension, std::stoi(id.substr(colon + 1))};
 }

@@ -81,5 +81,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
         "device"_a, "bytes"_a.none(),
         "The most of a GPU's memory that flopwise may take. None lifts the limit.");
     bind_arrays(module);
+    bind_events(module);
     bind_kernels(module);
 }

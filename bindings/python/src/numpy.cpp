@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "binding.h"
 
 #define NPY_NO_DEPRECATED_API NPY_1_22_API_VERSION
@@ -50,6 +52,10 @@ bool is_ndarray(nb::handle object) {
     return PyArray_Check(object.ptr());
 }
 
+bool is_exact_ndarray(nb::handle object) {
+    return PyArray_CheckExact(object.ptr());
+}
+
 bool is_numpy_scalar(nb::handle object) {
     return PyArray_IsScalar(object.ptr(), Generic);
 }
@@ -66,44 +72,40 @@ bool is_bare(nb::handle object, int depth) {
                [&](PyObject* item) { return is_bare(item, depth + 1); });
 }
 
-Given view_of_numpy(nb::handle object, bool is_written) {
-    nb::object kept = nb::borrow(object);
+void Given::view_numpy(nb::handle object, bool is_written) {
+    kept_ = nb::borrow(object);
     if (!is_ndarray(object)) {
         if (is_written)
             refuse(std::string("an output must be an array, not ") +
                    nb::type_name(object.type()).c_str());
-        kept = checked(
+        kept_ = checked(
             into_python([&] { return PyArray_FromAny(object.ptr(), nullptr, 0, 0, 0, nullptr); }));
         // Its __array__ may have given a masked array.
-        if (!PyArray_CheckExact(kept.ptr())) kept = ask_inputs("plain", kept);
+        if (!is_exact_ndarray(kept_)) kept_ = ask_inputs("plain", kept_);
     }
-    const DType type = type_of(PyArray_DESCR(as_ndarray(kept)));
-    const bool is_writable = PyArray_ISWRITEABLE(as_ndarray(kept));
-    nb::object original;
-    if (!is_usable(as_ndarray(kept))) {
-        original = kept;
-        kept = checked(into_python([&] {
+    const DType type = elements_.dtype = type_of(PyArray_DESCR(as_ndarray(kept_)));
+    elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(kept_));
+    if (!is_usable(as_ndarray(kept_))) {
+        const nb::object original = kept_;
+        kept_ = checked(into_python([&] {
             return PyArray_FromArray(as_ndarray(original),
                                      PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))),
                                      NPY_ARRAY_ENSURECOPY);
         }));
+        if (is_written) original_ = original;
     }
-    PyArrayObject* array = as_ndarray(kept);
-    // The GIL guards it, and it spares each call an allocation.
-    static Shape shape;
-    shape.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
-    Shape strides;
-    for (int axis = 0; !PyArray_IS_C_CONTIGUOUS(array) && axis < PyArray_NDIM(array); ++axis)
-        strides.push_back(PyArray_STRIDE(array, axis) / size_of(type));
-    void* data = PyArray_DATA(array);
-    return {is_writable ? Array::view(data, type, shape, strides)
-                        : Array::view(static_cast<const void*>(data), type, shape, strides),
-            Given::Origin::host, std::move(kept), is_written ? std::move(original) : nb::object()};
+    PyArrayObject* array = as_ndarray(kept_);
+    elements_.data = PyArray_DATA(array);
+    set_rank(PyArray_NDIM(array));
+    const int shift = std::countr_zero(static_cast<unsigned>(size_of(type)));
+    for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+        shape_[axis] = PyArray_DIM(array, axis);
+        strides_[axis] = PyArray_STRIDE(array, axis) >> shift;
+    }
 }
 
-void Given::write_back() const {
-    if (original.is_valid() &&
-        into_python([&] { return PyArray_CopyInto(as_ndarray(original), as_ndarray(kept)); }) < 0)
+void Given::copy_back() const {
+    if (into_python([&] { return PyArray_CopyInto(as_ndarray(original_), as_ndarray(kept_)); }) < 0)
         throw nb::python_error();
 }
 

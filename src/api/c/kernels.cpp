@@ -44,6 +44,7 @@ public:
     CallOfC(const fw_kernel* handle, const fw_arg* args, std::size_t count, std::size_t arg_size,
             std::size_t progress_size)
         : kernel(Internals::unwrap(given(handle, "kernel").kernel)) {
+        list_.items.clear();
         for (std::size_t i = 0; i < count; ++i)
             add(read_sized(&given(args, "args"), arg_size, "fw_arg", i), progress_size);
         call.arguments = list_.items;

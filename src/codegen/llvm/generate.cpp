@@ -77,7 +77,7 @@ public:
     KernelWriter(const ir::Function& function, const Variant& variant, Isa isa)
         : function_(function),
           varying_(find_varying(function, variant)),
-          out_(isa, choose_layout(function, variant, isa)),
+          out_(isa, choose_vectorization(function, variant, isa)),
           body_(out_, function, varying_),
           hoisted_(function),
           inputs_(function.parameters.size()) {
@@ -152,37 +152,11 @@ private:
 
 }  // namespace
 
-lower::Target target_for(Isa isa) {
-    return {.has_fma = isa != Isa::sse2,
-            .rounds_long_integers_twice = isa == Isa::neon,
-            .garbles_bit_masks = isa == Isa::avx512,
-            .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
-            .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,
-            .has_native = [isa](const ir::Inst& inst) {
-                if (is_atomic(inst.op)) return inst.op == Op::atomic_add || is_integer(inst.type);
-                if (inst.op == Op::mul_high) return true;
-                return isa != Isa::sse2 && (inst.op == Op::pack_half || inst.op == Op::unpack_half);
-            }};
-}
-
-SweepLimits sweeps_for(Isa isa) {
-    // A team is one chunk. Down the columns, the prefetcher can follow only so many rows.
-    const int lanes = vector_bytes(isa) / 4;
-    return {.fewest_lanes = lanes,
-            .most_lanes = 4 * lanes,
-            .most_lanes_of_doubles = 2 * lanes,
-            .has_teams = true,
-            .enough_elements = 1024L * lanes,
-            .most_steps_across_rows = 32,
-            .unrolled = 2,
-            .keeps_terms = true};
-}
-
-Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa) {
+Vectorization choose_vectorization(const ir::Function& function, const Variant& variant, Isa isa) {
     Profile profile;
     profile.add(function, function.body, find_varying(function, variant));
     const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
-    Layout layout{.register_lanes = vector_bytes(isa) / lane_bytes,
+    Vectorization layout{.register_lanes = vector_bytes(isa) / lane_bytes,
                   .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
     const int team = team_size(function);
     layout.lanes = team > 1 ? team : layout.register_lanes * interleaving(profile, isa);

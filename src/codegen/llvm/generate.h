@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "codegen/launch.h"
-#include "lower/lower.h"
+#include "codegen/target.h"
 
 namespace fw::codegen::llvm {
 
@@ -15,8 +14,7 @@ constexpr int vector_bytes(Isa isa) {
     return isa == Isa::avx512 ? 64 : (isa == Isa::avx2 ? 32 : 16);
 }
 
-lower::Target target_for(Isa isa);
-SweepLimits sweeps_for(Isa isa);
+Target cpu_target(Isa isa);
 
 /// Where one operand stands at the start of a run of elements along the innermost axis.
 struct Cursor {
@@ -48,7 +46,7 @@ constexpr std::uint32_t interrupted = UINT32_MAX;
 /// Runs `count` elements, given a cursor for each parameter, and returns the status.
 using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch, Meter* meter);
 
-struct Layout {
+struct Vectorization {
     /// The lanes of one register.
     int register_lanes = 1;
     /// The elements computed together: several registers' worth, to hide latency.
@@ -59,9 +57,9 @@ struct Layout {
     std::size_t scratch_bytes = 0;
 };
 
-Layout choose_layout(const ir::Function& function, const Variant& variant, Isa isa);
+Vectorization choose_vectorization(const ir::Function& function, const Variant& variant, Isa isa);
 
-/// The function must be lowered for `target_for(isa)`.
+/// The function must be lowered for `cpu_target(isa)`.
 std::string generate(const ir::Function& function, const Variant& variant, Isa isa);
 
 }  // namespace fw::codegen::llvm

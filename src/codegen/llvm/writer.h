@@ -29,10 +29,10 @@ inline std::string vector_type(std::string_view element, int count) {
 /// A varying bool is a mask, whose forms masks.cpp describes.
 class Writer {
 public:
-    Writer(Isa target, const Layout& chosen) : isa(target), layout(chosen) {}
+    Writer(Isa target, const Vectorization& chosen) : isa(target), layout(chosen) {}
 
     const Isa isa;
-    const Layout layout;
+    const Vectorization layout;
 
     /// Writes an instruction, and returns the name of its value.
     template <class... Args>

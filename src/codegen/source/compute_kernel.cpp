@@ -35,30 +35,19 @@ std::string name_of(const Word& word) {
     }
 }
 
-/// This follows lockstep, which takes no branches.
-ir::Function finished(const Dialect& dialect, const ir::Function& function) {
-    constexpr int bits_of_rsqrt = 22;
-    const bool can_gain =
-        dialect.rsqrt_guess_bits >= bits_of_rsqrt && contains(function, ir::Op::loop) &&
-        (contains(function, ir::Op::rsqrt) || contains(function, ir::Op::inverse_guess));
-    return can_gain ? speculate_on_roots(function) : function;
-}
-
 class KernelWriter {
 public:
-    KernelWriter(const Dialect& dialect, const ir::Function& function, const Variant& variant)
+    KernelWriter(const Dialect& dialect, const Code& code)
         : dialect_(dialect),
-          parameters_(function.parameters),
-          variant_(variant),
-          is_used_(used_parameters(function)),
-          grid_(function, variant),
-          together_(grid_.pack > 1 && contains(function, ir::Op::loop)
-                        ? in_lockstep(function, variant)
-                        : std::nullopt),
-          function_(finished(dialect, together_ ? *together_ : function)),
-          out_(dialect, function_, variant.is_sparse),
+          parameters_(code.function.parameters),
+          variant_(code.variant),
+          is_used_(used_parameters(code.function)),
+          grid_(code.function, variant_),
+          together_(code.lockstep),
+          function_(together_ ? *together_ : code.function),
+          out_(dialect, function_, variant_.is_sparse),
           tallies_(dialect, grid_, out_),
-          inner_(variant.rank - 1) {}
+          inner_(variant_.rank - 1) {}
 
     std::string write() {
         std::vector<std::string> parameters;
@@ -79,7 +68,7 @@ public:
         if (!syntax_.is_shared_inside) declare_shared();
         out_.block(fmt::format(fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
                                fmt::arg("group", grid_.group_size),
-                               fmt::arg("room", has_scan(function_) ? syntax_.room_for_scans : ""),
+                               fmt::arg("room", has_read_loop(function_) ? syntax_.room_for_read_loops : ""),
                                fmt::arg("parameters", join(parameters, ","))),
                    [&] {
                        for (const std::string& statement : statements) out_.line("{}", statement);
@@ -418,8 +407,8 @@ private:
     std::vector<bool> is_used_;
     const Grid grid_;
     /// With it, the body is written once for the whole pack, and `k` is 0.
-    const std::optional<ir::Function> together_;
-    const ir::Function function_;
+    const std::optional<ir::Function>& together_;
+    const ir::Function& function_;
     Emitter out_;
     GroupTallies tallies_;
     const int inner_;
@@ -427,8 +416,8 @@ private:
 
 }  // namespace
 
-std::string generate(const Dialect& dialect, const ir::Function& function, const Variant& variant) {
-    return KernelWriter(dialect, function, variant).write();
+std::string generate(const Dialect& dialect, const Code& code) {
+    return KernelWriter(dialect, code).write();
 }
 
 }  // namespace fw::codegen::source

@@ -146,7 +146,7 @@ constexpr Dialect cuda{
             .signature = "extern \"C\" __global__ void __launch_bounds__({group}{room}) "
                          "{name}({parameters})",
             .no_alias = "__restrict__ ",
-            .room_for_scans = ", 2",
+            .room_for_read_loops = ", 2",
             .word = "long long {name}",
             .buffer = "{const}{type}* {restrict}{name}",
             .thread_number = "blockIdx.x * {group}u + threadIdx.x",

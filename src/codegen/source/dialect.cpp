@@ -23,7 +23,7 @@ std::string_view Dialect::spelling_of(const ir::Inst& inst) const {
     return {};
 }
 
-lower::Target Dialect::target(bool knows_approximations) const {
+lower::Traits Dialect::traits(bool knows_approximations) const {
     return {.has_fma = has_fma,
             .has_mad = true,
             .is_ieee = is_ieee,

@@ -40,14 +40,16 @@ struct ComputeSyntax {
     /// What {restrict} is, unless the launch is in place, and if it is.
     std::string_view no_alias = {};
     std::string_view may_alias = {};
-    /// The signature's {room}, which lets a scan keep many reads in flight at the cost of
+    /// The signature's {room}, which lets a loop keep many reads in flight at the cost of
     /// registers.
-    std::string_view room_for_scans = {};
+    std::string_view room_for_read_loops = {};
     /// Each word's declaration in the signature, and any statement that then unpacks it.
     std::string_view word = {};
     std::string_view word_statement = {};
     std::string_view buffer = {};
     std::string_view buffer_statement = {};
+    /// The words that an array takes among the arguments.
+    int words_per_array = 1;
     std::string_view thread_number = {};
     std::string_view element = {};
     int most_lanes = 16;
@@ -122,7 +124,7 @@ struct Dialect {
     /// The format for an instruction on floats, or nothing.
     std::string_view spelling_of(const ir::Inst& inst) const;
     /// The approximate spellings are used only where their errors are known.
-    lower::Target target(bool knows_approximations = true) const;
+    lower::Traits traits(bool knows_approximations = true) const;
 };
 
 const Dialect& cuda_dialect();

@@ -122,7 +122,7 @@ void Emitter::branch(const ir::Inst& inst, Component component) {
 
 unsigned Emitter::trips_at_once(const ir::Inst& loop) const {
     if (is_rare_) return 1;
-    if (!is_scan(function_, loop)) return is_tight(function_, loop) ? 8 : 0;
+    if (!is_read_loop(function_, loop)) return is_tight(function_, loop) ? 8 : 0;
     // One trip's reads would leave the thread waiting on memory.
     constexpr double most_cost = 2048;
     return std::bit_floor(static_cast<unsigned>(

@@ -21,21 +21,15 @@ std::string word(std::size_t number) {
     return fmt::format("words[{}].{}", number / 4, "xyzw"[number % 4]);
 }
 
-/// Without a loop to share, lockstep only holds more registers: a third slower on an H100.
-std::optional<ir::Function> sharing_loops(const ir::Function& function, const Variant& variant) {
-    return contains(function, ir::Op::loop) ? in_lockstep(function, variant) : std::nullopt;
-}
-
 class ShaderWriter {
 public:
-    ShaderWriter(const ir::Function& function, const Variant& variant, const Feedback& plan,
-                 std::size_t pass)
-        : function_(function),
-          variant_(variant),
+    ShaderWriter(const Code& code, const Feedback& plan, std::size_t pass)
+        : function_(code.function),
+          variant_(code.variant),
           plan_(plan),
           pass_(pass),
-          together_(sharing_loops(function, variant)),
-          out_(gles_dialect(), together_ ? *together_ : function) {}
+          together_(code.lockstep),
+          out_(gles_dialect(), together_ ? *together_ : function_) {}
 
     std::string write() {
         std::vector<std::string> captured;
@@ -211,7 +205,7 @@ private:
     const Variant& variant_;
     const Feedback& plan_;
     std::size_t pass_;
-    std::optional<ir::Function> together_;
+    const std::optional<ir::Function>& together_;
     Emitter out_;
 };
 
@@ -289,11 +283,11 @@ std::vector<Tuning> feedback_tunings(const ir::Function& function, const Variant
     return tunings;
 }
 
-std::string generate_feedback(const ir::Function& function, const Variant& variant) {
-    const Feedback plan(function, variant);
+std::string generate_feedback(const Code& code) {
+    const Feedback plan(code.function, code.variant);
     std::string text;
     for (std::size_t pass = 0; pass < plan.pass_starts.size(); ++pass) {
-        text += ShaderWriter(function, variant, plan, pass).write();
+        text += ShaderWriter(code, plan, pass).write();
     }
     return text;
 }

@@ -54,15 +54,11 @@ enum BatchWord : std::uint8_t {
     batch_word_count,
 };
 
-/// Vertices share nothing, so each pass leaves partial results for the next.
-constexpr SweepLimits feedback_sweeps{
-    .enough_elements = 1 << 18, .least_work = 256, .most_steps = 256};
-
 std::vector<Tuning> feedback_tunings(const ir::Function& function, const Variant& variant);
 
 /// A shader for each pass, each starting with its `#version` line. A vertex shader's second line is
 /// `// interleaved` or `// separate` and the varyings to capture; a fragment shader's is `//
 /// fragment`.
-std::string generate_feedback(const ir::Function& function, const Variant& variant);
+std::string generate_feedback(const Code& code);
 
 }  // namespace fw::codegen::source

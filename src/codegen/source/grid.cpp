@@ -44,12 +44,12 @@ std::vector<bool> varying_parameters(const Variant& variant) {
     return varies;
 }
 
-/// The inputs that a scan reads at the same offsets for every element.
-std::vector<std::uint32_t> scanned_by_all(const ir::Function& function, const Variant& variant) {
+/// The inputs that a loop reads at the same offsets for every element.
+std::vector<std::uint32_t> read_by_all(const ir::Function& function, const Variant& variant) {
     const ir::ValueMap<bool> varying = find_varying(function, varying_parameters(variant));
     std::set<std::uint32_t> arrays;
     function.walk(function.body, [&](ir::Value, const ir::Inst& loop) {
-        if (!is_scan(function, loop)) return;
+        if (!is_read_loop(function, loop)) return;
         function.walk(loop.blocks[0], [&](ir::Value value, const ir::Inst& inst) {
             if (inst.op == ir::Op::read && !varying[value] &&
                 !function.parameters[inst.ref].is_output())
@@ -80,16 +80,16 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
     };
     if (!dialect.compute.thread_count.empty() && !find_tallies(function).empty())
         tunings.push_back({Tuning::Route::threads, usual, std::min(512, largest_group), true});
-    // A lone warp would wait for each line of a scan in turn.
-    const bool can_fetch = !dialect.unroll_by.empty() && !scanned_by_all(function, variant).empty();
+    // A lone warp would wait for each line of the array in turn.
+    const bool can_fetch = !dialect.unroll_by.empty() && !read_by_all(function, variant).empty();
     const Tuning fetching{Tuning::Route::threads, 1, std::min(128, largest_group), false, true};
     if (can_fetch && variant.is_sparse) tunings.push_back(fetching);
     // Small groups reach more of the GPU's processors.
     if (variant.is_sparse) add(1, 128);
-    // Two elements that scan one array in lockstep share each read.
+    // Two elements that loop over one array in lockstep share each read.
     Variant paired = variant;
     paired.tuning.elements = 2;
-    if (has_scan(function) && in_lockstep(function, paired)) add(2, 128);
+    if (has_read_loop(function) && in_lockstep(function, paired)) add(2, 128);
     for (const int group_size : {256, 128, 512}) add(usual, group_size);
     for (const int elements : {2 * usual, 1}) add(elements, 256);
     add(2 * usual, 128);
@@ -123,7 +123,7 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
     for (int axis = variant.rank > 1 ? 1 : 0; axis < variant.rank; ++axis)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
-    if (variant.tuning.fetches_scans) fetched = scanned_by_all(function, variant);
+    if (variant.tuning.prefetches) fetched = read_by_all(function, variant);
     if (ir::contains(function, ir::Op::hidden_zero) || !fetched.empty()) words.push_back({zero});
     for (const std::uint32_t i : fetched) {
         for (const Word::Kind kind : {reach_first, reach_length})

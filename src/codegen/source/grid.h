@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/launch.h"
+#include "codegen/target.h"
 #include "codegen/source/dialect.h"
 #include "ir/tallies.h"
 
@@ -74,7 +74,7 @@ SweepLimits grid_sweeps(const Dialect& dialect, int largest_group);
 
 constexpr const char* entry_name = "flopwise_kernel";
 
-/// The source of a compute kernel. The function must be lowered for the dialect's target.
-std::string generate(const Dialect& dialect, const ir::Function& function, const Variant& variant);
+/// The source of a compute kernel.
+std::string generate(const Dialect& dialect, const Code& code);
 
 }  // namespace fw::codegen::source

@@ -18,11 +18,9 @@ namespace {
 
 class CpuDevice final : public HostDevice {
 public:
-    CpuDevice() {
+    explicit CpuDevice(Isa isa) : HostDevice(cpu_target(isa)), isa_(isa) {
         // Accelerate reaches matrix units that no other code can.
         features.has_tuned_vendor = is_macos;
-        limits.shortest_row = 24;
-        limits.sweeps = sweeps_for(isa_);
     }
 
     Description describe() const override {
@@ -36,6 +34,7 @@ public:
     std::string name() const override { return processor_name(); }
 
     const Compiler* compiler() override {
+        const SetupLock lock;
         const LlvmApi* llvm = load_llvm();
         if (llvm != nullptr && !compiler_) compiler_.emplace(*llvm, isa_);
         if (llvm == nullptr && !std::exchange(has_warned_, true)) {
@@ -57,8 +56,8 @@ public:
     }
 
 private:
-    // Both read the environment, so a bad setting is refused on any first use.
-    const Isa isa_ = chosen_isa();
+    const Isa isa_;
+    // It reads the environment, so a bad setting is refused on any first use.
     const int threads_ = thread_count();
     std::optional<LlvmCompiler> compiler_;
     bool has_warned_ = false;
@@ -68,7 +67,7 @@ private:
 
 Devices discover() {
     Devices devices;
-    devices.push_back(std::make_unique<CpuDevice>());
+    devices.push_back(std::make_unique<CpuDevice>(chosen_isa()));
     return devices;
 }
 

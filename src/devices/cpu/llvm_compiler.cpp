@@ -37,7 +37,7 @@ Ref buffer_of(const LlvmApi& llvm, const std::string& bytes) {
 
 }  // namespace
 
-LlvmCompiler::LlvmCompiler(const LlvmApi& llvm, Isa isa) : llvm_(llvm), isa_(isa) {
+LlvmCompiler::LlvmCompiler(const LlvmApi& llvm, Isa isa) : llvm_(llvm) {
     if (isa == host_isa()) {
         processor_ = llvm.take(llvm.LLVMGetHostCPUName());
         features_ = platform_features + llvm.take(llvm.LLVMGetHostCPUFeatures());

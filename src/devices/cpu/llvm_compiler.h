@@ -14,10 +14,6 @@ public:
     /// `isa` is the host's own or an older one.
     LlvmCompiler(const LlvmApi& llvm, Isa isa);
 
-    lower::Target target() const override { return codegen::llvm::target_for(isa_); }
-    std::string generate(const Code& code) const override {
-        return codegen::llvm::generate(code.function, code.variant, isa_);
-    }
     std::string fingerprint() const override;
     std::string compile(const std::string& source) const override { return emit(source, false); }
     std::string assembly(const std::string& source) const { return emit(source, true); }
@@ -26,7 +22,6 @@ private:
     std::string emit(const std::string& source, bool as_text) const;
 
     const LlvmApi& llvm_;
-    Isa isa_;
 
     std::string processor_;
     std::string features_;

@@ -54,7 +54,7 @@ class NativeProgram final : public Program {
 public:
     NativeProgram(Isa isa, const Code& code, const std::string& object)
         : object_(object, codegen::llvm::entry_name),
-          layout_(choose_layout(code.function, code.variant, isa)),
+          layout_(choose_vectorization(code.function, code.variant, isa)),
           tallies_(find_tallies(code.function)),
           loops_(counted_loops(code.function)),
           cost_(cost_of(code.function, code.function.body)),
@@ -190,7 +190,7 @@ private:
     }
 
     LoadedObject object_;
-    codegen::llvm::Layout layout_;
+    codegen::llvm::Vectorization layout_;
     std::vector<ir::Tally> tallies_;
     std::vector<ir::CountedLoop> loops_;
     double cost_;

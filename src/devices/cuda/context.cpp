@@ -1,6 +1,7 @@
 #include "devices/cuda/context.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "support/fail.h"
 #include "support/process.h"
@@ -57,6 +58,7 @@ Context::Context(const DriverApi& driver, int device)
     const Current current(*this);
     for (Handle* made : {&stream, &upload_stream, &download_stream})
         api.check(api.cuStreamCreate(made, non_blocking_stream), "create a stream");
+    api.check(api.cuEventCreate(&handover_, event_untimed), "create an event");
     status_words = {
         static_cast<std::uint32_t*>(allocate_mapped(status_word_count * sizeof(std::uint32_t))),
         status_word_count};
@@ -67,15 +69,44 @@ Context::Context(const DriverApi& driver, int device)
 }
 
 // If this fails, so does the call that needed the context, and that one is checked.
-Context::Current::Current(const Context& context) noexcept : api_(context.api) {
+Context::Pushed::Pushed(const Context& context) noexcept : api_(context.api) {
     Handle current = nullptr;
     api_.cuCtxGetCurrent(&current);
-    pushed_ = current != context.context_ && api_.cuCtxPushCurrent_v2(context.context_) == success;
+    is_pushed_ = current != context.context_ && api_.cuCtxPushCurrent_v2(context.context_) == success;
 }
 
-Context::Current::~Current() {
+Context::Pushed::~Pushed() {
     Handle popped = nullptr;
-    if (pushed_) api_.cuCtxPopCurrent_v2(&popped);
+    if (is_pushed_) api_.cuCtxPopCurrent_v2(&popped);
+}
+
+Context::Current::Current(const Context& context) noexcept : context_(context), pushed_(context) {
+    if (!context.is_behind_) return;
+    const std::scoped_lock lock(context.visits_);
+    context.catch_up();
+}
+
+void Context::catch_up() const noexcept {
+    if (is_behind_) api.cuStreamWaitEvent(stream, handover_, 0);
+    is_behind_ = false;
+}
+
+void Context::visit(Handle other, FunctionRef<void()> enqueue) const {
+    const Pushed pushed(*this);
+    const std::scoped_lock lock(visits_);
+    // That one name stands for another stream on each thread.
+    const bool is_next = !has_own_work_.exchange(false) && other == visited_ &&
+                         std::bit_cast<std::uintptr_t>(other) != per_thread_stream;
+    if (!is_next) {
+        visited_ = nullptr;
+        catch_up();
+        api.check(api.cuEventRecord(handover_, stream), "record an event");
+        api.check(api.cuStreamWaitEvent(other, handover_, 0), "order its streams");
+    }
+    enqueue();
+    api.check(api.cuEventRecord(handover_, other), "record an event");
+    visited_ = other;
+    is_behind_ = true;
 }
 
 bool Context::is_alive() const {

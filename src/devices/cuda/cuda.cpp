@@ -3,7 +3,7 @@
 #include <array>
 
 #include <bit>
-#include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/cuda/context.h"
 #include "devices/cuda/cublas.h"
 #include "devices/cuda/events.h"
@@ -32,7 +32,8 @@ std::string name_of_gpu(const DriverApi& api, int device) {
 class CudaDevice final : public Device, Neighbours {
 public:
     CudaDevice(const DriverApi& api, int device, int driver_version)
-        : api_(api),
+        : Device(codegen::source::cuda_target()),
+ api_(api),
           device_(device),
           driver_version_(driver_version),
           architecture_(10 * attribute(Attribute::major_version) +
@@ -46,12 +47,6 @@ public:
                    "measure the GPU's memory");
         // Its own pool keeps the large ones.
         if (attribute(Attribute::has_memory_pools) != 0) limits.most_spare_bytes = 16 << 20;
-        limits.largest_group = 1024;
-        limits.group_memory_bytes = 48 << 10;
-        // Generated code numbers its threads in 32 bits.
-        limits.most_elements = std::int64_t{1} << 31;
-        limits.sweeps =
-            codegen::source::grid_sweeps(codegen::source::cuda_dialect(), limits.largest_group);
         if (attribute(Attribute::has_watchdog) != 0) limits.most_work = most_work_if_discrete;
     }
 
@@ -76,7 +71,7 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return context().allocate_pinned(bytes);
     }
-    std::unique_ptr<Courier> make_courier() override { return make_stream_courier(context()); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override { return make_stream_copy_engine(context()); }
 
     void write(const Memory& /*to*/, std::int64_t address,
                std::span<const std::byte> from) override {
@@ -125,7 +120,11 @@ public:
     Neighbours* neighbours() override { return this; }
 
 private:
-    std::uintptr_t stream() override { return std::bit_cast<std::uintptr_t>(context().stream); }
+    std::uintptr_t stream() override {
+        const Context::Current current(context());
+        return std::bit_cast<std::uintptr_t>(context().stream);
+    }
+    void follow(std::uintptr_t other) override { cuda::follow(context(), std::bit_cast<Handle>(other)); }
     void hold_back(std::uintptr_t other) override {
         cuda::hold_back(context(), std::bit_cast<Handle>(other));
     }

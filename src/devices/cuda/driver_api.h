@@ -30,6 +30,7 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
 };
 
 constexpr unsigned non_blocking_stream = 0x1;
+constexpr std::uintptr_t per_thread_stream = 0x2;
 
 constexpr unsigned event_untimed = 0x2;
 constexpr unsigned host_memory_mapped = 0x2;

@@ -58,9 +58,9 @@ private:
     Handle event_ = nullptr;
 };
 
-class StreamCourier final : public Courier {
+class StreamCopyEngine final : public CopyEngine {
 public:
-    explicit StreamCourier(const Context& context) : context_(context), api_(context.api) {}
+    explicit StreamCopyEngine(const Context& context) : context_(context), api_(context.api) {}
 
     void send(const Copy& copy) override {
         const Context::Current current(context_);
@@ -99,13 +99,18 @@ std::unique_ptr<Fence> make_event(const Context& context) {
     return std::make_unique<StreamEvent>(context, context.stream);
 }
 
-std::unique_ptr<Courier> make_stream_courier(const Context& context) {
-    return std::make_unique<StreamCourier>(context);
+std::unique_ptr<CopyEngine> make_stream_copy_engine(const Context& context) {
+    return std::make_unique<StreamCopyEngine>(context);
 }
 
 void hold_back(const Context& context, Handle stream) {
     const Context::Current current(context);
     StreamEvent(context, context.stream).hold_back(stream);
+}
+
+void follow(const Context& context, Handle stream) {
+    const Context::Current current(context);
+    StreamEvent(context, stream).hold_back(context.stream);
 }
 
 }  // namespace fw::devices::cuda

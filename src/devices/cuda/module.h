@@ -15,7 +15,7 @@ public:
 
     Handle find(const char* symbol) const;
     void launch(Handle function, std::array<unsigned, 3> blocks, std::array<unsigned, 3> threads,
-                void** arguments, unsigned shared_bytes = 0) const;
+                void** arguments, unsigned shared_bytes = 0, Handle other_stream = nullptr) const;
 
 private:
     const Context& context_;

@@ -61,8 +61,6 @@ struct NvrtcApi {
 
 namespace {
 
-/// Every supported driver and GPU takes this many bytes of kernel parameters.
-constexpr std::size_t most_parameter_bytes = 4096;
 
 /// The IR has already fused what may be fused.
 constexpr const char* no_fusing = "--fmad=false";
@@ -86,22 +84,6 @@ NvrtcCompiler::NvrtcCompiler(int architecture, int newest_major, bool for_it_alo
     gives_ptx_ = known != architecture;
     architecture_option_ =
         fmt::format("-arch={}_{}{}", gives_ptx_ ? "compute" : "sm", known, for_it_alone ? "a" : "");
-}
-
-lower::Target NvrtcCompiler::target() const {
-    return codegen::source::cuda_dialect().target();
-}
-
-std::vector<Tuning> NvrtcCompiler::tunings(const Code& code) const {
-    return codegen::source::grid_tunings(codegen::source::cuda_dialect(), code.function,
-                                         code.variant, 1024);
-}
-
-std::string NvrtcCompiler::generate(const Code& code) const {
-    require_argument_room("CUDA",
-                          8 * codegen::source::Grid(code.function, code.variant).words.size(),
-                          most_parameter_bytes);
-    return codegen::source::generate(codegen::source::cuda_dialect(), code.function, code.variant);
 }
 
 std::string NvrtcCompiler::fingerprint() const {

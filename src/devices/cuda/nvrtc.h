@@ -16,9 +16,6 @@ public:
     /// `for_it_alone` allows the instructions that no later architecture keeps.
     NvrtcCompiler(int architecture, int newest_major, bool for_it_alone = false);
 
-    lower::Target target() const override;
-    std::vector<Tuning> tunings(const Code& code) const override;
-    std::string generate(const Code& code) const override;
     std::string fingerprint() const override;
     std::string compile(const std::string& source) const override;
 

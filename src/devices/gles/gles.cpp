@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "codegen/source/targets.h"
 #include "codegen/source/dialect.h"
 #include "devices/gles/program.h"
 #include "devices/gles/shaders.h"
@@ -37,7 +38,7 @@ private:
 
 class GlesDevice final : public Device, Compiler {
 public:
-    explicit GlesDevice(Context& context) : context_(context) {
+    explicit GlesDevice(Context& context) : Device(source::gles_target()), context_(context) {
         context.call([&](const Gl& gl) {
             name_ = reinterpret_cast<const char*>(gl.glGetString(GL_RENDERER));
             version_ = reinterpret_cast<const char*>(gl.glGetString(GL_VERSION));
@@ -46,15 +47,10 @@ public:
         const auto is_named = [&](std::string_view word) {
             return name_.find(word) != std::string::npos;
         };
-        features = {
-            .has_float64 = false,
-            .has_int64 = false,
-            .can_scatter = false,
-            .flushes_subnormals = true,
-            .is_software = is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader")};
-        // This bounds the temporary streams of a launch.
-        limits.most_elements = 1 << 24;
-        limits.sweeps = source::feedback_sweeps;
+        features.is_software = is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader");
+        lower::Traits& traits = target.traits = source::gles_dialect().traits(name_.starts_with("NVIDIA"));
+        traits.has_rough_division = !features.is_software;
+        traits.cuts_loops = traits.loses_loop_results = traits.garbles_bit_masks = features.is_software;
         // Mesa crashes on an attribute's offset beyond 2^31.
         limits.most_array_bytes = (std::size_t{1} << 31) - 2 * vertex_bytes;
         if (!features.is_software)
@@ -91,29 +87,6 @@ public:
     std::span<std::uint32_t> status_words() override { return status_words_; }
 
 private:
-    lower::Target target() const override {
-        lower::Target target = source::gles_dialect().target(name_.starts_with("NVIDIA"));
-        target.has_rough_division = !features.is_software;
-        target.cuts_loops = target.loses_loop_results = target.garbles_bit_masks =
-            features.is_software;
-        return target;
-    }
-
-    std::vector<Tuning> tunings(const Code& code) const override {
-        std::vector<Tuning> all = source::feedback_tunings(code.function, code.variant);
-        if (!features.is_software) return all;
-        // Without a vertex rate to beat, large vertices only compile slowly. And where loops are
-        // cut, the elements of a vertex share one allowance.
-        std::ranges::sort(all, {}, [](const Tuning& t) { return std::pair(t.route, t.elements); });
-        if (usually_runs(code.function, code.function.body, ir::Op::loop)) {
-            std::erase_if(all, [](const Tuning& tuning) { return tuning.elements > 4; });
-        }
-        return all;
-    }
-
-    std::string generate(const Code& code) const override {
-        return source::generate_feedback(code.function, code.variant);
-    }
     std::string fingerprint() const override { return name_ + " " + version_; }
 
     std::string compile(const std::string& text) const override {

@@ -17,7 +17,7 @@ std::unique_ptr<Memory> allocate_on_host(std::size_t bytes);
 /// What the devices that run on the host's own cores and memory have in common.
 class HostDevice : public Device {
 public:
-    HostDevice() {
+    explicit HostDevice(Target usual = {}) : Device(std::move(usual)) {
         features.can_print = true;
         limits.memory_bytes = physical_memory();
         limits.most_spare_bytes = 256 << 20;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 #include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/metal/buffer.h"
 #include "devices/metal/mps.h"
 #include "devices/metal/program.h"
@@ -17,24 +18,17 @@ class MetalDevice final : public Device, Compiler {
 public:
     /// It needs a Pool.
     MetalDevice(const Api& api, Owned handle)
-        : api_(api),
+        : Device(source::metal_target()),
+ api_(api),
           handle_(std::move(handle)),
           name_(api.text_of(api.name_of(handle_.get()))),
           is_unified_(api.has_unified_memory(handle_.get())) {
-        features = {.has_float64 = false,
-                    .has_long_atomics = false,
-                    .flushes_subnormals = true,
-                    .has_unified_memory = true,
-                    .has_tuned_vendor = true};
+        features.has_unified_memory = features.has_tuned_vendor = true;
         limits.memory_bytes = api.working_set(handle_.get());
-        limits.most_elements = std::int64_t{1} << 31;
         // With a display, the watchdog allows only a few tenths of a second.
         limits.most_work = most_work_if_integrated / 2;
         limits.most_array_bytes = api.largest_buffer(handle_.get());
-        // Larger groups would leave each thread fewer registers.
-        limits.largest_group = 256;
         limits.group_memory_bytes = api.group_memory(handle_.get());
-        limits.sweeps = source::grid_sweeps(source::metal_dialect(), limits.largest_group);
     }
 
     Description describe() const override {
@@ -80,25 +74,6 @@ public:
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
 private:
-    lower::Target target() const override { return source::metal_dialect().target(); }
-    std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(source::metal_dialect(), code.function, code.variant,
-                                    limits.largest_group);
-    }
-
-    std::string generate(const Code& code) const override {
-        const std::vector words = source::Grid(code.function, code.variant).words;
-        require_argument_room("Metal", 8 * words.size(), most_inline_bytes);
-        const auto arrays = std::ranges::count_if(words, &source::Word::is_array);
-        if (std::cmp_greater_equal(arrays, buffer_slots)) {
-            fail(ErrorKind::device,
-                 "Metal's limit is {} arrays in a kernel, counting one for any checks, and this "
-                 "has {}; pass fewer, or use the device 'cpu'",
-                 buffer_slots - 1, arrays);
-        }
-        return source::generate(source::metal_dialect(), code.function, code.variant);
-    }
-
     // The system keeps its own cache of what it has compiled, so the blob is the source.
     std::string fingerprint() const override { return "Metal"; }
     std::string compile(const std::string& text) const override { return text; }

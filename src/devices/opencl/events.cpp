@@ -52,9 +52,9 @@ private:
     std::shared_ptr<_cl_event> event_;
 };
 
-class QueueCourier final : public Courier {
+class QueueCopyEngine final : public CopyEngine {
 public:
-    explicit QueueCourier(const Context& context) : context_(context), api_(context.api) {}
+    explicit QueueCopyEngine(const Context& context) : context_(context), api_(context.api) {}
 
     void send(const Copy& copy) override {
         check(api_.clEnqueueWriteBuffer(context_.upload_queue, Buffer::of(copy.memory), CL_FALSE,
@@ -92,8 +92,8 @@ std::unique_ptr<Fence> make_marker(const Context& context) {
     return std::make_unique<Marker>(context, context.queue);
 }
 
-std::unique_ptr<Courier> make_queue_courier(const Context& context) {
-    return std::make_unique<QueueCourier>(context);
+std::unique_ptr<CopyEngine> make_queue_copy_engine(const Context& context) {
+    return std::make_unique<QueueCopyEngine>(context);
 }
 
 }  // namespace fw::devices::opencl

@@ -6,6 +6,6 @@
 namespace fw::devices::opencl {
 
 std::unique_ptr<Fence> make_marker(const Context& context);
-std::unique_ptr<Courier> make_queue_courier(const Context& context);
+std::unique_ptr<CopyEngine> make_queue_copy_engine(const Context& context);
 
 }  // namespace fw::devices::opencl

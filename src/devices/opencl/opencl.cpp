@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/opencl/clblast.h"
 #include "devices/opencl/events.h"
 #include "devices/opencl/program.h"
@@ -27,7 +28,7 @@ int largest_group_of(const Api& api, cl_device_id id) {
 
 class OpenclDevice final : public Device, Compiler {
 public:
-    OpenclDevice(const Api& api, cl_device_id id) : api_(api), id_(id) {
+    OpenclDevice(const Api& api, cl_device_id id) : Device(source::opencl_target()), api_(api), id_(id) {
         const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
         features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
         features.has_long_atomics = api.has_extension(id, "cl_khr_int64_base_atomics");
@@ -35,7 +36,7 @@ public:
         features.is_software = runs_on_cpu(api, id);
         features.pins_memory = true;
         limits.memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_GLOBAL_MEM_SIZE);
-        limits.most_elements = std::int64_t{1} << 31;
+        limits.most_argument_bytes = api.number<std::size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE);
         const bool is_unified = api.number<cl_bool>(id, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
         limits.largest_group = largest_group_of(api, id);
         // On an integrated GPU, larger groups have registers only for the simplest kernels.
@@ -48,6 +49,7 @@ public:
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         if (!features.is_software)
             limits.most_work = is_unified ? most_work_if_integrated : most_work_if_discrete;
+        learn_traits(floats);
     }
 
     Description describe() const override {
@@ -65,7 +67,7 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return map_host_buffer(context(), bytes);
     }
-    std::unique_ptr<Courier> make_courier() override { return make_queue_courier(context()); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override { return make_queue_copy_engine(context()); }
 
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         check(api_.clEnqueueWriteBuffer(context().queue, Buffer::of(to), CL_TRUE, address,
@@ -100,30 +102,17 @@ public:
     std::span<std::uint32_t> status_words() override { return context().status_words; }
 
 private:
-    lower::Target target() const override {
-        lower::Target target = source::opencl_dialect().target();
-        target.garbles_bit_masks = target.misrounds_constants = features.is_software;
-        const auto floats = api_.number<cl_device_fp_config>(id_, CL_DEVICE_SINGLE_FP_CONFIG);
-        target.has_rough_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0;
-        target.is_ieee = !target.has_rough_division && !features.flushes_subnormals;
+    void learn_traits(cl_device_fp_config floats) {
+        lower::Traits& traits = target.traits;
+        traits.garbles_bit_masks = traits.misrounds_constants = features.is_software;
+        traits.has_rough_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) == 0;
+        traits.is_ieee = !traits.has_rough_division && !features.flushes_subnormals;
         // Mesa's OpenCL shares its compilers with Mesa's Vulkan.
         if (api_.platform_name(id_) == "rusticl") {
-            target.licence = lower::Licence::folds_special_values;
-            target.has_rough_double_division = target.has_rough_double_rounding = true;
-            target.cuts_loops = target.loses_loop_results = features.is_software;
+            traits.licence = lower::Licence::folds_special_values;
+            traits.has_rough_double_division = traits.has_rough_double_rounding = true;
+            traits.cuts_loops = traits.loses_loop_results = features.is_software;
         }
-        return target;
-    }
-
-    std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(source::opencl_dialect(), code.function, code.variant,
-                                    limits.largest_group);
-    }
-    std::string generate(const Code& code) const override {
-        const std::size_t words = source::Grid(code.function, code.variant).words.size();
-        require_argument_room("OpenCL", 8 * (words + code.function.parameters.size() + 1),
-                              api_.number<std::size_t>(id_, CL_DEVICE_MAX_PARAMETER_SIZE));
-        return source::generate(source::opencl_dialect(), code.function, code.variant);
     }
 
     std::string fingerprint() const override {

@@ -216,7 +216,7 @@ std::unique_ptr<Program> load_binary(Context& context, const Code& code,
     Code smaller = code;
     smaller.variant.tuning.group_size = static_cast<int>(std::bit_floor(most));
     const std::string source =
-        generate(codegen::source::opencl_dialect(), smaller.function, smaller.variant);
+        generate(codegen::source::opencl_dialect(), smaller);
     return load_binary(context, smaller, compile_source(context, source));
 }
 

@@ -8,12 +8,12 @@
 namespace fw::devices::vulkan {
 namespace {
 
-/// The runtime has couriers for larger copies.
+/// The runtime has copy engines for larger copies.
 constexpr std::size_t staging_bytes = 4 << 20;
 
-class QueueCourier final : public Courier {
+class QueueCopyEngine final : public CopyEngine {
 public:
-    QueueCourier(Context& context, Transfers& transfers)
+    QueueCopyEngine(Context& context, Transfers& transfers)
         : context_(context), transfers_(transfers) {}
 
     void send(const Copy& copy) override {
@@ -113,8 +113,8 @@ Transfers::Transfers(Context& context, bool is_unified)
       staging_(is_unified ? nullptr
                           : Buffer::allocate(context, staging_bytes, Buffer::Place::host)) {}
 
-std::unique_ptr<Courier> Transfers::make_courier() {
-    return std::make_unique<QueueCourier>(context_, *this);
+std::unique_ptr<CopyEngine> Transfers::make_copy_engine() {
+    return std::make_unique<QueueCopyEngine>(context_, *this);
 }
 
 std::uint64_t Transfers::copy(const Buffer& from, std::size_t from_offset, const Buffer& to,

@@ -51,7 +51,7 @@ public:
                        std::size_t to_offset, std::size_t bytes);
 
     /// Its copies take their turn in the one queue.
-    std::unique_ptr<Courier> make_courier();
+    std::unique_ptr<CopyEngine> make_copy_engine();
 
 private:
     Context& context_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/source/targets.h"
 #include "codegen/source/grid.h"
 #include "devices/vulkan/native.h"
 #include "devices/vulkan/pipeline.h"
@@ -15,8 +16,6 @@ namespace {
 namespace source = codegen::source;
 
 constexpr std::size_t status_word_count = 1024;
-/// What vkCmdUpdateBuffer takes.
-constexpr std::size_t most_argument_bytes = 65536;
 
 class TimelineFence final : public Fence {
 public:
@@ -42,13 +41,12 @@ struct Opened {
 
 class VulkanDevice final : public Device, Compiler {
 public:
-    explicit VulkanDevice(const Adapter& adapter) : adapter_(adapter) {
+    explicit VulkanDevice(const Adapter& adapter) : Device(source::vulkan_target()), adapter_(adapter) {
         const VkPhysicalDeviceType type = adapter.properties.deviceType;
         features.has_float64 = adapter.features.shaderFloat64 != 0;
         features.has_narrow_storage = adapter.features_11.storageBuffer16BitAccess != 0 &&
                                       adapter.features_12.storageBuffer8BitAccess != 0;
         features.has_long_atomics = adapter.features_12.shaderBufferInt64Atomics != 0;
-        features.flushes_subnormals = true;
         features.is_software = type == VK_PHYSICAL_DEVICE_TYPE_CPU;
         // The variable lets the way of a discrete GPU be tested anywhere.
         features.has_unified_memory =
@@ -61,14 +59,13 @@ public:
             if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
                 limits.memory_bytes = std::max<std::size_t>(limits.memory_bytes, heap.size);
         }
-        // Every device runs 65,535 rows of 65,535 groups, which is more than this needs.
-        limits.most_elements = std::int64_t{1} << 31;
         limits.most_array_bytes = adapter.largest_allocation;
         const VkPhysicalDeviceLimits& most = adapter.properties.limits;
         limits.largest_group = static_cast<int>(std::min(
             {most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U}));
         limits.group_memory_bytes = most.maxComputeSharedMemorySize;
         limits.sweeps = source::grid_sweeps(source::vulkan_dialect(), limits.largest_group);
+        learn_traits();
         if (!features.is_software) {
             limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
                                    ? most_work_if_discrete
@@ -93,7 +90,7 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return Buffer::allocate(opened().context, bytes, Buffer::Place::host);
     }
-    std::unique_ptr<Courier> make_courier() override { return opened().transfers.make_courier(); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override { return opened().transfers.make_copy_engine(); }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         opened().transfers.write(Buffer::of(to), address - to.address, from);
     }
@@ -121,31 +118,20 @@ public:
     }
 
 private:
-    lower::Target target() const override {
+    void learn_traits() {
         // Mesa has a driver for the same GPUs, with Mesa's ways.
         const bool is_nvidias = adapter_.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-        lower::Target target = source::vulkan_dialect().target(is_nvidias);
+        lower::Traits& traits = target.traits = source::vulkan_dialect().traits(is_nvidias);
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
-        target.has_fma = target.has_mad = is_nvidias;
-        target.garbles_long_division = target.narrows_negations = is_nvidias;
-        target.has_rough_division = !features.is_software;
-        target.has_rough_double_division = !features.is_software && !is_nvidias;
+        traits.has_fma = traits.has_mad = is_nvidias;
+        traits.garbles_long_division = traits.narrows_negations = is_nvidias;
+        traits.has_rough_division = !features.is_software;
+        traits.has_rough_double_division = !features.is_software && !is_nvidias;
         // Mesa emulates them, and rounds 1.5 to 1.
-        target.has_rough_double_rounding = !target.has_fma;
-        target.cuts_loops = target.loses_loop_results = target.garbles_bit_masks =
+        traits.has_rough_double_rounding = !traits.has_fma;
+        traits.cuts_loops = traits.loses_loop_results = traits.garbles_bit_masks =
             features.is_software;
-        return target;
-    }
-
-    std::vector<Tuning> tunings(const Code& code) const override {
-        return source::grid_tunings(source::vulkan_dialect(), code.function, code.variant,
-                                    limits.largest_group);
-    }
-    std::string generate(const Code& code) const override {
-        require_argument_room("Vulkan", 8 * source::Grid(code.function, code.variant).words.size(),
-                              most_argument_bytes);
-        return source::generate(source::vulkan_dialect(), code.function, code.variant);
     }
 
     std::string fingerprint() const override {

@@ -9,7 +9,7 @@ namespace fw::lang {
 
 constexpr std::string_view formula_reductions = "sum mean std var min max amin amax argmin argmax";
 /// These need no prefix, and are not inputs.
-constexpr std::string_view formula_constants = "pi inf nan True False None";
+constexpr std::string_view formula_constants = "pi inf nan True False None ...";
 
 /// One statement of a formula.
 struct Equation {

@@ -4,13 +4,15 @@
 #include "lang/syntax/formula.h"
 #include "lang/syntax/parser.h"
 #include "lang/types/type.h"
+#include "support/dtype.h"
 
 namespace fw::lang {
 namespace {
 
+constexpr std::string_view other_methods = "astype clip round transpose";
 constexpr std::string_view comparisons = "< <= > >= == !=";
 constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
-constexpr std::array<std::string_view, 5> arithmetic_levels{"|", "&", "<< >>", "+ -", "* / // %"};
+constexpr std::array<std::string_view, 5> arithmetic_levels{"|", "&", "<< >>", "+ -", "* / // % @"};
 
 class FormulaParser : Parser {
 public:
@@ -42,7 +44,7 @@ private:
                          "braces");
         }
         Expr left = expression();
-        if (is_one_of(peek().text, "+= -= *= /= //= %= **= &= |= <<= >>=") && is_variable(left)) {
+        if (is_one_of(peek().text, "+= -= *= /= //= %= @= **= &= |= <<= >>=") && is_variable(left)) {
             return compound_assignment(std::move(left));
         }
         if (!accept("=")) return {std::nullopt, {}, std::move(left)};
@@ -125,7 +127,7 @@ private:
             const Lexeme sign = next();
             return node(Kind::prefix, sign, sign.span, unary());
         }
-        Expr base = primary();
+        Expr base = postfix(primary());
         refuse_foreign_operator();
         if (!peek().is("**")) return base;
         const Nesting level = nest();
@@ -134,6 +136,64 @@ private:
         Expr power = node(Kind::chain, operation, start, std::move(base), unary());
         power.operators = {operation};
         return power;
+    }
+
+    Expr postfix(Expr operand) {
+        if (!peek().is("[") && !peek().is(".")) return operand;
+        const Nesting level = nest();
+        const Span start = operand.span;
+        const Lexeme mark = next();
+        if (mark.is(".")) return postfix(attribute(std::move(operand)));
+        if (peek().is("]")) fail_expecting("a subscript");
+        std::vector<Expr> items = list_until("]", [&] { return subscript(); });
+        Expr all = items.size() == 1 ? std::move(items[0])
+                                     : Expr{Kind::list, mark, since(mark.span), std::move(items)};
+        return postfix(node(Kind::subscript, mark, start, std::move(operand), std::move(all)));
+    }
+
+    Expr subscript() {
+        const Lexeme& first = peek();
+        if (first.is("...")) return node(Kind::name, next(), first.span);
+        const auto bound = [&] { return is_one_of(peek().text, ": , ]") ? Expr() : expression(); };
+        Expr start = peek().is(":") ? Expr() : expression();
+        if (!accept(":")) return start;
+        Expr stop = bound();
+        Expr step = accept(":") ? bound() : Expr();
+        return node(Kind::slice, first, first.span, std::move(start), std::move(stop), std::move(step));
+    }
+
+    /// A method is NumPy's function of that name.
+    Expr attribute(Expr owner) {
+        if (peek().kind != LexemeKind::name) fail_expecting("a name");
+        const Span start = owner.span;
+        const Lexeme name = next();
+        if (name.is("T")) return node(Kind::member, name, start, std::move(owner));
+        if (!is_one_of(name.text, formula_reductions) && !is_one_of(name.text, other_methods)) {
+            source_.fail(name.span, "a formula has no '.{}'; it has .T, and the methods {} {}",
+                         name.text, "sum mean std var min max argmin argmax", other_methods);
+        }
+        expect("(");
+        Token function{fmt::format("np.{}", name.text), name.span};
+        std::vector<Expr> arguments;
+        if (name.is("astype")) {
+            function.text = type_argument();
+            expect(")");
+        } else {
+            arguments = list_until(")", [&] { return argument(function); });
+        }
+        arguments.insert(arguments.begin(), std::move(owner));
+        return {Kind::call, std::move(function), since(start), std::move(arguments)};
+    }
+
+    /// Python's own types are NumPy's widest.
+    std::string type_argument() {
+        const Lexeme& first = peek();
+        if (first.kind != LexemeKind::name) fail_expecting("a type, such as float32");
+        const std::string type(unqualified(qualified_name().text));
+        if (type == "float" || type == "int") return type + "64";
+        if (type == "bool" || type == "bool_") return "np.bool_";
+        if (!dtype_named(type)) source_.fail(since(first.span), "'{}' is not a type, as float32 is", type);
+        return "np." + type;
     }
 
     void refuse_foreign_operator() const {
@@ -145,7 +205,7 @@ private:
         refuse("&& ||", "write (a) & (b), or (a) | (b)");
         refuse("!", "write ~(a)");
         refuse("?", "write where(condition, a, b)");
-        refuse("[", "it says what happens to one element");
+        refuse("[", "pass a list of numbers as an input");
     }
 
     static bool is_keyword(const Lexeme& token) {

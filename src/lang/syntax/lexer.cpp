@@ -13,9 +13,9 @@ using namespace std::string_view_literals;
 constexpr std::array function_symbols{
     "<<="sv, ">>="sv, "++"sv, "--"sv, "<<"sv, ">>"sv, "<="sv, ">="sv, "=="sv, "!="sv, "&&"sv,
     "||"sv,  "^^"sv,  "+="sv, "-="sv, "*="sv, "/="sv, "%="sv, "&="sv, "|="sv, "^="sv, "**"sv};
-constexpr std::array formula_symbols{"**="sv, "//="sv, "<<="sv, ">>="sv, "**"sv, "//"sv, "<<"sv,
+constexpr std::array formula_symbols{"..."sv, "**="sv, "//="sv, "<<="sv, ">>="sv, "**"sv, "//"sv, "<<"sv,
                                      ">>"sv,  "<="sv,  ">="sv,  "=="sv,  "!="sv, "&&"sv, "||"sv,
-                                     "+="sv,  "-="sv,  "*="sv,  "/="sv,  "%="sv, "&="sv, "|="sv};
+                                     "+="sv,  "-="sv,  "*="sv,  "/="sv,  "%="sv, "&="sv, "|="sv, "@="sv, "@"sv};
 constexpr std::string_view single_symbols = "+-*/%<>=!~&|^?:;,.()[]{}#";
 
 /// What word processors and web pages turn ASCII into.
@@ -55,7 +55,7 @@ public:
     std::vector<Lexeme> run() {
         while (skip_blanks(), at_ < text_.size()) {
             if (peek() == '\n') {
-                if (form_ == Form::function || open_parentheses_ == 0) {
+                if (form_ == Form::function || open_brackets_ == 0) {
                     take(LexemeKind::line_end, 1);
                 } else {
                     ++at_;
@@ -67,8 +67,8 @@ public:
             } else if (is_word(peek())) {
                 take(LexemeKind::name, std::ranges::find_if_not(rest(), is_word) - rest().begin());
             } else {
-                if (peek() == '(') ++open_parentheses_;
-                if (peek() == ')' && open_parentheses_ > 0) --open_parentheses_;
+                if (peek() == '(' || peek() == '[') ++open_brackets_;
+                if ((peek() == ')' || peek() == ']') && open_brackets_ > 0) --open_brackets_;
                 take(LexemeKind::symbol, symbol_length());
             }
         }
@@ -159,7 +159,7 @@ private:
     std::string_view text_;
     Form form_;
     std::size_t at_ = 0;
-    int open_parentheses_ = 0;
+    int open_brackets_ = 0;
     std::vector<Lexeme> tokens_;
 };
 

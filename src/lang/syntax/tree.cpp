@@ -100,6 +100,7 @@ private:
             case Kind::length: return count == 1;
             case Kind::assign: return count == 2 && word.ends_with('=');
             case Kind::subscript: return count == 2;
+            case Kind::slice:
             case Kind::conditional: return count == 3;
             case Kind::chain:
             case Kind::comparison: return count >= 2 && count == expr.operators.size() + 1;

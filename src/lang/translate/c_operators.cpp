@@ -42,13 +42,13 @@ COperators::COperators(const Source& source, ir::Builder& builder, const Typing&
       is_generic_(is_generic),
       real_(is_generic ? float_type_of_arrays(typing) : DType::float32) {}
 
-Operand COperators::literal(const Token& number, bool is_negated, Span span) {
+Rvalue COperators::literal(const Token& number, bool is_negated, Span span) {
     Literal read = read_literal(source_, number);
     // Without this, the lowest int and long could not be written.
     if (is_negated && number.is("2147483648")) read.value.type = DType::int32;
     if (is_negated && number.is("9223372036854775808")) read.value.type = DType::int64;
     if (is_negated && number.is("9223372036854775808l")) read.value.type = DType::int64;
-    Operand value = scalar(b_.constant(read.value), span);
+    Rvalue value = scalar(b_.constant(read.value), span);
     if (read.as_double) value.twin = {b_.number(DType::float64, *read.as_double)};
     if (!is_negated) return value;
     for (ir::Values* parts : {&value.parts, &value.twin}) {
@@ -57,9 +57,9 @@ Operand COperators::literal(const Token& number, bool is_negated, Span span) {
     return value;
 }
 
-std::optional<Operand> COperators::constant(const Expr& name) {
+std::optional<Rvalue> COperators::constant(const Expr& name) {
     const auto flexible = [&](double value) {
-        Operand number = scalar(b_.number(DType::float32, value), name.span);
+        Rvalue number = scalar(b_.number(DType::float32, value), name.span);
         number.twin = {b_.number(DType::float64, value)};
         return number;
     };
@@ -72,7 +72,7 @@ std::optional<Operand> COperators::constant(const Expr& name) {
     return std::nullopt;
 }
 
-ir::Values COperators::parts_as(const Operand& x, DType type) const {
+ir::Values COperators::parts_as(const Rvalue& x, DType type) const {
     // A float has too few digits for a long.
     const bool wants_double = size_of(type) == 8 && (is_float(type) || !is_generic_);
     const bool takes_double = x.is_flexible() && (wants_double || real_ == DType::float64);
@@ -82,7 +82,7 @@ ir::Values COperators::parts_as(const Operand& x, DType type) const {
     return parts;
 }
 
-Operand COperators::convert(const Operand& x, const Type& type) {
+Rvalue COperators::convert(const Rvalue& x, const Type& type) {
     if (!x.type.has_shape_of(type)) {
         const bool can_spread = x.type.is_scalar() && !type.is_array();
         source_.fail(x.span, "expected {}, but this is {}{}", type.name(), x.type.name(),
@@ -91,12 +91,12 @@ Operand COperators::convert(const Operand& x, const Type& type) {
     return {type, parts_as(x, type.scalar()), x.span, x.written};
 }
 
-Operand COperators::on_vectors(Operands args, DType least, Span span,
+Rvalue COperators::on_vectors(Rvalues args, DType least, Span span,
                                VectorFunction compute) const {
     DType common = least;
-    const Operand* widest = args.data();
+    const Rvalue* widest = args.data();
     bool is_flexible = true;
-    for (const Operand& arg : args) {
+    for (const Rvalue& arg : args) {
         require_value(arg);
         if (arg.type.is_vector() && widest->type.is_vector() &&
             !arg.type.has_shape_of(widest->type)) {
@@ -107,13 +107,13 @@ Operand COperators::on_vectors(Operands args, DType least, Span span,
         if (arg.scalar() != DType::boolean) common = c_common_type(common, arg.scalar());
         if (is_float(arg.scalar()) && !arg.is_flexible()) is_flexible = false;
     }
-    const bool meets_long = !is_generic_ && std::ranges::any_of(args, &Operand::is_flexible) &&
-                            std::ranges::any_of(args, is_long, &Operand::scalar);
+    const bool meets_long = !is_generic_ && std::ranges::any_of(args, &Rvalue::is_flexible) &&
+                            std::ranges::any_of(args, is_long, &Rvalue::scalar);
     if (is_flexible && common == DType::float32) common = meets_long ? DType::float64 : real_;
 
     const auto compute_in = [&](DType type) {
         std::vector<std::vector<Term>> vectors;
-        for (const Operand& arg : args) {
+        for (const Rvalue& arg : args) {
             vectors.emplace_back();
             for (const ir::Value part : parts_as(arg, type)) vectors.back().push_back(term(part));
             vectors.back().resize(widest->type.length(), vectors.back()[0]);
@@ -122,7 +122,7 @@ Operand COperators::on_vectors(Operands args, DType least, Span span,
         for (const Term& part : compute(vectors)) parts.push_back(part.value);
         return parts;
     };
-    Operand result{{}, compute_in(common), span};
+    Rvalue result{{}, compute_in(common), span};
     result.type = Type::vector(b_.type_of(result.parts[0]), static_cast<int>(result.parts.size()));
     if (is_flexible && common == DType::float32 && result.scalar() == common) {
         result.twin = compute_in(DType::float64);
@@ -130,7 +130,7 @@ Operand COperators::on_vectors(Operands args, DType least, Span span,
     return result;
 }
 
-Operand COperators::on_components(Operands args, DType least, Span span,
+Rvalue COperators::on_components(Rvalues args, DType least, Span span,
                                   FunctionRef<Term(Terms)> compute) const {
     return on_vectors(args, least, span, [&](std::span<const std::vector<Term>> vectors) {
         std::vector<Term> results;
@@ -143,7 +143,7 @@ Operand COperators::on_components(Operands args, DType least, Span span,
     });
 }
 
-void COperators::require_integer(const Token& symbol, const Operand& x) const {
+void COperators::require_integer(const Token& symbol, const Rvalue& x) const {
     if (!is_float(x.scalar())) return;
     std::string_view advice;
     if (symbol.is("%")) advice = "; for floats use fmod(x, y) or mod(x, y)";
@@ -153,17 +153,17 @@ void COperators::require_integer(const Token& symbol, const Operand& x) const {
                  advice);
 }
 
-Operand COperators::unary(const Token& symbol, const Operand& x, Span span) {
+Rvalue COperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     if (is_one_of(symbol.text, "! not")) return scalar((~term(condition(x))).value, span);
     if (symbol.is("~")) require_integer(symbol, x);
-    Operand result = on_components({&x, 1}, DType::int32, span, [&](Terms a) {
+    Rvalue result = on_components({&x, 1}, DType::int32, span, [&](Terms a) {
         return symbol.is("~") ? ~a[0] : (symbol.is("-") ? -a[0] : a[0]);
     });
     for (const Written written : x.written) result.written.push_back(written.negated());
     return result;
 }
 
-Operand COperators::binary(const Token& symbol, const Operand& left, const Operand& right,
+Rvalue COperators::binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
                            Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
@@ -173,16 +173,16 @@ Operand COperators::binary(const Token& symbol, const Operand& left, const Opera
     if (is_one_of(symbol.text, "+ - * /")) return arithmetic(symbol, both, span);
     if (!is_one_of(symbol.text, "% & | ^ << >>"))
         source_.fail(symbol.span, "C has no operator '{}'", symbol.text);
-    for (const Operand& side : both) require_integer(symbol, side);
+    for (const Rvalue& side : both) require_integer(symbol, side);
     if (symbol.is("<<") || symbol.is(">>")) return shift(symbol, left, right, span);
     const Op op = operation_for(symbol.text);
     const DType least = info(op).domain == ir::Domain::logical ? DType::boolean : DType::int32;
     return on_components(both, least, span, [&](Terms a) { return apply(op, a[0], a[1]); });
 }
 
-Operand COperators::arithmetic(const Token& symbol, Operands both, Span span) const {
+Rvalue COperators::arithmetic(const Token& symbol, Rvalues both, Span span) const {
     std::vector<Written> written;
-    Operand result = on_vectors(both, DType::int32, span, [&](auto vectors) {
+    Rvalue result = on_vectors(both, DType::int32, span, [&](auto vectors) {
         written.clear();
         std::vector<Term> results;
         for (std::size_t i = 0; i < vectors[0].size(); ++i) {
@@ -198,13 +198,13 @@ Operand COperators::arithmetic(const Token& symbol, Operands both, Span span) co
     return result;
 }
 
-Operand COperators::comparison(const Token& symbol, Operands both, Span span) const {
+Rvalue COperators::comparison(const Token& symbol, Rvalues both, Span span) const {
     const bool is_equality = symbol.is("==") || symbol.is("!=");
     if (!is_equality && (both[0].type.is_vector() || both[1].type.is_vector())) {
         source_.fail(symbol.span, "'{}' does not compare vectors; use lessThan() or its like",
                      symbol.text);
     }
-    const Operand each = on_components(both, DType::int32, span,
+    const Rvalue each = on_components(both, DType::int32, span,
                                        [&](Terms a) { return compare(symbol.text, a[0], a[1]); });
     ir::Value whole = each.parts[0];
     for (const ir::Value part : each.parts) {
@@ -213,11 +213,11 @@ Operand COperators::comparison(const Token& symbol, Operands both, Span span) co
     return scalar(whole, span);
 }
 
-Operand COperators::shift(const Token& symbol, const Operand& x, const Operand& count,
+Rvalue COperators::shift(const Token& symbol, const Rvalue& x, const Rvalue& count,
                           Span span) const {
     require_value(count);
     const DType type = c_common_type(x.scalar(), DType::int32);
-    Operand limited = count;
+    Rvalue limited = count;
     limited.type = count.type.of(type);
     for (ir::Value& part : limited.parts) part = shift_count(term(part), type).value;
     const Op op = operation_for(symbol.text);
@@ -225,11 +225,11 @@ Operand COperators::shift(const Token& symbol, const Operand& x, const Operand& 
                          [&](Terms a) { return apply(op, a[0], a[1]); });
 }
 
-Operand COperators::choose(const Operand& test, Side if_true, Side if_false, Span span) {
+Rvalue COperators::choose(const Rvalue& test, Side if_true, Side if_false, Span span) {
     const ir::Value taken = condition(test);
     // The sides' common type is known only once both are built. So each yields its own value and
     // zeros in the other's place, and they are converted and chosen between after the branch.
-    std::array<Operand, 2> sides;
+    std::array<Rvalue, 2> sides;
     std::array<ir::Block, 2> arms;
     for (const int i : {0, 1}) {
         arms[i] = b_.arm([&] {
@@ -255,7 +255,7 @@ Operand COperators::choose(const Operand& test, Side if_true, Side if_false, Spa
     const ir::Values results = b_.branch(taken, std::move(arms[0]), std::move(arms[1]));
     for (std::size_t i = 0; i < results.size(); ++i) *yielded[i] = results[i];
     if (sides[0].type.is_void()) return sides[0];
-    Operand chosen = on_components(sides, DType::boolean, span, [&](Terms side) {
+    Rvalue chosen = on_components(sides, DType::boolean, span, [&](Terms side) {
         return select(term(taken), side[0], side[1]);
     });
     // As in C++, so that a choice between two casts is stored as they are.
@@ -264,10 +264,10 @@ Operand COperators::choose(const Operand& test, Side if_true, Side if_false, Spa
     return chosen;
 }
 
-Operand COperators::construct(const Type& type, Operands args, Span span) const {
-    Operand result{type, {}, span};
+Rvalue COperators::construct(const Type& type, Rvalues args, Span span) const {
+    Rvalue result{type, {}, span};
     const auto width = static_cast<std::size_t>(type.length());
-    for (const Operand& arg : args) {
+    for (const Rvalue& arg : args) {
         require_value(arg);
         if (result.parts.size() >= width) {
             source_.fail(arg.span, "{} has only {}", type.name(), count_of(width, "component"));
@@ -284,9 +284,9 @@ Operand COperators::construct(const Type& type, Operands args, Span span) const 
     return result;
 }
 
-std::optional<Operand> COperators::call(const Expr& call, Operands args) {
+std::optional<Rvalue> COperators::call(const Expr& call, Rvalues args) {
     if (const auto type = type_named(call.token.text)) return construct(*type, args, call.span);
-    std::optional<Operand> result = call_builtin(source_, *this, call, args);
+    std::optional<Rvalue> result = call_builtin(source_, *this, call, args);
     if (result && is_one_of(call.token.text, "pow powf power")) {
         for (const ir::Value exponent : args[1].parts)
             result->written.push_back(Written::power_to(term(exponent)));
@@ -302,14 +302,14 @@ std::vector<std::string> COperators::function_names() const {
     return names;
 }
 
-Operand COperators::position(const Token& name, std::optional<int> axis, Span span) {
+Rvalue COperators::position(const Token& name, std::optional<int> axis, Span span) {
     return scalar(launch_value(b_, name.is("size") ? ir::Role::size : ir::Role::index, axis,
                                name.is("index64") ? DType::int64 : DType::int32),
                   span);
 }
 
-Operand COperators::random(const Expr& call, Operands args, Term element) {
-    for (const Operand& arg : args) {
+Rvalue COperators::random(const Expr& call, Rvalues args, Term element) {
+    for (const Rvalue& arg : args) {
         if (arg.type.is_scalar() && !is_float(arg.scalar())) continue;
         source_.fail(arg.span, "a seed or a counter must be an integer, but this is {}",
                      arg.type.name());
@@ -318,16 +318,16 @@ Operand COperators::random(const Expr& call, Operands args, Term element) {
     return scalar(draw(term(args[0].parts[0]), term(args[1].parts[0]), element).value, call.span);
 }
 
-Operand COperators::input(const Token& name, Given given) {
+Rvalue COperators::input(const Token& name, Given given) {
     const DType type = is_float(given.type) ? real_ : ir::promoted(given.type);
     return scalar(b_.input(b_.add_parameter({name.text, ir::Role::in, type}), 0, type), name.span);
 }
 
-DType COperators::variable_type(const Operand& x) const {
+DType COperators::variable_type(const Rvalue& x) const {
     return x.is_flexible() ? real_ : ir::promoted(x.scalar());
 }
 
-ir::Value COperators::output(const Operand& x, ir::Parameter& parameter) {
+ir::Value COperators::output(const Rvalue& x, ir::Parameter& parameter) {
     parameter.type = x.is_flexible() ? real_ : x.scalar();
     return convert(x, parameter.type).parts[0];
 }

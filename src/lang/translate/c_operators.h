@@ -11,39 +11,39 @@ public:
     /// A generic kernel's floats, its literals among them, are as wide as its arrays'.
     COperators(const Source& source, ir::Builder& builder, const Typing& typing, bool is_generic);
 
-    Operand literal(const Token& number, bool is_negated, Span span) override;
-    std::optional<Operand> constant(const Expr& name) override;
-    Operand unary(const Token& symbol, const Operand& x, Span span) override;
-    Operand binary(const Token& symbol, const Operand& left, const Operand& right,
+    Rvalue literal(const Token& number, bool is_negated, Span span) override;
+    std::optional<Rvalue> constant(const Expr& name) override;
+    Rvalue unary(const Token& symbol, const Rvalue& x, Span span) override;
+    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
                    Span span) override;
-    Operand choose(const Operand& condition, Side if_true, Side if_false, Span span) override;
-    std::optional<Operand> call(const Expr& call, Operands args) override;
+    Rvalue choose(const Rvalue& condition, Side if_true, Side if_false, Span span) override;
+    std::optional<Rvalue> call(const Expr& call, Rvalues args) override;
     std::vector<std::string> function_names() const override;
-    Operand convert(const Operand& x, const Type& type) override;
-    Operand position(const Token& name, std::optional<int> axis, Span span) override;
-    Operand random(const Expr& call, Operands args, ir::Term element) override;
-    Operand input(const Token& name, Given given) override;
-    DType variable_type(const Operand& x) const override;
-    ir::Value output(const Operand& x, ir::Parameter& parameter) override;
+    Rvalue convert(const Rvalue& x, const Type& type) override;
+    Rvalue position(const Token& name, std::optional<int> axis, Span span) override;
+    Rvalue random(const Expr& call, Rvalues args, ir::Term element) override;
+    Rvalue input(const Token& name, Given given) override;
+    DType variable_type(const Rvalue& x) const override;
+    ir::Value output(const Rvalue& x, ir::Parameter& parameter) override;
 
     /// Converts the arguments to one type, at least `least`, and gives `compute` all the
     /// components of each, scalars repeated to the width of the vectors.
     using VectorFunction =
         FunctionRef<std::vector<ir::Term>(std::span<const std::vector<ir::Term>>)>;
-    Operand on_vectors(Operands args, DType least, Span span, VectorFunction compute) const;
+    Rvalue on_vectors(Rvalues args, DType least, Span span, VectorFunction compute) const;
     /// The same, for a function of one component of each argument.
-    Operand on_components(Operands args, DType least, Span span,
+    Rvalue on_components(Rvalues args, DType least, Span span,
                           FunctionRef<ir::Term(Terms)> compute) const;
 
 private:
     /// The components, each converted.
-    ir::Values parts_as(const Operand& x, DType type) const;
-    Operand arithmetic(const Token& symbol, Operands both, Span span) const;
-    Operand comparison(const Token& symbol, Operands both, Span span) const;
-    Operand shift(const Token& symbol, const Operand& x, const Operand& count, Span span) const;
+    ir::Values parts_as(const Rvalue& x, DType type) const;
+    Rvalue arithmetic(const Token& symbol, Rvalues both, Span span) const;
+    Rvalue comparison(const Token& symbol, Rvalues both, Span span) const;
+    Rvalue shift(const Token& symbol, const Rvalue& x, const Rvalue& count, Span span) const;
     /// `float(x)`, `vec4(v.xy, 0, 1)` and the like.
-    Operand construct(const Type& type, Operands args, Span span) const;
-    void require_integer(const Token& symbol, const Operand& x) const;
+    Rvalue construct(const Type& type, Rvalues args, Span span) const;
+    void require_integer(const Token& symbol, const Rvalue& x) const;
 
     bool is_generic_;
     /// What a float literal is when it meets no other float.

@@ -23,7 +23,7 @@ bool accepts(const Type& parameter, const Type& given) {
 }
 
 /// Overloads are ranked by the sum of this over their parameters.
-int conversion_cost(const Operand& arg, DType to) {
+int conversion_cost(const Rvalue& arg, DType to) {
     const DType from = arg.type.scalar();
     if (from == to) return 0;
     if (arg.is_flexible() && to == DType::float64) return 1;
@@ -33,7 +33,7 @@ int conversion_cost(const Operand& arg, DType to) {
 
 }  // namespace
 
-Operand Translator::call(const Expr& expr) {
+Rvalue Translator::call(const Expr& expr) {
     const std::string_view name = expr.token.text;
     const auto helpers = functions_.find(name);
     std::vector<const ast::Function*> overloads;
@@ -45,7 +45,7 @@ Operand Translator::call(const Expr& expr) {
     if (!overloads.empty()) return call_helper(expr, overloads);
     if (auto value = call_special(expr)) return std::move(*value);
 
-    std::vector<Operand> args;
+    std::vector<Rvalue> args;
     for (const Expr& operand : expr.operands) args.push_back(translate(operand));
     b_.origin = origin_of(expr.token.span);
     if (auto value = operators_->call(expr, args)) return std::move(*value);
@@ -70,7 +70,7 @@ void Translator::refuse_function(const Token& name) const {
 }
 
 /// The built-ins that need more than their arguments' values.
-std::optional<Operand> Translator::call_special(const Expr& expr) {
+std::optional<Rvalue> Translator::call_special(const Expr& expr) {
     const Token& name = expr.token;
     if (is_one_of(name.text, c_ != nullptr ? "index index64 size" : "index size"))
         return position(expr);
@@ -78,19 +78,19 @@ std::optional<Operand> Translator::call_special(const Expr& expr) {
     return c_ != nullptr ? call_c_special(expr) : call_python_special(expr);
 }
 
-Operand Translator::position(const Expr& call) {
+Rvalue Translator::position(const Expr& call) {
     std::optional<int> axis;
     if (!call.operands.empty()) {
         require_arity(source_, call, 1);
         const auto given = operators_->constant_integer(translate(call.operands[0]), "the axis");
         axis = static_cast<int>(std::clamp<std::int64_t>(given, INT32_MIN, INT32_MAX));
     }
-    Operand value = operators_->position(call.token, axis, call.span);
-    if (!call.token.is("size")) sources_.insert(b_[value.parts[0]].ref);
+    Rvalue value = operators_->position(call.token, axis, call.span);
+    sources_.insert(b_[value.parts[0]].ref);
     return value;
 }
 
-Operand Translator::random(const Expr& call) {
+Rvalue Translator::random(const Expr& call) {
     require_arity(source_, call, 2);
     const std::array args{translate(call.operands[0]), translate(call.operands[1])};
     const ir::Value element = launch_value(b_, ir::Role::index, std::nullopt, DType::int64);
@@ -98,14 +98,14 @@ Operand Translator::random(const Expr& call) {
     return operators_->random(call, args, operators_->term(element));
 }
 
-std::optional<Operand> Translator::call_c_special(const Expr& expr) {
+std::optional<Rvalue> Translator::call_c_special(const Expr& expr) {
     const Token& name = expr.token;
     if (name.is("clamped")) return clamped(expr);
     if (name.is("print")) return print(expr);
     if (is_one_of(name.text, "atomicAdd atomicMin atomicMax")) return atomic(expr);
     if (name.is("modf")) {
         require_arity(source_, expr, 2);
-        const Operand x = translate(expr.operands[0]);
+        const Rvalue x = translate(expr.operands[0]);
         const auto on_x = [&](FunctionRef<ir::Term(Terms)> compute) {
             return c_->on_components({&x, 1}, DType::float32, expr.span, compute);
         };
@@ -118,7 +118,7 @@ std::optional<Operand> Translator::call_c_special(const Expr& expr) {
     return options_.is_library ? call_library_special(expr) : std::nullopt;
 }
 
-std::optional<Operand> Translator::call_library_special(const Expr& expr) {
+std::optional<Rvalue> Translator::call_library_special(const Expr& expr) {
     // run_if sees the name.
     if (expr.token.is("unlikely")) return translate(expr.operands[0]);
     struct Special {
@@ -133,14 +133,14 @@ std::optional<Operand> Translator::call_library_special(const Expr& expr) {
                                   Special{"rough_sqrt", Op::sqrt, {.unchecked = true}}};
     const auto* special = std::ranges::find(specials, expr.token.text, &Special::name);
     if (special == specials.end()) return std::nullopt;
-    std::vector<Operand> args;
+    std::vector<Rvalue> args;
     for (const Expr& operand : expr.operands) args.push_back(translate(operand));
     const ir::FlagScope flags(b_, special->flags);
     const Builtin builtin{special->name, info(special->op).operands, special->op};
     return c_->on_components(args, DType::float32, expr.span, builtin);
 }
 
-Operand Translator::call_helper(const Expr& expr,
+Rvalue Translator::call_helper(const Expr& expr,
                                 const std::vector<const ast::Function*>& overloads) {
     // Each argument is evaluated once, so one that may be written back is kept as a place.
     std::vector<Passed> args;
@@ -168,7 +168,7 @@ Operand Translator::call_helper(const Expr& expr,
         if (args[i].reference && !helper.parameters[i].is_whole())
             args[i] = {read(*places[i], args[i].value.span)};
     }
-    Operand result = inline_function(helper, args, expr.token.span);
+    Rvalue result = inline_function(helper, args, expr.token.span);
     for (std::size_t i = 0; i < args.size(); ++i) {
         const std::optional<Place>& place = places[i];
         if (!place || !is_written_back(helper.parameters[i])) continue;
@@ -210,7 +210,7 @@ const ast::Function& Translator::choose(const Expr& expr,
                  *best == no_match ? "no" : "more than one", expr.token.text, join(types));
 }
 
-Operand Translator::inline_function(const ast::Function& function, std::vector<Passed>& args,
+Rvalue Translator::inline_function(const ast::Function& function, std::vector<Passed>& args,
                                     Span span) {
     if (std::ranges::find(frames_, &function, &Frame::function) != frames_.end()) {
         source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop",
@@ -227,7 +227,7 @@ Operand Translator::inline_function(const ast::Function& function, std::vector<P
     std::vector<Place> places;
     for (std::size_t i = 0; i < args.size(); ++i) {
         const Declaration& parameter = function.parameters[i];
-        const Operand& given = args[i].value;
+        const Rvalue& given = args[i].value;
         if (types[i].is_whole() && !accepts(types[i], given.type))
             source_.fail(given.span, "expected {}, but this is {}", types[i].name(),
                          given.type.name());
@@ -241,7 +241,7 @@ Operand Translator::inline_function(const ast::Function& function, std::vector<P
             places.push_back(name_place(parameter, shared));
             continue;
         }
-        Operand value = operators_->convert(given, types[i]);
+        Rvalue value = operators_->convert(given, types[i]);
         value.written.clear();
         // A const parameter is never a table: its value must not decide what compiles.
         Declaration variable = parameter;
@@ -259,7 +259,7 @@ Operand Translator::inline_function(const ast::Function& function, std::vector<P
         if (is_written_back(function.parameters[i]) && !args[i].reference)
             args[i] = final_value(places[i], args[i].value.span);
     }
-    Operand result = frame().result ? read(*frame().result, span) : Operand{Type(), {}, span};
+    Rvalue result = frame().result ? read(*frame().result, span) : Rvalue{Type(), {}, span};
     frames_.pop_back();
     return result;
 }

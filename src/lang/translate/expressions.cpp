@@ -7,7 +7,7 @@
 
 namespace fw::lang {
 
-Operand Translator::translate(const Expr& expr) {
+Rvalue Translator::translate(const Expr& expr) {
     const Nesting level(depth_, source_, expr.span);
     if (b_.function().insts.size() > most_instructions) {
         source_.fail(expr.span, "with its helpers inlined, the kernel has over {} operations",
@@ -18,7 +18,10 @@ Operand Translator::translate(const Expr& expr) {
         case Kind::number: return operators_->literal(expr.token, false, expr.span);
         case Kind::call: return call(expr);
         case Kind::postfix: return increment(expr);
-        case Kind::chain: return chain(expr);
+        case Kind::chain:
+            if (numpy_ != nullptr && std::ranges::count(expr.operators, "@", &Token::text) > 0)
+                return on_whole_arrays(expr.span, [&] { return chain(expr); });
+            return chain(expr);
         case Kind::comparison: return comparisons(expr);
         case Kind::assign: return assign(expr);
         case Kind::conditional: return conditional(expr);
@@ -29,7 +32,7 @@ Operand Translator::translate(const Expr& expr) {
             if (expr.token.is("-") && operand.kind == Kind::number) {
                 return operators_->literal(operand.token, true, expr.span);
             }
-            const Operand value = translate(operand);
+            const Rvalue value = translate(operand);
             b_.origin = origin_of(expr.token.span);
             return operators_->unary(expr.token, value, expr.span);
         }
@@ -43,9 +46,13 @@ Operand Translator::translate(const Expr& expr) {
         case Kind::name:
             if (auto value = find(expr.token.text) ? std::nullopt : operators_->constant(expr))
                 return std::move(*value);
-            [[fallthrough]];
+            return read(place_of(expr), expr.span);
         case Kind::member:
-        case Kind::subscript: return read(place_of(expr), expr.span);
+            if (is_declared(expr) || !expr.token.is("T")) return read(place_of(expr), expr.span);
+            return transposed(expr.operands[0], expr.span);
+        case Kind::subscript:
+            if (is_declared(expr)) return read(place_of(expr), expr.span);
+            return on_whole_arrays(expr.span, [&] { return subscripted(expr); });
         default: source_.fail(expr.span, "expected one value here");
     }
 }
@@ -54,7 +61,7 @@ Translator::Place Translator::place_of(const Expr& expr) {
     if (expr.kind == Kind::subscript) return subscript(expr);
     if (expr.kind == Kind::member) return swizzle(expr);
     if (expr.kind != Kind::name) {
-        const Operand value = translate(expr);
+        const Rvalue value = translate(expr);
         if (value.type.is_void()) operators_->require_value(value);
         return hold(value);
     }
@@ -81,14 +88,16 @@ Translator::Place Translator::assignable(const Expr& expr) {
     return place;
 }
 
-Operand Translator::chain(const Expr& expr) {
-    Operand left = translate(expr.operands[0]);
+Rvalue Translator::chain(const Expr& expr) {
+    Rvalue left = translate(expr.operands[0]);
     for (std::size_t i = 0; i < expr.operators.size(); ++i) {
         const Token& symbol = expr.operators[i];
         const Expr& right = expr.operands[i + 1];
         const Span span{expr.span.begin, std::max(expr.span.begin, right.span.end)};
         if (symbol.is(",")) {
             left = translate(right);
+        } else if (symbol.is("@") && numpy_ != nullptr) {
+            left = product(left, right, span);
         } else if (symbol.is("&&") || symbol.is("||")) {
             left = short_circuit(symbol, left, right);
         } else if (symbol.is("and") || symbol.is("or")) {
@@ -105,7 +114,7 @@ Operand Translator::chain(const Expr& expr) {
     return left;
 }
 
-Operand Translator::short_circuit(const Token& symbol, const Operand& left, const Expr& right) {
+Rvalue Translator::short_circuit(const Token& symbol, const Rvalue& left, const Expr& right) {
     const ir::Value condition = operators_->condition(left);
     ir::Block asks = b_.arm([&] { return ir::Values{operators_->condition(translate(right))}; });
     ir::Block knows = b_.arm([&] { return ir::Values{b_.boolean(symbol.is("||"))}; });
@@ -114,12 +123,12 @@ Operand Translator::short_circuit(const Token& symbol, const Operand& left, cons
                               left.span);
 }
 
-Operand Translator::comparisons(const Expr& expr) {
-    Operand left = translate(expr.operands[0]);
-    std::optional<Operand> all;
+Rvalue Translator::comparisons(const Expr& expr) {
+    Rvalue left = translate(expr.operands[0]);
+    std::optional<Rvalue> all;
     for (std::size_t i = 0; i < expr.operators.size(); ++i) {
-        Operand right = translate(expr.operands[i + 1]);
-        const Operand holds = operators_->binary(expr.operators[i], left, right, expr.span);
+        Rvalue right = translate(expr.operands[i + 1]);
+        const Rvalue holds = operators_->binary(expr.operators[i], left, right, expr.span);
         all =
             all ? operators_->binary({"&", expr.operators[i].span}, *all, holds, expr.span) : holds;
         left = std::move(right);
@@ -127,8 +136,8 @@ Operand Translator::comparisons(const Expr& expr) {
     return *all;
 }
 
-Operand Translator::conditional(const Expr& expr) {
-    Operand chosen = operators_->choose(
+Rvalue Translator::conditional(const Expr& expr) {
+    Rvalue chosen = operators_->choose(
         translate(expr.operands[0]), [&] { return translate(expr.operands[1]); },
         [&] { return translate(expr.operands[2]); }, expr.token.span);
     chosen.span = expr.span;
@@ -142,10 +151,10 @@ ir::Flags Translator::flags_for_update(const Place& place) const {
     return flags;
 }
 
-Operand Translator::assign(const Expr& expr) {
+Rvalue Translator::assign(const Expr& expr) {
     const Place place = assignable(expr.operands[0]);
     const ir::FlagScope flags(b_, flags_for_update(place));
-    const Operand value = translate(expr.operands[1]);
+    const Rvalue value = translate(expr.operands[1]);
     if (expr.token.is("=")) return write(place, value);
     Token symbol = expr.token;
     symbol.text.pop_back();
@@ -153,23 +162,23 @@ Operand Translator::assign(const Expr& expr) {
                  operators_->binary(symbol, read(place, expr.operands[0].span), value, expr.span));
 }
 
-Operand Translator::increment(const Expr& expr) {
+Rvalue Translator::increment(const Expr& expr) {
     const Place place = assignable(expr.operands[0]);
     const ir::FlagScope flags(b_, flags_for_update(place));
-    Operand before = read(place, expr.span);
+    Rvalue before = read(place, expr.span);
     Token symbol = expr.token;
     symbol.text.pop_back();
-    const Operand one = operators_->literal({"1"}, false, expr.span);
-    Operand after = write(place, operators_->binary(symbol, before, one, expr.span));
+    const Rvalue one = operators_->literal({"1"}, false, expr.span);
+    Rvalue after = write(place, operators_->binary(symbol, before, one, expr.span));
     return expr.kind == Kind::postfix ? before : after;
 }
 
-Operand Translator::array(const Expr& expr) {
+Rvalue Translator::array(const Expr& expr) {
     const int count = static_cast<int>(expr.operands.size()) - 1;
     Declaration declaration;
     declaration.type = expr.token;
     declaration.lengths = {expr.operands[0]};
-    Operand value{type_of(declaration, count), {}, expr.span};
+    Rvalue value{type_of(declaration, count), {}, expr.span};
     if (value.type.length() != count) {
         source_.fail(expr.span, "{} needs {}, not {}", value.type.name(),
                      count_of(value.type.length(), "value"), count);

@@ -26,7 +26,7 @@ Term Translator::stride_of(const Place& place) {
 }
 
 Term Translator::index_value(const Expr& expr) {
-    const Operand given = translate(expr);
+    const Rvalue given = translate(expr);
     if (!given.type.is_scalar() || is_float(given.type.scalar())) {
         source_.fail(given.span, "an index must be an integer, but this is {}", given.type.name());
     }
@@ -98,7 +98,7 @@ Translator::Place Translator::swizzle(const Expr& expr) {
     return place;
 }
 
-Operand Translator::clamped(const Expr& call) {
+Rvalue Translator::clamped(const Expr& call) {
     if (call.operands.size() < 2)
         source_.fail(call.token.span,
                      "'clamped' takes an array, and an index for each of its axes");
@@ -120,7 +120,7 @@ Operand Translator::clamped(const Expr& call) {
     return read(place, call.span);
 }
 
-Operand Translator::atomic(const Expr& call) {
+Rvalue Translator::atomic(const Expr& call) {
     require_arity(source_, call, 2);
     const Place place = assignable(call.operands[0]);
     const DType type = place.type.scalar();
@@ -133,7 +133,7 @@ Operand Translator::atomic(const Expr& call) {
     const Op op = call.token.is("atomicAdd")
                       ? Op::atomic_add
                       : (call.token.is("atomicMin") ? Op::atomic_min : Op::atomic_max);
-    Operand value = operators_->convert(translate(call.operands[1]), place.type);
+    Rvalue value = operators_->convert(translate(call.operands[1]), place.type);
     for (int i = 0; i < place.type.length(); ++i)
         value.parts[i] = b_.access(op, *place.array, type, {address(place, i), value.parts[i]});
     value.span = call.span;

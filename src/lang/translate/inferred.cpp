@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "lang/syntax/formula.h"
-#include "lang/translate/reduction_options.h"
 #include "lang/translate/translator.h"
 
 namespace fw::lang {
@@ -13,15 +12,14 @@ void Translator::run_generic(const ast::Function& kernel) {
     frames_.push_back({.function = &kernel, .scopes = std::deque<Scope>(1)});
     for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) {
         const Token& name = kernel.parameters[i].name;
-        Operand value = operators_->input(name, options_.typing.inputs.at(i));
+        Rvalue value = operators_->input(name, options_.typing.inputs.at(i));
         const std::uint32_t parameter = b_[value.parts[0]].ref;
         name_value(name, std::move(value), {parameter});
     }
     run_all(kernel.body);
 
-    std::vector<std::pair<Operand, ShapeSources>> values;
+    std::vector<std::pair<Rvalue, ShapeSources>> values;
     for (const Expr& output : kernel.outputs) values.push_back(with_sources(output.operands[0]));
-    const bool reduces = has_reductions(b_.function());
     for (std::size_t i = 0; i < values.size(); ++i) {
         auto& [value, sources] = values[i];
         const Token& name = kernel.outputs[i].token;
@@ -29,15 +27,16 @@ void Translator::run_generic(const ast::Function& kernel) {
             source_.fail(name.span, "an output must be a number, but this is {}",
                          value.type.name());
         ir::Parameter output{name.text, ir::Role::out};
-        if (reduces) output.shaped_by.emplace(sources.begin(), sources.end());
         const ir::Value stored = operators_->output(value, output);
-        b_.output(b_.add_parameter(output), 0, stored);
+        const std::uint32_t number = b_.add_parameter(output);
+        b_.output(number, 0, stored);
+        if (!cuts_.draft.cuts.empty()) cuts_.draft.shaped_by[number] = {sources.begin(), sources.end()};
     }
 }
 
-std::pair<Operand, ShapeSources> Translator::with_sources(const Expr& expr) {
+std::pair<Rvalue, ShapeSources> Translator::with_sources(const Expr& expr) {
     ShapeSources outer = std::exchange(sources_, {});
-    Operand value = translate(expr);
+    Rvalue value = translate(expr);
     return {std::move(value), std::exchange(sources_, std::move(outer))};
 }
 
@@ -56,7 +55,12 @@ void Translator::declare_inferred(const Declaration& declaration) {
     name_place(declaration, std::move(place));
 }
 
-void Translator::name_value(const Token& name, Operand value, ShapeSources sources) {
+void Translator::name_value(const Token& name, Rvalue value, ShapeSources sources) {
+    // Or else each link of a long chain would list all the totals before it.
+    constexpr std::size_t most_sources = 16;
+    if (sources.size() > most_sources && !cuts_.draft.cuts.empty() && is_straight_ &&
+        frames_.size() == 2 && value.type.is_scalar() && !cuts_.are_numbers(sources))
+        sources = {cuts_.add_output(value.parts[0], sources, name.text)};
     for (Written& written : value.written) written = written.named();
     std::vector<std::uint32_t> locals;
     for (const ir::Values* parts : {&value.parts, &value.twin}) {
@@ -71,9 +75,9 @@ void Translator::name_value(const Token& name, Operand value, ShapeSources sourc
     frame().scopes.back().insert_or_assign(name.text, std::move(place));
 }
 
-Operand Translator::read(const Named& named, Span span) {
+Rvalue Translator::read(const Named& named, Span span) {
     sources_.insert(named.sources.begin(), named.sources.end());
-    Operand value = named.value;
+    Rvalue value = named.value;
     value.span = span;
     auto local = named.locals.begin();
     for (ir::Values* parts : {&value.parts, &value.twin}) {
@@ -85,8 +89,8 @@ Operand Translator::read(const Named& named, Span span) {
     return value;
 }
 
-void Translator::widen(const Place& variable, const Operand& value) {
-    const Operand either = operators_->choose(
+void Translator::widen(const Place& variable, const Rvalue& value) {
+    const Rvalue either = operators_->choose(
         operators_->scalar(b_.boolean(true), {}), [&] { return zero(variable.type, value.span); },
         [&] { return value; }, value.span);
     DType& type = inferred_.types.at(variable.inferred);
@@ -96,13 +100,18 @@ void Translator::widen(const Place& variable, const Operand& value) {
     inferred_.have_widened = true;
 }
 
-std::optional<Operand> Translator::call_python_special(const Expr& call) {
+std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
     const std::string_view name = unqualified(call.token.text);
     const std::vector<Expr>& args = call.operands;
     // Python's max(x, 0) is the larger of the two, and NumPy's is along axis 0.
     const bool compares = is_one_of(call.token.text, "min max") && args.size() > 1 &&
                           args.back().kind != Kind::keyword && args.back().kind != Kind::list;
     if (is_one_of(name, formula_reductions) && !compares) return reduce(call);
+    if (name == "transpose" || name == "matmul") {
+        require_arity(source_, call, name == "matmul" ? 2 : 1);
+        if (name == "transpose") return transposed(args[0], call.span);
+        return on_whole_arrays(call.span, [&] { return product(translate(args[0]), args[1], call.span); });
+    }
     if (name == "where") {
         require_arity(source_, call, 3);
         return conditional(call);
@@ -114,32 +123,6 @@ std::optional<Operand> Translator::call_python_special(const Expr& call) {
     const Expr one_sided{Kind::call, {has_low ? "maximum" : "minimum", call.token.span}, call.span};
     return operators_->call(one_sided,
                             std::array{translate(args[0]), translate(args[has_low ? 1 : 2])});
-}
-
-Operand Translator::reduce(const Expr& call) {
-    const Token& name = call.token;
-    if (call.operands.empty()) source_.fail(call.span, "'{}' needs something to reduce", name.text);
-    if (!is_straight_ || frames_.size() != 2)
-        source_.fail(call.span,
-                     "a reduction cannot follow a loop, a branch or a variable that changes");
-    const auto [reduction, ddof] = read_reduction_options(
-        source_, name, std::span(call.operands).subspan(1), [&](const Expr& expr) {
-            const Operand value = with_sources(expr).first;
-            return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
-        });
-    ShapeSources outer = std::exchange(sources_, {});
-    NumpyOperators::Reducing reducing(b_, std::string(source_.excerpt(call.span)), reduction,
-                                      sources_);
-    Operand total = numpy_->reduce(
-        name,
-        [&] {
-            Operand each = translate(call.operands[0]);
-            each.span = call.span;
-            return each;
-        },
-        ddof, reducing);
-    sources_.merge(outer);
-    return total;
 }
 
 }  // namespace fw::lang

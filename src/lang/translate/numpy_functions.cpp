@@ -103,8 +103,8 @@ Term between_integers(Term x) {
 
 }  // namespace
 
-void NumpyOperators::require_bits(const Token& name, Operands args) const {
-    for (const Operand& arg : args) {
+void NumpyOperators::require_bits(const Token& name, Rvalues args) const {
+    for (const Rvalue& arg : args) {
         if (!is_float(arg.scalar())) continue;
         source_.fail(arg.span,
                      "'{}' needs bools or integers, but this is {}; compare it, as in (x > 0) & "
@@ -113,7 +113,7 @@ void NumpyOperators::require_bits(const Token& name, Operands args) const {
     }
 }
 
-Operand NumpyOperators::logical(std::string_view name, Operands args, Span span) {
+Rvalue NumpyOperators::logical(std::string_view name, Rvalues args, Span span) {
     const Term a = term(condition(args.front()));
     const Term b = term(condition(args.back()));
     const bool is_and = name.ends_with("and") || name == "&";
@@ -122,7 +122,7 @@ Operand NumpyOperators::logical(std::string_view name, Operands args, Span span)
     return from_float(value, result_of(Operation::closed, args, span));
 }
 
-Operand NumpyOperators::comparison(const Token& symbol, Operands both, Span span) {
+Rvalue NumpyOperators::comparison(const Token& symbol, Rvalues both, Span span) {
     const Result result = result_of(Operation::closed, both, span);
     if (result.strength == Strength::strong && is_exact_in_dtype(both[0]) &&
         is_exact_in_dtype(both[1])) {
@@ -131,7 +131,7 @@ Operand NumpyOperators::comparison(const Token& symbol, Operands both, Span span
                           result);
     }
     if (!is_float(both[0].scalar()) && !is_float(both[1].scalar())) {
-        Operand holds;
+        Rvalue holds;
         with_integers(result, true, [&](const Integers& integers) {
             holds = from_float(
                 integers.compare(symbol.text, as_integer(both[0]), as_integer(both[1])), result);
@@ -141,14 +141,14 @@ Operand NumpyOperators::comparison(const Token& symbol, Operands both, Span span
     // A weak number takes the array's own type, so that a sentinel is found.
     DType type = result.dtype;
     if (result.strength != Strength::uniform) type = std::min(type, typing_.dtype.value_or(type));
-    const auto is_small = [&](const Operand& x) {
+    const auto is_small = [&](const Rvalue& x) {
         return !is_float(x.scalar()) && x.strength != Strength::uniform &&
                as_integer(x).range.magnitude() < 1 << 22;
     };
     const bool needs_no_double =
         std::ranges::any_of(both, is_small) &&
-        std::ranges::count(both, Strength::uniform, &Operand::strength) > 0;
-    const auto side = [&](const Operand& x) {
+        std::ranges::count(both, Strength::uniform, &Rvalue::strength) > 0;
+    const auto side = [&](const Rvalue& x) {
         const ir::FlagScope flags(b_, {.rounds = x.is_weak()});
         if (!needs_no_double) return as_float(x, type);
         return is_small(x) ? as_float(x, DType::float32) : between_integers(term(x.parts[0]));
@@ -156,7 +156,7 @@ Operand NumpyOperators::comparison(const Token& symbol, Operands both, Span span
     return from_float(compare(symbol.text, side(both[0]), side(both[1])), result);
 }
 
-Operand NumpyOperators::power(Operands both, Span span) {
+Rvalue NumpyOperators::power(Rvalues both, Span span) {
     Result result = result_of(Operation::closed, both, span);
     const Interval exponent = is_float(result.dtype) ? Interval{-1, -1} : as_integer(both[1]).range;
     if (result.dtype == DType::boolean)
@@ -170,7 +170,7 @@ Operand NumpyOperators::power(Operands both, Span span) {
         });
     }
     if (is_literal) {
-        Operand whole = on_integers(both.first(1), result, [&](const Integers& integers, Whole x) {
+        Rvalue whole = on_integers(both.first(1), result, [&](const Integers& integers, Whole x) {
             return integers.power(x[0], exponent.low);
         });
         whole.written = {Written::power_to(term(both[1].parts[0]))};
@@ -181,7 +181,7 @@ Operand NumpyOperators::power(Operands both, Span span) {
     });
 }
 
-std::optional<Operand> NumpyOperators::apply_function(const Token& token, Operands args,
+std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues args,
                                                       Span span) {
     const std::string_view name = unqualified(token.text);
     const auto* closed = std::ranges::find_if(closed_functions, [&](const Closed& candidate) {
@@ -203,7 +203,7 @@ std::optional<Operand> NumpyOperators::apply_function(const Token& token, Operan
             result.dtype = result.strength == Strength::strong ? DType::int8 : DType::int64;
     }
     if (!is_float(result.dtype)) {
-        Operand whole = on_integers(args, result, [&](const Integers& integers, Whole x) {
+        Rvalue whole = on_integers(args, result, [&](const Integers& integers, Whole x) {
             return closed->on_integers(integers, x);
         });
         if (closed->is == selection || (closed->is == bitwise && args.size() == 2))
@@ -229,12 +229,12 @@ std::optional<Operand> NumpyOperators::apply_function(const Token& token, Operan
     });
 }
 
-Operand NumpyOperators::unary(const Token& symbol, const Operand& x, Span span) {
+Rvalue NumpyOperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     if (is_one_of(symbol.text, "not !")) return logical("not", {&x, 1}, span);
     return apply_function(symbol, {&x, 1}, span).value();
 }
 
-Operand NumpyOperators::binary(const Token& symbol, const Operand& left, const Operand& right,
+Rvalue NumpyOperators::binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
                                Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
@@ -248,14 +248,14 @@ Operand NumpyOperators::binary(const Token& symbol, const Operand& left, const O
     source_.fail(symbol.span, "a formula has no operator '{}'", symbol.text);
 }
 
-std::optional<Operand> NumpyOperators::call(const Expr& call, Operands args) {
+std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     const Token& token = call.token;
     const std::string_view name = unqualified(token.text);
     const auto takes = [&](std::string_view names, std::size_t arity) {
         if (is_one_of(name, names)) require_arity(source_, call, arity);
         return is_one_of(name, names);
     };
-    const auto on_builtin = [&](const Builtin& builtin, Operands some, const Result& result) {
+    const auto on_builtin = [&](const Builtin& builtin, Rvalues some, const Result& result) {
         return on_floats(some, result, [&](Reals x) -> Addend { return builtin(values_of(x)); });
     };
     if (token.is("math.remainder")) {
@@ -281,8 +281,8 @@ std::optional<Operand> NumpyOperators::call(const Expr& call, Operands args) {
     if (takes("reciprocal", 1))
         return binary({"/", token.span}, literal({"1"}, false, call.span), args[0], call.span);
     if (is_one_of(name, "min max") && args.size() > 2) {
-        Operand best = args[0];
-        for (const Operand& next : args.subspan(1))
+        Rvalue best = args[0];
+        for (const Rvalue& next : args.subspan(1))
             best = apply_function(token, std::array{best, next}, call.span).value();
         return best;
     }

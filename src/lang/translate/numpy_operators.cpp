@@ -40,13 +40,13 @@ std::optional<double> python_constant(std::string_view name) {
 
 }  // namespace
 
-Operand NumpyOperators::weak_constant(Scalar value, Span span) const {
-    Operand number = scalar(b_.constant(value), span);
+Rvalue NumpyOperators::weak_constant(Scalar value, Span span) const {
+    Rvalue number = scalar(b_.constant(value), span);
     number.strength = Strength::uniform;
     return number;
 }
 
-Operand NumpyOperators::literal(const Token& number, bool is_negated, Span span) {
+Rvalue NumpyOperators::literal(const Token& number, bool is_negated, Span span) {
     const auto [whole, real] = read_python_literal(source_, number);
     if (!whole) return weak_constant(Scalar::of(is_negated ? -real : real), span);
     return on_integers({}, {DType::int64, Strength::uniform, span},
@@ -55,22 +55,22 @@ Operand NumpyOperators::literal(const Token& number, bool is_negated, Span span)
                        });
 }
 
-std::optional<Operand> NumpyOperators::constant(const Expr& name) {
+std::optional<Rvalue> NumpyOperators::constant(const Expr& name) {
     const Token& word = name.token;
     if (word.is("True") || word.is("False"))
         return weak_constant(Scalar::of(word.is("True")), name.span);
     if (const auto value = python_constant(word.text))
         return weak_constant(Scalar::of(*value), name.span);
-    if (word.is("None")) source_.fail(name.span, "None is only for axis= and the bounds of clip");
+    if (word.is("None")) source_.fail(name.span, "None is only for a subscript, axis= and the bounds of clip");
     if (unqualified(word.text) == word.text) return std::nullopt;
     source_.fail(name.span, "unknown constant '{}'; there are pi, e, inf and nan", word.text);
 }
 
-NumpyOperators::Result NumpyOperators::result_of(Operation operation, Operands args,
+NumpyOperators::Result NumpyOperators::result_of(Operation operation, Rvalues args,
                                                  Span span) const {
     std::vector<NumberType> types;
     Strength strength = Strength::uniform;
-    for (const Operand& arg : args) {
+    for (const Rvalue& arg : args) {
         if (!arg.type.is_scalar())
             source_.fail(arg.span, "expected a number, but this is {}", arg.type.name());
         types.push_back({arg.scalar(), arg.is_weak()});
@@ -84,7 +84,7 @@ DType NumpyOperators::float_type(const Result& result) const {
     return typing_.dtype.value_or(std::max(result.dtype, promotion_.least_float));
 }
 
-Integer NumpyOperators::as_integer(const Operand& x) const {
+Integer NumpyOperators::as_integer(const Rvalue& x) const {
     const Term value = term(x.parts[0]);
     if (x.range) return {value, *x.range};
     const std::optional<Scalar> known = b_.known(value.value);
@@ -93,7 +93,7 @@ Integer NumpyOperators::as_integer(const Operand& x) const {
     return {value, {number, number}};
 }
 
-Term NumpyOperators::as_float(const Operand& x, DType type) {
+Term NumpyOperators::as_float(const Rvalue& x, DType type) {
     if (!x.twin.empty() && b_.type_of(x.twin[0]) == type) return term(x.twin[0]);
     Term value = term(x.parts[0]);
     if (!is_float(x.scalar())) {
@@ -107,11 +107,11 @@ Term NumpyOperators::as_float(const Operand& x, DType type) {
     return value.with(ir::narrow(b_, value.value, type));
 }
 
-bool NumpyOperators::is_exact_in_dtype(const Operand& x) const {
+bool NumpyOperators::is_exact_in_dtype(const Rvalue& x) const {
     return typing_.dtype && is_integer(x.scalar()) && as_integer(x).range.magnitude() <= 1 << 24;
 }
 
-Operand NumpyOperators::from_integer(const Integer& x, const Result& result) const {
+Rvalue NumpyOperators::from_integer(const Integer& x, const Result& result) const {
     return {.type = result.dtype,
             .parts = {x.value.value},
             .span = result.span,
@@ -120,7 +120,7 @@ Operand NumpyOperators::from_integer(const Integer& x, const Result& result) con
             .range = x.range};
 }
 
-Operand NumpyOperators::from_float(const Addend& x, const Result& result) const {
+Rvalue NumpyOperators::from_float(const Addend& x, const Result& result) const {
     const DType type = is_float(x.value.type()) ? float_type(result) : x.value.type();
     return {.type = type,
             .parts = {ir::narrow(b_, x.value.value, type)},
@@ -151,11 +151,11 @@ void NumpyOperators::with_integers(const Result& result, bool is_exact,
     use(wraps ? Integers::wrapping(b_, result.dtype, guard) : Integers::exact(b_, widest, guard));
 }
 
-Operand NumpyOperators::on_integers(Operands args, const Result& result, IntegerFunction compute) {
-    Operand made;
+Rvalue NumpyOperators::on_integers(Rvalues args, const Result& result, IntegerFunction compute) {
+    Rvalue made;
     with_integers(result, result.dtype == DType::boolean, [&](const Integers& integers) {
         std::vector<Integer> values;
-        for (const Operand& arg : args) {
+        for (const Rvalue& arg : args) {
             values.push_back(as_integer(arg));
             // NumPy refuses a Python integer that the array's type cannot hold.
             if (promotion_.has_exact_integers || !arg.is_weak() ||
@@ -174,14 +174,14 @@ Operand NumpyOperators::on_integers(Operands args, const Result& result, Integer
     return made;
 }
 
-Operand NumpyOperators::on_floats(Operands args, const Result& result, FloatFunction compute) {
+Rvalue NumpyOperators::on_floats(Rvalues args, const Result& result, FloatFunction compute) {
     // Python takes no liberties.
     const bool is_pythons =
         result.strength != Strength::strong && float_type(result) == DType::float64;
     const ir::FlagScope flags(b_, is_pythons ? ir::Flags{} : b_.flags);
     std::vector<Addend> values;
     bool is_constant = may_fold_ && result.strength == Strength::uniform;
-    for (const Operand& arg : args) {
+    for (const Rvalue& arg : args) {
         values.emplace_back(as_float(arg, float_type(result)), arg.written_as(0));
         is_constant = is_constant && b_.known(values.back().value.value);
     }
@@ -191,10 +191,10 @@ Operand NumpyOperators::on_floats(Operands args, const Result& result, FloatFunc
     return from_float(value, result);
 }
 
-void NumpyOperators::keep_origin(Operand& result, Operands args, Origin most) const {
+void NumpyOperators::keep_origin(Rvalue& result, Rvalues args, Origin most) const {
     const DType type = result.scalar();
-    if (std::ranges::all_of(args, &Operand::is_weak) || !result.range->fits(type)) return;
-    for (const Operand& arg : args) {
+    if (std::ranges::all_of(args, &Rvalue::is_weak) || !result.range->fits(type)) return;
+    for (const Rvalue& arg : args) {
         if (!arg.is_weak()) most = std::min(most, arg.origin);
         // The type must not depend on the value of a number.
         if (arg.is_weak() && arg.scalar() != DType::boolean && !b_.known(arg.parts[0])) return;
@@ -202,10 +202,10 @@ void NumpyOperators::keep_origin(Operand& result, Operands args, Origin most) co
     result.origin = most;
 }
 
-Operand NumpyOperators::cast(const Operand& x, DType type, Span span) {
+Rvalue NumpyOperators::cast(const Rvalue& x, DType type, Span span) {
     const Result result{type, Strength::strong, span};
     result_of(Operation::closed, {&x, 1}, span);
-    Operand made{type, {}, span, {x.written_as(0).named()}};
+    Rvalue made{type, {}, span, {x.written_as(0).named()}};
     if (type == DType::boolean) {
         made.parts = {condition(x)};
     } else if (is_float(type)) {
@@ -229,21 +229,21 @@ Operand NumpyOperators::cast(const Operand& x, DType type, Span span) {
     return made;
 }
 
-Operand NumpyOperators::convert(const Operand& x, const Type& type) {
+Rvalue NumpyOperators::convert(const Rvalue& x, const Type& type) {
     if (!type.is_scalar()) source_.fail(x.span, "expected {}, but this is a number", type.name());
     if (is_float(x.scalar()) || !is_integer(type.scalar())) return cast(x, type.scalar(), x.span);
-    Operand held{type, {}, x.span};
+    Rvalue held{type, {}, x.span};
     with_integers({x.scalar(), x.strength, x.span}, true, [&](const Integers& integers) {
         held.parts = {integers.held_in(as_integer(x), type.scalar()).value};
     });
     return held;
 }
 
-Operand NumpyOperators::choose(const Operand& test, Side if_true, Side if_false, Span span) {
+Rvalue NumpyOperators::choose(const Rvalue& test, Side if_true, Side if_false, Span span) {
     const Term taken = term(condition(test));
     const auto side = [&](Side translate, Term is_taken) {
         const auto outer = std::exchange(is_taken_, is_taken_ ? *is_taken_ & is_taken : is_taken);
-        Operand value = translate();
+        Rvalue value = translate();
         is_taken_ = outer;
         return value;
     };
@@ -251,20 +251,20 @@ Operand NumpyOperators::choose(const Operand& test, Side if_true, Side if_false,
     Result result = result_of(Operation::closed, sides, span);
     result.strength = std::max(result.strength, test.strength);
     if (!is_float(result.dtype)) {
-        Operand chosen = on_integers(sides, result, [&](const Integers& integers, auto x) {
+        Rvalue chosen = on_integers(sides, result, [&](const Integers& integers, auto x) {
             return integers.select(taken, x[0], x[1]);
         });
         keep_origin(chosen, sides, Origin::cast);
         return chosen;
     }
     // So that where(c, float16(x), 0) is a float16, whatever the arithmetic is done in.
-    const auto is_cast_or_fits = [&](const Operand& x) {
+    const auto is_cast_or_fits = [&](const Rvalue& x) {
         if (!x.is_weak()) return x.origin == Origin::cast && x.scalar() == result.dtype;
         const auto known = b_.known(x.parts[0]);
         return known &&
                !std::islessgreater(known->to(result.dtype)->as_double(), known->as_double());
     };
-    if (!std::ranges::all_of(sides, &Operand::is_weak) &&
+    if (!std::ranges::all_of(sides, &Rvalue::is_weak) &&
         std::ranges::all_of(sides, is_cast_or_fits)) {
         const Term chosen =
             select(taken, as_float(sides[0], result.dtype), as_float(sides[1], result.dtype));
@@ -275,7 +275,23 @@ Operand NumpyOperators::choose(const Operand& test, Side if_true, Side if_false,
     return from_float(select(taken, as_float(sides[0], type), as_float(sides[1], type)), result);
 }
 
-Operand NumpyOperators::position(const Token& name, std::optional<int> axis, Span span) {
+Rvalue NumpyOperators::unconditionally(Side translate) {
+    const auto outer = std::exchange(is_taken_, std::nullopt);
+    Rvalue value = translate();
+    is_taken_ = outer;
+    return value;
+}
+
+std::array<Rvalue, 2> NumpyOperators::as_factors(const Rvalue& left, const Rvalue& right, Span span) {
+    std::array both{left, right};
+    const Result result = result_of(Operation::closed, both, span);
+    if (!is_float(result.dtype)) return both;
+    for (Rvalue& factor : both)
+        factor = from_float(as_float(factor, float_type(result)), result);
+    return both;
+}
+
+Rvalue NumpyOperators::position(const Token& name, std::optional<int> axis, Span span) {
     const bool is_size = name.is("size");
     const DType type = typing_.is_large ? DType::int64 : DType::int32;
     const Term value =
@@ -284,8 +300,8 @@ Operand NumpyOperators::position(const Token& name, std::optional<int> axis, Spa
                         {DType::int64, is_size ? Strength::uniform : Strength::weak, span});
 }
 
-Operand NumpyOperators::random(const Expr& call, Operands args, Term element) {
-    const auto whole = [&](const Operand& x) {
+Rvalue NumpyOperators::random(const Expr& call, Rvalues args, Term element) {
+    const auto whole = [&](const Rvalue& x) {
         Term value = term(x.parts[0]);
         if (!is_float(x.scalar())) {
             with_integers(
@@ -311,7 +327,7 @@ Operand NumpyOperators::random(const Expr& call, Operands args, Term element) {
     return from_float(drawn, {widest.value_or(DType::float64), Strength::strong, call.span});
 }
 
-Operand NumpyOperators::input(const Token& name, Given given) {
+Rvalue NumpyOperators::input(const Token& name, Given given) {
     ir::Parameter parameter{name.text, ir::Role::in, given.type};
     if (given.kind != Given::Kind::array) {
         parameter.type = ir::promoted(given.type);
@@ -323,7 +339,7 @@ Operand NumpyOperators::input(const Token& name, Given given) {
         parameter.stands_for = given.type;
     }
     const DType type = parameter.type;
-    Operand value{
+    Rvalue value{
         given.type, {b_.input(b_.add_parameter(parameter), 0, ir::promoted(type))}, name.span};
     if (given.type == DType::float64) value.type = type;
     if (is_integer(type)) value.range = Interval::of(parameter.stands_for ? type : given.type);
@@ -334,7 +350,7 @@ Operand NumpyOperators::input(const Token& name, Given given) {
     return value;
 }
 
-DType NumpyOperators::variable_type(const Operand& x) const {
+DType NumpyOperators::variable_type(const Rvalue& x) const {
     const DType type = x.scalar();
     if (is_float(type)) return float_type({type, Strength::strong, x.span});
     const bool is_exact =
@@ -342,7 +358,7 @@ DType NumpyOperators::variable_type(const Operand& x) const {
     return is_exact ? typing_.widest_integer : type;
 }
 
-ir::Value NumpyOperators::output(const Operand& x, ir::Parameter& parameter) {
+ir::Value NumpyOperators::output(const Rvalue& x, ir::Parameter& parameter) {
     DType& type = parameter.type = result_of(Operation::closed, {&x, 1}, x.span).dtype;
     if (type == DType::boolean) return x.parts[0];
     if (x.origin != Origin::cast && (is_float(type) || typing_.dtype))
@@ -357,7 +373,7 @@ ir::Value NumpyOperators::output(const Operand& x, ir::Parameter& parameter) {
         type =
             range.fits(DType::uint32) && !range.fits(DType::int32) ? DType::uint32 : DType::int32;
     }
-    Operand stored = x;
+    Rvalue stored = x;
     stored.strength = Strength::strong;
     return convert(stored, type).parts[0];
 }

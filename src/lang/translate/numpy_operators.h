@@ -15,29 +15,34 @@ public:
                    const Promotion& promotion, bool may_fold)
         : Operators(source, builder, typing), promotion_(promotion), may_fold_(may_fold) {}
 
-    Operand literal(const Token& number, bool is_negated, Span span) override;
-    std::optional<Operand> constant(const Expr& name) override;
-    Operand unary(const Token& symbol, const Operand& x, Span span) override;
-    Operand binary(const Token& symbol, const Operand& left, const Operand& right,
+    Rvalue literal(const Token& number, bool is_negated, Span span) override;
+    std::optional<Rvalue> constant(const Expr& name) override;
+    Rvalue unary(const Token& symbol, const Rvalue& x, Span span) override;
+    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
                    Span span) override;
-    Operand choose(const Operand& condition, Side if_true, Side if_false, Span span) override;
-    std::optional<Operand> call(const Expr& call, Operands args) override;
+    Rvalue choose(const Rvalue& condition, Side if_true, Side if_false, Span span) override;
+    std::optional<Rvalue> call(const Expr& call, Rvalues args) override;
     std::vector<std::string> function_names() const override;
-    Operand convert(const Operand& x, const Type& type) override;
-    Operand position(const Token& name, std::optional<int> axis, Span span) override;
-    Operand random(const Expr& call, Operands args, ir::Term element) override;
-    Operand input(const Token& name, Given given) override;
-    DType variable_type(const Operand& x) const override;
-    ir::Value output(const Operand& x, ir::Parameter& parameter) override;
+    Rvalue convert(const Rvalue& x, const Type& type) override;
+    Rvalue position(const Token& name, std::optional<int> axis, Span span) override;
+    Rvalue random(const Expr& call, Rvalues args, ir::Term element) override;
+    Rvalue input(const Token& name, Given given) override;
+    DType variable_type(const Rvalue& x) const override;
+    ir::Value output(const Rvalue& x, ir::Parameter& parameter) override;
 
-    /// What a reduction needs of the launch. reductions.cpp has both sides.
+    /// What a reduction needs of the graph. reductions.cpp has both sides.
     class Reducing;
-    /// `sum`, `mean`, `argmax` and their like. `operand` is translated once, outside any `where`.
-    Operand reduce(const Token& name, Side operand, int ddof, Reducing& reducing);
+    /// `sum`, `mean`, `argmax` and their like.
+    Rvalue reduce(const Token& name, const Rvalue& x, int ddof, Reducing& reducing);
+
+    /// Translates what every element computes, whichever side of a `where` it is on.
+    Rvalue unconditionally(Side translate);
+    /// Both in the type of their product, if that is a float.
+    std::array<Rvalue, 2> as_factors(const Rvalue& left, const Rvalue& right, Span span);
 
 private:
-    using Strength = Operand::Strength;
-    using Origin = Operand::Origin;
+    using Strength = Rvalue::Strength;
+    using Origin = Rvalue::Origin;
     using IntegerFunction = FunctionRef<Integer(const Integers&, std::span<const Integer>)>;
     using FloatFunction = FunctionRef<Addend(std::span<const Addend>)>;
 
@@ -49,36 +54,36 @@ private:
     };
 
     // numpy_operators.cpp: types, and conversions between them.
-    Result result_of(Operation operation, Operands args, Span span) const;
+    Result result_of(Operation operation, Rvalues args, Span span) const;
     /// The float in which such a result is computed.
     DType float_type(const Result& result) const;
-    ir::Term as_float(const Operand& x, DType type);
-    Integer as_integer(const Operand& x) const;
+    ir::Term as_float(const Rvalue& x, DType type);
+    Integer as_integer(const Rvalue& x) const;
     /// Whether Options::dtype holds an integer exactly. It will mostly end up in that float, so its
     /// arithmetic may as well be done there.
-    bool is_exact_in_dtype(const Operand& x) const;
-    Operand from_integer(const Integer& x, const Result& result) const;
-    Operand from_float(const Addend& x, const Result& result) const;
-    Operand weak_constant(Scalar value, Span span) const;
-    Operand cast(const Operand& x, DType type, Span span);
+    bool is_exact_in_dtype(const Rvalue& x) const;
+    Rvalue from_integer(const Integer& x, const Result& result) const;
+    Rvalue from_float(const Addend& x, const Result& result) const;
+    Rvalue weak_constant(Scalar value, Span span) const;
+    Rvalue cast(const Rvalue& x, DType type, Span span);
     /// Calls `use` with the arithmetic of such a result. `is_exact` overrides any wrapping.
     void with_integers(const Result& result, bool is_exact, FunctionRef<void(const Integers&)> use);
-    Operand on_integers(Operands args, const Result& result, IntegerFunction compute);
-    Operand on_floats(Operands args, const Result& result, FloatFunction compute);
+    Rvalue on_integers(Rvalues args, const Result& result, IntegerFunction compute);
+    Rvalue on_floats(Rvalues args, const Result& result, FloatFunction compute);
     /// Gives a result that is one of its operands their own type, in an output.
-    void keep_origin(Operand& result, Operands args, Origin most) const;
+    void keep_origin(Rvalue& result, Rvalues args, Origin most) const;
 
     // numpy_functions.cpp
-    std::optional<Operand> apply_function(const Token& name, Operands args, Span span);
-    Operand comparison(const Token& symbol, Operands both, Span span);
-    Operand power(Operands both, Span span);
-    Operand logical(std::string_view name, Operands args, Span span);
-    void require_bits(const Token& name, Operands args) const;
+    std::optional<Rvalue> apply_function(const Token& name, Rvalues args, Span span);
+    Rvalue comparison(const Token& symbol, Rvalues both, Span span);
+    Rvalue power(Rvalues both, Span span);
+    Rvalue logical(std::string_view name, Rvalues args, Span span);
+    void require_bits(const Token& name, Rvalues args) const;
 
     // reductions.cpp
-    Operand sum(const Operand& x, Reducing& reducing);
-    Operand mean(const Operand& x, Reducing& reducing, bool is_for_terms, int ddof);
-    Operand extreme(const Operand& x, const Token& name, Reducing& reducing);
+    Rvalue sum(const Rvalue& x, Reducing& reducing);
+    Rvalue mean(const Rvalue& x, Reducing& reducing, bool is_for_terms, int ddof);
+    Rvalue extreme(const Rvalue& x, const Token& name, Reducing& reducing);
 
     const Promotion& promotion_;
     bool may_fold_;

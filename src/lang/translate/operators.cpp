@@ -2,7 +2,7 @@
 
 namespace fw::lang {
 
-ir::Value Operators::condition(const Operand& x) const {
+ir::Value Operators::condition(const Rvalue& x) const {
     if (!x.type.is_scalar()) {
         source_.fail(x.span, "a condition must be one value, but this is {}{}", x.type.name(),
                      x.type.is_vector() ? "; use any() or all()" : "");
@@ -10,7 +10,7 @@ ir::Value Operators::condition(const Operand& x) const {
     return b_.convert(x.parts[0], DType::boolean);
 }
 
-std::int64_t Operators::constant_integer(const Operand& x, std::string_view what) const {
+std::int64_t Operators::constant_integer(const Rvalue& x, std::string_view what) const {
     const bool is_whole = x.type.is_scalar() && is_integer(x.scalar());
     const auto value = is_whole ? b_.known(x.parts[0]) : std::nullopt;
     if (!value || !is_integer(value->type))
@@ -18,7 +18,7 @@ std::int64_t Operators::constant_integer(const Operand& x, std::string_view what
     return value->as_signed();
 }
 
-void Operators::require_value(const Operand& x) const {
+void Operators::require_value(const Rvalue& x) const {
     if (x.type.is_void()) source_.fail(x.span, "this has no value: the function returns void");
     if (x.type.is_array()) {
         source_.fail(x.span, "this is an array ({}); choose an element with []", x.type.name());

@@ -105,7 +105,7 @@ DType printed_type(char conversion, DType given) {
 
 }  // namespace
 
-Operand Translator::print(const Expr& call) {
+Rvalue Translator::print(const Expr& call) {
     if (call.operands.empty() || call.operands[0].kind != Expr::Kind::text) {
         source_.fail(call.span, "print takes a format in quotes first, as in print(\"x = %g\", x)");
     }
@@ -115,12 +115,12 @@ Operand Translator::print(const Expr& call) {
                      call.operands.size() - 1);
     }
     // They may print too, so all are found before the line starts.
-    std::vector<Operand> values;
+    std::vector<Rvalue> values;
     for (const Expr& operand : std::span(call.operands).subspan(1))
         values.push_back(translate(operand));
 
     for (std::size_t i = 0; i < values.size(); ++i) {
-        const Operand& value = values[i];
+        const Rvalue& value = values[i];
         if (value.type.is_void()) operators_->require_value(value);
         const DType type = printed_type(pieces[i].conversion, value.type.scalar());
         if (is_float(value.type.scalar()) && !is_float(type)) {

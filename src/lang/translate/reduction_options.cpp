@@ -28,22 +28,22 @@ ReductionOptions read_reduction_options(const Source& source, const Token& funct
             return static_cast<int>(narrow->as_signed());
         };
         if (name == "keepdims") {
-            options.reduction.keeps_axes = whole(value) != 0;
+            options.keeps_axes = whole(value) != 0;
         } else if (name == "ddof") {
             options.ddof = whole(value);
         } else if (!value.token.is("None")) {
-            options.reduction.axes.emplace();
+            options.axes.emplace();
             for (const Expr& axis : value.kind == Expr::Kind::list ? std::span(value.operands)
                                                                    : std::span(&value, 1)) {
-                options.reduction.axes->push_back(whole(axis));
+                options.axes->push_back(whole(axis));
             }
         }
     }
     return options;
 }
 
-ir::Reduction::Kind reduction_named(std::string_view name) {
-    using enum ir::Reduction::Kind;
+graph::Combiner::Kind reduction_named(std::string_view name) {
+    using enum graph::Combiner::Kind;
     return name.ends_with("min") ? min : (name.ends_with("max") ? max : sum);
 }
 

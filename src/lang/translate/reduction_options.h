@@ -2,20 +2,20 @@
 #pragma once
 
 #include <span>
-#include "ir/function.h"
+#include "graph/graph.h"
 #include "lang/syntax/tree.h"
 
 namespace fw::lang {
 
 struct ReductionOptions {
-    /// Its kind is left to the caller.
-    ir::Reduction reduction;
+    graph::AxisList axes = std::nullopt;
+    bool keeps_axes = false;
     /// What a variance takes from the count.
     int ddof = 0;
 };
 
 /// For "min", "max" and their arg forms, and otherwise a sum.
-ir::Reduction::Kind reduction_named(std::string_view name);
+graph::Combiner::Kind reduction_named(std::string_view name);
 
 /// Reads `axis=`, `keepdims=` and, for a variance, `ddof=`. An argument without a name is the axis.
 /// `constant` gives an expression's value, if it has one before the run.

@@ -3,52 +3,56 @@
 
 #include <utility>
 
-#include "lang/translate/reduction_options.h"
-
 namespace fw::lang {
 
 using ir::Op;
 using ir::Term;
 
-std::uint32_t NumpyOperators::Reducing::add_term(Term value, const ir::Reduction& reduction) {
-    const std::uint32_t term =
-        b_.add_term({.name = name_,
-                     .type = value.type(),
-                     .reduction = reduction,
-                     .shaped_by = std::vector(sources_.begin(), sources_.end())});
-    b_.output(term, 0, value.value);
-    return term;
+void NumpyOperators::Reducing::mark_product(graph::Reduce::Product product,
+                                            std::vector<std::uint32_t> factors) {
+    product_ = product;
+    factors_ = std::move(factors);
 }
 
-Term NumpyOperators::Reducing::read_total(std::uint32_t term, ShapeSources& sources) const {
-    sources.insert(ir::total_of(term));
-    return {&b_, b_.input(ir::total_of(term), 0, b_.parameter(term).type)};
+Term NumpyOperators::Reducing::read(std::uint32_t input) const {
+    return {&b_, b_.input(input, 0, b_.parameter(input).type)};
 }
 
-Term NumpyOperators::Reducing::total(ir::Reduction::Kind kind, Term value, bool is_for_terms) {
-    last_ = add_term(value, {kind, reduction_.axes, reduction_.keeps_axes || is_for_terms});
-    return read_total(last_, is_for_terms ? sources_ : totals_);
+Term NumpyOperators::Reducing::total(graph::Combiner::Kind kind, Term value, bool is_for_terms) {
+    std::vector operands{cuts_.pass_out(value.value, sources_, name_)};
+    operands.insert(operands.end(), factors_.begin(), factors_.end());
+    last_ = cuts_.draft.cuts.size();
+    const std::uint32_t total = cuts_.add(
+        graph::Reduce{{kind, value.type()}, options_.axes, options_.keeps_axes || is_for_terms, product_, b_.origin},
+        operands, {.name = name_, .type = value.type()});
+    (is_for_terms ? sources_ : totals_).insert(total);
+    return read(total);
 }
 
-Term NumpyOperators::Reducing::count() const {
-    return {&b_, b_.supplied(
-                     {.name = "count", .role = ir::Role::size, .type = DType::int64, .of = last_})};
+std::uint32_t NumpyOperators::Reducing::add_position(ir::Parameter position) {
+    position.name = name_;
+    return cuts_.add(graph::Position{options_.axes}, {cuts_.draft.cuts[last_].operands[0]}, position);
+}
+
+Term NumpyOperators::Reducing::count() {
+    return read(add_position({.name = {}, .type = DType::int64, .is_number = true}));
 }
 
 Term NumpyOperators::Reducing::place(DType type) {
-    const ir::Value index =
-        b_.supplied({.name = "place", .role = ir::Role::index, .type = type, .of = last_});
-    sources_.insert(b_[index].ref);
-    const std::uint32_t term = add_term(
-        {&b_, index}, {ir::Reduction::Kind::place, reduction_.axes, reduction_.keeps_axes});
-    b_.parameter(term).of = last_;
-    totals_.clear();
-    return read_total(term, totals_);
+    const std::uint32_t index = add_position({.name = {}, .type = type});
+    const std::uint32_t total = b_.add_parameter({.name = name_, .type = type});
+    graph::Draft::Cut& cut = cuts_.draft.cuts[last_];
+    graph::Combiner& combiner = std::get<graph::Reduce>(cut.operation).combiner;
+    combiner = {combiner.kind, combiner.identity[0].type, type};
+    cut.operands.push_back(index);
+    cut.results.push_back(total);
+    totals_ = {total};
+    return read(total);
 }
 
-Operand NumpyOperators::sum(const Operand& x, Reducing& reducing) {
+Rvalue NumpyOperators::sum(const Rvalue& x, Reducing& reducing) {
     const auto total_of = [&](Term value) {
-        return reducing.total(ir::Reduction::Kind::sum, value);
+        return reducing.total(graph::Combiner::Kind::sum, value);
     };
     const DType type = x.scalar();
     Result result{type, std::max(x.strength, Strength::weak), x.span};
@@ -60,7 +64,7 @@ Operand NumpyOperators::sum(const Operand& x, Reducing& reducing) {
     result.dtype = wraps ? DType::uint64 : DType::int64;
     const bool is_cramped =
         typing_.widest_integer == DType::int32 && type != DType::boolean && !wraps;
-    Operand total = on_integers({&x, 1}, result, [&](const Integers& integers, auto terms) {
+    Rvalue total = on_integers({&x, 1}, result, [&](const Integers& integers, auto terms) {
         if (is_cramped) return integers.cramped_sum(terms[0], total_of);
         return integers.sum(terms[0], typing_.is_large ? 47 : 31, total_of);
     });
@@ -72,25 +76,25 @@ Operand NumpyOperators::sum(const Operand& x, Reducing& reducing) {
     return total;
 }
 
-Operand NumpyOperators::mean(const Operand& x, Reducing& reducing, bool is_for_terms, int ddof) {
+Rvalue NumpyOperators::mean(const Rvalue& x, Reducing& reducing, bool is_for_terms, int ddof) {
     Result result = result_of(Operation::quotient, {&x, 1}, x.span);
     result.strength = std::max(result.strength, Strength::weak);
     const DType real = ir::promoted(float_type(result));
     // Bools are counted exactly.
     const Term each = x.scalar() == DType::boolean ? term(x.parts[0]).to(typing_.widest_integer)
                                                    : as_float(x, real);
-    const Term total = reducing.total(ir::Reduction::Kind::sum, each, is_for_terms).to(real);
+    const Term total = reducing.total(graph::Combiner::Kind::sum, each, is_for_terms).to(real);
     const Term count = reducing.count().to(real);
     return from_float(total / (ddof == 0 ? count : apply(Op::max, count - ddof, count.number(0))),
                       result);
 }
 
-Operand NumpyOperators::extreme(const Operand& x, const Token& name, Reducing& reducing) {
+Rvalue NumpyOperators::extreme(const Rvalue& x, const Token& name, Reducing& reducing) {
     const Result result{x.scalar(), std::max(x.strength, Strength::weak), x.span};
     const auto total_of = [&](Term value) {
         return reducing.total(reduction_named(name.text), value);
     };
-    Operand best;
+    Rvalue best;
     if (is_float(x.scalar())) {
         best = from_float(total_of(as_float(x, ir::promoted(float_type(result)))), result);
     } else {
@@ -102,26 +106,24 @@ Operand NumpyOperators::extreme(const Operand& x, const Token& name, Reducing& r
     }
     if (!unqualified(name.text).starts_with("arg")) return best;
     const Interval places{0, typing_.is_large ? INT64_MAX : INT32_MAX};
-    Operand place = from_integer({reducing.place(typing_.widest_integer), places},
+    Rvalue place = from_integer({reducing.place(typing_.widest_integer), places},
                                  {typing_.widest_integer, result.strength, x.span});
     place.origin = Origin::cast;
     return place;
 }
 
-Operand NumpyOperators::reduce(const Token& name, Side operand, int ddof, Reducing& reducing) {
+Rvalue NumpyOperators::reduce(const Token& name, const Rvalue& x, int ddof, Reducing& reducing) {
     const std::string_view word = unqualified(name.text);
-    const auto outer = std::exchange(is_taken_, std::nullopt);
-    const Operand x = operand();
     b_.origin = origin_of(name.span);
     result_of(Operation::closed, {&x, 1}, x.span);
-    Operand total;
+    Rvalue total;
     if (word == "sum") {
         total = sum(x, reducing);
     } else if (word == "mean") {
         total = mean(x, reducing, false, 0);
     } else if (word == "std" || word == "var") {
         // Two passes, since the mean of the squares loses digits to the square of the mean.
-        const Operand deviation = binary({"-", name.span}, x, mean(x, reducing, true, 0), x.span);
+        const Rvalue deviation = binary({"-", name.span}, x, mean(x, reducing, true, 0), x.span);
         total = mean(binary({"*", name.span}, deviation, deviation, x.span), reducing, false, ddof);
         const Result result{total.scalar(), total.strength, x.span};
         if (word == "std") total = from_float(apply(Op::sqrt, term(total.parts[0])), result);
@@ -129,7 +131,6 @@ Operand NumpyOperators::reduce(const Token& name, Side operand, int ddof, Reduci
         total = extreme(x, name, reducing);
     }
     reducing.finish();
-    is_taken_ = outer;
     return total;
 }
 

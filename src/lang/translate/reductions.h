@@ -1,43 +1,49 @@
 #pragma once
 
-#include <set>
-
+#include "lang/translate/cuts.h"
 #include "lang/translate/numpy_operators.h"
+#include "lang/translate/reduction_options.h"
 
 namespace fw::lang {
 
-/// The parameters that give a value its shape, even if it turns out not to need their values.
-using ShapeSources = std::set<std::uint32_t>;
-
-/// One reduction's way to the launch, which adds up each term and hands back its total.
+/// One reduction's way to the graph, which combines each term and hands back its total.
 class NumpyOperators::Reducing {
 public:
     /// `sources` gathers those of whatever is translated.
-    Reducing(ir::Builder& builder, std::string name, ir::Reduction reduction, ShapeSources& sources)
+    Reducing(ir::Builder& builder, Cuts& cuts, std::string name, ReductionOptions options,
+             ShapeSources& sources)
         : b_(builder),
+          cuts_(cuts),
           name_(std::move(name)),
-          reduction_(std::move(reduction)),
+          options_(std::move(options)),
           sources_(sources) {}
 
+    /// Says that the sums are the matrix product of those two parameters.
+    void mark_product(graph::Reduce::Product product, std::vector<std::uint32_t> factors);
+
     /// With `is_for_terms`, later terms use the total, so it keeps its axes.
-    ir::Term total(ir::Reduction::Kind kind, ir::Term value, bool is_for_terms = false);
+    ir::Term total(graph::Combiner::Kind kind, ir::Term value, bool is_for_terms = false);
     /// Of the last total: how many terms it has, and the place of the first that gave it.
-    ir::Term count() const;
+    ir::Term count();
     ir::Term place(DType type);
 
     /// Makes the totals the sources of what follows.
     void finish() { sources_ = totals_; }
 
 private:
-    std::uint32_t add_term(ir::Term value, const ir::Reduction& reduction);
-    ir::Term read_total(std::uint32_t term, ShapeSources& sources) const;
+    ir::Term read(std::uint32_t input) const;
+    std::uint32_t add_position(ir::Parameter position);
 
     ir::Builder& b_;
+    Cuts& cuts_;
     std::string name_;
-    ir::Reduction reduction_;
+    ReductionOptions options_;
+    graph::Reduce::Product product_ = graph::Reduce::Product::no;
+    std::vector<std::uint32_t> factors_;
     ShapeSources& sources_;
     ShapeSources totals_;
-    std::uint32_t last_ = 0;
+    /// The number of the last total's cut.
+    std::size_t last_ = 0;
 };
 
 }  // namespace fw::lang

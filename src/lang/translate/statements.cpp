@@ -127,7 +127,7 @@ Translator::Exits Translator::run_loop_body(const Statement& body) {
 }
 
 Translator::Exits Translator::run_switch(const Statement& statement) {
-    const Operand subject = translate(statement.value);
+    const Rvalue subject = translate(statement.value);
     if (!subject.type.is_scalar() || is_float(subject.type.scalar())) {
         source_.fail(subject.span, "switch needs an integer, but this is {}", subject.type.name());
     }

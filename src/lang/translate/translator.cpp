@@ -22,12 +22,12 @@ Role role_of(const Declaration& declaration) {
 
 }  // namespace
 
-ir::Function translate(const Source& source, const Module& module,
+graph::Draft translate(const Source& source, const Module& module,
                        const TranslationOptions& options) {
     VariableTypes inferred;
     for (;;) {
-        ir::Function function = Translator(source, module, options, inferred).run();
-        if (!std::exchange(inferred.have_widened, false)) return function;
+        graph::Draft draft = Translator(source, module, options, inferred).run();
+        if (!std::exchange(inferred.have_widened, false)) return draft;
     }
 }
 
@@ -72,10 +72,11 @@ const ast::Function& Translator::entry() const {
          join(names), did_you_mean(options_.entry, names));
 }
 
-ir::Function Translator::run() && {
+graph::Draft Translator::run() && {
     const ast::Function& kernel = entry();
     kernel.result.is_inferred() ? run_generic(kernel) : run_declared(kernel);
-    return std::move(b_).finish();
+    cuts_.draft.function = std::move(b_).finish();
+    return std::move(cuts_.draft);
 }
 
 void Translator::run_declared(const ast::Function& kernel) {
@@ -118,7 +119,7 @@ void Translator::run_declared(const ast::Function& kernel) {
                      "'{}' has no output: return a value, or mark a parameter 'out' or 'inout'",
                      kernel.name());
     }
-    const Operand returned = inline_function(kernel, args, kernel.result.name.span);
+    const Rvalue returned = inline_function(kernel, args, kernel.result.name.span);
     if (!options_.is_library) check_uncalled_functions();
 
     deliver(result, {returned});
@@ -165,21 +166,23 @@ void Translator::add_reduction(const Declaration& declaration, std::uint32_t out
         source_.fail(call.span, "a reduction is of numbers, up to {} at once", longest_copied_row);
     }
     term.type = ir::promoted(term.type);
-    term.reduction =
+    const ReductionOptions options =
         read_reduction_options(source_, call.token, call.operands, [&](const Expr& expr) {
-            const Operand value = translate(expr);
+            const Rvalue value = translate(expr);
             return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
-        }).reduction;
-    term.reduction.kind = reduction_named(call.token.text);
+        });
     // With two sets of axes, each element would have to run twice.
-    for (const ir::Parameter& other : b_.function().parameters) {
-        if (other.role != Role::term || other.reduction.axes == term.reduction.axes) continue;
+    for (const graph::Draft::Cut& other : cuts_.draft.cuts) {
+        if (std::get<graph::Reduce>(other.operation).axes == options.axes) continue;
         source_.fail(call.span,
                      "a function's reductions must all have the same axes, but '{}' has others",
                      other.name);
     }
-    const std::uint32_t total = ir::total_of(b_.add_term(term));
-    b_.parameter(output).shaped_by = {total};
+    cuts_.draft.inner_outputs.push_back(b_.add_parameter(term));
+    term.role = Role::in;
+    cuts_.draft.shaped_by[output] = {
+        cuts_.add(graph::Reduce{{reduction_named(call.token.text), term.type}, options.axes, options.keeps_axes},
+                  {cuts_.draft.inner_outputs.back()}, term)};
 }
 
 Translator::Passed Translator::receive(const Declaration& declaration, std::uint32_t number) {
@@ -195,20 +198,22 @@ Translator::Passed Translator::receive(const Declaration& declaration, std::uint
         if (parameter.role == Role::out) clear(place);
         return {{type, {}, span}, place};
     }
-    Operand value = first_value(declaration, span);
+    Rvalue value = first_value(declaration, span);
     for (std::size_t i = 0; i < value.parts.size() && parameter.is_input(); ++i)
         value.parts[i] = b_.input(number, i, ir::promoted(type.scalar()));
     return {value};
 }
 
 void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
-    const Operand& value = passed.value;
+    const Rvalue& value = passed.value;
     for (std::size_t i = 0; i < value.parts.size(); ++i) {
         ir::Value part = value.parts[i];
-        if (const auto totals = b_.parameter(parameter).shaped_by) {
-            const std::uint32_t total = totals->front();
-            b_.output(*b_.parameter(total).of, i, part);
-            part = ir::narrow(b_, b_.input(total, i, b_.type_of(part)), value.type.scalar());
+        for (graph::Draft::Cut& cut : cuts_.draft.cuts) {
+            const auto totals = cuts_.draft.shaped_by.find(parameter);
+            if (totals == cuts_.draft.shaped_by.end() || totals->second != cut.results) continue;
+            std::get<graph::Reduce>(cut.operation).origin = b_.origin;
+            b_.output(cut.operands[0], i, part);
+            part = ir::narrow(b_, b_.input(cut.results[0], i, b_.type_of(part)), value.type.scalar());
         }
         if (!passed.assigned.empty()) {
             part = b_.apply(ir::Op::retain,

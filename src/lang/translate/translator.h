@@ -26,7 +26,7 @@ struct TranslationOptions {
 };
 
 /// The parameters are in the order in which they were met.
-ir::Function translate(const Source& source, const Module& module,
+graph::Draft translate(const Source& source, const Module& module,
                        const TranslationOptions& options);
 
 /// Of the variables that declare none.
@@ -42,12 +42,12 @@ public:
     Translator(const Source& source, const Module& module, const TranslationOptions& options,
                VariableTypes& inferred);
 
-    ir::Function run() &&;
+    graph::Draft run() &&;
 
 private:
     /// What a name without a declared type stands for.
     struct Named {
-        Operand value;
+        Rvalue value;
         /// For each part, and then each of `twin`: a copy, for use where it is out of scope.
         std::vector<std::uint32_t> locals;
         ShapeSources sources;
@@ -80,7 +80,7 @@ private:
 
     /// A value, or the place of an array that is not copied.
     struct Passed {
-        Operand value;
+        Rvalue value;
         std::optional<Place> reference = std::nullopt;
         /// Of each component that comes back, if it is known: whether it was assigned.
         ir::Values assigned = {};
@@ -124,50 +124,68 @@ private:
     // inferred.cpp: what declares no type.
     void run_generic(const ast::Function& kernel);
     void declare_inferred(const Declaration& declaration);
-    void name_value(const Token& name, Operand value, ShapeSources sources);
-    Operand read(const Named& named, Span span);
-    void widen(const Place& variable, const Operand& value);
+    void name_value(const Token& name, Rvalue value, ShapeSources sources);
+    Rvalue read(const Named& named, Span span);
+    void widen(const Place& variable, const Rvalue& value);
     /// Translates it, and gives what shapes it alone.
-    std::pair<Operand, ShapeSources> with_sources(const Expr& expr);
-    std::optional<Operand> call_python_special(const Expr& call);
-    Operand reduce(const Expr& call);
+    std::pair<Rvalue, ShapeSources> with_sources(const Expr& expr);
+    std::optional<Rvalue> call_python_special(const Expr& call);
+
+    // whole_arrays.cpp: a formula's operations on them.
+    /// A value, and what gives it its shape.
+    using Shaped = std::pair<Rvalue, ShapeSources>;
+    bool is_declared(const Expr& expr) const;
+    /// Translates an operation that starts from its own operands' shapes.
+    Rvalue on_whole_arrays(Span span, NumpyOperators::Side operation);
+    Rvalue reduce(const Expr& call);
+    Rvalue transposed(const Expr& array, Span span);
+    Rvalue subscripted(const Expr& expr);
+    Shaped subscript_value(const Expr& expr, bool is_bound);
+    std::uint32_t pass_number(const Shaped& number);
+    Rvalue gather(const Rvalue& array, std::uint32_t table, std::span<const Shaped> indices);
+    /// The sources are the left one's so far.
+    Rvalue product(const Rvalue& left, const Expr& right, Span span);
+    std::uint32_t pass_out(const Shaped& array);
+    /// What a view's input gives, of an array that was `model`.
+    Rvalue viewed(const Rvalue& model, const graph::View& view,
+                  const std::vector<std::uint32_t>& operands, Span span);
 
     // variables.cpp
     Type parameter_type(const Declaration& declaration);
-    Operand first_value(const Declaration& output, Span span);
+    Rvalue first_value(const Declaration& output, Span span);
     const Place& name_place(const Declaration& declaration, Place place);
     Type type_of(const Declaration& declaration, std::optional<int> inferred_length = std::nullopt);
     void declare(const Declaration& declaration);
-    const Place& define(const Declaration& declaration, const std::optional<Operand>& value);
-    Operand initial_value(const Expr& initializer, const Type& type);
+    const Place& define(const Declaration& declaration, const std::optional<Rvalue>& value);
+    Rvalue initial_value(const Expr& initializer, const Type& type);
     Place allocate(const Type& type);
-    Place hold(const Operand& value);
-    Operand zero(const Type& type, Span span);
+    Place hold(const Rvalue& value);
+    Rvalue zero(const Type& type, Span span);
     void clear(const Place& place);
-    Operand read(const Place& place, Span span);
+    Rvalue read(const Place& place, Span span);
     /// With `assigned`, only some of the components count as assigned.
-    Operand write(const Place& place, const Operand& value, const ir::Values& assigned = {});
+    Rvalue write(const Place& place, const Rvalue& value, const ir::Values& assigned = {});
     void watch_assignments(const Declaration& parameter);
     Passed final_value(const Place& place, Span span);
-    void note_products(const Place& place, const Operand& value);
+    void note_products(const Place& place, const Rvalue& value);
     Written written_in(std::uint32_t local, ir::Value at) const;
     ir::Value address(const Place& place, int component);
     const Place* find(std::string_view name) const;
 
     // expressions.cpp
-    Operand translate(const Expr& expr);
+    Rvalue translate(const Expr& expr);
     Place place_of(const Expr& expr);
     Place assignable(const Expr& expr);
 
-    Operand chain(const Expr& expr);
-    Operand short_circuit(const Token& symbol, const Operand& left, const Expr& right);
-    Operand comparisons(const Expr& expr);
+    Rvalue chain(const Expr& expr);
+    Rvalue short_circuit(const Token& symbol, const Rvalue& left, const Expr& right);
+    Rvalue comparisons(const Expr& expr);
     /// The operands are the condition and the two sides.
-    Operand conditional(const Expr& expr);
+    Rvalue conditional(const Expr& expr);
     ir::Flags flags_for_update(const Place& place) const;
-    Operand assign(const Expr& expr);
-    Operand increment(const Expr& expr);
-    Operand array(const Expr& expr);
+    Rvalue assign(const Expr& expr);
+    Rvalue increment(const Expr& expr);
+    Rvalue array(const Expr& expr);
 
     // indexing.cpp
     Place subscript(const Expr& expr);
@@ -176,26 +194,26 @@ private:
     ir::Term index_value(const Expr& expr);
     ir::Term length_of(const Place& place);
     ir::Term stride_of(const Place& place);
-    Operand clamped(const Expr& call);
-    Operand atomic(const Expr& call);
+    Rvalue clamped(const Expr& call);
+    Rvalue atomic(const Expr& call);
 
     // print.cpp
-    Operand print(const Expr& call);
+    Rvalue print(const Expr& call);
 
     // calls.cpp
-    Operand call(const Expr& expr);
-    std::optional<Operand> call_special(const Expr& expr);
-    std::optional<Operand> call_c_special(const Expr& expr);
-    Operand position(const Expr& call);
-    Operand random(const Expr& call);
+    Rvalue call(const Expr& expr);
+    std::optional<Rvalue> call_special(const Expr& expr);
+    std::optional<Rvalue> call_c_special(const Expr& expr);
+    Rvalue position(const Expr& call);
+    Rvalue random(const Expr& call);
     [[noreturn]] void refuse_function(const Token& name) const;
-    std::optional<Operand> call_library_special(const Expr& expr);
-    Operand call_helper(const Expr& expr, const std::vector<const ast::Function*>& overloads);
+    std::optional<Rvalue> call_library_special(const Expr& expr);
+    Rvalue call_helper(const Expr& expr, const std::vector<const ast::Function*>& overloads);
     const ast::Function& choose(const Expr& expr,
                                 const std::vector<const ast::Function*>& overloads,
                                 const std::vector<Passed>& args);
     /// Returns the result, and leaves each parameter's final value in `args`.
-    Operand inline_function(const ast::Function& function, std::vector<Passed>& args, Span span);
+    Rvalue inline_function(const ast::Function& function, std::vector<Passed>& args, Span span);
 
     // statements.cpp
     Exits run(const Statement& statement);
@@ -221,13 +239,14 @@ private:
     const TranslationOptions& options_;
     VariableTypes& inferred_;
     ir::Builder b_;
+    Cuts cuts_{b_};
     std::unique_ptr<Operators> operators_;
     /// One of them is the same again.
     COperators* c_ = nullptr;
     NumpyOperators* numpy_ = nullptr;
     /// Of the expression that is being translated, so far.
     ShapeSources sources_;
-    /// Whether a reduction may come here, where every element surely does, once.
+    /// Whether an operation on whole arrays may come here, where every element surely does, once.
     bool is_straight_ = true;
     std::unordered_map<std::string_view, std::vector<const ast::Function*>> functions_;
     std::set<const ast::Function*> called_;

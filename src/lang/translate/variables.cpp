@@ -40,11 +40,11 @@ Type Translator::parameter_type(const Declaration& declaration) {
     return type;
 }
 
-Operand Translator::first_value(const Declaration& output, Span span) {
-    Operand value = zero(type_of(output), span);
+Rvalue Translator::first_value(const Declaration& output, Span span) {
+    Rvalue value = zero(type_of(output), span);
     if (output.reduction && value.type.scalar() != DType::boolean) {
         const Scalar identity =
-            identity_of(reduction_named(output.reduction.token.text), value.type.scalar());
+            graph::identity_of(reduction_named(output.reduction.token.text), value.type.scalar());
         std::ranges::fill(value.parts, b_.constant(*identity.to(ir::promoted(identity.type))));
     }
     return value;
@@ -53,11 +53,12 @@ Operand Translator::first_value(const Declaration& output, Span span) {
 void Translator::declare(const Declaration& declaration) {
     const Expr& initializer = declaration.initializer;
     if (declaration.is_inferred()) return declare_inferred(declaration);
+    if (!declaration.is_const) is_straight_ = false;
     if (initializer.kind == Expr::Kind::list) {
         const Type type = type_of(declaration, static_cast<int>(initializer.operands.size()));
         define(declaration, initial_value(initializer, type));
     } else if (initializer) {
-        const Operand value = translate(initializer);
+        const Rvalue value = translate(initializer);
         define(declaration, operators_->convert(value, type_of(declaration, value.type.length())));
     } else if (declaration.is_const) {
         source_.fail(declaration.name.span, "the constant '{}' needs a value",
@@ -68,14 +69,14 @@ void Translator::declare(const Declaration& declaration) {
 }
 
 /// As in C, what a list leaves out is zero.
-Operand Translator::initial_value(const Expr& initializer, const Type& type) {
+Rvalue Translator::initial_value(const Expr& initializer, const Type& type) {
     if (initializer.kind != Expr::Kind::list)
         return operators_->convert(translate(initializer), type);
     if (std::ssize(initializer.operands) > type.length()) {
         source_.fail(initializer.operands[type.length()].span, "{} has room for only {}",
                      type.name(), count_of(type.length(), "value"));
     }
-    Operand value = zero(type, initializer.span);
+    Rvalue value = zero(type, initializer.span);
     auto next = value.parts.begin();
     for (const Expr& item : initializer.operands) {
         next = std::ranges::copy(initial_value(item, type.element()).parts, next).out;
@@ -84,7 +85,7 @@ Operand Translator::initial_value(const Expr& initializer, const Type& type) {
 }
 
 const Translator::Place& Translator::define(const Declaration& declaration,
-                                            const std::optional<Operand>& value) {
+                                            const std::optional<Rvalue>& value) {
     Place place = value && declaration.is_const
                       ? hold(*value)
                       : allocate(value ? value->type : type_of(declaration));
@@ -107,7 +108,7 @@ Translator::Place Translator::allocate(const Type& type) {
 }
 
 /// A place that is never assigned. Constants go in a table, whose reads the builder folds.
-Translator::Place Translator::hold(const Operand& value) {
+Translator::Place Translator::hold(const Rvalue& value) {
     ir::Local table{ir::promoted(value.type.scalar()),
                     static_cast<std::uint32_t>(value.parts.size())};
     for (const ir::Value part : value.parts) {
@@ -121,7 +122,7 @@ Translator::Place Translator::hold(const Operand& value) {
     return place;
 }
 
-Operand Translator::zero(const Type& type, Span span) {
+Rvalue Translator::zero(const Type& type, Span span) {
     return {type, ir::Values(type.components(), b_.number(ir::promoted(type.scalar()), 0)), span};
 }
 
@@ -147,12 +148,12 @@ ir::Value Translator::address(const Place& place, int component) {
     return (place.array && offset > 0 ? start + offset * stride_of(place) : start + offset).value;
 }
 
-Operand Translator::read(const Place& place, Span span) {
+Rvalue Translator::read(const Place& place, Span span) {
     if (place.named) return read(*place.named, span);
     if (place.type.is_whole())
         source_.fail(span, "this is a whole array ({}); choose an element with []",
                      place.type.name());
-    Operand value{place.type, {}, span};
+    Rvalue value{place.type, {}, span};
     for (int i = 0; i < place.type.components(); ++i) {
         const ir::Value at = address(place, i);
         value.parts.push_back(place.array ? b_.access(ir::Op::read, *place.array,
@@ -163,9 +164,9 @@ Operand Translator::read(const Place& place, Span span) {
     return value;
 }
 
-Operand Translator::write(const Place& place, const Operand& value, const ir::Values& assigned) {
+Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Values& assigned) {
     if (place.inferred != nullptr) widen(place, value);
-    Operand converted = operators_->convert(value, place.type);
+    Rvalue converted = operators_->convert(value, place.type);
     for (int i = 0; i < place.type.components(); ++i) {
         const ir::Value part = converted.parts[i];
         if (place.array) {
@@ -204,7 +205,7 @@ Translator::Passed Translator::final_value(const Place& place, Span span) {
 }
 
 /// So that with p = x*x, p - y*y is known for a difference of products.
-void Translator::note_products(const Place& place, const Operand& value) {
+void Translator::note_products(const Place& place, const Rvalue& value) {
     for (int i = 0; !place.array && !value.written.empty() && i < place.type.components(); ++i) {
         const Written::As as = value.written_as(i).as;
         const auto at = b_.known(address(place, i));

@@ -108,9 +108,9 @@ constexpr auto vector_builtins = std::to_array<VectorBuiltin>({
     {"ulongBitsToDouble", 1, bit_cast<float64>, uint64},
 });
 
-std::vector<Operand> all_as(COperators& operators, std::span<const Operand> args, DType type) {
-    std::vector<Operand> converted;
-    for (const Operand& arg : args) {
+std::vector<Rvalue> all_as(COperators& operators, std::span<const Rvalue> args, DType type) {
+    std::vector<Rvalue> converted;
+    for (const Rvalue& arg : args) {
         operators.require_value(arg);
         converted.push_back(operators.convert(arg, arg.type.of(type)));
     }
@@ -119,8 +119,8 @@ std::vector<Operand> all_as(COperators& operators, std::span<const Operand> args
 
 }  // namespace
 
-std::optional<Operand> call_builtin(const Source& source, COperators& operators, const Expr& call,
-                                    std::span<const Operand> args) {
+std::optional<Rvalue> call_builtin(const Source& source, COperators& operators, const Expr& call,
+                                    std::span<const Rvalue> args) {
     const std::string_view name = call.token.text;
     if (name == "mix" && args.size() == 3 && args[2].type.scalar() == boolean) {
         // With bools it chooses, so the side not taken may be NaN.

@@ -6,10 +6,12 @@
 #include <span>
 #include <utility>
 
+#include "lang/syntax/formula.h"
+
 namespace fw::lang {
 namespace {
 
-/// Follows each operand of `&`, `<<` and their like back to the inputs that it is computed from.
+/// Follows each operand of `&`, `<<` and their like, and each subscript, back to the inputs that it is computed from.
 class NeedFinder {
 public:
     explicit NeedFinder(const ast::Function& kernel) {
@@ -17,13 +19,14 @@ public:
         visit(kernel.body);
     }
 
-    DType type_for(std::string_view input, DType real) {
+    Given given_for(std::string_view input, DType real) {
         const Need need = needs_[input];
-        return need == Need::any ? real : (need == Need::boolean ? DType::boolean : DType::int64);
+        if (need == Need::number) return {DType::int32, Given::Kind::weak_number};
+        return {need == Need::any ? real : (need == Need::boolean ? DType::boolean : DType::int64)};
     }
 
 private:
-    enum class Need : std::uint8_t { any, boolean, integer };
+    enum class Need : std::uint8_t { any, boolean, integer, number };
 
     void visit(std::span<const Statement> statements) {
         for (const Statement& statement : statements | std::views::reverse) {
@@ -50,6 +53,9 @@ private:
     /// What its operands must be, if it must be `need` itself.
     static Need need_within(const Expr& expr, Need need) {
         const std::string_view word = unqualified(expr.token.text);
+        const bool reduces = expr.kind == Kind::call && is_one_of(word, formula_reductions) && expr.operands.size() == 1;
+        if (need == Need::number && reduces) need = Need::integer;
+        if (expr.kind == Kind::slice || need == Need::number) return Need::number;
         if (is_mask(expr))
             return is_arithmetic(expr) ? Need::integer : std::max(need, Need::boolean);
         if (is_one_of(word, "<< >> left_shift right_shift random_uniform random_normal"))
@@ -66,6 +72,11 @@ private:
         if (expr.kind == Kind::name) {
             Need& known = needs_[expr.token.text];
             known = std::max(known, need);
+            return;
+        }
+        if (expr.kind == Kind::subscript || expr.kind == Kind::member) {
+            visit(expr.operands[0], std::min(need, Need::integer));
+            if (expr.kind == Kind::subscript) visit(expr.operands[1], std::max(need, Need::integer));
             return;
         }
         const bool chooses =
@@ -95,7 +106,7 @@ std::vector<Given> plain_inputs(const Module& module, DType real) {
     NeedFinder needs(kernel);
     std::vector<Given> inputs;
     for (const Declaration& parameter : kernel.parameters)
-        inputs.push_back({needs.type_for(parameter.name.text, real)});
+        inputs.push_back(needs.given_for(parameter.name.text, real));
     return inputs;
 }
 

@@ -41,7 +41,7 @@ struct Typing {
 };
 
 /// Inputs with which a generic kernel translates, if it does with any: arrays of `real`, but for
-/// those that it needs as bools or integers.
+/// those that it needs as bools, integers or plain numbers.
 std::vector<Given> plain_inputs(const Module& module, DType real);
 
 }  // namespace fw::lang

@@ -6,7 +6,7 @@
 #include <locale>
 #include <sstream>
 
-#include "runtime/disk_cache.h"
+#include "runtime/compile/disk_cache.h"
 
 namespace fw::runtime {
 namespace {

@@ -1,6 +1,6 @@
 #include "runtime/placement/placement.h"
 
-#include "runtime/registry.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/stopwatch.h"
 

@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "devices/host/host_device.h"
-#include "runtime/registry.h"
-#include "runtime/streaming/host_copy.h"
-#include "runtime/transfer.h"
+#include "runtime/queue/registry.h"
+#include "runtime/memory/host_copy.h"
+#include "runtime/memory/transfer.h"
 #include "support/parallel.h"
 #include "support/stopwatch.h"
 

@@ -1,7 +1,7 @@
 // What a call asks for, and what a device can give.
 #pragma once
 
-#include "runtime/queue.h"
+#include "runtime/queue/queue.h"
 
 namespace fw::runtime {
 

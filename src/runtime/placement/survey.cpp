@@ -5,8 +5,8 @@
 #include <locale>
 #include <sstream>
 
-#include "runtime/disk_cache.h"
-#include "runtime/registry.h"
+#include "runtime/compile/disk_cache.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/parallel.h"
 #include "support/stopwatch.h"

@@ -1,0 +1,62 @@
+#include "export/emit.h"
+
+#include <algorithm>
+
+#include "codegen/compile.h"
+#include "codegen/source/targets.h"
+#include "devices/cpu/llvm_compiler.h"
+#include "devices/cpu/processor.h"
+#include "export/sample.h"
+#include "support/fail.h"
+#include "support/text.h"
+
+namespace fw::emit {
+namespace {
+
+Target host_target() {
+    return cpu_target(devices::cpu::chosen_isa());
+}
+
+std::string assembly_of(const std::string& llvm_ir) {
+    const devices::cpu::LlvmApi* llvm = devices::cpu::load_llvm();
+    if (llvm == nullptr) fail(ErrorKind::device, "{}", devices::cpu::llvm_advice());
+    return devices::cpu::LlvmCompiler(*llvm, devices::cpu::chosen_isa()).assembly(llvm_ir);
+}
+
+struct Language {
+    std::string_view name;
+    Target (*target)();
+};
+
+constexpr std::array<Language, 7> languages{{{"llvm", host_target},
+                                             {"asm", host_target},
+                                             {"cuda", codegen::source::cuda_target},
+                                             {"vulkan", codegen::source::vulkan_target},
+                                             {"opencl", codegen::source::opencl_target},
+                                             {"metal", codegen::source::metal_target},
+                                             {"gles", codegen::source::gles_target}}};
+
+}  // namespace
+
+std::vector<std::string> target_names() {
+    std::vector<std::string> names;
+    for (const Language& language : languages) names.emplace_back(language.name);
+    return names;
+}
+
+std::vector<std::string> sources(std::string text, Options options, std::string_view target_name) {
+    const auto* language = std::ranges::find(languages, target_name, &Language::name);
+    if (language == languages.end()) {
+        fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", target_name,
+             join(target_names()));
+    }
+    const Target target = language->target();
+    std::vector<std::string> all;
+    for (const Code& launch : sample_launches(std::move(text), std::move(options), target)) {
+        const std::string source = codegen::compile(launch.function, launch.variant, target).source;
+        all.push_back(target_name == "asm" ? assembly_of(source) : source);
+    }
+    return all;
+}
+
+}  // namespace fw::emit

@@ -1,0 +1,85 @@
+#include "export/sample.h"
+
+#include <algorithm>
+
+#include "lang/syntax/lexer.h"
+#include "runtime/kernel.h"
+#include "runtime/plan/plan.h"
+
+namespace fw::emit {
+namespace {
+
+/// As many axes as the node names.
+int rank_needed(const graph::Node& node) {
+    if (const auto* view = node.as<graph::View>()) {
+        if (view->subscripts.empty()) return view->kind == graph::View::Kind::index ? 1 : 2;
+        return static_cast<int>(std::ranges::count_if(view->subscripts, [](graph::Subscript item) {
+            return item.kind <= graph::Subscript::Kind::index;
+        }));
+    }
+    const auto* reduce = node.as<graph::Reduce>();
+    const auto* position = node.as<graph::Position>();
+    const graph::AxisList axes = reduce != nullptr ? reduce->axes : (position != nullptr ? position->axes : std::nullopt);
+    int rank = reduce != nullptr && axes ? 2 : 1;
+    for (const int axis : axes.value_or(std::vector<int>()))
+        rank = std::max(rank, std::min(axis < 0 ? -(axis + 1) : axis, most_axes - 2) + 1);
+    return rank;
+}
+
+Axes shape_of_rank(int rank) {
+    constexpr std::int64_t length = 1024;
+    Axes shape;
+    for (int axis = 0; axis < rank; ++axis) shape.push_back(axis + 2 < rank ? 2 : length);
+    return shape;
+}
+
+/// Its arrays have layouts, but no elements.
+std::vector<runtime::Argument> sample_inputs(const runtime::TypedKernel& kernel, const Axes& launch,
+                                             bool is_formula) {
+    std::vector<runtime::Argument> inputs;
+    for (const ir::Parameter& input : kernel.graph.parameters) {
+        if (!input.is_input()) continue;
+        Axes shape = input.whole_axes > 0 ? shape_of_rank(input.whole_axes) : launch;
+        if (input.has_row) shape.push_back(input.width);
+        const bool is_seed = is_formula && input.type == DType::int64;
+        inputs.push_back({.array = {Layout::dense(is_seed ? DType::int32 : input.type, shape)}});
+        if (input.is_number) inputs.back().number = Scalar::of(std::int64_t{1});
+    }
+    return inputs;
+}
+
+}  // namespace
+
+std::vector<Code> sample_launches(std::string text, Options options, const Target& target) {
+    options.device = "reference";
+    const bool is_formula = lang::form_of(text) == lang::Form::formula;
+    if (is_formula) options.dtype = options.dtype.value_or(DType::float32);
+    runtime::Kernel kernel(std::move(text), options);
+
+    const std::vector<graph::Node>& nodes = kernel.plain().graph.nodes;
+    int rank = 1;
+    for (const graph::Node& node : nodes) rank = std::max(rank, rank_needed(node));
+    const Axes launch = shape_of_rank(rank);
+    std::vector inputs = sample_inputs(kernel.plain(), launch, is_formula);
+    runtime::Slots slots;
+    match_arguments(kernel.parameters(), inputs, false, slots);
+    // Slices have shapes of their own.
+    const bool has_views = std::ranges::any_of(nodes, &graph::Node::rearranges) && !kernel.plain().rule.walked_table;
+    const auto [typed, shapes] = kernel.resolve(slots, has_views ? std::nullopt : std::optional(launch), target.features);
+
+    const auto layouts = runtime::Layouts::with_new_outputs(typed.graph, shapes, slots);
+    std::vector<Code> launches;
+    const runtime::Plan plan = runtime::plan(typed, shapes, layouts, target);
+    for (const runtime::Plan::Command& command : plan.commands) {
+        const auto* work = std::get_if<runtime::Plan::RunKernel>(&command.work);
+        if (work == nullptr || work->is_on_host) continue;
+        const ir::Function& function = work->launch.code->function;
+        const auto is_same = [&](const Code& code) {
+            return code.variant == work->launch.variant && to_text(code.function) == to_text(function);
+        };
+        if (std::ranges::none_of(launches, is_same)) launches.push_back({function, work->launch.variant});
+    }
+    return launches;
+}
+
+}  // namespace fw::emit

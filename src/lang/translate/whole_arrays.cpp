@@ -1,0 +1,202 @@
+// A formula's reductions, subscripts, transposes and products, as cuts for the graph.
+#include <utility>
+
+#include "lang/translate/translator.h"
+
+namespace fw::lang {
+namespace {
+
+using graph::Subscript;
+using graph::View;
+
+bool is_new_axis(const Expr& item) {
+    return item.kind == Kind::name && is_one_of(item.token.text, "None np.newaxis");
+}
+
+}  // namespace
+
+/// Whether it is a part of a variable, and not of the call's arrays.
+bool Translator::is_declared(const Expr& expr) const {
+    if (numpy_ == nullptr) return true;
+    if (expr.kind == Kind::subscript || expr.kind == Kind::member) return is_declared(expr.operands[0]);
+    const Place* place = expr.kind == Kind::name ? find(expr.token.text) : nullptr;
+    return place != nullptr && !place->type.is_scalar();
+}
+
+Rvalue Translator::on_whole_arrays(Span span, NumpyOperators::Side operation) {
+    if (!is_straight_ || frames_.size() != 2) {
+        source_.fail(span,
+                     "a reduction, a subscript or a product cannot follow a loop, a branch or a "
+                     "variable that changes");
+    }
+    ShapeSources outer = std::exchange(sources_, {});
+    Rvalue value = numpy_->unconditionally(operation);
+    sources_.merge(outer);
+    return value;
+}
+
+Rvalue Translator::reduce(const Expr& call) {
+    const Token& name = call.token;
+    if (call.operands.empty()) source_.fail(call.span, "'{}' needs something to reduce", name.text);
+    return on_whole_arrays(call.span, [&] {
+        const ReductionOptions options = read_reduction_options(
+            source_, name, std::span(call.operands).subspan(1), [&](const Expr& expr) {
+                const Rvalue value = with_sources(expr).first;
+                return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
+            });
+        Rvalue each = translate(call.operands[0]);
+        each.span = call.span;
+        NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)), options,
+                                          sources_);
+        return numpy_->reduce(name, each, options.ddof, reducing);
+    });
+}
+
+std::uint32_t Translator::pass_out(const Shaped& array) {
+    const auto& [value, sources] = array;
+    if (!value.type.is_scalar())
+        source_.fail(value.span, "expected a number, but this is {}", value.type.name());
+    return cuts_.pass_out(value.parts[0], sources, source_.excerpt(value.span));
+}
+
+Rvalue Translator::viewed(const Rvalue& model, const View& view,
+                          const std::vector<std::uint32_t>& operands, Span span) {
+    const ir::Type type = b_.type_of(model.parts[0]);
+    const std::uint32_t input =
+        cuts_.add_view(view, operands, {.name = std::string(source_.excerpt(span)), .type = type});
+    sources_.insert(input);
+    return {.type = model.type,
+            .parts = {b_.input(input, 0, type)},
+            .span = span,
+            .strength = std::max(model.strength, Rvalue::Strength::weak),
+            .origin = model.origin,
+            .range = model.range};
+}
+
+Rvalue Translator::transposed(const Expr& array, Span span) {
+    return on_whole_arrays(span, [&] {
+        const Shaped operand = with_sources(array);
+        if (!cuts_.are_numbers(operand.second))
+            return viewed(operand.first, {View::Kind::transpose}, {pass_out(operand)}, span);
+        sources_ = operand.second;
+        return operand.first;
+    });
+}
+
+Translator::Shaped Translator::subscript_value(const Expr& expr, bool is_bound) {
+    Shaped index = with_sources(expr);
+    const Rvalue& value = index.first;
+    if (value.type.is_scalar() && value.scalar() == DType::boolean)
+        source_.fail(expr.span, "a subscript cannot be a bool; to choose by a mask, use where()");
+    if (!value.type.is_scalar() || !is_integer(value.scalar())) {
+        source_.fail(expr.span, "a subscript must be an integer, but this is {}; cast it, as in int32(...)",
+                     value.type.name());
+    }
+    if (is_bound && !cuts_.are_numbers(index.second))
+        source_.fail(expr.span, "a slice's bounds must be plain numbers, and not depend on an array or on size()");
+    return index;
+}
+
+/// As an int64, which the host computes.
+std::uint32_t Translator::pass_number(const Shaped& number) {
+    ir::Term value = operators_->term(number.first.parts[0]);
+    if (value.type() == DType::uint64)
+        value = apply(ir::Op::min, value, value.with(b_.constant({DType::uint64, INT64_MAX})));
+    return cuts_.add_output(value.to(DType::int64).value, number.second, source_.excerpt(number.first.span));
+}
+
+Rvalue Translator::subscripted(const Expr& expr) {
+    const Shaped array = with_sources(expr.operands[0]);
+    if (cuts_.are_numbers(array.second))
+        source_.fail(expr.operands[0].span, "this is one number, so it takes no subscript");
+    std::vector operands{pass_out(array)};
+    View view{View::Kind::subscript};
+    std::vector<Shaped> indices;
+    const Expr& all = expr.operands[1];
+    for (const Expr& item : all.kind == Kind::list ? std::span(all.operands) : std::span(&all, 1)) {
+        Subscript& subscript = view.subscripts.emplace_back(Subscript{Subscript::Kind::slice});
+        if (item.kind == Kind::slice) {
+            for (std::size_t i = 0; i < item.operands.size(); ++i) {
+                const Expr& bound = item.operands[i];
+                subscript.has_bound.at(i) = bound && !is_new_axis(bound);
+                if (subscript.has_bound.at(i)) operands.push_back(pass_number(subscript_value(bound, true)));
+            }
+        } else if (is_new_axis(item)) {
+            subscript.kind = Subscript::Kind::new_axis;
+        } else if (item.kind == Kind::name && item.token.is("...")) {
+            if (std::ranges::count(view.subscripts, Subscript::Kind::ellipsis, &Subscript::kind) > 0)
+                source_.fail(item.span, "a subscript can have only one '...'");
+            subscript.kind = Subscript::Kind::ellipsis;
+        } else {
+            subscript.kind = Subscript::Kind::index;
+            const Shaped& index = indices.emplace_back(subscript_value(item, false));
+            const bool is_number = cuts_.are_numbers(index.second);
+            if (!is_number) view.kind = View::Kind::table;
+            operands.push_back(is_number ? pass_number(index) : pass_out(index));
+        }
+    }
+    if (view.kind == View::Kind::subscript) return viewed(array.first, view, operands, expr.span);
+
+    Rvalue element = array.first;
+    element.span = expr.span;
+    return gather(element,
+                  cuts_.add_view(view, operands,
+                                 {.name = std::string(source_.excerpt(expr.span)),
+                                  .type = b_.type_of(element.parts[0]),
+                                  .is_indexed = true,
+                                  .whole_axes = static_cast<int>(indices.size())}),
+                  indices);
+}
+
+Rvalue Translator::gather(const Rvalue& array, std::uint32_t table, std::span<const Shaped> indices) {
+    using ir::Role;
+    const auto supplied = [&](Role role, ir::Type type, std::optional<int> axis) {
+        return operators_->term(b_.supplied(
+            {.name = b_.parameter(table).name, .role = role, .type = type, .axis = axis, .of = table}));
+    };
+    sources_.insert(table);
+    ir::Term offset = supplied(Role::offset, DType::int64, std::nullopt);
+    for (int axis = 0; const Shaped& given : indices) {
+        const Span span = given.first.span;
+        const bool is_number = cuts_.are_numbers(given.second);
+        const Rvalue value =
+            is_number ? given.first : viewed(given.first, {View::Kind::index}, {pass_out(given), table}, span);
+        ir::Term index = operators_->term(value.parts[0]);
+        if (is_float(index.type())) source_.fail(span, "this index is too large");
+        const ir::Term length = supplied(Role::size, DType::int32, axis);
+        if (is_signed_integer(index.type()) && (!value.range || value.range->low < 0))
+            index = select(index < 0, index + length.to(index.type()), index);
+        // As unsigned, an index that is still negative is a huge one.
+        index = index.to(size_of(index.type()) == 8 ? DType::uint64 : DType::uint32);
+        const ir::Value checked = b_.guard(
+            index.to(DType::int32).value, (index < length.to(index.type())).value,
+            source_.annotate(span, fmt::format("index out of range in '{}'", b_.parameter(table).name)));
+        offset = offset + index.with(checked).to(DType::int64) * supplied(Role::stride, DType::int64, axis++);
+    }
+    return {.type = array.type,
+            .parts = {b_.access(ir::Op::read, table, b_.parameter(table).type, {offset.value})},
+            .span = array.span,
+            .strength = std::max(array.strength, Rvalue::Strength::weak),
+            .origin = array.origin,
+            .range = array.range};
+}
+
+Rvalue Translator::product(const Rvalue& left, const Expr& right, Span span) {
+    const ShapeSources left_sources = std::exchange(sources_, {});
+    const auto [other, right_sources] = with_sources(right);
+    b_.origin = origin_of(span);
+    auto [a, b] = numpy_->as_factors(left, other, span);
+    a.span = left.span;
+    b.span = right.span;
+    const std::uint32_t first = pass_out({a, left_sources});
+    const std::uint32_t second = pass_out({b, right_sources});
+    const Rvalue rows = viewed(a, {View::Kind::left_factor}, {first, second}, a.span);
+    const Rvalue columns = viewed(b, {View::Kind::right_factor}, {second, first}, b.span);
+
+    NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(span)), {{{-1}}}, sources_);
+    using Product = graph::Reduce::Product;
+    reducing.mark_product(is_float(a.scalar()) ? Product::of_floats : Product::exact, {first, second});
+    return numpy_->reduce({"sum", span}, operators_->binary({"*", span}, rows, columns, span), 0, reducing);
+}
+
+}  // namespace fw::lang

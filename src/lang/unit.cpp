@@ -1,0 +1,80 @@
+#include "lang/unit.h"
+
+#include <algorithm>
+
+#include "ir/passes.h"
+#include "ir/races.h"
+#include "lang/syntax/formula.h"
+#include "lang/syntax/lexer.h"
+#include "lang/translate/translator.h"
+#include "support/fp_mode.h"
+#include "support/stack.h"
+
+namespace fw::lang {
+
+Unit::Unit(std::string name, std::string text)
+    : source_(name.empty() ? "kernel" : std::move(name), without_mark(std::move(text))) {
+    with_deep_stack([&] {
+        const bool is_formula = form_of(source_.text()) == Form::formula;
+        module_ = is_formula ? parse_formula(source_) : parse_functions(source_);
+    });
+}
+
+Unit::Unit(std::string name, ast::Module module)
+    : source_(module.text.empty() ? "" : std::move(name), module.text), module_(std::move(module)) {
+    with_deep_stack([&] { validate(module_); });
+}
+
+Unit::Unit(graph::Draft draft) : source_({}, {}), translated_(std::move(draft)) {}
+
+bool Unit::is_generic() const {
+    return !module_.functions.empty() && module_.functions.back().result.is_inferred();
+}
+
+bool Unit::has_function(std::string_view name) const {
+    return std::ranges::count(module_.functions, name, &ast::Function::name) > 0;
+}
+
+std::vector<std::string> Unit::bare_constants() const {
+    if (!is_generic() || module_.rules == Rules::c) return {};
+    return constants_in(module_.functions.back());
+}
+
+Typing Unit::plain_typing(std::optional<DType> dtype) const {
+    if (!is_generic()) return {};
+    return {true, plain_inputs(module_, dtype.value_or(DType::float32)), dtype};
+}
+
+graph::Draft Unit::draft(const Typing& typing, const std::string& entry, Precision precision) const {
+    graph::Draft draft;
+    with_deep_stack([&] {
+        const IeeeMode mode;
+        draft = translated_ ? *translated_ : lang::translate(source_, module_, {entry, precision, typing});
+        draft.function = ir::optimize(std::move(draft.function));
+        if (const auto race = ir::settle_races(draft.function, typing.launch))
+            source_.fail(span_at(race->origin), "{}", race->message);
+    });
+    return draft;
+}
+
+graph::Graph Unit::translate(const Typing& typing, const std::string& entry, Precision precision) const {
+    graph::Graph graph;
+    with_deep_stack([&] {
+        graph = split(draft(typing, entry, precision), typing.widest_float != DType::float64);
+    });
+    return graph;
+}
+
+ir::Function Unit::translate_library(const std::string& entry) const {
+    ir::Function function;
+    with_deep_stack([&] {
+        const IeeeMode mode;
+        function = lang::translate(source_, module_, {.entry = entry, .is_library = true}).function;
+        sort_parameters(function, [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
+        function = ir::optimize(std::move(function));
+    });
+    for (ir::Inst& inst : function.insts) inst.origin = 0;
+    return function;
+}
+
+}  // namespace fw::lang

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <list>
+
+#include "lang/types/typing.h"
+#include "runtime/call/call.h"
+#include "runtime/placement/placement.h"
+#include "runtime/plan/executor.h"
+
+namespace fw::runtime {
+
+class Kernel;
+
+/// All that follows from the names, types and layouts of a call's arguments, which costs more to
+/// work out than a small call's arithmetic. It is for one thread at a time.
+class PreparedCall {
+public:
+    /// Throws if the arguments do not fit the kernel, which must outlast it.
+    PreparedCall(Kernel& kernel, const Call& call);
+
+    /// Whether the call differs at most in its addresses, and in numbers that shape nothing.
+    bool suits(const Call& call) const;
+    Event run(const Call& call);
+
+private:
+    /// An argument, less its address or its value.
+    struct Form {
+        explicit Form(const Argument& argument);
+        bool fits(const Argument& argument) const;
+
+        std::string name;
+        std::optional<lang::Given> number;
+        /// Of a number that a subscript depends on.
+        std::optional<std::int64_t> bits = std::nullopt;
+        Layout layout;
+        bool is_writable;
+        /// Null if the array is borrowed.
+        const Queue* home;
+    };
+
+    struct Parameter {
+        /// None for an output that each call allocates.
+        std::optional<std::size_t> argument = std::nullopt;
+        /// As the kernel sees it, from the origin 0.
+        Layout layout = {};
+        Extent extent = {};
+        /// The argument is flat, and is read in that shape.
+        bool is_reshaped = false;
+    };
+
+    struct Route {
+        Route(Queue& device, Layouts given, Plan plan, const Options& options)
+            : queue(&device), layouts(std::move(given)), executor(std::move(plan), device, options) {}
+
+        const Queue* queue;
+        Layouts layouts;
+        Executor executor;
+    };
+
+    class Run;
+
+    void resolve(Kernel& kernel, const Call& call);
+    void take_arguments(const Call& call);
+    void compute_numbers();
+    void make_results(const Call& call);
+    bool extents_meet() const;
+    Executor& executor_for(Queue& queue, const Slots& slots, bool in_place);
+
+    std::vector<Form> forms_;
+    const std::optional<Axes> shape_;
+    const bool makes_results_;
+    Queue* const forced_;
+
+    const Options& options_;
+    const TypedKernel* kernel_ = nullptr;
+    std::optional<CallShapes> shapes_;
+    std::vector<Parameter> parameters_;
+    std::vector<std::uint32_t> outputs_;
+    /// Two arguments, of which at least one is written.
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs_;
+    /// Null if the arrays are all the host's, and no device is named.
+    Queue* placed_ = nullptr;
+    /// Of the new outputs.
+    Queue* home_ = nullptr;
+    /// Whether `auto` may choose its device.
+    bool is_free_ = false;
+    std::size_t arrays_on_host_ = 0;
+    std::size_t array_count_ = 0;
+    bool borrows_ = false;
+
+    /// The latest first. Copies and stand-ins of the arrays have plans of their own.
+    std::list<Route> routes_;
+    /// That of the arrays as they are given, once there is one.
+    std::optional<Executor> direct_;
+
+    // Of the last call.
+    Slots slots_;
+    std::vector<Argument> made_;
+    /// By slot, and whether all that follows from them is up to date.
+    std::vector<std::int64_t> numbers_;
+    bool has_numbers_ = false;
+    std::optional<ir::Interpreter> interpreter_;
+    std::optional<Demand> demand_;
+};
+
+}  // namespace fw::runtime

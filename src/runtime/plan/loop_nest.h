@@ -1,0 +1,40 @@
+#pragma once
+
+#include "runtime/plan/typed_kernel.h"
+
+namespace fw::runtime {
+
+/// A launch as a device takes it.
+struct KernelLaunch {
+    VariantCache* code;
+    Variant variant;
+    /// It is yet to be pointed at the operands.
+    Launch launch;
+    std::vector<Operand> operands;
+};
+
+/// One pass of a stage, whose operands still move over the shape that NumPy would see.
+struct LoopNest {
+    /// Every parameter is unused until it is described.
+    LoopNest(FusedStage& fused, const Axes& shape);
+
+    FusedStage* stage;
+    Axes domain;
+    std::vector<Operand> operands;
+    Variant variant = {};
+    /// Only its phases and results, and whether it combines or keeps values. Partial results have
+    /// the domain's shape, but with `tiling.results()` on the tiling's axis.
+    lower::Sweep sweep = {};
+    ReductionTiling tiling = {};
+
+    Parameters parameters() const { return stage->fusion.function.parameters; }
+    bool is_result(std::uint32_t i) const;
+    bool is_written_in_walk(std::uint32_t i) const;
+    /// The strides of the first array that moves along one of the axes, or zeros.
+    PerAxis leading_strides(AxisSet axes) const;
+};
+
+/// Turns any reduction into loops, and puts the axes in the target's order.
+KernelLaunch launch_for(LoopNest nest, const Target& target);
+
+}  // namespace fw::runtime

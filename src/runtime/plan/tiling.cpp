@@ -1,0 +1,145 @@
+#include "runtime/plan/tiling.h"
+#include <algorithm>
+#include <bit>
+#include <tuple>
+#include <utility>
+#include "ir/random.h"
+#include "support/arithmetic.h"
+
+namespace fw::runtime {
+namespace {
+
+/// Fewer steps than this for each lane would not repay merging the lanes.
+constexpr int steps_per_lane = 8;
+/// A shorter axis is not walked merely because it is dense: the partials would be too many.
+constexpr std::int64_t shortest_preferred = 64;
+/// For one element of a launch. It keeps heavy terms spread out, and under watchdogs.
+constexpr double most_work = 32768;
+constexpr std::int64_t most_launch_elements = 1 << 24;
+/// Of loading and accumulating a term.
+constexpr double overhead = 6;
+
+std::int64_t power_below(double value) {
+    return static_cast<std::int64_t>(
+        std::bit_floor(static_cast<std::uint64_t>(std::min(value, 0x1p30))));
+}
+
+int choose_axis(const Axes& domain, AxisSet reduced, const PerAxis& strides) {
+    const auto merit = [&](int axis) {
+        const bool is_preferred = domain[axis] >= shortest_preferred && strides[axis] != 0;
+        return std::tuple(reduced[axis], is_preferred,
+                          is_preferred ? -std::abs(strides[axis]) : domain[axis]);
+    };
+    int best = 0;
+    for (int axis = 1; axis < domain.size(); ++axis) {
+        if (merit(axis) >= merit(best)) best = axis;
+    }
+    return best;
+}
+
+/// Whether neighbours in memory belong to different totals, and are enough to fill the lanes.
+bool crosses_rows(const Axes& domain, AxisSet reduced, const PerAxis& strides, int walked,
+                  int lanes) {
+    for (int axis = 0; axis < domain.size(); ++axis) {
+        if (!reduced[axis] && strides[axis] != 0 &&
+            std::abs(strides[axis]) < std::abs(strides[walked]) && domain[axis] >= lanes)
+            return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+ReductionTiling ReductionTiling::shortened(std::int64_t new_length) const {
+    ReductionTiling part = *this;
+    part.length = new_length;
+    part.parts = pieces(new_length, stretch);
+    return part;
+}
+
+void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands) {
+    for (int inner = 0; inner < domain.size(); ++inner) {
+        for (int outer = 0; outer < domain.size(); ++outer) {
+            const auto continues = [&](const Operand& operand) {
+                return operand.strides[outer] == operand.strides[inner] * domain[inner];
+            };
+            const bool are_long = outer != inner && domain[outer] > 1 && domain[inner] > 1;
+            if (!are_long || !reduced[outer] || !reduced[inner] ||
+                !std::ranges::all_of(operands, continues))
+                continue;
+            domain[inner] *= std::exchange(domain[outer], 1);
+            return merge_reduced_axes(domain, reduced, operands);
+        }
+    }
+}
+
+ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
+               const TermProfile& profile, const SweepLimits& limits) {
+    ReductionTiling tiling{.axis = choose_axis(domain, reduced, strides)};
+    if (count_along(domain, reduced) == 0) return tiling;
+    tiling.length = tiling.stretch = domain[tiling.axis];
+
+    const double cost = profile.cost + overhead;
+    const auto terms = static_cast<double>(count_elements(domain.all()));
+    const bool is_across = crosses_rows(domain, reduced, strides, tiling.axis, limits.fewest_lanes);
+    const bool only_computes = strides == PerAxis{};
+    const int together = only_computes && profile.draws ? ir::elements_per_block : 1;
+    const std::int64_t enough = only_computes ? limits.enough_to_compute : limits.enough_elements;
+    const double wanted =
+        std::max({terms / static_cast<double>(enough), limits.least_work / cost, 1.0 * together});
+    const double allowed = std::max({most_work / cost, terms / most_launch_elements, 1.0});
+    const std::int64_t steps = power_below(std::clamp<double>(
+        wanted, 1,
+        std::min<double>(allowed, is_across ? limits.most_steps_across_rows : limits.most_steps)));
+    // Some more steps are better than another launch.
+    const std::int64_t most_at_once =
+        std::max(steps, power_below(std::min<double>(
+                            {4.0 * static_cast<double>(steps), allowed, 1.0 * limits.most_steps})));
+
+    const bool can_team = limits.has_teams && !profile.can_fault;
+    const bool has_room = domain.size() < most_axes;
+    if (!is_across && has_room && tiling.length >= limits.fewest_lanes &&
+        (can_team || tiling.length > steps)) {
+        const std::int64_t most =
+            profile.has_doubles
+                ? limits.most_lanes_of_doubles
+                : (profile.cost <= overhead ? limits.most_lanes_if_light : limits.most_lanes);
+        tiling.lanes = static_cast<int>(
+            std::clamp<std::int64_t>(power_below(static_cast<double>(tiling.length) / steps_per_lane),
+                                     limits.fewest_lanes, most));
+        tiling.is_team = can_team && tiling.lanes > 1;
+    }
+    if (tiling.length > most_at_once * tiling.lanes) tiling.stretch = steps * tiling.lanes;
+    tiling.parts = pieces(tiling.length, tiling.stretch);
+    tiling.cost = cost * static_cast<double>(pieces(tiling.stretch, tiling.lanes));
+    tiling.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, 64 / cost)));
+    if (together > 1) tiling.unrolled = together;
+    if (std::int64_t{tiling.unrolled} * tiling.lanes > tiling.stretch)
+        tiling.unrolled = std::min(tiling.unrolled, 1);
+    const int neighbours = only_computes ? together : limits.neighbours;
+    if (tiling.is_team && tiling.unrolled >= neighbours) tiling.neighbours = neighbours;
+    return tiling;
+}
+
+ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits) {
+    // These define the results of `reproducible`, so they must never change.
+    constexpr int steps = 64;
+    constexpr int lanes = 32;
+
+    ReductionTiling tiling;
+    int innermost = 0;
+    for (int axis = 0; axis < domain.size(); ++axis) {
+        if (domain[axis] > 1) innermost = axis;
+        if (reduced[axis] && (domain[axis] > 1 || !reduced[tiling.axis])) tiling.axis = axis;
+    }
+    if (count_along(domain, reduced) == 0) return tiling;
+    tiling.length = domain[tiling.axis];
+    if (tiling.axis == innermost && tiling.length > steps && domain.size() < most_axes)
+        tiling.lanes = lanes;
+    tiling.stretch = std::min<std::int64_t>(tiling.length, std::int64_t{steps} * tiling.lanes);
+    tiling.parts = pieces(tiling.length, tiling.stretch);
+    tiling.unrolled = std::min(limits.unrolled, 1);
+    return tiling;
+}
+
+}  // namespace fw::runtime

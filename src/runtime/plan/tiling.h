@@ -1,0 +1,51 @@
+// The geometry of one pass of a reduction.
+#pragma once
+
+#include "codegen/launch.h"
+
+namespace fw::runtime {
+
+/// What is known of the terms that a walk adds up.
+struct TermProfile {
+    /// Of one, by ir::cost_of.
+    double cost = 0;
+    bool has_doubles = false;
+    /// A member that left on a failed check would leave its team waiting.
+    bool can_fault = false;
+    /// Whether it has random numbers that neighbours could draw together.
+    bool draws = false;
+};
+
+/// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
+struct ReductionTiling {
+    int axis = 0;
+    std::int64_t length = 0;
+    std::int64_t stretch = 0;
+    std::int64_t parts = 1;
+    int lanes = 1;
+    bool is_team = false;
+    int unrolled = 0;
+    /// If the arrays allow.
+    int neighbours = 1;
+    /// Of one lane's share of a stretch, if it is known.
+    double cost = 0;
+
+    /// The partial results that each stretch leaves.
+    int results_per_part() const { return is_team ? 1 : lanes; }
+    std::int64_t results() const { return parts * results_per_part(); }
+    /// The same stretches, over only a part of the axis.
+    ReductionTiling shortened(std::int64_t new_length) const;
+};
+
+/// Joins the reduced axes that every operand walks as one. The rest get a length of 1.
+void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands);
+
+/// `strides` are those of the array that matters most, or zeros. Some axis must be reduced.
+ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
+               const TermProfile& profile, const SweepLimits& limits);
+
+/// One whose order of additions depends only on the shape and the axes. They must not have been
+/// merged.
+ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits);
+
+}  // namespace fw::runtime

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "graph/schedule.h"
+#include "lower/sweep.h"
+#include "runtime/call/shapes.h"
+#include "runtime/compile/variant_cache.h"
+#include "runtime/placement/cost_model.h"
+#include "runtime/plan/host_arithmetic.h"
+#include "runtime/plan/tiling.h"
+
+namespace fw::runtime {
+
+/// One stage of a graph, and the functions that have been made of it.
+class FusedStage {
+public:
+    explicit FusedStage(graph::Fusion fused);
+
+    const graph::Fusion fusion;
+    const TermProfile profile;
+    /// Printed lines come in order only from one lane.
+    const bool prints;
+    /// By parameter: whether the passes need it, and whether the results do.
+    const std::vector<bool> is_walked;
+    const std::vector<bool> is_read_at_end;
+
+    /// A sweep without phases leaves the function as it is.
+    VariantCache& code_for(const lower::Sweep& sweep);
+
+private:
+    OnceMap<lower::Sweep, VariantCache> code_;
+};
+
+/// A kernel's graph for one set of types, and all that follows from it whatever the lengths are.
+/// Any thread may use it.
+class TypedKernel {
+public:
+    TypedKernel(graph::Graph translated, Precision wanted);
+
+    /// What is fused, once it is settled which products go to a library.
+    struct Strategy {
+        const graph::Storing storing;
+        const graph::Dependencies dependencies;
+        OnceMap<graph::Stage, FusedStage> stages = {};
+    };
+
+    const graph::Graph graph;
+    const Precision precision;
+    const bool is_elementwise = graph.is_elementwise();
+    const graph::LaunchRule rule{graph};
+    /// The bounds of subscripts, and the further numbers that devices read.
+    const HostArithmetic bounds;
+    const HostArithmetic numbers;
+    const CostModel cost_model{graph, precision};
+
+    /// Checks the arguments, as `find_shapes` does.
+    CallShapes shapes_for(const Slots& slots, const std::optional<Axes>& given) const;
+
+    Strategy& strategy_for(const graph::Shapes& shapes) const;
+    FusedStage& fused(Strategy& strategy, const graph::Stage& stage) const;
+
+private:
+    mutable OnceMap<std::vector<graph::Id>, Strategy> strategies_;
+};
+
+}  // namespace fw::runtime
