@@ -14,7 +14,9 @@ from harness import uniform
 #: Of a number, the next link.
 LINKS: dict[str, Callable[[int], str]] = {
     "alike": lambda i: f"_v{i} - 0.5 * np.mean(_v{i})",
-    "each different": lambda i: f"_v{i} * {1 + i / 4096} - np.{('mean', 'min')[i % 2]}(_v{i}) / {i + 2}",
+    "each different": lambda i: (
+        f"_v{i} * {1 + i / 4096} - np.{('mean', 'min')[i % 2]}(_v{i}) / {i + 2}"
+    ),
 }
 
 

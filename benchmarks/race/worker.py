@@ -8,9 +8,13 @@ import os
 import re
 import subprocess
 import time
+import timeit
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from race.entry import Array, Entry
 from race.problems import make_case, sample
@@ -54,11 +58,20 @@ def load(name: str, on: str, home: str) -> str:
     return str(entrant.VERSION)
 
 
+def loop_of(run: Callable[[], Any]) -> timeit.Timer:
+    """Makes the call as a user would write it. `partial` would add a dictionary to each one that has
+    keywords."""
+    call = run if isinstance(run, partial) else partial(run)
+    by_place = {f"argument{i}": value for i, value in enumerate(call.args)}
+    text = ", ".join([*by_place, *(f"{name}={name}" for name in call.keywords)])
+    names = {"function": call.func, **by_place, **call.keywords}
+    return timeit.Timer(f"function({text})", globals=names)
+
+
 def seconds_per_call(entry: Entry, count: int) -> float:
-    run, began = entry.run, time.perf_counter()
-    for _ in range(count - 1):
-        run()
-    entry.wait(run())
+    loop, began = loop_of(entry.run), time.perf_counter()
+    loop.timeit(count - 1)
+    entry.wait(entry.run())
     return (time.perf_counter() - began) / count
 
 

@@ -54,7 +54,8 @@ struct FlowNode {
 };
 
 /// The inputs in order, then the reductions, and then the outputs in order. If the kernel has a
-/// subscript, a transpose or a product, all that follows the inputs is a `view` that names the first.
+/// subscript, a transpose or a product, all that follows the inputs is a `view` that names the
+/// first.
 FLOPWISE_API std::vector<FlowNode> flow_of(const Kernel& kernel);
 
 }  // namespace fw

@@ -19,6 +19,8 @@ struct Completion;
 /// The end of a launch. A default one has ended.
 class FLOPWISE_API Event {
 public:
+    /// False if it is known to have ended well, as a launch on the host has.
+    explicit operator bool() const { return completion_ != nullptr; }
     /// Blocks until the launch ends, and throws if it failed.
     void wait() const;
     /// Whether it has ended, well or not.
@@ -42,6 +44,9 @@ struct Over {
 /// current pass is done. It may throw to end the call there, and must not call a kernel.
 struct Progress {
     std::function<void(double)> callback;
+    /// Is called, perhaps more than once, before the call does anything that could block or take
+    /// more than some microseconds. A binding lets go of its interpreter's lock there.
+    std::function<void()> before_long_work = nullptr;
 };
 
 /// An argument that runs a call on CUDA in another library's CUstream, after all that the device
@@ -74,7 +79,7 @@ public:
     Arg(const ArrayRef& elements) : kind_(Kind::reference), pointer_(&elements) {}
     Arg(OnStream order) : kind_(Kind::stream), bits_(order.stream) {}
     Arg(const Over& over) : kind_(Kind::shape), pointer_(&over.shape) {}
-    Arg(const Progress& progress) : kind_(Kind::progress), pointer_(&progress.callback) {}
+    Arg(const Progress& progress) : kind_(Kind::progress), pointer_(&progress) {}
 
     /// Passes it to the parameter of that name, instead of by position: `fw::Arg("dt", 0.1)`.
     Arg(std::string_view name, const Arg& value) : Arg(value) { name_ = name; }
@@ -94,7 +99,16 @@ public:
 
 private:
     friend struct Internals;
-    enum class Kind : std::uint8_t { number, typed_number, range, array, reference, shape, progress, stream };
+    enum class Kind : std::uint8_t {
+        number,
+        typed_number,
+        range,
+        array,
+        reference,
+        shape,
+        progress,
+        stream
+    };
 
     Kind kind_;
     DType dtype_ = DType::float32;

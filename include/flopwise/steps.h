@@ -5,8 +5,8 @@
 
 namespace fw {
 
-/// One reduction or stored value of a call, or its outputs of one shape. Any block of it can be computed alone, and
-/// has the indices and random numbers that it would have in the whole.
+/// One reduction or stored value of a call, or its outputs of one shape. Any block of it can be
+/// computed alone, and has the indices and random numbers that it would have in the whole.
 struct Step {
     /// The places `first`, `first + step` and so on of an input's axis lie along the step's `axis`.
     /// With a step of 0, there is only the first.

@@ -9,8 +9,8 @@
 #include "accuracy/truth.h"
 #include "devices/host/host_device.h"
 #include "ir/analysis.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/interrupt.h"
@@ -150,8 +150,12 @@ private:
     }
 
     void require_wider_type() const {
-        const auto has_doubles = [](const ir::Function& body) { return uses_type(body, DType::float64); };
-        const auto is_double = [](const ir::Parameter& parameter) { return parameter.type == DType::float64; };
+        const auto has_doubles = [](const ir::Function& body) {
+            return uses_type(body, DType::float64);
+        };
+        const auto is_double = [](const ir::Parameter& parameter) {
+            return parameter.type == DType::float64;
+        };
         if (std::numeric_limits<Wide>::digits >= 64 ||
             !(graph().any_body(has_doubles) || std::ranges::any_of(graph().parameters, is_double)))
             return;
@@ -171,8 +175,8 @@ private:
         accuracy.elements = got.count();
 
         const bool takes_all = other_ && !options_.samples;
-        const std::vector places = sample_places(
-            got, takes_all ? 0 : options_.samples.value_or(usual_samples(graph())));
+        const std::vector places =
+            sample_places(got, takes_all ? 0 : options_.samples.value_or(usual_samples(graph())));
         const std::vector expected = other_ ? std::vector<Wide>() : truth().values(output, places);
         const auto place_of = [&](std::int64_t i) { return takes_all ? i : places[i]; };
         const auto pair_at = [&](std::int64_t i) {

@@ -43,7 +43,8 @@ void share_out(std::int64_t items, bool in_order,
 class Truth::Slice {
 public:
     Slice(const Truth& truth, graph::Id root)
-        : fusion(fuse(truth.graph_, truth.storing_.is_stored, graph::Stage::of(truth.graph_, root))),
+        : fusion(
+              fuse(truth.graph_, truth.storing_.is_stored, graph::Stage::of(truth.graph_, root))),
           scatters(ir::scatters(fusion.function)),
           domain(truth.shapes_.domain(root).shape),
           function(fusion.function),
@@ -94,7 +95,8 @@ private:
             if (truth.graph_[base].has_row) shape.push_back(truth.graph_[base].width);
             layout = Layout::dense(DType::uint8, shape);
         }
-        runtime::describe(fusion, i, truth.shapes_, layout, domain.size(), operands[i], bindings[i]);
+        runtime::describe(fusion, i, truth.shapes_, layout, domain.size(), operands[i],
+                          bindings[i]);
         if (is_callers || !has_array) return;
         stored[i] = truth.stored_.at(base).data();
         bindings[i].storage = parameter.type;
@@ -102,7 +104,8 @@ private:
 
     /// The error is counted from a number as it was given, so only an integer's is converted.
     void bind_number(std::uint32_t i, Scalar number) {
-        if (!is_float(function.parameters[i].type)) number = runtime::converted(function.parameters[i], number);
+        if (!is_float(function.parameters[i].type))
+            number = runtime::converted(function.parameters[i], number);
         operands[i].origin = number.as_signed();
         bindings[i].storage = number.type;
     }
@@ -228,7 +231,8 @@ void Truth::reduce(graph::Id id) {
                  i < length * (item % parts + 1) / parts; ++i) {
                 unravel(i, slice.domain, reduced, place);
                 runner.run(place);
-                for (int c = 0; c < width; ++c) partials[item * width + c].add(runner.outputs[{term, c}], i);
+                for (int c = 0; c < width; ++c)
+                    partials[item * width + c].add(runner.outputs[{term, c}], i);
             }
         }
     });
@@ -269,7 +273,8 @@ void Truth::evaluate(std::uint32_t output, std::span<const std::int64_t> places,
                      FunctionRef<void(std::size_t, const Number&)> take) const {
     const ir::Parameter& parameter = graph_.parameters[output];
     const Slice slice(*this, graph_.output_of(output));
-    const std::optional port = parameter.is_indexed ? slice.port_of(output) : slice.fusion.results[0];
+    const std::optional port =
+        parameter.is_indexed ? slice.port_of(output) : slice.fusion.results[0];
     if (!port) {
         const runtime::Array& untouched = slots_[output]->array;
         for (std::size_t i = 0; i < places.size(); ++i) {

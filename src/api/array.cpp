@@ -2,9 +2,9 @@
 
 #include "api/internals.h"
 #include "devices/host/host_device.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/shared_arrays.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 
 namespace fw {

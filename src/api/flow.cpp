@@ -32,7 +32,8 @@ public:
 
 private:
     FlowNode& add(FlowNode::Kind kind, const std::string& name, const ir::Parameter& element) {
-        return nodes_.emplace_back(FlowNode{kind, name, element.has_row ? element.width : 0, element.whole_axes > 0});
+        return nodes_.emplace_back(
+            FlowNode{kind, name, element.has_row ? element.width : 0, element.whole_axes > 0});
     }
 
     void add_input(graph::Id id) {
@@ -53,13 +54,17 @@ private:
 
     void add_output(std::uint32_t i) {
         const graph::Id id = graph_.output_of(i);
-        FlowNode& node = add(FlowNode::Kind::output, graph_.parameters[i].name, graph_.parameters[i]);
+        FlowNode& node =
+            add(FlowNode::Kind::output, graph_.parameters[i].name, graph_.parameters[i]);
         node.shaped_by = sources_of(graph_[id].operands[0]);
-        const graph::Fusion fusion = fuse(graph_, std::vector<bool>(graph_.size()), {.results = {id}});
-        const std::vector<bool> used = used_parameters(slice(fusion.function, fusion.results, false));
+        const graph::Fusion fusion =
+            fuse(graph_, std::vector<bool>(graph_.size()), {.results = {id}});
+        const std::vector<bool> used =
+            used_parameters(slice(fusion.function, fusion.results, false));
         for (std::size_t port = 0; port < used.size(); ++port) {
             const graph::Id source = fusion.ports[port].array.node;
-            if (used[port] && fusion.function.parameters[port].is_input() && source < graph_.parameters.size())
+            if (used[port] && fusion.function.parameters[port].is_input() &&
+                source < graph_.parameters.size())
                 node.reads.push_back(node_of_.at(source));
         }
     }
@@ -70,7 +75,8 @@ private:
             const graph::Node& source = graph_[id];
             if (source.spans_launch()) return {launch_.begin(), launch_.end()};
             if (node_of_.contains(id)) nodes.insert(node_of_.at(id));
-            if (source.as<graph::Position>() != nullptr && source.results[0].role == ir::Role::index)
+            if (source.as<graph::Position>() != nullptr &&
+                source.results[0].role == ir::Role::index)
                 nodes.insert(launch_.begin(), launch_.end());
         }
         return {nodes.begin(), nodes.end()};

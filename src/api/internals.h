@@ -54,7 +54,8 @@ struct Internals {
     static void* elements(const Array& array) { return array.elements(array.dtype(), true); }
 
     /// Overwrites the first `arguments`, or adds more, and points the call at them.
-    static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments, runtime::Call& call);
+    static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments,
+                       runtime::Call& call);
     static void unwrap(const ArrayRef& elements, runtime::Array& array);
 };
 

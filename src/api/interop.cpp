@@ -43,7 +43,8 @@ const std::shared_ptr<runtime::Storage>& foreign_storage(runtime::Queue& queue) 
     auto& last = per_thread<std::shared_ptr<runtime::Storage>>();
     if (!last || &last->queue != &queue || last->taint->is_set()) {
         neighbours_of(queue);
-        last = std::make_shared<runtime::Storage>(runtime::Storage{queue, std::make_shared<devices::Memory>(0, 0)});
+        last = std::make_shared<runtime::Storage>(
+            runtime::Storage{queue, std::make_shared<devices::Memory>(0, 0)});
     }
     return last;
 }
@@ -59,12 +60,14 @@ void Internals::unwrap(const ArrayRef& elements, runtime::Array& array) {
 }
 
 Array Array::view(const ArrayRef& elements) {
-    runtime::Array array;
+    const auto made = std::make_shared<runtime::Array>();
+    runtime::Array& array = *made;
     Internals::unwrap(elements, array);
     // It may outlast a call, and so keeps its own failures.
     if (array.storage)
-        array.storage = std::make_shared<runtime::Storage>(runtime::Storage{array.storage->queue, array.storage->memory});
-    return Internals::wrap(std::move(array));
+        array.storage = std::make_shared<runtime::Storage>(
+            runtime::Storage{array.storage->queue, array.storage->memory});
+    return Array(made);
 }
 
 std::uintptr_t stream_of(const Device& device) {

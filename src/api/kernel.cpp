@@ -16,11 +16,14 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
     };
     for (const Arg& arg : args) {
         switch (arg.kind_) {
-            case Arg::Kind::shape: call.shape.emplace(*static_cast<const Shape*>(arg.pointer_)); break;
+            case Arg::Kind::shape:
+                call.shape.emplace(*static_cast<const Shape*>(arg.pointer_));
+                break;
             case Arg::Kind::stream: call.stream = arg.bits_; break;
             case Arg::Kind::progress: {
-                const auto* callback = static_cast<const runtime::Progress*>(arg.pointer_);
-                call.progress = *callback ? callback : nullptr;
+                const auto& [callback, before] = *static_cast<const Progress*>(arg.pointer_);
+                call.progress = callback ? &callback : nullptr;
+                call.before_long_work = before ? &before : nullptr;
                 break;
             }
             case Arg::Kind::number:
@@ -30,11 +33,16 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
                 argument.is_weak = arg.kind_ == Arg::Kind::number;
                 break;
             }
-            case Arg::Kind::array: add(arg).array = unwrap(*static_cast<const Array*>(arg.pointer_)); break;
-            case Arg::Kind::reference: unwrap(*static_cast<const ArrayRef*>(arg.pointer_), add(arg).array); break;
+            case Arg::Kind::array:
+                add(arg).array = unwrap(*static_cast<const Array*>(arg.pointer_));
+                break;
+            case Arg::Kind::reference:
+                unwrap(*static_cast<const ArrayRef*>(arg.pointer_), add(arg).array);
+                break;
             case Arg::Kind::range: {
                 const auto length = static_cast<std::int64_t>(arg.bits_);
-                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {}, arg.is_writable_}, add(arg).array);
+                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {}, arg.is_writable_},
+                       add(arg).array);
             }
         }
     }

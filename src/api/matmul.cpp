@@ -35,8 +35,8 @@ Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions
     runtime::Event event;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b, &c}, [&] {
-        event = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), Internals::unwrap(c),
-                               options);
+            event = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), Internals::unwrap(c),
+                                   options);
         });
     });
     // The other library would never hear of a failure.
@@ -49,7 +49,7 @@ Array matmul(const Array& a, const Array& b, const MatmulOptions& options,
     std::optional<runtime::Array> product;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b}, [&] {
-        product = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), options);
+            product = linalg::matmul(Internals::unwrap(a), Internals::unwrap(b), options);
         });
     });
     return Internals::wrap(std::move(product).value());

@@ -12,21 +12,23 @@ std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> in
     std::vector<runtime::Argument> arguments;
     runtime::Call call;
     Internals::unwrap(inputs, arguments, call);
+    call.announce_long_work();
     // Nothing is read or written, so an inout's stand-in may be const, and overlap itself.
     for (runtime::Argument& argument : call.arguments)
         argument.array = {Layout::dense(argument.array.type, argument.array.shape)};
     runtime::Slots slots;
     match_arguments(whole.parameters(), call.arguments, false, slots);
     const runtime::Queue* named = whole.named_device();
-    const auto [typed, shapes] =
-        whole.resolve(slots, call.shape, (named != nullptr ? *named : runtime::cpu_queue()).device.features);
+    const auto [typed, shapes] = whole.resolve(
+        slots, call.shape, (named != nullptr ? *named : runtime::cpu_queue()).device.features);
     if (shapes.was_flat)
         fail(ErrorKind::argument,
              "a flat array cannot be read as rows block by block; give it a last axis of the row's "
              "length");
 
     std::vector<DType> types;
-    for (const runtime::Argument* input : std::span(slots).first(call.arguments.size())) types.push_back(input->array.type);
+    for (const runtime::Argument* input : std::span(slots).first(call.arguments.size()))
+        types.push_back(input->array.type);
     const Options options{.device = whole.options().device,
                           .precision = whole.options().precision,
                           .name = whole.options().name};

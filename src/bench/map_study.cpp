@@ -5,8 +5,8 @@
 #include "accuracy/check.h"
 #include "bench/studies.h"
 #include "devices/host/host_device.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 
 namespace fw::bench {

@@ -8,8 +8,8 @@
 #include "devices/host/host_device.h"
 #include "linalg/matmul.h"
 #include "linalg/ways.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/parallel.h"
 
 namespace fw::bench {
@@ -31,8 +31,7 @@ struct Matrices {
     }
 
     Array square() const {
-        return Array::allocate(runtime::cpu_queue(), DType::float32,
-                               Axes(std::array{n, n}));
+        return Array::allocate(runtime::cpu_queue(), DType::float32, Axes(std::array{n, n}));
     }
 
     /// `b_step` and `b_next` are b's strides along k and along the row of c.

@@ -6,9 +6,9 @@
 
 #include "bench/maps/sources.h"
 #include "devices/host/host_device.h"
-#include "runtime/queue/registry.h"
 #include "runtime/call/shapes.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 
 namespace fw::bench {
 namespace {

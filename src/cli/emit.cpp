@@ -5,7 +5,8 @@
 namespace fw::cli {
 
 void emit(const KernelRequest& request, const std::string& target) {
-    for (const std::string& source : emit::sources(request.source().text, request.options(), target))
+    for (const std::string& source :
+         emit::sources(request.source().text, request.options(), target))
         print(source);
 }
 

@@ -248,7 +248,9 @@ int dispatch(std::span<char*> arguments) {
     std::string target;
     CLI::App& emit_command = *app.add_subcommand("emit", "Print the code generated for a kernel");
     add_kernel_options(emit_command, kernel);
-    emit_command.add_option("--target", target, join(emit::target_names()))->required()->type_name("T");
+    emit_command.add_option("--target", target, join(emit::target_names()))
+        ->required()
+        ->type_name("T");
     emit_command.callback([&] { emit(kernel, target); });
 
     bool as_json = false;

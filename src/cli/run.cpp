@@ -6,8 +6,8 @@
 #include "cli/output.h"
 #include "cli/status_line.h"
 #include "ir/analysis.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -64,7 +64,8 @@ std::vector<formats::Column> with_kept(std::vector<formats::Column> kept,
 
 std::string describe(const runtime::Explanation::Entry& launch) {
     if (launch.function == nullptr)
-        return fmt::format("product: {}\nrun:     {:.3f} ms, without transfers\n", launch.code_origin, 1e3 * launch.run_seconds);
+        return fmt::format("product: {}\nrun:     {:.3f} ms, without transfers\n",
+                           launch.code_origin, 1e3 * launch.run_seconds);
     std::string text;
     const std::vector<bool> used = used_parameters(*launch.function);
     for (std::size_t i = 0; i < used.size(); ++i) {
@@ -133,10 +134,7 @@ void run(const RunRequest& request) {
     for (const std::uint32_t output : outputs_in_order(parameters))
         arrays.push_back({parameters[output].name, results[arrays.size()]});
     destination.write(
-        arrays,
-        [&] {
-            return with_kept(inputs.kept_columns(), columns_of(parameters, results));
-        },
+        arrays, [&] { return with_kept(inputs.kept_columns(), columns_of(parameters, results)); },
         request.compresses);
 }
 

@@ -16,7 +16,8 @@ bool can_stand_for(DType stored, DType declared, ir::Op op) {
 
 }  // namespace
 
-void require_operations(const Target& target, const ir::Function& function, const Variant& variant) {
+void require_operations(const Target& target, const ir::Function& function,
+                        const Variant& variant) {
     const Features& features = target.features;
     function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
         if (inst.op == ir::Op::print && !features.can_print)

@@ -19,7 +19,8 @@ int rank_needed(const graph::Node& node) {
     }
     const auto* reduce = node.as<graph::Reduce>();
     const auto* position = node.as<graph::Position>();
-    const graph::AxisList axes = reduce != nullptr ? reduce->axes : (position != nullptr ? position->axes : std::nullopt);
+    const graph::AxisList axes =
+        reduce != nullptr ? reduce->axes : (position != nullptr ? position->axes : std::nullopt);
     int rank = reduce != nullptr && axes ? 2 : 1;
     for (const int axis : axes.value_or(std::vector<int>()))
         rank = std::max(rank, std::min(axis < 0 ? -(axis + 1) : axis, most_axes - 2) + 1);
@@ -64,8 +65,10 @@ std::vector<Code> sample_launches(std::string text, Options options, const Targe
     runtime::Slots slots;
     match_arguments(kernel.parameters(), inputs, false, slots);
     // Slices have shapes of their own.
-    const bool has_views = std::ranges::any_of(nodes, &graph::Node::rearranges) && !kernel.plain().rule.walked_table;
-    const auto [typed, shapes] = kernel.resolve(slots, has_views ? std::nullopt : std::optional(launch), target.features);
+    const bool has_views =
+        std::ranges::any_of(nodes, &graph::Node::rearranges) && !kernel.plain().rule.walked_table;
+    const auto [typed, shapes] =
+        kernel.resolve(slots, has_views ? std::nullopt : std::optional(launch), target.features);
 
     const auto layouts = runtime::Layouts::with_new_outputs(typed.graph, shapes, slots);
     std::vector<Code> launches;
@@ -75,9 +78,11 @@ std::vector<Code> sample_launches(std::string text, Options options, const Targe
         if (work == nullptr || work->is_on_host) continue;
         const ir::Function& function = work->launch.code->function;
         const auto is_same = [&](const Code& code) {
-            return code.variant == work->launch.variant && to_text(code.function) == to_text(function);
+            return code.variant == work->launch.variant &&
+                   to_text(code.function) == to_text(function);
         };
-        if (std::ranges::none_of(launches, is_same)) launches.push_back({function, work->launch.variant});
+        if (std::ranges::none_of(launches, is_same))
+            launches.push_back({function, work->launch.variant});
     }
     return launches;
 }

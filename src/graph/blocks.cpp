@@ -34,12 +34,13 @@ public:
           target_(target),
           step_(step),
           places_(fusion.ports.size()) {
-        const auto [shape, axes] =
- reduces() ? whole.shapes.domain(target.node) : Shapes::Domain{whole.shapes[target.node]};
+        const auto [shape, axes] = reduces() ? whole.shapes.domain(target.node)
+                                             : Shapes::Domain{whole.shapes[target.node]};
         step.shape = shape;
         if (reduces()) add_reduction(axes);
         for (std::uint32_t i = 0; i < places_.size(); ++i) add(i, stores);
-        if (finds_place()) extreme_ = add_input({{target.node}}, whole.graph[Ref{target.node}], true);
+        if (finds_place())
+            extreme_ = add_input({{target.node}}, whole.graph[Ref{target.node}], true);
         for (int axis = 0; axis < shape.size(); ++axis)
             firsts_.push_back(out_.add_parameter(
                 {.name = fmt::format("first place {}", axis), .type = counting_type()}));
@@ -66,7 +67,8 @@ private:
             if (reduced[axis]) step_.axes.push_back(axis);
         }
         // The first place that has the extreme is the least such place.
-        const Combiner::Kind kind = finds_place() ? Combiner::Kind::min : reduction().combiner->kind;
+        const Combiner::Kind kind =
+            finds_place() ? Combiner::Kind::min : reduction().combiner->kind;
         step_.combine = static_cast<Step::Combine>(1 + static_cast<int>(kind));
         ir::Parameter model = whole_.graph[target_];
         const std::uint32_t total = out_.add_parameter(model);
@@ -87,14 +89,16 @@ private:
         const bool is_own_total = reduces() && port.array.node == target_.node;
         if (is_own_total || is_constant(i) || parameter.role == Role::index) return;
         if (parameter.of) parameter.of = places_[*parameter.of];
-        places_[i] = parameter.is_input() ? add_input(port, parameter) : out_.add_parameter(parameter);
+        places_[i] =
+            parameter.is_input() ? add_input(port, parameter) : out_.add_parameter(parameter);
         if (!parameter.is_output()) return;
         const bool is_callers = port.array.node < graph.parameters.size();
         const bool is_target =
             is_callers && std::ranges::count(stores, graph.output_of(port.array.node)) > 0;
         step_.outputs.push_back({is_target ? graph[port.array].output_number : -1,
-                                 parameter.is_input() ? whole_.types[port.array.node]
-                                                      : parameter.stands_for.value_or(parameter.type),
+                                 parameter.is_input()
+                                     ? whole_.types[port.array.node]
+                                     : parameter.stands_for.value_or(parameter.type),
                                  parameter.has_row ? parameter.width : 0});
     }
 
@@ -144,16 +148,16 @@ private:
 
     Term index(const Fusion::Port& port) {
         const DType type = counting_type();
-        const Layout seen = whole_.shapes.through(port.path, whole_.shapes.counter(port.array.node));
+        const Layout seen =
+            whole_.shapes.through(port.path, whole_.shapes.counter(port.array.node));
         const PerAxis strides = seen.broadcast_strides(step_.shape.size());
         const DType wide = seen.extent().end > INT32_MAX ? DType::int64 : type;
         Term sum = number(seen.origin, wide);
         for (int axis = 0; axis < step_.shape.size(); ++axis) {
             if (strides[axis] == 0) continue;
-            const Term in_block{&out_, out_.supplied({.name = "index",
-                                                      .role = Role::index,
-                                                      .type = type,
-                                                      .axis = axis})};
+            const Term in_block{
+                &out_,
+                out_.supplied({.name = "index", .role = Role::index, .type = type, .axis = axis})};
             const Term place = in_block + in_block.with(out_.input(firsts_[axis], 0, type));
             sum = sum + place.to(wide) * number(strides[axis], wide);
         }
@@ -169,8 +173,9 @@ private:
         }
         if (!is_wanted) return;
         if (finds_place())
-            value = select(is_extreme_, value,
-                           value.with(out_.constant(identity_of(Combiner::Kind::min, value.type()))));
+            value =
+                select(is_extreme_, value,
+                       value.with(out_.constant(identity_of(Combiner::Kind::min, value.type()))));
         out_.output(term_, inst.imm, value.value);
     }
 
@@ -230,8 +235,10 @@ std::vector<BlockStep> steps_by_block(const Graph& graph, const Shapes& shapes,
         if (graph[id].as<Output>() != nullptr)
             outputs_by_shape[{lengths.begin(), lengths.end()}].push_back(id);
         if (storing.is_stored[id] && graph[id].results.size() > 1)
-            fail(ErrorKind::argument, "the kernel stores several values at once, so it cannot run block by block");
-        for (std::uint32_t i = 0; i < graph[id].results.size(); ++i) add(Stage::of(graph, id), {id, i});
+            fail(ErrorKind::argument,
+                 "the kernel stores several values at once, so it cannot run block by block");
+        for (std::uint32_t i = 0; i < graph[id].results.size(); ++i)
+            add(Stage::of(graph, id), {id, i});
     }
     for (const auto& [lengths, outputs] : outputs_by_shape) add({.results = outputs}, {outputs[0]});
     return steps;

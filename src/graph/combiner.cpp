@@ -17,8 +17,7 @@ Item combined(Combiner::Kind kind, const Item& a, const Item& b) {
     using enum Combiner::Kind;
     using ir::Op;
     using ir::Term;
-    if (a.size() == 1)
-        return {apply(op_of(kind), a[0], b[0])};
+    if (a.size() == 1) return {apply(op_of(kind), a[0], b[0])};
     const auto beats = [&](Term p, Term q) {
         return (kind == min ? p < q : p > q) | (apply(Op::ne, p, p) & apply(Op::eq, q, q));
     };

@@ -70,7 +70,8 @@ private:
         std::set<std::uint32_t> read;
         for (const ir::Value value : part.imports) {
             const ir::Inst& inst = source_[value];
-            if (inst.op == Op::input) read.insert(source_.parameters[inst.ref].of.value_or(inst.ref));
+            if (inst.op == Op::input)
+                read.insert(source_.parameters[inst.ref].of.value_or(inst.ref));
         }
         source_.walk({.carried = {}, .insts = part.insts, .yields = {}},
                      [&](ir::Value, const ir::Inst& inst) {
@@ -148,7 +149,8 @@ public:
         BodyWriter writer(draft_.function, builder);
         for (std::uint32_t part = 0; part < partition_.parts.size(); ++part) add_map(part, writer);
         for (Id id = first_cut; const Draft::Cut& cut : draft_.cuts) {
-            for (const std::uint32_t i : cut.operands) graph_.nodes[id].operands.push_back(ref_of(i));
+            for (const std::uint32_t i : cut.operands)
+                graph_.nodes[id].operands.push_back(ref_of(i));
             ++id;
         }
         for (std::uint32_t number = 0; const std::uint32_t i : visible) {
@@ -171,8 +173,8 @@ private:
         const Ref value = written_as_[output];
         const Node& node = graph_[value.node];
         const Map& map = *node.as<Map>();
-        const bool only_copies = !map.spans_launch && node.operands.size() == 1 &&
-                                 map.reads == 1 && map.body.body.insts.size() == 2 &&
+        const bool only_copies = !map.spans_launch && node.operands.size() == 1 && map.reads == 1 &&
+                                 map.body.body.insts.size() == 2 &&
                                  graph_[node.operands[0]].type == all_[output].type;
         return only_copies ? node.operands[0] : value;
     }
@@ -202,7 +204,8 @@ private:
             const ir::Parameter& parameter = all_[i];
             if (parameter.is_input() || parameter.is_output() || parameter.of) continue;
             read_as_[i] = {graph_.size()};
-            const AxisList axes = parameter.axis ? AxisList(std::vector{*parameter.axis}) : std::nullopt;
+            const AxisList axes =
+                parameter.axis ? AxisList(std::vector{*parameter.axis}) : std::nullopt;
             graph_.nodes.push_back({parameter.name, Position{axes}, {}, {parameter}});
         }
     }

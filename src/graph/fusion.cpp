@@ -61,7 +61,8 @@ private:
         if (graph_[id].as<View>() != nullptr) operand.second.push_back(id);
         // A number looks the same from anywhere.
         const Node& node = graph_[operand.first];
-        if (node.is_on_host(Map::Host::once) || (!node.results.empty() && node.results[0].is_number))
+        if (node.is_on_host(Map::Host::once) ||
+            (!node.results.empty() && node.results[0].is_number))
             operand.second.clear();
         return operand;
     }
@@ -87,7 +88,8 @@ private:
             const Node& node = graph_[id];
             if (id < graph_.parameters.size() && path.empty()) used[id] = node.results.data();
             for (std::size_t i = 0; !is_leaf(id) && i < node.reads().size(); ++i) {
-                if (node.indexes(i)) used[node.operands[i].node] = &node.as<Map>()->body.parameters[i];
+                if (node.indexes(i))
+                    used[node.operands[i].node] = &node.as<Map>()->body.parameters[i];
             }
         }
         for (auto [id, model] : used) port({{id}}, model->is_indexed ? *model : as_input(*model));
@@ -148,7 +150,8 @@ private:
         if (node.as<Output>() == nullptr) return;
         const Ref array{node.as<Output>()->parameter};
         if (graph_[array].is_indexed) return;
-        if (graph_[array].role == Role::out) return written.push_back(add_output(array, value_of({id, {}}, 0)));
+        if (graph_[array].role == Role::out)
+            return written.push_back(add_output(array, value_of({id, {}}, 0)));
         written.push_back(output(port({array}, as_input(graph_[array])), value_of({id, {}}, 0)));
         b_.parameter(written.back()).role = Role::inout;
     }

@@ -41,7 +41,8 @@ struct Fusion {
         Path path = {};
     };
 
-    /// For each part of an item: an output for what one element gives, and an input for the outcome.
+    /// For each part of an item: an output for what one element gives, and an input for the
+    /// outcome.
     struct Reduction {
         const Combiner* combiner;
         std::vector<std::uint32_t> terms = {};

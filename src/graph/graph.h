@@ -84,7 +84,8 @@ struct View {
 
 /// Combines its operands' elements along some axes, and gives a result for each part of an item.
 struct Reduce {
-    /// Whether it is the matrix product of two further operands. An exact one may take several sums.
+    /// Whether it is the matrix product of two further operands. An exact one may take several
+    /// sums.
     enum class Product : std::uint8_t { no, exact, of_floats };
 
     Combiner combiner;
@@ -117,7 +118,9 @@ struct Node {
     }
 
     bool is_on_host(Map::Host how) const { return as<Map>() != nullptr && as<Map>()->host == how; }
-    bool is_product() const { return as<Reduce>() != nullptr && as<Reduce>()->product != Reduce::Product::no; }
+    bool is_product() const {
+        return as<Reduce>() != nullptr && as<Reduce>()->product != Reduce::Product::no;
+    }
     bool spans_launch() const { return as<Map>() != nullptr && as<Map>()->spans_launch; }
     /// Whether its elements do not line up with those of its operands, even after a reduction.
     bool rearranges() const { return as<View>() != nullptr || is_product(); }

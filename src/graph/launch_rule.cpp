@@ -14,11 +14,13 @@ bool is_launch_index(const Node& node) {
 }
 
 /// The nodes that pass `starts`, and those that pass `carries` and have such an operand.
-std::vector<bool> downstream_of(const Graph& graph, bool (*starts)(const Node&), bool (*carries)(const Node&)) {
+std::vector<bool> downstream_of(const Graph& graph, bool (*starts)(const Node&),
+                                bool (*carries)(const Node&)) {
     std::vector<bool> found;
     for (const Node& node : graph.nodes) {
         const auto is_found = [&](Ref operand) -> bool { return found[operand.node]; };
-        found.push_back(starts(node) || (carries(node) && std::ranges::any_of(node.operands, is_found)));
+        found.push_back(starts(node) ||
+                        (carries(node) && std::ranges::any_of(node.operands, is_found)));
     }
     return found;
 }
@@ -38,9 +40,11 @@ LaunchRule::LaunchRule(const Graph& graph)
     takes_given_shape.flip();
     const std::vector<bool> needs_launch =
         downstream_of(graph, is_launch_index, [](const Node&) { return true; });
-    const std::vector<bool> follows_index = downstream_of(graph, is_launch_index, [](const Node& node) {
-        return is_elementwise(node) || (node.as<View>() != nullptr && node.as<View>()->kind == View::Kind::index);
-    });
+    const std::vector<bool> follows_index =
+        downstream_of(graph, is_launch_index, [](const Node& node) {
+            return is_elementwise(node) ||
+                   (node.as<View>() != nullptr && node.as<View>()->kind == View::Kind::index);
+        });
 
     std::vector<bool> is_met(graph.size());
     std::vector<bool> has_user(graph.size());
@@ -60,7 +64,8 @@ LaunchRule::LaunchRule(const Graph& graph)
         is_early[id] = is_early[id] || is_source || id < graph.parameters.size();
         if (is_input && node.results[0].whole_axes > 0) walked_table = id;
 
-        const bool is_table = node.as<View>() != nullptr && node.as<View>()->kind == View::Kind::table;
+        const bool is_table =
+            node.as<View>() != nullptr && node.as<View>()->kind == View::Kind::table;
         if (is_table && needs_launch[id]) walked_table = node.operands[0].node;
         for (std::size_t i = 0; i < node.operands.size(); ++i) {
             const Id operand = node.operands[i].node;

@@ -135,7 +135,8 @@ private:
             const auto is_in_state = [&](ir::Value operand) {
                 return out_.part_of[definer_[operand]] == state;
             };
-            if (!is_stateful(function_, inst) && std::ranges::none_of(operands_[value], is_in_state))
+            if (!is_stateful(function_, inst) &&
+                std::ranges::none_of(operands_[value], is_in_state))
                 continue;
             if (!state) state = has_one_state || draft_.cuts.empty() ? 0 : add_part();
             out_.part_of[value] = *state;
@@ -150,7 +151,8 @@ private:
             const Knowledge& knowledge = knowledge_[value];
             // Only an endless loop has no user.
             part = wanted_by_[value] == no_part ? 0 : wanted_by_[value];
-            if (knowledge.is_hosts && (is_shared_[value] || out_.parts[part].host == Map::Host::never)) {
+            if (knowledge.is_hosts &&
+                (is_shared_[value] || out_.parts[part].host == Map::Host::never)) {
                 part = add_part(knowledge.needs_index ? Map::Host::each_element : Map::Host::once);
             } else if (is_shared_[value]) {
                 part = add_part();

@@ -120,7 +120,8 @@ Stage Schedule::sweep_from(Id first, bool is_one_pass) const {
     do {
         Stage::Phase phase;
         for (const Id id : pending_) {
-            if (is_taken[id] || storing_.is_library_product(id) || !is_ready(id, domain, is_reduced))
+            if (is_taken[id] || storing_.is_library_product(id) ||
+                !is_ready(id, domain, is_reduced))
                 continue;
             const bool reduces = graph_[id].as<Reduce>() != nullptr;
             const Shapes::Domain own = reduces ? shapes_.domain(id) : Shapes::Domain{shapes_[id]};
@@ -136,12 +137,14 @@ Stage Schedule::sweep_from(Id first, bool is_one_pass) const {
     Walked walked;
     for (const Id id : pending_) {
         if (!is_taken[id]) continue;
-        for (const auto [source, is_direct] : dependencies_.sources[id]) walked.emplace(source, is_direct);
+        for (const auto [source, is_direct] : dependencies_.sources[id])
+            walked.emplace(source, is_direct);
     }
     std::set<Id> needed_later;
     for (const Id id : pending_) {
         if (is_taken[id]) continue;
-        if (graph_[id].as<Reduce>() == nullptr && follows_from_totals(id, is_reduced, shapes_[first], walked)) {
+        if (graph_[id].as<Reduce>() == nullptr &&
+            follows_from_totals(id, is_reduced, shapes_[first], walked)) {
             stage.results.push_back(id);
             continue;
         }
@@ -167,9 +170,10 @@ bool Schedule::follows_from_totals(Id root, const Flags& is_reduced, const Axes&
     for (const auto [source, is_direct] : dependencies_.sources[root]) {
         // One parameter cannot line up both with the terms and with the totals.
         const bool is_own = shapes_[root] == first_total && !walked.contains({source, is_direct});
-        const bool will_do = is_reduced[source]
-                                 ? is_direct && shapes_[source] == shapes_[root]
-                                 : !is_pending_[source] && (is_own || count_elements(shapes_[source].all()) == 1);
+        const bool will_do =
+            is_reduced[source]
+                ? is_direct && shapes_[source] == shapes_[root]
+                : !is_pending_[source] && (is_own || count_elements(shapes_[source].all()) == 1);
         if (!will_do) return false;
         uses_one = uses_one || is_reduced[source];
     }

@@ -43,7 +43,8 @@ private:
     Stage map_from(Id first) const;
     Stage sweep_from(Id first, bool is_one_pass) const;
     bool is_ready(Id root, const Shapes::Domain& domain, const Flags& is_reduced) const;
-    bool follows_from_totals(Id root, const Flags& is_reduced, const Axes& first_total, const Walked& walked) const;
+    bool follows_from_totals(Id root, const Flags& is_reduced, const Axes& first_total,
+                             const Walked& walked) const;
 
     const Graph& graph_;
     const Storing& storing_;

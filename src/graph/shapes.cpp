@@ -23,7 +23,8 @@ AxisSet axes_in(const Node& node, const AxisList& list, const Axes& shape) {
                  shape_text(shape.all()));
         }
         if (axes[(axis + rank) % rank])
-            fail(ErrorKind::argument, "'{}' reduces axis {} twice", node.name, (axis + rank) % rank);
+            fail(ErrorKind::argument, "'{}' reduces axis {} twice", node.name,
+                 (axis + rank) % rank);
         axes.set((axis + rank) % rank);
     }
     return axes;
@@ -108,7 +109,8 @@ void Shapes::refuse_operands(const Node& node) const {
         all.push_back(fmt::format("'{}' is {}", source.name, shape_text(shapes_[id].all())));
         has_total = has_total || is_total;
     }
-    if (is_given_) all.push_back(fmt::format("the shape asked for is {}", shape_text(launch_.all())));
+    if (is_given_)
+        all.push_back(fmt::format("the shape asked for is {}", shape_text(launch_.all())));
     fail(ErrorKind::argument, "the shapes{} do not broadcast together: {}{}",
          node.name.empty() ? "" : fmt::format(" in '{}'", node.name), join(all),
          has_total ? "; keepdims=True keeps a reduced axis" : "");

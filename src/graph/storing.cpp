@@ -42,7 +42,8 @@ void cut_chains(const Graph& graph, std::vector<bool>& is_stored) {
             if (is_link)
                 span[id] = std::max(span[id], span[operand] + (level[id] > level[operand] ? 1 : 0));
         }
-        if (is_computed(node) && span[id] + 1 >= longest_chain && users[id] > 1) is_stored[id] = true;
+        if (is_computed(node) && span[id] + 1 >= longest_chain && users[id] > 1)
+            is_stored[id] = true;
     }
 }
 
@@ -72,7 +73,8 @@ Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
             for (const Ref factor : std::span(node.operands).last(2)) take_whole(factor);
             continue;
         }
-        const bool is_hosts = has_host && node.as<Map>() != nullptr && !node.is_on_host(Map::Host::never);
+        const bool is_hosts =
+            has_host && node.as<Map>() != nullptr && !node.is_on_host(Map::Host::never);
         if (!paths[id].empty() && (is_hosts || is_worth_storing(node, paths[id].size())))
             is_stored[id] = true;
         if (is_stored[id] || node.as<Reduce>() != nullptr || node.as<Output>() != nullptr)
@@ -105,7 +107,8 @@ std::vector<Id> large_products(const Graph& graph, const Shapes& shapes) {
     std::vector<Id> products;
     for (Id id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
-        if (!node.is_product() || node.as<Reduce>()->product != Reduce::Product::of_floats) continue;
+        if (!node.is_product() || node.as<Reduce>()->product != Reduce::Product::of_floats)
+            continue;
         const double factor = std::max(count(shapes[node.operands.end()[-2].node]),
                                        count(shapes[node.operands.back().node]));
         if (count(shapes.domain(id).shape) >= std::max(fewest_terms, fewest_readings * factor))

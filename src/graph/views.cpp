@@ -11,7 +11,9 @@ namespace {
 /// Makes a window one axis at a time.
 class Framer {
 public:
-    explicit Framer(const Axes& operand) : operand_(operand) { window.lines.resize(operand.size()); }
+    explicit Framer(const Axes& operand) : operand_(operand) {
+        window.lines.resize(operand.size());
+    }
 
     void add_units(int count) {
         while (count-- > 0) window.shape.push_back(1);
@@ -42,8 +44,7 @@ public:
     Window read() && {
         const auto taken = static_cast<int>(std::ranges::count_if(
             items_, [](const Subscript& item) { return item.kind <= Subscript::Kind::index; }));
-        if (taken > shape_.size())
-            refuse(fmt::format("it has {}", count_of(taken, "subscript")));
+        if (taken > shape_.size()) refuse(fmt::format("it has {}", count_of(taken, "subscript")));
         const int index_rank = is_table_ ? rank_of_indices() : 0;
         // As in NumPy, the indices' axes take the place of those that they index, unless those are
         // apart.
@@ -186,7 +187,9 @@ Axes product_shape(const Axes& a, const Axes& b) {
         fail(ErrorKind::argument, "cannot multiply the shapes {} and {}: {}", shape_text(a.all()),
              shape_text(b.all()), reason);
     };
-    const auto batches = [](const Axes& shape) { return shape.first(std::max(shape.size() - 2, 0)); };
+    const auto batches = [](const Axes& shape) {
+        return shape.first(std::max(shape.size() - 2, 0));
+    };
     if (a.size() == 0 || b.size() == 0) refuse("each needs at least one axis");
     const std::int64_t columns = a[a.size() - 1];
     const std::int64_t rows = b[std::max(b.size() - 2, 0)];

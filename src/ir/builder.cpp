@@ -45,8 +45,7 @@ Flags relevant(Flags flags, const Function& function, const Inst& inst) {
 /// Unless the device has a say in it.
 std::optional<Scalar> folded(const Function& function, const Inst& inst) {
     const auto is_known = [&](Value arg) { return function[arg].op == Op::constant; };
-    if (!can_fold(inst.op) || !std::ranges::all_of(inst.args, is_known))
-        return std::nullopt;
+    if (!can_fold(inst.op) || !std::ranges::all_of(inst.args, is_known)) return std::nullopt;
     std::array<std::uint64_t, 3> bits{};
     std::ranges::transform(inst.args, bits.begin(), [&](Value arg) { return function[arg].imm; });
     const auto compute = [&](Op op, std::array<std::uint64_t, 3> args) {

@@ -10,7 +10,8 @@ std::vector<std::uint32_t> outputs_in_order(std::span<const Parameter> parameter
     for (std::uint32_t i = 0; i < parameters.size(); ++i) {
         if (parameters[i].is_output()) outputs.push_back(i);
     }
-    std::ranges::stable_sort(outputs, {}, [&](std::uint32_t i) { return parameters[i].output_number; });
+    std::ranges::stable_sort(outputs, {},
+                             [&](std::uint32_t i) { return parameters[i].output_number; });
     return outputs;
 }
 

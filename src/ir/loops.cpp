@@ -21,8 +21,7 @@ public:
     std::optional<bool> run_trip(Value condition) {
         for (const Value value : body_.insts) {
             const Inst& inst = function_[value];
-            if (!can_fold(inst.op) || inst.args.empty())
-                continue;
+            if (!can_fold(inst.op) || inst.args.empty()) continue;
             std::array<std::uint64_t, 3> args{};
             std::size_t count = 0;
             for (const Value arg : inst.args) {

@@ -25,7 +25,8 @@ Draw draw(Term seed, Term counter, Term element, std::uint32_t stream) {
                             (high & 0x7fffffff) | stream << 31};
     const std::array key = words_of(seed);
     const auto word = [&](int i) {
-        return apply(Op::philox, block[0], block[1], block[2], block[3], key[0], key[1], key[0].number(i));
+        return apply(Op::philox, block[0], block[1], block[2], block[3], key[0], key[1],
+                     key[0].number(i));
     };
     const Term is_later = (element_low & 2) != 0;
     return {select(is_later, word(2), word(0)), select(is_later, word(3), word(1)),

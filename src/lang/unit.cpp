@@ -45,11 +45,13 @@ Typing Unit::plain_typing(std::optional<DType> dtype) const {
     return {true, plain_inputs(module_, dtype.value_or(DType::float32)), dtype};
 }
 
-graph::Draft Unit::draft(const Typing& typing, const std::string& entry, Precision precision) const {
+graph::Draft Unit::draft(const Typing& typing, const std::string& entry,
+                         Precision precision) const {
     graph::Draft draft;
     with_deep_stack([&] {
         const IeeeMode mode;
-        draft = translated_ ? *translated_ : lang::translate(source_, module_, {entry, precision, typing});
+        draft = translated_ ? *translated_
+                            : lang::translate(source_, module_, {entry, precision, typing});
         draft.function = ir::optimize(std::move(draft.function));
         if (const auto race = ir::settle_races(draft.function, typing.launch))
             source_.fail(span_at(race->origin), "{}", race->message);
@@ -57,7 +59,8 @@ graph::Draft Unit::draft(const Typing& typing, const std::string& entry, Precisi
     return draft;
 }
 
-graph::Graph Unit::translate(const Typing& typing, const std::string& entry, Precision precision) const {
+graph::Graph Unit::translate(const Typing& typing, const std::string& entry,
+                             Precision precision) const {
     graph::Graph graph;
     with_deep_stack([&] {
         graph = split(draft(typing, entry, precision), typing.widest_float != DType::float64);
@@ -70,7 +73,8 @@ ir::Function Unit::translate_library(const std::string& entry) const {
     with_deep_stack([&] {
         const IeeeMode mode;
         function = lang::translate(source_, module_, {.entry = entry, .is_library = true}).function;
-        sort_parameters(function, [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
+        sort_parameters(
+            function, [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
         function = ir::optimize(std::move(function));
     });
     for (ir::Inst& inst : function.insts) inst.origin = 0;

@@ -35,7 +35,8 @@ public:
     /// With its function optimised.
     graph::Draft draft(const Typing& typing, const std::string& entry, Precision precision) const;
     /// That, split into a graph.
-    graph::Graph translate(const Typing& typing, const std::string& entry, Precision precision) const;
+    graph::Graph translate(const Typing& typing, const std::string& entry,
+                           Precision precision) const;
 
     /// One function of the math library, with strict arithmetic.
     ir::Function translate_library(const std::string& entry) const;

@@ -7,8 +7,8 @@
 #include "linalg/ways.h"
 #include "runtime/compile/disk_cache.h"
 #include "runtime/compile/tuning_budget.h"
-#include "support/once_map.h"
 #include "support/fail.h"
+#include "support/once_map.h"
 #include "support/stopwatch.h"
 
 namespace fw::linalg {

@@ -14,7 +14,7 @@ Job Job::with_factors_in(DType type) const {
 
 std::vector<runtime::Use> Job::uses() const {
     std::vector<runtime::Use> all;
-    all.reserve(3);
+    if (c.storage) all.reserve(3);
     note_use(all, a, true, false);
     note_use(all, b, true, false);
     note_use(all, c, beta != 0, true);

@@ -5,11 +5,11 @@
 #include "linalg/shapes.h"
 #include "linalg/ways.h"
 #include "runtime/call/overlap.h"
+#include "runtime/memory/shared_arrays.h"
+#include "runtime/memory/transfer.h"
 #include "runtime/placement/placement.h"
 #include "runtime/plan/product.h"
 #include "runtime/queue/registry.h"
-#include "runtime/memory/shared_arrays.h"
-#include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -72,17 +72,19 @@ Event multiply_floats(Queue& queue, DType type, const Array& a, const Array& b, 
     const bool is_in_order = options.precision == Precision::reproducible;
     const bool is_finished_apart = c.type != type || is_in_order;
     const bool is_away = c.is_on_host() && !queue.is_host && !is_finished_apart;
-    const std::optional<Array> in_reach = is_away ? share(queue, c) : c;
-    const Array output = is_finished_apart
-                             ? Array::allocate(queue, type, c.shape)
-                             : (in_reach ? *in_reach : stage(queue, c, options.beta != 0));
+    std::optional<Array> stand_in;
+    if (is_away) stand_in = share(queue, c);
+    const bool is_staged = is_away && !stand_in;
+    if (is_staged) stand_in = stage(queue, c, options.beta != 0);
+    if (is_finished_apart) stand_in = Array::allocate(queue, type, c.shape);
+    const Array& output = stand_in ? *stand_in : c;
     Event event;
     for_each_job(
         {queue, as_factor(queue, a, factor_type, c), as_factor(queue, b, factor_type, c), output,
          is_finished_apart ? 1 : options.alpha, is_finished_apart ? 0 : options.beta, is_in_order},
         [&](const Job& job) { event = multiply_best(job, options, report); });
     if (is_finished_apart) return blend(queue, options.alpha, output, options.beta, c);
-    if (!in_reach) download(output, c);
+    if (is_staged) download(output, c);
     return event;
 }
 

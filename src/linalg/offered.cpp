@@ -3,8 +3,8 @@
 #include <climits>
 #include "linalg/elementwise.h"
 #include "runtime/compile/build.h"
-#include "support/once_map.h"
 #include "support/fp_mode.h"
+#include "support/once_map.h"
 
 namespace fw::linalg {
 namespace {
@@ -41,7 +41,7 @@ struct Loaded {
 
 const Loaded& load(Queue& queue, Method method) {
     return immortal<OnceMap<std::pair<Queue*, Method>, Loaded>>().get(
- std::pair(&queue, method), [&] { return Loaded(queue, method); });
+        std::pair(&queue, method), [&] { return Loaded(queue, method); });
 }
 
 }  // namespace

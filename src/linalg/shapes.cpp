@@ -4,17 +4,19 @@
 namespace fw::linalg {
 namespace {
 
-
 int batch_axes(const Array& array) {
     return std::max(array.rank() - 2, 0);
 }
 
 /// Its matrices, as one batch with that length and stride.
 void restack(Array& array, std::int64_t length, std::int64_t stride) {
-    const int row = array.rank() - 2;
-    array.shape =
-        Axes(std::array{stride != 0 ? length : 1, array.shape[row], array.shape[row + 1]});
-    array.strides = Axes(std::array{stride, array.strides[row], array.strides[row + 1]});
+    const auto keep_last_two = [](Axes& axes, std::int64_t first) {
+        const std::array all{first, axes[axes.size() - 2], axes[axes.size() - 1]};
+        axes.clear();
+        for (const std::int64_t value : all) axes.push_back(value);
+    };
+    keep_last_two(array.shape, stride != 0 ? length : 1);
+    keep_last_two(array.strides, stride);
 }
 
 /// One tall product in place of many with the same b.
@@ -54,6 +56,10 @@ void for_each_job(Job whole, FunctionRef<void(const Job&)> visit) {
         c = c.with_new_axis(c.rank() - 1);
     }
     const std::array arrays{&a, &b, &c};
+    if (c.rank() == 2) {
+        for (Array* array : arrays) restack(*array, 1, 0);
+        return is_row_major(c) ? visit(whole) : visit(in_rows(whole));
+    }
     std::array<Operand, 3> operands;
     Launch batches{.rank = batch_axes(c), .operands = operands};
     std::ranges::copy(c.shape.first(batches.rank), batches.shape.begin());

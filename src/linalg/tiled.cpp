@@ -1,6 +1,6 @@
 #include "linalg/tiled.h"
-#include "runtime/plan/operands.h"
 #include "runtime/compile/variant_cache.h"
+#include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
 
 namespace fw::linalg {

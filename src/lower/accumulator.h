@@ -23,7 +23,8 @@ public:
 
 private:
     bool is_compensated() const {
-        return combiner_->kind == graph::Combiner::Kind::sum && is_float(combiner_->identity[0].type);
+        return combiner_->kind == graph::Combiner::Kind::sum &&
+               is_float(combiner_->identity[0].type);
     }
     ir::Term term(ir::Value value) const { return {b_, value}; }
 

@@ -58,7 +58,9 @@ private:
     /// The builder shares the rounds among the words of a block.
     Value drawn(const ir::Values& args) {
         const auto arg = [&](std::size_t i) { return ir::Term{&out_, args[i]}; };
-        return ir::philox({arg(0), arg(1), arg(2), arg(3)}, {arg(4), arg(5)}).at(out_.known(args[6])->bits).value;
+        return ir::philox({arg(0), arg(1), arg(2), arg(3)}, {arg(4), arg(5)})
+            .at(out_.known(args[6])->bits)
+            .value;
     }
 
     Value loaded(const ir::Inst& inst, Value bits) {

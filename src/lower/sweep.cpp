@@ -57,8 +57,10 @@ std::optional<Kept> find_kept(const ir::Function& function, const Sweep& sweep) 
     // Of a math function, which costs more than reading back what was just written.
     constexpr double least_cost = 16;
     if (!sweep.keeps_values) return std::nullopt;
-    const ir::ValueMap<int> earlier = count_uses(slice(function, sweep.phases.end()[-2].computed(), false));
-    const ir::ValueMap<int> later = count_uses(slice(function, sweep.phases.back().computed(), false));
+    const ir::ValueMap<int> earlier =
+        count_uses(slice(function, sweep.phases.end()[-2].computed(), false));
+    const ir::ValueMap<int> later =
+        count_uses(slice(function, sweep.phases.back().computed(), false));
     ir::ValueMap<double> costs(function);
     std::optional<Kept> best;
     for (const Value value : function.body.insts) {
@@ -192,7 +194,8 @@ private:
         b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
     }
 
-    Components instantiate(const ir::Function& body, Distance step, const Sweep::Phase* phase = nullptr) {
+    Components instantiate(const ir::Function& body, Distance step,
+                           const Sweep::Phase* phase = nullptr) {
         const auto input = [&](Component component) { return fetch(component, step); };
         Instance instance(body, b_, input);
         if (kept_ && phase == &sweep_.phases.back())
@@ -208,7 +211,8 @@ private:
         for (const auto& [combiner, terms, totals] : phase.reductions) {
             const Accumulator accumulator(b_, *combiner);
             for (int number = 0; number < function_.parameters[terms[0]].width; ++number) {
-                Tally& tally = tallies.emplace_back(Tally{accumulator, {}, {}, accumulator.first_state()});
+                Tally& tally =
+                    tallies.emplace_back(Tally{accumulator, {}, {}, accumulator.first_state()});
                 for (const std::uint32_t i : terms) tally.terms.emplace_back(i, number);
                 for (const std::uint32_t i : totals) tally.totals.emplace_back(i, number);
             }

@@ -8,7 +8,9 @@ namespace fw::runtime {
 namespace {
 
 bool is_large(const graph::Graph& graph, const graph::Shapes& shapes) {
-    const auto has_too_many = [](const Axes& axes) { return count_elements(axes.all()) > INT32_MAX; };
+    const auto has_too_many = [](const Axes& axes) {
+        return count_elements(axes.all()) > INT32_MAX;
+    };
     bool found = has_too_many(shapes.launch());
     for (graph::Id id = 0; id < graph.size(); ++id) found = found || has_too_many(shapes[id]);
     return found;
@@ -27,10 +29,14 @@ void refuse_nested_call() {
 }
 
 Kernel::Kernel(std::string text, Options options)
-    : options_(std::move(options)), unit_(options_.name, std::move(text)), named_(find_device(options_.device)) {}
+    : options_(std::move(options)),
+      unit_(options_.name, std::move(text)),
+      named_(find_device(options_.device)) {}
 
 Kernel::Kernel(ast::Module module, Options options)
-    : options_(std::move(options)), unit_(options_.name, std::move(module)), named_(find_device(options_.device)) {}
+    : options_(std::move(options)),
+      unit_(options_.name, std::move(module)),
+      named_(find_device(options_.device)) {}
 
 Kernel::Kernel(graph::Draft draft, Options options)
     : options_(std::move(options)), unit_(std::move(draft)), named_(find_device(options_.device)) {}
@@ -41,14 +47,16 @@ lang::Typing Kernel::plain_typing() const {
         fail(ErrorKind::argument, "dtype is for formulas; a function's own text gives its types");
     if (dtype && *dtype != DType::float32 && *dtype != DType::float64) {
         fail(ErrorKind::argument,
-             "dtype must be float32 or float64; to store {0}, write {0}(...) in the formula", name_of(*dtype));
+             "dtype must be float32 or float64; to store {0}, write {0}(...) in the formula",
+             name_of(*dtype));
     }
     return unit_.plain_typing(dtype);
 }
 
 const TypedKernel& Kernel::typed(const lang::Typing& typing) {
     return typed_.get(typing, [&] {
-        return TypedKernel(unit_.translate(typing, options_.entry, options_.precision), options_.precision);
+        return TypedKernel(unit_.translate(typing, options_.entry, options_.precision),
+                           options_.precision);
     });
 }
 

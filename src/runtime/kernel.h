@@ -37,7 +37,8 @@ public:
     };
 
     /// The graph and the shapes that a call has on such a device. It reads no element.
-    Resolution resolve(const Slots& slots, const std::optional<Axes>& shape, const Features& features);
+    Resolution resolve(const Slots& slots, const std::optional<Axes>& shape,
+                       const Features& features);
 
 private:
     const TypedKernel& typed(const lang::Typing& typing);
@@ -48,7 +49,8 @@ private:
     const lang::Typing plain_typing_ = plain_typing();
     OnceMap<lang::Typing, TypedKernel> typed_;
     const TypedKernel& plain_ = typed(plain_typing_);
-    const bool may_race_ = plain_.graph.any_body([](const ir::Function& body) { return may_race(body); });
+    const bool may_race_ =
+        plain_.graph.any_body([](const ir::Function& body) { return may_race(body); });
     Queue* const named_;
     CallCache calls_;
 };

@@ -44,7 +44,8 @@ private:
 
     void report() noexcept try {
         const WorkingFor nobody(nullptr);
-        const ScopeExit reset([outer = std::exchange(is_reporting, true)] { is_reporting = outer; });
+        const ScopeExit reset(
+            [outer = std::exchange(is_reporting, true)] { is_reporting = outer; });
         progress_(share_done != nullptr ? (*share_done)() : 0);
         due_ = Clock::now() + progress_interval;
     } catch (...) {

@@ -95,7 +95,9 @@ struct Layout {
     /// Its strides once it is broadcast to that many axes.
     PerAxis broadcast_strides(int axes) const;
     /// Without its last axes.
-    Layout first_axes(int count) const { return {origin, type, shape.first(count), strides.first(count)}; }
+    Layout first_axes(int count) const {
+        return {origin, type, shape.first(count), strides.first(count)};
+    }
 
     /// Whether they differ only in their origins, by a multiple of `alignment`.
     bool is_like(const Layout& other, int alignment) const {

@@ -20,8 +20,9 @@ public:
     OnceMap(const OnceMap&) = delete;
     OnceMap& operator=(const OnceMap&) = delete;
 
-    /// `key` is a Key, or compares with and converts to one. If `make` throws, the next caller tries
-    /// again. The caller must not hold the SetupLock, which `make` may be waiting for elsewhere.
+    /// `key` is a Key, or compares with and converts to one. If `make` throws, the next caller
+    /// tries again. The caller must not hold the SetupLock, which `make` may be waiting for
+    /// elsewhere.
     template <class Like, class Factory>
     T& get(const Like& key, const Factory& make) {
         if (T* item = find(key)) return *item;
@@ -38,7 +39,8 @@ public:
     template <class Like>
     T* find(const Like& key) const {
         const Node* node = node_for(key);
-        return node != nullptr && node->is_made.load(std::memory_order_acquire) ? node->item.get() : nullptr;
+        return node != nullptr && node->is_made.load(std::memory_order_acquire) ? node->item.get()
+                                                                                : nullptr;
     }
 
 private:

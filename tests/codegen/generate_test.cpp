@@ -2,11 +2,11 @@
 // suite.
 #include "codegen/llvm/generate.h"
 
-#include "codegen/source/grid.h"
-#include "harness/harness.h"
 #include "codegen/compile.h"
+#include "codegen/source/grid.h"
 #include "codegen/source/targets.h"
 #include "export/sample.h"
+#include "harness/harness.h"
 
 namespace fw::test {
 namespace {

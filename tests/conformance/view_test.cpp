@@ -37,7 +37,8 @@ TEST(Views, OfHostArraysStreamInChunks) {
     limits->chunk_bytes = 16 << 10;
     const Floats x = counting<float>(20011);
     EXPECT_EQ(run<float>("0.5*(x[2:] + x[:-2])", x), counting<float>(20009, 1));
-    EXPECT_EQ(run<float>("_s = sqrt(exp(0 * x)) * x; _s[2:] + _s[1:-1] - _s[:-2] - 3", x), counting<float>(20009));
+    EXPECT_EQ(run<float>("_s = sqrt(exp(0 * x)) * x; _s[2:] + _s[1:-1] - _s[:-2] - 3", x),
+              counting<float>(20009));
 }
 
 TEST(Gathers, WrapOnceAndCheckTheirRange) {
@@ -45,7 +46,8 @@ TEST(Gathers, WrapOnceAndCheckTheirRange) {
     EXPECT_EQ(run<float>("t[i]", t, Ints{2, -1, 0, -3}), (Floats{30, 30, 10, 10}));
     EXPECT_EQ(run<float>("(t + 1)[i] + t[1:][i]", t, Ints{1, 0}), (Floats{51, 31}));
     for (const int i : {3, -4})
-        EXPECT_TRUE(fails(ErrorKind::run, "out of range in 't[i]'", [&] { run<float>("t[i]", t, Ints{0, i}); }));
+        EXPECT_TRUE(fails(ErrorKind::run, "out of range in 't[i]'",
+                          [&] { run<float>("t[i]", t, Ints{0, i}); }));
 }
 
 TEST(Gathers, AFailureInAnEarlyLaunchSpoilsTheLast) {
@@ -53,7 +55,9 @@ TEST(Gathers, AFailureInAnEarlyLaunchSpoilsTheLast) {
     const Array x = device().upload(Floats(7, 1));
     const Array t = device().upload(Floats{1, 2});
     Ints places(50000);
-    const auto result = [&] { return kernel.evaluate(x, t, device().upload(places))[0].to_vector<float>(); };
+    const auto result = [&] {
+        return kernel.evaluate(x, t, device().upload(places))[0].to_vector<float>();
+    };
     EXPECT_EQ(result(), Floats(7, -49999));
     places[777] = 2;
     EXPECT_TRUE(fails(ErrorKind::run, "out of range", result));
@@ -79,7 +83,8 @@ TEST(Products, InAFormulaAgreeWithPlainLoops) {
         }
         const Array on_host = Array::view(x.data(), {n, n});
         for (const Array& left : {on_host, device().upload(on_host)})
-            EXPECT_EQ(layer.evaluate(left, Array::view(w.data(), {n, n}), b)[0].to_vector<float>(), expected);
+            EXPECT_EQ(layer.evaluate(left, Array::view(w.data(), {n, n}), b)[0].to_vector<float>(),
+                      expected);
     }
 }
 

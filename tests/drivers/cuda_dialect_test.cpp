@@ -4,13 +4,13 @@
 
 #include <set>
 
+#include "codegen/compile.h"
 #include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/cuda/nvrtc.h"
 #include "drivers/nvrtc.h"
-#include "linalg/tiled_kernel.h"
-#include "codegen/compile.h"
-#include "codegen/source/targets.h"
 #include "export/sample.h"
+#include "linalg/tiled_kernel.h"
 #include "support/file.h"
 
 namespace fw::test {
@@ -107,8 +107,9 @@ Code tiled_product(DType type) {
 std::vector<Code> sample_codes() {
     std::vector codes{tiled_product(DType::float32), tiled_product(DType::float64)};
     for (const auto& [text, precision] : samples()) {
-        std::ranges::copy(emit::sample_launches(text, {.precision = precision}, codegen::source::cuda_target()),
-std::back_inserter(codes));
+        std::ranges::copy(
+            emit::sample_launches(text, {.precision = precision}, codegen::source::cuda_target()),
+            std::back_inserter(codes));
     }
     return codes;
 }
@@ -141,11 +142,13 @@ TEST(CudaDialect, CompilesInFull) {
     EXPECT_EQ(types.size(), dialect.stored_types.size());
     for (const ir::OpInfo& op : ir::op_table) {
         using enum ir::Op;
-        const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard || op.op == philox;
+        const bool reaches_no_gpu =
+            op.op == print || op.op == retain || op.op == guard || op.op == philox;
         EXPECT_TRUE(op.kind == ir::Kind::leaf || reaches_no_gpu || ops.contains(op.op)) << op.name;
     }
-    std::vector<std::string_view> spellings{dialect.mul_high, dialect.unlikely, dialect.compute.shuffle,
-                                            dialect.compute.barrier, dialect.compute.aligned_statement};
+    std::vector<std::string_view> spellings{dialect.mul_high, dialect.unlikely,
+                                            dialect.compute.shuffle, dialect.compute.barrier,
+                                            dialect.compute.aligned_statement};
     for (const auto& names : dialect.compute.atomics)
         spellings.insert(spellings.end(), names.begin(), names.end());
     for (const auto& spelling : dialect.spellings)

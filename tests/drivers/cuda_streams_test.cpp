@@ -17,7 +17,8 @@ class CudaStreams : public testing::Test {
 protected:
     void SetUp() override {
         SKIP_WITHOUT_NVRTC();
-        [[maybe_unused]] static const bool is_added = (runtime::add_backend({"logged", discover}), true);
+        [[maybe_unused]] static const bool is_added =
+            (runtime::add_backend({"logged", discover}), true);
     }
 
     static void note(std::string_view action, devices::cuda::Handle stream) {
@@ -37,7 +38,9 @@ protected:
         api.cuDeviceGetAttribute = [](int* value, Attribute which, int) {
             return *value = which == Attribute::major_version ? 9 : 0, success;
         };
-        api.cuStreamCreate = [](Handle* made, unsigned) { return *made = std::bit_cast<Handle>(std::uintptr_t{9}), success; };
+        api.cuStreamCreate = [](Handle* made, unsigned) {
+            return *made = std::bit_cast<Handle>(std::uintptr_t{9}), success;
+        };
         api.cuMemAlloc_v2 = [](Address* made, std::size_t) {
             static Address next = 1 << 30;
             return *made = next += 1 << 20, success;
@@ -48,10 +51,15 @@ protected:
         };
         api.cuEventRecord = [](Handle, Handle stream) { return note("record", stream), success; };
         api.cuEventQuery = [](Handle) { return log.emplace_back("host waits"), success; };
-        api.cuStreamWaitEvent = [](Handle stream, Handle, unsigned) { return note("wait", stream), success; };
-        api.cuMemcpyDtoDAsync_v2 = [](Address, Address, std::size_t, Handle stream) { return note("copy", stream), success; };
-        api.cuLaunchKernel = [](Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                                Handle stream, void**, void**) { return note("launch", stream), success; };
+        api.cuStreamWaitEvent = [](Handle stream, Handle, unsigned) {
+            return note("wait", stream), success;
+        };
+        api.cuMemcpyDtoDAsync_v2 = [](Address, Address, std::size_t, Handle stream) {
+            return note("copy", stream), success;
+        };
+        api.cuLaunchKernel = [](Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                unsigned, Handle stream, void**,
+                                void**) { return note("launch", stream), success; };
         return devices_of(api);
     }
 
@@ -76,12 +84,14 @@ protected:
 TEST_F(CudaStreams, ARunOfCallsOnOneTouchesNoOther) {
     const Kernel kernel("y = 2 * x");
     log_of(kernel, at(4096), at(8192));
-    EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{5}), (Log{"record 9", "wait 5", "launch 5", "record 5"}));
+    EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{5}),
+              (Log{"record 9", "wait 5", "launch 5", "record 5"}));
     EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{5}), (Log{"launch 5", "record 5"}));
     EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{6}),
               (Log{"wait 9", "record 9", "wait 6", "launch 6", "record 6"}));
     EXPECT_EQ(log_of(kernel, at(4096), at(8192)), (Log{"wait 9", "launch 9"}));
-    EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{6}), (Log{"record 9", "wait 6", "launch 6", "record 6"}));
+    EXPECT_EQ(log_of(kernel, at(4096), at(8192), OnStream{6}),
+              (Log{"record 9", "wait 6", "launch 6", "record 6"}));
 }
 
 TEST_F(CudaStreams, TheCopyOfAnOverlappedInputFollowsTheirWork) {

@@ -107,10 +107,7 @@ TEST_F(OtherVulkan, ARefusedGpuDoesNotHideAnother) {
 
 TEST_F(OtherVulkan, DoublesAreGuardedOnAllButNvidiasOwnDriver) {
     const auto is_guarded = [](PFN_vkGetPhysicalDeviceProperties2 driver) {
-        return posing(describe_as<gpu>, driver)
-            .at(0)
-            ->target.traits
-            .has_rough_double_division;
+        return posing(describe_as<gpu>, driver).at(0)->target.traits.has_rough_double_division;
     };
     EXPECT_TRUE(is_guarded(radv));
     EXPECT_FALSE(is_guarded(driven_by<VK_DRIVER_ID_NVIDIA_PROPRIETARY>));

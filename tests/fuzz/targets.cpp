@@ -21,7 +21,8 @@ using Path = std::filesystem::path;
 void fuzz_kernel(const Path& path, std::size_t size) {
     const lang::Unit program("kernel", lang::number_words("kernel", read_file(path)).text);
     const Precision precision = size % 2 == 0 ? Precision::precise : Precision::fast;
-    const graph::Graph graph = program.translate(program.plain_typing(DType::float32), "", precision);
+    const graph::Graph graph =
+        program.translate(program.plain_typing(DType::float32), "", precision);
     for (const graph::Node& node : graph.nodes) {
         if (const auto* map = node.as<graph::Map>()) verify(map->body);
     }

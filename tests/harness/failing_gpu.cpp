@@ -7,8 +7,8 @@
 namespace fw::test {
 namespace {
 
-using devices::Compiler, devices::Copy, devices::CopyEngine, devices::Description,
-    devices::Fence, devices::Memory, devices::Program;
+using devices::Compiler, devices::Copy, devices::CopyEngine, devices::Description, devices::Fence,
+    devices::Memory, devices::Program;
 
 class CountedMemory final : public Memory {
 public:

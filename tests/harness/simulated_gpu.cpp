@@ -188,8 +188,7 @@ public:
         features.pins_memory = true;
         // Memory that was used before may hold the right answer already.
         limits.most_spare_bytes = 0;
-        if (const auto folder = environment("FLOPWISE_CUDA_SOURCES"))
-            collector_.emplace(*folder);
+        if (const auto folder = environment("FLOPWISE_CUDA_SOURCES")) collector_.emplace(*folder);
     }
 
     Description describe() const override { return {"simulated GPU, with " + compiler_.version()}; }

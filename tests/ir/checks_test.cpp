@@ -1,19 +1,19 @@
 #include <random>
+#include "harness/bound.h"
 #include "harness/harness.h"
 #include "ir/passes.h"
-#include "harness/bound.h"
 
 namespace fw::test {
 namespace {
 
 bool has_checks(const std::string& text) {
-    return !ir::drop_needless_checks(bound_function(text))
-                .faults.empty();
+    return !ir::drop_needless_checks(bound_function(text)).faults.empty();
 }
 
 bool can_fault(const std::string& body) {
     return has_checks(
-        "void f(const float t[], const float u[][], int k, uint8 byte, out float y, out int z) { int i = "
+        "void f(const float t[], const float u[][], int k, uint8 byte, out float y, out int z) { "
+        "int i = "
         "index(), r = index(0), c = index(1); float a[256]; z = r + c;" +
         body + "}");
 }

@@ -1,14 +1,14 @@
 #include "ir/passes.h"
 
+#include "harness/bound.h"
 #include "harness/harness.h"
 #include "harness/random_program.h"
 #include "ir/analysis.h"
 #include "ir/interpreter.h"
 #include "ir/lockstep.h"
 #include "ir/loops.h"
-#include "lang/unit.h"
 #include "lang/translate/translator.h"
-#include "harness/bound.h"
+#include "lang/unit.h"
 
 namespace fw::test {
 namespace {
@@ -18,7 +18,8 @@ using ir::Op;
 ir::Function optimized(const std::string& text, Precision precision = Precision::precise) {
     const lang::Unit program("test", text);
     ir::Function function = program.draft(program.plain_typing({}), "", precision).function;
-    sort_parameters(function, [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
+    sort_parameters(function,
+                    [](const ir::Parameter& parameter) { return parameter.is_input() ? 0 : 1; });
     return function;
 }
 

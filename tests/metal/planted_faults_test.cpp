@@ -2,9 +2,9 @@
 #include <csignal>
 #include <thread>
 #include "codegen/source/grid.h"
+#include "export/emit.h"
 #include "harness/harness.h"
 #include "metal/simulated.h"
-#include "export/emit.h"
 
 namespace fw::test::metal {
 namespace {

@@ -82,7 +82,9 @@ TEST_F(Compiling, TwoKernelsDoSoAtOnceAndOneOnlyOnce) {
     const Array x = upload({3});
     std::vector<std::future<Floats>> results;
     for (const int i : {0, 0, 1, 1})
-        results.push_back(std::async(std::launch::async, [&, i] { return kernels.at(i).evaluate(x)[0].to_vector<float>(); }));
+        results.push_back(std::async(std::launch::async, [&, i] {
+            return kernels.at(i).evaluate(x)[0].to_vector<float>();
+        }));
     for (int i = 0; i < 4; ++i) EXPECT_EQ(results[i].get(), Floats{i < 2 ? 4.0F : 9.0F});
     sabotage().while_compiling = nullptr;
     EXPECT_TRUE(have_met);

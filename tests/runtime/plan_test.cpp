@@ -20,14 +20,17 @@ using runtime::Plan;
 /// The plan of a call on dense arrays of floats. No device is involved.
 class Planned {
 public:
-    Planned(const std::string& text, const std::vector<Shape>& shapes, Target wanted = codegen::source::cuda_target())
+    Planned(const std::string& text, const std::vector<Shape>& shapes,
+            Target wanted = codegen::source::cuda_target())
         : target(std::move(wanted)), kernel_(text, {.device = "reference"}) {
         std::vector<runtime::Argument> inputs;
-        for (const Shape& shape : shapes) inputs.push_back({.array = {Layout::dense(DType::float32, Axes(shape))}});
+        for (const Shape& shape : shapes)
+            inputs.push_back({.array = {Layout::dense(DType::float32, Axes(shape))}});
         runtime::Slots slots;
         match_arguments(kernel_.parameters(), inputs, false, slots);
         const auto [typed, found] = kernel_.resolve(slots, std::nullopt, target.features);
-        plan = runtime::plan(typed, found, runtime::Layouts::with_new_outputs(typed.graph, found, slots), target);
+        plan = runtime::plan(typed, found,
+                             runtime::Layouts::with_new_outputs(typed.graph, found, slots), target);
     }
 
     const runtime::KernelLaunch& launch(std::size_t i) const {
@@ -39,7 +42,8 @@ public:
     /// A letter for each command: k for a kernel, and m for a library's product.
     std::string outline() const {
         std::string letters;
-        for (const Plan::Command& command : plan.commands) letters += command.work.index() == 0 ? 'k' : 'm';
+        for (const Plan::Command& command : plan.commands)
+            letters += command.work.index() == 0 ? 'k' : 'm';
         return letters;
     }
 
@@ -51,8 +55,9 @@ private:
 };
 
 TEST(Plan, ViewsAreFusedAndStoreNothing) {
-    for (const char* text : {"y = 0.5*(x[2:] + x[:-2])", "_d = x[1:] - x[:-1]; y = _d[1:] - _d[:-1]",
-                             "y = (2 * x).T + x[::-1, 0, None]", "y = sum(exp(x[:, 1:]) * x[:, :-1], axis=1)"}) {
+    for (const char* text :
+         {"y = 0.5*(x[2:] + x[:-2])", "_d = x[1:] - x[:-1]; y = _d[1:] - _d[:-1]",
+          "y = (2 * x).T + x[::-1, 0, None]", "y = sum(exp(x[:, 1:]) * x[:, :-1], axis=1)"}) {
         const Planned planned(text, {{512, 512}});
         EXPECT_EQ(planned.outline(), "k") << text;
         EXPECT_EQ(planned.plan.temporaries.size(), 0U) << text;
@@ -78,10 +83,12 @@ TEST(Plan, OnlyALargeProductGoesToALibrary) {
 TEST(Plan, AChainOfReductionsIsCutIntoAFewKindsOfLaunch) {
     const auto distinct_sources = [](int links) {
         std::string text = "_v0 = x";
-        for (int i = 0; i < links; ++i) text += fmt::format("; _v{} = _v{} - 0.5 * mean(_v{})", i + 1, i, i);
+        for (int i = 0; i < links; ++i)
+            text += fmt::format("; _v{} = _v{} - 0.5 * mean(_v{})", i + 1, i, i);
         const Planned planned(text + fmt::format("; y = _v{}", links), {{1 << 20}});
         std::set<std::string> sources;
-        for (std::size_t i = 0; i < planned.plan.commands.size(); ++i) sources.insert(planned.source(i));
+        for (std::size_t i = 0; i < planned.plan.commands.size(); ++i)
+            sources.insert(planned.source(i));
         return sources.size();
     };
     EXPECT_LE(distinct_sources(100), 2 * distinct_sources(20));
@@ -104,14 +111,17 @@ TEST(FastPaths, ARowIsSummedByATeamInVectors) {
 }
 
 TEST(FastPaths, AHistogramIsTalliedInAGroupsMemory) {
-    const Planned planned("void f(float x, inout float bins[]) { bins[clamp(int(x), 0, 255)] += 1; }", {{1 << 20}, {256}});
+    const Planned planned(
+        "void f(float x, inout float bins[]) { bins[clamp(int(x), 0, 255)] += 1; }",
+        {{1 << 20}, {256}});
     EXPECT_NE(planned.source(0).find("__shared__"), std::string::npos);
 }
 
 TEST(FastPaths, OnTheCpuACostlyValueWaitsInTheOutput) {
     const auto exponentials = [](const std::string& text) {
         const Planned planned(text, {{64, 1024}}, runtime::cpu_queue().device.target);
-        return std::ranges::count(planned.launch(0).code->function.insts, ir::Op::exp, &ir::Inst::op);
+        return std::ranges::count(planned.launch(0).code->function.insts, ir::Op::exp,
+                                  &ir::Inst::op);
     };
     if (!runtime::cpu_queue().device.limits.sweeps.keeps_values) GTEST_SKIP() << "there is no LLVM";
     const auto once = exponentials("sum(exp(x), axis=1)");

@@ -204,7 +204,10 @@ def viewed(array: Any, view: list[tuple[int, int, int]], shape: list[int]) -> An
 def call(kernel: Kernel, inputs: list[Any], shape: Any) -> Any:
     values = list(map(normalized, inputs))
     # The library refuses a wrong call, and says why.
-    kernel._steps(*(outline(value, True).stand_in() for value in values), **({} if shape is None else {"shape": shape}))
+    kernel._steps(
+        *(outline(value, True).stand_in() for value in values),
+        **({} if shape is None else {"shape": shape}),
+    )
     whole = None if shape is None else tuple(np.atleast_1d(shape).tolist())
     job = Job(kernel, tuple(outline(v, first_view(kernel) is not None) for v in values), whole)
 

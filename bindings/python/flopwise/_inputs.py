@@ -39,7 +39,9 @@ def library_of(value: Any) -> str:
 
 def is_special(value: Any) -> bool:
     kind = type(value)
-    if not {"torch", "cupy"}.isdisjoint(packages_of(kind)) and (viewer := _tensors.viewer_for(kind)):
+    if not {"torch", "cupy"}.isdisjoint(packages_of(kind)) and (
+        viewer := _tensors.viewer_for(kind)
+    ):
         VIEWERS[kind] = viewer
     return bool(library_of(value))
 

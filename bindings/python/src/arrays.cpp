@@ -118,7 +118,8 @@ void bind_array_class(nb::module_& module) {
 }  // namespace
 
 const Array* as_array(nb::handle object) {
-    const bool is_one = PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(array_class));
+    const bool is_one =
+        PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(array_class));
     return is_one && nb::inst_ready(object) ? nb::inst_ptr<Array>(object) : nullptr;
 }
 
@@ -135,7 +136,8 @@ void bind_arrays(nb::module_& module) {
     module.def("upload", [](nb::handle values, const std::string& device) {
         const Given given(values, false);
         return unlocked([&, array = given.array()] {
-            return (device == "auto" && array.device().is_gpu() ? array.device() : Device(device)).upload(array);
+            return (device == "auto" && array.device().is_gpu() ? array.device() : Device(device))
+                .upload(array);
         });
     });
     module.def(

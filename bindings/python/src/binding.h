@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <atomic>
 #include <flopwise/flopwise.hpp>
 
 #include "interpreter.h"
@@ -99,15 +100,19 @@ Precision precision_named(std::string_view name);
 
 /// Raises those that the library has given since the last time.
 void issue_warnings();
+inline constinit std::atomic<bool> has_warnings = false;
+
+/// Does that at the end of a scope, unless an error is on its way.
+struct WarningsRaised {
+    ~WarningsRaised() noexcept(false) {
+        if (has_warnings && std::uncaught_exceptions() == 0) issue_warnings();
+    }
+};
 
 /// Runs it without the GIL.
 template <class Action>
 auto unlocked(const Action& action) {
-    struct Epilogue {
-        ~Epilogue() noexcept(false) {
-            if (std::uncaught_exceptions() == 0) issue_warnings();
-        }
-    } const epilogue;
+    const WarningsRaised at_the_end;
     const Unlocked released;
     return action();
 }

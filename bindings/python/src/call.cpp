@@ -11,8 +11,11 @@ std::size_t place_in(const std::vector<std::string>& names, std::string_view nam
 
 }  // namespace
 
-BoundKernel::BoundKernel(const Kernel& own, nb::object arguments) : kernel(own), recipe(std::move(arguments)) {
-    const auto is_inout = [&](const std::string& name) { return place_in(inouts, name) < inouts.size(); };
+BoundKernel::BoundKernel(const Kernel& own, nb::object arguments)
+    : kernel(own), recipe(std::move(arguments)) {
+    const auto is_inout = [&](const std::string& name) {
+        return place_in(inouts, name) < inouts.size();
+    };
     for (const std::string& name : inputs) is_changed.push_back(is_inout(name));
     for (const std::string& name : outputs)
         input_of.push_back(is_inout(name) ? std::optional(place_in(inputs, name)) : std::nullopt);
@@ -34,24 +37,23 @@ Call::Call(const BoundKernel& kernel, const Arguments& arguments, bool takes_str
     std::vector<nb::handle>& objects = lists_.objects;
     objects.assign(kernel.inputs.size(), nb::handle());
     lists_.arrays.reserve(arguments.values.size() + kernel.outputs.size());
-    for (Py_ssize_t i = 0; PyObject* value : arguments.by_name())
-        add_keyword(nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i++))), value);
-    for (std::size_t place = 0; PyObject* value : arguments.by_position()) {
+    for (Py_ssize_t i = 0; PyObject * value : arguments.by_name())
+        add_keyword(nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i++))),
+                    value);
+    for (std::size_t place = 0; PyObject * value : arguments.by_position()) {
         while (place < objects.size() && objects[place].is_valid()) ++place;
         add_input(place, value);
     }
-    lists_.args.emplace_back(interruption_check());
+    lists_.args.emplace_back(lists_.unlock.progress);
 }
 
 nb::object Call::run() {
     if (out_.is_none() && kernel_.inouts.size() < kernel_.outputs.size()) return evaluate();
     add_outputs();
+    const Event event = make([&](auto args) { return kernel_.kernel.launch_list(args); });
     // A failure can wait for the first read only in flopwise's own arrays.
-    const bool waits = !std::ranges::all_of(lists_.arrays, &Given::can_stay_queued);
-    unlocked([&] {
-        const Event event = kernel_.kernel.launch_list(list());
-        if (waits) event.wait();
-    });
+    if (event && !std::ranges::all_of(lists_.arrays, &Given::can_stay_queued))
+        unlocked([&] { event.wait(); });
     return results([this, next = kernel_.inputs.size()](std::size_t) mutable {
         return nb::borrow(lists_.objects[next++]);
     });
@@ -59,7 +61,7 @@ nb::object Call::run() {
 
 Event Call::launch() {
     add_outputs();
-    const Event event = unlocked([&] { return kernel_.kernel.launch_list(list()); });
+    const Event event = make([&](auto args) { return kernel_.kernel.launch_list(args); });
     for (const Given& array : lists_.arrays) array.write_back();
     return event;
 }
@@ -89,7 +91,8 @@ void Call::add_input(std::size_t place, nb::handle value) {
 
 void Call::add_array(nb::handle value, bool is_written) {
     const std::uintptr_t before = order_.stream;
-    Given& array = lists_.arrays.emplace_back(value, is_written, takes_stream_ ? &order_.stream : nullptr);
+    Given& array =
+        lists_.arrays.emplace_back(value, is_written, takes_stream_ ? &order_.stream : nullptr);
     if (order_.stream != before) lists_.args.emplace_back(order_);
     lists_.args.push_back(array.arg());
 }
@@ -98,7 +101,8 @@ void Call::add_outputs() {
     std::vector<nb::handle>& objects = lists_.objects;
     // Outputs would slide into the places of missing inputs. Without them, the error names the
     // cause.
-    if (has_stray_ || placed_ < kernel_.inputs.size()) unlocked([&] { kernel_.kernel.evaluate_list(list()); });
+    if (has_stray_ || placed_ < kernel_.inputs.size())
+        make([&](auto args) { kernel_.kernel.evaluate_list(args); });
     if (nb::isinstance<nb::tuple>(out_)) {
         for (const nb::handle one : nb::borrow<nb::tuple>(out_)) objects.push_back(one);
     } else if (!out_.is_none()) {
@@ -114,22 +118,24 @@ void Call::add_outputs() {
 }
 
 nb::object Call::evaluate() {
-    const std::vector<Array> made = unlocked([&] { return kernel_.kernel.evaluate_list(list()); });
+    const std::vector<Array> made =
+        make([&](auto args) { return kernel_.kernel.evaluate_list(args); });
     const auto count_from = [&](Given::Origin origin) {
         return std::ranges::count(lists_.arrays, origin, &Given::origin);
     };
     if (count_from(Given::Origin::dlpack) > 0) unlocked([&] { lend(made[0]); });
     const bool is_numpy = count_from(Given::Origin::host) == std::ssize(lists_.arrays);
-    return results([&](std::size_t i) { return is_numpy ? to_numpy_result(made[i]) : nb::cast(made[i]); });
+    return results(
+        [&](std::size_t i) { return is_numpy ? to_numpy_result(made[i]) : nb::cast(made[i]); });
 }
 
 /// An inout comes back as the object that went in.
 template <class Make>
-nb::object Call::results(Make make) const {
+nb::object Call::results(Make result_of) const {
     for (const Given& array : lists_.arrays) array.write_back();
     const auto result = [&](std::size_t i) -> nb::object {
         const std::optional<std::size_t>& input = kernel_.input_of[i];
-        return input ? nb::borrow(lists_.objects[*input]) : make(i);
+        return input ? nb::borrow(lists_.objects[*input]) : result_of(i);
     };
     if (kernel_.outputs.size() == 1) return result(0);
     nb::object all = checked(PyTuple_New(std::ssize(kernel_.outputs)));

@@ -36,7 +36,12 @@ public:
     /// Unless it `takes_stream`, tensors are shared by DLPack.
     Call(const BoundKernel& kernel, const Arguments& arguments, bool takes_stream);
 
-    std::span<const Arg> list() const { return lists_.args; }
+    /// Gives the arguments to the library, which lets go of the GIL if it has to.
+    template <class Action>
+    auto make(const Action& action) const {
+        const WarningsRaised at_the_end;
+        return lists_.unlock([&] { return action(std::span<const Arg>(lists_.args)); });
+    }
     nb::object run();
     Event launch();
 
@@ -48,6 +53,7 @@ private:
         /// The arguments point into it, so it never grows past what is reserved.
         std::vector<Given> arrays;
         std::vector<Arg> args;
+        LateUnlock unlock;
     };
     struct GiveBack {
         void operator()(Lists* lists) const;
@@ -61,7 +67,7 @@ private:
     void add_outputs();
     nb::object evaluate();
     template <class Make>
-    nb::object results(Make make) const;
+    nb::object results(Make result_of) const;
 
     const BoundKernel& kernel_;
     const std::unique_ptr<Lists, GiveBack> owner_{take_lists()};

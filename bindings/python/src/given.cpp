@@ -53,7 +53,8 @@ Given::Given(nb::handle object, bool is_written, std::uintptr_t* stream) {
 }
 
 bool Given::view_tensor(nb::handle viewer, nb::handle object, std::uintptr_t& stream) {
-    const nb::object view = checked(into_python([&] { return PyObject_CallOneArg(viewer.ptr(), object.ptr()); }));
+    const nb::object view =
+        checked(into_python([&] { return PyObject_CallOneArg(viewer.ptr(), object.ptr()); }));
     if (view.is_none()) return false;
     enum Field : std::uint8_t { address, dtype, shape, strides, device, own_stream };
     const auto own = static_cast<std::uintptr_t>(whole_at(view.ptr(), own_stream));
@@ -73,7 +74,8 @@ bool Given::view_tensor(nb::handle viewer, nb::handle object, std::uintptr_t& st
 }
 
 void Given::set_rank(std::size_t rank) {
-    if (rank > shape_.size()) refuse("an array can have up to " + std::to_string(shape_.size()) + " axes");
+    if (rank > shape_.size())
+        refuse("an array can have up to " + std::to_string(shape_.size()) + " axes");
     rank_ = rank;
 }
 
@@ -97,10 +99,12 @@ Array Given::array() const {
 
 bool is_special(nb::handle object) {
     // The quickest tests come first.
-    return !is_exact_ndarray(object) && !PyFloat_CheckExact(object.ptr()) && !PyLong_Check(object.ptr()) &&
-           as_array(object) == nullptr && !nb::isinstance<nb::tuple>(object) && !object.is_none() &&
-           !nb::isinstance<nb::list>(object) && !viewer_of(object).is_valid() && !is_ndarray(object) &&
-           !is_numpy_scalar(object) && nb::cast<bool>(ask_inputs("is_special", object));
+    return !is_exact_ndarray(object) && !PyFloat_CheckExact(object.ptr()) &&
+           !PyLong_Check(object.ptr()) && as_array(object) == nullptr &&
+           !nb::isinstance<nb::tuple>(object) && !object.is_none() &&
+           !nb::isinstance<nb::list>(object) && !viewer_of(object).is_valid() &&
+           !is_ndarray(object) && !is_numpy_scalar(object) &&
+           nb::cast<bool>(ask_inputs("is_special", object));
 }
 
 }  // namespace fw::python

@@ -82,6 +82,11 @@ const Progress& interruption_check() {
     return *check;
 }
 
+LateUnlock::LateUnlock()
+    : progress{check_for_interruption, [this] {
+                   if (!unlocked_) unlocked_.emplace();
+               }} {}
+
 void watch_interpreter() {
     has_exited = false;
     // Python runs this on its main thread, which need not be the process's, nor the importer.

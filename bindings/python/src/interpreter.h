@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include <flopwise/kernel.h>
+#include <optional>
 
 namespace fw::python {
 
@@ -66,6 +67,30 @@ private:
 
 /// Ends a long call on Ctrl-C, or any signal whose handler raises, and when Python exits.
 const Progress& interruption_check();
+
+/// Runs a call that takes a Progress, and lets go of the GIL only once that may take long. Doing so
+/// costs as much as a small call's arithmetic. There is one for each call that is under way.
+class LateUnlock {
+public:
+    LateUnlock();
+    LateUnlock(const LateUnlock&) = delete;
+    LateUnlock& operator=(const LateUnlock&) = delete;
+
+    /// As `interruption_check`, too.
+    const Progress progress;
+
+    template <class Action>
+    auto operator()(const Action& action) {
+        struct Relock {
+            std::optional<Unlocked>& unlocked;
+            ~Relock() { unlocked.reset(); }
+        } const relock{unlocked_};
+        return action();
+    }
+
+private:
+    std::optional<Unlocked> unlocked_;
+};
 
 /// Once, as the module is imported.
 void watch_interpreter();

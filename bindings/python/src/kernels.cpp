@@ -1,4 +1,5 @@
-// The class Kernel. nanobind's classes cannot have vectorcall, so it is written to Python's own API.
+// The class Kernel. nanobind's classes cannot have vectorcall, so it is written to Python's own
+// API.
 #include "call.h"
 
 #include <structmember.h>
@@ -43,8 +44,10 @@ nb::object launch(nb::handle self, const Arguments& arguments) {
 }
 
 template <nb::object (*method)(nb::handle, const Arguments&)>
-PyObject* vectorcall(PyObject* self, PyObject* const* values, std::size_t count, PyObject* names) try {
-    const std::size_t all = PyVectorcall_NARGS(count) + (names != nullptr ? PyTuple_GET_SIZE(names) : 0);
+PyObject* vectorcall(PyObject* self, PyObject* const* values, std::size_t count,
+                     PyObject* names) try {
+    const std::size_t all =
+        PyVectorcall_NARGS(count) + (names != nullptr ? PyTuple_GET_SIZE(names) : 0);
     return method(self, {{values, all}, names}).release().ptr();
 } catch (...) {
     // Only a bound function has its exceptions translated.
@@ -55,9 +58,10 @@ PyObject* vectorcall(PyObject* self, PyObject* const* values, std::size_t count,
 
 template <nb::object (*method)(nb::handle, const Arguments&)>
 PyMethodDef method_named(const char* name, const char* summary = nullptr) {
-    const auto call = +[](PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
-        return vectorcall<method>(self, values, count, names);
-    };
+    const auto call =
+        +[](PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
+            return vectorcall<method>(self, values, count, names);
+        };
     return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL | METH_KEYWORDS, summary};
 }
 
@@ -78,14 +82,16 @@ void destroy(PyObject* self) {
 
 nb::tuple fields_of(const Step::Input& input) {
     nb::list view;
-    for (const auto [first, step, axis] : input.view) view.append(nb::make_tuple(first, step, axis));
+    for (const auto [first, step, axis] : input.view)
+        view.append(nb::make_tuple(first, step, axis));
     return nb::make_tuple(input.is_step, input.number, input.rank, input.is_whole, view);
 }
 
 nb::object steps_of(nb::handle self, const Arguments& arguments) {
     const Call call(bound(self), arguments, false);
     nb::list steps;
-    for (const Step& step : unlocked([&] { return split_into_steps(bound(self).kernel, call.list()); })) {
+    for (const Step& step :
+         call.make([&](auto args) { return split_into_steps(bound(self).kernel, args); })) {
         constexpr std::array combines{"", "sum", "min", "max"};
         nb::list inputs;
         for (const Step::Input& input : step.inputs) inputs.append(fields_of(input));
@@ -112,10 +118,12 @@ nb::object flow_nodes_of(nb::handle self, const Arguments& /*none*/) {
 /// The inputs follow the two options.
 nb::object accuracy_of(nb::handle self, const Arguments& arguments) {
     if (arguments.by_position().size() < 2) refuse("a check comes from flopwise.check");
-    const CheckOptions options{nb::cast<std::string>(nb::handle(arguments.values[0])),
-                               nb::cast<std::optional<std::int64_t>>(nb::handle(arguments.values[1]))};
+    const CheckOptions options{
+        nb::cast<std::string>(nb::handle(arguments.values[0])),
+        nb::cast<std::optional<std::int64_t>>(nb::handle(arguments.values[1]))};
     const Call call(bound(self), {arguments.values.subspan(2), arguments.names}, false);
-    const Accuracy found = unlocked([&] { return check(bound(self).kernel, call.list(), options); });
+    const Accuracy found =
+        call.make([&](auto args) { return check(bound(self).kernel, args, options); });
     return nb::make_tuple(found.max_ulp(), found.text(), found.json());
 }
 
@@ -124,8 +132,8 @@ nb::object reduce(nb::handle self, const Arguments& /*none*/) {
 }
 
 nb::object compile(std::string text, std::string device, std::string_view precision,
-                    nb::handle dtype, std::string entry, std::string variant, std::string name,
-                    nb::object recipe) {
+                   nb::handle dtype, std::string entry, std::string variant, std::string name,
+                   nb::object recipe) {
     const Options options{std::move(device),
                           precision_named(precision),
                           dtype.is_none() ? std::nullopt : std::optional(dtype_of_object(dtype)),
@@ -137,17 +145,24 @@ nb::object compile(std::string text, std::string device, std::string_view precis
 
 nb::object make_kernel_class() {
     static std::array methods{
-        method_named<launch>("launch", "Queues it, with out= for its outputs, and returns an Event."),
-        method_named<reduce>("__reduce__"), method_named<steps_of>("_steps"),
-        method_named<flow_nodes_of>("_flow"), method_named<accuracy_of>("_check"), PyMethodDef()};
-    static std::array members{PyMemberDef{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, call), READONLY, nullptr},
+        method_named<launch>("launch",
+                             "Queues it, with out= for its outputs, and returns an Event."),
+        method_named<reduce>("__reduce__"),
+        method_named<steps_of>("_steps"),
+        method_named<flow_nodes_of>("_flow"),
+        method_named<accuracy_of>("_check"),
+        PyMethodDef()};
+    static std::array members{PyMemberDef{"__vectorcalloffset__", T_PYSSIZET,
+                                          offsetof(KernelObject, call), READONLY, nullptr},
                               PyMemberDef()};
-    std::string summary = "A function of one element. Call it with its inputs, and out= or shape= if need be.";
+    std::string summary =
+        "A function of one element. Call it with its inputs, and out= or shape= if need be.";
     std::array slots{PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                      PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
                      PyType_Slot{Py_tp_methods, methods.data()},
                      PyType_Slot{Py_tp_members, members.data()},
-                     PyType_Slot{Py_tp_doc, summary.data()}, PyType_Slot()};
+                     PyType_Slot{Py_tp_doc, summary.data()},
+                     PyType_Slot()};
     PyType_Spec spec{"flopwise._core.Kernel", sizeof(KernelObject), 0,
                      Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
     return checked(PyType_FromSpec(&spec));
@@ -168,9 +183,11 @@ void bind_kernels(nb::module_& module) {
     kernel_class = reinterpret_cast<PyTypeObject*>(type.ptr());
     module.attr("Kernel") = type;
     const nb::object property = nb::module_::import_("builtins").attr("property");
-    for (const auto& [name, names] : {std::pair("inputs", &BoundKernel::inputs), std::pair("outputs", &BoundKernel::outputs),
-                                      std::pair("inouts", &BoundKernel::inouts)})
-        type.attr(name) = property(nb::cpp_function([member = names](nb::handle self) { return bound(self).*member; }));
+    for (const auto& [name, names] :
+         {std::pair("inputs", &BoundKernel::inputs), std::pair("outputs", &BoundKernel::outputs),
+          std::pair("inouts", &BoundKernel::inouts)})
+        type.attr(name) = property(
+            nb::cpp_function([member = names](nb::handle self) { return bound(self).*member; }));
     module.def("compile", compile, "text"_a, "device"_a, "precision"_a, "dtype"_a.none(), "entry"_a,
                "variant"_a, "name"_a, "recipe"_a);
 }

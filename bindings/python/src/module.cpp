@@ -1,5 +1,4 @@
 // The module, its errors and its warnings.
-#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -12,7 +11,6 @@ namespace {
 struct Warnings {
     std::mutex mutex;
     std::vector<std::string> waiting;
-    std::atomic<bool> has_any = false;
 };
 
 Warnings& warnings() {
@@ -46,9 +44,8 @@ nb::list list_devices() {
 }  // namespace
 
 void issue_warnings() {
-    if (!warnings().has_any) return;
     std::unique_lock lock(warnings().mutex);
-    warnings().has_any = false;
+    has_warnings = false;
     const std::vector<std::string> messages = std::exchange(warnings().waiting, {});
     lock.unlock();
     for (const std::string& message : messages) {
@@ -69,7 +66,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     fw::on_warning([](const std::string& message) {
         const std::scoped_lock lock(warnings().mutex);
         warnings().waiting.push_back(message);
-        warnings().has_any = true;
+        has_warnings = true;
     });
     module.attr("version") = fw::version();
     module.def("devices", list_devices);

@@ -17,15 +17,26 @@ PyArrayObject* as_ndarray(nb::handle object) {
     return reinterpret_cast<PyArrayObject*>(object.ptr());
 }
 
-DType type_of(PyArray_Descr* descriptor) {
-    int number = descriptor->type_num;
-    if (number == NPY_LONGLONG) number = NPY_INT64;
-    if (number == NPY_ULONGLONG) number = NPY_UINT64;
-    const auto* found = std::ranges::find(type_numbers, number);
-    if (found != type_numbers.end()) return static_cast<DType>(found - type_numbers.begin());
+/// By NumPy's number.
+constexpr auto own_types = [] {
+    std::array<std::optional<DType>, NPY_HALF + 1> types;
+    for (std::size_t i = 0; i < type_numbers.size(); ++i)
+        types.at(type_numbers.at(i)) = static_cast<DType>(i);
+    types[NPY_LONGLONG] = DType::int64;
+    types[NPY_ULONGLONG] = DType::uint64;
+    return types;
+}();
+
+[[noreturn]] void refuse_type(PyArray_Descr* descriptor) {
     refuse(
         std::string("flopwise computes on bools, integers and floats of up to 64 bits, not on ") +
         nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
+}
+
+DType type_of(PyArray_Descr* descriptor) {
+    const auto number = static_cast<std::size_t>(descriptor->type_num);
+    if (number >= own_types.size() || !own_types[number]) refuse_type(descriptor);
+    return *own_types[number];
 }
 
 /// NumPy counts an array as aligned only if its strides are too.

@@ -76,6 +76,7 @@ class KernelWriter {
 public:
     KernelWriter(const ir::Function& function, const Variant& variant, Isa isa)
         : function_(function),
+          has_rows_(variant.rank > 1),
           varying_(find_varying(function, variant)),
           out_(isa, choose_vectorization(function, variant, isa)),
           body_(out_, function, varying_),
@@ -90,30 +91,42 @@ public:
     }
 
     std::string write() {
-        load_inputs({}, false);
+        hoist_with(Access::scalar);
+        const auto write_row = [&](const std::string& row) {
+            for (Transfer& transfer : transfers_) transfer.start_row(row);
+            hoist_with(Access::broadcast);
+            out_.repeat("%count", out_.layout.lanes,
+                        [&](const std::string& first) { write_chunk(first); });
+        };
+        has_rows_ ? out_.repeat("%rows", 1, write_row) : write_row("0");
+        body_.meter.finish();
+        out_.statement("ret i32 0");
+        return out_.module(
+            fmt::format("i32 @{}(i64 %count, i64 %rows, ptr noalias %cursors, ptr noalias "
+                        "%scratch, ptr %meter)",
+                        entry_name));
+    }
+
+private:
+    /// Loads the inputs of that kind, and writes all that is then known to be the same for each
+    /// chunk.
+    void hoist_with(Access access) {
+        load_inputs({}, [&](const Transfer& transfer) { return transfer.access() == access; });
         for (const ir::Value value : function_.body.insts) {
-            if (!is_invariant(function_, value, hoisted_)) continue;
+            if (hoisted_[value] || !is_invariant(function_, value, hoisted_)) continue;
             body_.write(value);
             hoisted_[value] = true;
             for (const ir::Value result : function_[value].results) hoisted_[result] = true;
         }
-        out_.repeat("%count", out_.layout.lanes,
-                    [&](const std::string& first) { write_chunk(first); });
-        body_.meter.finish();
-        out_.statement("ret i32 0");
-        return out_.module(fmt::format(
-            "i32 @{}(i64 %count, ptr noalias %cursors, ptr noalias %scratch, ptr %meter)",
-            entry_name));
     }
 
-private:
     void write_chunk(const std::string& first) {
         const std::string lanes = std::to_string(out_.layout.lanes);
         const std::string left = out_.value("sub i64 %count, {}", first);
         const Chunk chunk{first, out_.call("i64", "llvm.smin.i64", {{"i64", left}, {"i64", lanes}}),
                           out_.value("icmp slt i64 {}, {}", left, lanes)};
         body_.arrays.start(chunk);
-        load_inputs(chunk, true);
+        load_inputs(chunk, [](const Transfer& transfer) { return transfer.is_varying(); });
         std::vector<std::vector<Reg>> outputs(transfers_.size());
         for (const ir::Value value : function_.body.insts) {
             const ir::Inst& inst = function_[value];
@@ -128,13 +141,13 @@ private:
         }
     }
 
-    void load_inputs(const Chunk& chunk, bool varying) {
+    void load_inputs(const Chunk& chunk, FunctionRef<bool(const Transfer&)> is_wanted) {
         for (std::size_t i = 0; i < transfers_.size(); ++i) {
-            if (inputs_[i].empty() || transfers_[i].is_varying() != varying) continue;
+            if (inputs_[i].empty() || !is_wanted(transfers_[i])) continue;
             const std::vector<Reg> components = transfers_[i].load(chunk);
             for (const ir::Value input : inputs_[i]) {
                 body_.bind(input, components[function_[input].imm]);
-                hoisted_[input] = !varying;
+                hoisted_[input] = !transfers_[i].is_varying();
                 if (const auto first = transfers_[i].ramp_start(chunk))
                     body_.arrays.bind_ramp(input, *first);
             }
@@ -142,6 +155,7 @@ private:
     }
 
     const ir::Function& function_;
+    const bool has_rows_;
     const ir::ValueMap<bool> varying_;
     Writer out_;
     BodyWriter body_;
@@ -157,7 +171,7 @@ Vectorization choose_vectorization(const ir::Function& function, const Variant& 
     profile.add(function, function.body, find_varying(function, variant));
     const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
     Vectorization layout{.register_lanes = vector_bytes(isa) / lane_bytes,
-                  .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
+                         .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
     const int team = team_size(function);
     layout.lanes = team > 1 ? team : layout.register_lanes * interleaving(profile, isa);
     for (const ir::Local& local : function.locals) {

@@ -21,6 +21,8 @@ struct Cursor {
     std::int64_t at = 0;
     std::int64_t stride = 0;
     std::int64_t component_stride = 0;
+    /// From this run to the next.
+    std::int64_t row_stride = 0;
     /// Nonzero to store around the caches, which needs `at` to be a multiple of `stream_alignment`.
     std::int64_t stream = 0;
     /// Nonzero if no other thread can reach the array, so that its atomics need not be atomic.
@@ -43,8 +45,10 @@ struct Meter {
 /// The status of code that its Meter has stopped.
 constexpr std::uint32_t interrupted = UINT32_MAX;
 
-/// Runs `count` elements, given a cursor for each parameter, and returns the status.
-using Entry = std::uint32_t(std::int64_t count, const Cursor* cursors, void* scratch, Meter* meter);
+/// Runs `count` elements in each of the rows, given a cursor for each parameter, and returns the
+/// status. A variant of one axis has only one row.
+using Entry = std::uint32_t(std::int64_t count, std::int64_t rows, const Cursor* cursors,
+                            void* scratch, Meter* meter);
 
 struct Vectorization {
     /// The lanes of one register.

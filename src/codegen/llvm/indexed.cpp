@@ -224,31 +224,47 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
 }
 
 Reg IndexedArrays::read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope) {
-    const Reg active = mask.value_or(Writer::constant(Scalar::of(true)));
-    const auto active_where = [&](Op op, const Reg& a, const Reg& b) {
-        return operation(out_, Op::bit_and, Type::boolean,
-                         {active, operation(out_, op, Type::boolean, {a, b})});
+    const auto active = [&](const Reg& lanes) {
+        return mask ? operation(out_, Op::bit_and, Type::boolean, {*mask, lanes}) : lanes;
+    };
+    const auto below = [&](const Reg& a, const Reg& b) {
+        return operation(out_, Op::lt, Type::boolean, {a, b});
+    };
+    const auto past_low = [&](const Reg& lane) {
+        return operation(out_, Op::sub, Type::int32, {lane, slope.low});
     };
     const Type type = slope.start.type;
     const auto offset_at = [&](const Reg& lane) {
-        Reg steps = operation(out_, Op::sub, Type::int32, {lane, slope.low});
-        if (type != Type::int32) steps = operation(out_, Op::convert, type, {steps});
-        return operation(out_, Op::add, type, {slope.start, steps});
+        const Reg steps = past_low(lane);
+        return operation(
+            out_, Op::add, type,
+            {slope.start,
+             type == steps.type ? steps : operation(out_, Op::convert, type, {steps})});
     };
+    const auto level_at = [&](const Reg& lane, const Reg& is_level) {
+        const Reg offset = offset_at(lane);
+        return load(
+            inst,
+            mask ? out_.select({out_.any(active(is_level))}, offset, Writer::constant({type, 0}))
+                 : offset,
+            false);
+    };
+    const Reg zero = Writer::constant(Scalar::of(0));
     const Reg lanes = out_.lane_numbers();
-    const Reg rises = operation(
-        out_, Op::bit_and, Type::boolean,
-        {active_where(Op::le, slope.low, lanes), active_where(Op::le, lanes, slope.high)});
-    const Reg origin = offset_at(Writer::constant(Scalar::of(0)));
-    Reg values = load_masked(inst, "load", "p0", {"ptr", pointer(inst, origin)}, rises);
-    for (const auto& [is_level, lane] :
-         {std::pair(active_where(Op::lt, lanes, slope.low), slope.low),
-          std::pair(active_where(Op::lt, slope.high, lanes), slope.high)}) {
-        Reg offset = offset_at(lane);
-        if (mask) offset = out_.select({out_.any(is_level)}, offset, Writer::constant({type, 0}));
-        values = out_.select(is_level, load(inst, offset, false), values);
-    }
-    return values;
+    Reg level = level_at(slope.high, below(slope.high, lanes));
+    if (slope.low.name != zero.name)
+        level = out_.select(below(lanes, slope.low), level_at(slope.low, below(lanes, slope.low)),
+                            level);
+    // One unsigned comparison tests both ends. AVX-512 has too few registers for more masks.
+    const auto as_unsigned = [&](const Reg& x) {
+        return operation(out_, Op::bitcast, Type::uint32, {x});
+    };
+    const Reg rises =
+        active(operation(out_, Op::le, Type::boolean,
+                         {as_unsigned(past_low(lanes)), as_unsigned(past_low(slope.high))}));
+    return out_.select(
+        rises, load_masked(inst, "load", "p0", {"ptr", pointer(inst, offset_at(zero))}, rises),
+        level);
 }
 
 Reg IndexedArrays::load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,

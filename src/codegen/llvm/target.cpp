@@ -22,9 +22,11 @@ lower::Traits traits_for(Isa isa) {
             .float_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : (isa == Isa::avx2 ? 12 : 0),
             .double_rsqrt_guess_bits = isa == Isa::avx512 ? 14 : 0,
             .has_native = [isa](const ir::Inst& inst) {
-                if (is_atomic(inst.op)) return inst.op == ir::Op::atomic_add || is_integer(inst.type);
+                if (is_atomic(inst.op))
+                    return inst.op == ir::Op::atomic_add || is_integer(inst.type);
                 if (inst.op == ir::Op::mul_high) return true;
-                return isa != Isa::sse2 && (inst.op == ir::Op::pack_half || inst.op == ir::Op::unpack_half);
+                return isa != Isa::sse2 &&
+                       (inst.op == ir::Op::pack_half || inst.op == ir::Op::unpack_half);
             }};
 }
 

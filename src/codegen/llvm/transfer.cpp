@@ -19,6 +19,7 @@ Transfer::Transfer(Writer& out, const ir::Parameter& parameter, std::size_t posi
     const int size = parameter.is_counter() ? 1 : size_of(parameter.type);
     const bool is_dense = access == Access::dense;
     at_ = field(offsetof(Cursor, at));
+    if (access > Access::indexed) row_stride_ = field(offsetof(Cursor, row_stride));
     stride_ = is_dense ? std::to_string(size * parameter.width) : field(offsetof(Cursor, stride));
     component_stride_ = is_dense ? std::to_string(size) : field(offsetof(Cursor, component_stride));
     if (parameter.is_output())
@@ -26,6 +27,11 @@ Transfer::Transfer(Writer& out, const ir::Parameter& parameter, std::size_t posi
     if (is_varying()) {
         buffer_ = out.stack(fmt::format("[{} x {}]", out.layout.lanes * parameter.width, element_));
     }
+}
+
+void Transfer::start_row(const std::string& row) {
+    if (!row_stride_.empty())
+        at_ = out_.value("add i64 {}, {}", at_, out_.value("mul i64 {}, {}", row, row_stride_));
 }
 
 std::string Transfer::address(const std::string& element, const std::string& component) {

@@ -25,7 +25,11 @@ public:
     /// Reads the cursor, so it belongs before the loop.
     Transfer(Writer& out, const ir::Parameter& parameter, std::size_t position, Access access);
 
+    Access access() const { return access_; }
     bool is_varying() const { return access_ == Access::dense || access_ == Access::strided; }
+
+    /// Moves the cursor to that row of the run. It belongs at the top of the loop over them.
+    void start_row(const std::string& row);
 
     /// The value of each component. A chunk is needed only if `is_varying`.
     std::vector<Reg> load(const Chunk& chunk);
@@ -61,6 +65,7 @@ private:
     Access access_;
     std::string element_;
     std::string at_;
+    std::string row_stride_;
     std::string stride_;
     std::string component_stride_;
     std::string stream_;

@@ -66,15 +66,17 @@ public:
         std::erase(statements, "");
         out_.tables();
         if (!syntax_.is_shared_inside) declare_shared();
-        out_.block(fmt::format(fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
-                               fmt::arg("group", grid_.group_size),
-                               fmt::arg("room", has_read_loop(function_) ? syntax_.room_for_read_loops : ""),
-                               fmt::arg("parameters", join(parameters, ","))),
-                   [&] {
-                       for (const std::string& statement : statements) out_.line("{}", statement);
-                       if (syntax_.is_shared_inside) declare_shared();
-                       grid_.tallies.empty() ? take_one_turn() : take_turns();
-                   });
+        out_.block(
+            fmt::format(
+                fmt::runtime(syntax_.signature), fmt::arg("name", entry_name),
+                fmt::arg("group", grid_.group_size),
+                fmt::arg("room", has_read_loop(function_) ? syntax_.room_for_read_loops : ""),
+                fmt::arg("parameters", join(parameters, ","))),
+            [&] {
+                for (const std::string& statement : statements) out_.line("{}", statement);
+                if (syntax_.is_shared_inside) declare_shared();
+                grid_.tallies.empty() ? take_one_turn() : take_turns();
+            });
         return fmt::format("{}\n{}", syntax_.preamble(types_used(), grid_.words.size()),
                            out_.text());
     }

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "codegen/target.h"
 #include "codegen/source/dialect.h"
+#include "codegen/target.h"
 #include "ir/tallies.h"
 
 namespace fw::codegen::source {

@@ -61,7 +61,7 @@ constexpr Dialect opencl{
             .buffer = "__global {const}{type}* {restrict}whole_{name}, long start_{name}",
             .buffer_statement = "__global {const}{type}* {name} = whole_{name} + start_{name};",
             .words_per_array = 2,
-.thread_number = "get_global_id(0)",
+            .thread_number = "get_global_id(0)",
             .element = "{name}[{offset}]",
             .move_vector = opencl_move,
             .atomics = {{{"atomic_add", "atomic_min", "atomic_max", "atomic_cmpxchg"},

@@ -66,7 +66,6 @@ public:
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
             const Access access = code.variant.bindings[i].access;
-            if (access > Access::indexed) moving_.push_back(i);
             if (access < Access::dense || parameter.is_counter()) continue;
             bytes_per_element_ += std::int64_t{parameter.width} * size_of(parameter.type);
             if (access == Access::dense && parameter.role == ir::Role::out)
@@ -81,10 +80,21 @@ public:
     void launch(const Launch& launch) override {
         const std::int64_t elements = launch.elements();
         const double cost = cost_for(launch);
-        const double task_worth = smallest_task_cost * layout_.register_lanes / cost;
+        const double task_cost = smallest_task_cost * layout_.register_lanes;
         const bool is_alone = elements <= layout_.lanes ||
-                              static_cast<double>(elements) <= most_tasks_alone * task_worth;
-        const std::int64_t task = is_alone ? elements : shared_task(elements, task_worth);
+                              static_cast<double>(elements) * cost <= most_tasks_alone * task_cost;
+        if (is_alone && tallies_.empty() && is_one_run(launch, longest_run_)) {
+            const IeeeMode mode;
+            if (const auto status = execute(launch, whole_of(launch), false))
+                *launch.status = status;
+            return;
+        }
+        share_out(launch, is_alone ? elements : shared_task(elements, task_cost / cost), cost);
+    }
+
+private:
+    void share_out(const Launch& launch, std::int64_t task, double cost) const {
+        const std::int64_t elements = launch.elements();
         const double task_work = cost * static_cast<double>(task) / layout_.lanes;
         const Grain grain{
             task, longest_run_,
@@ -105,7 +115,6 @@ public:
         });
     }
 
-private:
     std::int64_t shared_task(std::int64_t elements, double task_worth) const {
         const std::int64_t even_share =
             std::min(elements / (tasks_per_thread * thread_count()),
@@ -154,26 +163,22 @@ private:
         if (layout_.scratch_bytes > (scratch ? scratch->size : 0)) {
             scratch = allocate_on_host(layout_.scratch_bytes);
         }
-        cursors.resize(launch.operands.size());
+        if (cursors.size() < launch.operands.size()) cursors.resize(launch.operands.size());
+        const std::span own(cursors.data(), launch.operands.size());
         std::ranges::transform(launch.operands, cursors.begin(), [&](const Operand& operand) {
             return Cursor{run.origin_of(operand, launch.rank), operand.strides[launch.rank - 1],
-                          operand.component_stride};
+                          operand.component_stride, operand.strides[std::max(launch.rank - 2, 0)]};
         });
         for (std::size_t i = 0; streams && i < streamable_.size(); ++i) {
             Cursor& output = cursors[streamable_[i]];
             // An output that is also an input has just been read into the cache.
-            const bool is_alone = std::ranges::count(cursors, output.at, &Cursor::at) == 1;
+            const bool is_alone = std::ranges::count(own, output.at, &Cursor::at) == 1;
             output.stream = is_alone && output.at % stream_alignment == 0 ? 1 : 0;
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
         void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
         const auto run_rows = [&, first = cursors.data(), own_meter = &meter] {
-            for (std::int64_t row = 1;; ++row) {
-                const std::uint32_t status = entry(run.count, first, locals, own_meter);
-                if (status != 0 || row == run.rows) return status;
-                for (const std::size_t i : moving_)
-                    first[i].at += launch.operands[i].strides[launch.rank - 2];
-            }
+            return entry(run.count, run.rows, first, locals, own_meter);
         };
         const auto call = [&] {
             const std::size_t most_stack =
@@ -184,7 +189,7 @@ private:
             run_with_stack(most_stack, [&] { status = run_rows(); });
             return status;
         };
-        const std::uint32_t status = copies != nullptr ? copies->borrow(cursors, call) : call();
+        const std::uint32_t status = copies != nullptr ? copies->borrow(own, call) : call();
         if (status == codegen::llvm::interrupted) throw Interrupted();
         return status;
     }
@@ -195,8 +200,6 @@ private:
     std::vector<ir::CountedLoop> loops_;
     double cost_;
     std::size_t code_bytes_;
-    /// The operands that may differ from row to row.
-    std::vector<std::size_t> moving_;
     std::vector<std::size_t> streamable_;
     std::int64_t bytes_per_element_ = 0;
     std::int64_t longest_run_ = INT64_MAX;

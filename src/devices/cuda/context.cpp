@@ -72,7 +72,8 @@ Context::Context(const DriverApi& driver, int device)
 Context::Pushed::Pushed(const Context& context) noexcept : api_(context.api) {
     Handle current = nullptr;
     api_.cuCtxGetCurrent(&current);
-    is_pushed_ = current != context.context_ && api_.cuCtxPushCurrent_v2(context.context_) == success;
+    is_pushed_ =
+        current != context.context_ && api_.cuCtxPushCurrent_v2(context.context_) == success;
 }
 
 Context::Pushed::~Pushed() {

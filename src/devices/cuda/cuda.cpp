@@ -33,7 +33,7 @@ class CudaDevice final : public Device, Neighbours {
 public:
     CudaDevice(const DriverApi& api, int device, int driver_version)
         : Device(codegen::source::cuda_target()),
- api_(api),
+          api_(api),
           device_(device),
           driver_version_(driver_version),
           architecture_(10 * attribute(Attribute::major_version) +
@@ -71,7 +71,9 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return context().allocate_pinned(bytes);
     }
-    std::unique_ptr<CopyEngine> make_copy_engine() override { return make_stream_copy_engine(context()); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override {
+        return make_stream_copy_engine(context());
+    }
 
     void write(const Memory& /*to*/, std::int64_t address,
                std::span<const std::byte> from) override {
@@ -124,7 +126,9 @@ private:
         const Context::Current current(context());
         return std::bit_cast<std::uintptr_t>(context().stream);
     }
-    void follow(std::uintptr_t other) override { cuda::follow(context(), std::bit_cast<Handle>(other)); }
+    void follow(std::uintptr_t other) override {
+        cuda::follow(context(), std::bit_cast<Handle>(other));
+    }
     void hold_back(std::uintptr_t other) override {
         cuda::hold_back(context(), std::bit_cast<Handle>(other));
     }

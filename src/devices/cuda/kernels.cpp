@@ -24,7 +24,8 @@ public:
         std::ranges::transform(grid_.words, words_.begin(),
                                [&](const auto& word) { return grid_.value_of(word, launch); });
         module_.launch(function_, {static_cast<unsigned>(grid_.groups(launch)), 1, 1},
-                       {static_cast<unsigned>(grid_.group_size), 1, 1}, pointers_.data(), 0, std::bit_cast<Handle>(launch.stream));
+                       {static_cast<unsigned>(grid_.group_size), 1, 1}, pointers_.data(), 0,
+                       std::bit_cast<Handle>(launch.stream));
     }
 
 private:

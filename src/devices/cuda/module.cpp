@@ -23,14 +23,16 @@ Handle Module::find(const char* symbol) const {
 }
 
 void Module::launch(Handle function, std::array<unsigned, 3> blocks,
-                    std::array<unsigned, 3> threads, void** arguments,
-                    unsigned shared_bytes, Handle other_stream) const {
+                    std::array<unsigned, 3> threads, void** arguments, unsigned shared_bytes,
+                    Handle other_stream) const {
     const auto launch_on = [&](Handle stream) {
-        api_.check(api_.cuLaunchKernel(function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
-                            threads[2], shared_bytes, stream, arguments, nullptr),
-        "launch a kernel");
+        api_.check(
+            api_.cuLaunchKernel(function, blocks[0], blocks[1], blocks[2], threads[0], threads[1],
+                                threads[2], shared_bytes, stream, arguments, nullptr),
+            "launch a kernel");
     };
-    if (other_stream != nullptr) return context_.visit(other_stream, [&] { launch_on(other_stream); });
+    if (other_stream != nullptr)
+        return context_.visit(other_stream, [&] { launch_on(other_stream); });
     const Context::Current current(context_);
     launch_on(context_.stream);
 }

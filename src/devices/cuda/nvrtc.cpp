@@ -61,7 +61,6 @@ struct NvrtcApi {
 
 namespace {
 
-
 /// The IR has already fused what may be fused.
 constexpr const char* no_fusing = "--fmad=false";
 

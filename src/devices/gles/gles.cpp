@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <future>
 
-#include "codegen/source/targets.h"
 #include "codegen/source/dialect.h"
+#include "codegen/source/targets.h"
 #include "devices/gles/program.h"
 #include "devices/gles/shaders.h"
 #include "ir/analysis.h"
@@ -47,10 +47,13 @@ public:
         const auto is_named = [&](std::string_view word) {
             return name_.find(word) != std::string::npos;
         };
-        features.is_software = is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader");
-        lower::Traits& traits = target.traits = source::gles_dialect().traits(name_.starts_with("NVIDIA"));
+        features.is_software =
+            is_named("llvmpipe") || is_named("softpipe") || is_named("SwiftShader");
+        lower::Traits& traits = target.traits =
+            source::gles_dialect().traits(name_.starts_with("NVIDIA"));
         traits.has_rough_division = !features.is_software;
-        traits.cuts_loops = traits.loses_loop_results = traits.garbles_bit_masks = features.is_software;
+        traits.cuts_loops = traits.loses_loop_results = traits.garbles_bit_masks =
+            features.is_software;
         // Mesa crashes on an attribute's offset beyond 2^31.
         limits.most_array_bytes = (std::size_t{1} << 31) - 2 * vertex_bytes;
         if (!features.is_software)

@@ -12,12 +12,9 @@ namespace fw::devices {
 
 void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit) {
     const int inner = launch.rank - 1;
-    const bool is_one_run = launch.rank <= 2 && launch.elements() <= grain.task &&
-                            launch.row_length() <= grain.longest_run;
-    if (is_one_run) {
+    if (launch.elements() <= grain.task && is_one_run(launch, grain.longest_run)) {
         const IeeeMode mode;
-        if (const auto status = visit({{}, launch.row_length(), inner > 0 ? launch.shape[0] : 1}))
-            *launch.status = status;
+        if (const auto status = visit(whole_of(launch))) *launch.status = status;
         return;
     }
     const std::int64_t width = std::min({launch.row_length(), grain.longest_run, grain.task});

@@ -19,6 +19,20 @@ struct Run {
     }
 };
 
+inline bool is_one_run(const Launch& launch, std::int64_t longest_run) {
+    return launch.rank <= 2 && launch.row_length() <= longest_run;
+}
+
+/// Of such a launch.
+inline Run whole_of(const Launch& launch) {
+    // Braces would clear the axes that are not in use, too.
+    Run run;
+    run.place[0] = run.place[1] = 0;
+    run.count = launch.row_length();
+    run.rows = launch.rank > 1 ? launch.shape[0] : 1;
+    return run;
+}
+
 struct Grain {
     /// Roughly how many elements a thread takes at a time. A launch of no more uses one thread.
     std::int64_t task;

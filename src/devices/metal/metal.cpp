@@ -19,7 +19,7 @@ public:
     /// It needs a Pool.
     MetalDevice(const Api& api, Owned handle)
         : Device(source::metal_target()),
- api_(api),
+          api_(api),
           handle_(std::move(handle)),
           name_(api.text_of(api.name_of(handle_.get()))),
           is_unified_(api.has_unified_memory(handle_.get())) {

@@ -28,7 +28,8 @@ int largest_group_of(const Api& api, cl_device_id id) {
 
 class OpenclDevice final : public Device, Compiler {
 public:
-    OpenclDevice(const Api& api, cl_device_id id) : Device(source::opencl_target()), api_(api), id_(id) {
+    OpenclDevice(const Api& api, cl_device_id id)
+        : Device(source::opencl_target()), api_(api), id_(id) {
         const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
         features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
         features.has_long_atomics = api.has_extension(id, "cl_khr_int64_base_atomics");
@@ -67,7 +68,9 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return map_host_buffer(context(), bytes);
     }
-    std::unique_ptr<CopyEngine> make_copy_engine() override { return make_queue_copy_engine(context()); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override {
+        return make_queue_copy_engine(context());
+    }
 
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         check(api_.clEnqueueWriteBuffer(context().queue, Buffer::of(to), CL_TRUE, address,

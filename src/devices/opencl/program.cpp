@@ -215,8 +215,7 @@ std::unique_ptr<Program> load_binary(Context& context, const Code& code,
     // The source states its group's size, so a smaller one takes another compile.
     Code smaller = code;
     smaller.variant.tuning.group_size = static_cast<int>(std::bit_floor(most));
-    const std::string source =
-        generate(codegen::source::opencl_dialect(), smaller);
+    const std::string source = generate(codegen::source::opencl_dialect(), smaller);
     return load_binary(context, smaller, compile_source(context, source));
 }
 

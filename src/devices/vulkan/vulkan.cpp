@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "codegen/source/targets.h"
 #include "codegen/source/grid.h"
+#include "codegen/source/targets.h"
 #include "devices/vulkan/native.h"
 #include "devices/vulkan/pipeline.h"
 #include "devices/vulkan/spirv.h"
@@ -41,7 +41,8 @@ struct Opened {
 
 class VulkanDevice final : public Device, Compiler {
 public:
-    explicit VulkanDevice(const Adapter& adapter) : Device(source::vulkan_target()), adapter_(adapter) {
+    explicit VulkanDevice(const Adapter& adapter)
+        : Device(source::vulkan_target()), adapter_(adapter) {
         const VkPhysicalDeviceType type = adapter.properties.deviceType;
         features.has_float64 = adapter.features.shaderFloat64 != 0;
         features.has_narrow_storage = adapter.features_11.storageBuffer16BitAccess != 0 &&
@@ -90,7 +91,9 @@ public:
     std::unique_ptr<Memory> allocate_pinned(std::size_t bytes) override {
         return Buffer::allocate(opened().context, bytes, Buffer::Place::host);
     }
-    std::unique_ptr<CopyEngine> make_copy_engine() override { return opened().transfers.make_copy_engine(); }
+    std::unique_ptr<CopyEngine> make_copy_engine() override {
+        return opened().transfers.make_copy_engine();
+    }
     void write(const Memory& to, std::int64_t address, std::span<const std::byte> from) override {
         opened().transfers.write(Buffer::of(to), address - to.address, from);
     }

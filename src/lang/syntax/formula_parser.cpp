@@ -44,7 +44,8 @@ private:
                          "braces");
         }
         Expr left = expression();
-        if (is_one_of(peek().text, "+= -= *= /= //= %= @= **= &= |= <<= >>=") && is_variable(left)) {
+        if (is_one_of(peek().text, "+= -= *= /= //= %= @= **= &= |= <<= >>=") &&
+            is_variable(left)) {
             return compound_assignment(std::move(left));
         }
         if (!accept("=")) return {std::nullopt, {}, std::move(left)};
@@ -159,7 +160,8 @@ private:
         if (!accept(":")) return start;
         Expr stop = bound();
         Expr step = accept(":") ? bound() : Expr();
-        return node(Kind::slice, first, first.span, std::move(start), std::move(stop), std::move(step));
+        return node(Kind::slice, first, first.span, std::move(start), std::move(stop),
+                    std::move(step));
     }
 
     /// A method is NumPy's function of that name.
@@ -192,7 +194,8 @@ private:
         const std::string type(unqualified(qualified_name().text));
         if (type == "float" || type == "int") return type + "64";
         if (type == "bool" || type == "bool_") return "np.bool_";
-        if (!dtype_named(type)) source_.fail(since(first.span), "'{}' is not a type, as float32 is", type);
+        if (!dtype_named(type))
+            source_.fail(since(first.span), "'{}' is not a type, as float32 is", type);
         return "np." + type;
     }
 

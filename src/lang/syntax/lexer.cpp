@@ -13,9 +13,10 @@ using namespace std::string_view_literals;
 constexpr std::array function_symbols{
     "<<="sv, ">>="sv, "++"sv, "--"sv, "<<"sv, ">>"sv, "<="sv, ">="sv, "=="sv, "!="sv, "&&"sv,
     "||"sv,  "^^"sv,  "+="sv, "-="sv, "*="sv, "/="sv, "%="sv, "&="sv, "|="sv, "^="sv, "**"sv};
-constexpr std::array formula_symbols{"..."sv, "**="sv, "//="sv, "<<="sv, ">>="sv, "**"sv, "//"sv, "<<"sv,
-                                     ">>"sv,  "<="sv,  ">="sv,  "=="sv,  "!="sv, "&&"sv, "||"sv,
-                                     "+="sv,  "-="sv,  "*="sv,  "/="sv,  "%="sv, "&="sv, "|="sv, "@="sv, "@"sv};
+constexpr std::array formula_symbols{"..."sv, "**="sv, "//="sv, "<<="sv, ">>="sv, "**"sv,
+                                     "//"sv,  "<<"sv,  ">>"sv,  "<="sv,  ">="sv,  "=="sv,
+                                     "!="sv,  "&&"sv,  "||"sv,  "+="sv,  "-="sv,  "*="sv,
+                                     "/="sv,  "%="sv,  "&="sv,  "|="sv,  "@="sv,  "@"sv};
 constexpr std::string_view single_symbols = "+-*/%<>=!~&|^?:;,.()[]{}#";
 
 /// What word processors and web pages turn ASCII into.

@@ -91,8 +91,7 @@ Rvalue COperators::convert(const Rvalue& x, const Type& type) {
     return {type, parts_as(x, type.scalar()), x.span, x.written};
 }
 
-Rvalue COperators::on_vectors(Rvalues args, DType least, Span span,
-                               VectorFunction compute) const {
+Rvalue COperators::on_vectors(Rvalues args, DType least, Span span, VectorFunction compute) const {
     DType common = least;
     const Rvalue* widest = args.data();
     bool is_flexible = true;
@@ -131,7 +130,7 @@ Rvalue COperators::on_vectors(Rvalues args, DType least, Span span,
 }
 
 Rvalue COperators::on_components(Rvalues args, DType least, Span span,
-                                  FunctionRef<Term(Terms)> compute) const {
+                                 FunctionRef<Term(Terms)> compute) const {
     return on_vectors(args, least, span, [&](std::span<const std::vector<Term>> vectors) {
         std::vector<Term> results;
         for (std::size_t i = 0; i < vectors[0].size(); ++i) {
@@ -163,8 +162,7 @@ Rvalue COperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     return result;
 }
 
-Rvalue COperators::binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
-                           Span span) {
+Rvalue COperators::binary(const Token& symbol, const Rvalue& left, const Rvalue& right, Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
     if (symbol.is("^^"))
@@ -205,7 +203,7 @@ Rvalue COperators::comparison(const Token& symbol, Rvalues both, Span span) cons
                      symbol.text);
     }
     const Rvalue each = on_components(both, DType::int32, span,
-                                       [&](Terms a) { return compare(symbol.text, a[0], a[1]); });
+                                      [&](Terms a) { return compare(symbol.text, a[0], a[1]); });
     ir::Value whole = each.parts[0];
     for (const ir::Value part : each.parts) {
         whole = b_.apply(symbol.is("!=") ? Op::bit_or : Op::bit_and, {whole, part});
@@ -214,7 +212,7 @@ Rvalue COperators::comparison(const Token& symbol, Rvalues both, Span span) cons
 }
 
 Rvalue COperators::shift(const Token& symbol, const Rvalue& x, const Rvalue& count,
-                          Span span) const {
+                         Span span) const {
     require_value(count);
     const DType type = c_common_type(x.scalar(), DType::int32);
     Rvalue limited = count;

@@ -14,8 +14,7 @@ public:
     Rvalue literal(const Token& number, bool is_negated, Span span) override;
     std::optional<Rvalue> constant(const Expr& name) override;
     Rvalue unary(const Token& symbol, const Rvalue& x, Span span) override;
-    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
-                   Span span) override;
+    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right, Span span) override;
     Rvalue choose(const Rvalue& condition, Side if_true, Side if_false, Span span) override;
     std::optional<Rvalue> call(const Expr& call, Rvalues args) override;
     std::vector<std::string> function_names() const override;
@@ -33,7 +32,7 @@ public:
     Rvalue on_vectors(Rvalues args, DType least, Span span, VectorFunction compute) const;
     /// The same, for a function of one component of each argument.
     Rvalue on_components(Rvalues args, DType least, Span span,
-                          FunctionRef<ir::Term(Terms)> compute) const;
+                         FunctionRef<ir::Term(Terms)> compute) const;
 
 private:
     /// The components, each converted.

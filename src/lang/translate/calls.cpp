@@ -141,7 +141,7 @@ std::optional<Rvalue> Translator::call_library_special(const Expr& expr) {
 }
 
 Rvalue Translator::call_helper(const Expr& expr,
-                                const std::vector<const ast::Function*>& overloads) {
+                               const std::vector<const ast::Function*>& overloads) {
     // Each argument is evaluated once, so one that may be written back is kept as a place.
     std::vector<Passed> args;
     std::vector<std::optional<Place>> places;
@@ -211,7 +211,7 @@ const ast::Function& Translator::choose(const Expr& expr,
 }
 
 Rvalue Translator::inline_function(const ast::Function& function, std::vector<Passed>& args,
-                                    Span span) {
+                                   Span span) {
     if (std::ranges::find(frames_, &function, &Frame::function) != frames_.end()) {
         source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop",
                      function.name());

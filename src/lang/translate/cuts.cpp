@@ -10,10 +10,12 @@ std::uint32_t Cuts::pass_out(ir::Value value, const ShapeSources& sources, std::
     return is_input ? inst.ref : add_output(value, sources, name);
 }
 
-std::uint32_t Cuts::add_output(ir::Value value, const ShapeSources& sources, std::string_view name) {
+std::uint32_t Cuts::add_output(ir::Value value, const ShapeSources& sources,
+                               std::string_view name) {
     const auto [known, is_new] = outputs_.try_emplace({value, sources});
     if (!is_new) return known->second;
-    const std::uint32_t output = b_.add_parameter({std::string(name), ir::Role::out, b_.type_of(value)});
+    const std::uint32_t output =
+        b_.add_parameter({std::string(name), ir::Role::out, b_.type_of(value)});
     b_.output(output, 0, value);
     draft.inner_outputs.push_back(output);
     draft.shaped_by[output] = {sources.begin(), sources.end()};
@@ -35,7 +37,8 @@ std::uint32_t Cuts::add_view(const graph::View& view, const std::vector<std::uin
 }
 
 bool Cuts::are_numbers(const ShapeSources& sources) const {
-    return std::ranges::all_of(sources, [&](std::uint32_t i) { return b_.function().parameters[i].is_number; });
+    return std::ranges::all_of(
+        sources, [&](std::uint32_t i) { return b_.function().parameters[i].is_number; });
 }
 
 }  // namespace fw::lang

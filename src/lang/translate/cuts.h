@@ -22,7 +22,8 @@ public:
     std::uint32_t add_output(ir::Value value, const ShapeSources& sources, std::string_view name);
 
     /// Returns the input that has its result.
-    std::uint32_t add(graph::Operation operation, std::vector<std::uint32_t> operands, ir::Parameter result);
+    std::uint32_t add(graph::Operation operation, std::vector<std::uint32_t> operands,
+                      ir::Parameter result);
     /// The same, but a view that has been taken before is not added again.
     std::uint32_t add_view(const graph::View& view, const std::vector<std::uint32_t>& operands,
                            const ir::Parameter& result);

@@ -30,7 +30,8 @@ void Translator::run_generic(const ast::Function& kernel) {
         const ir::Value stored = operators_->output(value, output);
         const std::uint32_t number = b_.add_parameter(output);
         b_.output(number, 0, stored);
-        if (!cuts_.draft.cuts.empty()) cuts_.draft.shaped_by[number] = {sources.begin(), sources.end()};
+        if (!cuts_.draft.cuts.empty())
+            cuts_.draft.shaped_by[number] = {sources.begin(), sources.end()};
     }
 }
 
@@ -110,7 +111,8 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
     if (name == "transpose" || name == "matmul") {
         require_arity(source_, call, name == "matmul" ? 2 : 1);
         if (name == "transpose") return transposed(args[0], call.span);
-        return on_whole_arrays(call.span, [&] { return product(translate(args[0]), args[1], call.span); });
+        return on_whole_arrays(call.span,
+                               [&] { return product(translate(args[0]), args[1], call.span); });
     }
     if (name == "where") {
         require_arity(source_, call, 3);

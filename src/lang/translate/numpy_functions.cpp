@@ -145,9 +145,8 @@ Rvalue NumpyOperators::comparison(const Token& symbol, Rvalues both, Span span) 
         return !is_float(x.scalar()) && x.strength != Strength::uniform &&
                as_integer(x).range.magnitude() < 1 << 22;
     };
-    const bool needs_no_double =
-        std::ranges::any_of(both, is_small) &&
-        std::ranges::count(both, Strength::uniform, &Rvalue::strength) > 0;
+    const bool needs_no_double = std::ranges::any_of(both, is_small) &&
+                                 std::ranges::count(both, Strength::uniform, &Rvalue::strength) > 0;
     const auto side = [&](const Rvalue& x) {
         const ir::FlagScope flags(b_, {.rounds = x.is_weak()});
         if (!needs_no_double) return as_float(x, type);
@@ -181,8 +180,7 @@ Rvalue NumpyOperators::power(Rvalues both, Span span) {
     });
 }
 
-std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues args,
-                                                      Span span) {
+std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues args, Span span) {
     const std::string_view name = unqualified(token.text);
     const auto* closed = std::ranges::find_if(closed_functions, [&](const Closed& candidate) {
         return candidate.arity == args.size() && is_one_of(name, candidate.names);
@@ -235,7 +233,7 @@ Rvalue NumpyOperators::unary(const Token& symbol, const Rvalue& x, Span span) {
 }
 
 Rvalue NumpyOperators::binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
-                               Span span) {
+                              Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
     if (is_one_of(symbol.text, comparison_symbols)) return comparison(symbol, both, span);

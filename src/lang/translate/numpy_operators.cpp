@@ -61,7 +61,8 @@ std::optional<Rvalue> NumpyOperators::constant(const Expr& name) {
         return weak_constant(Scalar::of(word.is("True")), name.span);
     if (const auto value = python_constant(word.text))
         return weak_constant(Scalar::of(*value), name.span);
-    if (word.is("None")) source_.fail(name.span, "None is only for a subscript, axis= and the bounds of clip");
+    if (word.is("None"))
+        source_.fail(name.span, "None is only for a subscript, axis= and the bounds of clip");
     if (unqualified(word.text) == word.text) return std::nullopt;
     source_.fail(name.span, "unknown constant '{}'; there are pi, e, inf and nan", word.text);
 }
@@ -282,12 +283,12 @@ Rvalue NumpyOperators::unconditionally(Side translate) {
     return value;
 }
 
-std::array<Rvalue, 2> NumpyOperators::as_factors(const Rvalue& left, const Rvalue& right, Span span) {
+std::array<Rvalue, 2> NumpyOperators::as_factors(const Rvalue& left, const Rvalue& right,
+                                                 Span span) {
     std::array both{left, right};
     const Result result = result_of(Operation::closed, both, span);
     if (!is_float(result.dtype)) return both;
-    for (Rvalue& factor : both)
-        factor = from_float(as_float(factor, float_type(result)), result);
+    for (Rvalue& factor : both) factor = from_float(as_float(factor, float_type(result)), result);
     return both;
 }
 

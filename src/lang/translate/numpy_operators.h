@@ -18,8 +18,7 @@ public:
     Rvalue literal(const Token& number, bool is_negated, Span span) override;
     std::optional<Rvalue> constant(const Expr& name) override;
     Rvalue unary(const Token& symbol, const Rvalue& x, Span span) override;
-    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
-                   Span span) override;
+    Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right, Span span) override;
     Rvalue choose(const Rvalue& condition, Side if_true, Side if_false, Span span) override;
     std::optional<Rvalue> call(const Expr& call, Rvalues args) override;
     std::vector<std::string> function_names() const override;

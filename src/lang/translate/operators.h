@@ -25,7 +25,7 @@ public:
     virtual Rvalue unary(const Token& symbol, const Rvalue& x, Span span) = 0;
     /// Any binary operator that evaluates both sides.
     virtual Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right,
-                           Span span) = 0;
+                          Span span) = 0;
     /// `condition ? a : b`. Each side is translated when it is asked for.
     using Side = FunctionRef<Rvalue()>;
     virtual Rvalue choose(const Rvalue& condition, Side if_true, Side if_false, Span span) = 0;

@@ -22,16 +22,20 @@ Term NumpyOperators::Reducing::total(graph::Combiner::Kind kind, Term value, boo
     std::vector operands{cuts_.pass_out(value.value, sources_, name_)};
     operands.insert(operands.end(), factors_.begin(), factors_.end());
     last_ = cuts_.draft.cuts.size();
-    const std::uint32_t total = cuts_.add(
-        graph::Reduce{{kind, value.type()}, options_.axes, options_.keeps_axes || is_for_terms, product_, b_.origin},
-        operands, {.name = name_, .type = value.type()});
+    const std::uint32_t total = cuts_.add(graph::Reduce{{kind, value.type()},
+                                                        options_.axes,
+                                                        options_.keeps_axes || is_for_terms,
+                                                        product_,
+                                                        b_.origin},
+                                          operands, {.name = name_, .type = value.type()});
     (is_for_terms ? sources_ : totals_).insert(total);
     return read(total);
 }
 
 std::uint32_t NumpyOperators::Reducing::add_position(ir::Parameter position) {
     position.name = name_;
-    return cuts_.add(graph::Position{options_.axes}, {cuts_.draft.cuts[last_].operands[0]}, position);
+    return cuts_.add(graph::Position{options_.axes}, {cuts_.draft.cuts[last_].operands[0]},
+                     position);
 }
 
 Term NumpyOperators::Reducing::count() {
@@ -107,7 +111,7 @@ Rvalue NumpyOperators::extreme(const Rvalue& x, const Token& name, Reducing& red
     if (!unqualified(name.text).starts_with("arg")) return best;
     const Interval places{0, typing_.is_large ? INT64_MAX : INT32_MAX};
     Rvalue place = from_integer({reducing.place(typing_.widest_integer), places},
-                                 {typing_.widest_integer, result.strength, x.span});
+                                {typing_.widest_integer, result.strength, x.span});
     place.origin = Origin::cast;
     return place;
 }

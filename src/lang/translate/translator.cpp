@@ -180,9 +180,10 @@ void Translator::add_reduction(const Declaration& declaration, std::uint32_t out
     }
     cuts_.draft.inner_outputs.push_back(b_.add_parameter(term));
     term.role = Role::in;
-    cuts_.draft.shaped_by[output] = {
-        cuts_.add(graph::Reduce{{reduction_named(call.token.text), term.type}, options.axes, options.keeps_axes},
-                  {cuts_.draft.inner_outputs.back()}, term)};
+    cuts_.draft.shaped_by[output] = {cuts_.add(
+        graph::Reduce{
+            {reduction_named(call.token.text), term.type}, options.axes, options.keeps_axes},
+        {cuts_.draft.inner_outputs.back()}, term)};
 }
 
 Translator::Passed Translator::receive(const Declaration& declaration, std::uint32_t number) {
@@ -213,7 +214,8 @@ void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
             if (totals == cuts_.draft.shaped_by.end() || totals->second != cut.results) continue;
             std::get<graph::Reduce>(cut.operation).origin = b_.origin;
             b_.output(cut.operands[0], i, part);
-            part = ir::narrow(b_, b_.input(cut.results[0], i, b_.type_of(part)), value.type.scalar());
+            part =
+                ir::narrow(b_, b_.input(cut.results[0], i, b_.type_of(part)), value.type.scalar());
         }
         if (!passed.assigned.empty()) {
             part = b_.apply(ir::Op::retain,

@@ -120,7 +120,7 @@ std::vector<Rvalue> all_as(COperators& operators, std::span<const Rvalue> args, 
 }  // namespace
 
 std::optional<Rvalue> call_builtin(const Source& source, COperators& operators, const Expr& call,
-                                    std::span<const Rvalue> args) {
+                                   std::span<const Rvalue> args) {
     const std::string_view name = call.token.text;
     if (name == "mix" && args.size() == 3 && args[2].type.scalar() == boolean) {
         // With bools it chooses, so the side not taken may be NaN.

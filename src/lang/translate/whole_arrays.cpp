@@ -18,7 +18,8 @@ bool is_new_axis(const Expr& item) {
 /// Whether it is a part of a variable, and not of the call's arrays.
 bool Translator::is_declared(const Expr& expr) const {
     if (numpy_ == nullptr) return true;
-    if (expr.kind == Kind::subscript || expr.kind == Kind::member) return is_declared(expr.operands[0]);
+    if (expr.kind == Kind::subscript || expr.kind == Kind::member)
+        return is_declared(expr.operands[0]);
     const Place* place = expr.kind == Kind::name ? find(expr.token.text) : nullptr;
     return place != nullptr && !place->type.is_scalar();
 }
@@ -46,8 +47,8 @@ Rvalue Translator::reduce(const Expr& call) {
             });
         Rvalue each = translate(call.operands[0]);
         each.span = call.span;
-        NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)), options,
-                                          sources_);
+        NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)),
+                                          options, sources_);
         return numpy_->reduce(name, each, options.ddof, reducing);
     });
 }
@@ -89,11 +90,14 @@ Translator::Shaped Translator::subscript_value(const Expr& expr, bool is_bound) 
     if (value.type.is_scalar() && value.scalar() == DType::boolean)
         source_.fail(expr.span, "a subscript cannot be a bool; to choose by a mask, use where()");
     if (!value.type.is_scalar() || !is_integer(value.scalar())) {
-        source_.fail(expr.span, "a subscript must be an integer, but this is {}; cast it, as in int32(...)",
+        source_.fail(expr.span,
+                     "a subscript must be an integer, but this is {}; cast it, as in int32(...)",
                      value.type.name());
     }
     if (is_bound && !cuts_.are_numbers(index.second))
-        source_.fail(expr.span, "a slice's bounds must be plain numbers, and not depend on an array or on size()");
+        source_.fail(
+            expr.span,
+            "a slice's bounds must be plain numbers, and not depend on an array or on size()");
     return index;
 }
 
@@ -102,7 +106,8 @@ std::uint32_t Translator::pass_number(const Shaped& number) {
     ir::Term value = operators_->term(number.first.parts[0]);
     if (value.type() == DType::uint64)
         value = apply(ir::Op::min, value, value.with(b_.constant({DType::uint64, INT64_MAX})));
-    return cuts_.add_output(value.to(DType::int64).value, number.second, source_.excerpt(number.first.span));
+    return cuts_.add_output(value.to(DType::int64).value, number.second,
+                            source_.excerpt(number.first.span));
 }
 
 Rvalue Translator::subscripted(const Expr& expr) {
@@ -119,12 +124,14 @@ Rvalue Translator::subscripted(const Expr& expr) {
             for (std::size_t i = 0; i < item.operands.size(); ++i) {
                 const Expr& bound = item.operands[i];
                 subscript.has_bound.at(i) = bound && !is_new_axis(bound);
-                if (subscript.has_bound.at(i)) operands.push_back(pass_number(subscript_value(bound, true)));
+                if (subscript.has_bound.at(i))
+                    operands.push_back(pass_number(subscript_value(bound, true)));
             }
         } else if (is_new_axis(item)) {
             subscript.kind = Subscript::Kind::new_axis;
         } else if (item.kind == Kind::name && item.token.is("...")) {
-            if (std::ranges::count(view.subscripts, Subscript::Kind::ellipsis, &Subscript::kind) > 0)
+            if (std::ranges::count(view.subscripts, Subscript::Kind::ellipsis, &Subscript::kind) >
+                0)
                 source_.fail(item.span, "a subscript can have only one '...'");
             subscript.kind = Subscript::Kind::ellipsis;
         } else {
@@ -148,11 +155,15 @@ Rvalue Translator::subscripted(const Expr& expr) {
                   indices);
 }
 
-Rvalue Translator::gather(const Rvalue& array, std::uint32_t table, std::span<const Shaped> indices) {
+Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
+                          std::span<const Shaped> indices) {
     using ir::Role;
     const auto supplied = [&](Role role, ir::Type type, std::optional<int> axis) {
-        return operators_->term(b_.supplied(
-            {.name = b_.parameter(table).name, .role = role, .type = type, .axis = axis, .of = table}));
+        return operators_->term(b_.supplied({.name = b_.parameter(table).name,
+                                             .role = role,
+                                             .type = type,
+                                             .axis = axis,
+                                             .of = table}));
     };
     sources_.insert(table);
     ir::Term offset = supplied(Role::offset, DType::int64, std::nullopt);
@@ -160,7 +171,8 @@ Rvalue Translator::gather(const Rvalue& array, std::uint32_t table, std::span<co
         const Span span = given.first.span;
         const bool is_number = cuts_.are_numbers(given.second);
         const Rvalue value =
-            is_number ? given.first : viewed(given.first, {View::Kind::index}, {pass_out(given), table}, span);
+            is_number ? given.first
+                      : viewed(given.first, {View::Kind::index}, {pass_out(given), table}, span);
         ir::Term index = operators_->term(value.parts[0]);
         if (is_float(index.type())) source_.fail(span, "this index is too large");
         const ir::Term length = supplied(Role::size, DType::int32, axis);
@@ -170,8 +182,10 @@ Rvalue Translator::gather(const Rvalue& array, std::uint32_t table, std::span<co
         index = index.to(size_of(index.type()) == 8 ? DType::uint64 : DType::uint32);
         const ir::Value checked = b_.guard(
             index.to(DType::int32).value, (index < length.to(index.type())).value,
-            source_.annotate(span, fmt::format("index out of range in '{}'", b_.parameter(table).name)));
-        offset = offset + index.with(checked).to(DType::int64) * supplied(Role::stride, DType::int64, axis++);
+            source_.annotate(span,
+                             fmt::format("index out of range in '{}'", b_.parameter(table).name)));
+        offset = offset + index.with(checked).to(DType::int64) *
+                              supplied(Role::stride, DType::int64, axis++);
     }
     return {.type = array.type,
             .parts = {b_.access(ir::Op::read, table, b_.parameter(table).type, {offset.value})},
@@ -193,10 +207,13 @@ Rvalue Translator::product(const Rvalue& left, const Expr& right, Span span) {
     const Rvalue rows = viewed(a, {View::Kind::left_factor}, {first, second}, a.span);
     const Rvalue columns = viewed(b, {View::Kind::right_factor}, {second, first}, b.span);
 
-    NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(span)), {{{-1}}}, sources_);
+    NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(span)), {{{-1}}},
+                                      sources_);
     using Product = graph::Reduce::Product;
-    reducing.mark_product(is_float(a.scalar()) ? Product::of_floats : Product::exact, {first, second});
-    return numpy_->reduce({"sum", span}, operators_->binary({"*", span}, rows, columns, span), 0, reducing);
+    reducing.mark_product(is_float(a.scalar()) ? Product::of_floats : Product::exact,
+                          {first, second});
+    return numpy_->reduce({"sum", span}, operators_->binary({"*", span}, rows, columns, span), 0,
+                          reducing);
 }
 
 }  // namespace fw::lang

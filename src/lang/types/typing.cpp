@@ -11,7 +11,8 @@
 namespace fw::lang {
 namespace {
 
-/// Follows each operand of `&`, `<<` and their like, and each subscript, back to the inputs that it is computed from.
+/// Follows each operand of `&`, `<<` and their like, and each subscript, back to the inputs that it
+/// is computed from.
 class NeedFinder {
 public:
     explicit NeedFinder(const ast::Function& kernel) {
@@ -53,7 +54,8 @@ private:
     /// What its operands must be, if it must be `need` itself.
     static Need need_within(const Expr& expr, Need need) {
         const std::string_view word = unqualified(expr.token.text);
-        const bool reduces = expr.kind == Kind::call && is_one_of(word, formula_reductions) && expr.operands.size() == 1;
+        const bool reduces = expr.kind == Kind::call && is_one_of(word, formula_reductions) &&
+                             expr.operands.size() == 1;
         if (need == Need::number && reduces) need = Need::integer;
         if (expr.kind == Kind::slice || need == Need::number) return Need::number;
         if (is_mask(expr))
@@ -76,7 +78,8 @@ private:
         }
         if (expr.kind == Kind::subscript || expr.kind == Kind::member) {
             visit(expr.operands[0], std::min(need, Need::integer));
-            if (expr.kind == Kind::subscript) visit(expr.operands[1], std::max(need, Need::integer));
+            if (expr.kind == Kind::subscript)
+                visit(expr.operands[1], std::max(need, Need::integer));
             return;
         }
         const bool chooses =

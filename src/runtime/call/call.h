@@ -15,10 +15,15 @@ struct Call {
     /// Where it runs, whatever the options and the arrays say.
     Queue* queue = nullptr;
     const Progress* progress = nullptr;
+    const std::function<void()>* before_long_work = nullptr;
     /// Another library's, in whose order the call is to run, or 0.
     std::uintptr_t stream = 0;
     /// Makes each new output that is the host's, in C order, in place of the usual allocator.
     std::function<Array(DType, const Axes&)> allocate = nullptr;
+
+    void announce_long_work() const {
+        if (before_long_work != nullptr) (*before_long_work)();
+    }
 };
 
 }  // namespace fw::runtime

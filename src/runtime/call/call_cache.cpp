@@ -34,8 +34,10 @@ Event CallCache::run(Kernel& kernel, const Call& call) {
     Shelf& shelf = take_shelf();
     const ScopeExit give_back([&] { shelf.is_taken.store(false, std::memory_order_release); });
     auto& calls = shelf.calls;
+    if (!calls.empty() && calls.front()->suits(call)) return calls.front()->run(call);
     auto found = std::ranges::find_if(calls, [&](const auto& known) { return known->suits(call); });
     if (found == calls.end()) {
+        call.announce_long_work();
         auto made = std::make_unique<PreparedCall>(kernel, call);
         if (calls.size() == Shelf::capacity) calls.pop_back();
         found = calls.insert(calls.end(), std::move(made));

@@ -26,15 +26,15 @@ PreparedCall::Form::Form(const Argument& argument)
     if (argument.number) number = lang::Given::number(*argument.number, argument.is_weak);
 }
 
-bool PreparedCall::Form::fits(const Argument& argument) const {
+inline bool PreparedCall::Form::fits(const Argument& argument) const {
     if (argument.name != name || argument.number.has_value() != number.has_value()) return false;
     if (number) {
         return lang::Given::number(*argument.number, argument.is_weak) == *number &&
                (!bits || argument.number->as_signed() == *bits);
     }
     const Array& array = argument.array;
-    return layout.is_like(array, vector_alignment) &&
-           array.is_writable == is_writable && home_of(array) == home;
+    return layout.is_like(array, vector_alignment) && array.is_writable == is_writable &&
+           home_of(array) == home;
 }
 
 PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
@@ -51,7 +51,8 @@ PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
         const ir::Parameter& declared = graph.parameters[i];
         Parameter& own = parameters_[i];
         if (slots_[i] == nullptr) {
-            const DType type = home_->is_host ? declared.stands_for.value_or(declared.type) : declared.type;
+            const DType type =
+                home_->is_host ? declared.stands_for.value_or(declared.type) : declared.type;
             own.layout = Layout::dense(type, output_shape(graph, *shapes_, i));
             ++array_count_;
             if (home_->is_host) ++arrays_on_host_;
@@ -62,16 +63,19 @@ PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
         own.layout = slots_[i]->array;
         own.is_reshaped = own.layout != forms_[*own.argument].layout;
         own.layout.origin = 0;
-        own.extent = own.layout.extent();
         for (std::uint32_t other = 0; other < i; ++other) {
             if (slots_[other] != nullptr && !slots_[other]->number &&
-                (declared.is_output() || graph.parameters[other].is_output()))
-                pairs_.emplace_back(other, i);
+                (declared.is_output() || graph.parameters[other].is_output())) {
+                const Extent first = parameters_[other].layout.extent();
+                const Extent second = own.layout.extent();
+                pairs_.push_back({other, i, first.begin - second.end, first.end - second.begin});
+            }
         }
     }
     for (const graph::Fusion::Port& port : kernel_->bounds.fusion().ports) {
         const graph::Id i = port.array.node;
-        if (i < slots_.size()) forms_[*parameters_[i].argument].bits = slots_[i]->number->as_signed();
+        if (i < slots_.size())
+            forms_[*parameters_[i].argument].bits = slots_[i]->number->as_signed();
     }
     if (makes_results_) outputs_ = outputs_in_order(graph.parameters);
     numbers_.resize(slots_.size() + kernel_->numbers.nodes.size());
@@ -92,7 +96,8 @@ void PreparedCall::resolve(Kernel& kernel, const Call& call) {
     // A variant's name means something on only one kind of device.
     is_free_ = forced_ == nullptr && kernel.named_device() == nullptr &&
                (options_.variant == "auto" || options_.variant == "tune");
-    auto [typed, shapes] = kernel.resolve(slots_, shape_, (placed_ != nullptr ? *placed_ : cpu_queue()).device.features);
+    auto [typed, shapes] = kernel.resolve(
+        slots_, shape_, (placed_ != nullptr ? *placed_ : cpu_queue()).device.features);
     kernel_ = &typed;
     shapes_ = std::move(shapes);
 }
@@ -107,13 +112,14 @@ bool PreparedCall::suits(const Call& call) const {
     return true;
 }
 
-void PreparedCall::take_arguments(const Call& call) {
+inline void PreparedCall::take_arguments(const Call& call) {
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
         const Parameter& parameter = parameters_[i];
         Argument& argument = parameter.argument ? call.arguments[*parameter.argument] : made_[i];
         slots_[i] = &argument;
         if (argument.number) {
-            const std::int64_t bits = converted(kernel_->graph.parameters[i], *argument.number).as_signed();
+            const std::int64_t bits =
+                converted(kernel_->graph.parameters[i], *argument.number).as_signed();
             if (std::exchange(numbers_[i], bits) != bits) has_numbers_ = false;
         } else if (parameter.is_reshaped) {
             argument.array.shape = parameter.layout.shape;
@@ -127,7 +133,8 @@ void PreparedCall::compute_numbers() {
     if (kernel_->cost_model.has_counts()) demand_.reset();
     if (interpreter_) {
         kernel_->numbers.run(
-            *interpreter_, [&](graph::Id id) { return id < slots_.size() ? numbers_[id] : shapes_->size(id); },
+            *interpreter_,
+            [&](graph::Id id) { return id < slots_.size() ? numbers_[id] : shapes_->size(id); },
             std::span(numbers_).subspan(slots_.size()));
     }
     has_numbers_ = true;
@@ -140,8 +147,9 @@ void PreparedCall::make_results(const Call& call) {
         const Layout& layout = parameters_[i].layout;
         Array& array = slots_[i]->array;
         if (!parameters_[i].argument) {
-            array = call.allocate && home_->is_host ? call.allocate(layout.type, layout.shape)
-                                                    : Array::allocate(*home_, layout.type, layout.shape);
+            array = call.allocate && home_->is_host
+                        ? call.allocate(layout.type, layout.shape)
+                        : Array::allocate(*home_, layout.type, layout.shape);
         }
         const bool flattens = shapes_->was_flat && kernel_->graph.parameters[i].has_row &&
                               array.rank() == 2 && array.is_contiguous();
@@ -150,14 +158,13 @@ void PreparedCall::make_results(const Call& call) {
     }
 }
 
-bool PreparedCall::extents_meet() const {
+inline bool PreparedCall::extents_meet() const {
     return std::ranges::any_of(pairs_, [&](const auto& pair) {
-        const Extent& a = parameters_[pair.first].extent;
-        const Extent& b = parameters_[pair.second].extent;
         const Array& first = slots_[pair.first]->array;
         const Array& second = slots_[pair.second]->array;
         const std::int64_t apart = second.origin - first.origin;
-        return std::max(a.begin, b.begin + apart) < std::min(a.end, b.end + apart) && may_overlap(first, second);
+        return apart > pair.nearest_before && apart < pair.nearest_after &&
+               may_overlap(first, second);
     });
 }
 
@@ -170,28 +177,42 @@ Executor& PreparedCall::executor_for(Queue& queue, const Slots& slots, bool in_p
         routes_.splice(routes_.begin(), routes_, found);
     } else {
         const Layouts layouts = Layouts::of(slots, in_place);
-        routes_.emplace_front(queue, layouts, plan(*kernel_, *shapes_, layouts, queue.device.target), options_);
+        routes_.emplace_front(queue, layouts,
+                              plan(*kernel_, *shapes_, layouts, queue.device.target), options_);
         if (routes_.size() > most_routes) routes_.pop_back();
     }
     return routes_.front().executor;
 }
 
+const Demand& PreparedCall::demand() {
+    if (!demand_) demand_ = kernel_->cost_model.demand_of(slots_, *shapes_);
+    return *demand_;
+}
+
+/// Borrowed memory cannot remember a failure until it is read.
+Event PreparedCall::settled(Event event) const {
+    if (borrows_ && event) wait(event);
+    return event;
+}
+
 /// One call, from the choice of its device on.
 class PreparedCall::Run {
 public:
-    Run(PreparedCall& prepared, const Call& call)
+    Run(PreparedCall& prepared, const Call& call, bool has_overlaps)
         : prepared_(prepared),
           call_(call),
-          has_overlaps_(prepared.extents_meet()),
-          context_{call.explanation != nullptr && call.explanation->is_detailed ? call.explanation : nullptr,
+          has_overlaps_(has_overlaps),
+          context_{call.explanation != nullptr && call.explanation->is_detailed ? call.explanation
+                                                                                : nullptr,
                    call.progress} {
         if (has_overlaps_) require_separate_outputs(graph_.parameters, slots_);
     }
 
     Event anywhere(Queue& queue) {
         if (queue.is_host) {
-            const bool has_choice = prepared_.placed_ == nullptr && prepared_.is_free_ &&
-                                    (context_.explanation != nullptr || !demand().is_tiny());
+            const bool has_choice =
+                prepared_.placed_ == nullptr && prepared_.is_free_ &&
+                (context_.explanation != nullptr || !prepared_.demand().is_tiny());
             return has_choice ? where_fastest() : where_they_are(queue);
         }
         if (call_.stream != 0) return in_order_of_stream(queue);
@@ -199,15 +220,11 @@ public:
     }
 
 private:
-    const Demand& demand() {
-        if (!prepared_.demand_) prepared_.demand_ = kernel_.cost_model.demand_of(slots_, *prepared_.shapes_);
-        return *prepared_.demand_;
-    }
-
     Executor& direct(Queue& queue) {
         if (!prepared_.direct_) {
-            prepared_.direct_.emplace(plan(kernel_, *prepared_.shapes_, Layouts::of(slots_, false), queue.device.target),
-                                      queue, prepared_.options_);
+            prepared_.direct_.emplace(
+                plan(kernel_, *prepared_.shapes_, Layouts::of(slots_, false), queue.device.target),
+                queue, prepared_.options_);
         }
         return *prepared_.direct_;
     }
@@ -217,17 +234,14 @@ private:
         // What the caller allocates may be aligned otherwise each time.
         if (&slots == &slots_ && !has_overlaps_ && !call_.allocate)
             return direct(queue).run(context_, slots, prepared_.numbers_);
-        const bool in_place = copy_overlapped_inputs(graph_.parameters, slots, kernel_.is_elementwise);
-        return prepared_.executor_for(queue, slots, in_place).run(context_, slots, prepared_.numbers_);
+        const bool in_place =
+            copy_overlapped_inputs(graph_.parameters, slots, kernel_.is_elementwise);
+        return prepared_.executor_for(queue, slots, in_place)
+            .run(context_, slots, prepared_.numbers_);
     }
 
     /// On a device that holds every array, or on the host with arrays that are all the host's.
-    Event where_they_are(Queue& queue) {
-        Event event = launch(queue, slots_);
-        // Borrowed memory cannot remember a failure until it is read.
-        if (prepared_.borrows_ && event) wait(event);
-        return event;
-    }
+    Event where_they_are(Queue& queue) { return prepared_.settled(launch(queue, slots_)); }
 
     Event on_gpu(Queue& queue) {
         if (prepared_.arrays_on_host_ == 0) return where_they_are(queue);
@@ -240,20 +254,22 @@ private:
     }
 
     /// For `auto`: on the GPU that the arrays are on, unless it lacks something that the CPU has.
-    Event on_gpu_if_able(Queue& queue) try {
-        return on_gpu(queue);
-    } catch (const Error& error) {
+    Event on_gpu_if_able(Queue& queue) try { return on_gpu(queue); } catch (const Error& error) {
         if (error.kind() != ErrorKind::device || context_.has_launched) throw;
-        if (const std::uintptr_t stream = std::exchange(context_.stream, 0)) queue.device.neighbours()->follow(stream);
-        run_on_host_copies(graph_.parameters, slots_, [&](const Slots& copies) { return launch(cpu_queue(), copies); });
+        if (const std::uintptr_t stream = std::exchange(context_.stream, 0))
+            queue.device.neighbours()->follow(stream);
+        run_on_host_copies(graph_.parameters, slots_,
+                           [&](const Slots& copies) { return launch(cpu_queue(), copies); });
         return nullptr;
     }
 
     /// Kernels run on that stream. Copies and libraries cannot, so it is tied to the queue instead.
     Event in_order_of_stream(Queue& queue) {
         devices::Neighbours* neighbours = queue.device.neighbours();
-        if (neighbours == nullptr) fail(ErrorKind::argument, "only 'cuda' has streams, and the call runs on {}", queue.id);
-        const bool takes_stream = prepared_.arrays_on_host_ == 0 && !has_overlaps_ && direct(queue).only_launches();
+        if (neighbours == nullptr)
+            fail(ErrorKind::argument, "only 'cuda' has streams, and the call runs on {}", queue.id);
+        const bool takes_stream =
+            prepared_.arrays_on_host_ == 0 && !has_overlaps_ && direct(queue).only_launches();
         if (takes_stream) context_.stream = call_.stream;
         if (!takes_stream) neighbours->follow(call_.stream);
         Event event = prepared_.is_free_ ? on_gpu_if_able(queue) : on_gpu(queue);
@@ -265,7 +281,8 @@ private:
 
     Event where_fastest() {
         with_host_call([&](const HostCall& call) {
-            run_where_fastest(call, context_.explanation != nullptr ? &context_.explanation->choice : nullptr);
+            run_where_fastest(
+                call, context_.explanation != nullptr ? &context_.explanation->choice : nullptr);
         });
         return host_event_;
     }
@@ -276,7 +293,7 @@ private:
     }
 
     void with_host_call(FunctionRef<void(const HostCall&)> use) {
-        use({demand(), [&]() -> History& { return kernel_.cost_model.history(); },
+        use({prepared_.demand(), [&]() -> History& { return kernel_.cost_model.history(); },
              [&](Queue& queue) {
                  if (queue.is_host) {
                      host_event_ = where_they_are(queue);
@@ -303,10 +320,20 @@ Event PreparedCall::run(const Call& call) {
     });
     take_arguments(call);
     if (makes_results_) make_results(call);
+    const bool has_overlaps = extents_meet();
+    if (is_brief_ && !has_overlaps && call.explanation == nullptr && !call.allocate) {
+        // It would end before any progress was due.
+        LaunchContext context;
+        return settled(direct_->run(context, slots_, numbers_));
+    }
+    call.announce_long_work();
     Queue& queue = placed_ != nullptr ? *placed_ : cpu_queue();
     if (call.explanation != nullptr)
         *call.explanation = {call.explanation->is_detailed, &queue, shapes_->launch(), kernel_};
-    return Run(*this, call).anywhere(queue);
+    Event event = Run(*this, call, has_overlaps).anywhere(queue);
+    is_brief_ =
+        direct_ && direct_->is_settled_on_host() && !kernel_->has_loops && demand().is_tiny();
+    return event;
 }
 
 }  // namespace fw::runtime

@@ -43,14 +43,24 @@ private:
         std::optional<std::size_t> argument = std::nullopt;
         /// As the kernel sees it, from the origin 0.
         Layout layout = {};
-        Extent extent = {};
         /// The argument is flat, and is read in that shape.
         bool is_reshaped = false;
     };
 
+    /// Two arguments, of which at least one is written.
+    struct Pair {
+        std::uint32_t first;
+        std::uint32_t second;
+        /// How far the second's origin may be from the first's, either way, for them only to touch.
+        std::int64_t nearest_before;
+        std::int64_t nearest_after;
+    };
+
     struct Route {
         Route(Queue& device, Layouts given, Plan plan, const Options& options)
-            : queue(&device), layouts(std::move(given)), executor(std::move(plan), device, options) {}
+            : queue(&device),
+              layouts(std::move(given)),
+              executor(std::move(plan), device, options) {}
 
         const Queue* queue;
         Layouts layouts;
@@ -64,6 +74,8 @@ private:
     void compute_numbers();
     void make_results(const Call& call);
     bool extents_meet() const;
+    const Demand& demand();
+    Event settled(Event event) const;
     Executor& executor_for(Queue& queue, const Slots& slots, bool in_place);
 
     std::vector<Form> forms_;
@@ -76,8 +88,7 @@ private:
     std::optional<CallShapes> shapes_;
     std::vector<Parameter> parameters_;
     std::vector<std::uint32_t> outputs_;
-    /// Two arguments, of which at least one is written.
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> pairs_;
+    std::vector<Pair> pairs_;
     /// Null if the arrays are all the host's, and no device is named.
     Queue* placed_ = nullptr;
     /// Of the new outputs.
@@ -92,6 +103,8 @@ private:
     std::list<Route> routes_;
     /// That of the arrays as they are given, once there is one.
     std::optional<Executor> direct_;
+    /// That one is sure to run on the host, block on nothing and end within microseconds.
+    bool is_brief_ = false;
 
     // Of the last call.
     Slots slots_;

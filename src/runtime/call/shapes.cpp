@@ -94,8 +94,9 @@ private:
         const ir::Parameter& output = graph_.parameters[i];
         if (!is_array(i) || !output.is_output() || output.whole_axes > 0) return;
         const Axes& wanted = shapes_[graph_.output_of(i)];
-        if (rule_.says[i] == Say::always ? wanted == array(i).shape.first(outer_rank(output, array(i)))
-                                         : view_as(output, array(i), wanted))
+        if (rule_.says[i] == Say::always
+                ? wanted == array(i).shape.first(outer_rank(output, array(i)))
+                : view_as(output, array(i), wanted))
             return;
         refuse(fmt::format("the kernel writes '{}', so it must have all {} elements", output.name,
                            shape_text(wanted.all())));
@@ -112,7 +113,8 @@ private:
         for (const graph::Id source : rule_.sources) {
             if (source >= slots_.size()) list(source, shapes_[source]);
         }
-        if (given_) all.push_back(fmt::format("the shape asked for is {}", shape_text(given_->all())));
+        if (given_)
+            all.push_back(fmt::format("the shape asked for is {}", shape_text(given_->all())));
         fail(ErrorKind::argument, "{}: {}", problem, join(all));
     }
 

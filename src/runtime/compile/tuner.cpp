@@ -53,9 +53,9 @@ Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
 
 const Built& Tuner::add(const Tuning& tuning) {
     const CompileScope scope;
-    return built_.emplace_back(build(
-        queue_,
-        compiler_ != nullptr ? codegen::compile(code_, tuning, queue_.device.target) : code_));
+    return built_.emplace_back(
+        build(queue_, compiler_ != nullptr ? codegen::compile(code_, tuning, queue_.device.target)
+                                           : code_));
 }
 
 void Tuner::tune(const Launch& launch) {

@@ -28,11 +28,14 @@ public:
                (is_eager_ || launch.elements() >= fewest_elements);
     }
 
+    bool is_interpreted() const { return compiler_ == nullptr; }
+
     /// What should run this launch.
     const Built& choose(const Launch& launch) {
         if (may_tune(launch)) tune(launch);
-        return *champion_.load(std::memory_order_acquire);
+        return champion();
     }
+    const Built& champion() const { return *champion_.load(std::memory_order_acquire); }
 
     const std::vector<Tuning>& candidates() const { return candidates_; }
     /// Of making the first champion.

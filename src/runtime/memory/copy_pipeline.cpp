@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "devices/host/host_device.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/host_copy.h"
 #include "runtime/memory/shared_arrays.h"
+#include "runtime/queue/registry.h"
 #include "support/arithmetic.h"
 
 namespace fw::runtime {
@@ -47,7 +47,7 @@ CopyPipeline::HostBuffer CopyPipeline::buffer_for(const Transfer& transfer, Slot
     }
     if (!slot.staging)
         slot.staging = (features_.pins_memory ? queue_.pinned : cpu_queue().allocator)
-                          .allocate(staging_bytes_);
+                           .allocate(staging_bytes_);
     const devices::Memory* pinned = features_.pins_memory ? slot.staging.get() : nullptr;
     const std::byte* first =
         pinned != nullptr ? pinned->on_host : devices::host_pointer(slot.staging->address);
@@ -60,7 +60,8 @@ void CopyPipeline::push(std::vector<Transfer> transfers, FunctionRef<Event()> la
     Slot& slot = slots_[pushed_++ % depth];
     empty(slot);
     is_idle_ = false;
-    if (!slot.engine && !features_.has_unified_memory) slot.engine = queue_.device.make_copy_engine();
+    if (!slot.engine && !features_.has_unified_memory)
+        slot.engine = queue_.device.make_copy_engine();
     std::vector<devices::Copy> fetches;
     for (Transfer& transfer : transfers) {
         const auto [buffer, pinned] = buffer_for(transfer, slot);

@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "runtime/kernel.h"
 #include "runtime/call/overlap.h"
-#include "runtime/queue/registry.h"
+#include "runtime/kernel.h"
 #include "runtime/memory/shared_arrays.h"
 #include "runtime/memory/transfer.h"
-#include "support/once_map.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
+#include "support/once_map.h"
 
 namespace fw::runtime {
 namespace {
@@ -60,15 +60,22 @@ bool may_leave_alone(const graph::Graph& graph, std::uint32_t i) {
     if (parameter.role != ir::Role::inout || is_integer(parameter.type)) return false;
     const auto [id, result] = graph[graph.output_of(i)].operands[0];
     const graph::Map& map = *graph[id].as<graph::Map>();
-    return parameter.is_indexed || std::ranges::any_of(map.body.insts, [&, own = map.reads + result](const ir::Inst& inst) {
-               return inst.op == ir::Op::output && inst.ref == own && map.body[inst.args[0]].op == ir::Op::retain;
+    return parameter.is_indexed ||
+           std::ranges::any_of(map.body.insts, [&, own = map.reads + result](const ir::Inst& inst) {
+               return inst.op == ir::Op::output && inst.ref == own &&
+                      map.body[inst.args[0]].op == ir::Op::retain;
            });
 }
 
 class Staging {
 public:
-    Staging(Queue& queue, const graph::Graph& graph, const std::vector<bool>& is_whole, const Slots& originals)
-        : queue_(queue), graph_(graph), is_whole_(is_whole), originals_(originals), own_(originals) {
+    Staging(Queue& queue, const graph::Graph& graph, const std::vector<bool>& is_whole,
+            const Slots& originals)
+        : queue_(queue),
+          graph_(graph),
+          is_whole_(is_whole),
+          originals_(originals),
+          own_(originals) {
         for (std::size_t i = 0; i < originals.size(); ++i) {
             if (!originals[i]->number && array(i).is_on_host()) staged_.push_back({i});
         }
@@ -88,7 +95,7 @@ public:
             if (!shared && !array(i).is_on_host()) download(array(i), host);
             if (host.type == originals_[i]->array.type) continue;
             (may_leave_alone(graph_, i) ? convert_changes : convert)(parameters_[i], host,
-                                                                        originals_[i]->array);
+                                                                     originals_[i]->array);
         }
     }
 
@@ -123,14 +130,16 @@ private:
     }
 
     bool may_be_overwritten(std::size_t i) const {
-        return !parameters_[i].is_output() && std::ranges::any_of(staged_, [&](const HostArray& other) {
-            return parameters_[other.slot].is_output() && may_overlap(array(i), array(other.slot));
-        });
+        return !parameters_[i].is_output() &&
+               std::ranges::any_of(staged_, [&](const HostArray& other) {
+                   return parameters_[other.slot].is_output() &&
+                          may_overlap(array(i), array(other.slot));
+               });
     }
 
     bool can_stream(const HostArray& staged) const {
-        return !staged.shared && parameters_[staged.slot].whole_axes == 0 && !is_whole_[staged.slot] &&
-               array(staged.slot).count() > 0;
+        return !staged.shared && parameters_[staged.slot].whole_axes == 0 &&
+               !is_whole_[staged.slot] && array(staged.slot).count() > 0;
     }
 
     /// A reduction may read its inputs several times, so it streams only what it must.

@@ -13,7 +13,7 @@ using SlotLaunch = FunctionRef<Event(const Slots&)>;
 /// are large, those with an element for each of the launch's are left on the host to be streamed.
 /// `is_whole` has, by node, those that must not be.
 void run_staged(Queue& queue, const graph::Graph& graph, const std::vector<bool>& is_whole,
- const Slots& slots, SlotLaunch launch);
+                const Slots& slots, SlotLaunch launch);
 
 /// Gives `launch` a copy on the host of each array on a GPU, and copies the outputs back.
 void run_on_host_copies(Parameters parameters, const Slots& slots, SlotLaunch launch);

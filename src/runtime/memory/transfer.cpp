@@ -5,9 +5,9 @@
 
 #include "devices/host/host_device.h"
 #include "runtime/call/overlap.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/copy_pipeline.h"
 #include "runtime/memory/host_copy.h"
+#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -43,7 +43,7 @@ Array allocate_like(Queue& queue, const Array& model) {
 Array bytes_of(const Array& array, std::int64_t first, std::int64_t count) {
     constexpr std::int64_t stride = 1;
     return {{array.extent().begin + first, DType::uint8, Axes({&count, 1}), Axes({&stride, 1})},
- array.storage};
+            array.storage};
 }
 
 /// The two have the same layout.
@@ -62,8 +62,8 @@ void move_bytes(const Array& host, const Array& on_device, bool is_to_device) {
     for (std::int64_t first = 0; first < std::ssize(bytes); first += chunk) {
         const std::int64_t count = std::min(chunk, std::ssize(bytes) - first);
         pipeline.push({{bytes_of(host, first, count), bytes_of(on_device, first, count),
-                         is_to_device, !is_to_device}},
-                       [] { return Event(); });
+                        is_to_device, !is_to_device}},
+                      [] { return Event(); });
     }
     pipeline.finish();
 }

@@ -36,15 +36,19 @@ Demand CostModel::demand_of(const Slots& slots, const graph::Shapes& shapes) con
         // The cost takes each loop to make the usual number of trips. Loops may or may not be
         // nested, so only the longest corrects it.
         std::optional<double> trips;
-        for (const std::uint32_t bound : bounds) trips = std::max(trips, count_at(graph_[id], bound, slots));
-        const double share = trips && cost > ir::assumed_trips ? std::max(*trips, 1.0) / ir::assumed_trips : 1;
-        demand.work += static_cast<double>(count_elements(shapes.domain(id).shape.all())) * cost * share;
+        for (const std::uint32_t bound : bounds)
+            trips = std::max(trips, count_at(graph_[id], bound, slots));
+        const double share =
+            trips && cost > ir::assumed_trips ? std::max(*trips, 1.0) / ir::assumed_trips : 1;
+        demand.work +=
+            static_cast<double>(count_elements(shapes.domain(id).shape.all())) * cost * share;
     }
     for (std::size_t i = 0; i < slots.size(); ++i) {
         if (slots[i]->number) continue;
         const Array& array = slots[i]->array;
         const int crossings = graph_.parameters[i].role == ir::Role::inout ? 2 : 1;
-        demand.bytes += crossings * static_cast<double>(std::min(array.bytes(), array.extent().bytes()));
+        demand.bytes +=
+            crossings * static_cast<double>(std::min(array.bytes(), array.extent().bytes()));
     }
     return demand;
 }
@@ -52,7 +56,8 @@ Demand CostModel::demand_of(const Slots& slots, const graph::Shapes& shapes) con
 History& CostModel::history() const {
     constexpr double compile_guess = 0.15;
     return *history_.get(precision_, [&] {
-        return History::of(fmt::format("{}\n{}", name_of(precision_), to_text(graph_)), compile_guess);
+        return History::of(fmt::format("{}\n{}", name_of(precision_), to_text(graph_)),
+                           compile_guess);
     });
 }
 

@@ -27,7 +27,8 @@ private:
         std::vector<std::uint32_t> loop_bounds;
     };
 
-    std::optional<double> count_at(const graph::Node& map, std::uint32_t bound, const Slots& slots) const;
+    std::optional<double> count_at(const graph::Node& map, std::uint32_t bound,
+                                   const Slots& slots) const;
 
     const graph::Graph& graph_;
     Precision precision_;

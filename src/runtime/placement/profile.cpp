@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "devices/host/host_device.h"
-#include "runtime/queue/registry.h"
 #include "runtime/memory/host_copy.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/queue/registry.h"
 #include "support/parallel.h"
 #include "support/stopwatch.h"
 

@@ -31,7 +31,7 @@ Executor::Executor(Plan plan, Queue& queue, const Options& options)
     : plan_(std::move(plan)),
       queue_(queue),
       options_(options),
-      tuners_(plan_.commands.size()),
+      tied_(plan_.commands.size()),
       keeps_temporaries_(queue.is_host && are_worth_keeping(plan_.temporaries)),
       temporaries_(plan_.temporaries.size()) {}
 
@@ -42,7 +42,24 @@ bool Executor::only_launches() const {
     });
 }
 
-Queue& Executor::queue_for(const Plan::RunKernel& work) const {
+bool Executor::is_settled_on_host() const {
+    return queue_.is_host && std::ranges::all_of(tied_, [](const Tied& tied) {
+               return tied.tuner != nullptr && !tied.tuner->is_interpreted() &&
+                      !tied.tuner->may_tune(tied.launch);
+           });
+}
+
+void Executor::untie() {
+    for (std::size_t i = 0; i < tied_.size(); ++i) {
+        const auto* work = std::get_if<Plan::RunKernel>(&plan_.commands[i].work);
+        if (work == nullptr) continue;
+        tied_[i].operands = work->launch.operands;
+        tied_[i].launch = work->launch.launch;
+        tied_[i].launch.operands = tied_[i].operands;
+    }
+}
+
+inline Queue& Executor::queue_for(const Plan::RunKernel& work) const {
     return work.is_on_host ? cpu_queue() : queue_;
 }
 
@@ -54,16 +71,17 @@ Tuner& Executor::tuner_for(const Plan::RunKernel& work) const {
 /// On several threads, if there are several kernels that are new.
 void Executor::compile() {
     std::vector<std::size_t> waiting;
-    for (std::size_t i = 0; i < tuners_.size(); ++i) {
+    for (std::size_t i = 0; i < tied_.size(); ++i) {
         const auto* work = std::get_if<Plan::RunKernel>(&plan_.commands[i].work);
         if (work == nullptr) continue;
-        tuners_[i] = work->launch.code->find(queue_for(*work), work->launch.variant);
-        if (tuners_[i] == nullptr) waiting.push_back(i);
+        tied_[i].tuner = work->launch.code->find(queue_for(*work), work->launch.variant);
+        if (tied_[i].tuner == nullptr) waiting.push_back(i);
     }
     std::atomic<std::size_t> next = 0;
     const auto take_turns = [&] {
         for (std::size_t turn = next++; turn < waiting.size(); turn = next++) {
-            tuners_[waiting[turn]] = &tuner_for(std::get<Plan::RunKernel>(plan_.commands[waiting[turn]].work));
+            tied_[waiting[turn]].tuner =
+                &tuner_for(std::get<Plan::RunKernel>(plan_.commands[waiting[turn]].work));
         }
     };
     std::vector<std::future<void>> helpers;
@@ -74,7 +92,8 @@ void Executor::compile() {
     is_compiled_ = true;
 }
 
-Event Executor::run(LaunchContext& context, const Slots& slots, std::span<const std::int64_t> numbers) {
+Event Executor::run(LaunchContext& context, const Slots& slots,
+                    std::span<const std::int64_t> numbers) {
     context_ = &context;
     slots_ = &slots;
     numbers_ = numbers;
@@ -83,22 +102,25 @@ Event Executor::run(LaunchContext& context, const Slots& slots, std::span<const 
     });
     // Chunks have variants of their own.
     if (!is_compiled_ && !is_streaming_) compile();
-    if (plan_.commands.size() > 1 && (outcome_.taint.use_count() > 1 || outcome_.taint->is_set()))
+    if (!std::exchange(is_intact_, false)) untie();
+    if (tied_.size() > 1 && (outcome_.taint.use_count() > 1 || outcome_.taint->is_set()))
         outcome_.taint = std::make_shared<Taint>();
     const ScopeExit release([&] {
         if (!keeps_temporaries_) std::ranges::fill(temporaries_, Array());
     });
 
     Event last;
-    for (std::size_t i = 0; i < plan_.commands.size(); ++i) {
+    for (std::size_t i = 0; Tied & tied : tied_) {
         const Plan::Command& command = plan_.commands[i];
         last = nullptr;  // An event that is held costs a fence.
         if (!temporaries_.empty()) allocate(command);
         note_uses(command);
-        const auto* work = std::get_if<Plan::RunKernel>(&command.work);
-        last = work != nullptr ? launch(command, tuners_[i]) : multiply(std::get<Plan::Multiply>(command.work));
+        const auto* product = std::get_if<Plan::Multiply>(&command.work);
+        last = product != nullptr ? multiply(*product) : launch(command, tied);
         if (!temporaries_.empty()) finish(i);
+        ++i;
     }
+    is_intact_ = true;
     return last;
 }
 
@@ -109,18 +131,20 @@ void Executor::allocate(const Plan::Command& command) {
         for (const std::uint32_t slot : *slots) {
             if (slot < plan_.first_temporary || array(slot).storage) continue;
             const auto& [layout, is_whole, last] = plan_.temporaries[slot - plan_.first_temporary];
-            const bool is_on_host = (work != nullptr && work->is_on_host) ||
-                                    (is_streaming_ && !is_whole && !fits_easily(queue_, layout.bytes()));
-            array(slot) = Array::allocate(is_on_host ? cpu_queue() : queue_, layout.type, layout.shape);
+            const bool is_on_host =
+                (work != nullptr && work->is_on_host) ||
+                (is_streaming_ && !is_whole && !fits_easily(queue_, layout.bytes()));
+            array(slot) =
+                Array::allocate(is_on_host ? cpu_queue() : queue_, layout.type, layout.shape);
         }
     }
 }
 
-void Executor::note_uses(const Plan::Command& command) {
+inline void Executor::note_uses(const Plan::Command& command) {
     uses_.clear();
     for (const std::uint32_t slot : command.reads) note_use(uses_, array(slot), true, false);
     for (const std::uint32_t slot : command.writes) note_use(uses_, array(slot), false, true);
-    if (plan_.commands.size() > 1) uses_.push_back({&outcome_, true, true, false});
+    if (tied_.size() > 1) uses_.push_back({&outcome_, true, true, false});
 }
 
 void Executor::finish(std::size_t number) {
@@ -140,30 +164,28 @@ void Executor::finish(std::size_t number) {
     }
 }
 
-void Executor::tie(std::span<const Plan::Tie> ties, std::span<Operand> operands) const {
-    for (const auto [i, slot] : ties) {
+inline void Executor::tie(std::span<const Plan::Tie> ties, const Operand* planned,
+                          Operand* operands) const {
+    for (const auto [i, slot, is_number] : ties) {
         Operand& operand = operands[i];
-        if (slot < plan_.first_temporary && (slot >= slots_->size() || (*slots_)[slot]->number)) {
+        if (is_number) {
             operand.origin = numbers_[slot];
             continue;
         }
         const Array& own = array(slot);
+        const std::int64_t base = planned_origin(own);
         operand.memory = own.memory();
-        for (std::int64_t* address : {&operand.origin, &operand.reach.begin, &operand.reach.end})
-            *address += planned_origin(own);
+        operand.origin = base + planned[i].origin;
+        operand.reach = {base + planned[i].reach.begin, base + planned[i].reach.end};
     }
 }
 
-Event Executor::launch(const Plan::Command& command, Tuner*& tuner) {
+inline Event Executor::launch(const Plan::Command& command, Tied& tied) {
     const auto& work = std::get<Plan::RunKernel>(command.work);
     if (is_streaming_ && !work.is_on_host && stream(command)) return nullptr;
-    Queue& queue = queue_for(work);
-    if (tuner == nullptr) tuner = &tuner_for(work);
-    operands_ = work.launch.operands;
-    tie(work.ties, operands_);
-    Launch launch = work.launch.launch;
-    launch.operands = operands_;
-    Event event = submit(queue, work.launch, *tuner, launch, uses_);
+    if (tied.tuner == nullptr) tied.tuner = &tuner_for(work);
+    tie(work.ties, work.launch.operands.data(), tied.operands.data());
+    Event event = submit(queue_for(work), work.launch, *tied.tuner, tied.launch, uses_);
     if (work.is_on_host) wait(event);
     return event;
 }
@@ -171,7 +193,7 @@ Event Executor::launch(const Plan::Command& command, Tuner*& tuner) {
 bool Executor::stream(const Plan::Command& command) {
     const auto& work = std::get<Plan::RunKernel>(command.work);
     std::vector<StreamedOperand> streamed;
-    for (const auto [i, slot] : work.ties) {
+    for (const auto [i, slot, is_number] : work.ties) {
         const bool is_read = std::ranges::count(command.reads, slot) > 0;
         const bool is_written = std::ranges::count(command.writes, slot) > 0;
         if ((is_read || is_written) && array(slot).is_on_host())
@@ -179,30 +201,40 @@ bool Executor::stream(const Plan::Command& command) {
     }
     if (streamed.empty()) return false;
     LoopNest whole = work.nest;
-    tie(work.ties, whole.operands);
-    runtime::stream(queue_, *context_, whole, uses_, streamed, [&](LoopNest chunk, std::span<const Use> uses) {
-        KernelLaunch own = launch_for(std::move(chunk), queue_.device.target);
-        own.launch.operands = own.operands;
-        return submit(queue_, own, own.code->tuner_for(queue_, own.variant, options_.variant), own.launch, uses);
-    });
+    tie(work.ties, work.nest.operands.data(), whole.operands.data());
+    runtime::stream(
+        queue_, *context_, whole, uses_, streamed, [&](LoopNest chunk, std::span<const Use> uses) {
+            KernelLaunch own = launch_for(std::move(chunk), queue_.device.target);
+            own.launch.operands = own.operands;
+            return submit(queue_, own, own.code->tuner_for(queue_, own.variant, options_.variant),
+                          own.launch, uses);
+        });
     return true;
 }
 
-Event Executor::submit(Queue& queue, const KernelLaunch& planned, Tuner& tuner, Launch& launch,
-                       std::span<const Use> uses) {
+inline Event Executor::submit(Queue& queue, const KernelLaunch& planned, Tuner& tuner,
+                              Launch& launch, std::span<const Use> uses) {
     // Trials run on the device's own queue.
-    if (context_->stream != 0 && tuner.may_tune(launch)) queue.device.neighbours()->follow(context_->stream);
+    if (context_->stream != 0 && tuner.may_tune(launch))
+        queue.device.neighbours()->follow(context_->stream);
     const Built& built = tuner.choose(launch);
     launch.stream = context_->stream;
     context_->has_launched = context_->has_launched || &queue == &queue_;
-    if (context_->explanation == nullptr) return queue.submit(built.executable, launch, uses, context_->progress);
+    if (context_->explanation != nullptr)
+        return submit_and_explain(queue, planned, tuner, launch, uses);
+    return queue.submit(built.executable, launch, uses, context_->progress);
+}
 
+Event Executor::submit_and_explain(Queue& queue, const KernelLaunch& planned, Tuner& tuner,
+                                   Launch& launch, std::span<const Use> uses) {
+    const Built& built = tuner.champion();
     const Stopwatch watch;
     Event event = queue.submit(built.executable, launch, uses, context_->progress);
     wait(event);
     context_->explanation->launches
-        .emplace_back(Explanation::Entry{&planned.code->function, planned.variant, tuner.candidates(),
-                                         std::string(built.origin), tuner.build_seconds(), watch.seconds()})
+        .emplace_back(Explanation::Entry{&planned.code->function, planned.variant,
+                                         tuner.candidates(), std::string(built.origin),
+                                         tuner.build_seconds(), watch.seconds()})
         .variant.tuning = built.tuning;
     return event;
 }

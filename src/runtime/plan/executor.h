@@ -15,24 +15,39 @@ public:
     /// Whether every command is a kernel on the device, and so can take another library's stream.
     bool only_launches() const;
 
+    /// Whether it has compiled all that it ever will, to machine code of the host's.
+    bool is_settled_on_host() const;
+
     /// `numbers` has the bits of each, by slot. A GPU streams whatever is in the host's memory.
     Event run(LaunchContext& context, const Slots& slots, std::span<const std::int64_t> numbers);
 
 private:
+    /// A command that is a kernel, with the addresses of the last call.
+    struct Tied {
+        Launch launch;
+        std::vector<Operand> operands;
+        /// Once it has been compiled.
+        Tuner* tuner = nullptr;
+    };
+
+    void untie();
     void compile();
     void allocate(const Plan::Command& command);
     void note_uses(const Plan::Command& command);
-    Event launch(const Plan::Command& command, Tuner*& tuner);
+    Event launch(const Plan::Command& command, Tied& tied);
     /// False if it needs nothing from the host.
     bool stream(const Plan::Command& command);
     Event multiply(const Plan::Multiply& work);
     void finish(std::size_t number);
     Event submit(Queue& queue, const KernelLaunch& planned, Tuner& tuner, Launch& launch,
                  std::span<const Use> uses);
-    void tie(std::span<const Plan::Tie> ties, std::span<Operand> operands) const;
+    Event submit_and_explain(Queue& queue, const KernelLaunch& planned, Tuner& tuner,
+                             Launch& launch, std::span<const Use> uses);
+    void tie(std::span<const Plan::Tie> ties, const Operand* planned, Operand* operands) const;
 
     Array& array(std::uint32_t slot) const {
-        return slot < plan_.first_temporary ? (*slots_)[slot]->array : temporaries_[slot - plan_.first_temporary];
+        return slot < plan_.first_temporary ? (*slots_)[slot]->array
+                                            : temporaries_[slot - plan_.first_temporary];
     }
     Queue& queue_for(const Plan::RunKernel& work) const;
     Tuner& tuner_for(const Plan::RunKernel& work) const;
@@ -40,8 +55,10 @@ private:
     const Plan plan_;
     Queue& queue_;
     const Options& options_;
-    /// For each command that is a kernel, once it has been compiled.
-    std::vector<Tuner*> tuners_;
+    /// By command.
+    std::vector<Tied> tied_;
+    /// A launch that throws may leave those changed.
+    bool is_intact_ = false;
     bool is_compiled_ = false;
     const bool keeps_temporaries_;
     mutable std::vector<Array> temporaries_;
@@ -53,7 +70,6 @@ private:
     const Slots* slots_ = nullptr;
     bool is_streaming_ = false;
     std::span<const std::int64_t> numbers_;
-    std::vector<Operand> operands_;
     std::vector<Use> uses_;
 };
 

@@ -25,7 +25,8 @@ void HostArithmetic::run(ir::Interpreter& interpreter, FunctionRef<std::int64_t(
         interpreter.run([&](const ir::Inst& inst, int, std::span<const std::uint64_t> args) {
             const DType type = fusion_.function.parameters[inst.ref].type;
             if (inst.op == ir::Op::output) {
-                results[inst.ref - fusion_.results[0]] = Scalar::load(type, args.data()).as_signed();
+                results[inst.ref - fusion_.results[0]] =
+                    Scalar::load(type, args.data()).as_signed();
                 return std::uint64_t{0};
             }
             const std::int64_t bits = input(fusion_.ports[inst.ref].array.node);

@@ -37,7 +37,8 @@ public:
 
     /// The first array that is walked sets the order, unless the device needs dense outputs.
     std::size_t leader(Parameters all, const Target& target) const {
-        for (std::size_t i = parameters_.size(); i < all.size() && target.features.can_scatter; ++i) {
+        for (std::size_t i = parameters_.size(); i < all.size() && target.features.can_scatter;
+             ++i) {
             if (all[i].role == Role::offset && all[i].of) return i;
         }
         return sweep_.results.empty() ? 0 : sweep_.results[0];
@@ -45,7 +46,8 @@ public:
 
     void add_lanes(Launch& launch) const {
         for (std::size_t i = 0; i < operands_.size(); ++i) {
-            if (bindings_[i].access != Access::indexed) operands_[i].strides[launch.rank] = lane_strides_[i];
+            if (bindings_[i].access != Access::indexed)
+                operands_[i].strides[launch.rank] = lane_strides_[i];
         }
         launch.shape[launch.rank++] = tiling_.lanes;
     }
@@ -64,10 +66,12 @@ private:
     bool walks_in_vectors() const {
         for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
             const Operand& operand = operands_[i];
-            if (parameters_[i].is_counter() || nest_.is_result(i) || operand.strides[tiling_.axis] == 0)
+            if (parameters_[i].is_counter() || nest_.is_result(i) ||
+                operand.strides[tiling_.axis] == 0)
                 continue;
             const int size = size_of(bindings_[i].storage);
-            if (size * tiling_.neighbours != vector_alignment || !is_aligned(operand, size)) return false;
+            if (size * tiling_.neighbours != vector_alignment || !is_aligned(operand, size))
+                return false;
         }
         return true;
     }
@@ -83,7 +87,8 @@ private:
         stride *= is_result ? tiling_.results_per_part() : tiling_.stretch;
 
         // With nothing to walk over, an array may have nothing to load either.
-        const bool moves = walk_strides_[i] != 0 || tiling_.length == 0 || nest_.is_written_in_walk(i);
+        const bool moves =
+            walk_strides_[i] != 0 || tiling_.length == 0 || nest_.is_written_in_walk(i);
         if (is_result ? !tiling_.is_team : !moves) return;
         if (parameters_[i].is_counter()) {
             sweep_.sources[i] = {Kind::counter, binding.storage, counts_aligned};
@@ -100,19 +105,24 @@ private:
             const ir::Parameter& added = all[parameters_.size() + number];
             Operand& operand = operands_.emplace_back();
             Binding& binding = bindings_.emplace_back(Binding{added.type, Access::strided});
-            std::int64_t& lane_stride = lane_strides_.emplace_back(number == lower::lane_number ? 1 : 0);
+            std::int64_t& lane_stride =
+                lane_strides_.emplace_back(number == lower::lane_number ? 1 : 0);
             if (number == lower::remaining_length) {
                 operand.origin = tiling_.length;
                 operand.strides[tiling_.axis] = -tiling_.stretch;
             }
-            if (number == lower::stretch_length) describe_number(added, tiling_.stretch, operand, binding);
+            if (number == lower::stretch_length)
+                describe_number(added, tiling_.stretch, operand, binding);
             if (!added.of) continue;
 
             const std::uint32_t i = *added.of;
-            const std::int64_t unit = parameters_[i].is_counter() ? 1 : size_of(bindings_[i].storage);
+            const std::int64_t unit =
+                parameters_[i].is_counter() ? 1 : size_of(bindings_[i].storage);
             if (added.role == Role::stride) {
-                describe_number(added, (added.axis == 0 ? walk_strides_[i] : operands_[i].component_stride) / unit,
-                                operand, binding);
+                describe_number(
+                    added,
+                    (added.axis == 0 ? walk_strides_[i] : operands_[i].component_stride) / unit,
+                    operand, binding);
                 continue;
             }
             for (int axis = 0; axis < nest_.domain.size(); ++axis)
@@ -177,7 +187,8 @@ KernelLaunch launch_for(LoopNest nest, const Target& target) {
     Launch launch{.rank = nest.domain.size(), .operands = nest.operands, .cost = nest.tiling.cost};
     std::ranges::copy(nest.domain.all(), launch.shape.begin());
     const bool has_lanes = nest.tiling.lanes > 1;
-    simplify_axes(launch, sweep ? sweep->leader(code.function.parameters, target) : leader_of_map(nest),
+    simplify_axes(launch,
+                  sweep ? sweep->leader(code.function.parameters, target) : leader_of_map(nest),
                   has_lanes ? 1 : target.limits.shortest_row);
     if (has_lanes) sweep->add_lanes(launch);
     code.complete(nest.variant, launch, target);

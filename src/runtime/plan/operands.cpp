@@ -33,12 +33,13 @@ void describe_part(const ir::Parameter& part, const ir::Parameter& owner, const 
     }
     const int axis = outer + *part.axis;
     if (part.role == ir::Role::stride)
-        return describe_number(part, array.shape[axis] > 1 ? array.strides[axis] / size : 1, operand, binding);
+        return describe_number(part, array.shape[axis] > 1 ? array.strides[axis] / size : 1,
+                               operand, binding);
     describe_number(part, array.shape[axis], operand, binding);
     const Axes& launch = shapes.launch();
-    binding.is_launch_size = owner.whole_axes == 1
-                                 ? operand.origin == count_elements(launch.all())
-                                 : *part.axis < launch.size() && operand.origin == launch[*part.axis];
+    binding.is_launch_size =
+        owner.whole_axes == 1 ? operand.origin == count_elements(launch.all())
+                              : *part.axis < launch.size() && operand.origin == launch[*part.axis];
 }
 
 }  // namespace
@@ -51,7 +52,8 @@ bool has_long_offsets(const Operand& operand, DType storage) {
 void describe_array(const ir::Parameter& parameter, const Layout& array, int rank, Operand& operand,
                     Binding& binding) {
     operand.origin = array.origin;
-    operand.component_stride = parameter.width > 1 ? array.strides[array.rank() - 1] : size_of(array.type);
+    operand.component_stride =
+        parameter.width > 1 ? array.strides[array.rank() - 1] : size_of(array.type);
     operand.reach = array.extent();
     // An indexed array stays put, and any offset of its own does the moving.
     if (!parameter.is_indexed)
@@ -74,8 +76,8 @@ void describe(const graph::Fusion& fusion, std::uint32_t i, const graph::Shapes&
     const ir::Parameter& parameter = parameters[i];
     const auto& [array, path] = fusion.ports[i];
     if (parameter.of) {
-        describe_part(parameter, parameters[*parameter.of], shapes.layout_of(array.node, base), path,
-                      shapes, rank, operand, binding);
+        describe_part(parameter, parameters[*parameter.of], shapes.layout_of(array.node, base),
+                      path, shapes, rank, operand, binding);
     } else if (parameter.role == ir::Role::size) {
         describe_number(parameter, shapes.size(array.node), operand, binding);
     } else if (parameter.role == ir::Role::index) {

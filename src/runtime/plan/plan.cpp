@@ -16,14 +16,16 @@ public:
     Planner(const TypedKernel& kernel, const graph::Shapes& shapes, const Layouts& layouts,
             const Target& target)
         : kernel_(kernel), shapes_(shapes), layouts_(layouts), target_(target) {
-        plan_.first_temporary = static_cast<std::uint32_t>(graph_.parameters.size() + kernel.numbers.nodes.size());
+        plan_.first_temporary =
+            static_cast<std::uint32_t>(graph_.parameters.size() + kernel.numbers.nodes.size());
     }
 
     Plan run() && {
         graph::Schedule schedule(graph_, strategy_.storing, strategy_.dependencies, shapes_,
                                  target_.features.can_scatter);
         while (std::optional<graph::Stage> stage = schedule.propose(true)) {
-            if (stage->phases.size() > 1 && !is_one_pass(*stage)) *stage = schedule.propose(false).value();
+            if (stage->phases.size() > 1 && !is_one_pass(*stage))
+                *stage = schedule.propose(false).value();
             if (!stage->phases.empty()) {
                 add_sweeps(*stage);
             } else if (strategy_.storing.is_library_product(stage->results[0])) {
@@ -56,16 +58,21 @@ private:
         if (id < graph_.parameters.size()) return id;
         const std::vector<Id>& numbers = kernel_.numbers.nodes;
         if (graph_[id].is_on_host(graph::Map::Host::once))
-            return graph_.parameters.size() + (std::ranges::lower_bound(numbers, id) - numbers.begin());
+            return graph_.parameters.size() +
+                   (std::ranges::lower_bound(numbers, id) - numbers.begin());
         const auto [known, is_new] = slots_.try_emplace(array);
-        if (is_new) known->second = add_temporary(graph_[array], shapes_[id], strategy_.storing.is_whole[id]);
+        if (is_new)
+            known->second =
+                add_temporary(graph_[array], shapes_[id], strategy_.storing.is_whole[id]);
         return known->second;
     }
 
     /// Null for a number.
     const Layout* layout_of(std::uint32_t slot) const {
-        if (slot >= plan_.first_temporary) return &plan_.temporaries[slot - plan_.first_temporary].layout;
-        return slot < layouts_.arrays.size() && layouts_.arrays[slot] ? &*layouts_.arrays[slot] : nullptr;
+        if (slot >= plan_.first_temporary)
+            return &plan_.temporaries[slot - plan_.first_temporary].layout;
+        return slot < layouts_.arrays.size() && layouts_.arrays[slot] ? &*layouts_.arrays[slot]
+                                                                      : nullptr;
     }
 
     void describe(Pass& pass, std::uint32_t i, int rank) {
@@ -76,11 +83,12 @@ private:
         const Layout* base = &none;
         if (has_array || parameter.of) {
             const std::uint32_t slot = slot_of(graph_.base_of(fusion.ports[i].array));
-            if (has_array) pass.ties.push_back({i, slot});
             base = layout_of(slot);
+            if (has_array) pass.ties.push_back({i, slot, base == nullptr});
         }
         if (base != nullptr)
-            runtime::describe(fusion, i, shapes_, *base, rank, pass.operands[i], pass.variant.bindings[i]);
+            runtime::describe(fusion, i, shapes_, *base, rank, pass.operands[i],
+                              pass.variant.bindings[i]);
     }
 
     void describe_partials(Pass& pass, std::uint32_t i, std::uint32_t slot) const {
@@ -93,7 +101,8 @@ private:
         for (const std::vector<std::uint32_t>* slots : {&command.reads, &command.writes}) {
             for (const std::uint32_t slot : *slots) {
                 if (slot >= plan_.first_temporary)
-                    plan_.temporaries[slot - plan_.first_temporary].last_command = plan_.commands.size();
+                    plan_.temporaries[slot - plan_.first_temporary].last_command =
+                        plan_.commands.size();
             }
         }
         plan_.commands.push_back(std::move(command));
@@ -104,8 +113,8 @@ private:
         pass.variant.is_reproducible = kernel_.precision == Precision::reproducible;
         std::vector<std::uint32_t> reads;
         std::vector<std::uint32_t> writes;
-        for (const auto [i, slot] : pass.ties) {
-            if (layout_of(slot) == nullptr) continue;
+        for (const auto [i, slot, is_number] : pass.ties) {
+            if (is_number) continue;
             const ir::Parameter& parameter = pass.parameters()[i];
             const bool is_written = pass.is_result(i) || pass.is_written_in_walk(i) ||
                                     (parameter.is_indexed && parameter.is_output());
@@ -113,7 +122,8 @@ private:
             if (!is_written || parameter.role == ir::Role::inout) reads.push_back(slot);
         }
         KernelLaunch launch = launch_for(pass, target_);
-        add({Plan::RunKernel{std::move(launch), std::move(static_cast<LoopNest&>(pass)), std::move(pass.ties), is_on_host},
+        add({Plan::RunKernel{std::move(launch), std::move(static_cast<LoopNest&>(pass)),
+                             std::move(pass.ties), is_on_host},
              std::move(reads), std::move(writes)});
     }
 
@@ -122,7 +132,8 @@ private:
         if (count_elements(shapes_[first].all()) == 0) return;
         Pass pass(kernel_.fused(strategy_, stage), shapes_[first]);
         pass.sweep.results = pass.stage->fusion.results;
-        for (std::uint32_t i = 0; i < pass.operands.size(); ++i) describe(pass, i, pass.domain.size());
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i)
+            describe(pass, i, pass.domain.size());
         add(std::move(pass), graph_[first].is_on_host(graph::Map::Host::each_element));
     }
 
@@ -141,7 +152,8 @@ private:
         Plan::Multiply multiply;
         for (std::size_t i = 0; const Ref array : {factors[0], factors[1], Ref{id}}) {
             multiply.slots.at(i) = slot_of(graph_.base_of(array));
-            multiply.layouts.at(i) = shapes_.layout_of(array.node, *layout_of(multiply.slots.at(i)));
+            multiply.layouts.at(i) =
+                shapes_.layout_of(array.node, *layout_of(multiply.slots.at(i)));
             ++i;
         }
         const auto [a, b, c] = multiply.slots;
@@ -159,7 +171,8 @@ private:
         for (const std::uint32_t i : fusion.results) is_apart[i] = true;
         for (const graph::Fusion::Phase& phase : fusion.phases) {
             for (const auto& [combiner, terms, totals] : phase.reductions) {
-                for (std::size_t i = 0; i < terms.size(); ++i) is_apart[terms[i]] = is_apart[totals[i]] = true;
+                for (std::size_t i = 0; i < terms.size(); ++i)
+                    is_apart[terms[i]] = is_apart[totals[i]] = true;
             }
         }
         for (std::uint32_t i = 0; i < is_apart.size(); ++i) {
@@ -168,8 +181,9 @@ private:
         const auto is_stored_as_it_is = [&](std::uint32_t i) {
             return pass.variant.bindings[i].storage == pass.parameters()[i].type;
         };
-        pass.sweep.keeps_values = target_.limits.sweeps.keeps_values && fusion.phases.size() > 1 &&
-                                  std::ranges::all_of(fusion.phases.back().outputs, is_stored_as_it_is);
+        pass.sweep.keeps_values =
+            target_.limits.sweeps.keeps_values && fusion.phases.size() > 1 &&
+            std::ranges::all_of(fusion.phases.back().outputs, is_stored_as_it_is);
         return pass;
     }
 
@@ -198,7 +212,8 @@ private:
             TermProfile profile = pass.stage->profile;
             profile.can_fault = profile.can_fault || has_checked_arrays(pass);
             if (pass.sweep.combines) profile = {2, profile.has_doubles};
-            pass.tiling = choose_tiling(pass.domain, reduced, pass.leading_strides(reduced), profile, limits);
+            pass.tiling =
+                choose_tiling(pass.domain, reduced, pass.leading_strides(reduced), profile, limits);
         }
         if (pass.tiling.length == 0) pass.domain = reduced_shape(pass.domain, reduced, true);
         Axes partials = pass.domain;
@@ -238,7 +253,8 @@ private:
         next.sweep.combines = true;
         for (const auto& [combiner, terms, totals] : next.sweep.phases[0].reductions) {
             for (std::size_t i = 0; i < terms.size(); ++i) {
-                const std::uint32_t slot = add_temporary(pass.parameters()[totals[i]], partials, false);
+                const std::uint32_t slot =
+                    add_temporary(pass.parameters()[totals[i]], partials, false);
                 pass.sweep.results.push_back(totals[i]);
                 describe_partials(pass, totals[i], slot);
                 describe_partials(next, terms[i], slot);
@@ -249,7 +265,8 @@ private:
     }
 
     /// Moves the strides of an operand's long axes to those of the domain that are kept.
-    static void line_up(Pass& pass, std::uint32_t i, AxisSet reduced, FunctionRef<bool(int)> is_long) {
+    static void line_up(Pass& pass, std::uint32_t i, AxisSet reduced,
+                        FunctionRef<bool(int)> is_long) {
         PerAxis& strides = pass.operands[i].strides;
         const PerAxis own = std::exchange(strides, {});
         for (int axis = 0, next = 0; axis < pass.domain.size(); ++axis) {
@@ -277,7 +294,8 @@ private:
             } else if (is_wanted[i] && (pass.sweep.combines || !stage.is_walked[i])) {
                 describe(pass, i, most_axes);
                 const int missing = most_axes - total.size();
-                line_up(pass, i, reduced, [&](int axis) { return axis >= missing && total[axis - missing] > 1; });
+                line_up(pass, i, reduced,
+                        [&](int axis) { return axis >= missing && total[axis - missing] > 1; });
             }
         }
     }
@@ -298,24 +316,29 @@ private:
 Layouts Layouts::of(const Slots& slots, bool in_place) {
     Layouts layouts{std::vector<std::optional<Layout>>(slots.size()), in_place};
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i] != nullptr && !slots[i]->number) layouts.arrays[i].emplace(slots[i]->array).origin %= vector_alignment;
+        if (slots[i] != nullptr && !slots[i]->number)
+            layouts.arrays[i].emplace(slots[i]->array).origin %= vector_alignment;
     }
     return layouts;
 }
 
-Layouts Layouts::with_new_outputs(const graph::Graph& graph, const graph::Shapes& shapes, const Slots& slots) {
+Layouts Layouts::with_new_outputs(const graph::Graph& graph, const graph::Shapes& shapes,
+                                  const Slots& slots) {
     Layouts layouts = of(slots, false);
     for (std::uint32_t i = 0; i < slots.size(); ++i) {
-        if (slots[i] == nullptr) layouts.arrays[i] = Layout::dense(graph.parameters[i].type, output_shape(graph, shapes, i));
+        if (slots[i] == nullptr)
+            layouts.arrays[i] =
+                Layout::dense(graph.parameters[i].type, output_shape(graph, shapes, i));
     }
     return layouts;
 }
 
 bool Layouts::fit(const Slots& slots, bool is_in_place) const {
     return is_in_place == in_place &&
-           std::ranges::equal(arrays, slots, [](const std::optional<Layout>& own, const Argument* given) {
-               return !own || own->is_like(given->array, vector_alignment);
-           });
+           std::ranges::equal(arrays, slots,
+                              [](const std::optional<Layout>& own, const Argument* given) {
+                                  return !own || own->is_like(given->array, vector_alignment);
+                              });
 }
 
 Plan plan(const TypedKernel& kernel, const graph::Shapes& shapes, const Layouts& layouts,

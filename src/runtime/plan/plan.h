@@ -15,6 +15,7 @@ struct Plan {
     struct Tie {
         std::uint32_t operand;
         std::uint32_t slot;
+        bool is_number = false;
     };
 
     struct RunKernel {
@@ -61,7 +62,8 @@ struct Layouts {
 
     static Layouts of(const Slots& slots, bool in_place);
     /// Each output that has no argument is dense, and has its own type.
-    static Layouts with_new_outputs(const graph::Graph& graph, const graph::Shapes& shapes, const Slots& slots);
+    static Layouts with_new_outputs(const graph::Graph& graph, const graph::Shapes& shapes,
+                                    const Slots& slots);
     bool fit(const Slots& slots, bool is_in_place) const;
 };
 

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "runtime/plan/operands.h"
 #include "runtime/memory/copy_pipeline.h"
 #include "runtime/memory/host_copy.h"
+#include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
 #include "support/scope_exit.h"
 
@@ -39,7 +39,8 @@ public:
     void run(LaunchContext& context, std::span<const Use> uses, ChunkLaunch launch) const {
         std::int64_t chunks = 1;
         for (const int axis : order_) chunks *= pieces(whole_.domain[axis], step_[axis]);
-        std::vector<std::vector<Array>> buffers(std::min<std::int64_t>(chunks, CopyPipeline::depth));
+        std::vector<std::vector<Array>> buffers(
+            std::min<std::int64_t>(chunks, CopyPipeline::depth));
         for (std::vector<Array>& slot : buffers) {
             for (const StreamedOperand& item : streamed_) {
                 const Array piece = piece_of(item.parameter, {{}, step_}).array;
@@ -52,7 +53,8 @@ public:
         CopyPipeline pipeline(queue_, bytes_in(step_), all_bytes_);
         for (std::int64_t number = 0; number < chunks; ++number) {
             std::vector<Transfer> transfers;
-            LoopNest chunk = chunk_at(box_numbered(number), buffers[number % CopyPipeline::depth], transfers);
+            LoopNest chunk =
+                chunk_at(box_numbered(number), buffers[number % CopyPipeline::depth], transfers);
             pipeline.push(std::move(transfers), [&] { return launch(std::move(chunk), uses); });
             context.explanation = nullptr;
             if (context.progress != nullptr && chunks > CopyPipeline::depth)
@@ -129,9 +131,10 @@ private:
 
     /// Innermost first, in the memory of the largest array.
     std::vector<int> axis_order() const {
-        const PerAxis strides = strides_of(std::ranges::max(streamed_, {}, [&](const StreamedOperand& item) {
-                                               return bytes_of(item, whole_.domain);
-                                           }).parameter);
+        const PerAxis strides =
+            strides_of(std::ranges::max(streamed_, {}, [&](const StreamedOperand& item) {
+                           return bytes_of(item, whole_.domain);
+                       }).parameter);
         std::vector<int> order(whole_.domain.size());
         std::iota(order.rbegin(), order.rend(), 0);
         std::ranges::stable_sort(order, {}, [&](int axis) { return std::abs(strides[axis]); });
@@ -149,15 +152,14 @@ private:
         return std::min({static_cast<std::size_t>(
                              std::clamp(wanted, static_cast<double>(limits.chunk_bytes) / 16,
                                         static_cast<double>(limits.chunk_bytes))),
-                         queue_.allocator.room() / 2 / CopyPipeline::depth, limits.most_array_bytes});
+                         queue_.allocator.room() / 2 / CopyPipeline::depth,
+                         limits.most_array_bytes});
     }
 
     /// It takes in whole axes, from the innermost, and then as much of the next as fits.
     Axes largest_box() const {
         const std::size_t allowed = bytes_allowed();
-        const auto grain = [&](int axis) {
-            return axis == whole_.tiling.axis ? stretch_ : 1;
-        };
+        const auto grain = [&](int axis) { return axis == whole_.tiling.axis ? stretch_ : 1; };
         Axes box = whole_.domain;
         for (const int axis : order_) box[axis] = std::min(grain(axis), box[axis]);
         for (const int axis : order_) {
@@ -191,10 +193,12 @@ private:
         return box;
     }
 
-    LoopNest chunk_at(const Box& box, std::span<const Array> slot, std::vector<Transfer>& transfers) const {
+    LoopNest chunk_at(const Box& box, std::span<const Array> slot,
+                      std::vector<Transfer>& transfers) const {
         LoopNest chunk = whole_;
         chunk.domain = box.shape;
-        if (whole_.tiling.length > 0) chunk.tiling = whole_.tiling.shortened(box.shape[whole_.tiling.axis]);
+        if (whole_.tiling.length > 0)
+            chunk.tiling = whole_.tiling.shortened(box.shape[whole_.tiling.axis]);
         for (std::size_t i = 0; i < chunk.operands.size(); ++i) {
             const PerAxis first = box_for(i, box).first;
             Operand& operand = chunk.operands[i];

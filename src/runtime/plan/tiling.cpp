@@ -74,7 +74,7 @@ void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> 
 }
 
 ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
-               const TermProfile& profile, const SweepLimits& limits) {
+                              const TermProfile& profile, const SweepLimits& limits) {
     ReductionTiling tiling{.axis = choose_axis(domain, reduced, strides)};
     if (count_along(domain, reduced) == 0) return tiling;
     tiling.length = tiling.stretch = domain[tiling.axis];
@@ -104,9 +104,9 @@ ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis
             profile.has_doubles
                 ? limits.most_lanes_of_doubles
                 : (profile.cost <= overhead ? limits.most_lanes_if_light : limits.most_lanes);
-        tiling.lanes = static_cast<int>(
-            std::clamp<std::int64_t>(power_below(static_cast<double>(tiling.length) / steps_per_lane),
-                                     limits.fewest_lanes, most));
+        tiling.lanes = static_cast<int>(std::clamp<std::int64_t>(
+            power_below(static_cast<double>(tiling.length) / steps_per_lane), limits.fewest_lanes,
+            most));
         tiling.is_team = can_team && tiling.lanes > 1;
     }
     if (tiling.length > most_at_once * tiling.lanes) tiling.stretch = steps * tiling.lanes;

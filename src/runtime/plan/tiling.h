@@ -42,7 +42,7 @@ void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> 
 
 /// `strides` are those of the array that matters most, or zeros. Some axis must be reduced.
 ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
-               const TermProfile& profile, const SweepLimits& limits);
+                              const TermProfile& profile, const SweepLimits& limits);
 
 /// One whose order of additions depends only on the shape and the axes. They must not have been
 /// merged.

@@ -47,12 +47,14 @@ FusedStage::FusedStage(graph::Fusion fused)
       profile(profile_of(fusion)),
       prints(contains(fusion.function, ir::Op::print)),
       is_walked(fusion.phases.empty() ? std::vector<bool>() : used_parameters(walks_of(fusion))),
-      is_read_at_end(fusion.phases.empty() ? std::vector<bool>()
-                                           : used_parameters(slice(fusion.function, fusion.results, false))) {}
+      is_read_at_end(fusion.phases.empty()
+                         ? std::vector<bool>()
+                         : used_parameters(slice(fusion.function, fusion.results, false))) {}
 
 VariantCache& FusedStage::code_for(const lower::Sweep& sweep) {
     return code_.get(sweep, [&] {
-        return VariantCache(sweep.phases.empty() ? fusion.function : apply_sweep(fusion.function, sweep));
+        return VariantCache(sweep.phases.empty() ? fusion.function
+                                                 : apply_sweep(fusion.function, sweep));
     });
 }
 
@@ -70,7 +72,9 @@ CallShapes TypedKernel::shapes_for(const Slots& slots, const std::optional<Axes>
         ir::Interpreter interpreter(bounds.fusion().function);
         bounds.run(
             interpreter,
-            [&](graph::Id i) { return converted(graph.parameters[i], *slots[i]->number).as_signed(); },
+            [&](graph::Id i) {
+                return converted(graph.parameters[i], *slots[i]->number).as_signed();
+            },
             values);
         for (std::size_t i = 0; i < values.size(); ++i) known[bounds.nodes[i]] = values[i];
     }
@@ -86,7 +90,8 @@ TypedKernel::Strategy& TypedKernel::strategy_for(const graph::Shapes& shapes) co
 }
 
 FusedStage& TypedKernel::fused(Strategy& strategy, const graph::Stage& stage) const {
-    return strategy.stages.get(stage, [&] { return FusedStage(fuse(graph, strategy.storing.is_stored, stage)); });
+    return strategy.stages.get(
+        stage, [&] { return FusedStage(fuse(graph, strategy.storing.is_stored, stage)); });
 }
 
 }  // namespace fw::runtime

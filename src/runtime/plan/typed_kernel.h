@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/schedule.h"
+#include "ir/analysis.h"
 #include "lower/sweep.h"
 #include "runtime/call/shapes.h"
 #include "runtime/compile/variant_cache.h"
@@ -46,6 +47,8 @@ public:
     const graph::Graph graph;
     const Precision precision;
     const bool is_elementwise = graph.is_elementwise();
+    const bool has_loops =
+        graph.any_body([](const ir::Function& body) { return contains(body, ir::Op::loop); });
     const graph::LaunchRule rule{graph};
     /// The bounds of subscripts, and the further numbers that devices read.
     const HostArithmetic bounds;

@@ -7,6 +7,7 @@
 #include "runtime/plan/launch_axes.h"
 #include "support/fail.h"
 #include "support/interrupt.h"
+#include "support/scope_exit.h"
 #include "support/text.h"
 
 namespace fw::runtime {
@@ -124,8 +125,11 @@ std::int64_t Executable::part_size(const Limits& limits, const Launch& launch) c
 }
 
 void Queue::launch_in_parts(const Executable& executable, Launch& launch) const {
+    const Limits& limits = device.limits;
+    if (limits.most_work == 0 && launch.elements() <= limits.most_elements)
+        return executable.program->launch(launch);
     const std::int64_t most =
-        std::max<std::int64_t>(executable.part_size(device.limits, launch), executable.team_size);
+        std::max<std::int64_t>(executable.part_size(limits, launch), executable.team_size);
     for_each_part(launch, most, [&](const Launch& part) { executable.program->launch(part); });
 }
 
@@ -136,10 +140,7 @@ void Queue::finish() {
     fence->wait();
 }
 
-Event Queue::run_on_host(const Faults& faults, std::span<const Use> uses,
-                         FunctionRef<void(std::uint32_t*)> start) {
-    std::uint32_t status = 0;
-    start(&status);
+Event Queue::settle_on_host(const Faults& faults, std::span<const Use> uses, std::uint32_t status) {
     if (status == 0 && !any_tainted(uses)) return nullptr;
     Fault failure = Watch(faults, uses).settle(status);
     if (!failure) return nullptr;
@@ -148,17 +149,27 @@ Event Queue::run_on_host(const Faults& faults, std::span<const Use> uses,
 
 Event Queue::submit(const Executable& executable, Launch& launch, std::span<const Use> uses,
                     const Progress* progress) {
-    return enqueue(executable.faults, uses, [&](std::uint32_t* status) {
+    const auto start = [&](std::uint32_t* status) {
+        const ScopeExit forget([&] { launch.status = nullptr; });
         launch.status = status;
-        run_interruptibly(is_host ? progress : nullptr,
-                          [&] { launch_in_parts(executable, launch); });
-        launch.status = nullptr;
-    });
+        if (is_host && progress != nullptr) {
+            run_interruptibly(progress, [&] { launch_in_parts(executable, launch); });
+        } else {
+            launch_in_parts(executable, launch);
+        }
+    };
+    if (!is_host) return enqueue(executable.faults, uses, start);
+    std::uint32_t status = 0;
+    start(&status);
+    return status == 0 && uses.empty() ? nullptr : settle_on_host(executable.faults, uses, status);
 }
 
 Event Queue::enqueue(const Faults& faults, std::span<const Use> uses,
                      FunctionRef<void(std::uint32_t*)> start) {
-    if (is_host) return run_on_host(faults, uses, start);
+    if (std::uint32_t status = 0; is_host) {
+        start(&status);
+        return settle_on_host(faults, uses, status);
+    }
     device.require_usable();
     finish_before_exit(*this);
     const std::scoped_lock lock(mutex_);

@@ -39,7 +39,8 @@ struct Use {
 
 /// Adds the array's allocation, if it has one.
 inline void note_use(std::vector<Use>& uses, const Array& array, bool reads, bool writes) {
-    if (array.storage) uses.push_back({array.storage.get(), reads, writes, writes && array.fills_storage()});
+    if (array.storage)
+        uses.push_back({array.storage.get(), reads, writes, writes && array.fills_storage()});
 }
 
 struct Completion;
@@ -111,8 +112,8 @@ private:
         const std::uint32_t* status_word = nullptr;
     };
 
-    static Event run_on_host(const Faults& faults, std::span<const Use> uses,
-                             FunctionRef<void(std::uint32_t*)> start);
+    static Event settle_on_host(const Faults& faults, std::span<const Use> uses,
+                                std::uint32_t status);
     void launch_in_parts(const Executable& executable, Launch& launch) const;
     Event next_event();
     devices::Fence& fence_of(Completion& completion);
