@@ -107,8 +107,7 @@ Simpler upper_word(Builder& b, Value x, Value count) {
     return b.convert(b.apply(Op::shr, {*narrow, b.number(Type::int32, 31)}), Type::int64);
 }
 
-/// A widened integer is compared with a constant in its own type. That is cheaper, and Mesa 22
-/// makes a false one of long(x) < 0.
+/// A widened integer is compared with a constant in its own type. That is cheaper.
 Simpler simplify_comparison(Builder& b, const Inst& inst) {
     const std::size_t fixed = b.known(inst.args[0]) ? 0 : 1;
     const auto constant = b.known(inst.args[fixed]);

@@ -16,7 +16,7 @@ ir::Function for_target(const ir::Function& function, const Traits& target, bool
     lowered = expand_math(lowered, target);
     ir::remove_dead_code(lowered);
     lowered = ir::optimize(guard_edge_cases(lowered));
-    if (target.garbles_long_division) lowered = expand_long_division(lowered);
+    if (target.garbles_long_idioms) lowered = hide_long_results(lowered);
     if (target.narrows_negations) lowered = hide_negations(lowered);
     if (target.loses_loop_results) lowered = pin_loop_results(lowered);
     if (target.cuts_loops) lowered = detect_cut_loops(lowered);

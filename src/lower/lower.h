@@ -35,8 +35,8 @@ struct Traits {
     bool loses_loop_results = false;
     /// The code ends up in LLVM's x86 back end, where it may meet AVX-512.
     bool garbles_bit_masks = false;
-    /// Its division of 64-bit integers spoils the code around it.
-    bool garbles_long_division = false;
+    /// It may go wrong where it combines operations on 64-bit integers.
+    bool garbles_long_idioms = false;
     /// It may negate an integer in too narrow a type.
     bool narrows_negations = false;
     /// Its floor, ceil, trunc and rint are undefined for a constant that no integer holds.

@@ -84,6 +84,18 @@ TEST(Exact, LongDivisionOfEverySize) {
               (Longs{0, -36, INT64_MIN / 2 - 1, 0}));
 }
 
+TEST(Exact, LongIdiomsThatDriversGetWrong) {
+    SKIP_WITHOUT(DType::int64);
+    const Longs a{-7, 0, 6, 129, (std::int64_t{1} << 32) + 1};
+    const auto of = [&](const std::string& text) {
+        return run<std::int64_t>("long f(long a) { return " + text + "; }", a);
+    };
+    EXPECT_EQ(of("a * (max(a, -1l) & 1l)"), (Longs{-7, 0, 0, 129, a[4]}));
+    EXPECT_EQ(of("abs(long(int8(a)))"), (Longs{7, 0, 6, 127, 1}));
+    EXPECT_EQ(of("min(long(int8(a)), -2l)"), (Longs{-7, -2, -2, -127, -2}));
+    EXPECT_EQ(of("0l < long(uint16(a)) ? -1l : a"), (Longs{-1, 0, -1, -1, -1}));
+}
+
 TEST(Exact, TheLowestByteHasAPositiveSize) {
     SKIP_WITHOUT(DType::float64);
     const std::vector<std::int8_t> bytes(8, -128);

@@ -128,7 +128,8 @@ private:
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
         traits.has_fma = traits.has_mad = is_nvidias;
-        traits.garbles_long_division = traits.narrows_negations = is_nvidias;
+        traits.garbles_long_idioms = true;
+        traits.narrows_negations = is_nvidias;
         traits.has_rough_division = !features.is_software;
         traits.has_rough_double_division = !features.is_software && !is_nvidias;
         // Mesa emulates them, and rounds 1.5 to 1.

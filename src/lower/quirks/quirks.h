@@ -23,8 +23,8 @@ ir::Function hide_from_ptxas(const ir::Function& function);
 /// Makes each constant operand of a bitwise and, and those within copysign, a run-time value.
 ir::Function hide_bit_masks(const ir::Function& function);
 
-/// Divides 64-bit integers by way of float32, with no branch. No divisor may be 0.
-ir::Function expand_long_division(const ir::Function& function);
+/// Passes each 64-bit integer that is computed through an operation that is opaque to a driver.
+ir::Function hide_long_results(const ir::Function& function);
 
 /// Negates each signed integer by taking it from a run-time zero.
 ir::Function hide_negations(const ir::Function& function);
