@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import flopwise as fw
 import numpy as np
@@ -29,7 +30,7 @@ def first_call_seconds(kind: str, count: int) -> float:
         start = time.perf_counter()
         got = fw.evaluate(text, x, device="cpu")
         seconds = time.perf_counter() - start
-    names = {"np": np, "x": x}
+    names: dict[str, Any] = {"np": np, "x": x}
     exec(text, names)
     np.testing.assert_allclose(got, names["y"], atol=1e-9)
     return seconds

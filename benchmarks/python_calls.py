@@ -1,4 +1,4 @@
-"""What a small call from Python costs on CUDA, on each library's arrays, beside that library's own."""
+"""What a small call from Python costs on CUDA, on each library's arrays, beside their own."""
 
 import timeit
 from collections.abc import Callable

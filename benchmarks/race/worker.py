@@ -59,8 +59,7 @@ def load(name: str, on: str, home: str) -> str:
 
 
 def loop_of(run: Callable[[], Any]) -> timeit.Timer:
-    """Makes the call as a user would write it. `partial` would add a dictionary to each one that has
-    keywords."""
+    """Makes the call as a user writes it. `partial` would add a dictionary for any keywords."""
     call = run if isinstance(run, partial) else partial(run)
     by_place = {f"argument{i}": value for i, value in enumerate(call.args)}
     text = ", ".join([*by_place, *(f"{name}={name}" for name in call.keywords)])

@@ -12,7 +12,7 @@ SEEDS = int(os.environ.get("FLOPWISE_FORMULAS", 0))
 
 
 class Program:
-    """Statements that mean the same to NumPy. Its numbers are small and whole, so sums are exact."""
+    """Statements that mean the same to NumPy, on small whole numbers, whose sums are exact."""
 
     def __init__(self, seed):
         self.choose = random.Random(seed)

@@ -9,6 +9,12 @@
 #include "runtime/queue/registry.h"
 #include "support/text.h"
 
+/// LLVM is not instrumented, so the sanitizer cannot see the atomics that guard its lazy globals.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the sanitizer's name
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
+    return "race:libLLVM";
+}
+
 namespace fw::test {
 namespace {
 

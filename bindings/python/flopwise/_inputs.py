@@ -38,7 +38,7 @@ def library_of(value: Any) -> str:
 
 
 def is_special(value: Any) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     if not {"torch", "cupy"}.isdisjoint(packages_of(kind)) and (
         viewer := _tensors.viewer_for(kind)
     ):

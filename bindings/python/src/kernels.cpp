@@ -4,8 +4,6 @@
 
 #include <structmember.h>
 
-#include <bit>
-
 namespace fw::python {
 namespace {
 
@@ -62,7 +60,8 @@ PyMethodDef method_named(const char* name, const char* summary = nullptr) {
         +[](PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
             return vectorcall<method>(self, values, count, names);
         };
-    return {name, std::bit_cast<PyCFunction>(call), METH_FASTCALL | METH_KEYWORDS, summary};
+    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
+            METH_FASTCALL | METH_KEYWORDS, summary};
 }
 
 nb::object wrap(const Kernel& kernel, nb::object recipe) {
