@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "devices/host/host_device.h"
 #include "runtime/kernel.h"
 
 namespace fw {
@@ -56,7 +57,22 @@ struct Internals {
     /// Overwrites the first `arguments`, or adds more, and points the call at them.
     static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments,
                        runtime::Call& call);
-    static void unwrap(const ArrayRef& elements, runtime::Array& array);
+    /// Overwrites an array that has no storage. Its lengths are yet to be checked.
+    static void unwrap(const ArrayRef& elements, runtime::Array& array) {
+        const auto& [data, type, shape, strides, is_writable, device] = elements;
+        if (data != nullptr && strides.size() == shape.size()) {
+            array.origin = devices::host_address(data);
+            array.type = type;
+            array.shape.assign(shape);
+            array.strides.assign(strides, size_of(type));
+        } else {
+            array = runtime::Array::borrow(data, type, shape, strides);
+        }
+        array.is_writable = is_writable;
+        if (device != nullptr) place_on(*device, array);
+    }
+    /// In the memory that other libraries have there.
+    static void place_on(const Device& device, runtime::Array& array);
 };
 
 }  // namespace fw

@@ -51,18 +51,17 @@ const std::shared_ptr<runtime::Storage>& foreign_storage(runtime::Queue& queue) 
 
 }  // namespace
 
-void Internals::unwrap(const ArrayRef& elements, runtime::Array& array) {
-    array.point_at(elements.data, elements.dtype, elements.shape, elements.strides);
-    array.is_writable = elements.is_writable;
-    if (elements.device == nullptr || !elements.device->is_gpu()) return;
+void Internals::place_on(const Device& device, runtime::Array& array) {
+    if (!device.is_gpu()) return;
     require_aligned(array);
-    array.storage = foreign_storage(unwrap(*elements.device));
+    array.storage = foreign_storage(unwrap(device));
 }
 
 Array Array::view(const ArrayRef& elements) {
     const auto made = std::make_shared<runtime::Array>();
     runtime::Array& array = *made;
     Internals::unwrap(elements, array);
+    count_elements(elements.shape);
     // It may outlast a call, and so keeps its own failures.
     if (array.storage)
         array.storage = std::make_shared<runtime::Storage>(

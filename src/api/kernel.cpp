@@ -41,7 +41,8 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
                 break;
             case Arg::Kind::range: {
                 const auto length = static_cast<std::int64_t>(arg.bits_);
-                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {}, arg.is_writable_},
+                const std::int64_t stride = 1;
+                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {&stride, 1}, arg.is_writable_},
                        add(arg).array);
             }
         }

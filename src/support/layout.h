@@ -41,6 +41,12 @@ public:
         values_[size_++] = value;
     }
     void clear() { size_ = 0; }
+    /// Becomes the values, each times `scale`.
+    void assign(std::span<const std::int64_t> values, std::int64_t scale = 1) {
+        if (values.size() > most_axes) refuse_more();
+        size_ = static_cast<int>(values.size());
+        for (std::size_t i = 0; i < values.size(); ++i) values_[i] = values[i] * scale;
+    }
 
     bool operator==(const Axes& other) const {
         // With a predicate, it is not a call to memcmp.

@@ -21,6 +21,13 @@ using namespace nb::literals;
     throw Error(ErrorKind::argument, message);
 }
 
+inline constinit PyTypeObject* ndarray_class = nullptr;
+
+/// Of no subclass.
+inline bool is_exact_ndarray(nb::handle object) {
+    return Py_IS_TYPE(object.ptr(), ndarray_class) != 0;
+}
+
 /// Whatever a Python object stands for as an array, for as long as that object lasts.
 class Given {
 public:
@@ -29,12 +36,20 @@ public:
 
     /// `is_written` refuses what could only be copied, such as a list. The first tensor sets a
     /// `stream` that is 0. Without one, or on another, a tensor is shared by DLPack.
-    Given(nb::handle object, bool is_written, std::uintptr_t* stream = nullptr);
+    Given(nb::handle object, bool is_written, std::uintptr_t* stream = nullptr) {
+        is_exact_ndarray(object) ? view_numpy(object, is_written)
+                                 : take_other(object, is_written, stream);
+    }
 
     Origin origin = Origin::host;
 
     /// It points into this.
-    Arg arg();
+    Arg arg() {
+        if (own_ != nullptr) return *own_;
+        if (shared_) return *shared_;
+        point(elements_);
+        return elements_;
+    }
     Array array() const;
     /// Whether a call may return before the device has finished with it.
     bool can_stay_queued() const {
@@ -46,11 +61,20 @@ public:
     }
 
 private:
+    void take_other(nb::handle object, bool is_written, std::uintptr_t* stream);
+    void make_usable(nb::handle object, bool is_written);
     void view_numpy(nb::handle object, bool is_written);
     bool view_tensor(nb::handle viewer, nb::handle object, std::uintptr_t& stream);
     void copy_back() const;
-    ArrayRef elements() const;
-    void set_rank(std::size_t rank);
+    void point(ArrayRef& elements) const {
+        elements.shape = {shape_.data(), rank_};
+        elements.strides = {strides_.data(), rank_};
+    }
+    void set_rank(std::size_t rank) {
+        if (rank > shape_.size()) refuse_rank();
+        rank_ = rank;
+    }
+    [[noreturn]] void refuse_rank() const;
 
     const Array* own_ = nullptr;
     std::optional<Array> shared_;
@@ -74,8 +98,6 @@ const Array* as_array(nb::handle object);
 // numpy.cpp
 void import_numpy();
 bool is_ndarray(nb::handle object);
-/// Of no subclass.
-bool is_exact_ndarray(nb::handle object);
 /// Whether it is a number or an ndarray of no subclass, or lists and tuples of those, and so has
 /// nothing to lose in becoming an ndarray.
 bool is_bare(nb::handle object, int depth = 0);

@@ -16,7 +16,9 @@ BoundKernel::BoundKernel(const Kernel& own, nb::object arguments)
     const auto is_inout = [&](const std::string& name) {
         return place_in(inouts, name) < inouts.size();
     };
-    for (const std::string& name : inputs) is_changed.push_back(is_inout(name));
+    if (place_in(inputs, "out") == inputs.size())
+        out_keyword = checked(PyUnicode_InternFromString("out"));
+    for (const std::string& name : inputs) is_changed.push_back(is_inout(name) ? 1 : 0);
     for (const std::string& name : outputs)
         input_of.push_back(is_inout(name) ? std::optional(place_in(inputs, name)) : std::nullopt);
 }
@@ -35,11 +37,16 @@ void Call::GiveBack::operator()(Lists* lists) const {
 Call::Call(const BoundKernel& kernel, const Arguments& arguments, bool takes_stream)
     : kernel_(kernel), takes_stream_(takes_stream) {
     std::vector<nb::handle>& objects = lists_.objects;
-    objects.assign(kernel.inputs.size(), nb::handle());
+    for (std::size_t i = 0; i < kernel.inputs.size(); ++i) objects.emplace_back();
     lists_.arrays.reserve(arguments.values.size() + kernel.outputs.size());
-    for (Py_ssize_t i = 0; PyObject * value : arguments.by_name())
-        add_keyword(nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i++))),
-                    value);
+    for (Py_ssize_t i = 0; PyObject * value : arguments.by_name()) {
+        const nb::handle name = PyTuple_GET_ITEM(arguments.names, i++);
+        if (name.is(kernel.out_keyword)) {
+            out_ = value;
+        } else {
+            add_keyword(nb::cast<std::string_view>(name), value);
+        }
+    }
     for (std::size_t place = 0; PyObject * value : arguments.by_position()) {
         while (place < objects.size() && objects[place].is_valid()) ++place;
         add_input(place, value);
@@ -80,16 +87,16 @@ void Call::add_keyword(std::string_view name, nb::handle value) {
 }
 
 /// The library refuses one that has no place.
-void Call::add_input(std::size_t place, nb::handle value) {
+inline void Call::add_input(std::size_t place, nb::handle value) {
     const bool has_place = place < kernel_.inputs.size();
     if (has_place) lists_.objects[place] = value;
     placed_ += has_place ? 1 : 0;
     has_stray_ = has_stray_ || !has_place;
     if (const std::optional<Arg> number = number_of(value)) return lists_.args.push_back(*number);
-    add_array(value, has_place && kernel_.is_changed[place]);
+    add_array(value, has_place && kernel_.is_changed[place] != 0);
 }
 
-void Call::add_array(nb::handle value, bool is_written) {
+inline void Call::add_array(nb::handle value, bool is_written) {
     const std::uintptr_t before = order_.stream;
     Given& array =
         lists_.arrays.emplace_back(value, is_written, takes_stream_ ? &order_.stream : nullptr);
@@ -97,7 +104,7 @@ void Call::add_array(nb::handle value, bool is_written) {
     lists_.args.push_back(array.arg());
 }
 
-void Call::add_outputs() {
+inline void Call::add_outputs() {
     std::vector<nb::handle>& objects = lists_.objects;
     // Outputs would slide into the places of missing inputs. Without them, the error names the
     // cause.

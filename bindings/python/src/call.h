@@ -15,8 +15,10 @@ struct BoundKernel {
     std::vector<std::string> outputs = kernel.outputs();
     std::vector<std::string> inouts = kernel.inouts();
     /// For each input, whether it is an inout. For each output, the input that it is, if any.
-    std::vector<bool> is_changed;
+    std::vector<char> is_changed;
     std::vector<std::optional<std::size_t>> input_of;
+    /// The one string that Python's compiler has for it, unless an input has that name.
+    nb::object out_keyword;
 };
 
 /// As vectorcall passes them: those by position, and then one for each name.

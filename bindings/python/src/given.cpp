@@ -30,11 +30,7 @@ std::int64_t whole_at(PyObject* tuple, Py_ssize_t place) {
 
 }  // namespace
 
-Given::Given(nb::handle object, bool is_written, std::uintptr_t* stream) {
-    if (is_exact_ndarray(object)) {
-        view_numpy(object, is_written);
-        return;
-    }
+void Given::take_other(nb::handle object, bool is_written, std::uintptr_t* stream) {
     if (const Array* own = as_array(object)) {
         own_ = own;
         origin = Origin::flopwise;
@@ -73,28 +69,16 @@ bool Given::view_tensor(nb::handle viewer, nb::handle object, std::uintptr_t& st
     return true;
 }
 
-void Given::set_rank(std::size_t rank) {
-    if (rank > shape_.size())
-        refuse("an array can have up to " + std::to_string(shape_.size()) + " axes");
-    rank_ = rank;
-}
-
-ArrayRef Given::elements() const {
-    ArrayRef whole = elements_;
-    whole.shape = {shape_.data(), rank_};
-    whole.strides = {strides_.data(), rank_};
-    return whole;
-}
-
-Arg Given::arg() {
-    if (own_ != nullptr) return *own_;
-    if (shared_) return *shared_;
-    return elements_ = elements();
+void Given::refuse_rank() const {
+    refuse("an array can have up to " + std::to_string(shape_.size()) + " axes");
 }
 
 Array Given::array() const {
     if (own_ != nullptr) return *own_;
-    return shared_ ? *shared_ : Array::view(elements());
+    if (shared_) return *shared_;
+    ArrayRef elements = elements_;
+    point(elements);
+    return Array::view(elements);
 }
 
 bool is_special(nb::handle object) {

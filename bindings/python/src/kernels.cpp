@@ -20,9 +20,14 @@ const BoundKernel& bound(nb::handle self) {
     return *reinterpret_cast<KernelObject*>(self.ptr())->bound;
 }
 
-/// Gives the call to a function of flopwise._inputs, if it has another library's labels or blocks.
+bool has_special(const Arguments& arguments) {
+    return std::ranges::any_of(arguments.values, [](nb::handle value) {
+        return !is_exact_ndarray(value) && is_special(value);
+    });
+}
+
+/// Gives a call that has another library's labels or blocks to a function of flopwise._inputs.
 nb::object delegated(const char* function, nb::handle self, const Arguments& arguments) {
-    if (std::ranges::none_of(arguments.values, is_special)) return {};
     nb::list by_position;
     for (const nb::handle value : arguments.by_position()) by_position.append(value);
     const nb::dict by_name;
@@ -32,13 +37,13 @@ nb::object delegated(const char* function, nb::handle self, const Arguments& arg
 }
 
 nb::object run(nb::handle self, const Arguments& arguments) {
-    nb::object result = delegated("call", self, arguments);
-    return result.is_valid() ? result : Call(bound(self), arguments, true).run();
+    return has_special(arguments) ? delegated("call", self, arguments)
+                                  : Call(bound(self), arguments, true).run();
 }
 
 nb::object launch(nb::handle self, const Arguments& arguments) {
-    nb::object result = delegated("launch", self, arguments);
-    return result.is_valid() ? result : nb::cast(Call(bound(self), arguments, true).launch());
+    return has_special(arguments) ? delegated("launch", self, arguments)
+                                  : nb::cast(Call(bound(self), arguments, true).launch());
 }
 
 template <nb::object (*method)(nb::handle, const Arguments&)>

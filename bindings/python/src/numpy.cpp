@@ -57,14 +57,11 @@ Arg typed_number_of(nb::handle scalar) {
 
 void import_numpy() {
     if (_import_array() < 0) throw nb::python_error();
+    ndarray_class = &PyArray_Type;
 }
 
 bool is_ndarray(nb::handle object) {
     return PyArray_Check(object.ptr());
-}
-
-bool is_exact_ndarray(nb::handle object) {
-    return PyArray_CheckExact(object.ptr());
 }
 
 bool is_numpy_scalar(nb::handle object) {
@@ -83,8 +80,8 @@ bool is_bare(nb::handle object, int depth) {
                [&](PyObject* item) { return is_bare(item, depth + 1); });
 }
 
-void Given::view_numpy(nb::handle object, bool is_written) {
-    kept_ = nb::borrow(object);
+/// Converts or copies what is not an ndarray that can be used where it lies.
+void Given::make_usable(nb::handle object, bool is_written) {
     if (!is_ndarray(object)) {
         if (is_written)
             refuse(std::string("an output must be an array, not ") +
@@ -94,7 +91,7 @@ void Given::view_numpy(nb::handle object, bool is_written) {
         // Its __array__ may have given a masked array.
         if (!is_exact_ndarray(kept_)) kept_ = ask_inputs("plain", kept_);
     }
-    const DType type = elements_.dtype = type_of(PyArray_DESCR(as_ndarray(kept_)));
+    const DType type = type_of(PyArray_DESCR(as_ndarray(kept_)));
     elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(kept_));
     if (!is_usable(as_ndarray(kept_))) {
         const nb::object original = kept_;
@@ -105,7 +102,17 @@ void Given::view_numpy(nb::handle object, bool is_written) {
         }));
         if (is_written) original_ = original;
     }
+}
+
+void Given::view_numpy(nb::handle object, bool is_written) {
+    kept_ = nb::borrow(object);
+    if (is_exact_ndarray(object) && is_usable(as_ndarray(object))) {
+        elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(object));
+    } else {
+        make_usable(object, is_written);
+    }
     PyArrayObject* array = as_ndarray(kept_);
+    const DType type = elements_.dtype = type_of(PyArray_DESCR(array));
     elements_.data = PyArray_DATA(array);
     set_rank(PyArray_NDIM(array));
     const int shift = std::countr_zero(static_cast<unsigned>(size_of(type)));

@@ -89,6 +89,7 @@ void check_arrays(Parameters parameters, const Slots& slots) {
                  "the kernel indexes '{}', so it must be an array, not a number", parameter.name);
         }
         if (number) continue;
+        count_elements(array.shape.all());  // Refuses impossible lengths.
         if (parameter.is_input() && is_float(array.type) && !is_float(parameter.type)) {
             fail(
                 ErrorKind::argument,

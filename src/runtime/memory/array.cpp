@@ -47,27 +47,20 @@ Array Array::over(Queue& queue, std::shared_ptr<devices::Memory> memory, DType t
 
 Array Array::borrow(const void* data, DType type, std::span<const std::int64_t> shape,
                     std::span<const std::int64_t> strides) {
+    if (count_elements(shape) > 0 && data == nullptr)
+        fail(ErrorKind::argument, "an array of shape {} has a null pointer", shape_text(shape));
+    if (!strides.empty() && strides.size() != shape.size()) {
+        fail(ErrorKind::argument, "the strides {} do not match the shape {}", shape_text(strides),
+             shape_text(shape));
+    }
     // Braces would clear the axes that are not in use, too.
     Array array;
-    array.point_at(data, type, shape, strides);
+    array.origin = devices::host_address(data);
+    array.type = type;
+    array.shape.assign(shape);
+    array.strides.assign(strides, size_of(type));
+    if (strides.empty()) array.strides = strides_in_c_order(array.shape, size_of(type));
     return array;
-}
-
-void Array::point_at(const void* data, DType element, std::span<const std::int64_t> lengths,
-                     std::span<const std::int64_t> steps) {
-    if (count_elements(lengths) > 0 && data == nullptr)
-        fail(ErrorKind::argument, "an array of shape {} has a null pointer", shape_text(lengths));
-    if (!steps.empty() && steps.size() != lengths.size()) {
-        fail(ErrorKind::argument, "the strides {} do not match the shape {}", shape_text(steps),
-             shape_text(lengths));
-    }
-    origin = devices::host_address(data);
-    type = element;
-    shape.clear();
-    strides.clear();
-    for (const std::int64_t length : lengths) shape.push_back(length);
-    for (const std::int64_t step : steps) strides.push_back(step * size_of(type));
-    if (steps.empty()) strides = strides_in_c_order(shape, size_of(type));
 }
 
 bool Array::is_on_host() const {

@@ -48,10 +48,6 @@ struct Array : Layout {
     static Array borrow(const void* data, DType type, std::span<const std::int64_t> shape,
                         std::span<const std::int64_t> strides = {});
 
-    /// The same, in place.
-    void point_at(const void* data, DType element, std::span<const std::int64_t> lengths,
-                  std::span<const std::int64_t> steps);
-
     bool is_on_host() const;
     /// Whether it has every byte of its allocation, if it has one.
     bool fills_storage() const { return storage && bytes() == memory()->size; }
