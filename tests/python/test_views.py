@@ -161,6 +161,7 @@ def test_check_sees_an_error_through_views():
         "i.T @ i",
         "i[0] @ x.T",
         "x[i[:, 0] % 3, None] * i[0, 1]",
+        "np.sum((x[:, None] - x) ** 2, axis=-1)",
         "(x > 0).T.sum(0)",
         "x.mean(axis=1)[::-1] + x.std()",
         "x[size_]",

@@ -76,7 +76,8 @@ bool Parser::at_tuple() const {
     std::size_t ahead = 1;
     for (; open > 0 && peek(ahead).kind != LexemeKind::end; ++ahead) {
         if (open == 1 && peek(ahead).is(",")) return true;
-        open += peek(ahead).is("(") ? 1 : (peek(ahead).is(")") ? -1 : 0);
+        if (is_one_of(peek(ahead).text, "( [")) ++open;
+        if (is_one_of(peek(ahead).text, ") ]")) --open;
     }
     return open == 0 && ahead == 2;
 }
