@@ -28,8 +28,10 @@ class Case:
     def zeroed_outputs(self) -> list[Array]:
         return [np.zeros(shape, dtype) for shape, dtype in self.outputs]
 
-    def bytes_moved(self) -> int:
-        return sum(getattr(array, "nbytes", 0) for array in (*self.inputs, *self.zeroed_outputs()))
+    def bytes_moved(self) -> tuple[int, int]:
+        """Those read, and those written."""
+        read = sum(getattr(array, "nbytes", 0) for array in self.inputs)
+        return read, sum(array.nbytes for array in self.zeroed_outputs())
 
 
 @dataclass(frozen=True)

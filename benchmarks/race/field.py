@@ -43,7 +43,7 @@ class Field(ExitStack):
         self.processes: dict[str, ProcessPoolExecutor] = {}
         self.starts: dict[str, dict[int, Start]] = {}
         self.truths: dict[int, Sequence[Array]] = {}
-        self.moved_bytes: dict[int, int] = {}
+        self.moved_bytes: dict[int, tuple[int, int]] = {}
         self.versions: dict[str, str] = {}
         self.faults: list[str] = []
 
@@ -84,7 +84,7 @@ class Field(ExitStack):
     def limit(self, size: int) -> float:
         limits = importlib.import_module(f"race.limits_{self.device}")
         operations = size * PROBLEMS[self.problem].operations(size)
-        return float(limits.limit(self.moved_bytes[size], operations))
+        return float(limits.limit(*self.moved_bytes[size], operations))
 
     def race(self, size: int) -> Row:
         entrants = [name for name, met in self.starts.items() if met and self.is_right(name, size)]

@@ -1,24 +1,25 @@
-"""The time that a case's bytes would take to copy, or its operations at the peak rate."""
+"""The time that a case's bytes would take to move, or its operations at the peak rate."""
 
 import ctypes
 import math
 import mmap
 import timeit
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from race.entry import Array
 from race.with_gcc import THREADS, in_c, load
 
+LINE = 64
 LIMITS = load("limits.c")
 LIMITS.multiply_and_add.restype = ctypes.c_long
 
 
 def least_seconds(run: Callable[[], object]) -> float:
     calls = math.ceil(0.002 / timeit.timeit(run, number=1))
-    return min(timeit.repeat(run, number=calls, repeat=50)) / calls
+    return min(timeit.repeat(run, number=calls, repeat=20)) / calls
 
 
 def at_a_page(count: int) -> Array:
@@ -27,14 +28,21 @@ def at_a_page(count: int) -> Array:
     return room[-room.ctypes.data % mmap.PAGESIZE :]
 
 
-def copy_seconds(count: int, threads: int) -> float:
-    # Enough copies in each call that its own cost is lost among them.
-    times = math.ceil(2**22 / max(count, 64))
-    arguments = threads, times, count, at_a_page(count), at_a_page(count)
-    return least_seconds(partial(LIMITS.copy, *map(in_c, arguments))) / times
+def moving_seconds(read_bytes: int, written_bytes: int) -> float:
+    """The best of one thread or all, with stores through the caches or round them."""
+    # Enough moves in each call that its own cost is lost among them.
+    times = math.ceil(2**22 / max(read_bytes + written_bytes, LINE))
+    arrays = read_bytes // LINE, at_a_page(read_bytes), written_bytes // LINE, at_a_page(written_bytes)
+    ways = {(1, 0), (THREADS, 0), (THREADS, 1)}
+    return min(least_seconds(partial(LIMITS.move, *map(in_c, (*way, times, *arrays)))) for way in ways) / times
 
 
-def limit(moved_bytes: int, operations: float) -> float:
-    copying = min(copy_seconds(moved_bytes // 2, threads) for threads in {1, THREADS})
-    peak = partial(LIMITS.multiply_and_add, in_c(THREADS), in_c(np.ones(1, np.float32)))
-    return max(copying, operations * least_seconds(peak) / int(peak()))
+@cache
+def peak_rate() -> float:
+    """In operations of float32."""
+    run = partial(LIMITS.multiply_and_add, in_c(THREADS), in_c(np.ones(1, np.float32)))
+    return int(run()) / least_seconds(run)
+
+
+def limit(read_bytes: int, written_bytes: int, operations: float) -> float:
+    return max(moving_seconds(read_bytes, written_bytes), operations / peak_rate())

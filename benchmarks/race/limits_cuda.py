@@ -26,8 +26,8 @@ def seconds(run: Callable[[], object]) -> float:
     return trial_seconds(entry(run))
 
 
-def limit(moved_bytes: int, operations: float) -> float:
-    count = max(moved_bytes // 2, 1)
+def limit(read_bytes: int, written_bytes: int, operations: float) -> float:
+    count = max((read_bytes + written_bytes) // 2, 1)
     source, target = cupy.ones(count, np.uint8), cupy.empty(count, np.uint8)
     totals = cupy.empty(THREADS, np.float32)
     copying = seconds(lambda: target.data.copy_from_device_async(source.data, count))

@@ -1,0 +1,105 @@
+"""Races seeded everyday expressions against their peers, and prints the worst first."""
+
+import argparse
+import importlib
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import flopwise as fw
+import numpy as np
+from race import tables
+
+from everyday.cases import Case, draw
+
+TURNS = 3
+TURN_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    number: int
+    case: Case
+    seconds: dict[str, float]
+    limit: float
+
+    def ratio(self) -> float:
+        theirs = min(seconds for name, seconds in self.seconds.items() if name != "flopwise")
+        return theirs / self.seconds["flopwise"]
+
+    def is_slow(self) -> bool:
+        return self.ratio() < 0.9 and self.seconds["flopwise"] > 1.1 * self.limit
+
+    def line(self) -> str:
+        times = (tables.figure(1e3 * seconds) for seconds in (*self.seconds.values(), self.limit))
+        return tables.line([str(self.number), f"{self.ratio():.2f}", *times, self.case.title()])
+
+
+def wait_for_idle_threads() -> None:
+    """The last entrant's spin for a while, OpenBLAS's for a tenth of a second."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - before < 0.001:
+            return
+
+
+def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
+    """The first call wakes the entrant's threads, and tells how many to time."""
+
+    def seconds_per_call(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            run()
+        wait(run())
+        return (time.perf_counter() - start) / calls
+
+    wait_for_idle_threads()
+    first = seconds_per_call(1)
+    return first if first > 2 * TURN_SECONDS else seconds_per_call(math.ceil(TURN_SECONDS / first))
+
+
+def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
+    inputs = case.inputs()
+    placed = inputs if device == "cpu" else {name: fw.array(x, device) for name, x in inputs.items()}
+    entrants = machine.peers(case.text, inputs) | {"flopwise": partial(fw.kernel(case.text, device), **placed)}
+    got = np.asarray(entrants["flopwise"]())
+    wide = {name: x.astype(float) for name, x in inputs.items()}
+    truth = eval(case.text.replace("float32", "float64"), {"np": np}, wide)
+    np.testing.assert_allclose(got, truth, rtol=1e-4, atol=1e-5, err_msg=case.title())
+
+    for run in entrants.values():
+        machine.wait(run())
+    turns = [[take_turn(run, machine.wait) for run in entrants.values()] for _ in range(TURNS)]
+    seconds = dict(zip(entrants, map(statistics.median, zip(*turns, strict=True)), strict=True))
+    size = np.dtype(case.dtype).itemsize
+    operations = case.operations * (2 if size == 8 else 1)
+    limits = importlib.import_module(f"race.limits_{device}")
+    return Outcome(number, case, seconds, limits.limit(case.reads * size, got.nbytes, operations))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("everyday", description=__doc__)
+    parser.add_argument("device", choices=["cpu", "cuda"])
+    parser.add_argument("seed", type=int, nargs="?", default=1)
+    parser.add_argument("numbers", type=int, nargs="*", default=range(100), help="only these cases")
+    arguments = parser.parse_args()
+    machine = importlib.import_module(f"everyday.on_{arguments.device}")
+    outcomes = [
+        race(number, draw(arguments.seed, number, machine.ELEMENTS), arguments.device, machine)
+        for number in arguments.numbers
+    ]
+    print(tables.header("Case", "Ratio", *(f"{name}, ms" for name in [*outcomes[0].seconds, "Limit"]), "Expression"))
+    print(*(outcome.line() for outcome in sorted(outcomes, key=Outcome.ratio)), sep="\n")
+    mean = statistics.geometric_mean(map(Outcome.ratio, outcomes))
+    slow = sum(map(Outcome.is_slow, outcomes))
+    print(f"\nThe geometric mean is {mean:.2f}. Under 0.9, and not within 10% of the limit: {slow}.")
+
+
+if __name__ == "__main__":
+    main()
