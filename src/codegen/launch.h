@@ -46,10 +46,18 @@ struct Variant {
     bool is_reproducible = false;
     /// It has loops, and too few elements to fill a GPU.
     bool is_sparse = false;
+    /// How many places of the domain each element's code has written out, one after another.
+    int copies = 1;
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;
 };
+
+/// The most registers of lanes that a CPU takes through code with that many copies. Either gives
+/// the core independent work.
+constexpr int registers_together(int copies) {
+    return copies == 1 ? 4 : (copies < 4 ? 2 : 1);
+}
 
 /// What shapes a device's lower::Sweep. Nothing here depends on the number of cores, so neither
 /// does the order of a sum.

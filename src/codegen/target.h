@@ -44,8 +44,8 @@ struct Features {
 struct Limits {
     /// In one launch.
     std::int64_t most_elements = INT64_MAX;
-    /// A shorter innermost axis would waste most of the lanes, so a longer one takes its place.
-    std::int64_t shortest_row = 1;
+    /// Of a register, if neighbouring elements are its lanes; or else 0.
+    int vector_bytes = 0;
     /// The work in one launch, in the units of ir::cost_of, beyond which a display's watchdog might
     /// end it. 0 if there is none.
     double most_work = 0;

@@ -70,7 +70,10 @@ void for_each_job(Job whole, FunctionRef<void(const Job&)> visit) {
             if (arrays[i]->shape[own] > 1) operands[i].strides[axis] = arrays[i]->strides[own];
         }
     }
-    runtime::simplify_axes(batches, 2, INT64_MAX);
+    runtime::simplify_axes(batches, 2);
+    const std::span lengths = std::span(batches.shape).first(batches.rank);
+    runtime::move_inward(batches,
+                         static_cast<int>(std::ranges::max_element(lengths) - lengths.begin()));
     const int inner = batches.rank - 1;
     for (std::size_t i = 0; i < arrays.size(); ++i)
         restack(*arrays[i], batches.row_length(), operands[i].strides[inner]);

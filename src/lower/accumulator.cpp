@@ -35,6 +35,11 @@ Values Accumulator::as_item(const Values& state) const {
     return {select(apply(Op::abs, error) < INFINITY, term(state[0]) + error, term(state[0])).value};
 }
 
+Values Accumulator::total_of(const Values& item) const {
+    // A sum is never -0.
+    return is_compensated() ? merge({first_state()[0]}, item) : item;
+}
+
 Values Accumulator::merge(const Values& a, const Values& b) const {
     Values both = a;
     both.insert(both.end(), b.begin(), b.end());

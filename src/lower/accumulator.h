@@ -17,6 +17,8 @@ public:
     ir::Values first_state() const;
     ir::Values add(const ir::Values& state, const ir::Values& item) const;
     ir::Values as_item(const ir::Values& state) const;
+    /// The outcome, if that is the only item.
+    ir::Values total_of(const ir::Values& item) const;
 
     /// The order of the two does not matter.
     ir::Values merge(const ir::Values& a, const ir::Values& b) const;

@@ -39,8 +39,19 @@ struct Binding {
     bool is_launch_size = false;
     /// Of a size or stride that is worth compiling in.
     std::optional<std::int8_t> value = std::nullopt;
+    /// Of a strided operand, if that is worth compiling in: how many numbers it moves by. Its
+    /// components follow each other.
+    std::optional<std::int8_t> step = std::nullopt;
 
     bool operator==(const Binding&) const = default;
 };
+
+/// No step is longer.
+constexpr int longest_step = 16;
+
+constexpr std::optional<int> known_step(const Binding& binding, int width) {
+    if (binding.access == Access::dense && width <= longest_step) return width;
+    return binding.access == Access::strided ? binding.step : std::nullopt;
+}
 
 }  // namespace fw

@@ -1,6 +1,7 @@
 #include "lower/sweep.h"
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include "ir/analysis.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
@@ -91,25 +92,31 @@ public:
         const Term stretch = add("stretch", Role::stride, sweep.length_type);
         if (sweep.lanes > 1) lane_ = lane;
         count_ = apply(Op::min, remaining, stretch).to(Type::int32);
+        for (const auto [places, overlaps] : sweep.block) {
+            const Term left = add("left", Role::offset, Type::int32);
+            shifts_.push_back(overlaps ? apply(Op::min, left - places, zero_) : zero_);
+            totals_.resize(totals_.size() * places);
+        }
     }
 
     ir::Function build() && {
         for (const Sweep::Phase& phase : sweep_.phases) walk(phase);
-        // What happens to each element has happened in the walks.
-        const ir::Function ending = slice(function_, sweep_.results, false);
-        Components results = instantiate(ending, {zero_});
-        for (const auto& [component, value] : totals_) {
-            if (std::ranges::count(sweep_.results, component.first) > 0) results[component] = value;
+        // What happens to each element has happened in any walks.
+        const ir::Function ending = slice(function_, sweep_.results, sweep_.phases.empty());
+        std::vector<Components> results;
+        for (int copy = 0; copy < copies(); ++copy) {
+            results.push_back(instantiate(ending, {zero_, copy}));
+            for (const auto& [component, value] : totals_[copy]) {
+                if (std::ranges::count(sweep_.results, component.first) > 0)
+                    results[copy][component] = value;
+            }
+            if (!sweep_.is_team) store(results[copy], {zero_, copy});
         }
         const auto write_results = [&] {
-            for (const auto& [component, value] : results) store(component, {zero_}, value);
+            for (int copy = 0; copy < copies(); ++copy) store(results[copy], {zero_, copy});
             return Values();
         };
-        if (sweep_.is_team) {
-            b_.branch((lane_ == 0).value, b_.arm(write_results), {});
-        } else {
-            write_results();
-        }
+        if (sweep_.is_team) b_.branch((lane_ == 0).value, b_.arm(write_results), {});
         return ir::optimize(std::move(b_).finish());
     }
 
@@ -118,6 +125,8 @@ private:
     /// adjacent.
     struct Distance {
         Term shared;
+        /// Which place of the block it is from, in C order.
+        int copy = 0;
         int neighbour = 0;
         /// Whether `shared` is a multiple of the sweep's `neighbours`.
         bool is_aligned = false;
@@ -131,7 +140,11 @@ private:
         Values state;
     };
 
+    /// Those of each place of the block.
+    using Tallies = std::vector<std::vector<Tally>>;
+
     Term term(Value value) { return {&b_, value}; }
+    int copies() const { return static_cast<int>(totals_.size()); }
 
     void assign_roles() {
         std::vector<std::uint32_t> written = sweep_.results;
@@ -168,15 +181,20 @@ private:
             return ((start + step.shared.to(type)) & -sweep_.neighbours) | step.neighbour;
         if (is_array && std::ranges::count(sweep_.results, i) == 0)
             start = start & -sweep_.neighbours;
-        const Term stride = supplied(Role::stride, 0);
-        const Term first = start + step.shared.to(type) * stride + step.neighbour * stride;
-        return component.second > 0
-                   ? first + static_cast<double>(component.second) * supplied(Role::stride, 1)
-                   : first;
+        const Term stride = supplied(Role::stride, walk_axis);
+        Term place = start + step.shared.to(type) * stride + step.neighbour * stride;
+        for (int axis = static_cast<int>(shifts_.size()), rest = step.copy; axis-- > 0;) {
+            const Term across = supplied(Role::stride, first_block_axis + axis);
+            place = place + shifts_[axis].to(type) * across + rest % sweep_.block[axis].places * across;
+            rest /= sweep_.block[axis].places;
+        }
+        if (component.second == 0) return place;
+        return place + static_cast<double>(component.second) * supplied(Role::stride, component_axis);
     }
 
     Value fetch(Component component, Distance step) {
-        if (const auto total = totals_.find(component); total != totals_.end())
+        const Components& totals = totals_[step.copy];
+        if (const auto total = totals.find(component); total != totals.end())
             return total->second;
         const std::uint32_t i = component.first;
         const Type type = ir::promoted(function_.parameters[i].type);
@@ -192,6 +210,10 @@ private:
         const std::uint32_t i = component.first;
         if (sweep_.sources[i].kind == Kind::fixed) return b_.output(i, component.second, value);
         b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
+    }
+
+    void store(const Components& components, Distance step) {
+        for (const auto& [component, value] : components) store(component, step, value);
     }
 
     Components instantiate(const ir::Function& body, Distance step,
@@ -254,17 +276,17 @@ private:
 
     /// Advances the tallies from `first`, `steps` at a time while that is short of `end`, and
     /// returns where it stopped.
-    Term loop(const Sweep::Phase& phase, const ir::Function& body, std::vector<Tally>& tallies,
-              Term first, Term end, int steps) {
+    Term loop(const Sweep::Phase& phase, const ir::Function& body, Tallies& tallies, Term first,
+              Term end, int steps) {
         const auto pack = [&](Term step) {
             Values all{step.value};
-            for (const Tally& tally : tallies)
+            for (const Tally& tally : std::views::join(tallies))
                 all.insert(all.end(), tally.state.begin(), tally.state.end());
             return all;
         };
         const auto unpack = [&](const Values& all) {
             auto next = all.begin();
-            for (Tally& tally : tallies) {
+            for (Tally& tally : std::views::join(tallies)) {
                 for (Value& value : tally.state) value = *++next;
             }
             return term(all[0]);
@@ -276,34 +298,49 @@ private:
         return unpack(b_.loop(pack(first), types, [&](const Values& carried) {
             const Term step = unpack(carried);
             b_.exit_if((step >= end).value, carried);
-            const std::vector<Values> items =
-                items_at(phase, body, tallies, {step + own, 0, steps >= sweep_.neighbours}, steps);
-            for (std::size_t i = 0; i < items.size(); ++i)
-                tallies[i].state = tallies[i].accumulator.add(tallies[i].state, items[i]);
+            for (int copy = 0; copy < copies(); ++copy) {
+                const std::vector<Values> items =
+                    items_at(phase, body, tallies[copy],
+                             {step + own, copy, 0, steps >= sweep_.neighbours}, steps);
+                for (std::size_t i = 0; Tally& tally : tallies[copy])
+                    tally.state = tally.accumulator.add(tally.state, items[i++]);
+            }
             return pack(step + steps * sweep_.lanes);
         }));
+    }
+
+    Values merged_in_team(const Accumulator& accumulator, Values item) {
+        // Far ones first: a CPU's team is several registers, which that folds into one.
+        for (int distance = sweep_.lanes / 2; sweep_.is_team && distance > 0; distance /= 2) {
+            Values theirs;
+            for (const Value value : item) theirs.push_back(b_.exchange(value, distance));
+            item = accumulator.merge(item, theirs);
+        }
+        return item;
     }
 
     void walk(const Sweep::Phase& phase) {
         const std::vector wanted = sweep_.combines ? phase.outputs : phase.computed();
         const ir::Function body =
             slice(function_, wanted, !sweep_.combines && &phase == sweep_.phases.data());
-        std::vector<Tally> tallies = tallies_of(phase);
-
-        Term step = zero_;
-        if (const int whole = sweep_.unrolled * sweep_.lanes; whole > 0) {
-            step = loop(phase, body, tallies, step, count_ - (whole - 1), sweep_.unrolled);
+        Tallies tallies(copies(), tallies_of(phase));
+        if (!sweep_.is_unrolled_whole) {
+            Term step = zero_;
+            if (const int whole = sweep_.unrolled * sweep_.lanes; whole > 0)
+                step = loop(phase, body, tallies, step, count_ - (whole - 1), sweep_.unrolled);
+            loop(phase, body, tallies, step, count_ - lane_, 1);
         }
-        loop(phase, body, tallies, step, count_ - lane_, 1);
-
-        for (const Tally& tally : tallies) {
-            Values item = tally.accumulator.as_item(tally.state);
-            for (int distance = 1; sweep_.is_team && distance < sweep_.lanes; distance *= 2) {
-                Values theirs;
-                for (const Value value : item) theirs.push_back(b_.exchange(value, distance));
-                item = tally.accumulator.merge(item, theirs);
+        for (int copy = 0; copy < copies(); ++copy) {
+            std::vector<Values> items;
+            if (sweep_.is_unrolled_whole)
+                items = items_at(phase, body, tallies[copy], {zero_, copy}, sweep_.unrolled);
+            for (std::size_t i = 0; const auto& [accumulator, terms, totals, state] : tallies[copy]) {
+                const Values total = items.empty()
+                                         ? merged_in_team(accumulator, accumulator.as_item(state))
+                                         : accumulator.total_of(items[i++]);
+                for (std::size_t part = 0; part < total.size(); ++part)
+                    totals_[copy][totals[part]] = total[part];
             }
-            for (std::size_t i = 0; i < item.size(); ++i) totals_[tally.totals[i]] = item[i];
         }
     }
 
@@ -315,7 +352,10 @@ private:
     Term lane_ = zero_;
     /// The length of this stretch.
     Term count_ = zero_;
-    Components totals_;
+    /// For each axis of the block: how far before its own place this element starts.
+    std::vector<Term> shifts_;
+    /// For each place of the block.
+    std::vector<Components> totals_{1};
 };
 
 }  // namespace

@@ -8,7 +8,9 @@ namespace fw::lower {
 ///
 /// Each element of the launch walks along one reduced axis and accumulates the terms that it meets.
 /// `lanes` neighbours share a stretch of that axis, taking every `lanes`th place each, so that
-/// together they read memory in order. Like a Variant, it holds no length or address.
+/// together they read memory in order. An element may also take a small block of places on the other
+/// axes, which is all that it does if there is no walk. Like a Variant, it holds no address, and no
+/// length but a short one.
 struct Sweep {
     /// How the walk finds a parameter.
     struct Source {
@@ -23,6 +25,15 @@ struct Sweep {
         bool is_aligned = false;
 
         bool operator==(const Source&) const = default;
+    };
+
+    /// An axis on which each element takes several places: it is unrolled and jammed.
+    struct BlockAxis {
+        int places;
+        /// They do not divide its length, so the last element starts early and repeats some work.
+        bool overlaps;
+
+        bool operator==(const BlockAxis&) const = default;
     };
 
     /// One walk.
@@ -49,18 +60,25 @@ struct Sweep {
     /// the same start, and in every array that moves, that start is a multiple of this.
     int neighbours = 1;
     ir::Type length_type = ir::Type::int32;
+    /// The walk is `unrolled` steps long, and so is no loop.
+    bool is_unrolled_whole = false;
+    std::vector<BlockAxis> block = {};
 
+    bool changes_function() const { return !phases.empty() || !block.empty(); }
     bool operator==(const Sweep&) const = default;
 };
 
-/// These follow the function's own parameters. Then, for each source that moves, come
-/// an array's starting offset and the strides: axis 0 is the walk's, and 1 the components'.
+/// These follow the function's own parameters. Next, for each axis of the block, comes the length
+/// that remains. Then each source that moves has strides, and an array a starting offset.
 enum SweepParameter : std::uint8_t {
     lane_number,
     remaining_length,  ///< From the start of the stretch to the end of the axis.
     stretch_length,
     sweep_parameter_count,
 };
+
+/// The `axis` of such a stride.
+enum SweepAxis : std::uint8_t { walk_axis, component_axis, first_block_axis };
 
 /// The function that does it. Its terms and totals have become arrays, or are unused.
 ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep);

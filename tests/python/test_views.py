@@ -171,7 +171,7 @@ def test_types_are_numpys_but_for_exact_integers(text):
     i = np.arange(12, dtype=np.int64).reshape(3, 4) * 10**8 - 7
     values = {"i": i, "x": np.cos(i).astype(np.float32), "size_": np.int8(-2)}
     kernel = fw.kernel(text)
-    got, expected = kernel(*map(values.get, kernel.inputs)), eval(text, {}, values)
+    got, expected = kernel(*map(values.get, kernel.inputs)), eval(text, {"np": np}, values)
     if got.dtype.kind == "i":
         assert_array_equal(got, expected, strict=True)
     assert_allclose(got, expected, rtol=1e-5, strict=True)

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "codegen/llvm/indexed.h"
+#include "codegen/llvm/permute.h"
 
 namespace fw::codegen::llvm {
 
@@ -46,7 +47,7 @@ void IndexedArrays::add_to_neighbours() {
     const std::string all =
         out_.stack(fmt::format("[{} x {}]", out_.layout.lanes * width, element));
     int first = 0;
-    for (const std::string& piece : out_.interleave(element, components, length)) {
+    for (const std::string& piece : interleave(out_, element, components, length)) {
         out_.statement("store {} {}, ptr {}, align 1", vector_type(element, length), piece,
                        out_.value("getelementptr {}, ptr {}, i64 {}", element, all, first));
         first += length;

@@ -31,8 +31,10 @@ std::size_t scratch_bytes(const ir::Local& local, int lanes) {
                : 0;
 }
 
-BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const ir::ValueMap<bool>& varying)
+BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const Variant& variant,
+                       const ir::ValueMap<bool>& varying)
     : arrays(out, function),
+      groups(out, function, variant, varying),
       meter(out, function),
       out_(out),
       function_(function),
@@ -61,6 +63,8 @@ void BodyWriter::write(ir::Value value) {
     if (is_atomic(inst.op) && inst.op != Op::compare_swap && uses_[value] == 0)
         return arrays.tally(inst, mask_, reg_of);
     if (!is_pure(inst.op)) arrays.flush_tallies();
+    if (!mask_ && !is_one_lane_ && groups.has(value))
+        return bind(value, groups.access(value, reg_of));
     switch (inst.op) {
         case Op::input:
         case Op::output: return;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "codegen/llvm/access_groups.h"
 #include "codegen/llvm/indexed.h"
 #include "codegen/llvm/loop_meter.h"
 #include "codegen/llvm/writer.h"
@@ -16,7 +17,8 @@ namespace fw::codegen::llvm {
 class BodyWriter {
 public:
     /// Local arrays are placed from the pointer `%scratch`.
-    BodyWriter(Writer& out, const ir::Function& function, const ir::ValueMap<bool>& varying);
+    BodyWriter(Writer& out, const ir::Function& function, const Variant& variant,
+               const ir::ValueMap<bool>& varying);
 
     /// Inputs must be bound first, and outputs are left to the caller.
     void write(ir::Value value);
@@ -24,6 +26,7 @@ public:
     Reg reg(ir::Value value) const;
 
     IndexedArrays arrays;
+    AccessGroups groups;
     LoopMeter meter;
 
 private:

@@ -77,13 +77,14 @@ public:
     KernelWriter(const ir::Function& function, const Variant& variant, Isa isa)
         : function_(function),
           has_rows_(variant.rank > 1),
+          is_team_(team_size(function) > 1),
           varying_(find_varying(function, variant)),
           out_(isa, choose_vectorization(function, variant, isa)),
-          body_(out_, function, varying_),
+          body_(out_, function, variant, varying_),
           hoisted_(function),
           inputs_(function.parameters.size()) {
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
-            transfers_.emplace_back(out_, function.parameters[i], i, variant.bindings[i].access);
+            transfers_.emplace_back(out_, function.parameters[i], i, variant.bindings[i]);
         }
         for (const ir::Value value : function.body.insts) {
             if (function[value].op == Op::input) inputs_[function[value].ref].push_back(value);
@@ -95,8 +96,10 @@ public:
         const auto write_row = [&](const std::string& row) {
             for (Transfer& transfer : transfers_) transfer.start_row(row);
             hoist_with(Access::broadcast);
+            // A team is a row, and fills one chunk.
+            if (is_team_) return write_chunk({"0", std::to_string(out_.layout.lanes), "false"});
             out_.repeat("%count", out_.layout.lanes,
-                        [&](const std::string& first) { write_chunk(first); });
+                        [&](const std::string& first) { write_chunk(chunk_from(first)); });
         };
         has_rows_ ? out_.repeat("%rows", 1, write_row) : write_row("0");
         body_.meter.finish();
@@ -120,12 +123,16 @@ private:
         }
     }
 
-    void write_chunk(const std::string& first) {
+    Chunk chunk_from(const std::string& first) {
         const std::string lanes = std::to_string(out_.layout.lanes);
         const std::string left = out_.value("sub i64 %count, {}", first);
-        const Chunk chunk{first, out_.call("i64", "llvm.smin.i64", {{"i64", left}, {"i64", lanes}}),
-                          out_.value("icmp slt i64 {}, {}", left, lanes)};
+        return {first, out_.call("i64", "llvm.smin.i64", {{"i64", left}, {"i64", lanes}}),
+                out_.value("icmp slt i64 {}, {}", left, lanes)};
+    }
+
+    void write_chunk(const Chunk& chunk) {
         body_.arrays.start(chunk);
+        body_.groups.start(chunk);
         load_inputs(chunk, [](const Transfer& transfer) { return transfer.is_varying(); });
         std::vector<std::vector<Reg>> outputs(transfers_.size());
         for (const ir::Value value : function_.body.insts) {
@@ -150,12 +157,16 @@ private:
                 hoisted_[input] = !transfers_[i].is_varying();
                 if (const auto first = transfers_[i].ramp_start(chunk))
                     body_.arrays.bind_ramp(input, *first);
+                if (function_.parameters[i].of && transfers_[i].is_varying())
+                    body_.groups.bind_offset(input, transfers_[i].first_position(chunk),
+                                             transfers_[i].stride());
             }
         }
     }
 
     const ir::Function& function_;
     const bool has_rows_;
+    const bool is_team_;
     const ir::ValueMap<bool> varying_;
     Writer out_;
     BodyWriter body_;
@@ -173,7 +184,8 @@ Vectorization choose_vectorization(const ir::Function& function, const Variant& 
     Vectorization layout{.register_lanes = vector_bytes(isa) / lane_bytes,
                          .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};
     const int team = team_size(function);
-    layout.lanes = team > 1 ? team : layout.register_lanes * interleaving(profile, isa);
+    const int registers = std::min(interleaving(profile, isa), registers_together(variant.copies));
+    layout.lanes = team > 1 ? team : layout.register_lanes * registers;
     for (const ir::Local& local : function.locals) {
         layout.scratch_bytes += scratch_bytes(local, layout.lanes);
     }

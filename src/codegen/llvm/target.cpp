@@ -47,7 +47,7 @@ SweepLimits sweeps_for(Isa isa) {
 
 Target cpu_target(Isa isa) {
     return {.name = "cpu",
-            .limits = {.shortest_row = 24, .sweeps = sweeps_for(isa)},
+            .limits = {.vector_bytes = vector_bytes(isa), .sweeps = sweeps_for(isa)},
             .traits = traits_for(isa),
             .generator = std::make_shared<LlvmGenerator>(isa)};
 }

@@ -92,7 +92,10 @@ namespace {
 std::string index_vector(int count, FunctionRef<int(int)> index) {
     std::vector<std::string> lanes;
     lanes.reserve(count);
-    for (int i = 0; i < count; ++i) lanes.push_back(fmt::format("i32 {}", index(i)));
+    for (int i = 0; i < count; ++i) {
+        const int lane = index(i);
+        lanes.push_back(lane == Writer::any_lane ? "i32 undef" : fmt::format("i32 {}", lane));
+    }
     return fmt::format("<{}>", join(lanes));
 }
 
@@ -106,6 +109,7 @@ std::string Writer::shuffle(const std::string& type, const std::string& a, const
 
 std::vector<std::string> Writer::cut(const std::string& element, const std::string& vector,
                                      int count, int length) {
+    if (count == length) return {vector};
     std::vector<std::string> pieces;
     for (int first = 0; first < count; first += length) {
         pieces.push_back(shuffle(vector_type(element, count), vector, "poison", length,
@@ -126,38 +130,6 @@ std::string Writer::join_pieces(const std::string& element, std::vector<std::str
     return pieces[0];
 }
 
-std::string Writer::pick(const std::string& element, std::span<const std::string> pieces,
-                         int length, FunctionRef<int(int)> source_lane) {
-    std::set<int> sources;
-    for (int lane = 0; lane < length; ++lane) sources.insert(source_lane(lane) / length);
-    std::string picked = "poison";
-    for (const int source : sources) {
-        picked =
-            shuffle(vector_type(element, length), picked, pieces[source], length, [&](int lane) {
-                const int from = source_lane(lane);
-                return from / length == source ? length + from % length : lane;
-            });
-    }
-    return picked;
-}
-
-std::vector<std::string> Writer::interleave(const std::string& element,
-                                            const std::vector<std::string>& components,
-                                            int length) {
-    const int width = static_cast<int>(components.size());
-    if (width == 1) return components;
-    std::vector<std::string> apart;
-    for (const std::string& component : components)
-        std::ranges::move(cut(element, component, layout.lanes, length), std::back_inserter(apart));
-    std::vector<std::string> pieces;
-    for (int first = 0; first < layout.lanes * width; first += length) {
-        pieces.push_back(pick(element, apart, length, [&](int i) {
-            return (first + i) % width * layout.lanes + (first + i) / width;
-        }));
-    }
-    return pieces;
-}
-
 Reg Writer::lane_numbers() {
     return {index_vector(layout.lanes, [](int lane) { return lane; }), Type::int32, true};
 }
@@ -165,6 +137,12 @@ Reg Writer::lane_numbers() {
 std::string Writer::first_lanes(int length, const std::string& count) {
     return value("icmp slt {} {}, {}", vector_type("i32", length),
                  index_vector(length, std::identity()), splat(code_, "i32", count, length));
+}
+
+std::string Writer::first_lanes(int length, int count) {
+    std::vector<std::string> lanes(count, "i1 true");
+    lanes.resize(length, "i1 false");
+    return fmt::format("<{}>", join(lanes));
 }
 
 Reg Writer::as_stored(const Reg& reg) {
@@ -262,15 +240,16 @@ Reg Writer::unspill(const Reg& spilled) {
         spilled.type, true);
 }
 
+void Writer::prefetch(const std::string& pointer) {
+    call("void", "llvm.prefetch.p0", {{"ptr", pointer}, {"i32", "0"}, {"i32", "3"}, {"i32", "1"}});
+}
+
 void Writer::prefetch_beyond(const std::string& pointer, int bytes) {
     // The hardware's own prefetcher stops at each page. This gains about a tenth on a light kernel.
     constexpr int distance = 2048;
-    for (int line = 0; line < bytes; line += stream_alignment) {
-        call("void", "llvm.prefetch.p0",
-             {{"ptr", value("getelementptr i8, ptr {}, i64 {}", pointer, distance + line)},
-              {"i32", "0"},
-              {"i32", "3"},
-              {"i32", "1"}});
+    for (int line = 0; line < std::abs(bytes); line += stream_alignment) {
+        prefetch(value("getelementptr i8, ptr {}, i64 {}", pointer,
+                       (bytes < 0 ? -1 : 1) * (distance + line)));
     }
 }
 

@@ -60,6 +60,8 @@ public:
     static Reg constant(Scalar scalar);
     /// The same value in every lane, if `varying` and it is not varying already.
     Reg spread(const Reg& reg, bool varying = true);
+    /// For `shuffle`: what that lane gets does not matter.
+    static constexpr int any_lane = -1;
     /// Picks `count` lanes from two vectors of `type`, numbered as if side by side.
     std::string shuffle(const std::string& type, const std::string& a, const std::string& b,
                         int count, FunctionRef<int(int)> source_lane);
@@ -68,16 +70,11 @@ public:
                                  int length);
     std::string join_pieces(const std::string& element, std::vector<std::string> pieces,
                             int length);
-    /// One piece, from lanes of many. LLVM would take a shuffle of the whole apart into scalars.
-    std::string pick(const std::string& element, std::span<const std::string> pieces, int length,
-                     FunctionRef<int(int)> source_lane);
-    /// Each lane's components side by side, in pieces of `length`.
-    std::vector<std::string> interleave(const std::string& element,
-                                        const std::vector<std::string>& components, int length);
     /// 0, 1, 2, ... as int32.
     Reg lane_numbers();
     /// A vector of `length` i1, of which the first `count` are set. That is an i32, of any sign.
     std::string first_lanes(int length, const std::string& count);
+    static std::string first_lanes(int length, int count);
 
     /// Whether these are fast. AMD's masked stores are not, before AVX-512.
     bool has_masked_loads(DType type) const {
@@ -119,7 +116,9 @@ public:
     void set_lane(const Reg& spilled, const std::string& lane, const Reg& value);
     Reg unspill(const Reg& spilled);
 
-    /// Asks early for what will be at the pointer a few chunks from now. It cannot fault.
+    /// It cannot fault.
+    void prefetch(const std::string& pointer);
+    /// Asks early for what will be at a pointer that moves by `bytes`, a few chunks from now.
     void prefetch_beyond(const std::string& pointer, int bytes);
 
     std::string global_table(const ir::Local& table);

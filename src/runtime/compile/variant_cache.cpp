@@ -12,7 +12,11 @@ VariantCache::VariantCache(ir::Function code)
 void VariantCache::complete(Variant& variant, Launch& launch, const Target& target) const {
     // Four warps for each scheduler of the largest GPU.
     constexpr std::int64_t fewest_to_fill = 1 << 16;
-    classify(function.parameters, launch, variant);
+    // A small launch is not worth a variant for each step.
+    constexpr std::int64_t fewest_for_steps = 256;
+    classify(function.parameters, launch, variant,
+             target.limits.vector_bytes > 0 &&
+                 (launch.elements() >= fewest_for_steps || launch.cost >= fewest_for_steps));
     variant.is_sparse =
         has_loops_ && target.limits.largest_group > 1 && launch.elements() < fewest_to_fill;
 }

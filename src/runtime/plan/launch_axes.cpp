@@ -1,6 +1,7 @@
 #include "runtime/plan/launch_axes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace fw::runtime {
 namespace {
@@ -8,10 +9,6 @@ namespace {
 void swap_axes(Launch& launch, int a, int b) {
     std::swap(launch.shape[a], launch.shape[b]);
     for (Operand& operand : launch.operands) std::swap(operand.strides[a], operand.strides[b]);
-}
-
-void move_inward(Launch& launch, int axis) {
-    for (; axis + 1 < launch.rank; ++axis) swap_axes(launch, axis, axis + 1);
 }
 
 void remove_axis(Launch& launch, int axis) {
@@ -31,7 +28,28 @@ bool continues_into(const Launch& launch, int outer, int inner) {
 
 }  // namespace
 
-void simplify_axes(Launch& launch, std::size_t leader, std::int64_t shortest_row) {
+void move_inward(Launch& launch, int axis) {
+    for (; axis + 1 < launch.rank; ++axis) swap_axes(launch, axis, axis + 1);
+}
+
+void merge_axes(Axes& domain, AxisSet axes, std::span<const Operand> operands) {
+    for (int inner = 0; inner < domain.size(); ++inner) {
+        for (int outer = 0; outer < domain.size(); ++outer) {
+            const auto continues = [&](const Operand& operand) {
+                return operand.strides[outer] == operand.strides[inner] * domain[inner];
+            };
+            const bool are_long = outer != inner && domain[outer] > 1 && domain[inner] > 1;
+            if (!are_long || !axes[outer] || !axes[inner] ||
+                !std::ranges::all_of(operands, continues))
+                continue;
+            domain[inner] *= std::exchange(domain[outer], 1);
+            return merge_axes(domain, axes, operands);
+        }
+    }
+}
+
+void simplify_axes(Launch& launch, std::size_t leader, std::optional<int> innermost) {
+    if (innermost) move_inward(launch, *innermost);
     const PerAxis& order = launch.operands[leader].strides;
     for (int axis = launch.rank - 1; axis >= 0; --axis) {
         if (launch.shape[axis] == 1) {
@@ -41,7 +59,7 @@ void simplify_axes(Launch& launch, std::size_t leader, std::int64_t shortest_row
             for (Operand& operand : launch.operands) operand.strides[axis] *= -1;
         }
     }
-    for (int next = 1; next < launch.rank; ++next) {
+    for (int next = 1; next < launch.rank - (innermost ? 1 : 0); ++next) {
         for (int axis = next; axis > 0 && order[axis - 1] < order[axis]; --axis) {
             swap_axes(launch, axis - 1, axis);
         }
@@ -54,12 +72,6 @@ void simplify_axes(Launch& launch, std::size_t leader, std::int64_t shortest_row
     if (launch.rank == 0) {
         launch.rank = 1;
         launch.shape[0] = 1;
-    }
-    if (launch.rank > 1 && launch.row_length() < shortest_row) {
-        const auto* longest =
-            std::max_element(launch.shape.data(), launch.shape.data() + launch.rank);
-        if (*longest > launch.row_length())
-            move_inward(launch, static_cast<int>(longest - launch.shape.data()));
     }
 }
 

@@ -6,10 +6,16 @@
 
 namespace fw::runtime {
 
-/// Puts the axes in the order of operand `leader`'s memory, and merges those that every operand
-/// walks as one. If the innermost is then shorter than `shortest_row`, the longest takes its place.
-/// The launch may have no axes on the way in, but must have elements.
-void simplify_axes(Launch& launch, std::size_t leader, std::int64_t shortest_row);
+/// Joins those of the axes that every operand walks as one. The rest get a length of 1.
+void merge_axes(Axes& domain, AxisSet axes, std::span<const Operand> operands);
+
+/// Puts the axes in the order of operand `leader`'s memory, but for any that is to be `innermost`,
+/// and merges those that every operand walks as one. The launch may have no axes on the way in, but
+/// must have elements.
+void simplify_axes(Launch& launch, std::size_t leader, std::optional<int> innermost = std::nullopt);
+
+/// Makes the axis the innermost.
+void move_inward(Launch& launch, int axis);
 
 /// Visits parts of at most `most_elements` that together cover the launch.
 /// Its operands and shape are changed meanwhile, and restored.

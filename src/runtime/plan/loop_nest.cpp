@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/plan/blocking.h"
 #include "runtime/plan/launch_axes.h"
 #include "runtime/plan/operands.h"
+#include "support/arithmetic.h"
 
 namespace fw::runtime {
 namespace {
@@ -13,12 +15,25 @@ using ir::Role;
 /// Gives a nest's operands the form that its lower::Sweep takes them in.
 class SweepPlanner {
 public:
-    explicit SweepPlanner(LoopNest& nest) : nest_(nest) {}
+    /// `places` is as in Blocking.
+    SweepPlanner(LoopNest& nest, const Axes& places) : nest_(nest) {
+        for (int axis = 0; axis < places.size(); ++axis) {
+            if (places[axis] == 1) continue;
+            block_axes_.push_back(axis);
+            const bool overlaps = nest.domain[axis] % places[axis] != 0;
+            sweep_.block.push_back({static_cast<int>(places[axis]), overlaps});
+            nest.variant.copies *= sweep_.block.back().places;
+            // The elements that share a place would each use it to wait in.
+            sweep_.keeps_values = sweep_.keeps_values && !overlaps;
+        }
+    }
 
-    VariantCache& follow_tiling() {
+    VariantCache& follow_tiling(const Target& target) {
         sweep_.lanes = tiling_.lanes;
         sweep_.is_team = tiling_.is_team;
         sweep_.unrolled = tiling_.unrolled;
+        sweep_.is_unrolled_whole = tiling_.is_unrolled_whole;
+        sweep_.keeps_values = sweep_.keeps_values && !tiling_.is_unrolled_whole;
         if (walks_in_vectors()) sweep_.neighbours = tiling_.neighbours;
         sweep_.length_type = tiling_.length > INT32_MAX ? DType::int64 : DType::int32;
         sweep_.sources.resize(parameters_.size());
@@ -26,22 +41,25 @@ public:
             if (bindings_[i].access == Access::strided) follow(i);
         }
         VariantCache& code = nest_.stage->code_for(sweep_);
-        describe_added(code.function.parameters);
-        for (std::size_t i = 0; i < parameters_.size(); ++i) {
+        describe_added(code.function.parameters, target.limits.vector_bytes > 0);
+        for (std::size_t i = 0; i < operands_.size(); ++i) {
             // Its starting offset does the moving.
             if (bindings_[i].access == Access::indexed) operands_[i].strides = {};
+            for (std::size_t k = 0; k < block_axes_.size(); ++k)
+                operands_[i].strides[block_axes_[k]] *= sweep_.block[k].places;
         }
-        nest_.domain[tiling_.axis] = tiling_.parts;
+        if (walks_) nest_.domain[tiling_.axis] = tiling_.parts;
+        for (std::size_t k = 0; const int axis : block_axes_)
+            nest_.domain[axis] = pieces(nest_.domain[axis], sweep_.block[k++].places);
         return code;
     }
 
-    /// The first array that is walked sets the order, unless the device needs dense outputs.
-    std::size_t leader(Parameters all, const Target& target) const {
-        for (std::size_t i = parameters_.size(); i < all.size() && target.features.can_scatter;
-             ++i) {
-            if (all[i].role == Role::offset && all[i].of) return i;
+    /// The operand that now moves as that one did.
+    std::size_t stand_in(std::size_t operand, Parameters all) const {
+        for (std::size_t i = parameters_.size(); i < all.size(); ++i) {
+            if (all[i].role == Role::offset && all[i].of == operand) return i;
         }
-        return sweep_.results.empty() ? 0 : sweep_.results[0];
+        return operand;
     }
 
     void add_lanes(Launch& launch) const {
@@ -76,20 +94,25 @@ private:
         return true;
     }
 
-    void follow(std::uint32_t i) {
-        using Kind = lower::Sweep::Source::Kind;
-        Binding& binding = bindings_[i];
-        const bool counts_aligned = sweep_.neighbours > 1 && is_aligned(operands_[i], 1);
+    /// Returns whether the walk must reach it by offset.
+    bool cut_into_stretches(std::uint32_t i) {
         std::int64_t& stride = operands_[i].strides[tiling_.axis];
         const bool is_result = nest_.is_result(i);
         if (!is_result) walk_strides_[i] = stride;
         if (is_result ? !tiling_.is_team : sweep_.neighbours == 1) lane_strides_[i] = stride;
         stride *= is_result ? tiling_.results_per_part() : tiling_.stretch;
-
+        if (is_result) return tiling_.is_team;
         // With nothing to walk over, an array may have nothing to load either.
-        const bool moves =
-            walk_strides_[i] != 0 || tiling_.length == 0 || nest_.is_written_in_walk(i);
-        if (is_result ? !tiling_.is_team : !moves) return;
+        return walk_strides_[i] != 0 || tiling_.length == 0 || nest_.is_written_in_walk(i);
+    }
+
+    void follow(std::uint32_t i) {
+        using Kind = lower::Sweep::Source::Kind;
+        Binding& binding = bindings_[i];
+        const bool counts_aligned = sweep_.neighbours > 1 && is_aligned(operands_[i], 1);
+        const bool walks = walks_ && cut_into_stretches(i);
+        const auto moves_along = [&](int axis) { return operands_[i].strides[axis] != 0; };
+        if (!walks && std::ranges::none_of(block_axes_, moves_along)) return;
         if (parameters_[i].is_counter()) {
             sweep_.sources[i] = {Kind::counter, binding.storage, counts_aligned};
             return;
@@ -99,30 +122,41 @@ private:
         sweep_.sources[i] = {Kind::array, binding.has_long_offsets ? DType::int64 : DType::int32};
     }
 
+    std::int64_t stride_along(int sweep_axis, std::uint32_t i) const {
+        if (sweep_axis == lower::walk_axis) return walk_strides_[i];
+        if (sweep_axis == lower::component_axis) return operands_[i].component_stride;
+        return operands_[i].strides[block_axes_[sweep_axis - lower::first_block_axis]];
+    }
+
     /// Appends an operand for each parameter that the sweep added.
-    void describe_added(Parameters all) {
+    void describe_added(Parameters all, bool knows_steps) {
         for (std::size_t number = 0; parameters_.size() + number < all.size(); ++number) {
             const ir::Parameter& added = all[parameters_.size() + number];
             Operand& operand = operands_.emplace_back();
             Binding& binding = bindings_.emplace_back(Binding{added.type, Access::strided});
             std::int64_t& lane_stride =
                 lane_strides_.emplace_back(number == lower::lane_number ? 1 : 0);
-            if (number == lower::remaining_length) {
+            if (number == lower::remaining_length && walks_) {
                 operand.origin = tiling_.length;
                 operand.strides[tiling_.axis] = -tiling_.stretch;
             }
             if (number == lower::stretch_length)
                 describe_number(added, tiling_.stretch, operand, binding);
+            if (const std::size_t k = number - lower::sweep_parameter_count;
+                k < block_axes_.size() && sweep_.block[k].overlaps) {
+                operand.origin = nest_.domain[block_axes_[k]];
+                operand.strides[block_axes_[k]] = -1;
+            }
             if (!added.of) continue;
 
             const std::uint32_t i = *added.of;
             const std::int64_t unit =
                 parameters_[i].is_counter() ? 1 : size_of(bindings_[i].storage);
             if (added.role == Role::stride) {
-                describe_number(
-                    added,
-                    (added.axis == 0 ? walk_strides_[i] : operands_[i].component_stride) / unit,
-                    operand, binding);
+                const std::int64_t stride = stride_along(*added.axis, i) / unit;
+                describe_number(added, stride, operand, binding);
+                if (knows_steps && std::abs(stride) <= longest_step && nest_.variant.copies > 1)
+                    binding.value = stride;
                 continue;
             }
             for (int axis = 0; axis < nest_.domain.size(); ++axis)
@@ -135,23 +169,14 @@ private:
     const Parameters parameters_ = nest_.parameters();
     const ReductionTiling& tiling_ = nest_.tiling;
     lower::Sweep& sweep_ = nest_.sweep;
+    const bool walks_ = !sweep_.phases.empty();
+    std::vector<int> block_axes_;
     std::vector<Operand>& operands_ = nest_.operands;
     std::vector<Binding>& bindings_ = nest_.variant.bindings;
     /// For each operand, its strides along the walk, and along the lanes.
     std::vector<std::int64_t> walk_strides_ = std::vector<std::int64_t>(parameters_.size());
     std::vector<std::int64_t> lane_strides_ = walk_strides_;
 };
-
-/// The first output that moves with the elements, or else the first operand that does.
-std::size_t leader_of_map(const LoopNest& nest) {
-    std::optional<std::size_t> leader;
-    for (std::size_t i = 0; i < nest.operands.size(); ++i) {
-        if (nest.variant.bindings[i].access != Access::strided) continue;
-        if (nest.parameters()[i].is_output()) return i;
-        leader = leader.value_or(i);
-    }
-    return leader.value_or(0);
-}
 
 }  // namespace
 
@@ -180,17 +205,39 @@ PerAxis LoopNest::leading_strides(AxisSet axes) const {
     return {};
 }
 
+std::size_t LoopNest::leader() const {
+    std::optional<std::size_t> first;
+    for (std::uint32_t i = 0; i < operands.size(); ++i) {
+        if (variant.bindings[i].access != Access::strided) continue;
+        const bool is_walked =
+            !parameters()[i].is_counter() && !is_result(i) && operands[i].strides[tiling.axis] != 0;
+        if (sweep.phases.empty() ? parameters()[i].is_output() : is_walked) return i;
+        first = first.value_or(i);
+    }
+    return sweep.phases.empty() || sweep.results.empty() ? first.value_or(0) : sweep.results[0];
+}
+
 KernelLaunch launch_for(LoopNest nest, const Target& target) {
-    std::optional<SweepPlanner> sweep;
-    if (!nest.sweep.phases.empty()) sweep.emplace(nest);
-    VariantCache& code = sweep ? sweep->follow_tiling() : nest.stage->code_for({});
-    Launch launch{.rank = nest.domain.size(), .operands = nest.operands, .cost = nest.tiling.cost};
+    Blocking blocking{nest.domain};
+    if (target.limits.vector_bytes > 0) {
+        blocking = choose_blocking(nest, target.limits.vector_bytes);
+        nest.domain = blocking.domain;
+        nest.variant.copies = nest.tiling.copies();
+    }
+    // Some devices need dense outputs.
+    const bool is_led_by_result = !target.features.can_scatter && !nest.sweep.phases.empty();
+    std::size_t leader = is_led_by_result ? nest.sweep.results.at(0) : nest.leader();
+    SweepPlanner sweep(nest, blocking.places);
+    VariantCache& code =
+        nest.sweep.changes_function() ? sweep.follow_tiling(target) : nest.stage->code_for({});
+    if (!is_led_by_result) leader = sweep.stand_in(leader, code.function.parameters);
+
+    const auto places = static_cast<double>(count_elements(blocking.places.all()));
+    Launch launch{
+        .rank = nest.domain.size(), .operands = nest.operands, .cost = nest.tiling.cost * places};
     std::ranges::copy(nest.domain.all(), launch.shape.begin());
-    const bool has_lanes = nest.tiling.lanes > 1;
-    simplify_axes(launch,
-                  sweep ? sweep->leader(code.function.parameters, target) : leader_of_map(nest),
-                  has_lanes ? 1 : target.limits.shortest_row);
-    if (has_lanes) sweep->add_lanes(launch);
+    simplify_axes(launch, leader, blocking.lane_axis);
+    if (nest.tiling.lanes > 1) sweep.add_lanes(launch);
     code.complete(nest.variant, launch, target);
     launch.operands = {};
     return {&code, std::move(nest.variant), launch, std::move(nest.operands)};

@@ -32,6 +32,9 @@ struct LoopNest {
     bool is_written_in_walk(std::uint32_t i) const;
     /// The strides of the first array that moves along one of the axes, or zeros.
     PerAxis leading_strides(AxisSet axes) const;
+    /// The operand whose memory sets the order of the axes: the first array that is walked, or a
+    /// map's first output that moves with the elements, or else the first operand that does.
+    std::size_t leader() const;
 };
 
 /// Turns any reduction into loops, and puts the axes in the target's order.

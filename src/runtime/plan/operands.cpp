@@ -92,7 +92,7 @@ void describe(const graph::Fusion& fusion, std::uint32_t i, const graph::Shapes&
     }
 }
 
-void classify(Parameters parameters, Launch& launch, Variant& variant) {
+void classify(Parameters parameters, Launch& launch, Variant& variant, bool knows_steps) {
     const int inner = launch.rank - 1;
     variant.rank = launch.rank;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -107,12 +107,17 @@ void classify(Parameters parameters, Launch& launch, Variant& variant) {
         // A lone element may as well use the code that longer arrays do.
         if (launch.row_length() == 1) operand.strides[inner] = size * parameter.width;
         if (operand.strides[inner] == 0) binding.access = Access::broadcast;
-        if (operand.strides[inner] == size * parameter.width &&
-            (is_index || operand.component_stride == size)) {
+        if (!is_index && operand.component_stride != size) continue;
+        const std::int64_t step = operand.strides[inner] / size;
+        if (operand.strides[inner] == size * parameter.width) {
             binding.access = Access::dense;
             std::int64_t low_bits = operand.origin;
             for (int axis = 0; axis < inner; ++axis) low_bits |= operand.strides[axis];
             binding.aligned = !is_index && low_bits % vector_alignment == 0;
+        } else if (knows_steps && (!is_index || parameter.of) &&
+                   step * size == operand.strides[inner] && std::abs(step) >= parameter.width &&
+                   std::abs(step) <= longest_step) {
+            binding.step = step;
         }
     }
 }

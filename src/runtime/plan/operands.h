@@ -24,6 +24,7 @@ void describe(const graph::Fusion& fusion, std::uint32_t i, const graph::Shapes&
 bool has_long_offsets(const Operand& operand, DType storage);
 
 /// Says how each binding moves along the innermost axis, and sets the variant's rank.
-void classify(std::span<const ir::Parameter> parameters, Launch& launch, Variant& variant);
+void classify(std::span<const ir::Parameter> parameters, Launch& launch, Variant& variant,
+              bool knows_steps);
 
 }  // namespace fw::runtime

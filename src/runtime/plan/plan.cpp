@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/plan/blocking.h"
+#include "runtime/plan/launch_axes.h"
 #include "runtime/plan/operands.h"
 #include "support/fail.h"
 
@@ -208,12 +210,17 @@ private:
         if (kernel_.precision == Precision::reproducible) {
             pass.tiling = fixed_tiling(pass.domain, reduced, limits);
         } else {
-            merge_reduced_axes(pass.domain, reduced, pass.operands);
+            merge_axes(pass.domain, reduced, pass.operands);
             TermProfile profile = pass.stage->profile;
             profile.can_fault = profile.can_fault || has_checked_arrays(pass);
-            if (pass.sweep.combines) profile = {2, profile.has_doubles};
-            pass.tiling =
-                choose_tiling(pass.domain, reduced, pass.leading_strides(reduced), profile, limits);
+            if (pass.sweep.combines)
+                profile = {.cost = 2, .has_doubles = profile.has_doubles, .is_straight = true};
+            pass.variant.in_place = layouts_.in_place;
+            const PerAxis strides = pass.leading_strides(reduced);
+            pass.tiling = choose_tiling(pass.domain, reduced, strides, profile, limits);
+            if (target_.limits.vector_bytes > 0 && profile.is_straight && strides != PerAxis{} &&
+                pass.tiling.length > 0)
+                improve_tiling(pass, reduced, profile, target_.limits);
         }
         if (pass.tiling.length == 0) pass.domain = reduced_shape(pass.domain, reduced, true);
         Axes partials = pass.domain;

@@ -48,41 +48,15 @@ bool crosses_rows(const Axes& domain, AxisSet reduced, const PerAxis& strides, i
     return false;
 }
 
-}  // namespace
+enum class Walk : std::uint8_t { along_rows, across_rows, only_computes };
 
-ReductionTiling ReductionTiling::shortened(std::int64_t new_length) const {
-    ReductionTiling part = *this;
-    part.length = new_length;
-    part.parts = pieces(new_length, stretch);
-    return part;
-}
-
-void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands) {
-    for (int inner = 0; inner < domain.size(); ++inner) {
-        for (int outer = 0; outer < domain.size(); ++outer) {
-            const auto continues = [&](const Operand& operand) {
-                return operand.strides[outer] == operand.strides[inner] * domain[inner];
-            };
-            const bool are_long = outer != inner && domain[outer] > 1 && domain[inner] > 1;
-            if (!are_long || !reduced[outer] || !reduced[inner] ||
-                !std::ranges::all_of(operands, continues))
-                continue;
-            domain[inner] *= std::exchange(domain[outer], 1);
-            return merge_reduced_axes(domain, reduced, operands);
-        }
-    }
-}
-
-ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
-                              const TermProfile& profile, const SweepLimits& limits) {
-    ReductionTiling tiling{.axis = choose_axis(domain, reduced, strides)};
-    if (count_along(domain, reduced) == 0) return tiling;
-    tiling.length = tiling.stretch = domain[tiling.axis];
-
+ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermProfile& profile,
+                          const SweepLimits& limits) {
+    ReductionTiling tiling{.axis = axis, .length = domain[axis], .stretch = domain[axis]};
     const double cost = profile.cost + overhead;
     const auto terms = static_cast<double>(count_elements(domain.all()));
-    const bool is_across = crosses_rows(domain, reduced, strides, tiling.axis, limits.fewest_lanes);
-    const bool only_computes = strides == PerAxis{};
+    const bool is_across = walk == Walk::across_rows;
+    const bool only_computes = walk == Walk::only_computes;
     const int together = only_computes && profile.draws ? ir::elements_per_block : 1;
     const std::int64_t enough = only_computes ? limits.enough_to_compute : limits.enough_elements;
     const double wanted =
@@ -119,6 +93,55 @@ ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis
     const int neighbours = only_computes ? together : limits.neighbours;
     if (tiling.is_team && tiling.unrolled >= neighbours) tiling.neighbours = neighbours;
     return tiling;
+}
+
+}  // namespace
+
+ReductionTiling ReductionTiling::shortened(std::int64_t new_length) const {
+    ReductionTiling part = *this;
+    part.length = new_length;
+    part.parts = pieces(new_length, stretch);
+    return part;
+}
+
+ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
+                              const TermProfile& profile, const SweepLimits& limits) {
+    const int axis = choose_axis(domain, reduced, strides);
+    if (count_along(domain, reduced) == 0) return {.axis = axis};
+    Walk walk = strides == PerAxis{} ? Walk::only_computes : Walk::along_rows;
+    if (crosses_rows(domain, reduced, strides, axis, limits.fewest_lanes)) walk = Walk::across_rows;
+    return tiling_of(axis, walk, domain, profile, limits);
+}
+
+std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
+                                           const TermProfile& profile, const SweepLimits& limits,
+                                           int register_lanes) {
+    SweepLimits one_register = limits;
+    one_register.most_lanes = one_register.most_lanes_of_doubles = one_register.most_lanes_if_light =
+        limits.fewest_lanes;
+    SweepLimits one_lane = limits;
+    one_lane.fewest_lanes = INT32_MAX;
+
+    std::vector<ReductionTiling> all;
+    for (int axis = 0; axis < domain.size(); ++axis) {
+        if (!reduced[axis] || domain[axis] == 1) continue;
+        const auto add = [&](Walk walk, const SweepLimits& own) -> ReductionTiling& {
+            return all.emplace_back(tiling_of(axis, walk, domain, profile, own));
+        };
+        add(Walk::across_rows, limits);
+        if (domain[axis] <= longest_step) {
+            ReductionTiling& whole = add(Walk::along_rows, one_lane);
+            whole.is_unrolled_whole = whole.parts == 1;
+            if (whole.is_unrolled_whole) whole.unrolled = static_cast<int>(whole.length);
+            continue;
+        }
+        add(Walk::along_rows, limits);
+        add(Walk::along_rows, one_register);
+        // Each lane has a row, and they are transposed in registers.
+        for (const Walk walk : {Walk::across_rows, Walk::along_rows})
+            add(walk, one_lane).unrolled = register_lanes;
+    }
+    return all;
 }
 
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits) {

@@ -5,7 +5,7 @@
 
 namespace fw::runtime {
 
-/// What is known of the terms that a walk adds up.
+/// What is known of the terms that a walk adds up, or of a map's elements.
 struct TermProfile {
     /// Of one, by ir::cost_of.
     double cost = 0;
@@ -14,6 +14,10 @@ struct TermProfile {
     bool can_fault = false;
     /// Whether it has random numbers that neighbours could draw together.
     bool draws = false;
+    /// It has no loops, and no effects but its outputs, so its code can be copied.
+    bool is_straight = false;
+    /// Its reads at offsets of its own.
+    int gathers = 0;
 };
 
 /// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
@@ -29,20 +33,26 @@ struct ReductionTiling {
     int neighbours = 1;
     /// Of one lane's share of a stretch, if it is known.
     double cost = 0;
+    /// `unrolled` is the whole length.
+    bool is_unrolled_whole = false;
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team ? 1 : lanes; }
     std::int64_t results() const { return parts * results_per_part(); }
+    /// Its share of Variant::copies. A lightly unrolled loop still wants many registers.
+    int copies() const { return is_unrolled_whole || unrolled > 2 ? unrolled : 1; }
     /// The same stretches, over only a part of the axis.
     ReductionTiling shortened(std::int64_t new_length) const;
 };
 
-/// Joins the reduced axes that every operand walks as one. The rest get a length of 1.
-void merge_reduced_axes(Axes& domain, AxisSet reduced, std::span<const Operand> operands);
-
 /// `strides` are those of the array that matters most, or zeros. Some axis must be reduced.
 ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis& strides,
                               const TermProfile& profile, const SweepLimits& limits);
+
+/// Others that a CPU might do better with. A register has that many lanes.
+std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
+                                           const TermProfile& profile, const SweepLimits& limits,
+                                           int register_lanes);
 
 /// One whose order of additions depends only on the shape and the axes. They must not have been
 /// merged.

@@ -18,14 +18,21 @@ ir::Function walks_of(const graph::Fusion& fusion) {
 TermProfile profile_of(const graph::Fusion& fusion) {
     // Neighbours' loops would run apart, and long code would take long to compile for each.
     constexpr double most_cost_to_share = 4000;
-    if (fusion.phases.empty()) return {};
     const ir::Function& function = fusion.function;
+    TermProfile profile{cost_of(function, function.body), uses_type(function, DType::float64)};
+    profile.is_straight = function.locals.empty();
+    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+        if (inst.op == ir::Op::read) ++profile.gathers;
+        if (inst.op == ir::Op::loop || inst.op == ir::Op::print ||
+            (is_indexed_access(inst.op) && inst.op != ir::Op::read))
+            profile.is_straight = false;
+    });
+    if (fusion.phases.empty()) return profile;
     const ir::Function walks = walks_of(fusion);
-    const double cost = cost_of(function, function.body);
-    return {cost, uses_type(function, DType::float64),
-            contains(walks, ir::Op::check) || contains(walks, ir::Op::guard),
-            contains(walks, ir::Op::philox) && !contains(walks, ir::Op::loop) &&
-                cost <= most_cost_to_share};
+    profile.can_fault = contains(walks, ir::Op::check) || contains(walks, ir::Op::guard);
+    profile.draws = contains(walks, ir::Op::philox) && !contains(walks, ir::Op::loop) &&
+                    profile.cost <= most_cost_to_share;
+    return profile;
 }
 
 std::vector<graph::Id> numbers_for_devices(const graph::Graph& graph) {
@@ -53,8 +60,8 @@ FusedStage::FusedStage(graph::Fusion fused)
 
 VariantCache& FusedStage::code_for(const lower::Sweep& sweep) {
     return code_.get(sweep, [&] {
-        return VariantCache(sweep.phases.empty() ? fusion.function
-                                                 : apply_sweep(fusion.function, sweep));
+        return VariantCache(sweep.changes_function() ? apply_sweep(fusion.function, sweep)
+                                                     : fusion.function);
     });
 }
 

@@ -24,7 +24,6 @@ public:
     const std::vector<bool> is_walked;
     const std::vector<bool> is_read_at_end;
 
-    /// A sweep without phases leaves the function as it is.
     VariantCache& code_for(const lower::Sweep& sweep);
 
 private:
