@@ -50,7 +50,7 @@ def wait_for_idle_threads() -> None:
 
 
 def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
-    """The first call wakes the entrant's threads, and tells how many to time."""
+    """The first calls wake the entrant's threads, and bring its arrays back into the caches."""
 
     def seconds_per_call(calls: int) -> float:
         start = time.perf_counter()
@@ -61,7 +61,10 @@ def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
 
     wait_for_idle_threads()
     first = seconds_per_call(1)
-    return first if first > 2 * TURN_SECONDS else seconds_per_call(math.ceil(TURN_SECONDS / first))
+    if first > 2 * TURN_SECONDS:
+        return first
+    warm = seconds_per_call(math.ceil(TURN_SECONDS / first / 2))
+    return seconds_per_call(math.ceil(TURN_SECONDS / warm))
 
 
 def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
@@ -77,10 +80,9 @@ def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
         machine.wait(run())
     turns = [[take_turn(run, machine.wait) for run in entrants.values()] for _ in range(TURNS)]
     seconds = dict(zip(entrants, map(statistics.median, zip(*turns, strict=True)), strict=True))
-    size = np.dtype(case.dtype).itemsize
-    operations = case.operations * (2 if size == 8 else 1)
+    operations = case.operations * (2 if case.dtype == "float64" else 1)
     limits = importlib.import_module(f"race.limits_{device}")
-    return Outcome(number, case, seconds, limits.limit(case.reads * size, got.nbytes, operations))
+    return Outcome(number, case, seconds, limits.limit(case.bytes_read(inputs), got.nbytes, operations))
 
 
 def main() -> None:

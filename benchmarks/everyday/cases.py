@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Shape = tuple[int, ...]
 
+LINE = 64
 MAPS = ("{a} + {b}", "{a} * {b} + 1", "np.maximum({a}, {b})", "np.exp(-{a}) * {b}", "{a} / ({b} + 1)")
 
 
@@ -20,8 +21,8 @@ class Case:
     #: Of each input, which is dense: the text takes the views.
     shapes: dict[str, Shape]
     dtype: str
-    #: The elements of the inputs that it reads, and its arithmetic if that could be the limit.
-    reads: int
+    #: The part of each input that it reads, and its arithmetic if that could be the limit.
+    views: list[str]
     operations: int
 
     def inputs(self) -> dict[str, NDArray[Any]]:
@@ -31,6 +32,19 @@ class Case:
             name: (scale * numbers.random(shape, np.float32)).astype(self.dtype)
             for name, shape in self.shapes.items()
         }
+
+    def bytes_read(self, inputs: dict[str, NDArray[Any]]) -> int:
+        """Memory moves in whole lines, so a gap that is shorter than one counts too."""
+        total = 0
+        for view in (eval(text, {}, inputs) for text in self.views):
+            run, runs = view.itemsize, 1
+            for stride, length in sorted(zip(view.strides, view.shape, strict=True)):
+                if runs == 1 and stride - run < LINE:
+                    run += (length - 1) * stride
+                else:
+                    runs *= length
+            total += run * runs
+        return total
 
     def title(self) -> str:
         shapes = ", ".join("x".join(map(str, shape)) for shape in self.shapes.values())
@@ -44,12 +58,13 @@ class Drawer:
         self.choose, self.elements = choose, elements
         self.dtype = choose.choice(["float32"] * 5 + ["float64"] * 2 + ["uint8", "int32"])
         self.shapes: dict[str, Shape] = {}
-        self.reads = self.operations = 0
+        self.views: list[str] = []
+        self.operations = 0
 
     def case(self) -> Case:
         kinds = [self.map] * 3 + [self.reduction] * 3 + [self.product] * 2
         text = self.choose.choice([*kinds, self.stencil, self.normalised, self.pairs])()
-        return Case(text, self.shapes, self.dtype, self.reads, self.operations)
+        return Case(text, self.shapes, self.dtype, self.views, self.operations)
 
     def length(self) -> int:
         return self.choose.choice([2, 3, 4, 8, 100, self.choose.randrange(5, 2000, 2)])
@@ -65,6 +80,7 @@ class Drawer:
     def add(self, shape: Shape, view: str = "") -> str:
         name = "abc"[len(self.shapes)]
         self.shapes[name] = shape
+        self.views.append(name + view)
         return name + view + ("" if self.dtype.startswith("float") else ".astype(np.float32)")
 
     def operand(self, shape: Shape, may_broadcast: bool = False) -> str:
@@ -73,7 +89,6 @@ class Drawer:
         if may_broadcast and len(shape) > 1 and self.choose.random() < 0.5:
             lost = self.choose.sample(range(len(shape)), self.choose.randint(1, len(shape) - 1))
             shape, layout = tuple(1 if i in lost else n for i, n in enumerate(shape)), "dense"
-        self.reads += math.prod(shape)
         axis, fields = self.choose.randrange(len(shape)), self.choose.choice([2, 3, 4])
         match layout:
             case "transposed" if len(shape) > 1:
@@ -102,7 +117,6 @@ class Drawer:
 
     def stencil(self) -> str:
         shape = self.shape(1, 2, 3)
-        self.reads = math.prod(shape)
         name = self.add(shape)
         front = ":, " * self.choose.choice([i for i, n in enumerate(shape) if n > 2])
         return f"{name}[{front}2:] - 2 * {name}[{front}1:-1] + {name}[{front}:-2]"
@@ -115,7 +129,7 @@ class Drawer:
     def pairs(self) -> str:
         width, few = self.choose.choice([2, 3, 4, 8]), self.choose.choice([8, 100, 1001])
         many = self.elements // few
-        self.reads, self.operations = (many + few) * width, 2 * many * few * width
+        self.operations = 2 * many * few * width
         return f"np.sum(({self.add((many, width), '[:, None]')} - {self.add((few, width))}) ** 2, axis=-1)"
 
     def product(self) -> str:
@@ -135,7 +149,6 @@ class Drawer:
                 (batch, batch),
             ]
         )
-        self.reads = math.prod(left) + math.prod(right)
         self.operations = 2 * math.prod(left) * (right[-1] if len(right) > 1 else 1)
         return " @ ".join(
             self.add(shape[::-1], ".T") if len(shape) == 2 and self.choose.random() < 0.25 else self.add(shape)
