@@ -114,9 +114,10 @@ private:
         if (!holder.run(expected)) return;
         // This comes first, since a library's idle threads spin for a while.
         const double to_beat = seconds_of(holder, expected);
-        if (rival.run(got) && nearly_equal(job.queue, expected.c, got.c) &&
-            runtime::winning_margin * seconds_of(rival, got) < to_beat)
-            champion_ = number;
+        if (!rival.run(got) || !nearly_equal(job.queue, expected.c, got.c)) return;
+        const double seconds = runtime::winning_margin * seconds_of(rival, got);
+        // The winner is remembered, so a moment when the machine was busy must not decide.
+        if (seconds < to_beat && seconds < seconds_of(holder, expected)) champion_ = number;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a rival that cannot run has lost
     }
 

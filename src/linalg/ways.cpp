@@ -35,6 +35,19 @@ Way offered(Method method, std::string name, decltype(multiply_with)* multiply =
             [=](Queue& queue) { return can_load(queue, method); }};
 }
 
+/// Whether the planner would unroll a short side of it for a CPU, with enough work to repay compiling.
+bool suits_unrolling(const Job& job) {
+    constexpr double least_work = 1 << 20;
+    devices::Device& device = job.queue.device;
+    constexpr int deepest = 4;
+    // The tiles of a batch are good once a row fills a vector.
+    const int widest = job.batches() > 1 ? 7 : longest_step;
+    return device.target.limits.vector_bytes > 0 &&
+           (std::min(job.m(), job.n()) <= widest || job.k() <= deepest) &&
+           1.0 * job.batches() * job.m() * job.n() * job.k() >= least_work &&
+           device.compiler() != nullptr;
+}
+
 std::vector<Candidate> all_candidates(const Job& job, Precision precision) {
     using enum Prospect;
     const devices::Device& device = job.queue.device;
@@ -67,10 +80,10 @@ std::vector<Candidate> all_candidates(const Job& job, Precision precision) {
     const bool is_thin =
         job.k() > 64 && (std::min(job.m(), job.n()) <= 2 || job.m() * job.n() <= 64);
     const bool is_tiny = std::max({job.m(), job.n(), job.k()}) <= 16;
-    all.push_back(
-        {{Method::transposed, "transposed", multiply_transposed},
-         either(is_thin, fair,
-                either(has_tiled && std::min(job.m(), job.n()) > 16, hopeless, outsider))});
+    const Prospect as_sums = either(
+        is_thin, fair, either(has_tiled && std::min(job.m(), job.n()) > 16, hopeless, outsider));
+    all.push_back({{Method::transposed, "transposed", multiply_transposed},
+                   either(suits_unrolling(job), strong, as_sums)});
     all.push_back({{Method::naive, "naive", multiply_naively},
                    either(!has_tiled || (is_tiny && !job.queue.is_host), fair, hopeless)});
     if (device.offers(Method::tiled)) all.push_back({offered(Method::tiled, "tiled"), fair});
