@@ -14,11 +14,13 @@ Values Accumulator::first_state() const {
     Values state;
     for (const Scalar part : combiner_->identity) state.push_back(b_->constant(part));
     if (is_compensated()) state.push_back(state[0]);
+    // If nothing beats the identity, the first term equals it.
+    if (has_steps_) state[1] = b_->number(ir::Type::int32, 0);
     return state;
 }
 
 Values Accumulator::add(const Values& state, const Values& item) const {
-    if (!is_compensated()) return merge(state, item);
+    if (!is_compensated()) return join(state, item);
     // Knuth's two-sum, whose error is exact.
     const Term a = term(state[0]);
     const Term b = term(item[0]);
@@ -35,9 +37,19 @@ Values Accumulator::as_item(const Values& state) const {
     return {select(apply(Op::abs, error) < INFINITY, term(state[0]) + error, term(state[0])).value};
 }
 
-Values Accumulator::total_of(const Values& item) const {
+Values Accumulator::alone(const Values& item) const {
     // A sum is never -0.
     return is_compensated() ? merge({first_state()[0]}, item) : item;
+}
+
+Values Accumulator::join(const Values& earlier, const Values& later) const {
+    if (!has_steps_) return merge(earlier, later);
+    const Term a = term(earlier[0]);
+    const Term b = term(later[0]);
+    // The first NaN wins.
+    Term stays = combiner_->kind == graph::Combiner::Kind::min ? a <= b : b <= a;
+    if (is_float(a.type())) stays = stays | apply(Op::ne, a, a);
+    return {select(stays, a, b).value, select(stays, term(earlier[1]), term(later[1])).value};
 }
 
 Values Accumulator::merge(const Values& a, const Values& b) const {

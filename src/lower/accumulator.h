@@ -11,15 +11,21 @@ namespace fw::lower {
 /// holds the rounding errors too, so that a long loop is no less accurate than a tree.
 class Accumulator {
 public:
-    Accumulator(ir::Builder& builder, const graph::Combiner& combiner)
-        : b_(&builder), combiner_(&combiner) {}
+    /// If the items come `in_order` of their places, any place may be stood for by an int32 step.
+    Accumulator(ir::Builder& builder, const graph::Combiner& combiner, bool in_order)
+        : b_(&builder), combiner_(&combiner), has_steps_(in_order && combiner.identity.size() > 1) {}
+
+    /// Whether it is, in all but the items of `merge`. That is far cheaper.
+    bool has_steps() const { return has_steps_; }
 
     ir::Values first_state() const;
     ir::Values add(const ir::Values& state, const ir::Values& item) const;
     ir::Values as_item(const ir::Values& state) const;
     /// The outcome, if that is the only item.
-    ir::Values total_of(const ir::Values& item) const;
+    ir::Values alone(const ir::Values& item) const;
 
+    /// Of an item, and one from further along the walk.
+    ir::Values join(const ir::Values& earlier, const ir::Values& later) const;
     /// The order of the two does not matter.
     ir::Values merge(const ir::Values& a, const ir::Values& b) const;
 
@@ -32,6 +38,7 @@ private:
 
     ir::Builder* b_;
     const graph::Combiner* combiner_;
+    bool has_steps_;
 };
 
 }  // namespace fw::lower

@@ -27,6 +27,15 @@ constexpr bool is_checked_on_store(DType declared, DType stored) {
     return is_integer(declared) && !is_float(stored) && !holds_all(stored, declared);
 }
 
+struct PlaceInRecord {
+    /// The operand that starts the record, whose numbers are as large.
+    std::uint32_t first;
+    /// In those numbers.
+    int offset;
+
+    bool operator==(const PlaceInRecord&) const = default;
+};
+
 /// What generated code may assume about one operand.
 struct Binding {
     DType storage = DType::float32;
@@ -42,6 +51,8 @@ struct Binding {
     /// Of a strided operand, if that is worth compiling in: how many numbers it moves by. Its
     /// components follow each other.
     std::optional<std::int8_t> step = std::nullopt;
+    /// If it has a step, and lies within each step of another operand, as a struct's fields do.
+    std::optional<PlaceInRecord> record = std::nullopt;
 
     bool operator==(const Binding&) const = default;
 };

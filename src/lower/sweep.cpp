@@ -231,7 +231,7 @@ private:
     std::vector<Tally> tallies_of(const Sweep::Phase& phase) {
         std::vector<Tally> tallies;
         for (const auto& [combiner, terms, totals] : phase.reductions) {
-            const Accumulator accumulator(b_, *combiner);
+            const Accumulator accumulator(b_, *combiner, !sweep_.combines);
             for (int number = 0; number < function_.parameters[terms[0]].width; ++number) {
                 Tally& tally =
                     tallies.emplace_back(Tally{accumulator, {}, {}, accumulator.first_state()});
@@ -257,7 +257,7 @@ private:
             }
             const auto rest = items_at(phase, body, tallies, second, steps - half);
             for (std::size_t i = 0; i < items.size(); ++i)
-                items[i] = tallies[i].accumulator.merge(items[i], rest[i]);
+                items[i] = tallies[i].accumulator.join(items[i], rest[i]);
             return items;
         }
         const Components computed = instantiate(body, step, &phase);
@@ -270,6 +270,7 @@ private:
             for (const Component& component : tally.terms)
                 items.back().push_back(sweep_.combines ? fetch(component, step)
                                                        : computed.at(component));
+            if (tally.accumulator.has_steps()) items.back()[1] = (step.shared + step.neighbour).value;
         }
         return items;
     }
@@ -309,7 +310,13 @@ private:
         }));
     }
 
-    Values merged_in_team(const Accumulator& accumulator, Values item) {
+    /// Of all the lanes, from what this one has found.
+    Values total_of(const Tally& tally, Values item, int copy) {
+        const Accumulator& accumulator = tally.accumulator;
+        if (accumulator.has_steps()) {
+            const Component place = tally.terms[1];
+            item[1] = instantiate(slice(function_, std::array{place.first}, false), {term(item[1]), copy}).at(place);
+        }
         // Far ones first: a CPU's team is several registers, which that folds into one.
         for (int distance = sweep_.lanes / 2; sweep_.is_team && distance > 0; distance /= 2) {
             Values theirs;
@@ -334,12 +341,12 @@ private:
             std::vector<Values> items;
             if (sweep_.is_unrolled_whole)
                 items = items_at(phase, body, tallies[copy], {zero_, copy}, sweep_.unrolled);
-            for (std::size_t i = 0; const auto& [accumulator, terms, totals, state] : tallies[copy]) {
-                const Values total = items.empty()
-                                         ? merged_in_team(accumulator, accumulator.as_item(state))
-                                         : accumulator.total_of(items[i++]);
+            for (std::size_t i = 0; const Tally& tally : tallies[copy]) {
+                const Accumulator& accumulator = tally.accumulator;
+                const Values total = total_of(
+                    tally, items.empty() ? accumulator.as_item(tally.state) : accumulator.alone(items[i++]), copy);
                 for (std::size_t part = 0; part < total.size(); ++part)
-                    totals_[copy][totals[part]] = total[part];
+                    totals_[copy][tally.totals[part]] = total[part];
             }
         }
     }

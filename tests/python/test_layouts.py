@@ -111,3 +111,52 @@ def test_any_layout_agrees_with_numpy(seed):
         layouts = [(x.shape, x.strides) for x in case.inputs.values()]
         error.add_note(f"{case.text} on {case.dtype} {layouts}")
         raise
+
+
+@pytest.mark.parametrize("dtype", ["f4,i4,f4,f4,u4,f4,f4", "f8,f8,i8", "u1,u1,u1,u1", "f4,f4,f8,f4,f4"])
+@pytest.mark.parametrize("changed", ["0", "01", "02", "012"])
+def test_fields_of_one_array_move_together_and_leave_the_rest(dtype, changed):
+    records = between_guards([1003], dtype, at_end=True)
+    for i, name in enumerate(records.dtype.names):
+        records[name] = np.arange(1003) % 50 + i
+    kernel = fw.kernel("; ".join(f"y{i} = uint8(a + b + c + {i})" for i in changed), "cpu")
+    # The second call's fields are as far apart as the first's, and the third's are not.
+    for array, third in [(records, records), (records.copy(), None), (records.copy(), records)]:
+        third = array if third is None else third
+        expected = array.copy()
+        for i in changed:
+            expected[f"f{i}"] = np.minimum(array["f0"] + 0.0 + array["f1"] + third["f2"] + int(i), 255)
+        kernel(array["f0"], array["f1"], third["f2"], out=tuple(array[f"f{i}"] for i in changed))
+        assert_array_equal(array, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "float64"])
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_a_stencil_reads_interleaved_channels(dtype, channels):
+    image = between_guards([5, 203, channels], dtype, at_end=True)
+    image[...] = np.random.default_rng(1).integers(0, 99, image.shape)
+    text = """float f(const float image[][][]) {
+        int y = index(0), x = index(1), c = index(2);
+        return clamped(image, y, x + 2, c) - clamped(image, y - 1, size(1) - x, c);
+    }"""
+    y, x = np.ogrid[:5, :203]
+    expected = image[y, np.minimum(x + 2, 202)] - 1.0 * image[np.maximum(y - 1, 0), np.minimum(203 - x, 202)]
+    assert_array_equal(fw.kernel(text, "cpu")(image, shape=image.shape), expected)
+
+
+def test_each_element_sums_a_stretch_of_its_own():
+    kernel = fw.kernel(
+        """float row(int first, int end, const float x[], const int columns[]) {
+            float total = index();
+            for (int i = first; i < end; i++) total += x[columns[i]];
+            return total;
+        }""",
+        "cpu",
+    )
+    numbers = np.random.default_rng(1)
+    ends = np.cumsum(numbers.integers(0, 9, 1001))
+    x, columns = np.arange(50, dtype=np.float32), numbers.integers(0, 50, ends[-1])
+    totals = np.r_[0, np.cumsum(x[columns])][ends]
+    assert_array_equal(kernel(ends[:-1], ends[1:], x, columns), np.diff(totals) + np.arange(1000))
+    with pytest.raises(fw.RunError, match="out of range for 'columns'"):
+        kernel(ends[:-1], ends[1:] + 1, x, columns)

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "codegen/compile.h"
+#include "codegen/llvm/generate.h"
 #include "codegen/source/targets.h"
 #include "harness/harness.h"
 #include "ir/analysis.h"
@@ -62,6 +63,38 @@ TEST(Plan, ViewsAreFusedAndStoreNothing) {
         EXPECT_EQ(planned.outline(), "k") << text;
         EXPECT_EQ(planned.plan.temporaries.size(), 0U) << text;
     }
+}
+
+TEST(Plan, ACpuUnrollsShortAxesAndGathersNothing) {
+    struct Case {
+        const char* text;
+        std::vector<Shape> shapes;
+        int copies;
+    };
+    for (const auto& [text, shapes, copies] : std::vector<Case>{
+             {"y = a + b", {{1 << 20, 3}, {3}}, 3},
+             {"y = a + b.T", {{2000, 2000}, {2000, 2000}}, 16},
+             {"y = sum(a, axis=1)", {{1 << 20, 4}}, 4},
+             {"y = sum(a[..., None] * b[:, None], axis=-2)", {{1 << 18, 3, 3}, {1 << 18, 3, 3}}, 27},
+             {"y = a[::2] + b", {{1 << 21}, {1 << 20}}, 1},
+             {"y = a + b", {{2000, 2000}, {2000}}, 1},
+             // Too little work to repay the code.
+             {"y = a + b", {{20, 3}, {3}}, 1}}) {
+        const Planned planned(text, shapes, codegen::llvm::cpu_target(codegen::llvm::Isa::avx512));
+        EXPECT_EQ(planned.outline(), "k") << text;
+        EXPECT_EQ(planned.launch(0).variant.copies, copies) << text;
+        EXPECT_EQ(planned.source(0).find("gather"), std::string::npos) << text;
+    }
+}
+
+TEST(Plan, ACpuLoadsTheFieldsOfARecordTogether) {
+    const Planned planned("y = p[:, 2] * p[:, 0]", {{4096, 3}},
+                          codegen::llvm::cpu_target(codegen::llvm::Isa::avx2));
+    const std::vector<Binding>& bindings = planned.launch(0).variant.bindings;
+    EXPECT_EQ(std::ranges::count(bindings, 3, &Binding::step), 2);
+    EXPECT_EQ(std::ranges::count_if(bindings, [](const Binding& binding) {
+                  return binding.record && binding.record->offset == 2;
+              }), 1);
 }
 
 TEST(Plan, ACostlyValueThatIsReadInSeveralPlacesIsStoredOnce) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include "codegen/llvm/interleaved.h"
+#include "codegen/llvm/transfer.h"
 
 namespace fw::codegen::llvm {
 
@@ -18,10 +18,7 @@ public:
                  const ir::ValueMap<bool>& varying);
 
     void start(const Chunk& chunk) { chunk_ = chunk; }
-    /// Gives an offset's value in the first lane, and its stride. Both are i64.
-    void bind_offset(ir::Value input, std::string first, std::string stride) {
-        offsets_[input] = {std::move(first), std::move(stride)};
-    }
+    void bind_offset(ir::Value input, Transfer& offset) { offsets_[input] = &offset; }
 
     bool has(ir::Value access) const { return members_.contains(access); }
     /// Every lane must be active. Returns a read's value.
@@ -32,10 +29,12 @@ private:
     using Terms = std::map<ir::Value, std::int64_t>;
 
     struct Group {
-        /// The only one of the terms that differs from lane to lane.
-        ir::Value start;
+        /// The only one of the terms that differs from lane to lane, if one does.
+        std::optional<ir::Value> start;
         Terms terms;
         std::optional<int> step;
+        /// Of its array, that the code goes along by turns.
+        int rows;
         std::int64_t lowest;
         /// From `lowest`.
         std::vector<int> offsets = {};
@@ -49,15 +48,18 @@ private:
         std::size_t place;
     };
 
-    struct Offset {
-        std::string first;
-        std::string stride;
+    struct Array {
+        std::string origin;
+        /// An i1, from Cursor::stream.
+        std::string streams;
     };
 
     void find_groups(const ir::Block& block);
     /// Adds `factor` times the value to the terms, and returns the constant that is left over.
     std::int64_t expand(ir::Value value, std::int64_t factor, Terms& terms) const;
-    std::optional<ir::Value> start_among(const Terms& terms, std::uint32_t array) const;
+    bool counts_trips(ir::Value value) const;
+    std::string pointer_to(const Group& group, std::uint32_t array, RegOf reg);
+    std::string distance_ahead(const Group& group, int size);
     Records records_of(const Group& group, std::uint32_t array, RegOf reg);
 
     Writer& out_;
@@ -66,8 +68,8 @@ private:
     const ir::ValueMap<bool>& varying_;
     std::vector<Group> groups_;
     std::map<ir::Value, Member> members_;
-    std::map<std::uint32_t, std::string> origins_;
-    std::map<ir::Value, Offset> offsets_;
+    std::map<std::uint32_t, Array> arrays_;
+    std::map<ir::Value, Transfer*> offsets_;
     Chunk chunk_;
 };
 

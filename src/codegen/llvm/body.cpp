@@ -22,6 +22,18 @@ bool runs_lane_by_lane(const ir::Function& function, const ir::Inst& branch) {
     return is_awkward;
 }
 
+/// What is written, or carried to a loop's next trip. LLVM would sink the arithmetic of every copy
+/// of an unrolled body to there, and spill all that they load.
+ir::ValueMap<bool> outcomes_of(const ir::Function& function) {
+    ir::ValueMap<bool> is_outcome(function);
+    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+        if (inst.op == Op::write) is_outcome[inst.args[1]] = true;
+        if (inst.op != Op::loop) return;
+        for (const ir::Value next : inst.blocks[0].yields) is_outcome[next] = true;
+    });
+    return is_outcome;
+}
+
 }  // namespace
 
 std::size_t scratch_bytes(const ir::Local& local, int lanes) {
@@ -41,7 +53,8 @@ BodyWriter::BodyWriter(Writer& out, const ir::Function& function, const Variant&
       varying_(varying),
       uses_(count_uses(function)),
       regs_(function),
-      steps_(function) {
+      steps_(function),
+      is_pinned_(variant.copies > 1 ? outcomes_of(function) : ir::ValueMap<bool>(function)) {
     std::size_t offset = 0;
     for (const ir::Local& local : function.locals) {
         locals_.push_back(local.table.empty()
@@ -88,6 +101,7 @@ void BodyWriter::write(ir::Value value) {
     if (is_float(inst.type)) pace_polynomial(value);
     // Roots take so long that the core cannot look past one register's to start on the next.
     if (inst.op == Op::sqrt) bind(value, out_.in_step(reg(value)));
+    if (is_pinned_[value]) out_.pin(reg(value));
 }
 
 /// Short of registers, LLVM takes each one through a whole polynomial in turn, and every step then

@@ -63,6 +63,7 @@ private:
     ir::ValueMap<Reg> regs_;
     /// How far along a polynomial each value is.
     ir::ValueMap<int> steps_;
+    ir::ValueMap<bool> is_pinned_;
     std::vector<std::string> locals_;
     Mask mask_;
     bool is_one_lane_ = false;

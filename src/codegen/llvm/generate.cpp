@@ -50,6 +50,27 @@ int interleaving(const Profile& profile, Isa isa) {
     return profile.instructions <= 500 ? 4 : 2;
 }
 
+/// Whether it mostly reads, in a loop over a stretch that is each element's own, as a sparse matrix
+/// has. Lanes would gather from as many places, and wait for the longest.
+bool walks_own_stretches(const ir::Function& function, const ir::ValueMap<bool>& varying) {
+    // A gather costs about this many scalar operations for each lane.
+    constexpr int per_gather = 12;
+    bool is_so = false;
+    bool needs_lanes = !function.locals.empty();
+    function.walk(function.body, [&](ir::Value value, const ir::Inst& inst) {
+        needs_lanes = needs_lanes || inst.op == Op::exchange ||
+                      (is_indexed_access(inst.op) &&
+                       (inst.op != Op::read || function.parameters[inst.ref].whole_axes == 0));
+        const auto exit = inst.op == Op::loop ? find_counted_exit(function, inst) : std::nullopt;
+        if (!exit || !varying[value] || !varying[inst.blocks[0].carried[exit->counter]]) return;
+        const auto gathers = std::ranges::count_if(inst.blocks[0].insts, [&](ir::Value step) {
+            return function[step].op == Op::read && varying[step];
+        });
+        is_so = is_so || cost_of(function, inst.blocks[0]) < static_cast<double>(per_gather * gathers);
+    });
+    return is_so && !needs_lanes;
+}
+
 /// Whether an instruction of the outermost block is the same for the whole run.
 bool is_invariant(const ir::Function& function, ir::Value value,
                   const ir::ValueMap<bool>& hoisted) {
@@ -76,10 +97,11 @@ class KernelWriter {
 public:
     KernelWriter(const ir::Function& function, const Variant& variant, Isa isa)
         : function_(function),
-          has_rows_(variant.rank > 1),
+          variant_(variant),
           is_team_(team_size(function) > 1),
-          varying_(find_varying(function, variant)),
           out_(isa, choose_vectorization(function, variant, isa)),
+          varying_(out_.layout.lanes > 1 ? find_varying(function, variant)
+                                         : ir::ValueMap<bool>(function)),
           body_(out_, function, variant, varying_),
           hoisted_(function),
           inputs_(function.parameters.size()) {
@@ -101,7 +123,7 @@ public:
             out_.repeat("%count", out_.layout.lanes,
                         [&](const std::string& first) { write_chunk(chunk_from(first)); });
         };
-        has_rows_ ? out_.repeat("%rows", 1, write_row) : write_row("0");
+        variant_.rank > 1 ? out_.repeat("%rows", 1, write_row) : write_row("0");
         body_.meter.finish();
         out_.statement("ret i32 0");
         return out_.module(
@@ -143,32 +165,53 @@ private:
             outputs[inst.ref][inst.imm] = body_.reg(inst.args[0]);
         }
         body_.arrays.finish();
-        for (std::size_t i = 0; i < outputs.size(); ++i) {
-            if (!outputs[i].empty()) transfers_[i].store(chunk, outputs[i]);
+        for (const auto& record : records([&](std::size_t i) { return !outputs[i].empty(); })) {
+            std::vector<std::vector<Reg>> values;
+            for (const Transfer* field : record) values.push_back(outputs[number_of(field)]);
+            record[0]->has_step() ? Transfer::store(chunk, record, values)
+                                  : record[0]->store(chunk, values[0]);
         }
     }
 
-    void load_inputs(const Chunk& chunk, FunctionRef<bool(const Transfer&)> is_wanted) {
+    std::size_t number_of(const Transfer* transfer) const { return transfer - transfers_.data(); }
+
+    /// The parameters that are wanted, with those of one record together.
+    std::vector<std::vector<Transfer*>> records(FunctionRef<bool(std::size_t)> is_wanted) {
+        std::vector<std::vector<Transfer*>> all(transfers_.size());
         for (std::size_t i = 0; i < transfers_.size(); ++i) {
-            if (inputs_[i].empty() || !is_wanted(transfers_[i])) continue;
-            const std::vector<Reg> components = transfers_[i].load(chunk);
-            for (const ir::Value input : inputs_[i]) {
-                body_.bind(input, components[function_[input].imm]);
-                hoisted_[input] = !transfers_[i].is_varying();
-                if (const auto first = transfers_[i].ramp_start(chunk))
-                    body_.arrays.bind_ramp(input, *first);
-                if (function_.parameters[i].of && transfers_[i].is_varying())
-                    body_.groups.bind_offset(input, transfers_[i].first_position(chunk),
-                                             transfers_[i].stride());
-            }
+            const auto& record = variant_.bindings[i].record;
+            if (is_wanted(i))
+                all[record && transfers_[i].has_step() ? record->first : i].push_back(&transfers_[i]);
+        }
+        std::erase_if(all, [](const auto& record) { return record.empty(); });
+        return all;
+    }
+
+    void load_inputs(const Chunk& chunk, FunctionRef<bool(const Transfer&)> is_wanted) {
+        const auto is_loaded = [&](std::size_t i) {
+            return !inputs_[i].empty() && is_wanted(transfers_[i]);
+        };
+        for (const auto& record : records(is_loaded)) {
+            const auto values = record[0]->has_step() ? Transfer::load(chunk, record)
+                                                      : std::vector(1, record[0]->load(chunk));
+            for (std::size_t i = 0; i < record.size(); ++i) bind_inputs(chunk, *record[i], values[i]);
+        }
+    }
+
+    void bind_inputs(const Chunk& chunk, Transfer& transfer, const std::vector<Reg>& components) {
+        for (const ir::Value input : inputs_[number_of(&transfer)]) {
+            body_.bind(input, components[function_[input].imm]);
+            hoisted_[input] = !transfer.is_varying();
+            if (const auto first = transfer.ramp_start(chunk)) body_.arrays.bind_ramp(input, *first);
+            body_.groups.bind_offset(input, transfer);
         }
     }
 
     const ir::Function& function_;
-    const bool has_rows_;
+    const Variant& variant_;
     const bool is_team_;
-    const ir::ValueMap<bool> varying_;
     Writer out_;
+    const ir::ValueMap<bool> varying_;
     BodyWriter body_;
     ir::ValueMap<bool> hoisted_;
     std::vector<ir::Values> inputs_;
@@ -178,8 +221,10 @@ private:
 }  // namespace
 
 Vectorization choose_vectorization(const ir::Function& function, const Variant& variant, Isa isa) {
+    const ir::ValueMap<bool> varying = find_varying(function, variant);
     Profile profile;
-    profile.add(function, function.body, find_varying(function, variant));
+    profile.add(function, function.body, varying);
+    if (walks_own_stretches(function, varying)) return {};
     const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
     Vectorization layout{.register_lanes = vector_bytes(isa) / lane_bytes,
                          .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};

@@ -23,7 +23,8 @@ struct Cursor {
     std::int64_t component_stride = 0;
     /// From this run to the next.
     std::int64_t row_stride = 0;
-    /// Nonzero to store around the caches, which needs `at` to be a multiple of `stream_alignment`.
+    /// Nonzero to store around the caches, wherever a chunk starts at a multiple of
+    /// `stream_alignment`.
     std::int64_t stream = 0;
     /// Nonzero if no other thread can reach the array, so that its atomics need not be atomic.
     std::int64_t is_private = 0;
@@ -53,7 +54,8 @@ using Entry = std::uint32_t(std::int64_t count, std::int64_t rows, const Cursor*
 struct Vectorization {
     /// The lanes of one register.
     int register_lanes = 1;
-    /// The elements computed together: several registers' worth, to hide latency.
+    /// The elements computed together: several registers' worth, to hide latency. With one, the
+    /// code is scalar.
     int lanes = 1;
     /// The width of a mask's lanes.
     int mask_bits = 1;

@@ -15,6 +15,15 @@ std::string any_inactive(Writer& out, const Reg& mask) {
     return out.any(operation(out, Op::bit_not, Type::boolean, {mask}));
 }
 
+/// What it multiplies the step of that operand by, or 0 if its outcome is no ramp.
+std::int64_t factor_of_step(const ir::Function& function, const ir::Inst& inst, std::size_t which) {
+    if (inst.op == Op::add || inst.op == Op::bitcast || inst.op == Op::convert) return 1;
+    if (inst.op == Op::sub) return which == 0 ? 1 : -1;
+    if (inst.op != Op::mul || function[inst.args[1]].op != Op::constant) return 0;
+    const std::int64_t factor = Scalar{inst.type, function[inst.args[1]].imm}.as_signed();
+    return factor >= -longest_step && factor <= longest_step ? factor : 0;
+}
+
 }  // namespace
 
 IndexedArrays::IndexedArrays(Writer& out, const ir::Function& function)
@@ -35,23 +44,23 @@ void IndexedArrays::start(const Chunk& chunk) {
 void IndexedArrays::finish() {
     flush_tallies();
     for (const auto& [i, array] : arrays_) {
-        if (!array.has_ramps) continue;
+        if (array.step == 0) continue;
         out_.prefetch_beyond(out_.value("inttoptr {} to ptr", out_.typed(out_.get(array.furthest))),
-                             out_.layout.lanes * size_of(function_.parameters[i].type));
+                             out_.layout.lanes * array.step * size_of(function_.parameters[i].type));
     }
 }
 
 /// Of a stencil's reads, only the furthest meets new memory. A reduction's all do.
-void IndexedArrays::look_ahead(const ir::Inst& read, const Reg& first) {
+void IndexedArrays::look_ahead(const ir::Inst& read, const Reg& first, int step) {
     const ir::Parameter& parameter = function_.parameters[read.ref];
     if (parameter.whole_axes == 0)
         return out_.prefetch_beyond(pointer(read, first),
-                                    out_.layout.lanes * size_of(parameter.type));
+                                    out_.layout.lanes * step * size_of(parameter.type));
     Array& array = arrays_.at(read.ref);
     const Reg address{out_.value("ptrtoint ptr {} to i64", pointer(read, first)), Type::uint64};
     out_.set(array.furthest,
              operation(out_, Op::max, Type::uint64, {out_.get(array.furthest), address}));
-    array.has_ramps = true;
+    array.step = step;
 }
 
 Reg IndexedArrays::access(const ir::Inst& inst, const Mask& mask, RegOf reg) {
@@ -75,12 +84,13 @@ std::optional<IndexedArrays::Ramp> IndexedArrays::ramp_of(ir::Value value, RegOf
     const std::size_t which = is_varying(inst.args[0]) ? 0 : 1;
     const bool clamps = (inst.op == Op::min || inst.op == Op::max) && inst.type == Type::int32;
     const bool widens = inst.op == Op::convert && size_of(inst.type) == 8;
-    const bool keeps_steps = inst.op == Op::add || (inst.op == Op::sub && which == 0) ||
-                             inst.op == Op::bitcast || inst.op == Op::convert;
-    if ((!keeps_steps && !clamps) || (widens && reg(inst.args[0]).type != Type::int32))
-        return std::nullopt;
+    const std::int64_t factor = clamps ? 1 : factor_of_step(function_, inst, which);
+    if (factor == 0 || (widens && reg(inst.args[0]).type != Type::int32)) return std::nullopt;
     std::optional<Ramp> ramp = ramp_of(inst.args[which], reg, depth + 1, inst.op == Op::min);
-    if (!ramp) return std::nullopt;
+    if (!ramp || ((clamps || widens) && ramp->step != 1) ||
+        std::abs(factor * ramp->step) > longest_step)
+        return std::nullopt;
+    ramp->step *= static_cast<int>(factor);
 
     std::vector<Reg> args;
     for (const ir::Value arg : inst.args) args.push_back(is_varying(arg) ? ramp->first : reg(arg));
@@ -189,6 +199,26 @@ Reg IndexedArrays::load(const ir::Inst& inst, const Reg& offset, bool varying) {
     return out_.to_carrier(bits, storage, varying);
 }
 
+Reg IndexedArrays::load_ramp(const ir::Inst& read, const Reg& first, int step) {
+    const DType type = function_.parameters[read.ref].type;
+    const Chunk whole{chunk_.first, std::to_string(out_.layout.lanes), "false"};
+    const Records records{.type = type,
+                          .pointer = pointer(read, first),
+                          .stride = std::to_string(step * size_of(type)),
+                          .step = step,
+                          .offsets = {0},
+                          .is_prefetched = false};
+    return out_.to_carrier(InterleavedAccess(out_, whole, records).load()[0], type, true);
+}
+
+bool IndexedArrays::rises_by_one(ir::Value ramp, RegOf reg) const {
+    if (ramps_.contains(ramp)) return true;
+    const ir::Inst& inst = function_[ramp];
+    const std::size_t which = reg(inst.args[0]).varying ? 0 : 1;
+    return (inst.op == Op::min || inst.op == Op::max || factor_of_step(function_, inst, which) == 1) &&
+           rises_by_one(inst.args[which], reg);
+}
+
 Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     const Reg offsets = reg(inst.args[0]);
     if (!offsets.varying) return load(inst, offsets, false);
@@ -210,14 +240,16 @@ Reg IndexedArrays::read(const ir::Inst& inst, const Mask& mask, RegOf reg) {
         out_.set(result, out_.unspill(values));
     };
     const auto at_an_edge = [&] {
-        if (!out_.has_masked_loads(function_.parameters[inst.ref].type)) return lane_by_lane();
+        if (!rises_by_one(inst.args[0], reg) ||
+            !out_.has_masked_loads(function_.parameters[inst.ref].type))
+            return lane_by_lane();
         const Slope slope = slope_of(inst.args[0], reg);
         const auto masked = [&] { out_.set(result, read_slope(inst, mask, slope)); };
         slope.wraps ? out_.branch(slope.wraps->name, lane_by_lane, masked, true) : masked();
     };
     const auto whole = [&](const Reg& first) {
-        look_ahead(inst, first);
-        out_.set(result, load(inst, first, true));
+        look_ahead(inst, first, ramp->step);
+        out_.set(result, load_ramp(inst, first, ramp->step));
     };
     as_ramp_or(ramp, mask, whole, at_an_edge);
     return out_.get(result);
@@ -306,7 +338,8 @@ void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
         out_.prefetch_beyond(pointer(inst, first), out_.layout.lanes * size_of(storage));
         store(first, out_.spread(values));
     };
-    as_ramp_or(ramp_of(inst.args[0], reg), mask, whole, lane_by_lane);
+    const std::optional<Ramp> ramp = ramp_of(inst.args[0], reg);
+    as_ramp_or(ramp && ramp->step == 1 ? ramp : std::nullopt, mask, whole, lane_by_lane);
 }
 
 }  // namespace fw::codegen::llvm

@@ -8,7 +8,7 @@ namespace fw::codegen::llvm {
 
 /// Reads, writes and atomics at offsets that the kernel computes.
 ///
-/// An offset that goes up by one from lane to lane is a ramp, and moves one vector. Whether it does
+/// An offset that moves by a small step from lane to lane is a ramp, and moves vectors. Whether it does
 /// may depend on the chunk, as at the edges of a clamped stencil, and is then tested in scalars.
 class IndexedArrays {
 public:
@@ -38,6 +38,7 @@ private:
         Reg first;
         /// An i1: whether it is one in this chunk.
         std::string holds;
+        int step = 1;
     };
 
     /// What clamps and the end of a run leave of a ramp: `start` up to the lane `low`, rising until
@@ -55,7 +56,8 @@ private:
         std::string is_private;
         /// A variable: the highest address of a ramp read in this chunk.
         Reg furthest = {};
-        bool has_ramps = false;
+        /// Of its ramps, or 0 if it has none.
+        int step = 0;
     };
 
     /// Its offset is `base + shift`.
@@ -69,6 +71,8 @@ private:
     };
 
     std::optional<Ramp> ramp_of(ir::Value value, RegOf reg, int depth = 0, bool is_capped = false);
+    /// At every stage, as a Slope must.
+    bool rises_by_one(ir::Value ramp, RegOf reg) const;
     Reg recompute(ir::Value ramp, RegOf reg);
     Slope slope_of(ir::Value ramp, RegOf reg);
     Reg last_lane();
@@ -80,7 +84,8 @@ private:
 
     std::string pointer(const ir::Inst& inst, const Reg& offset);
     Reg load(const ir::Inst& inst, const Reg& offset, bool varying);
-    void look_ahead(const ir::Inst& read, const Reg& first);
+    Reg load_ramp(const ir::Inst& read, const Reg& first, int step);
+    void look_ahead(const ir::Inst& read, const Reg& first, int step);
     Reg read(const ir::Inst& inst, const Mask& mask, RegOf reg);
     Reg read_slope(const ir::Inst& inst, const Mask& mask, const Slope& slope);
     Reg load_masked(const ir::Inst& inst, std::string_view how, std::string_view suffix,

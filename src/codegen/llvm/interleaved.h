@@ -23,8 +23,11 @@ struct Records {
     std::string stride;
     /// The same in numbers, if it is known.
     std::optional<int> step;
-    /// Where in a record the numbers are. They rise from 0, and to be stored, have no gaps.
+    /// Where in a record the numbers are. They rise from 0.
     std::vector<int> offsets;
+    /// As Writer::prefetch_beyond takes it, if the step is known.
+    std::string prefetch_distance = {};
+    bool is_prefetched = true;
 };
 
 /// How many numbers a record may span.
@@ -41,7 +44,7 @@ public:
     InterleavedAccess(Writer& out, const Chunk& chunk, Records records);
 
     std::vector<std::string> load();
-    /// `streams` is an i1: whether to go round the caches, if the records have no gaps between them.
+    /// `streams` is an i1: whether to go round the caches, wherever whole lines are written.
     void store(const std::vector<std::string>& vectors, const std::string& streams = "");
 
 private:
@@ -57,17 +60,27 @@ private:
     Records or_buffer();
     void copy_part(const Records& buffer, bool inward);
 
+    /// With a known step.
+    void prefetch();
+    /// Without: the bytes from a record to what should be prefetched with it, as an i64.
+    std::string distance_ahead();
+
     /// These give a vector for each offset, for each `length_` lanes.
     using Pieces = std::vector<std::vector<std::string>>;
-    Pieces load_dense();
-    Pieces load_spans(const Records& from);
+    Pieces load_spans(const Records& from, bool is_masked);
     Pieces load_each(const Records& from);
     std::string load_record(const std::string& pointer);
-    std::string load_masked(int number);
-    std::string mask_of_piece(int number);
+    /// Starts count numbers, from the first record.
+    std::vector<std::string> load_vectors(const Records& from, const std::vector<int>& starts,
+                                          bool is_masked);
+    std::string load_masked(int start);
+    /// The lanes of a vector there that are short of the end of the last record.
+    std::string mask_from(int start);
 
     void store_dense(const std::vector<std::string>& vectors, const std::string& streams);
-    void store_each(std::vector<std::string> vectors, std::string pointer, const Records& to);
+    void store_spans(const std::vector<std::string>& vectors);
+    /// For records that have no gaps, and fit a register.
+    void store_each(std::vector<std::string> vectors);
     void store_masked(const std::string& piece, int length, const std::string& pointer,
                       const std::string& mask);
 

@@ -38,7 +38,7 @@ SweepLimits sweeps_for(Isa isa) {
             .most_lanes_of_doubles = 2 * lanes,
             .has_teams = true,
             .enough_elements = 1024L * lanes,
-            .most_steps_across_rows = 32,
+            .most_steps_across_rows = 64,
             .unrolled = 2,
             .keeps_values = true};
 }

@@ -16,6 +16,7 @@ Transfer::Transfer(Writer& out, const ir::Parameter& parameter, std::size_t posi
       parameter_(parameter),
       access_(binding.access),
       step_(known_step(binding, parameter.width)),
+      offset_(binding.record ? binding.record->offset : 0),
       element_(Writer::stored_type(parameter.type)) {
     const auto field = [&](std::size_t offset) { return cursor_field(out, position, offset); };
     const int size = parameter.is_counter() ? 1 : size_of(parameter.type);
@@ -40,10 +41,55 @@ std::string Transfer::address(const std::string& element, const std::string& com
                       offset);
 }
 
-Records Transfer::records(const Chunk& chunk) {
-    std::vector<int> offsets(parameter_.width);
-    std::iota(offsets.begin(), offsets.end(), 0);
-    return {parameter_.type, address(chunk.first, "0"), stride_, step_, std::move(offsets)};
+Records Transfer::records_of(const Chunk& chunk, Fields fields) {
+    Transfer& first = *std::ranges::min(fields, {}, &Transfer::offset_);
+    std::set<int> offsets;
+    for (const Transfer* field : fields) {
+        for (int i = 0; i < field->parameter_.width; ++i)
+            offsets.insert(field->offset_ + i - first.offset_);
+    }
+    return {first.parameter_.type, first.address(chunk.first, "0"), first.stride_, first.step_,
+            {offsets.begin(), offsets.end()}};
+}
+
+std::size_t Transfer::place_in(const Records& records, Fields fields, int component) const {
+    const int offset = offset_ + component - std::ranges::min(fields, {}, &Transfer::offset_)->offset_;
+    return std::ranges::find(records.offsets, offset) - records.offsets.begin();
+}
+
+std::string Transfer::recast(const std::string& vector, const std::string& from,
+                             const std::string& to) {
+    if (from == to) return vector;
+    return out_.value("bitcast {} {} to {}", out_.widened(from, true), vector, out_.widened(to, true));
+}
+
+std::vector<std::vector<Reg>> Transfer::load(const Chunk& chunk, Fields fields) {
+    const Records records = records_of(chunk, fields);
+    const std::vector vectors = InterleavedAccess(fields[0]->out_, chunk, records).load();
+    std::vector<std::vector<Reg>> values;
+    for (Transfer* field : fields) {
+        values.emplace_back();
+        for (int i = 0; i < field->parameter_.width; ++i) {
+            const std::string& vector = vectors[field->place_in(records, fields, i)];
+            values.back().push_back(field->widen(
+                field->recast(vector, Writer::stored_type(records.type), field->element_), true));
+        }
+    }
+    return values;
+}
+
+void Transfer::store(const Chunk& chunk, Fields fields, std::span<const std::vector<Reg>> values) {
+    Writer& out = fields[0]->out_;
+    const Records records = records_of(chunk, fields);
+    std::vector<std::string> vectors(records.offsets.size());
+    for (std::size_t number = 0; Transfer* field : fields) {
+        for (int i = 0; const Reg& component : values[number++]) {
+            vectors[field->place_in(records, fields, i++)] =
+                field->recast(out.from_carrier(out.spread(component), field->parameter_.type),
+                              field->element_, Writer::stored_type(records.type));
+        }
+    }
+    InterleavedAccess(out, chunk, records).store(vectors, fields[0]->stream_);
 }
 
 std::string Transfer::new_buffer() {
@@ -95,6 +141,7 @@ Reg Transfer::load_index(const Chunk& chunk) {
     const auto word = [](const std::string& name) { return Reg{name, ir::Type::int64}; };
     if (!is_varying()) return as(type, word(at_));
     const Reg start = word(first_position(chunk));
+    if (out_.layout.lanes == 1) return as(type, start);
     const Reg last = as(ir::Type::int32, word(out_.value("sub i64 {}, 1", chunk.count)));
     const Reg lane =
         as(type, operation(out_, ir::Op::min, ir::Type::int32, {out_.lane_numbers(), last}));
@@ -115,13 +162,10 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
         const std::string low = bits < 64 ? out_.value("trunc i64 {} to i{}", at_, bits) : at_;
         components.assign(width,
                           widen(out_.value("bitcast i{} {} to {}", bits, low, element_), false));
-    } else if (access_ == Access::broadcast) {
-        for (int i = 0; i < width; ++i) {
-            components.push_back(widen(read(element_, address("0", std::to_string(i))), false));
-        }
-    } else if (step_) {
-        for (const std::string& component : InterleavedAccess(out_, chunk, records(chunk)).load())
-            components.push_back(widen(component, true));
+    } else if (access_ == Access::broadcast || out_.layout.lanes == 1) {
+        const std::string element = is_varying() ? chunk.first : "0";
+        for (int i = 0; i < width; ++i)
+            components.push_back(widen(read(element_, address(element, std::to_string(i))), false));
     } else {
         const std::string buffer = new_buffer();
         copy_elements(chunk, buffer, true);
@@ -132,18 +176,14 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
 }
 
 void Transfer::store(const Chunk& chunk, const std::vector<Reg>& components) {
-    std::vector<std::string> stored;
-    for (const Reg& component : components) {
-        stored.push_back(out_.from_carrier(out_.spread(component), parameter_.type));
-    }
-    if (step_ == parameter_.width)
-        return InterleavedAccess(out_, chunk, records(chunk)).store(stored, stream_);
-    const std::string buffer = new_buffer();
+    const bool is_wide = out_.layout.lanes > 1;
+    const std::string buffer = is_wide ? new_buffer() : "";
     for (int i = 0; i < parameter_.width; ++i) {
-        out_.statement("store {} {}, ptr {}, align 1", out_.widened(element_, true), stored[i],
-                       row_of(buffer, i));
+        out_.statement("store {} {}, ptr {}, align 1", out_.widened(element_, is_wide),
+                       out_.from_carrier(out_.spread(components[i], is_wide), parameter_.type),
+                       is_wide ? row_of(buffer, i) : address(chunk.first, std::to_string(i)));
     }
-    copy_elements(chunk, buffer, false);
+    if (is_wide) copy_elements(chunk, buffer, false);
 }
 
 }  // namespace fw::codegen::llvm

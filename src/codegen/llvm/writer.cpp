@@ -139,9 +139,9 @@ std::string Writer::first_lanes(int length, const std::string& count) {
                  index_vector(length, std::identity()), splat(code_, "i32", count, length));
 }
 
-std::string Writer::first_lanes(int length, int count) {
-    std::vector<std::string> lanes(count, "i1 true");
-    lanes.resize(length, "i1 false");
+std::string Writer::constant_mask(int length, FunctionRef<bool(int)> is_set) {
+    std::vector<std::string> lanes(length);
+    for (int i = 0; i < length; ++i) lanes[i] = fmt::format("i1 {}", is_set(i));
     return fmt::format("<{}>", join(lanes));
 }
 
@@ -189,6 +189,16 @@ Reg Writer::in_step(const Reg& reg) {
     for (std::size_t i = 0; i < pieces.size(); ++i)
         pieces[i] = value("extractvalue {{{}}} {}, {}", join(types), tied, i);
     return {join_pieces(element, pieces, length), reg.type, true};
+}
+
+void Writer::pin(const Reg& reg) {
+    const int length = vector_bytes(isa) / size_of(reg.type);
+    if (!reg.varying || reg.type == Type::boolean || layout.lanes < length) return;
+    const std::string element = stored_type(reg.type);
+    for (const std::string& piece : cut(element, reg.name, layout.lanes, length)) {
+        statement(R"(call void asm sideeffect "", "{}"({} {}))", isa == Isa::neon ? 'w' : 'v',
+                  vector_type(element, length), piece);
+    }
 }
 
 std::string Writer::stack(const std::string& type) {
@@ -244,13 +254,13 @@ void Writer::prefetch(const std::string& pointer) {
     call("void", "llvm.prefetch.p0", {{"ptr", pointer}, {"i32", "0"}, {"i32", "3"}, {"i32", "1"}});
 }
 
-void Writer::prefetch_beyond(const std::string& pointer, int bytes) {
-    // The hardware's own prefetcher stops at each page. This gains about a tenth on a light kernel.
-    constexpr int distance = 2048;
-    for (int line = 0; line < std::abs(bytes); line += stream_alignment) {
-        prefetch(value("getelementptr i8, ptr {}, i64 {}", pointer,
-                       (bytes < 0 ? -1 : 1) * (distance + line)));
-    }
+void Writer::prefetch_beyond(const std::string& pointer, int bytes, const std::string& distance) {
+    const int sign = bytes < 0 ? -1 : 1;
+    const std::string ahead =
+        value("getelementptr i8, ptr {}, i64 {}", pointer,
+              distance.empty() ? std::to_string(sign * prefetch_distance) : distance);
+    for (int line = 0; line < std::abs(bytes); line += stream_alignment)
+        prefetch(value("getelementptr i8, ptr {}, i64 {}", ahead, sign * line));
 }
 
 std::string Writer::global_table(const ir::Local& table) {

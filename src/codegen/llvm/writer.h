@@ -20,6 +20,10 @@ struct Reg {
     bool varying = false;
 };
 
+/// In bytes. The hardware's own prefetcher stops at each page, so this gains a tenth or more on a
+/// light kernel.
+constexpr int prefetch_distance = 4096;
+
 inline std::string vector_type(std::string_view element, int count) {
     return fmt::format("<{} x {}>", count, element);
 }
@@ -74,7 +78,7 @@ public:
     Reg lane_numbers();
     /// A vector of `length` i1, of which the first `count` are set. That is an i32, of any sign.
     std::string first_lanes(int length, const std::string& count);
-    static std::string first_lanes(int length, int count);
+    static std::string constant_mask(int length, FunctionRef<bool(int)> is_set);
 
     /// Whether these are fast. AMD's masked stores are not, before AVX-512.
     bool has_masked_loads(DType type) const {
@@ -102,6 +106,8 @@ public:
 
     /// The same value, whose registers must all be ready before any of them is used.
     Reg in_step(const Reg& reg);
+    /// Keeps LLVM from putting off the value's computation until it is used.
+    void pin(const Reg& reg);
 
     /// Stack memory, which LLVM turns back into registers where it can.
     std::string stack(const std::string& type);
@@ -118,8 +124,9 @@ public:
 
     /// It cannot fault.
     void prefetch(const std::string& pointer);
-    /// Asks early for what will be at a pointer that moves by `bytes`, a few chunks from now.
-    void prefetch_beyond(const std::string& pointer, int bytes);
+    /// Asks early for what will be at a pointer that moves by `bytes`, a few chunks from now: at
+    /// that distance, which is an i64, or else at `prefetch_distance`.
+    void prefetch_beyond(const std::string& pointer, int bytes, const std::string& distance = "");
 
     std::string global_table(const ir::Local& table);
 

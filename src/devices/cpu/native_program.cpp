@@ -63,17 +63,27 @@ public:
         std::erase_if(loops_, [&](const ir::CountedLoop& loop) {
             return code.variant.bindings[loop.bound].access != Access::scalar;
         });
+        std::vector<bool> is_read(function.parameters.size());
+        function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+            if (inst.op == ir::Op::read) is_read[inst.ref] = true;
+        });
         for (std::size_t i = 0; i < function.parameters.size(); ++i) {
             const ir::Parameter& parameter = function.parameters[i];
-            const Access access = code.variant.bindings[i].access;
-            if (access < Access::dense || parameter.is_counter()) continue;
-            bytes_per_element_ += std::int64_t{parameter.width} * size_of(parameter.type);
-            if (access == Access::dense && parameter.role == ir::Role::out)
+            const Binding& binding = code.variant.bindings[i];
+            const bool is_swept = binding.access == Access::indexed && parameter.whole_axes == 0;
+            if (is_swept) swept_.push_back(i);
+            if (parameter.role == ir::Role::out && !is_read[i]) {
                 streamable_.push_back(i);
-            if (access == Access::strided) {
-                longest_run_ = strided_run;
-                cost_ += 2 * layout_.register_lanes;
+                if (binding.access == Access::dense && !first_dense_) first_dense_ = i;
             }
+            if (binding.access < Access::dense) continue;
+            const std::optional<int> step = known_step(binding, parameter.width);
+            if (binding.access == Access::strided && !step && parameter.role != ir::Role::index)
+                longest_run_ = strided_run;
+            if (parameter.is_counter() || binding.record) continue;
+            bytes_per_element_ +=
+                std::int64_t{std::abs(step.value_or(parameter.width))} * size_of(parameter.type);
+            if (!step) cost_ += 2 * layout_.register_lanes;
         }
     }
 
@@ -106,10 +116,13 @@ private:
             const IeeeMode mode;
             return copies.merge();
         }
-        const bool streams =
-            elements * bytes_per_element_ >= streaming_bytes && !streamable_.empty();
+        std::int64_t bytes = elements * bytes_per_element_;
+        for (const std::size_t i : swept_)
+            bytes += static_cast<std::int64_t>(launch.operands[i].reach.bytes());
         for_each_run(launch, grain, [&](const Run& run) {
-            if (!streams || run.count < shortest_streaming_run) return execute(launch, run, false);
+            if (bytes < streaming_bytes) return execute(launch, run, false);
+            if (!first_dense_ || run.count < shortest_streaming_run)
+                return execute(launch, run, !first_dense_);
             return for_each_row(run, launch.rank,
                                 [&](const Run& row) { return execute_streaming(launch, row); });
         });
@@ -137,7 +150,7 @@ private:
     /// Streaming stores need alignment, so the elements before the first aligned one go apart.
     std::uint32_t execute_streaming(const Launch& launch, Run run) const {
         const int inner = launch.rank - 1;
-        const Operand& output = launch.operands[streamable_[0]];
+        const Operand& output = launch.operands[first_dense_.value()];
         const std::int64_t origin = run.origin_of(output, launch.rank);
         std::int64_t head = 0;
         while (head < stream_alignment &&
@@ -149,11 +162,7 @@ private:
         }
         run.place[inner] += head;
         run.count -= head;
-        const std::uint32_t status = execute(launch, run, true);
-#if defined(__x86_64__)
-        _mm_sfence();
-#endif
-        return status;
+        return execute(launch, run, true);
     }
 
     std::uint32_t execute(const Launch& launch, const Run& run, bool streams,
@@ -172,8 +181,7 @@ private:
         for (std::size_t i = 0; streams && i < streamable_.size(); ++i) {
             Cursor& output = cursors[streamable_[i]];
             // An output that is also an input has just been read into the cache.
-            const bool is_alone = std::ranges::count(own, output.at, &Cursor::at) == 1;
-            output.stream = is_alone && output.at % stream_alignment == 0 ? 1 : 0;
+            output.stream = std::ranges::count(own, output.at, &Cursor::at) == 1 ? 1 : 0;
         }
         const auto entry = reinterpret_cast<codegen::llvm::Entry*>(object_.entry());
         void* const locals = scratch ? host_pointer(scratch->address) : nullptr;
@@ -190,6 +198,9 @@ private:
             return status;
         };
         const std::uint32_t status = copies != nullptr ? copies->borrow(own, call) : call();
+#if defined(__x86_64__)
+        if (streams) _mm_sfence();
+#endif
         if (status == codegen::llvm::interrupted) throw Interrupted();
         return status;
     }
@@ -200,7 +211,11 @@ private:
     std::vector<ir::CountedLoop> loops_;
     double cost_;
     std::size_t code_bytes_;
+    /// The arrays that a lower::Sweep reaches by offset.
+    std::vector<std::size_t> swept_;
+    /// The outputs that are only written, and the first of them that is dense.
     std::vector<std::size_t> streamable_;
+    std::optional<std::size_t> first_dense_;
     std::int64_t bytes_per_element_ = 0;
     std::int64_t longest_run_ = INT64_MAX;
 };

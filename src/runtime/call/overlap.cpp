@@ -10,13 +10,21 @@
 namespace fw::runtime {
 namespace {
 
-/// Every element lies a multiple of this from the origin. It is 0 for a single element.
-std::int64_t period_of(const Array& array) {
-    std::int64_t period = 0;
-    for (int axis = 0; axis < array.rank(); ++axis) {
-        if (array.shape[axis] > 1) period = std::gcd(period, array.strides[axis]);
+/// Where it lies once its strides that are multiples of the period are left out.
+Extent extent_within(const Array& array, std::int64_t period) {
+    Layout rest = array;
+    for (int axis = 0; axis < rest.rank(); ++axis) {
+        if (rest.strides[axis] % period == 0) rest.strides[axis] = 0;
     }
-    return period;
+    return rest.extent();
+}
+
+/// Columns of one table, or fields of one struct, fall at different places in a common period.
+bool fall_apart(const Array& a, const Array& b, std::int64_t period) {
+    const Extent x = extent_within(a, period);
+    const Extent y = extent_within(b, period);
+    const std::int64_t gap = ((y.begin - x.begin) % period + period) % period;
+    return gap >= x.end - x.begin && period - gap >= y.end - y.begin;
 }
 
 bool have_addresses_in_common(const Array& a, const Array& b) {
@@ -61,11 +69,20 @@ bool may_overlap(const Array& a, const Array& b) {
     const Extent x = a.extent();
     const Extent y = b.extent();
     if (std::max(x.begin, y.begin) >= std::min(x.end, y.end)) return false;
-    // Columns of one table, or every other element, fall at different places in a common period.
-    const std::int64_t period = std::gcd(period_of(a), period_of(b));
-    if (period == 0) return true;
-    const std::int64_t gap = ((b.origin - a.origin) % period + period) % period;
-    return gap < size_of(a.type) || period - gap < size_of(b.type);
+    std::array<std::int64_t, 2 * std::size_t{most_axes}> all;
+    std::size_t count = 0;
+    for (const Array* array : {&a, &b}) {
+        for (int axis = 0; axis < array->rank(); ++axis) {
+            if (array->shape[axis] > 1) all[count++] = std::abs(array->strides[axis]);
+        }
+    }
+    const std::span strides = std::span(all).first(count);
+    std::ranges::sort(strides, std::greater());
+    std::int64_t period = 0;
+    return std::ranges::none_of(strides, [&](std::int64_t stride) {
+        period = std::gcd(period, stride);
+        return period > 0 && fall_apart(a, b, period);
+    });
 }
 
 bool overlaps(const Array& a, const Array& b) {

@@ -222,9 +222,10 @@ public:
 private:
     Executor& direct(Queue& queue) {
         if (!prepared_.direct_) {
-            prepared_.direct_.emplace(
-                plan(kernel_, *prepared_.shapes_, Layouts::of(slots_, false), queue.device.target),
-                queue, prepared_.options_);
+            const Layouts layouts = Layouts::of(slots_, false);
+            prepared_.direct_.emplace(plan(kernel_, *prepared_.shapes_, layouts, queue.device.target),
+                                      queue, prepared_.options_);
+            prepared_.fields_ = layouts.fields;
         }
         return *prepared_.direct_;
     }
@@ -321,6 +322,11 @@ Event PreparedCall::run(const Call& call) {
     take_arguments(call);
     if (makes_results_) make_results(call);
     const bool has_overlaps = extents_meet();
+    for (const Layouts::Field& field : fields_) {
+        if (field.holds(slots_)) continue;
+        direct_.reset();
+        is_brief_ = false;
+    }
     if (is_brief_ && !has_overlaps && call.explanation == nullptr && !call.allocate) {
         // It would end before any progress was due.
         LaunchContext context;

@@ -103,6 +103,8 @@ private:
     std::list<Route> routes_;
     /// That of the arrays as they are given, once there is one.
     std::optional<Executor> direct_;
+    /// What it assumes of their addresses.
+    std::vector<Layouts::Field> fields_;
     /// That one is sure to run on the host, block on nothing and end within microseconds.
     bool is_brief_ = false;
 

@@ -10,21 +10,40 @@ namespace {
 
 /// Each choice but the plainest is more code to compile, so it must save at least this share.
 constexpr double worthwhile = 0.85;
+/// Among such choices, an earlier one is plainer too.
+constexpr double worth_a_tie = 0.95;
 /// Of all the copies of a body together, by ir::cost_of: in all, and for each term of the nest.
 constexpr double most_code = 3000;
 constexpr double most_code_per_term = 1.0 / 32;
 constexpr int most_copies = 64;
 /// The totals that a loop carries must stay in registers, or near enough.
-constexpr int most_copies_in_loop = 16;
+constexpr int most_registers_of_totals = 12;
 /// Enough to spare most of the loads of an operand that the copies share.
 constexpr int places_for_reuse = 4;
+
+/// The order of a sum must not depend on the true number.
+constexpr double usual_cores = 4;
 
 // In cycles.
 constexpr double per_operation = 0.35;
 constexpr double per_chunk = 3;
 constexpr double per_row = 12;
 constexpr double per_team = 25;
-constexpr double per_partial = 0.6;
+constexpr double per_partial = 0.6 / usual_cores;
+constexpr double per_launch = 500;
+/// Less is not worth handing to another core.
+constexpr double per_task = 10'000;
+/// Unrolling saves none of these, and so matters less where they are many.
+constexpr double per_byte = 1.0 / 16;
+
+/// The runs of memory that a core's prefetchers follow at once. Each further one slows them all.
+constexpr double most_runs = 8;
+/// Lanes that are further apart each start a run.
+constexpr int longest_near_step = 256;
+/// A walk down the rows asks early for each, which makes up for some of them.
+constexpr double rows_per_run = 8;
+/// A larger array is fetched again whenever it is read again.
+constexpr double cached_bytes = 256 << 10;
 
 int lanes_of_register(const LoopNest& nest, int vector_bytes) {
     return vector_bytes / (nest.stage->profile.has_doubles ? 8 : 4);
@@ -36,6 +55,7 @@ struct Stream {
     std::int64_t walk_stride;
     int width;
     bool is_written;
+    double bytes = 0;
 };
 
 class CycleModel {
@@ -66,9 +86,10 @@ public:
     }
 
     bool has_room_for(int copies) const {
-        return (copies == 1 && steps_ <= 2 && !tiling_.is_unrolled_whole) ||
-               (copies <= (walks_ && !tiling_.is_unrolled_whole ? most_copies_in_loop : most_copies) &&
-                copies * steps_ * profile_.cost <= most_code_);
+        if (copies == 1 && tiling_.copies() == 1) return true;
+        const bool loops = walks_ && !tiling_.is_unrolled_whole;
+        return copies <= (loops ? most_registers_of_totals / registers_for(copies) : most_copies) &&
+               copies * steps_ * profile_.cost <= most_code_;
     }
 
     /// The shortest stride of an array that the lanes follow by default.
@@ -83,6 +104,12 @@ public:
     }
 
 private:
+    struct Work {
+        double cycles;
+        /// That cores can share out.
+        double chunks;
+    };
+
     bool is_parts(int axis) const { return walks_ && axis == tiling_.axis; }
     std::int64_t length(int axis) const { return is_parts(axis) ? tiling_.parts : domain_[axis]; }
 
@@ -99,6 +126,12 @@ private:
             stream.walk_stride = stream.strides[tiling_.axis];
             stream.strides[tiling_.axis] *= tiling_.stretch;
         }
+        double numbers = parameter.width;
+        for (int axis = 0; axis < domain_.size(); ++axis) {
+            if (nest_.operands[i].strides[axis] != 0)
+                numbers *= static_cast<double>(nest_.is_result(i) ? length(axis) : domain_[axis]);
+        }
+        stream.bytes = numbers * size_of(binding.storage);
         may_repeat_ = may_repeat_ && parameter.role != ir::Role::inout;
     }
 
@@ -119,11 +152,16 @@ private:
                 other.places[axis] = places;
                 if (!has_room_for(copies_of(other))) continue;
                 other.cycles = cycles(other);
-                if (other.cycles < std::min(worthwhile * blocking.cycles, 0.95 * best.cycles))
+                if (other.cycles < std::min(worthwhile * blocking.cycles, worth_a_tie * best.cycles))
                     best = other;
             }
         }
         return best.places == blocking.places ? best : improved(best);
+    }
+
+    int registers_for(int copies) const {
+        return tiling_.lanes > 1 ? std::max(tiling_.lanes / lanes_, 1)
+                                 : registers_together(copies * tiling_.copies());
     }
 
     static int copies_of(const Blocking& blocking) {
@@ -157,14 +195,50 @@ private:
         return accesses * ((is_by_lane ? 2 : 1) + 0.5 * std::log2(together));
     }
 
+    /// Of the traffic beyond a core's own caches.
+    double waiting(const Blocking& blocking) const {
+        double bytes = 0;
+        double runs = 0;
+        for (const Stream& stream : streams_) {
+            double rows = 1;
+            double readings = 1;
+            for (int axis = 0; axis < domain_.size(); ++axis) {
+                const std::int64_t places = blocking.places[axis];
+                if (stream.strides[axis] > longest_step) rows *= static_cast<double>(places);
+                // Neighbours in memory share their lines.
+                if (stream.strides[axis] < longest_step / 2 && axis != blocking.lane_axis &&
+                    stream.bytes > cached_bytes)
+                    readings *= static_cast<double>(
+                        pieces(stream.strides[axis] == 0 ? length(axis)
+                                                         : std::min<std::int64_t>(length(axis), lanes_),
+                               places));
+            }
+            if (stream.walk_stride > longest_step)
+                rows *= std::max(static_cast<double>(tiling_.stretch) / rows_per_run, 1.0);
+            if (blocking.lane_axis && stream.strides[*blocking.lane_axis] > longest_near_step)
+                rows *= lanes_;
+            runs += rows;
+            bytes += stream.bytes * (1 + readings) / 2;
+        }
+        return per_byte * bytes * std::sqrt(std::max(runs / most_runs, 1.0));
+    }
+
     double cycles(const Blocking& blocking) const {
+        const Work work = computing(blocking);
+        const double all = work.cycles + waiting(blocking);
+        const double cores = std::clamp(std::min(work.chunks, all / per_task), 1.0, usual_cores);
+        return all / work.chunks * std::ceil(work.chunks / cores);
+    }
+
+    Work computing(const Blocking& blocking) const {
         const int copies = copies_of(blocking);
+        const int registers = registers_for(copies);
         // Offsets are ramps only along the usual axis, and stretches' loops can end apart.
         const bool gathers = blocking.lane_axis != usual_lane_axis_;
         const double body = per_operation * profile_.cost + (gathers ? 2 * lanes_ : 0) * profile_.gathers;
         const bool diverges = blocking.lane_axis && is_parts(*blocking.lane_axis);
         const auto trip = [&](int steps) {
-            double sum = per_chunk + copies * steps * body;
+            double sum = per_chunk / registers + copies * steps * body;
             for (const Stream& stream : streams_) {
                 if (!walks_ || stream.walk_stride != 0)
                     sum += diverges ? 3.0 * lanes_ * copies * steps : moving(stream, blocking, steps);
@@ -191,11 +265,13 @@ private:
         }
         if (!blocking.lane_axis) {
             const double merging = per_team + 4 * std::log2(tiling_.lanes) * (1 + body);
-            return rows * (per_row + each * std::max(tiling_.lanes / lanes_, 1) + copies * merging);
+            return {rows * (per_row + each * registers + copies * merging), rows};
         }
-        const int chunk = lanes_ * registers_together(copies * tiling_.copies());
-        const std::int64_t registers = rounded_up(length(*blocking.lane_axis), chunk) / lanes_;
-        return rows * (per_row + static_cast<double>(registers) * each);
+        const std::int64_t chunks = pieces(length(*blocking.lane_axis), lanes_ * registers);
+        // The end of a row moves by slower means.
+        const int parts = length(*blocking.lane_axis) % (lanes_ * registers) != 0 ? 1 : 0;
+        return {rows * (per_row + static_cast<double>((chunks + parts) * registers) * each),
+                rows * static_cast<double>(chunks)};
     }
 
     const LoopNest& nest_;
@@ -230,8 +306,8 @@ void improve_tiling(LoopNest& nest, AxisSet reduced, const TermProfile& profile,
         const double own = choose_blocking(nest, limits.vector_bytes).cycles;
         if (count_along(partials, reduced) == 1) return own;
         // Later phases would have to read it all again.
-        return (nest.sweep.phases.size() > 1 ? 2 : 1) *
-               (own + per_partial * static_cast<double>(count_elements(partials.all())));
+        return (nest.sweep.phases.size() > 1 ? 1.5 : 1) *
+               (own + per_launch + per_partial * static_cast<double>(count_elements(partials.all())));
     };
     ReductionTiling best = nest.tiling;
     double least = worthwhile * cycles();
@@ -239,7 +315,8 @@ void improve_tiling(LoopNest& nest, AxisSet reduced, const TermProfile& profile,
          rival_tilings(nest.domain, reduced, profile, limits.sweeps,
                        lanes_of_register(nest, limits.vector_bytes))) {
         nest.tiling = rival;
-        if (const double own = cycles(); own < least) std::tie(best, least) = std::pair(rival, own);
+        if (const double own = cycles(); own < least)
+            std::tie(best, least) = std::pair(rival, own * worth_a_tie);
     }
     nest.tiling = best;
 }

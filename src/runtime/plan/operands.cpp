@@ -122,4 +122,24 @@ void classify(Parameters parameters, Launch& launch, Variant& variant, bool know
     }
 }
 
+void join_records(Parameters parameters, std::span<OperandInArray> places,
+                  std::span<const Operand> operands, int rank, std::span<Binding> bindings) {
+    std::ranges::stable_sort(places, {}, &OperandInArray::origin);
+    for (std::size_t next = 0; const OperandInArray& own : places) {
+        Binding& binding = bindings[own.operand];
+        const int size = size_of(binding.storage);
+        const auto strides = [&](std::uint32_t i) { return std::span(operands[i].strides).first(rank); };
+        for (const OperandInArray& first : places.first(next++)) {
+            const Binding& theirs = bindings[first.operand];
+            const std::int64_t bytes = own.origin - first.origin;
+            if (first.slot != own.slot || theirs.record || size_of(theirs.storage) != size ||
+                !std::ranges::equal(strides(first.operand), strides(own.operand)) || bytes % size != 0 ||
+                bytes / size + parameters[own.operand].width > std::abs(binding.step.value()))
+                continue;
+            binding.record = {first.operand, static_cast<int>(bytes / size)};
+            break;
+        }
+    }
+}
+
 }  // namespace fw::runtime

@@ -27,4 +27,15 @@ bool has_long_offsets(const Operand& operand, DType storage);
 void classify(std::span<const ir::Parameter> parameters, Launch& launch, Variant& variant,
               bool knows_steps);
 
+/// Where an operand with a step starts, in bytes from the origin of one of the call's arrays.
+struct OperandInArray {
+    std::uint32_t operand;
+    std::uint32_t slot;
+    std::int64_t origin;
+};
+
+/// Sets Binding::record for those that move together, and lie within one step.
+void join_records(std::span<const ir::Parameter> parameters, std::span<OperandInArray> places,
+                  std::span<const Operand> operands, int rank, std::span<Binding> bindings);
+
 }  // namespace fw::runtime

@@ -110,6 +110,19 @@ private:
         plan_.commands.push_back(std::move(command));
     }
 
+    void find_records(KernelLaunch& launch, std::span<const Plan::Tie> ties) const {
+        std::vector<OperandInArray> operands;
+        for (const auto [i, slot, is_number] : ties) {
+            if (!launch.variant.bindings[i].step) continue;
+            OperandInArray& own = operands.emplace_back(
+                OperandInArray{i, slot, launch.operands[i].origin - layout_of(slot)->origin});
+            const auto field = std::ranges::find(layouts_.fields, slot, &Layouts::Field::slot);
+            if (field != layouts_.fields.end()) own = {i, field->other, own.origin + field->distance};
+        }
+        join_records(launch.code->function.parameters, operands, launch.operands, launch.launch.rank,
+                     launch.variant.bindings);
+    }
+
     void add(Pass pass, bool is_on_host = false) {
         pass.variant.in_place = layouts_.in_place;
         pass.variant.is_reproducible = kernel_.precision == Precision::reproducible;
@@ -124,6 +137,7 @@ private:
             if (!is_written || parameter.role == ir::Role::inout) reads.push_back(slot);
         }
         KernelLaunch launch = launch_for(pass, target_);
+        find_records(launch, pass.ties);
         add({Plan::RunKernel{std::move(launch), std::move(static_cast<LoopNest&>(pass)),
                              std::move(pass.ties), is_on_host},
              std::move(reads), std::move(writes)});
@@ -318,6 +332,18 @@ private:
     std::map<Ref, std::uint32_t> slots_;
 };
 
+/// Whether the second starts within a short stride of the first, and has that stride too.
+bool are_fields(const Array& a, const Array& b) {
+    const std::int64_t distance = std::abs(b.origin - a.origin);
+    for (int axis = 0; axis < std::min(a.rank(), b.rank()); ++axis) {
+        const std::int64_t stride = std::abs(a.strides[axis]);
+        if (a.is_on_host() && b.is_on_host() && distance > 0 && distance < stride &&
+            stride <= longest_step * size_of(a.type) && a.strides[axis] == b.strides[axis])
+            return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 Layouts Layouts::of(const Slots& slots, bool in_place) {
@@ -325,6 +351,13 @@ Layouts Layouts::of(const Slots& slots, bool in_place) {
     for (std::size_t i = 0; i < slots.size(); ++i) {
         if (slots[i] != nullptr && !slots[i]->number)
             layouts.arrays[i].emplace(slots[i]->array).origin %= vector_alignment;
+    }
+    for (std::uint32_t i = 0; i < slots.size(); ++i) {
+        for (std::uint32_t other = 0; layouts.arrays[i] && other < i; ++other) {
+            if (!layouts.arrays[other] || !are_fields(slots[other]->array, slots[i]->array)) continue;
+            layouts.fields.push_back({i, other, slots[i]->array.origin - slots[other]->array.origin});
+            break;
+        }
     }
     return layouts;
 }
@@ -342,6 +375,7 @@ Layouts Layouts::with_new_outputs(const graph::Graph& graph, const graph::Shapes
 
 bool Layouts::fit(const Slots& slots, bool is_in_place) const {
     return is_in_place == in_place &&
+           std::ranges::all_of(fields, [&](const Field& field) { return field.holds(slots); }) &&
            std::ranges::equal(arrays, slots,
                               [](const std::optional<Layout>& own, const Argument* given) {
                                   return !own || own->is_like(given->array, vector_alignment);

@@ -60,6 +60,19 @@ struct Layouts {
     /// As in Variant.
     bool in_place = false;
 
+    /// An array that lies in the gaps of another, as the fields of an array of structs do.
+    struct Field {
+        std::uint32_t slot;
+        std::uint32_t other;
+        /// From the other's origin.
+        std::int64_t distance;
+
+        bool holds(const Slots& slots) const {
+            return slots[slot]->array.origin - slots[other]->array.origin == distance;
+        }
+    };
+    std::vector<Field> fields = {};
+
     static Layouts of(const Slots& slots, bool in_place);
     /// Each output that has no argument is dense, and has its own type.
     static Layouts with_new_outputs(const graph::Graph& graph, const graph::Shapes& shapes,

@@ -117,8 +117,8 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
                                            const TermProfile& profile, const SweepLimits& limits,
                                            int register_lanes) {
     SweepLimits one_register = limits;
-    one_register.most_lanes = one_register.most_lanes_of_doubles = one_register.most_lanes_if_light =
-        limits.fewest_lanes;
+    one_register.fewest_lanes = one_register.most_lanes = one_register.most_lanes_of_doubles =
+        one_register.most_lanes_if_light = register_lanes;
     SweepLimits one_lane = limits;
     one_lane.fewest_lanes = INT32_MAX;
 
@@ -137,9 +137,21 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
         }
         add(Walk::along_rows, limits);
         add(Walk::along_rows, one_register);
+        // Keeping a sum's error takes six operations, which more steps at a time share.
+        if (domain[axis] >= 2 * steps_per_lane * register_lanes)
+            add(Walk::along_rows, one_register).unrolled = steps_per_lane;
         // Each lane has a row, and they are transposed in registers.
         for (const Walk walk : {Walk::across_rows, Walk::along_rows})
             add(walk, one_lane).unrolled = register_lanes;
+    }
+    // Unrolling other axes may leave too few stretches for the cores.
+    for (std::size_t i = 0, count = all.size(); i < count; ++i) {
+        ReductionTiling cut = all[i];
+        const std::int64_t steps = power_below(static_cast<double>(cut.stretch / cut.lanes) / 8);
+        if (steps < shortest_preferred) continue;
+        cut.cost *= static_cast<double>(steps * cut.lanes) / static_cast<double>(cut.stretch);
+        cut.stretch = steps * cut.lanes;
+        all.push_back(cut.shortened(cut.length));
     }
     return all;
 }
