@@ -31,7 +31,7 @@ struct Expr {
         number,       ///< token
         text,         ///< token, in quotes
         keyword,      ///< token=operands[0]
-        name,         ///< token, which may start with "np." or "math."
+        name,         ///< token, which may start with "np.", "math.", "cmath." or "builtins."
         call,         ///< token(operands...), likewise; also a constructor or a cast
         prefix,       ///< token operands[0]
         postfix,      ///< operands[0] token
@@ -85,6 +85,7 @@ struct Statement {
         if_,         ///< if (value) body[0] else body[1]
         for_,        ///< for (body[0]; value; step) body[1]; also `while`
         do_,         ///< do body[0] while (value);
+        each,        ///< Python's for step in value: body[0]
         switch_,     ///< switch (value) { body... }
         label,       ///< case value: or default:
         break_,
@@ -101,8 +102,9 @@ struct Statement {
 };
 
 struct Function {
-    /// Holds the function's name. Only the kernel's type may be inferred, and then its parameters'
-    /// must be too, and it has `outputs` in place of `return`.
+    /// Holds the function's name. Under Python's rules no function declares a type. Otherwise only
+    /// the kernel's may be inferred, and then its parameters' must be too, and it has `outputs` in
+    /// place of `return`.
     Declaration result = {};
     std::vector<Declaration> parameters = {};
     std::vector<Statement> body = {};
@@ -115,11 +117,24 @@ struct Function {
     bool is_void() const { return result.type.is("void"); }
 };
 
-/// Whose operators, literals and types a module has. docs/language.md describes the first two.
+struct Struct {
+    Token name = {};
+    std::vector<Declaration> fields = {};
+};
+
+/// A stretch of Module::text that was taken from a file, up to where the next one begins.
+struct Excerpt {
+    std::uint32_t begin = 0;
+    std::string file = {};
+    std::uint32_t first_line = 1;
+};
+
+/// Whose operators, literals and types a module has. docs/language.md describes them.
 enum class Rules : std::uint8_t {
     c,        ///< GLSL's and C's, as in function form and lambdas.
     formula,  ///< Python's operators, NumPy's floats, and exact integers.
     numpy,    ///< NumPy 2's result types to the letter: narrow integers wrap, and so do casts.
+    python,   ///< A formula's, with Python's variables, tuples and calls.
 };
 
 struct Module {
@@ -129,6 +144,9 @@ struct Module {
     std::vector<Declaration> globals = {};
     /// The kernel is `main`, or else the last, unless Options::entry names one.
     std::vector<Function> functions = {};
+    std::vector<Struct> structs = {};
+    /// In order. With none, errors call the text by Options::name.
+    std::vector<Excerpt> excerpts = {};
 };
 
 // NOLINTEND(readability-redundant-member-init)

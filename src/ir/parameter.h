@@ -41,12 +41,21 @@ struct Parameter {
     bool is_number = false;
     /// The 64-bit type that it would have, if the device had that.
     std::optional<DType> stands_for = std::nullopt;
+    /// The axes that the caller has in place of the row, if they are several.
+    std::vector<std::int64_t> row_shape = {};
+    /// It is a part of a complex number, and its name ends with ".real" or ".imag".
+    bool is_complex = false;
 
     bool is_input() const { return role == Role::in || role == Role::inout; }
     bool is_output() const { return role == Role::out || role == Role::inout; }
     /// Whether its value is its position, which needs no memory.
     bool is_counter() const { return role == Role::index || role == Role::offset; }
 };
+
+/// The argument that a parameter is a field of, or is: "p" for "p.pos".
+inline std::string_view owner_of(std::string_view name) {
+    return name.substr(0, name.find('.'));
+}
 
 /// Those that are outputs, by `output_number`.
 std::vector<std::uint32_t> outputs_in_order(std::span<const Parameter> parameters);

@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 11> c_levels{
     "||", "^^", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"};
 constexpr std::string_view keywords =
     "if else for while do switch case default break continue return const in out inout uniform "
-    "void true false";
+    "void true false struct";
 
 }  // namespace
 
@@ -45,7 +45,8 @@ Expr ExpressionParser::initializer() {
 }
 
 bool ExpressionParser::at_type(std::size_t ahead) const {
-    return is_type_name(peek(ahead).text) || peek(ahead).is("unsigned");
+    return is_type_name(peek(ahead).text) || peek(ahead).is("unsigned") ||
+           struct_names_.contains(peek(ahead).text);
 }
 
 Lexeme ExpressionParser::type_name() {
@@ -112,7 +113,8 @@ Expr ExpressionParser::postfix(Expr operand) {
         return postfix(node(Kind::subscript, mark, start, std::move(operand), std::move(index)));
     }
     if (!mark.is(".")) return postfix(node(Kind::postfix, mark, start, std::move(operand)));
-    const Lexeme member = identifier();
+    if (peek().kind != LexemeKind::name) fail_expecting("a name");
+    const Lexeme member = next();
     const bool is_length = member.is("length") && accept("(");
     if (is_length) expect(")");
     return postfix(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "lang/syntax/parser.h"
 
 namespace fw::lang {
@@ -21,6 +23,9 @@ protected:
     /// Takes any number of `[length]` and `[]`.
     void array_lengths(std::vector<Expr>& lengths);
     const Lexeme& identifier();
+
+    /// Those declared so far.
+    std::set<std::string, std::less<>> struct_names_;
 
 private:
     Expr unary();

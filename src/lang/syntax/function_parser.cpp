@@ -16,20 +16,63 @@ public:
         : ExpressionParser(source, preprocess(source, tokenize(source, Form::function))) {}
 
     Module module() {
-        Module module;
         while (peek().kind != LexemeKind::end) {
-            if (accept(";") || skip_setting()) continue;
+            if (accept(";") || skip_setting() || type_definition()) continue;
             const Declaration head = qualified_type();
-            if (!peek(1).is("(")) {
-                declarators(head, module.globals);
+            if (head.direction == Direction::in && is_block_ && accept(";")) {
+                // The fields of a uniform block with no name of its own are plain uniforms.
+                for (Declaration field : module_.structs.back().fields) {
+                    field.direction = Direction::in;
+                    module_.globals.push_back(std::move(field));
+                }
+            } else if (!peek(1).is("(")) {
+                declarators(head, module_.globals);
             } else if (auto definition = function(head)) {
-                module.functions.push_back(std::move(*definition));
+                module_.functions.push_back(std::move(*definition));
             }
         }
-        return module;
+        return std::move(module_);
     }
 
 private:
+    /// C's `typedef struct { ... } Name;`.
+    bool type_definition() {
+        if (!peek().is("typedef") || !peek(1).is("struct")) return false;
+        next();
+        next();
+        if (!peek().is("{")) identifier();
+        std::vector<Declaration> fields = fields_in_braces();
+        define_struct(identifier(), std::move(fields));
+        expect(";");
+        return true;
+    }
+
+    std::vector<Declaration> fields_in_braces() {
+        const Nesting level = nest();
+        const Lexeme brace = expect("{");
+        std::vector<Declaration> fields;
+        while (!accept("}")) declarators(qualified_type(), fields);
+        if (fields.empty()) source_.fail(brace.span, "a struct needs a field");
+        for (const Declaration& field : fields) {
+            if (field.initializer || field.is_const || field.direction != Direction::none)
+                source_.fail(field.name.span, "a field has only a type and a name");
+        }
+        return fields;
+    }
+
+    Token define_struct(Token name, std::vector<Declaration> fields) {
+        struct_names_.insert(name.text);
+        return module_.structs.emplace_back(ast::Struct{std::move(name), std::move(fields)}).name;
+    }
+
+    /// What follows `struct`, or `uniform` in a block.
+    Token struct_type() {
+        if (at_type() && !peek(1).is("{")) return type_name();
+        Token name{fmt::format("struct {}", module_.structs.size() + 1), peek().span};
+        if (!peek().is("{")) name = identifier();
+        return define_struct(std::move(name), fields_in_braces());
+    }
+
     /// Skips `precision highp float;` or `invariant y;`.
     bool skip_setting() {
         const bool is_precision = peek().is("precision") && peek(1).kind == LexemeKind::name;
@@ -61,8 +104,14 @@ private:
                 break;
             }
         }
-        if (!at_type() && !peek().is("void")) refuse_type();
-        head.type = type_name();
+        const bool is_block = head.direction == Direction::in && peek(1).is("{") && !peek().is("struct");
+        if (is_block || accept("struct")) {
+            head.type = struct_type();
+        } else {
+            if (!at_type() && !peek().is("void")) refuse_type();
+            head.type = type_name();
+        }
+        is_block_ = is_block;
         array_lengths(head.lengths);
         if (peek().is("*") || peek().is("&")) {
             source_.fail(peek().span,
@@ -90,9 +139,7 @@ private:
     [[noreturn]] void refuse_type() const {
         const Lexeme& word = peek();
         if (word.kind != LexemeKind::name) fail_expecting("a type");
-        if (is_one_of(word.text, "struct mat2 mat3 mat4 sampler2D")) {
-            source_.fail(word.span, "'{}' is not supported; use vectors or arrays", word.text);
-        }
+        refuse_if_it_draws(source_, word);
         source_.fail(word.span, "unknown type '{}'{}", word.text,
                      did_you_mean(word.text, type_names()));
     }
@@ -109,6 +156,7 @@ private:
     }
 
     void declarators(const Declaration& head, std::vector<Declaration>& declarations) {
+        if (struct_names_.contains(head.type.text) && accept(";")) return;
         do {
             declarations.push_back(named(head, identifier()));
             if (accept("=")) declarations.back().initializer = initializer();
@@ -221,7 +269,7 @@ private:
     void simple_statement(Statement& s) {
         const bool two_words = peek().kind == LexemeKind::name &&
                                peek(1).kind == LexemeKind::name && !peek().is("else");
-        if (two_words || (at_type() && !peek(1).is("("))) {
+        if (two_words || peek().is("struct") || (at_type() && !peek(1).is("("))) {
             s.kind = Statement::Kind::declare;
             std::optional<Span> keeps_value;
             for (std::size_t i = 0; peek(i + 1).kind == LexemeKind::name; ++i) {
@@ -242,6 +290,10 @@ private:
             s.value = optional_before(";");
         }
     }
+
+    Module module_;
+    /// Whether the last type was that of a uniform block.
+    bool is_block_ = false;
 };
 
 }  // namespace

@@ -31,4 +31,7 @@ std::vector<Lexeme> tokenize(const Source& source, Form form);
 /// Obeys the `#` lines of function form, expands its macros and drops its line ends.
 std::vector<Lexeme> preprocess(const Source& source, const std::vector<Lexeme>& tokens);
 
+/// That of an `#if`, whose macros have been expanded. As in C, any other name is 0.
+bool evaluate_condition(const Source& source, std::vector<Lexeme> tokens);
+
 }  // namespace fw::lang

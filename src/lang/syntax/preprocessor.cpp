@@ -75,6 +75,9 @@ private:
             define(name_in(directive, args), args.subspan(1));
         } else if (directive.is("undef")) {
             macros_.erase(name_in(directive, args).text);
+        } else if (directive.is("error")) {
+            const Span all{directive.span.begin, (args.empty() ? directive : args.back()).span.end};
+            source_.fail(directive.span, "#{}", source_.text(all));
         } else if (directive.is("include")) {
             source_.fail(directive.span,
                          "a kernel cannot '#include' other files: the math functions are built "
@@ -97,17 +100,21 @@ private:
         if (directive.is("ifdef") || directive.is("ifndef")) {
             return macros_.contains(name_in(directive, args).text) == directive.is("ifdef");
         }
-        if (!args.empty() && args[0].is("!")) return !holds(directive, args.subspan(1));
-        if (args.size() == 2 && args[0].is("defined")) return macros_.contains(args[1].text);
-        if (args.size() == 4 && args[0].is("defined")) return macros_.contains(args[2].text);
-        Lexemes value;
-        expand(args, value, 0);
-        if (value.size() != 1) {
-            source_.fail(directive.span, "#{} takes one number, one macro or defined(NAME)",
-                         directive.text);
+        Lexemes settled;
+        for (std::size_t i = 0; i < args.size(); ++i) {
+            if (!args[i].is("defined")) {
+                settled.push_back(args[i]);
+                continue;
+            }
+            const bool is_bracketed = i + 1 < args.size() && args[i + 1].is("(");
+            const Lexeme& name = name_in(args[i], args.subspan(i + (is_bracketed ? 2 : 1)));
+            settled.push_back({LexemeKind::number, macros_.contains(name.text) ? "1" : "0", name.span});
+            i += is_bracketed ? 3 : 1;
         }
-        return value[0].kind == LexemeKind::number &&
-               value[0].text.find_first_not_of("0xuU") != std::string_view::npos;
+        Lexemes condition;
+        expand(settled, condition, 0);
+        condition.push_back({LexemeKind::end, "", directive.span});
+        return evaluate_condition(source_, std::move(condition));
     }
 
     void define(const Lexeme& name, LexemeSpan rest) {

@@ -23,8 +23,9 @@ std::string without_mark(std::string text) {
     return text;
 }
 
-Source::Source(std::string name, std::string text)
-    : name_(std::move(name)), text_(std::move(text)), line_starts_{0} {
+Source::Source(std::string name, std::string text, std::vector<ast::Excerpt> excerpts)
+    : name_(std::move(name)), text_(std::move(text)), excerpts_(std::move(excerpts)), line_starts_{0} {
+    excerpts_.insert(excerpts_.begin(), {0, name_});
     if (text_.size() > most_source_bytes) {
         fw::fail(ErrorKind::kernel, "{} has {} bytes; the limit is {}", name_, text_.size(),
                  most_source_bytes);
@@ -35,14 +36,23 @@ Source::Source(std::string name, std::string text)
     }
 }
 
+const ast::Excerpt& Source::excerpt_at(Span span) const {
+    return std::ranges::upper_bound(excerpts_, span.begin, {}, &ast::Excerpt::begin)[-1];
+}
+
+std::size_t Source::line_at(std::uint32_t offset) const {
+    return std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin() - 1;
+}
+
 std::uint32_t Source::line_of(Span span) const {
-    return std::ranges::upper_bound(line_starts_, span.begin) - line_starts_.begin();
+    const ast::Excerpt& excerpt = excerpt_at(span);
+    return excerpt.first_line + line_at(span.begin) - line_at(excerpt.begin);
 }
 
 std::string Source::annotate(Span span, std::string_view message) const {
     if (name_.empty()) return std::string(message);
     const std::uint32_t number = line_of(span);
-    const std::size_t start = line_starts_[number - 1];
+    const std::size_t start = line_starts_[line_at(span.begin)];
     const std::size_t stop = std::min(text_.find_first_of("\r\n", span.begin), text_.size());
 
     std::size_t first = span.begin - std::min<std::size_t>(span.begin - start, context_bytes);
@@ -57,7 +67,7 @@ std::string Source::annotate(Span span, std::string_view message) const {
 
     const std::size_t marked = characters_in(after.substr(0, span.end - span.begin));
     const std::size_t column = characters_in(text().substr(start, span.begin - start)) + 1;
-    return fmt::format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^{}", name_, number, column, message,
+    return fmt::format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^{}", excerpt_at(span).file, number, column, message,
                        number, line, std::string(characters_in(before), ' '),
                        std::string(std::max<std::size_t>(marked, 1) - 1, '~'));
 }

@@ -29,7 +29,7 @@ std::string without_mark(std::string text);
 class Source {
 public:
     /// With no name, there is no text to point into.
-    Source(std::string name, std::string text);
+    Source(std::string name, std::string text, std::vector<ast::Excerpt> excerpts = {});
     Source(const Source&) = delete;
     Source& operator=(const Source&) = delete;
 
@@ -51,10 +51,14 @@ public:
     }
 
 private:
+    const ast::Excerpt& excerpt_at(Span span) const;
+    /// From 0, in the whole text.
+    std::size_t line_at(std::uint32_t offset) const;
     [[noreturn]] void throw_error(Span span, std::string_view message) const;
 
     std::string name_;
     std::string text_;
+    std::vector<ast::Excerpt> excerpts_;
     std::vector<std::uint32_t> line_starts_;
 };
 

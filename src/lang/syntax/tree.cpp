@@ -1,6 +1,7 @@
 #include "lang/syntax/tree.h"
 
 #include <algorithm>
+#include <array>
 
 #include "lang/syntax/limits.h"
 #include "support/fail.h"
@@ -14,7 +15,14 @@ public:
 
     void run() {
         require(!module_.functions.empty(), "there is no function");
-        for (const Declaration& global : module_.globals) visit(global, false);
+        for (const Declaration& global : module_.globals) visit(global, is_python_);
+        for (const ast::Struct& type : module_.structs) {
+            require(!type.fields.empty(), "a struct has no fields");
+            visit(type.name.span);
+            for (const Declaration& field : type.fields) visit(field, false);
+        }
+        require(std::ranges::is_sorted(module_.excerpts, {}, &ast::Excerpt::begin),
+                "the excerpts are out of order");
         for (const ast::Function& function : module_.functions) visit(function);
     }
 
@@ -30,9 +38,9 @@ private:
 
     void visit(const ast::Function& function) {
         const bool is_generic = function.result.is_inferred();
-        require(!is_generic || &function == &module_.functions.back(),
-                "only the last function's types can be inferred");
-        require(is_generic != function.outputs.empty(),
+        require(is_python_ ? is_generic : !is_generic || &function == &module_.functions.back(),
+                "only the last function's types can be inferred, or under Python's rules all");
+        require((is_generic && !is_python_) != function.outputs.empty(),
                 "a function has outputs if its types are inferred, and only then");
         visit(function.result, true);
         visit(function.end);
@@ -61,13 +69,15 @@ private:
         visit(declaration.initializer, 0);
     }
 
-    static bool has_its_parts(const Statement& statement) {
+    bool has_its_parts(const Statement& statement) const {
         using enum Statement::Kind;
         switch (statement.kind) {
             case if_: return statement.value && statement.body.size() == 2;
             case for_: return statement.body.size() == 2;
-            case do_: return statement.body.size() == 1;
-            case switch_: return static_cast<bool>(statement.value);
+            case do_: return !is_python_ && statement.body.size() == 1;
+            case each: return is_python_ && statement.step && statement.body.size() == 1;
+            case switch_: return !is_python_ && statement.value;
+            case declare: return !is_python_;
             default: return statement.kind <= return_;
         }
     }
@@ -120,12 +130,27 @@ private:
     }
 
     const Module& module_;
+    const bool is_python_ = module_.rules == Rules::python;
 };
 
 }  // namespace
 
 void validate(const Module& module) {
     Validator(module).run();
+}
+
+void refuse_if_it_draws(const Source& source, const Token& name) {
+    const std::string_view word = name.text;
+    const auto refuse_if = [&](bool is_so, std::string_view way_out) {
+        if (is_so) source.fail(name.span, "'{}' is only for drawing; {}", word, way_out);
+    };
+    const bool samples = word.starts_with("sampler") || word.starts_with("isampler") || word.starts_with("usampler") ||
+                         word.starts_with("texture") || word.starts_with("texelFetch");
+    refuse_if(samples, "pass the image as a whole array, such as 'const vec4 image[][]'");
+    refuse_if(is_one_of(word, "dFdx dFdy fwidth"), "compute the neighbour's value, and subtract");
+    refuse_if(word == "discard", "return a value that marks the element as left out");
+    refuse_if(word == "gl_FragCoord", "use vec2(index(1), index(0)) + 0.5");
+    refuse_if(word.starts_with("gl_"), "use a parameter in its place");
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
@@ -135,6 +160,14 @@ bool is_one_of(std::string_view word, std::string_view words) {
         start = stop + 1;
     }
     return false;
+}
+
+ir::Op operation_for(std::string_view symbol) {
+    using ir::Op;
+    constexpr std::string_view symbols = "+-*/%&|^<>";
+    constexpr std::array operations{Op::add,     Op::sub,    Op::mul,     Op::div, Op::rem,
+                                    Op::bit_and, Op::bit_or, Op::bit_xor, Op::shl, Op::shr};
+    return operations.at(symbols.find(symbol[0]));
 }
 
 Nesting::Nesting(int& depth, const Source& source, Span span) : depth_(depth) {

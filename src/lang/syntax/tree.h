@@ -3,6 +3,7 @@
 
 #include <flopwise/ast.h>
 
+#include "ir/op.h"
 #include "lang/syntax/source.h"
 
 namespace fw::lang {
@@ -23,8 +24,14 @@ Module parse_functions(const Source& source);
 /// Throws unless each node has the parts that its kind calls for, as a parser's always do.
 void validate(const Module& module);
 
+/// Fails if it is one of GLSL's names that mean something only where pixels are drawn.
+void refuse_if_it_draws(const Source& source, const Token& name);
+
 /// Whether `word` is among the space-separated `words`.
 bool is_one_of(std::string_view word, std::string_view words);
+
+/// The operation for `+ - * / % & | ^ << >>`.
+ir::Op operation_for(std::string_view symbol);
 
 /// "max" for "np.max".
 inline std::string_view unqualified(std::string_view name) {

@@ -195,13 +195,6 @@ Addend arithmetic(std::string_view symbol, const Addend& a, const Addend& b) {
     return {quotient, quotient.value == a.value.value ? a.written : Written::quotient()};
 }
 
-Op operation_for(std::string_view symbol) {
-    constexpr std::string_view symbols = "+-*/%&|^<>";
-    constexpr std::array operations{Op::add,     Op::sub,    Op::mul,     Op::div, Op::rem,
-                                    Op::bit_and, Op::bit_or, Op::bit_xor, Op::shl, Op::shr};
-    return operations.at(symbols.find(symbol[0]));
-}
-
 Term shift_count(Term count, DType type) {
     if (size_of(count.type()) <= size_of(type)) return count.to(type);
     const Term bits = count.to(DType::uint64);

@@ -45,9 +45,6 @@ ir::Term compare(std::string_view symbol, ir::Term a, ir::Term b);
 /// For `+ - * /`, on operands of one type.
 Addend arithmetic(std::string_view symbol, const Addend& a, const Addend& b);
 
-/// The operation for `+ - * / % & | ^ << >>`.
-ir::Op operation_for(std::string_view symbol);
-
 /// A count as the type of what it shifts, which a long one reaches without losing its high bits.
 ir::Term shift_count(ir::Term count, DType type);
 

@@ -84,11 +84,11 @@ ir::Values COperators::parts_as(const Rvalue& x, DType type) const {
 
 Rvalue COperators::convert(const Rvalue& x, const Type& type) {
     if (!x.type.has_shape_of(type)) {
-        const bool can_spread = x.type.is_scalar() && !type.is_array();
+        const bool can_spread = x.type.is_scalar() && !type.is_array() && !type.is_struct();
         source_.fail(x.span, "expected {}, but this is {}{}", type.name(), x.type.name(),
                      can_spread ? fmt::format("; write {}(...) around it", type.name()) : "");
     }
-    return {type, parts_as(x, type.scalar()), x.span, x.written};
+    return {type, type.has_fields() ? x.parts : parts_as(x, type.scalar()), x.span, x.written};
 }
 
 Rvalue COperators::on_vectors(Rvalues args, DType least, Span span, VectorFunction compute) const {
@@ -97,6 +97,8 @@ Rvalue COperators::on_vectors(Rvalues args, DType least, Span span, VectorFuncti
     bool is_flexible = true;
     for (const Rvalue& arg : args) {
         require_value(arg);
+        if (arg.type.is_matrix())
+            source_.fail(arg.span, "this is a matrix ({}); choose a column with []", arg.type.name());
         if (arg.type.is_vector() && widest->type.is_vector() &&
             !arg.type.has_shape_of(widest->type)) {
             source_.fail(span, "{} and {} have different numbers of components",
@@ -155,6 +157,12 @@ void COperators::require_integer(const Token& symbol, const Rvalue& x) const {
 Rvalue COperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     if (is_one_of(symbol.text, "! not")) return scalar((~term(condition(x))).value, span);
     if (symbol.is("~")) require_integer(symbol, x);
+    if (x.type.is_matrix()) {
+        Rvalue result = x;
+        for (ir::Value& part : result.parts) part = symbol.is("-") ? (-term(part)).value : part;
+        for (Written& written : result.written) written = written.negated();
+        return result;
+    }
     Rvalue result = on_components({&x, 1}, DType::int32, span, [&](Terms a) {
         return symbol.is("~") ? ~a[0] : (symbol.is("-") ? -a[0] : a[0]);
     });
@@ -167,8 +175,12 @@ Rvalue COperators::binary(const Token& symbol, const Rvalue& left, const Rvalue&
     const std::array both{left, right};
     if (symbol.is("^^"))
         return scalar((term(condition(left)) != term(condition(right))).value, span);
+    const bool has_matrix = left.type.is_matrix() || right.type.is_matrix();
+    if (is_one_of(symbol.text, "== !=") && (has_matrix || left.type.is_array() || left.type.is_struct()))
+        return equality(symbol, both, span);
     if (is_one_of(symbol.text, comparison_symbols)) return comparison(symbol, both, span);
-    if (is_one_of(symbol.text, "+ - * /")) return arithmetic(symbol, both, span);
+    if (is_one_of(symbol.text, "+ - * /"))
+        return has_matrix ? matrix_arithmetic(symbol, both, span) : arithmetic(symbol, both, span);
     if (!is_one_of(symbol.text, "% & | ^ << >>"))
         source_.fail(symbol.span, "C has no operator '{}'", symbol.text);
     for (const Rvalue& side : both) require_integer(symbol, side);
@@ -209,6 +221,17 @@ Rvalue COperators::comparison(const Token& symbol, Rvalues both, Span span) cons
         whole = b_.apply(symbol.is("!=") ? Op::bit_or : Op::bit_and, {whole, part});
     }
     return scalar(whole, span);
+}
+
+Rvalue COperators::equality(const Token& symbol, Rvalues both, Span span) {
+    if (both[0].type != both[1].type) {
+        source_.fail(symbol.span, "'{}' cannot compare {} with {}", symbol.text, both[0].type.name(),
+                     both[1].type.name());
+    }
+    Term same = term(b_.boolean(true));
+    for (std::size_t i = 0; i < both[0].parts.size(); ++i)
+        same = same & (term(both[0].parts[i]) == term(both[1].parts[i]));
+    return scalar((symbol.is("==") ? same : ~same).value, span);
 }
 
 Rvalue COperators::shift(const Token& symbol, const Rvalue& x, const Rvalue& count,
@@ -253,6 +276,13 @@ Rvalue COperators::choose(const Rvalue& test, Side if_true, Side if_false, Span 
     const ir::Values results = b_.branch(taken, std::move(arms[0]), std::move(arms[1]));
     for (std::size_t i = 0; i < results.size(); ++i) *yielded[i] = results[i];
     if (sides[0].type.is_void()) return sides[0];
+    if (!sides[0].type.is_scalar() && !sides[0].type.is_vector()) {
+        Rvalue chosen{sides[sides[0].scalar() < sides[1].scalar() ? 1 : 0].type, {}, span};
+        for (Rvalue& side : sides) side = convert(side, chosen.type);
+        for (std::size_t i = 0; i < sides[0].parts.size(); ++i)
+            chosen.parts.push_back(b_.select(taken, sides[0].parts[i], sides[1].parts[i]));
+        return chosen;
+    }
     Rvalue chosen = on_components(sides, DType::boolean, span, [&](Terms side) {
         return select(term(taken), side[0], side[1]);
     });
@@ -264,7 +294,7 @@ Rvalue COperators::choose(const Rvalue& test, Side if_true, Side if_false, Span 
 
 Rvalue COperators::construct(const Type& type, Rvalues args, Span span) const {
     Rvalue result{type, {}, span};
-    const auto width = static_cast<std::size_t>(type.length());
+    const auto width = static_cast<std::size_t>(type.components());
     for (const Rvalue& arg : args) {
         require_value(arg);
         if (result.parts.size() >= width) {
@@ -283,7 +313,9 @@ Rvalue COperators::construct(const Type& type, Rvalues args, Span span) const {
 }
 
 std::optional<Rvalue> COperators::call(const Expr& call, Rvalues args) {
-    if (const auto type = type_named(call.token.text)) return construct(*type, args, call.span);
+    if (const auto type = type_named(call.token.text))
+        return type->is_matrix() ? construct_matrix(*type, args, call.span) : construct(*type, args, call.span);
+    if (auto result = call_on_matrices(call, args)) return result;
     std::optional<Rvalue> result = call_builtin(source_, *this, call, args);
     if (result && is_one_of(call.token.text, "pow powf power")) {
         for (const ir::Value exponent : args[1].parts)
@@ -296,7 +328,7 @@ std::vector<std::string> COperators::function_names() const {
     std::vector<std::string> names = function_form_builtin_names();
     std::ranges::move(type_names(), std::back_inserter(names));
     names.insert(names.end(),
-                 {"index64", "modf", "clamped", "print", "atomicAdd", "atomicMin", "atomicMax"});
+                 {"index64", "modf", "clamped", "print", "atomicAdd", "atomicMin", "atomicMax", "transpose", "inverse", "determinant", "outerProduct", "matrixCompMult"});
     return names;
 }
 

@@ -35,6 +35,13 @@ public:
                          FunctionRef<ir::Term(Terms)> compute) const;
 
 private:
+    // matrices.cpp
+    Rvalue construct_matrix(const Type& type, Rvalues args, Span span) const;
+    /// For `+ - * /`, where one or both are matrices.
+    Rvalue matrix_arithmetic(const Token& symbol, Rvalues both, Span span) const;
+    Rvalue matrix_product(Rvalues both, Span span) const;
+    std::optional<Rvalue> call_on_matrices(const Expr& call, Rvalues args) const;
+
     /// The components, each converted.
     ir::Values parts_as(const Rvalue& x, DType type) const;
     Rvalue arithmetic(const Token& symbol, Rvalues both, Span span) const;
@@ -42,6 +49,8 @@ private:
     Rvalue shift(const Token& symbol, const Rvalue& x, const Rvalue& count, Span span) const;
     /// `float(x)`, `vec4(v.xy, 0, 1)` and the like.
     Rvalue construct(const Type& type, Rvalues args, Span span) const;
+    /// `==` and `!=` of structs, arrays and matrices.
+    Rvalue equality(const Token& symbol, Rvalues both, Span span);
     void require_integer(const Token& symbol, const Rvalue& x) const;
 
     bool is_generic_;

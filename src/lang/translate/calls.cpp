@@ -43,6 +43,7 @@ Rvalue Translator::call(const Expr& expr) {
             [&](const auto* helper) { return helper->parameters.size() == expr.operands.size(); });
     }
     if (!overloads.empty()) return call_helper(expr, overloads);
+    if (const std::optional<Type> type = struct_named(expr.token)) return construct_struct(*type, expr);
     if (auto value = call_special(expr)) return std::move(*value);
 
     std::vector<Rvalue> args;
@@ -56,6 +57,7 @@ Rvalue Translator::call(const Expr& expr) {
 }
 
 void Translator::refuse_function(const Token& name) const {
+    if (c_ != nullptr) refuse_if_it_draws(source_, name);
     const std::string_view word = unqualified(name.text);
     std::vector<std::string> known = operators_->function_names();
     for (const auto& [helper, overloads] : functions_) known.emplace_back(helper);

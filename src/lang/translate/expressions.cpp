@@ -38,7 +38,7 @@ Rvalue Translator::translate(const Expr& expr) {
         }
         case Kind::length: {
             const Place place = place_of(expr.operands[0]);
-            if (place.type.is_scalar())
+            if (place.type.is_scalar() || place.type.is_struct())
                 source_.fail(expr.span, "{} has no length()", place.type.name());
             return operators_->scalar(length_of(place).value, expr.span);
         }
@@ -68,6 +68,7 @@ Translator::Place Translator::place_of(const Expr& expr) {
     const std::string_view name = expr.token.text;
     if (const Place* place = find(name)) return *place;
     if (const auto value = operators_->constant(expr)) return hold(*value);
+    if (c_ != nullptr) refuse_if_it_draws(source_, expr.token);
     if (name == "pi") source_.fail(expr.span, "unknown name 'pi'; did you mean 'M_PI'?");
     std::vector<std::string> known;
     for (const Frame* visible : {&frames_.back(), &frames_.front()}) {
@@ -183,11 +184,10 @@ Rvalue Translator::array(const Expr& expr) {
         source_.fail(expr.span, "{} needs {}, not {}", value.type.name(),
                      count_of(value.type.length(), "value"), count);
     }
-    for (const Expr& item : std::span(expr.operands).subspan(1)) {
-        std::ranges::copy(initial_value(item, value.type.element()).parts,
-                          std::back_inserter(value.parts));
-    }
-    return value;
+    std::vector<Rvalue> items;
+    for (const Expr& item : std::span(expr.operands).subspan(1))
+        items.push_back(initial_value(item, value.type.element()));
+    return assembled(value.type, items, expr.span);
 }
 
 }  // namespace fw::lang

@@ -37,22 +37,30 @@ Term Translator::index_value(const Expr& expr) {
 
 /// The index is an int32, in range.
 Translator::Place Translator::element_of(Place place, Term index) {
+    if (!place.fields.empty()) {
+        for (Place& field : place.fields) field = element_of(field, index);
+        place.type = Type(place.type.element());
+        place.axis = place.fields[0].axis;
+        return place;
+    }
     Term offset = index;
     for (std::size_t i = 0; i < place.offsets.size(); ++i)
         offset = select(index == static_cast<double>(i), index.number(place.offsets[i]), offset);
     place.offsets.clear();
+    const bool is_whole = place.type.is_whole();
     place.type = Type(place.type.element());
-    offset =
-        place.array ? offset.to(DType::int64) * stride_of(place) : offset * place.type.components();
+    // The axes of fixed length are one row of the array.
+    if (!is_whole) offset = offset * place.type.components();
+    if (place.array) offset = offset.to(DType::int64) * stride_of(place);
     place.start = (operators_->term(place.start) + offset).value;
-    ++place.axis;
+    if (is_whole) ++place.axis;
     return place;
 }
 
 Translator::Place Translator::subscript(const Expr& expr) {
     const Place place = place_of(expr.operands[0]);
     const std::string_view name = source_.excerpt(expr.operands[0].span);
-    if (place.type.is_scalar()) {
+    if (place.type.is_scalar() || place.type.is_struct()) {
         source_.fail(expr.token.span,
                      "'{}' is one {}, not an array: a kernel sees one element, unless it declares "
                      "'const {} a[]'",
@@ -65,7 +73,7 @@ Translator::Place Translator::subscript(const Expr& expr) {
     const Term in_range = index < length_of(place).to(index.type());
     const std::string problem =
         place.type.is_whole()
-            ? fmt::format("index out of range for '{}'", b_.parameter(*place.array).name)
+            ? fmt::format("index out of range for '{}'", ir::owner_of(b_.parameter(*place.array).name))
             : fmt::format("index out of range for '{}', which has {}", name,
                           count_of(place.type.length(), "element"));
     if (in_range.value == b_.boolean(false)) source_.fail(span, "{}", problem);
@@ -76,6 +84,7 @@ Translator::Place Translator::subscript(const Expr& expr) {
 Translator::Place Translator::swizzle(const Expr& expr) {
     Place place = place_of(expr.operands[0]);
     if (place.named) place = hold(read(place, expr.span));
+    if (place.type.is_struct()) return field_of(place, expr.token);
     const std::string_view letters = expr.token.text;
     std::vector<int> offsets;
     for (const std::string_view alphabet : {"xyzw", "rgba", "stpq"}) {
@@ -86,7 +95,7 @@ Translator::Place Translator::swizzle(const Expr& expr) {
             offsets.push_back(place.offsets.empty() ? i : place.offsets[i]);
         }
     }
-    if (offsets.empty() || offsets.size() > 4 || place.type.is_array()) {
+    if (offsets.empty() || offsets.size() > 4 || place.type.is_array() || place.type.is_matrix()) {
         source_.fail(expr.token.span, "{} has no '.{}'{}", place.type.name(), letters,
                      letters == "length" ? "; did you mean '.length()'?" : "");
     }
@@ -124,7 +133,7 @@ Rvalue Translator::atomic(const Expr& call) {
     require_arity(source_, call, 2);
     const Place place = assignable(call.operands[0]);
     const DType type = place.type.scalar();
-    if (!place.array || place.type.is_array() || size_of(type) < 4) {
+    if (!place.array || place.type.is_array() || place.type.is_struct() || size_of(type) < 4) {
         source_.fail(call.operands[0].span,
                      "'{}' needs an element of a whole 'inout' array of 32- or 64-bit numbers, "
                      "such as bins[i]",
@@ -134,7 +143,7 @@ Rvalue Translator::atomic(const Expr& call) {
                       ? Op::atomic_add
                       : (call.token.is("atomicMin") ? Op::atomic_min : Op::atomic_max);
     Rvalue value = operators_->convert(translate(call.operands[1]), place.type);
-    for (int i = 0; i < place.type.length(); ++i)
+    for (int i = 0; i < place.type.components(); ++i)
         value.parts[i] = b_.access(op, *place.array, type, {address(place, i), value.parts[i]});
     value.span = call.span;
     return value;

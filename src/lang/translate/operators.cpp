@@ -20,6 +20,7 @@ std::int64_t Operators::constant_integer(const Rvalue& x, std::string_view what)
 
 void Operators::require_value(const Rvalue& x) const {
     if (x.type.is_void()) source_.fail(x.span, "this has no value: the function returns void");
+    if (x.type.is_struct() && !x.type.fields().empty()) source_.fail(x.span, "this is a struct ({}); choose a field with '.'", x.type.name());
     if (x.type.is_array()) {
         source_.fail(x.span, "this is an array ({}); choose an element with []", x.type.name());
     }

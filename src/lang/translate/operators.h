@@ -54,7 +54,7 @@ public:
     ir::Value condition(const Rvalue& x) const;
     /// The value of a constant integer. `what` names it in the error.
     std::int64_t constant_integer(const Rvalue& x, std::string_view what) const;
-    /// Fails if it is void or an array.
+    /// Fails if it is void, an array or a struct.
     void require_value(const Rvalue& x) const;
 
 protected:

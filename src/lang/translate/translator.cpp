@@ -136,27 +136,28 @@ std::uint32_t Translator::add_parameter(const Declaration& declaration, std::str
                                         Role role) {
     const Span span = declaration.name.span;
     const Type type = parameter_type(declaration);
-    Type element = type;
-    while (element.is_whole()) element = Type(element.element());
-    const int whole_axes = type.rank() - element.rank();
-    if (element.rank() > 1) {
-        source_.fail(span, "an element can have one axis, but {} has more", element.name());
-    }
     const auto& others = b_.function().parameters;
     const bool clashes = std::ranges::any_of(others, [&](const ir::Parameter& other) {
-        return other.name == name && other.is_input() == (role != Role::out);
+        return ir::owner_of(other.name) == name && other.is_input() == (role != Role::out) &&
+               !other.of;
     });
     if (clashes) source_.fail(span, "the kernel already has a parameter called '{}'", name);
-    const std::uint32_t parameter =
-        b_.add_parameter({.name = std::string(name),
-                          .role = role,
-                          .type = type.scalar(),
-                          .width = element.components(),
-                          .has_row = !element.is_scalar(),
-                          .is_indexed = whole_axes > 0 || element.components() > longest_copied_row,
-                          .whole_axes = whole_axes});
-    if (declaration.reduction) add_reduction(declaration, parameter);
-    return parameter;
+    const auto first = static_cast<std::uint32_t>(others.size());
+    for (const auto& [path, leaf] : type.leaves()) {
+        ir::Parameter parameter{std::string(name) + path, role, leaf.scalar()};
+        const Type* element = &leaf;
+        for (; element->is_whole(); element = &element->element()) ++parameter.whole_axes;
+        parameter.width = element->components();
+        parameter.has_row = !element->is_scalar();
+        parameter.is_indexed = type.is_whole() || type.components() > longest_copied_row;
+        for (const Type* axis = element; element->rank() > 1 && !axis->is_scalar(); axis = &axis->element())
+            parameter.row_shape.push_back(axis->length());
+        b_.add_parameter(std::move(parameter));
+    }
+    if (declaration.reduction && type.has_fields())
+        source_.fail(declaration.reduction.span, "a reduction is of numbers, and not of structs");
+    if (declaration.reduction) add_reduction(declaration, first);
+    return first;
 }
 
 void Translator::add_reduction(const Declaration& declaration, std::uint32_t output) {
@@ -186,29 +187,50 @@ void Translator::add_reduction(const Declaration& declaration, std::uint32_t out
         {cuts_.draft.inner_outputs.back()}, term)};
 }
 
+Translator::Place Translator::place_in_arrays(const Type& type, std::uint32_t& parameter) {
+    if (type.has_fields()) {
+        std::vector<Place> fields;
+        for (const Type::Field& field : type.fields())
+            fields.push_back(place_in_arrays(field.type, parameter));
+        return gathered(type, std::move(fields));
+    }
+    Place place{.type = type, .start = b_.number(DType::int64, 0), .array = parameter};
+    if (!type.is_whole()) {
+        place.start = b_.supplied({.name = b_.parameter(parameter).name,
+                                   .role = Role::offset,
+                                   .type = DType::int64,
+                                   .of = parameter});
+    }
+    ++parameter;
+    return place;
+}
+
 Translator::Passed Translator::receive(const Declaration& declaration, std::uint32_t number) {
     const Span span = declaration.name.span;
     const Type type = parameter_type(declaration);
-    const ir::Parameter parameter = b_.parameter(number);
-    if (parameter.is_indexed) {
-        Place place{.type = type, .start = b_.number(DType::int64, 0), .array = number};
-        if (!type.is_whole())
-            place.start = b_.supplied(
-                {.name = parameter.name, .role = Role::offset, .type = DType::int64, .of = number});
-        if (parameter.role == Role::in) place.read_only = "is an array that is not 'inout'";
-        if (parameter.role == Role::out) clear(place);
+    const ir::Parameter first = b_.parameter(number);
+    if (first.is_indexed) {
+        Place place = place_in_arrays(type, number);
+        if (first.role == Role::in) place.read_only = "is an array that is not 'inout'";
+        if (first.role == Role::out) clear(place);
         return {{type, {}, span}, place};
     }
     Rvalue value = first_value(declaration, span);
-    for (std::size_t i = 0; i < value.parts.size() && parameter.is_input(); ++i)
-        value.parts[i] = b_.input(number, i, ir::promoted(type.scalar()));
+    for (auto part = value.parts.begin(); first.is_input() && part != value.parts.end(); ++number) {
+        for (int i = 0; i < b_.parameter(number).width; ++i, ++part)
+            *part = b_.input(number, i, b_.type_of(*part));
+    }
     return {value};
 }
 
 void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
     const Rvalue& value = passed.value;
-    for (std::size_t i = 0; i < value.parts.size(); ++i) {
-        ir::Value part = value.parts[i];
+    for (std::size_t number = 0, i = 0; number < value.parts.size(); ++number, ++i) {
+        if (std::cmp_equal(i, b_.parameter(parameter).width)) {
+            ++parameter;
+            i = 0;
+        }
+        ir::Value part = value.parts[number];
         for (graph::Draft::Cut& cut : cuts_.draft.cuts) {
             const auto totals = cuts_.draft.shaped_by.find(parameter);
             if (totals == cuts_.draft.shaped_by.end() || totals->second != cut.results) continue;
@@ -219,7 +241,7 @@ void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
         }
         if (!passed.assigned.empty()) {
             part = b_.apply(ir::Op::retain,
-                            {passed.assigned[i], part, b_.input(parameter, i, b_.type_of(part))});
+                            {passed.assigned[number], part, b_.input(parameter, i, b_.type_of(part))});
         }
         b_.output(parameter, i, part);
     }

@@ -74,6 +74,8 @@ private:
         const Declaration* inferred = nullptr;
         /// Of a constant whose type is, in place of all the above.
         std::shared_ptr<const Named> named = nullptr;
+        /// Of a type that has them. Then only `array` and `axis` above are set, as the first's are.
+        std::vector<Place> fields = {};
     };
 
     using Scope = std::map<std::string, Place, std::less<>>;
@@ -113,9 +115,11 @@ private:
 
     // translator.cpp: the kernel's parameters.
     const ast::Function& entry() const;
+    /// Adds one for each of its type's leaves, and returns the first.
     std::uint32_t add_parameter(const Declaration& declaration, std::string_view name,
                                 ir::Role role);
     void add_reduction(const Declaration& declaration, std::uint32_t output);
+    Place place_in_arrays(const Type& type, std::uint32_t& parameter);
     Passed receive(const Declaration& declaration, std::uint32_t parameter);
     void deliver(std::uint32_t parameter, const Passed& passed);
     void run_declared(const ast::Function& kernel);
@@ -150,6 +154,16 @@ private:
     Rvalue viewed(const Rvalue& model, const graph::View& view,
                   const std::vector<std::uint32_t>& operands, Span span);
 
+    // structs.cpp
+    std::optional<Type> struct_named(const Token& name);
+    Rvalue construct_struct(const Type& type, const Expr& call);
+    /// A struct of those fields, or an array of those elements.
+    Rvalue assembled(const Type& type, Rvalues items, Span span);
+    /// One for each of its type's fields.
+    static std::vector<Rvalue> fields_of(const Rvalue& value);
+    static Place gathered(const Type& type, std::vector<Place> fields);
+    Place field_of(const Place& place, const Token& name);
+
     // variables.cpp
     Type parameter_type(const Declaration& declaration);
     Rvalue first_value(const Declaration& output, Span span);
@@ -166,6 +180,7 @@ private:
     /// With `assigned`, only some of the components count as assigned.
     Rvalue write(const Place& place, const Rvalue& value, const ir::Values& assigned = {});
     void watch_assignments(const Declaration& parameter);
+    void watch_assignments(Place& place);
     Passed final_value(const Place& place, Span span);
     void note_products(const Place& place, const Rvalue& value);
     Written written_in(std::uint32_t local, ir::Value at) const;
@@ -250,6 +265,7 @@ private:
     bool is_straight_ = true;
     std::unordered_map<std::string_view, std::vector<const ast::Function*>> functions_;
     std::set<const ast::Function*> called_;
+    std::map<std::string, Type, std::less<>> structs_;
     /// The first holds only the globals.
     std::deque<Frame> frames_;
     int depth_ = 0;

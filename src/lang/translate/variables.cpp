@@ -1,6 +1,7 @@
 // Declaring, reading and writing variables.
 #include <algorithm>
 #include <ranges>
+#include <utility>
 #include "lang/syntax/limits.h"
 #include "lang/translate/reduction_options.h"
 #include "lang/translate/translator.h"
@@ -10,6 +11,7 @@ namespace fw::lang {
 
 Type Translator::type_of(const Declaration& declaration, std::optional<int> inferred_length) {
     std::optional<Type> type = type_named(declaration.type.text);
+    if (!type) type = struct_named(declaration.type);
     if (!type) source_.fail(declaration.type.span, "only a function's result can be void");
     for (const Expr& length : declaration.lengths | std::views::reverse) {
         if (!length && (!inferred_length || &length != declaration.lengths.data())) {
@@ -72,16 +74,19 @@ void Translator::declare(const Declaration& declaration) {
 Rvalue Translator::initial_value(const Expr& initializer, const Type& type) {
     if (initializer.kind != Expr::Kind::list)
         return operators_->convert(translate(initializer), type);
-    if (std::ssize(initializer.operands) > type.length()) {
-        source_.fail(initializer.operands[type.length()].span, "{} has room for only {}",
-                     type.name(), count_of(type.length(), "value"));
+    const std::vector<Type::Field> fields = type.is_struct() ? type.fields() : std::vector<Type::Field>();
+    const std::size_t room = type.is_struct() ? fields.size() : type.length();
+    if (initializer.operands.size() > room) {
+        source_.fail(initializer.operands[room].span, "{} has room for only {}", type.name(),
+                     count_of(room, "value"));
     }
-    Rvalue value = zero(type, initializer.span);
-    auto next = value.parts.begin();
-    for (const Expr& item : initializer.operands) {
-        next = std::ranges::copy(initial_value(item, type.element()).parts, next).out;
+    std::vector<Rvalue> items;
+    for (std::size_t i = 0; i < room; ++i) {
+        const Type& own = type.is_struct() ? fields[i].type : type.element();
+        items.push_back(i < initializer.operands.size() ? initial_value(initializer.operands[i], own)
+                                                        : zero(own, initializer.span));
     }
-    return value;
+    return assembled(type, items, initializer.span);
 }
 
 const Translator::Place& Translator::define(const Declaration& declaration,
@@ -103,12 +108,24 @@ const Translator::Place& Translator::name_place(const Declaration& declaration, 
 }
 
 Translator::Place Translator::allocate(const Type& type) {
+    if (type.has_fields()) {
+        std::vector<Place> fields;
+        for (const Type::Field& field : type.fields()) fields.push_back(allocate(field.type));
+        return gathered(type, std::move(fields));
+    }
     const auto length = static_cast<std::uint32_t>(type.components());
     return {type, b_.add_local({ir::promoted(type.scalar()), length}), integer(0)};
 }
 
 /// A place that is never assigned. Constants go in a table, whose reads the builder folds.
 Translator::Place Translator::hold(const Rvalue& value) {
+    if (value.type.has_fields()) {
+        std::vector<Place> fields;
+        for (const Rvalue& field : fields_of(value)) fields.push_back(hold(field));
+        Place place = gathered(value.type, std::move(fields));
+        place.read_only = place.fields[0].read_only;
+        return place;
+    }
     ir::Local table{ir::promoted(value.type.scalar()),
                     static_cast<std::uint32_t>(value.parts.size())};
     for (const ir::Value part : value.parts) {
@@ -123,11 +140,16 @@ Translator::Place Translator::hold(const Rvalue& value) {
 }
 
 Rvalue Translator::zero(const Type& type, Span span) {
-    return {type, ir::Values(type.components(), b_.number(ir::promoted(type.scalar()), 0)), span};
+    Rvalue value{type, {}, span};
+    for (const auto& [path, leaf] : type.leaves())
+        value.parts.insert(value.parts.end(), leaf.components(), b_.number(ir::promoted(leaf.scalar()), 0));
+    return value;
 }
 
 void Translator::clear(const Place& place) {
     constexpr int longest_unrolled = 32;
+    for (const Place& field : place.fields) clear(field);
+    if (!place.fields.empty()) return;
     if (place.type.components() <= longest_unrolled) {
         write(place, zero(place.type, {}));
         return;
@@ -154,7 +176,12 @@ Rvalue Translator::read(const Place& place, Span span) {
         source_.fail(span, "this is a whole array ({}); choose an element with []",
                      place.type.name());
     Rvalue value{place.type, {}, span};
-    for (int i = 0; i < place.type.components(); ++i) {
+    for (const Place& field : place.fields) {
+        const Rvalue own = read(field, span);
+        std::ranges::copy(own.parts, std::back_inserter(value.parts));
+        std::ranges::copy(own.written, std::back_inserter(value.written));
+    }
+    for (int i = 0; place.fields.empty() && i < place.type.components(); ++i) {
         const ir::Value at = address(place, i);
         value.parts.push_back(place.array ? b_.access(ir::Op::read, *place.array,
                                                       ir::promoted(place.type.scalar()), {at})
@@ -167,6 +194,14 @@ Rvalue Translator::read(const Place& place, Span span) {
 Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Values& assigned) {
     if (place.inferred != nullptr) widen(place, value);
     Rvalue converted = operators_->convert(value, place.type);
+    if (!place.fields.empty()) {
+        auto flags = assigned.begin();
+        for (std::size_t i = 0; const Rvalue& field : fields_of(converted)) {
+            const auto own = std::exchange(flags, assigned.empty() ? flags : flags + std::ssize(field.parts));
+            write(place.fields[i++], field, {own, flags});
+        }
+        return converted;
+    }
     for (int i = 0; i < place.type.components(); ++i) {
         const ir::Value part = converted.parts[i];
         if (place.array) {
@@ -185,13 +220,16 @@ Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Valu
     return converted;
 }
 
-/// Only bools and short floats can differ from what their arrays hold.
 void Translator::watch_assignments(const Declaration& parameter) {
-    Place& place = frame().scopes.back().at(parameter.name.text);
+    if (parameter.direction == Direction::inout && !options_.is_library)
+        watch_assignments(frame().scopes.back().at(parameter.name.text));
+}
+
+/// Only bools and short floats can differ from what their arrays hold.
+void Translator::watch_assignments(Place& place) {
+    for (Place& field : place.fields) watch_assignments(field);
     const DType type = place.type.scalar();
-    if (parameter.direction != Direction::inout || is_integer(type) || type == DType::float64 ||
-        options_.is_library)
-        return;
+    if (!place.fields.empty() || is_integer(type) || type == DType::float64) return;
     const Place flags = allocate(place.type.of(DType::boolean));
     clear(flags);
     place.assigned = flags.local;
@@ -201,6 +239,11 @@ Translator::Passed Translator::final_value(const Place& place, Span span) {
     Passed passed{read(place, span)};
     for (int i = 0; place.assigned && i < place.type.components(); ++i)
         passed.assigned.push_back(b_.load(*place.assigned, address(place, i)));
+    for (const Place& field : place.fields) {
+        ir::Values own = final_value(field, span).assigned;
+        own.resize(field.type.components(), b_.boolean(true));
+        std::ranges::copy(own, std::back_inserter(passed.assigned));
+    }
     return passed;
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "support/text.h"
 
 namespace fw::lang {
 namespace {
@@ -77,6 +80,8 @@ struct VectorBuiltin {
     Vector (*compute)(Vectors);
     /// Arguments are converted to this, if it is given, and otherwise to their common float type.
     std::optional<DType> takes = std::nullopt;
+    /// The components that each argument must have, unless it is 0.
+    int width = 0;
 };
 
 template <DType to>
@@ -86,11 +91,49 @@ Vector bit_cast(Vectors a) {
 
 using enum DType;
 
+enum class Packing : std::uint8_t { snorm, unorm, half };
+
+constexpr double largest_packed(Packing packing, int bits) {
+    return (1 << (packing == Packing::snorm ? bits - 1 : bits)) - 1;
+}
+
+/// The first component goes in the lowest bits.
+template <Packing packing>
+Vector pack(Vectors a) {
+    const int bits = 32 / static_cast<int>(a[0].size());
+    Term word = a[0][0].number(0).to(uint32);
+    for (int shift = 0; const Term x : a[0]) {
+        Term field = x;
+        if (packing == Packing::half) {
+            field = x.with(x.builder->pure(Op::pack_half, uint32, std::array{x.value}));
+        } else {
+            const Term low = x.number(packing == Packing::snorm ? -1 : 0);
+            const Term clamped = apply(Op::min, apply(Op::max, x, low), x.number(1));
+            field = apply(Op::rint, clamped * largest_packed(packing, bits)).to(int32).to(uint32);
+        }
+        word = word | (field & ((1 << bits) - 1)) << std::exchange(shift, shift + bits);
+    }
+    return {word};
+}
+
+template <Packing packing, int count>
+Vector unpack(Vectors a) {
+    constexpr int bits = 32 / count;
+    return map(Vector(count, a[0][0]), [&](std::size_t i) {
+        const Term on_top = a[0][0] << (32 - bits * (static_cast<int>(i) + 1));
+        const Term field = (packing == Packing::snorm ? on_top.to(int32) : on_top) >> (32 - bits);
+        if (packing == Packing::half)
+            return field.with(field.builder->pure(Op::unpack_half, float32, std::array{field.value}));
+        const Term x = field.to(float32) / largest_packed(packing, bits);
+        return apply(Op::max, x, x.number(-1));
+    });
+}
+
 constexpr auto vector_builtins = std::to_array<VectorBuiltin>({
     {"dot", 2, [](Vectors a) { return Vector{dot(a[0], a[1])}; }},
     {"length", 1, [](Vectors a) { return Vector{length(a[0])}; }},
     {"distance", 2, distance},
-    {"cross", 2, cross},
+    {"cross", 2, cross, std::nullopt, 3},
     {"normalize", 1, normalize},
     {"faceforward", 3, faceforward},
     {"reflect", 2, reflect},
@@ -106,6 +149,16 @@ constexpr auto vector_builtins = std::to_array<VectorBuiltin>({
     {"doubleBitsToUlong", 1, bit_cast<uint64>, float64},
     {"longBitsToDouble", 1, bit_cast<float64>, int64},
     {"ulongBitsToDouble", 1, bit_cast<float64>, uint64},
+    {"packSnorm2x16", 1, pack<Packing::snorm>, float32, 2},
+    {"packUnorm2x16", 1, pack<Packing::unorm>, float32, 2},
+    {"packHalf2x16", 1, pack<Packing::half>, float32, 2},
+    {"packSnorm4x8", 1, pack<Packing::snorm>, float32, 4},
+    {"packUnorm4x8", 1, pack<Packing::unorm>, float32, 4},
+    {"unpackSnorm2x16", 1, unpack<Packing::snorm, 2>, uint32, 1},
+    {"unpackUnorm2x16", 1, unpack<Packing::unorm, 2>, uint32, 1},
+    {"unpackHalf2x16", 1, unpack<Packing::half, 2>, uint32, 1},
+    {"unpackSnorm4x8", 1, unpack<Packing::snorm, 4>, uint32, 1},
+    {"unpackUnorm4x8", 1, unpack<Packing::unorm, 4>, uint32, 1},
 });
 
 std::vector<Rvalue> all_as(COperators& operators, std::span<const Rvalue> args, DType type) {
@@ -134,8 +187,10 @@ std::optional<Rvalue> call_builtin(const Source& source, COperators& operators, 
     const auto* whole = std::ranges::find(vector_builtins, name, &VectorBuiltin::name);
     if (whole != vector_builtins.end()) {
         require_arity(source, call, whole->arity);
-        if (name == "cross" && (args[0].type.length() != 3 || args[1].type.length() != 3)) {
-            source.fail(call.span, "'cross' needs two vectors of 3 components");
+        for (const Rvalue& arg : args) {
+            if (whole->width == 0 || arg.type.length() == whole->width) continue;
+            source.fail(call.span, "'{}' needs {} of {}", name,
+                        whole->arity == 2 ? "two vectors" : "a value", count_of(whole->width, "component"));
         }
         const auto compute = [&](Vectors vectors) { return whole->compute(vectors); };
         if (!whole->takes) return operators.on_vectors(args, float32, call.span, compute);

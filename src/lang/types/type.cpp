@@ -31,13 +31,62 @@ constexpr auto spellings = std::to_array<Spelling>({
     {"uint64_t", uint64},
 });
 
+/// Such as mat3 and dmat2x4.
+std::optional<Type> matrix_named(std::string_view name) {
+    const DType scalar = name.starts_with('d') ? float64 : float32;
+    if (scalar == float64) name.remove_prefix(1);
+    const auto is_side = [](char digit) { return digit >= '2' && digit <= '4'; };
+    const bool is_so = name.starts_with("mat") && (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) &&
+                       is_side(name[3]) && is_side(name.back());
+    return is_so ? std::optional(Type::matrix(scalar, name[3] - '0', name.back() - '0')) : std::nullopt;
+}
+
 }  // namespace
+
+struct Type::Structure {
+    std::string name;
+    std::vector<Field> fields;
+};
 
 Type::Type(Kind kind, Type element, int length)
     : kind_(kind),
       scalar_(element.scalar_),
       length_(length),
-      element_(std::make_shared<const Type>(std::move(element))) {}
+      element_(std::make_shared<const Type>(std::move(element))),
+      structure_(element_->structure_) {}
+
+Type Type::matrix(DType scalar, int columns, int rows) {
+    return {Kind::matrix, vector(scalar, rows), columns};
+}
+
+Type Type::complex(DType part) {
+    return {Kind::complex, part, 2};
+}
+
+Type Type::structure(std::string name, std::vector<Field> fields) {
+    Type type;
+    type.kind_ = Kind::structure;
+    for (const Field& field : fields) type.length_ += field.type.components();
+    type.structure_ = std::make_shared<const Structure>(Structure{std::move(name), std::move(fields)});
+    return type;
+}
+
+std::vector<Type::Field> Type::fields() const {
+    if (!is_array()) return structure_ ? structure_->fields : std::vector<Field>();
+    std::vector<Field> all = element_->fields();
+    for (Field& field : all) field.type = array(field.type, length_);
+    return all;
+}
+
+std::vector<Type::Field> Type::leaves() const {
+    if (!has_fields()) return {{"", *this}};
+    std::vector<Field> all;
+    for (const Field& field : fields()) {
+        for (const Field& leaf : field.type.leaves())
+            all.push_back({fmt::format(".{}{}", field.name, leaf.name), leaf.type});
+    }
+    return all;
+}
 
 Type Type::vector(DType scalar, int width) {
     return width == 1 ? Type(scalar) : Type(Kind::vector, scalar, width);
@@ -52,12 +101,19 @@ Type Type::of(DType scalar) const {
 }
 
 bool Type::has_shape_of(const Type& other) const {
-    return kind_ == other.kind_ && length_ == other.length_ &&
+    return kind_ == other.kind_ && length_ == other.length_ && structure_ == other.structure_ &&
            (!element_ || element_->has_shape_of(*other.element_));
 }
 
 std::string Type::name() const {
     if (is_void()) return "void";
+    if (is_struct()) return structure_->name;
+    if (is_complex()) return fmt::format("complex{}", 2 * bits_of(scalar_));
+    if (is_matrix()) {
+        const int rows = element_->length_;
+        return fmt::format("{}mat{}{}", scalar_ == float64 ? "d" : "", length_,
+                           rows == length_ ? "" : fmt::format("x{}", rows));
+    }
     if (is_array()) {
         std::string text = element_->name();
         return text.insert(std::min(text.find('['), text.size()),
@@ -71,16 +127,16 @@ std::string Type::name() const {
 
 std::optional<Type> type_named(std::string_view name) {
     const auto* spelling = std::ranges::find(spellings, name, &Spelling::name);
-    if (spelling == spellings.end()) return std::nullopt;
+    if (spelling == spellings.end()) return matrix_named(name);
     return Type::vector(spelling->scalar, spelling->width);
 }
 
 bool is_type_name(std::string_view name) {
-    return std::ranges::count(spellings, name, &Spelling::name) > 0;
+    return std::ranges::count(spellings, name, &Spelling::name) > 0 || matrix_named(name);
 }
 
 std::vector<std::string> type_names() {
-    std::vector<std::string> names{"void"};
+    std::vector<std::string> names{"void", "mat2", "mat3", "mat4"};
     for (const Spelling& spelling : spellings) names.emplace_back(spelling.name);
     return names;
 }
