@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-OURS = {"flopwise": "flopwise", "fast": "`fast`"}
+OURS = {"flopwise": "flopwise", "fast": "`fast`", "python": "In Python"}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -20,24 +20,33 @@ def kernel(name: str, device: str, precision: Precision) -> fw.Kernel:
     return fw.kernel(text, device, precision, None if "{" in text else "float32")
 
 
-def entries(case: Case, precision: Precision = "precise") -> Iterator[Entry]:
-    device = case.device
+def placed(case: Case) -> tuple[tuple[Any, ...], tuple[Any, ...], Callable[..., Entry]]:
+    """The inputs and the outputs on the case's device, and what makes an entry of a call on them."""
 
-    def placed(value: Any) -> Any:
-        return fw.array(value, device) if device != "cpu" and hasattr(value, "shape") else value
+    def moved(value: Any) -> Any:
+        is_moved = case.device != "cpu" and hasattr(value, "shape")
+        return fw.array(value, case.device) if is_moved else value
 
-    inputs, outputs = tuple(map(placed, case.inputs)), tuple(map(placed, case.zeroed_outputs()))
+    inputs, outputs = tuple(map(moved, case.inputs)), tuple(map(moved, case.zeroed_outputs()))
     # Reading one element waits for the calls that write it.
     corner = outputs[0][(slice(1),) * outputs[0].ndim]
-    entry = partial(Entry, outputs=outputs, wait=lambda _: np.asarray(corner))
-    if case.name == "matmul":
-        (a, b), (c,) = inputs, outputs
-        yield entry(partial(fw.matmul, a, b, device, precision=precision, out=c))
-        return
-    compiled = kernel(case.name, device, precision)
+    return inputs, outputs, partial(Entry, outputs=outputs, wait=lambda _: np.asarray(corner))
+
+
+def call_of(compiled: fw.Kernel, case: Case) -> Entry:
+    inputs, outputs, entry = placed(case)
     inouts = len(compiled.inouts)
-    inputs, out = inputs + outputs[:inouts], outputs[inouts:]
+    call = partial(compiled, *inputs, *outputs[:inouts])
     if case.name == "monte_carlo":
-        yield entry(partial(compiled, *inputs, out=out, shape=case.constants))
+        return entry(partial(call, out=outputs, shape=case.constants))
+    if outputs[inouts:]:
+        return entry(partial(call, out=outputs[inouts:]))
+    return entry(call if case.name == "histogram" else partial(call, shape=case.extents[0]))
+
+
+def entries(case: Case, precision: Precision = "precise") -> Iterator[Entry]:
+    if case.name == "matmul":
+        (a, b), (c,), entry = placed(case)
+        yield entry(partial(fw.matmul, a, b, case.device, precision=precision, out=c))
     else:
-        yield entry(partial(compiled, *inputs, out=out))
+        yield call_of(kernel(case.name, case.device, precision), case)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <flopwise/error.h>
-#include <flopwise/types.h>
+#include <flopwise/fields.h>
 
 #include <memory>
 #include <ranges>
@@ -19,10 +19,10 @@ class Queue;
 
 class Array;
 
-/// Numbers side by side in the host's memory: a std::vector, std::span, std::array or C array.
+/// Elements side by side in the host's memory: a std::vector, std::span, std::array or C array.
 template <class R>
 concept HostRange = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
-                    Element<std::ranges::range_value_t<R>>;
+                    AnyElement<std::ranges::range_value_t<R>>;
 
 /// Somewhere that kernels run and arrays live. Copies of it are the same device.
 class FLOPWISE_API Device {
@@ -40,6 +40,7 @@ public:
 
     /// A new array, in C order, whose elements have no value yet.
     Array empty(const Shape& shape, DType dtype) const;
+    Array empty(const Shape& shape, const Struct& element) const;
 
     /// The same in the host's memory, of a kind that this device reaches without the host's help:
     /// unified memory, or else pinned. It is a host array in every other way. See Array::span.
@@ -74,6 +75,8 @@ struct ArrayRef {
     /// The CUDA device that has them, or null for the host. Nothing keeps them for a launch there,
     /// so pass the stream that they are made and freed on, too.
     const Device* device = nullptr;
+    /// If it is not null, it takes the place of `dtype`, and the strides count bytes.
+    const Struct* element = nullptr;
 };
 
 /// A handle to elements on a device, or to borrowed ones in the host's memory.
@@ -84,14 +87,24 @@ public:
     /// zero; leave them out for C order. A view of const memory cannot be an output.
     static Array view(void* data, DType dtype, const Shape& shape, const Shape& strides = {});
     static Array view(const void* data, DType dtype, const Shape& shape, const Shape& strides = {});
-    template <Element T>
+    template <AnyElement T>
     static Array view(T* data, const Shape& shape, const Shape& strides = {}) {
-        return view(data, dtype_of<T>(), shape, strides);
+        if constexpr (Element<T>) {
+            return view(data, dtype_of<T>(), shape, strides);
+        } else {
+            Shape bytes = strides;
+            for (std::int64_t& stride : bytes) stride *= static_cast<std::int64_t>(sizeof(T));
+            return view({data, {}, shape, bytes, !std::is_const_v<T>, nullptr, &struct_of<T>()});
+        }
     }
 
     static Array view(const ArrayRef& elements);
 
     DType dtype() const;
+    /// Null unless that is DType::structure.
+    const Struct* element() const;
+    /// A view of one field of each struct, or of the "real" or "imag" part of each complex number.
+    Array field(std::string_view name) const;
     Shape shape() const;
     /// The number of elements.
     std::int64_t size() const;
@@ -99,13 +112,12 @@ public:
 
     /// The elements of a host array in C order, to read and write where they are. T must be its
     /// type, and const if the array is. Throws if they are the outcome of a failed launch.
-    template <Element T>
+    template <AnyElement T>
     std::span<T> span() const& {
-        return {static_cast<T*>(elements(dtype_of<T>(), !std::is_const_v<T>)),
-                static_cast<std::size_t>(size())};
+        return {static_cast<T*>(elements(struct_of<T>(), !std::is_const_v<T>)), count_of<T>()};
     }
     /// The elements might not outlast a temporary.
-    template <Element T>
+    template <AnyElement T>
     std::span<T> span() const&& = delete;
 
     /// A view with the axes in reverse order.
@@ -122,15 +134,15 @@ public:
     void download(const Array& to) const;
 
     /// The same, to a new vector in C order. T must be the array's type.
-    template <Element T>
+    template <AnyElement T>
     std::vector<T> to_vector() const {
         if constexpr (std::is_same_v<T, bool>) {
             std::vector<unsigned char> bytes(static_cast<std::size_t>(size()));
             download(view(bytes.data(), DType::boolean, shape()));
             return {bytes.begin(), bytes.end()};
         } else {
-            std::vector<T> copy(static_cast<std::size_t>(size()));
-            download(view(copy.data(), shape()));
+            std::vector<T> copy(count_of<T>());
+            download(view(copy.data(), {std::ssize(copy)}).reshaped(shape()));
             return copy;
         }
     }
@@ -142,7 +154,12 @@ public:
 private:
     friend struct Internals;
     explicit Array(std::shared_ptr<const runtime::Array> array) : array_(std::move(array)) {}
-    void* elements(DType type, bool to_write) const;
+    void* elements(const Struct& element, bool to_write) const;
+    template <class T>
+    std::size_t count_of() const {
+        const std::int64_t bytes = element() != nullptr ? element()->size : size_of(dtype());
+        return static_cast<std::size_t>(RowElement<T> ? size() * bytes / std::int64_t{sizeof(T)} : size());
+    }
 
     std::shared_ptr<const runtime::Array> array_;
 };

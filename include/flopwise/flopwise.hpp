@@ -5,6 +5,7 @@
 #include <flopwise/ast.h>
 #include <flopwise/check.h>
 #include <flopwise/error.h>
+#include <flopwise/fields.h>
 #include <flopwise/interop.h>
 #include <flopwise/kernel.h>
 #include <flopwise/matmul.h>

@@ -15,6 +15,8 @@ struct ForeignArray {
     bool is_writable = true;
     /// Keeps the elements for as long as it is held.
     std::shared_ptr<void> owner;
+    /// As in ArrayRef.
+    const Struct* element = nullptr;
 };
 
 /// The CUstream that a CUDA device's launches are queued on.

@@ -65,16 +65,29 @@ public:
     Arg(T number) : kind_(Kind::number), dtype_(dtype_of<T>()) {
         std::memcpy(&bits_, &number, sizeof number);
     }
+    template <ComplexElement T>
+    Arg(const T& number) : Arg(typed(&number, dtype_of<T>())) {
+        kind_ = Kind::number;
+    }
+    /// One struct, which is the same for every element.
+    template <StructElement T>
+    Arg(const T& value) : kind_(Kind::one_struct), pointer_(&value), element_(&struct_of<T>()) {}
     template <HostRange R>
     Arg(R&& range)  // NOLINT(bugprone-forwarding-reference-overload): an Arg is not a range
         : kind_(Kind::range),
-          dtype_(dtype_of<std::ranges::range_value_t<R>>()),
           // Results written to a temporary would be lost.
           is_writable_(
               std::ranges::borrowed_range<R> &&
               !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<R>>>),
           pointer_(std::ranges::data(range)),
-          bits_(std::ranges::size(range)) {}
+          bits_(std::ranges::size(range)) {
+        using T = std::ranges::range_value_t<R>;
+        if constexpr (Element<T>) {
+            dtype_ = dtype_of<T>();
+        } else {
+            element_ = &struct_of<T>();
+        }
+    }
     Arg(const Array& array) : kind_(Kind::array), pointer_(&array) {}
     Arg(const ArrayRef& elements) : kind_(Kind::reference), pointer_(&elements) {}
     Arg(OnStream order) : kind_(Kind::stream), bits_(order.stream) {}
@@ -89,7 +102,10 @@ public:
         Arg arg(false);
         arg.kind_ = Kind::typed_number;
         arg.dtype_ = dtype;
-        std::memcpy(&arg.bits_, number, static_cast<std::size_t>(size_of(dtype)));
+        const bool is_complex = dtype == DType::complex64 || dtype == DType::complex128;
+        const auto size = static_cast<std::size_t>(size_of(dtype) / (is_complex ? 2 : 1));
+        std::memcpy(&arg.bits_, number, size);
+        if (is_complex) std::memcpy(&arg.imag_, static_cast<const char*>(number) + size, size);
         return arg;
     }
     template <Element T>
@@ -102,6 +118,7 @@ private:
     enum class Kind : std::uint8_t {
         number,
         typed_number,
+        one_struct,
         range,
         array,
         reference,
@@ -116,8 +133,27 @@ private:
     const void* pointer_ = nullptr;
     /// A number's bits, a range's length, or a stream.
     std::uint64_t bits_ = 0;
+    std::uint64_t imag_ = 0;
     std::string_view name_;
+    const Struct* element_ = nullptr;
 };
+
+namespace detail {
+
+template <class... Args>
+std::array<Arg, sizeof...(Args)> arguments(Args&&... args) {
+    constexpr bool are_all = (std::is_convertible_v<Args, Arg> && ...);
+    static_assert(are_all,
+                  "a kernel takes numbers, fw::Arrays, and vectors, spans or arrays of numbers, of "
+                  "std::complex, or of structs; name a struct's fields with FLOPWISE_FIELDS(Type, a, b)");
+    if constexpr (are_all) {
+        return {Arg(std::forward<Args>(args))...};
+    } else {
+        std::terminate();
+    }
+}
+
+}  // namespace detail
 
 /// A function of one element, in the kernel language. Copies share their compiled code, and any
 /// thread may call it. Each combination of device, types and layout is compiled on first use.
@@ -147,14 +183,14 @@ public:
     /// Launches on one device run in order, and a failure is thrown by the wait or the first read.
     template <class... Args>
     Event launch(Args&&... args) const {
-        return launch_list(std::array<Arg, sizeof...(Args)>{Arg(std::forward<Args>(args))...});
+        return launch_list(detail::arguments(std::forward<Args>(args)...));
     }
 
     /// Takes only the inputs, and returns new outputs, which are on a GPU if the inputs are.
     /// It waits when `launch` would.
     template <class... Args>
     std::vector<Array> evaluate(Args&&... args) const {
-        return evaluate_list(std::array<Arg, sizeof...(Args)>{Arg(std::forward<Args>(args))...});
+        return evaluate_list(detail::arguments(std::forward<Args>(args)...));
     }
 
     /// The same two, for arguments that are gathered at run time.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -25,6 +26,10 @@ enum class DType : std::uint8_t {
     float16,
     float32,
     float64,
+    complex64,
+    complex128,
+    /// A struct, which a Struct describes.
+    structure,
 };
 
 enum class Precision : std::uint8_t {
@@ -38,6 +43,28 @@ enum class Method : std::uint8_t { automatic, naive, transposed, tiled, vendor, 
 
 /// The length of each axis, outermost first.
 using Shape = std::vector<std::int64_t>;
+
+/// The layout of a struct, as an array's element.
+struct Struct {
+    struct Field {
+        /// A field within a field is called "outer.inner".
+        std::string name;
+        DType dtype = DType::float32;
+        /// In bytes, and a multiple of the size of its numbers.
+        std::int64_t offset = 0;
+        /// If it is an array. Its strides are in bytes, or empty for C order.
+        Shape shape = {};    // NOLINT(readability-redundant-member-init): may be left out
+        Shape strides = {};  // NOLINT(readability-redundant-member-init)
+
+        bool operator==(const Field&) const = default;
+    };
+
+    std::vector<Field> fields;
+    /// In bytes.
+    std::int64_t size = 0;
+
+    bool operator==(const Struct&) const = default;
+};
 
 /// How to compile a kernel.
 struct Options {
@@ -54,6 +81,9 @@ struct Options {
     std::string variant = "auto";
     /// What error messages call the text, such as its file's name.
     std::string name = "kernel";
+    /// The names that a formula assigns which are its outputs, in order. By default, all that do not
+    /// start with '_'.
+    std::vector<std::string> outputs = {};  // NOLINT(readability-redundant-member-init)
 };
 
 /// How to compute alpha * a b + beta * c.
@@ -75,7 +105,8 @@ struct MatmulOptions {
 /// NumPy's name for the type.
 constexpr std::string_view name_of(DType type) {
     constexpr std::array names{"bool",   "int8",  "uint8",  "int16",   "uint16",  "int32",
-                               "uint32", "int64", "uint64", "float16", "float32", "float64"};
+                               "uint32", "int64", "uint64", "float16", "float32", "float64",
+                               "complex64", "complex128", "struct"};
     return names[static_cast<std::size_t>(type)];
 }
 
@@ -84,15 +115,24 @@ constexpr std::string_view name_of(Precision precision) {
     return names[static_cast<std::size_t>(precision)];
 }
 
-/// Bytes per element.
+/// Bytes per element. A struct's are in its Struct.
 constexpr int size_of(DType type) {
-    constexpr std::array sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+    constexpr std::array sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 8, 16, 0};
     return sizes[static_cast<std::size_t>(type)];
 }
 
 /// A C++ type that an array can hold.
 template <class T>
 concept Element = std::is_arithmetic_v<T> && !std::is_same_v<std::remove_cv_t<T>, long double>;
+
+template <class T>
+concept ComplexElement = std::is_same_v<std::remove_cv_t<T>, std::complex<float>> ||
+                         std::is_same_v<std::remove_cv_t<T>, std::complex<double>>;
+
+template <ComplexElement T>
+constexpr DType dtype_of() {
+    return sizeof(T) == size_of(DType::complex64) ? DType::complex64 : DType::complex128;
+}
 
 template <Element T>
 constexpr DType dtype_of() {

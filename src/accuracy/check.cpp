@@ -48,7 +48,7 @@ Outcome run_on_copies(runtime::Kernel& kernel, std::vector<Argument> inputs, run
     call.arguments = inputs;
     call.results = &outcome.results;
     call.explanation = &outcome.explanation;
-    wait(kernel.run(call));
+    wait(kernel.run_on_fields(call));
     for (Array& result : outcome.results) result = on_host(result);
     return outcome;
 }
@@ -254,7 +254,12 @@ private:
 Accuracy check(runtime::Kernel& kernel, const runtime::Call& call, const CheckOptions& options) {
     const IeeeMode mode;
     Accuracy accuracy;
-    run_interruptibly(call.progress, [&] { accuracy = Checker(kernel, call, options).run(); });
+    std::vector<Array> none;
+    runtime::Call for_results = call;
+    for_results.results = &none;
+    runtime::CompositeCall fields(kernel, for_results);
+    run_interruptibly(call.progress,
+                      [&] { accuracy = Checker(fields.kernel(), fields.call(), options).run(); });
     return accuracy;
 }
 

@@ -6,6 +6,7 @@
 
 #include "devices/host/host_device.h"
 #include "runtime/kernel.h"
+#include "runtime/memory/structs.h"
 
 namespace fw {
 
@@ -52,15 +53,18 @@ struct Internals {
     static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
 
-    static void* elements(const Array& array) { return array.elements(array.dtype(), true); }
+    static void* elements(const Array& array) { return array.elements({{{"", array.dtype()}}, size_of(array.dtype())}, true); }
 
     /// Overwrites the first `arguments`, or adds more, and points the call at them.
     static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments,
                        runtime::Call& call);
     /// Overwrites an array that has no storage. Its lengths are yet to be checked.
     static void unwrap(const ArrayRef& elements, runtime::Array& array) {
-        const auto& [data, type, shape, strides, is_writable, device] = elements;
-        if (data != nullptr && strides.size() == shape.size()) {
+        const auto& [data, type, shape, strides, is_writable, device, element] = elements;
+        if (element != nullptr || is_composite(type)) {
+            array = borrow_composite(elements);
+        } else if (data != nullptr && strides.size() == shape.size()) {
+            array.element = nullptr;
             array.origin = devices::host_address(data);
             array.type = type;
             array.shape.assign(shape);
@@ -71,6 +75,7 @@ struct Internals {
         array.is_writable = is_writable;
         if (device != nullptr) place_on(*device, array);
     }
+    static runtime::Array borrow_composite(const ArrayRef& elements);
     /// In the memory that other libraries have there.
     static void place_on(const Device& device, runtime::Array& array);
 };

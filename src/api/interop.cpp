@@ -75,8 +75,9 @@ std::uintptr_t stream_of(const Device& device) {
 
 Array borrow(const Device& device, const ForeignArray& array) {
     runtime::Queue& queue = Internals::unwrap(device);
-    runtime::Array view =
-        runtime::Array::borrow(array.data, array.dtype, array.shape, array.strides);
+    runtime::Array view;
+    Internals::unwrap({array.data, array.dtype, array.shape, array.strides, true, nullptr, array.element}, view);
+    count_elements(array.shape);
     require_aligned(view);
     // Its maker may have put work in our stream, which a launch on another must now wait for.
     if (!queue.is_host) neighbours_of(queue).stream();
@@ -90,13 +91,17 @@ ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
     const runtime::Array& own = Internals::unwrap(array);
     require_sound(own);
     ForeignArray loan{devices::host_pointer(own.origin),
-                      own.type,
+                      array.dtype(),
                       array.shape(),
                       {},
                       own.is_writable,
-                      own.storage};
-    for (const std::int64_t bytes : own.strides.all())
-        loan.strides.push_back(bytes / size_of(own.type));
+                      own.storage,
+                      array.element()};
+    const int unit = loan.element != nullptr ? 1 : size_of(loan.dtype);
+    for (const std::int64_t bytes : own.strides.first(static_cast<int>(loan.shape.size()))) {
+        if (bytes % unit != 0) fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
+        loan.strides.push_back(bytes / unit);
+    }
     if (own.is_on_host()) return loan;
 
     runtime::Queue& queue = own.storage->queue;

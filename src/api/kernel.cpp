@@ -12,6 +12,7 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
     const auto add = [&](const Arg& arg) -> runtime::Argument& {
         next->name = arg.name_;
         next->number.reset();
+        next->imag.reset();
         return *next++;
     };
     for (const Arg& arg : args) {
@@ -31,8 +32,14 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
                 runtime::Argument& argument = add(arg);
                 argument.number = Scalar{arg.dtype_, arg.bits_};
                 argument.is_weak = arg.kind_ == Arg::Kind::number;
+                if (!is_composite(arg.dtype_)) break;
+                argument.number->type = runtime::struct_for(arg.dtype_)->fields[0].dtype;
+                argument.imag = Scalar{argument.number->type, arg.imag_};
                 break;
             }
+            case Arg::Kind::one_struct:
+                unwrap({.data = arg.pointer_, .element = arg.element_}, add(arg).array);
+                break;
             case Arg::Kind::array:
                 add(arg).array = unwrap(*static_cast<const Array*>(arg.pointer_));
                 break;
@@ -41,8 +48,8 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
                 break;
             case Arg::Kind::range: {
                 const auto length = static_cast<std::int64_t>(arg.bits_);
-                const std::int64_t stride = 1;
-                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {&stride, 1}, arg.is_writable_},
+                const std::int64_t stride = arg.element_ != nullptr ? arg.element_->size : 1;
+                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {&stride, 1}, arg.is_writable_, nullptr, arg.element_},
                        add(arg).array);
             }
         }
@@ -70,7 +77,7 @@ Kernel::Kernel(ast::Module module, const Options& options)
 
 std::vector<std::string> Kernel::inputs() const {
     std::vector<std::string> names;
-    for (const ir::Parameter& parameter : kernel_->parameters()) {
+    for (const ir::Parameter& parameter : kernel_->signature()) {
         if (parameter.is_input()) names.push_back(parameter.name);
     }
     return names;
@@ -78,15 +85,15 @@ std::vector<std::string> Kernel::inputs() const {
 
 std::vector<std::string> Kernel::outputs() const {
     std::vector<std::string> names;
-    for (const std::uint32_t output : ir::outputs_in_order(kernel_->parameters())) {
-        names.push_back(kernel_->parameters()[output].name);
+    for (const std::uint32_t output : ir::outputs_in_order(kernel_->signature())) {
+        names.push_back(kernel_->signature()[output].name);
     }
     return names;
 }
 
 std::vector<std::string> Kernel::inouts() const {
     std::vector<std::string> names;
-    for (const ir::Parameter& parameter : kernel_->parameters()) {
+    for (const ir::Parameter& parameter : kernel_->signature()) {
         if (parameter.role == ir::Role::inout) names.push_back(parameter.name);
     }
     return names;

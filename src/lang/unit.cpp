@@ -7,21 +7,24 @@
 #include "lang/syntax/formula.h"
 #include "lang/syntax/lexer.h"
 #include "lang/translate/translator.h"
+#include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/stack.h"
 
 namespace fw::lang {
 
-Unit::Unit(std::string name, std::string text)
+Unit::Unit(std::string name, std::string text, std::span<const std::string> outputs)
     : source_(name.empty() ? "kernel" : std::move(name), without_mark(std::move(text))) {
     with_deep_stack([&] {
         const bool is_formula = form_of(source_.text()) == Form::formula;
-        module_ = is_formula ? parse_formula(source_) : parse_functions(source_);
+        if (!is_formula && !outputs.empty())
+            fail(ErrorKind::argument, "outputs is for formulas; a function declares its own");
+        module_ = is_formula ? parse_formula(source_, outputs) : parse_functions(source_);
     });
 }
 
 Unit::Unit(std::string name, ast::Module module)
-    : source_(module.text.empty() ? "" : std::move(name), module.text), module_(std::move(module)) {
+    : source_(module.text.empty() ? "" : std::move(name), module.text, module.excerpts), module_(std::move(module)) {
     with_deep_stack([&] { validate(module_); });
 }
 
@@ -36,13 +39,27 @@ bool Unit::has_function(std::string_view name) const {
 }
 
 std::vector<std::string> Unit::bare_constants() const {
-    if (!is_generic() || module_.rules == Rules::c) return {};
+    if (!is_generic() || module_.rules == Rules::c || module_.rules == Rules::python) return {};
     return constants_in(module_.functions.back());
 }
 
 Typing Unit::plain_typing(std::optional<DType> dtype) const {
     if (!is_generic()) return {};
-    return {true, plain_inputs(module_, dtype.value_or(DType::float32)), dtype};
+    Typing typing{.is_generic = true, .dtype = dtype};
+    if (module_.rules != Rules::python) {
+        typing.inputs = plain_inputs(module_, dtype.value_or(DType::float32));
+        for (const Declaration& parameter : module_.functions.back().parameters)
+            typing.names.push_back(parameter.name.text);
+        return typing;
+    }
+    // Only the translation finds which are arrays or structs, and which must be integers.
+    const graph::Graph graph = translate(typing, "", Precision::precise);
+    for (const ir::Parameter& parameter : graph.parameters) {
+        if (!parameter.is_input()) continue;
+        typing.inputs.push_back({parameter.type});
+        typing.names.push_back(parameter.name);
+    }
+    return typing;
 }
 
 graph::Draft Unit::draft(const Typing& typing, const std::string& entry,

@@ -15,7 +15,7 @@ namespace fw::lang {
 class Unit {
 public:
     /// In either form.
-    Unit(std::string name, std::string text);
+    Unit(std::string name, std::string text, std::span<const std::string> outputs = {});
     Unit(std::string name, ast::Module module);
     /// One that has been translated already.
     explicit Unit(graph::Draft draft);
@@ -25,6 +25,7 @@ public:
     const Source& source() const { return source_; }
     /// Whether its types come from its arguments.
     bool is_generic() const;
+    ast::Rules rules() const { return module_.rules; }
     bool has_function(std::string_view name) const;
     /// Those of `pi`, `inf` and `nan` that a formula reads as constants.
     std::vector<std::string> bare_constants() const;

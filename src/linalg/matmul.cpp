@@ -1,5 +1,6 @@
 #include "linalg/matmul.h"
 #include "graph/views.h"
+#include "linalg/complex.h"
 #include "linalg/elementwise.h"
 #include "linalg/integers.h"
 #include "linalg/shapes.h"
@@ -193,11 +194,15 @@ DType type_of_result(std::span<const Array* const> arrays, const MatmulOptions& 
 
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
              Report* report) {
+    if (a.element != nullptr || b.element != nullptr || c.element != nullptr)
+        return multiply_complex(a, b, &c, options, report).first;
     require_fit_output(a, b, c, options);
     return run_placed(place_product(std::array{&a, &b, &c}, options), a, b, c, options, report);
 }
 
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options, Report* report) {
+    if (a.element != nullptr || b.element != nullptr)
+        return multiply_complex(a, b, nullptr, options, report).second;
     if (options.beta != 0)
         fail(ErrorKind::argument,
              "beta multiplies what the output holds, so it needs an output to be given");

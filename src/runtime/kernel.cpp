@@ -30,32 +30,43 @@ void refuse_nested_call() {
 
 Kernel::Kernel(std::string text, Options options)
     : options_(std::move(options)),
-      unit_(options_.name, std::move(text)),
+      unit_(std::make_shared<lang::Unit>(options_.name, std::move(text), options_.outputs)),
       named_(find_device(options_.device)) {}
 
 Kernel::Kernel(ast::Module module, Options options)
     : options_(std::move(options)),
-      unit_(options_.name, std::move(module)),
+      unit_(std::make_shared<lang::Unit>(options_.name, std::move(module))),
       named_(find_device(options_.device)) {}
 
 Kernel::Kernel(graph::Draft draft, Options options)
-    : options_(std::move(options)), unit_(std::move(draft)), named_(find_device(options_.device)) {}
+    : options_(std::move(options)), unit_(std::make_shared<lang::Unit>(std::move(draft))), named_(find_device(options_.device)) {}
+
+Kernel::Kernel(const Kernel& other, lang::Typing typing)
+    : options_(other.options_), unit_(other.unit_), plain_typing_(std::move(typing)), named_(other.named_) {}
+
+Kernel& Kernel::with_complex(const std::vector<std::string>& inputs) {
+    return *complex_.get(inputs, [&] {
+        lang::Typing typing = plain_typing_;
+        for (const std::string& name : inputs) typing = typing.with_complex(name);
+        return std::make_unique<Kernel>(*this, std::move(typing));
+    });
+}
 
 lang::Typing Kernel::plain_typing() const {
     const std::optional<DType> dtype = options_.dtype;
-    if (dtype && !unit_.is_generic())
+    if (dtype && !unit_->is_generic())
         fail(ErrorKind::argument, "dtype is for formulas; a function's own text gives its types");
     if (dtype && *dtype != DType::float32 && *dtype != DType::float64) {
         fail(ErrorKind::argument,
              "dtype must be float32 or float64; to store {0}, write {0}(...) in the formula",
              name_of(*dtype));
     }
-    return unit_.plain_typing(dtype);
+    return unit_->plain_typing(dtype);
 }
 
 const TypedKernel& Kernel::typed(const lang::Typing& typing) {
     return typed_.get(typing, [&] {
-        return TypedKernel(unit_.translate(typing, options_.entry, options_.precision),
+        return TypedKernel(unit_->translate(typing, options_.entry, options_.precision),
                            options_.precision);
     });
 }
@@ -67,6 +78,8 @@ Kernel::Resolution Kernel::resolve(const Slots& slots, const std::optional<Axes>
         const Argument& input = *slots[i];
         typing.inputs[i] = input.number ? lang::Given::number(*input.number, input.is_weak)
                                         : lang::Given{input.array.type};
+        if (unit_->rules() == ast::Rules::python && !input.number && input.array.count() == 0)
+            typing.has_empty_array = true;
     }
     if (typing.is_generic && !features.has_int64) typing.widest_integer = DType::int32;
     if (typing.is_generic && !features.has_float64) typing.widest_float = DType::float32;
@@ -86,7 +99,7 @@ Kernel::Resolution Kernel::resolve(const Slots& slots, const std::optional<Axes>
 Event Kernel::run(const Call& call) {
     // The call that has paused still holds its thread's cursors.
     if (is_in_progress_callback()) refuse_nested_call();
-    return calls_.run(*this, call);
+    return is_composite(call) ? CompositeCall(*this, call).run() : run_on_fields(call);
 }
 
 }  // namespace fw::runtime

@@ -4,6 +4,7 @@
 
 #include "lang/unit.h"
 #include "runtime/call/call_cache.h"
+#include "runtime/call/composite_call.h"
 #include "runtime/plan/typed_kernel.h"
 
 namespace fw::runtime {
@@ -18,18 +19,30 @@ public:
     Kernel(std::string text, Options options);
     Kernel(ast::Module module, Options options);
     Kernel(graph::Draft draft, Options options);
+    /// The same unit, under another plain typing.
+    Kernel(const Kernel& other, lang::Typing typing);
 
     /// For a formula, its types are those of float32 inputs, unless the options set another.
     const TypedKernel& plain() const { return plain_; }
     Parameters parameters() const { return plain_.graph.parameters; }
+    /// The same, with the fields of each struct as one.
+    Parameters signature() const { return signature_; }
+    /// Whether the call needs to be a CompositeCall.
+    bool is_composite(const Call& call) const {
+        return has_fields_ || std::ranges::any_of(call.arguments, &Argument::is_composite);
+    }
+    /// The kernel whose inputs of those names are complex.
+    Kernel& with_complex(const std::vector<std::string>& inputs);
 
-    const lang::Unit& unit() const { return unit_; }
+    const lang::Unit& unit() const { return *unit_; }
     const Options& options() const { return options_; }
     /// Null for "auto".
     Queue* named_device() const { return named_; }
 
     /// Blocks if any array is in the host's memory, and then throws any failure itself.
     Event run(const Call& call);
+    /// The same, with an argument for each of `parameters`.
+    Event run_on_fields(const Call& call) { return calls_.run(*this, call); }
 
     struct Resolution {
         const TypedKernel& kernel;
@@ -45,13 +58,18 @@ private:
     lang::Typing plain_typing() const;
 
     const Options options_;
-    const lang::Unit unit_;
+    const std::shared_ptr<const lang::Unit> unit_;
     const lang::Typing plain_typing_ = plain_typing();
     OnceMap<lang::Typing, TypedKernel> typed_;
     const TypedKernel& plain_ = typed(plain_typing_);
     const bool may_race_ =
         plain_.graph.any_body([](const ir::Function& body) { return may_race(body); });
+    const std::vector<ir::Parameter> signature_ = signature_of(parameters());
+    const bool has_fields_ = std::ranges::any_of(parameters(), [](const ir::Parameter& parameter) {
+        return ir::owner_of(parameter.name) != parameter.name || !parameter.row_shape.empty();
+    });
     Queue* const named_;
+    OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> complex_;
     CallCache calls_;
 };
 

@@ -19,6 +19,15 @@ constexpr bool is_float(DType type) {
     return type >= DType::float16;
 }
 
+constexpr bool is_complex(DType type) {
+    return type == DType::complex64 || type == DType::complex128;
+}
+
+/// These end at the API: what lies below it sees only their fields.
+constexpr bool is_composite(DType type) {
+    return type >= DType::complex64;
+}
+
 constexpr bool is_integer(DType type) {
     return type != DType::boolean && !is_float(type);
 }

@@ -7,11 +7,13 @@ array([10.2, 13.6])
 
 import functools
 import os
-from typing import Any, NamedTuple, SupportsIndex
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, SupportsIndex, overload
 
 import numpy as np
 
-from . import _core
+from . import _core, _kernel
 from ._core import (
     Array,
     Event,
@@ -24,6 +26,7 @@ from ._core import (
     shared,
 )
 from ._errors import ArgumentError, DeviceError, Error, KernelError, RunError
+from ._markers import index, random_normal, random_uniform, size
 
 __version__: str = _core.version
 __all__ = [
@@ -44,10 +47,14 @@ __all__ = [
     "empty",
     "evaluate",
     "from_dlpack",
+    "index",
     "kernel",
     "matmul",
+    "random_normal",
+    "random_uniform",
     "set_memory_limit",
     "shared",
+    "size",
 ]
 
 
@@ -75,20 +82,57 @@ def devices() -> list[Device]:
     return [Device(id, id.partition(":")[0], name) for id, name in _core.devices()]
 
 
+@overload
 def kernel(
-    text: str | os.PathLike[str],
+    text: str | os.PathLike[str] | Callable[..., Any],
+    device: str = ...,
+    precision: str = ...,
+    dtype: Any = ...,
+    *,
+    entry: str = ...,
+    variant: str = ...,
+    outputs: Sequence[str] = ...,
+) -> Kernel: ...
+
+
+@overload
+def kernel(
+    *, device: str = ..., precision: str = ..., dtype: Any = ..., variant: str = ...
+) -> Callable[[Callable[..., Any]], Kernel]: ...
+
+
+def kernel(
+    text: Any = None,
     device: str = "auto",
     precision: str = "precise",
     dtype: Any = None,
     *,
     entry: str = "",
     variant: str = "auto",
-) -> Kernel:
-    """A formula or a function, from its text or from a Path to it."""
+    outputs: Sequence[str] = (),
+) -> Any:
+    """A formula or a function from its text or a Path to it, or a Python function.
+
+    With only options, it is a decorator."""
+    chosen = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+    options = (device, precision, dtype, entry, variant)
+    if text is None:
+        return functools.partial(
+            kernel, device=device, precision=precision, dtype=dtype, entry=entry, variant=variant, outputs=outputs
+        )
     if isinstance(text, str):
-        return _compile(text, device, precision, dtype, entry, variant, "kernel")
-    with open(text, encoding="utf-8", errors="replace") as file:
-        return _compile(file.read(), device, precision, dtype, entry, variant, os.fspath(text))
+        return _compile(text, *options, "kernel", chosen)
+    if isinstance(text, os.PathLike):
+        with open(text, encoding="utf-8", errors="replace") as file:
+            return _compile(file.read(), *options, os.fspath(text), chosen)
+    function = getattr(text, "__wrapped__", None) if isinstance(text, Kernel) else getattr(text, "py_func", text)
+    if not isinstance(function, types.FunctionType):
+        raise ArgumentError(f"a kernel is made of a text, a Path or a plain function, not a {type(text).__name__}")
+    if chosen or entry:
+        raise ArgumentError("outputs= and entry= are for texts; a Python function returns its outputs")
+    from . import _function
+
+    return _function.kernel_of(function, (*options, function.__name__))
 
 
 def evaluate(
@@ -126,6 +170,7 @@ def check(
 
     from . import _inputs
 
+    kernel, keywords = _kernel.resolved(kernel, inputs, keywords)
     is_short = len(inputs) + len(keywords.keys() & set(kernel.inputs)) < len(kernel.inputs)
     for name, is_set in (
         ("against", not isinstance(against, str)),
@@ -156,19 +201,38 @@ def _options_error(text: str, error: TypeError, device: Any, precision: Any, dty
 
 
 def _compile(
-    text: str, device: str, precision: str, dtype: Any, entry: str, variant: str, name: str
+    text: Any,
+    device: str,
+    precision: str,
+    dtype: Any,
+    entry: str,
+    variant: str,
+    name: str,
+    outputs: tuple[str, ...] = (),
 ) -> Kernel:
+    """The text may be a _capture.Snapshot."""
     options = {"device": device, "precision": precision, "entry": entry, "variant": variant}
     for option, value in options.items():
         if not isinstance(value, str):
             raise ArgumentError(f"{option}= takes a string, not {type(value).__name__}")
     if isinstance(dtype, np.generic):
         raise ArgumentError("dtype= takes a type, not a number")
-    recipe = (text, device, precision, dtype, entry, variant, name)
-    return _core.compile(*recipe, recipe)
+    if not all(isinstance(output, str) for output in outputs):
+        raise ArgumentError("outputs= takes a list of names")
+    recipe = (text, device, precision, dtype, entry, variant, name, outputs)
+    if isinstance(text, str):
+        return _core.compile(*recipe, recipe)
+    from . import _syntax
+
+    return _core.compile(_syntax.module_of(text), *recipe[1:], recipe)
+
+
+def _compiled(*recipe: Any) -> Kernel:
+    """Pickles name this function, so it keeps its name and its arguments."""
+    # A snapshot that has 1 is equal to one that has 1.0, but its repr is not.
+    return _cached(recipe, "" if isinstance(recipe[0], str) else repr(recipe[0]))
 
 
 @functools.lru_cache(maxsize=256)
-def _compiled(*recipe: Any) -> Kernel:
-    """Pickles name this function, so it keeps its name and its arguments."""
+def _cached(recipe: tuple[Any, ...], _key: str) -> Kernel:
     return _compile(*recipe)

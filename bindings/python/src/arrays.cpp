@@ -17,6 +17,7 @@ nb::tuple shape_tuple(const Array& array) {
 }
 
 Array sliced(Array array, nb::handle key) {
+    if (nb::isinstance<nb::str>(key)) return array.field(nb::cast<std::string_view>(key));
     const nb::tuple parts =
         nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
     const Shape shape = array.shape();
@@ -71,11 +72,13 @@ void bind_array_class(nb::module_& module) {
     nb::class_<Array> array(module, "Array", "Elements on a device. Views share them.");
     array_class = array.ptr();
     array.def_prop_ro("shape", shape_tuple)
-        .def_prop_ro("dtype", [](const Array& self) { return numpy_dtype(self.dtype()); })
+        .def_prop_ro("dtype", [](const Array& self) { return numpy_dtype(self); })
         .def_prop_ro("ndim", [](const Array& self) { return self.shape().size(); })
         .def_prop_ro("size", &Array::size)
         .def_prop_ro("device", [](const Array& self) { return self.device().id(); })
         .def_prop_ro("T", [](const Array& self) { return self.transposed(); })
+        .def_prop_ro("real", [](const Array& self) { return self.field("real"); })
+        .def_prop_ro("imag", [](const Array& self) { return self.field("imag"); })
         .def("swapaxes",
              [](const Array& self, int axis, int other) { return self.transposed(axis, other); })
         .def("reshape",
@@ -143,9 +146,7 @@ void bind_arrays(nb::module_& module) {
     module.def(
         "empty",
         [](nb::handle lengths, nb::handle dtype, const std::string& device) {
-            return unlocked([&, shape = shape_of(lengths), type = dtype_of_object(dtype)] {
-                return Device(device).empty(shape, type);
-            });
+            return empty_array(unlocked([&] { return Device(device); }), shape_of(lengths), dtype);
         },
         "shape"_a, "dtype"_a = "float32", "device"_a = "auto",
         "An Array whose elements have no value yet.");

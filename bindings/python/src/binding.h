@@ -110,6 +110,8 @@ nb::object to_numpy(const Array& array);
 nb::object to_numpy_result(const Array& array);
 DType dtype_of_object(nb::handle dtype);
 nb::object numpy_dtype(DType type);
+nb::object numpy_dtype(const Array& array);
+Array empty_array(const Device& device, const Shape& shape, nb::handle dtype);
 
 // dlpack.cpp
 /// Nothing unless it is on a GPU, or `takes_host`.
@@ -138,6 +140,9 @@ auto unlocked(const Action& action) {
     const Unlocked released;
     return action();
 }
+
+/// From flopwise._syntax's nested tuples.
+ast::Module module_of(nb::handle tree);
 
 void bind_arrays(nb::module_& module);
 void bind_kernels(nb::module_& module);

@@ -18,16 +18,18 @@ constexpr std::intptr_t no_ordering = -1;
 nb::dlpack::dtype dlpack_type(DType type) {
     using enum nb::dlpack::dtype_code;
     const char letter = name_of(type)[0];
-    const auto code = letter == 'f' ? Float : (letter == 'b' ? Bool : (letter == 'u' ? UInt : Int));
+    if (type == DType::structure) refuse("DLPack has no structs; share each field, as in a['x']");
+    auto code = letter == 'f' ? Float : (letter == 'b' ? Bool : (letter == 'u' ? UInt : Int));
+    if (letter == 'c') code = Complex;
     return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
 DType own_type(nb::dlpack::dtype type) {
-    for (int i = 0; i <= static_cast<int>(DType::float64); ++i) {
+    for (int i = 0; i <= static_cast<int>(DType::complex128); ++i) {
         if (dlpack_type(static_cast<DType>(i)) == type) return static_cast<DType>(i);
     }
     refuse(
-        "flopwise computes on bools, integers, float16, float32 and float64; convert the array to "
+        "flopwise computes on bools, integers, float16, float32, float64 and complex numbers; convert the array to "
         "one of those");
 }
 

@@ -4,20 +4,41 @@
 
 #include <structmember.h>
 
+#include <utility>
+
+#include "guards.h"
+
 namespace fw::python {
 namespace {
 
+/// What a Python function last compiled to, which serves a call that gives all its inputs.
+struct Compiled {
+    nb::object kernel;
+    Guards guards;
+    bool has_defaults;
+};
+
+/// It is bound, or else stands for a Python function, and is bound anew when that changes.
 struct KernelObject {
     PyObject base;
     vectorcallfunc call;
+    PyObject* dict;
     BoundKernel* bound;
+    /// A flopwise._function.Function.
+    PyObject* function;
+    std::shared_ptr<const Compiled>* compiled;
 };
 
 constinit PyTypeObject* kernel_class = nullptr;
 
-const BoundKernel& bound(nb::handle self) {
+KernelObject& object_of(nb::handle self) {
     if (!Py_IS_TYPE(self.ptr(), kernel_class)) refuse("a Kernel comes from flopwise.kernel");
-    return *reinterpret_cast<KernelObject*>(self.ptr())->bound;
+    return *reinterpret_cast<KernelObject*>(self.ptr());
+}
+
+const BoundKernel& bound(nb::handle self) {
+    if (object_of(self).bound == nullptr) refuse("this kernel must be resolved first");
+    return *object_of(self).bound;
 }
 
 bool has_special(const Arguments& arguments) {
@@ -26,14 +47,24 @@ bool has_special(const Arguments& arguments) {
     });
 }
 
-/// Gives a call that has another library's labels or blocks to a function of flopwise._inputs.
-nb::object delegated(const char* function, nb::handle self, const Arguments& arguments) {
+std::pair<nb::tuple, nb::dict> unpacked(const Arguments& arguments) {
     nb::list by_position;
     for (const nb::handle value : arguments.by_position()) by_position.append(value);
     const nb::dict by_name;
     for (Py_ssize_t i = 0; const nb::handle value : arguments.by_name())
         by_name[nb::handle(PyTuple_GET_ITEM(arguments.names, i++))] = value;
-    return ask_inputs(function, self, nb::tuple(by_position), by_name);
+    return {nb::tuple(by_position), by_name};
+}
+
+/// Gives a call that has another library's labels or blocks to a function of flopwise._inputs.
+nb::object delegated(const char* function, nb::handle self, const Arguments& arguments) {
+    const auto [by_position, by_name] = unpacked(arguments);
+    return ask_inputs(function, self, by_position, by_name);
+}
+
+nb::object ask_function(const char* method, nb::handle self, const Arguments& arguments) {
+    const auto [by_position, by_name] = unpacked(arguments);
+    return call_python(nb::handle(object_of(self).function).attr(method), nb::make_tuple(self, by_position, by_name));
 }
 
 nb::object run(nb::handle self, const Arguments& arguments) {
@@ -41,7 +72,22 @@ nb::object run(nb::handle self, const Arguments& arguments) {
                                   : Call(bound(self), arguments, true).run();
 }
 
+bool gives_all(const BoundKernel& kernel, const Arguments& arguments) {
+    std::size_t count = arguments.by_position().size();
+    for (Py_ssize_t i = 0; std::cmp_less(i, arguments.named()); ++i)
+        count += std::ranges::count(kernel.inputs, nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i))));
+    return count >= kernel.inputs.size();
+}
+
+nb::object run_function(nb::handle self, const Arguments& arguments) {
+    // Another thread may replace it while this one has let go of the GIL.
+    const std::shared_ptr<const Compiled> last = *object_of(self).compiled;
+    const bool serves = last && last->guards.hold() && (!last->has_defaults || gives_all(bound(last->kernel), arguments));
+    return serves ? run(last->kernel, arguments) : ask_function("call", self, arguments);
+}
+
 nb::object launch(nb::handle self, const Arguments& arguments) {
+    if (object_of(self).function != nullptr) return ask_function("launch", self, arguments);
     return has_special(arguments) ? delegated("launch", self, arguments)
                                   : nb::cast(Call(bound(self), arguments, true).launch());
 }
@@ -78,9 +124,36 @@ nb::object wrap(const Kernel& kernel, nb::object recipe) {
     return made;
 }
 
+nb::object wrap_function(nb::object function) {
+    auto compiled = std::make_unique<std::shared_ptr<const Compiled>>();
+    nb::object made = checked(PyType_GenericAlloc(kernel_class, 0));
+    KernelObject& object = object_of(made);
+    object.call = vectorcall<run_function>;
+    object.function = function.release().ptr();
+    object.compiled = compiled.release();
+    return made;
+}
+
+void remember(nb::handle self, nb::object kernel, nb::handle guards, bool has_defaults) {
+    if (object_of(self).function == nullptr) refuse("only a Python function's kernel is compiled again");
+    *object_of(self).compiled = std::make_shared<const Compiled>(Compiled{std::move(kernel), Guards(guards), has_defaults});
+}
+
+/// A function's globals hold its kernel.
+int traverse(PyObject* self, visitproc visit, void* arg) {
+    const KernelObject& object = *reinterpret_cast<KernelObject*>(self);
+    for (PyObject* own : {reinterpret_cast<PyObject*>(kernel_class), object.dict, object.function}) Py_VISIT(own);
+    return object.compiled != nullptr && *object.compiled ? (*object.compiled)->guards.traverse(visit, arg) : 0;
+}
+
 void destroy(PyObject* self) {
-    delete reinterpret_cast<KernelObject*>(self)->bound;
-    PyObject_Free(self);
+    PyObject_GC_UnTrack(self);
+    const KernelObject& object = *reinterpret_cast<KernelObject*>(self);
+    delete object.bound;
+    delete object.compiled;
+    Py_XDECREF(object.dict);
+    Py_XDECREF(object.function);
+    PyObject_GC_Del(self);
     Py_DECREF(kernel_class);
 }
 
@@ -131,44 +204,46 @@ nb::object accuracy_of(nb::handle self, const Arguments& arguments) {
     return nb::make_tuple(found.max_ulp(), found.text(), found.json());
 }
 
-nb::object reduce(nb::handle self, const Arguments& /*none*/) {
-    return nb::make_tuple(nb::module_::import_("flopwise").attr("_compiled"), bound(self).recipe);
-}
-
-nb::object compile(std::string text, std::string device, std::string_view precision,
-                   nb::handle dtype, std::string entry, std::string variant, std::string name,
-                   nb::object recipe) {
+nb::object compile(nb::handle text, std::string device, std::string_view precision, nb::handle dtype,
+                   std::string entry, std::string variant, std::string name,
+                   std::vector<std::string> outputs, nb::object recipe) {
     const Options options{std::move(device),
                           precision_named(precision),
                           dtype.is_none() ? std::nullopt : std::optional(dtype_of_object(dtype)),
                           std::move(entry),
                           std::move(variant),
-                          std::move(name)};
-    return wrap(unlocked([&] { return Kernel(std::move(text), options); }), std::move(recipe));
+                          std::move(name),
+                          std::move(outputs)};
+    const auto make = [&](auto source) { return unlocked([&] { return Kernel(std::move(source), options); }); };
+    return wrap(nb::isinstance<nb::str>(text) ? make(nb::cast<std::string>(text)) : make(module_of(text)), std::move(recipe));
 }
 
 nb::object make_kernel_class() {
     static std::array methods{
         method_named<launch>("launch",
                              "Queues it, with out= for its outputs, and returns an Event."),
-        method_named<reduce>("__reduce__"),
         method_named<steps_of>("_steps"),
         method_named<flow_nodes_of>("_flow"),
         method_named<accuracy_of>("_check"),
         PyMethodDef()};
     static std::array members{PyMemberDef{"__vectorcalloffset__", T_PYSSIZET,
                                           offsetof(KernelObject, call), READONLY, nullptr},
+                              PyMemberDef{"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY, nullptr},
+                              PyMemberDef{"_function", T_OBJECT, offsetof(KernelObject, function), READONLY, nullptr},
                               PyMemberDef()};
+    static std::array properties{PyGetSetDef{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, PyGetSetDef()};
     std::string summary =
         "A function of one element. Call it with its inputs, and out= or shape= if need be.";
     std::array slots{PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                      PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                     PyType_Slot{Py_tp_traverse, reinterpret_cast<void*>(traverse)},
+                     PyType_Slot{Py_tp_getset, properties.data()},
                      PyType_Slot{Py_tp_methods, methods.data()},
                      PyType_Slot{Py_tp_members, members.data()},
                      PyType_Slot{Py_tp_doc, summary.data()},
                      PyType_Slot()};
     PyType_Spec spec{"flopwise._core.Kernel", sizeof(KernelObject), 0,
-                     Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
+                     Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
     return checked(PyType_FromSpec(&spec));
 }
 
@@ -186,14 +261,19 @@ void bind_kernels(nb::module_& module) {
     const nb::handle type = make_kernel_class().release();
     kernel_class = reinterpret_cast<PyTypeObject*>(type.ptr());
     module.attr("Kernel") = type;
-    const nb::object property = nb::module_::import_("builtins").attr("property");
-    for (const auto& [name, names] :
-         {std::pair("inputs", &BoundKernel::inputs), std::pair("outputs", &BoundKernel::outputs),
-          std::pair("inouts", &BoundKernel::inouts)})
-        type.attr(name) = property(
-            nb::cpp_function([member = names](nb::handle self) { return bound(self).*member; }));
+    module.def("names_of", [](nb::handle self) {
+        return nb::make_tuple(bound(self).inputs, bound(self).outputs, bound(self).inouts);
+    });
+    module.def("recipe_of", [](nb::handle self) { return bound(self).recipe; });
     module.def("compile", compile, "text"_a, "device"_a, "precision"_a, "dtype"_a.none(), "entry"_a,
-               "variant"_a, "name"_a, "recipe"_a);
+               "variant"_a, "name"_a, "outputs"_a, "recipe"_a);
+    module.def("wrap_function", wrap_function);
+    module.def("remember", remember);
+    module.def("is_current", [](nb::handle self) {
+        const auto* compiled = object_of(self).compiled;
+        const std::shared_ptr<const Compiled> last = compiled != nullptr ? *compiled : nullptr;
+        return last && last->guards.hold();
+    });
 }
 
 }  // namespace fw::python

@@ -9,9 +9,9 @@ namespace fw::python {
 namespace {
 
 /// In the order of DType.
-constexpr std::array<int, 12> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
+constexpr std::array<int, 14> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
                                            NPY_UINT16, NPY_INT32, NPY_UINT32, NPY_INT64,
-                                           NPY_UINT64, NPY_HALF,  NPY_FLOAT,  NPY_DOUBLE};
+                                           NPY_UINT64, NPY_HALF,  NPY_FLOAT,  NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE};
 
 PyArrayObject* as_ndarray(nb::handle object) {
     return reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -29,7 +29,7 @@ constexpr auto own_types = [] {
 
 [[noreturn]] void refuse_type(PyArray_Descr* descriptor) {
     refuse(
-        std::string("flopwise computes on bools, integers and floats of up to 64 bits, not on ") +
+        std::string("flopwise computes on bools, integers, floats of up to 64 bits, complex numbers and structs of those, not on ") +
         nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
 }
 
@@ -48,9 +48,34 @@ Arg typed_number_of(nb::handle scalar) {
     if (PyArray_IsScalar(scalar.ptr(), LongDouble)) return Arg::typed(nb::cast<double>(scalar));
     const nb::object descriptor = checked(PyArray_DescrFromScalar(scalar.ptr()));
     const DType type = type_of(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
-    std::uint64_t bits = 0;
-    PyArray_ScalarAsCtype(scalar.ptr(), &bits);
-    return Arg::typed(&bits, type);
+    std::array<std::uint64_t, 2> bits{};
+    PyArray_ScalarAsCtype(scalar.ptr(), bits.data());
+    return Arg::typed(bits.data(), type);
+}
+
+nb::object structs_module() {
+    return nb::module_::import_("flopwise._structs");
+}
+
+/// For a dtype that is complex or has fields, and that flopwise._structs finds usable.
+const Struct& struct_of(nb::handle dtype) {
+    // The GIL guards it.
+    static constinit PyObject* known = nullptr;
+    if (known == nullptr) known = PyDict_New();
+    if (PyObject* kept = PyDict_GetItem(known, dtype.ptr()))
+        return *static_cast<const Struct*>(nb::borrow<nb::capsule>(kept).data());
+    auto made = std::make_unique<Struct>();
+    made->size = nb::cast<std::int64_t>(dtype.attr("itemsize"));
+    for (const nb::handle field : call_python(structs_module().attr("fields_of"), nb::make_tuple(dtype))) {
+        made->fields.push_back({nb::cast<std::string>(field[0]), dtype_of_object(field[1]),
+                                nb::cast<std::int64_t>(field[2]), nb::cast<Shape>(field[3]), nb::cast<Shape>(field[4])});
+    }
+    nb::borrow<nb::dict>(known)[dtype] = nb::capsule(made.get());
+    return *made.release();
+}
+
+bool is_composite(PyArrayObject* array) {
+    return PyArray_ISCOMPLEX(array) || PyArray_TYPE(array) == NPY_VOID;
 }
 
 }  // namespace
@@ -70,7 +95,8 @@ bool is_numpy_scalar(nb::handle object) {
 
 bool is_bare(nb::handle object, int depth) {
     PyObject* pointer = object.ptr();
-    if (PyFloat_CheckExact(pointer) || PyLong_Check(pointer) || PyArray_CheckExact(pointer))
+    if (PyFloat_CheckExact(pointer) || PyLong_Check(pointer) || PyArray_CheckExact(pointer) ||
+        PyComplex_CheckExact(pointer))
         return true;
     if (!PyList_CheckExact(pointer) && !PyTuple_CheckExact(pointer)) return is_numpy_scalar(object);
     // A list may hold itself.
@@ -91,8 +117,14 @@ void Given::make_usable(nb::handle object, bool is_written) {
         // Its __array__ may have given a masked array.
         if (!is_exact_ndarray(kept_)) kept_ = ask_inputs("plain", kept_);
     }
-    const DType type = type_of(PyArray_DESCR(as_ndarray(kept_)));
     elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(kept_));
+    if (PyDataType_HASFIELDS(PyArray_DESCR(as_ndarray(kept_)))) {
+        const nb::object original = kept_;
+        kept_ = call_python(structs_module().attr("aligned"), nb::make_tuple(original));
+        if (is_written && !kept_.is(original)) original_ = original;
+        return;
+    }
+    const DType type = type_of(PyArray_DESCR(as_ndarray(kept_)));
     if (!is_usable(as_ndarray(kept_))) {
         const nb::object original = kept_;
         kept_ = checked(into_python([&] {
@@ -106,13 +138,16 @@ void Given::make_usable(nb::handle object, bool is_written) {
 
 void Given::view_numpy(nb::handle object, bool is_written) {
     kept_ = nb::borrow(object);
-    if (is_exact_ndarray(object) && is_usable(as_ndarray(object))) {
+    if (is_exact_ndarray(object) && is_usable(as_ndarray(object)) &&
+        PyArray_TYPE(as_ndarray(object)) != NPY_VOID) {
         elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(object));
     } else {
         make_usable(object, is_written);
     }
     PyArrayObject* array = as_ndarray(kept_);
-    const DType type = elements_.dtype = type_of(PyArray_DESCR(array));
+    // Its strides then count bytes.
+    if (is_composite(array)) elements_.element = &struct_of(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+    const DType type = elements_.dtype = is_composite(array) ? DType::uint8 : type_of(PyArray_DESCR(array));
     elements_.data = PyArray_DATA(array);
     set_rank(PyArray_NDIM(array));
     const int shift = std::countr_zero(static_cast<unsigned>(size_of(type)));
@@ -137,21 +172,22 @@ std::optional<Arg> number_of(nb::handle object) {
         return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
     }
     if (!PyFloat_CheckExact(pointer) && PyArray_IsScalar(pointer, Generic))
-        return typed_number_of(object);
+        return PyArray_IsScalar(pointer, Void) ? std::nullopt : std::optional(typed_number_of(object));
     if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
+    if (PyComplex_Check(pointer))
+        return Arg(std::complex(PyComplex_RealAsDouble(pointer), PyComplex_ImagAsDouble(pointer)));
     return std::nullopt;
 }
 
 nb::object to_numpy(const Array& array) {
     ForeignArray loan = lend(array);
-    for (std::int64_t& stride : loan.strides) stride *= size_of(loan.dtype);
+    for (std::int64_t& stride : loan.strides) stride *= loan.element != nullptr ? 1 : size_of(loan.dtype);
     static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
-    nb::object view =
-        checked(PyArray_New(&PyArray_Type, static_cast<int>(loan.shape.size()),
-                            reinterpret_cast<npy_intp*>(loan.shape.data()),
-                            type_numbers.at(static_cast<int>(loan.dtype)),
-                            reinterpret_cast<npy_intp*>(loan.strides.data()), loan.data, 0,
-                            loan.is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+    nb::object view = checked(PyArray_NewFromDescr(
+        &PyArray_Type, reinterpret_cast<PyArray_Descr*>(numpy_dtype(array).release().ptr()),
+        static_cast<int>(loan.shape.size()), reinterpret_cast<npy_intp*>(loan.shape.data()),
+        reinterpret_cast<npy_intp*>(loan.strides.data()), loan.data,
+        loan.is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
     if (PyArray_SetBaseObject(as_ndarray(view),
                               nb::cast(array, nb::rv_policy::copy).release().ptr()) < 0)
         throw nb::python_error();
@@ -170,6 +206,23 @@ DType dtype_of_object(nb::handle dtype) {
     }
     const nb::object kept = checked(descriptor);
     return type_of(descriptor);
+}
+
+nb::object numpy_dtype(const Array& array) {
+    const Struct* element = array.element();
+    if (element == nullptr) return numpy_dtype(array.dtype());
+    nb::list fields;
+    for (const auto& [name, type, offset, shape, strides] : element->fields) {
+        fields.append(nb::make_tuple(name, numpy_dtype(type), offset, nb::tuple(nb::cast(shape)),
+                                     nb::tuple(nb::cast(strides))));
+    }
+    return call_python(structs_module().attr("dtype_of"), nb::make_tuple(nb::tuple(fields), element->size));
+}
+
+Array empty_array(const Device& device, const Shape& shape, nb::handle dtype) {
+    const nb::object own = call_python(structs_module().attr("native"), nb::make_tuple(dtype));
+    if (own.is_none()) return unlocked([&, type = dtype_of_object(dtype)] { return device.empty(shape, type); });
+    return unlocked([&, &element = struct_of(own)] { return device.empty(shape, element); });
 }
 
 nb::object numpy_dtype(DType type) {

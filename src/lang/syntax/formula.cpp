@@ -1,9 +1,13 @@
 #include "lang/syntax/formula.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <set>
 
+#include "support/fail.h"
 #include "support/function_ref.h"
+#include "support/text.h"
 
 namespace fw::lang {
 namespace {
@@ -36,12 +40,16 @@ void require_one_result(const Source& source, const std::vector<Equation>& equat
 
 }  // namespace
 
-ast::Function kernel_of(const Source& source, std::vector<Equation> equations) {
+ast::Function kernel_of(const Source& source, std::vector<Equation> equations,
+                        std::span<const std::string> outputs) {
     if (equations.empty()) source.fail({}, "the kernel is empty");
     require_one_result(source, equations);
     ast::Function kernel{.end = equations.back().value.span};
     std::set<std::string, std::less<>> known;
-    std::set<std::string, std::less<>> assigned;
+    std::map<std::string, Token> assigned;
+    const auto add_output = [&](const Token& name) {
+        kernel.outputs.push_back({Kind::keyword, name, name.span, {{Kind::name, name, name.span}}});
+    };
     const auto read = [&](const Token& name) {
         if (known.insert(name.text).second) kernel.parameters.push_back({.name = name});
     };
@@ -52,13 +60,20 @@ ast::Function kernel_of(const Source& source, std::vector<Equation> equations) {
         });
         const Token target = equation.target.value_or(Token{"result", equation.value.span});
         known.insert(target.text);
-        if (assigned.insert(target.text).second && !target.text.starts_with('_')) {
-            kernel.outputs.push_back(
-                {Kind::keyword, target, target.span, {{Kind::name, target, target.span}}});
-        }
+        if (assigned.emplace(target.text, target).second && !target.text.starts_with('_') && outputs.empty())
+            add_output(target);
         kernel.body.push_back({.kind = Statement::Kind::declare, .token = target});
         kernel.body.back().declarations.push_back(
             {.name = target, .is_const = true, .initializer = std::move(equation.value)});
+    }
+    for (const std::string& name : outputs) {
+        if (!assigned.contains(name)) {
+            const std::vector<std::string> names(std::views::keys(assigned).begin(), std::views::keys(assigned).end());
+            fail(ErrorKind::argument, "the formula does not assign '{}'; it assigns {}{}", name, join(names),
+                 did_you_mean(name, names));
+        }
+        if (std::ranges::count(outputs, name) > 1) fail(ErrorKind::argument, "the output '{}' is named twice", name);
+        add_output(assigned.at(name));
     }
     if (kernel.outputs.empty()) {
         source.fail(kernel.end,

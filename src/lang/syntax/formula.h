@@ -21,7 +21,8 @@ struct Equation {
 };
 
 /// The function that has the formula's inputs and outputs.
-ast::Function kernel_of(const Source& source, std::vector<Equation> equations);
+ast::Function kernel_of(const Source& source, std::vector<Equation> equations,
+                        std::span<const std::string> outputs);
 
 /// The bare constants that it reads, which a user may have meant for inputs.
 std::vector<std::string> constants_in(const ast::Function& kernel);

@@ -9,7 +9,7 @@
 namespace fw::lang {
 namespace {
 
-constexpr std::string_view other_methods = "astype clip round transpose";
+constexpr std::string_view other_methods = "astype clip conj conjugate round transpose";
 constexpr std::string_view comparisons = "< <= > >= == !=";
 constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
 constexpr std::array<std::string_view, 5> arithmetic_levels{"|", "&", "<< >>", "+ -", "* / // % @"};
@@ -170,8 +170,10 @@ private:
         const Span start = owner.span;
         const Lexeme name = next();
         if (name.is("T")) return node(Kind::member, name, start, std::move(owner));
+        if (name.is("real") || name.is("imag"))
+            return node(Kind::call, {fmt::format("np.{}", name.text), name.span}, start, std::move(owner));
         if (!is_one_of(name.text, formula_reductions) && !is_one_of(name.text, other_methods)) {
-            source_.fail(name.span, "a formula has no '.{}'; it has .T, and the methods {} {}",
+            source_.fail(name.span, "a formula has no '.{}'; it has .T, .real, .imag, and the methods {} {}",
                          name.text, "sum mean std var min max argmin argmax", other_methods);
         }
         expect("(");
@@ -194,7 +196,8 @@ private:
         const std::string type(unqualified(qualified_name().text));
         if (type == "float" || type == "int") return type + "64";
         if (type == "bool" || type == "bool_") return "np.bool_";
-        if (!dtype_named(type))
+        if (type == "complex") return "np.complex128";
+        if (!dtype_named(type) && !is_one_of(type, "complex64 complex128"))
             source_.fail(since(first.span), "'{}' is not a type, as float32 is", type);
         return "np." + type;
     }
@@ -242,10 +245,10 @@ private:
     /// Code pasted from Python keeps its np.max, which is not Python's max.
     Token qualified_name() {
         const Lexeme& first = next();
-        if (!is_one_of(first.text, "np numpy math") || !accept(".")) return first;
+        if (!is_one_of(first.text, "np numpy math cmath") || !accept(".")) return first;
         if (peek().kind != LexemeKind::name) fail_expecting("a name");
         const Lexeme& name = next();
-        return {fmt::format("{}.{}", first.is("math") ? "math" : "np", name.text), name.span};
+        return {fmt::format("{}.{}", first.is("numpy") ? "np" : first.text, name.text), name.span};
     }
 
     Expr argument(const Token& function) {
@@ -260,8 +263,8 @@ private:
 
 }  // namespace
 
-Module parse_formula(const Source& source) {
-    return {Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations())}};
+Module parse_formula(const Source& source, std::span<const std::string> outputs) {
+    return {Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations(), outputs)}};
 }
 
 }  // namespace fw::lang

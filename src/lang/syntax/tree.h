@@ -3,6 +3,8 @@
 
 #include <flopwise/ast.h>
 
+#include <span>
+
 #include "ir/op.h"
 #include "lang/syntax/source.h"
 
@@ -17,8 +19,8 @@ using ast::Statement;
 using ast::Token;
 using Kind = Expr::Kind;
 
-/// The text stays in the source.
-Module parse_formula(const Source& source);
+/// The text stays in the source. `outputs` is as in Options.
+Module parse_formula(const Source& source, std::span<const std::string> outputs = {});
 Module parse_functions(const Source& source);
 
 /// Throws unless each node has the parts that its kind calls for, as a parser's always do.

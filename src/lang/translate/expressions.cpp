@@ -2,7 +2,7 @@
 #include <array>
 
 #include "lang/syntax/limits.h"
-#include "lang/translate/translator.h"
+#include "lang/translate/python.h"
 #include "support/text.h"
 
 namespace fw::lang {
@@ -14,6 +14,7 @@ Rvalue Translator::translate(const Expr& expr) {
                      most_instructions);
     }
     b_.origin = origin_of(expr.span);
+    if (auto value = python_ ? python_->translate(expr) : std::nullopt) return std::move(*value);
     switch (expr.kind) {
         case Kind::number: return operators_->literal(expr.token, false, expr.span);
         case Kind::call: return call(expr);

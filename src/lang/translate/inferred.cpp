@@ -10,24 +10,43 @@ namespace fw::lang {
 void Translator::run_generic(const ast::Function& kernel) {
     for (const Declaration& global : module_.globals) declare(global);
     frames_.push_back({.function = &kernel, .scopes = std::deque<Scope>(1)});
-    for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) {
-        const Token& name = kernel.parameters[i].name;
-        Rvalue value = operators_->input(name, options_.typing.inputs.at(i));
-        const std::uint32_t parameter = b_[value.parts[0]].ref;
-        name_value(name, std::move(value), {parameter});
+    for (std::size_t next = 0; const Declaration& parameter : kernel.parameters) {
+        Rvalue value = receive_inferred(parameter.name, next);
+        ShapeSources sources;
+        for_each_number(value, [&](const Rvalue& part) { sources.insert(b_[part.parts[0]].ref); });
+        name_value(parameter.name, std::move(value), std::move(sources));
     }
     run_all(kernel.body);
 
     std::vector<std::pair<Rvalue, ShapeSources>> values;
     for (const Expr& output : kernel.outputs) values.push_back(with_sources(output.operands[0]));
-    for (std::size_t i = 0; i < values.size(); ++i) {
-        auto& [value, sources] = values[i];
-        const Token& name = kernel.outputs[i].token;
-        if (!value.type.is_scalar())
-            source_.fail(name.span, "an output must be a number, but this is {}",
-                         value.type.name());
-        ir::Parameter output{name.text, ir::Role::out};
-        const ir::Value stored = operators_->output(value, output);
+    for (std::size_t i = 0; i < values.size(); ++i)
+        deliver_inferred(kernel.outputs[i].token, values[i].first, values[i].second);
+}
+
+Rvalue Translator::receive_inferred(const Token& name, std::size_t& next) {
+    const Typing& typing = options_.typing;
+    if (typing.names.at(next) == name.text) return operators_->input(name, typing.inputs[next++]);
+    if (numpy_ == nullptr)
+        source_.fail(name.span, "'{}' is complex, which this kind of kernel cannot take", name.text);
+    const auto part = [&] {
+        Rvalue value = operators_->input({typing.names.at(next), name.span}, typing.inputs[next]);
+        b_.parameter(b_[value.parts[0]].ref).is_complex = true;
+        ++next;
+        return value;
+    };
+    const Rvalue real = part();
+    return NumpyOperators::complex_of(real, part(), name.span);
+}
+
+void Translator::deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources) {
+    const bool is_complex = value.type.is_complex();
+    if (!value.type.is_scalar() && !is_complex)
+        source_.fail(name.span, "an output must be a number, but this is {}", value.type.name());
+    for (std::size_t i = 0; i < (is_complex ? 2 : 1); ++i) {
+        ir::Parameter output{.name = name.text, .role = ir::Role::out, .is_complex = is_complex};
+        if (is_complex) output.name += i == 0 ? ".real" : ".imag";
+        const ir::Value stored = operators_->output(is_complex ? value.items[i] : value, output);
         const std::uint32_t number = b_.add_parameter(output);
         b_.output(number, 0, stored);
         if (!cuts_.draft.cuts.empty())
@@ -56,23 +75,29 @@ void Translator::declare_inferred(const Declaration& declaration) {
     name_place(declaration, std::move(place));
 }
 
-void Translator::name_value(const Token& name, Rvalue value, ShapeSources sources) {
+std::shared_ptr<const Translator::Named> Translator::named(const Token& name, Rvalue value,
+                                                           ShapeSources sources) {
     // Or else each link of a long chain would list all the totals before it.
     constexpr std::size_t most_sources = 16;
     if (sources.size() > most_sources && !cuts_.draft.cuts.empty() && is_straight_ &&
         frames_.size() == 2 && value.type.is_scalar() && !cuts_.are_numbers(sources))
         sources = {cuts_.add_output(value.parts[0], sources, name.text)};
-    for (Written& written : value.written) written = written.named();
     std::vector<std::uint32_t> locals;
-    for (const ir::Values* parts : {&value.parts, &value.twin}) {
-        for (const ir::Value part : *parts) {
-            locals.push_back(b_.add_local({b_.type_of(part)}));
-            b_.store(locals.back(), integer(0), part);
+    for_each_number(value, [&](Rvalue& number) {
+        for (Written& written : number.written) written = written.named();
+        for (const ir::Values* parts : {&number.parts, &number.twin}) {
+            for (const ir::Value part : *parts) {
+                locals.push_back(b_.add_local({b_.type_of(part)}));
+                b_.store(locals.back(), integer(0), part);
+            }
         }
-    }
+    });
+    return std::make_shared<const Named>(Named{std::move(value), std::move(locals), std::move(sources)});
+}
+
+void Translator::name_value(const Token& name, Rvalue value, ShapeSources sources) {
     Place place{.type = value.type, .read_only = "is const"};
-    place.named = std::make_shared<const Named>(
-        Named{std::move(value), std::move(locals), std::move(sources)});
+    place.named = named(name, std::move(value), std::move(sources));
     frame().scopes.back().insert_or_assign(name.text, std::move(place));
 }
 
@@ -81,12 +106,14 @@ Rvalue Translator::read(const Named& named, Span span) {
     Rvalue value = named.value;
     value.span = span;
     auto local = named.locals.begin();
-    for (ir::Values* parts : {&value.parts, &value.twin}) {
-        for (ir::Value& part : *parts) {
-            if (!b_.in_scope(part)) part = b_.load(*local, integer(0));
-            ++local;
+    for_each_number(value, [&](Rvalue& number) {
+        for (ir::Values* parts : {&number.parts, &number.twin}) {
+            for (ir::Value& part : *parts) {
+                if (!b_.in_scope(part)) part = b_.load(*local, integer(0));
+                ++local;
+            }
         }
-    }
+    });
     return value;
 }
 

@@ -119,7 +119,9 @@ Rvalue NumpyOperators::logical(std::string_view name, Rvalues args, Span span) {
     const bool is_and = name.ends_with("and") || name == "&";
     const Term value =
         args.size() == 1 ? ~a : (name.ends_with("xor") ? a != b : (is_and ? a & b : a | b));
-    return from_float(value, result_of(Operation::closed, args, span));
+    Strength strength = Strength::uniform;
+    for (const Rvalue& arg : args) strength = std::max(strength, arg.strength);
+    return from_float(value, {DType::boolean, strength, span});
 }
 
 Rvalue NumpyOperators::comparison(const Token& symbol, Rvalues both, Span span) {
@@ -143,7 +145,7 @@ Rvalue NumpyOperators::comparison(const Token& symbol, Rvalues both, Span span) 
     if (result.strength != Strength::uniform) type = std::min(type, typing_.dtype.value_or(type));
     const auto is_small = [&](const Rvalue& x) {
         return !is_float(x.scalar()) && x.strength != Strength::uniform &&
-               as_integer(x).range.magnitude() < 1 << 22;
+               range_of(x).magnitude() < 1 << 22;
     };
     const bool needs_no_double = std::ranges::any_of(both, is_small) &&
                                  std::ranges::count(both, Strength::uniform, &Rvalue::strength) > 0;
@@ -157,7 +159,7 @@ Rvalue NumpyOperators::comparison(const Token& symbol, Rvalues both, Span span) 
 
 Rvalue NumpyOperators::power(Rvalues both, Span span) {
     Result result = result_of(Operation::closed, both, span);
-    const Interval exponent = is_float(result.dtype) ? Interval{-1, -1} : as_integer(both[1]).range;
+    const Interval exponent = is_float(result.dtype) ? Interval{-1, -1} : range_of(both[1]);
     if (result.dtype == DType::boolean)
         result.dtype = result.strength == Strength::strong ? DType::int8 : DType::int64;
     const bool is_literal =
@@ -229,6 +231,8 @@ std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues
 
 Rvalue NumpyOperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     if (is_one_of(symbol.text, "not !")) return logical("not", {&x, 1}, span);
+    if (x.type.is_complex())
+        return call_complex({Kind::call, symbol, span, std::vector<Expr>(1)}, {&x, 1}).value();
     return apply_function(symbol, {&x, 1}, span).value();
 }
 
@@ -236,6 +240,7 @@ Rvalue NumpyOperators::binary(const Token& symbol, const Rvalue& left, const Rva
                               Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
+    if (has_complex(both)) return complex_binary(symbol, both, span);
     if (is_one_of(symbol.text, comparison_symbols)) return comparison(symbol, both, span);
     if (symbol.is("**")) return power(both, span);
     if (symbol.is("/")) {
@@ -256,6 +261,7 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     const auto on_builtin = [&](const Builtin& builtin, Rvalues some, const Result& result) {
         return on_floats(some, result, [&](Reals x) -> Addend { return builtin(values_of(x)); });
     };
+    if (auto result = call_complex(call, args)) return result;
     if (token.is("math.remainder")) {
         source_.fail(token.span,
                      "there is no math.remainder, which rounds the quotient; use np.remainder, "
@@ -307,6 +313,7 @@ std::vector<std::string> NumpyOperators::function_names() const {
     for (const Closed& closed : closed_functions) add_all(closed.names);
     add_all(logical_functions);
     add_all("logical_not reciprocal where uint8 int32 float32 sum mean std var argmin argmax");
+    add_all("complex complex64 complex128 real imag conj conjugate angle");
     return names;
 }
 

@@ -47,6 +47,12 @@ Rvalue NumpyOperators::weak_constant(Scalar value, Span span) const {
 }
 
 Rvalue NumpyOperators::literal(const Token& number, bool is_negated, Span span) {
+    if (number.text.ends_with('j') || number.text.ends_with('J')) {
+        const Token digits{number.text.substr(0, number.text.size() - 1), number.span};
+        const double sign = is_negated ? -1 : 1;
+        return complex_of(weak_constant(Scalar::of(sign * 0), span),
+                          weak_constant(Scalar::of(sign * read_python_literal(source_, digits).real), span), span);
+    }
     const auto [whole, real] = read_python_literal(source_, number);
     if (!whole) return weak_constant(Scalar::of(is_negated ? -real : real), span);
     return on_integers({}, {DType::int64, Strength::uniform, span},
@@ -85,13 +91,16 @@ DType NumpyOperators::float_type(const Result& result) const {
     return typing_.dtype.value_or(std::max(result.dtype, promotion_.least_float));
 }
 
-Integer NumpyOperators::as_integer(const Rvalue& x) const {
-    const Term value = term(x.parts[0]);
-    if (x.range) return {value, *x.range};
-    const std::optional<Scalar> known = b_.known(value.value);
-    if (!known) return {value, Interval::of(x.scalar())};
+Interval NumpyOperators::range_of(const Rvalue& x) const {
+    if (x.range) return *x.range;
+    const std::optional<Scalar> known = x.parts.empty() ? std::nullopt : b_.known(x.parts[0]);
+    if (!known) return Interval::of(x.scalar());
     const Int128 number = known->type == DType::uint64 ? Int128{known->bits} : known->as_signed();
-    return {value, {number, number}};
+    return {number, number};
+}
+
+Integer NumpyOperators::as_integer(const Rvalue& x) const {
+    return {term(x.parts[0]), range_of(x)};
 }
 
 Term NumpyOperators::as_float(const Rvalue& x, DType type) {
@@ -109,7 +118,7 @@ Term NumpyOperators::as_float(const Rvalue& x, DType type) {
 }
 
 bool NumpyOperators::is_exact_in_dtype(const Rvalue& x) const {
-    return typing_.dtype && is_integer(x.scalar()) && as_integer(x).range.magnitude() <= 1 << 24;
+    return typing_.dtype && is_integer(x.scalar()) && range_of(x).magnitude() <= 1 << 24;
 }
 
 Rvalue NumpyOperators::from_integer(const Integer& x, const Result& result) const {
@@ -231,6 +240,7 @@ Rvalue NumpyOperators::cast(const Rvalue& x, DType type, Span span) {
 }
 
 Rvalue NumpyOperators::convert(const Rvalue& x, const Type& type) {
+    if (type.is_array() && x.type == type) return x;
     if (!type.is_scalar()) source_.fail(x.span, "expected {}, but this is a number", type.name());
     if (is_float(x.scalar()) || !is_integer(type.scalar())) return cast(x, type.scalar(), x.span);
     Rvalue held{type, {}, x.span};
@@ -249,6 +259,14 @@ Rvalue NumpyOperators::choose(const Rvalue& test, Side if_true, Side if_false, S
         return value;
     };
     const std::array sides{side(if_true, taken), side(if_false, ~taken)};
+    if (has_complex(sides)) {
+        const auto part = [&](std::size_t i) {
+            const auto of = [&](const Rvalue& x) { return part_of(x, i); };
+            return choose(test, [&] { return of(sides[0]); }, [&] { return of(sides[1]); }, span);
+        };
+        return on_complex(std::array{part(0), part(1)}, span,
+                          [](std::span<const Complex> z) { return Complex{z[0].real, z[1].real}; });
+    }
     Result result = result_of(Operation::closed, sides, span);
     result.strength = std::max(result.strength, test.strength);
     if (!is_float(result.dtype)) {
@@ -286,6 +304,13 @@ Rvalue NumpyOperators::unconditionally(Side translate) {
 std::array<Rvalue, 2> NumpyOperators::as_factors(const Rvalue& left, const Rvalue& right,
                                                  Span span) {
     std::array both{left, right};
+    if (has_complex(both)) {
+        for (std::size_t i = 0; i < both.size(); ++i) {
+            const Rvalue wide = on_complex(std::array{left, right}, span, [&](auto z) { return z[i]; });
+            both.at(i) = both.at(i).type.is_complex() ? wide : wide.items[0];
+        }
+        return both;
+    }
     const Result result = result_of(Operation::closed, both, span);
     if (!is_float(result.dtype)) return both;
     for (Rvalue& factor : both) factor = from_float(as_float(factor, float_type(result)), result);
@@ -359,6 +384,44 @@ DType NumpyOperators::variable_type(const Rvalue& x) const {
     return is_exact ? typing_.widest_integer : type;
 }
 
+Rvalue NumpyOperators::either(const Rvalue& a, const Rvalue& b) const {
+    const std::array both{a, b};
+    Result result = result_of(Operation::closed, both, b.span);
+    result.strength = std::max(result.strength, Strength::weak);
+    Rvalue variable{.type = result.dtype, .span = b.span, .strength = result.strength};
+    if (is_integer(result.dtype)) variable.range = range_of(a).hull(range_of(b));
+    if (is_float(result.dtype)) variable.type = float_type(result);
+    variable.origin = Origin::cast;
+    for (const Rvalue& x : both) {
+        if (x.is_weak()) continue;
+        variable.origin = x.type == variable.type ? std::min(variable.origin, x.origin) : Origin::computed;
+    }
+    if (variable.is_weak() || (variable.range && !variable.range->fits(result.dtype)))
+        variable.origin = Origin::computed;
+    return variable;
+}
+
+DType NumpyOperators::word_for(const Rvalue& variable) const {
+    if (!variable.range) return ir::promoted(variable.scalar());
+    for (const DType word : {DType::int32, DType::uint32, typing_.widest_integer, DType::uint64}) {
+        if (variable.range->fits(word)) return word;
+    }
+    return typing_.widest_integer;
+}
+
+Rvalue NumpyOperators::truncated(const Rvalue& x, Span span) {
+    const Result result{DType::int64, std::min(result_of(Operation::closed, {&x, 1}, span).strength, Strength::weak), span};
+    if (!is_float(x.scalar())) return from_integer(as_integer(x), result);
+    const DType word = result.strength == Strength::uniform ? DType::int64 : typing_.widest_integer;
+    const Term real = term(x.parts[0]);
+    const Term fits = apply(Op::abs, real) < -static_cast<double>(lowest_of(word));
+    const Fault fault(source_.annotate(
+        span, fmt::format("this is NaN or infinite, or else beyond {}", name_of(word))));
+    const Term whole = real.with(b_.guard(real.to(word).value, (is_taken_ ? fits | ~*is_taken_ : fits).value, fault));
+    const std::optional<Scalar> known = b_.known(whole.value);
+    return from_integer({whole, known ? Interval{known->as_signed(), known->as_signed()} : Interval::of(word)}, result);
+}
+
 ir::Value NumpyOperators::output(const Rvalue& x, ir::Parameter& parameter) {
     DType& type = parameter.type = result_of(Operation::closed, {&x, 1}, x.span).dtype;
     if (type == DType::boolean) return x.parts[0];
@@ -366,7 +429,7 @@ ir::Value NumpyOperators::output(const Rvalue& x, ir::Parameter& parameter) {
         type = float_type({type, Strength::strong, x.span});
     if (is_float(type)) return as_float(x, type).value;
 
-    const Interval range = as_integer(x).range;
+    const Interval range = range_of(x);
     if (promotion_.has_exact_integers && (x.origin == Origin::computed || x.is_weak()))
         type = type == DType::uint64 || range.low > INT64_MAX ? DType::uint64 : DType::int64;
     if (type == DType::int64 && typing_.widest_integer != type) {

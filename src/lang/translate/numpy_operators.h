@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lang/translate/builtins.h"
+#include "lang/translate/complex_math.h"
 #include "lang/translate/integers.h"
 #include "lang/translate/operators.h"
 #include "lang/types/promotion.h"
@@ -38,6 +39,20 @@ public:
     Rvalue unconditionally(Side translate);
     /// Both in the type of their product, if that is a float.
     std::array<Rvalue, 2> as_factors(const Rvalue& left, const Rvalue& right, Span span);
+
+    static bool has_complex(Rvalues args);
+    /// Of two floats that have one type and one strength.
+    static Rvalue complex_of(const Rvalue& real, const Rvalue& imag, Span span);
+    /// 0 for the real part, and 1 for the imaginary one, of any number.
+    Rvalue part_of(const Rvalue& x, std::size_t part);
+
+    /// The type, strength and range of a variable that has held both numbers. It has no value.
+    Rvalue either(const Rvalue& a, const Rvalue& b) const;
+    /// The type of the local that holds such a variable.
+    DType word_for(const Rvalue& variable) const;
+    Interval range_of(const Rvalue& x) const;
+    /// Python's int(x), which fails the run if there is none.
+    Rvalue truncated(const Rvalue& x, Span span);
 
 private:
     using Strength = Rvalue::Strength;
@@ -78,6 +93,14 @@ private:
     Rvalue power(Rvalues both, Span span);
     Rvalue logical(std::string_view name, Rvalues args, Span span);
     void require_bits(const Token& name, Rvalues args) const;
+
+    // complex.cpp
+    using ComplexOperation = FunctionRef<Complex(std::span<const Complex>)>;
+    Rvalue on_complex(Rvalues args, Span span, ComplexOperation compute);
+    Rvalue complex_binary(const Token& symbol, Rvalues both, Span span);
+    std::optional<Rvalue> make_complex(const Expr& call, Rvalues args);
+    /// Nothing unless the function or an argument has to do with complex numbers.
+    std::optional<Rvalue> call_complex(const Expr& call, Rvalues args);
 
     // reductions.cpp
     Rvalue sum(const Rvalue& x, Reducing& reducing);

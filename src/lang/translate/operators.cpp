@@ -3,6 +3,7 @@
 namespace fw::lang {
 
 ir::Value Operators::condition(const Rvalue& x) const {
+    if (x.type.is_complex()) return (term(condition(x.items[0])) | term(condition(x.items[1]))).value;
     if (!x.type.is_scalar()) {
         source_.fail(x.span, "a condition must be one value, but this is {}{}", x.type.name(),
                      x.type.is_vector() ? "; use any() or all()" : "");

@@ -40,6 +40,11 @@ struct Rvalue {
     Origin origin = Origin::given;
     std::optional<Interval> range = std::nullopt;
 
+    /// In place of parts: a complex number's two, a tuple's items, or an input's subscripts.
+    std::vector<Rvalue> items = {};
+    /// Under Python's rules: the input or the field that it is, or else a text or a function's name.
+    std::string label = {};
+
     DType scalar() const { return type.scalar(); }
     bool is_flexible() const { return !twin.empty(); }
     bool is_weak() const { return strength != Strength::strong; }
@@ -48,5 +53,12 @@ struct Rvalue {
         return written.empty() ? Written{} : written[std::min(part, written.size() - 1)];
     }
 };
+
+/// Visits the value, or if it has no parts, each of those that it is made of.
+template <class Value, class Visitor>
+void for_each_number(Value& value, const Visitor& visit) {
+    if (!value.parts.empty()) return visit(value);
+    for (auto& item : value.items) for_each_number(item, visit);
+}
 
 }  // namespace fw::lang

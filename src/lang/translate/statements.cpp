@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "lang/translate/translator.h"
+#include "lang/translate/python.h"
 
 namespace fw::lang {
 
@@ -13,6 +13,7 @@ void Translator::Exits::merge(const Exits& other, bool falls) {
 
 Translator::Exits Translator::run(const Statement& statement) {
     const Nesting level(depth_, source_, statement.token.span);
+    if (const auto exits = python_ ? python_->run(statement) : std::nullopt) return *exits;
     if (statement.kind != Statement::Kind::declare) is_straight_ = false;
     switch (statement.kind) {
         case Statement::Kind::expression:
@@ -43,10 +44,12 @@ Translator::Exits Translator::run_scoped(const Statement& statement) {
 
 Translator::Exits Translator::run_all(std::span<const Statement> statements) {
     Exits all;
-    while (!statements.empty()) {
+    // What Python never reaches need not make sense for these types.
+    const auto goes_on = [&] { return !statements.empty() && (all.falls_through || !python_); };
+    while (goes_on()) {
         // One guard covers everything up to the next statement that may jump.
         when((~operators_->term(jumped(all))).value, [&] {
-            for (Exits last; !statements.empty() && !last.jumps();) {
+            for (Exits last; goes_on() && !last.jumps();) {
                 last = run(statements.front());
                 statements = statements.subspan(1);
                 all.merge(last, all.falls_through && last.falls_through);
@@ -77,35 +80,40 @@ Translator::Exits Translator::run_loop(const Statement& statement) {
     const bool tests_first = statement.kind == Statement::Kind::for_;
     frame().scopes.emplace_back();
     if (tests_first) run(statement.body[0]);
+    const auto test = [&] {
+        if (!statement.value) return false;
+        const Term fails = ~operators_->term(operators_->condition(translate(statement.value)));
+        b_.exit_if(fails.value, {});
+        return fails.value != b_.boolean(false);
+    };
+    const Exits exits = run_loop([&] { return tests_first && test(); }, statement.body.back(),
+                                 [&] {
+                                     if (statement.step) translate(statement.step);
+                                     return !tests_first && test();
+                                 });
+    frame().scopes.pop_back();
+    return exits;
+}
+
+Translator::Exits Translator::run_loop(FunctionRef<bool()> before, const Statement& body,
+                                       FunctionRef<bool()> after) {
     const auto outer_broke = std::exchange(frame().broke, new_flag());
     const auto outer_continued = std::exchange(frame().continued, new_flag());
-
-    Exits body;
-    bool test_can_fail = false;
-    const auto test = [&] {
-        if (!statement.value) return;
-        const Term fails = ~operators_->term(operators_->condition(translate(statement.value)));
-        test_can_fail = fails.value != b_.boolean(false);
-        b_.exit_if(fails.value, {});
-    };
+    Exits exits;
     b_.loop({}, {}, [&](const ir::Values&) {
         // They are all false here. Saying so keeps them from becoming variables of the loop.
         for (const auto& flag : {frame().broke, frame().continued, frame().returned}) {
             set_flag(flag, false);
         }
-        if (tests_first) test();
-        body = run_loop_body(statement.body.back());
-        if (statement.step) translate(statement.step);
-        if (!tests_first) test();
+        const bool ends_before = before();
+        const Exits trip = run_loop_body(body);
+        const bool ends_after = after() && (trip.falls_through || trip.continues);
+        exits = {.falls_through = ends_before || ends_after || trip.breaks, .returns = trip.returns};
         return ir::Values();
     });
-
     frame().broke = outer_broke;
     frame().continued = outer_continued;
-    frame().scopes.pop_back();
-    const bool reaches_test = tests_first || body.falls_through || body.continues;
-    return {.falls_through = (test_can_fail && reaches_test) || body.breaks,
-            .returns = body.returns};
+    return exits;
 }
 
 /// Here, directly inside the loop, `break` and `return` can really leave it.
@@ -114,6 +122,7 @@ Translator::Exits Translator::run_loop_body(const Statement& body) {
     Exits all;
     for (const Statement& statement :
          body.kind == Statement::Kind::block ? std::span(body.body) : std::span(&body, 1)) {
+        if (python_ && !all.falls_through) break;
         Exits last;
         when((~operators_->term(jumped({.continues = all.continues}))).value,
              [&] { last = run(statement); });

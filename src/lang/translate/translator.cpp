@@ -6,6 +6,7 @@
 
 #include "ir/storage.h"
 #include "lang/syntax/limits.h"
+#include "lang/translate/python.h"
 #include "lang/translate/reduction_options.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -24,15 +25,19 @@ Role role_of(const Declaration& declaration) {
 
 graph::Draft translate(const Source& source, const Module& module,
                        const TranslationOptions& options) {
-    VariableTypes inferred;
+    Inference inferred;
     for (;;) {
-        graph::Draft draft = Translator(source, module, options, inferred).run();
-        if (!std::exchange(inferred.have_widened, false)) return draft;
+        try {
+            graph::Draft draft = Translator(source, module, options, inferred).run();
+            if (!std::exchange(inferred.have_widened, false)) return draft;
+        } catch (const Inference::Restart&) {
+            inferred.merged.clear();
+        }
     }
 }
 
 Translator::Translator(const Source& source, const Module& module,
-                       const TranslationOptions& options, VariableTypes& inferred)
+                       const TranslationOptions& options, Inference& inferred)
     : source_(source), module_(module), options_(options), inferred_(inferred), frames_(1) {
     const bool is_fast = options.precision == Precision::fast;
     const bool is_reproducible = options.precision == Precision::reproducible;
@@ -50,7 +55,10 @@ Translator::Translator(const Source& source, const Module& module,
         operators_.reset(numpy_ = new NumpyOperators(source, b_, options.typing,
                                                      promotion_of(module.rules), !is_reproducible));
     }
+    if (module.rules == Rules::python) python_ = std::make_unique<Python>(*this);
 }
+
+Translator::~Translator() = default;
 
 const ast::Function& Translator::entry() const {
     if (module_.functions.empty()) source_.fail({}, "the kernel has no function");
@@ -74,7 +82,11 @@ const ast::Function& Translator::entry() const {
 
 graph::Draft Translator::run() && {
     const ast::Function& kernel = entry();
-    kernel.result.is_inferred() ? run_generic(kernel) : run_declared(kernel);
+    if (python_) {
+        python_->run_kernel(kernel);
+    } else {
+        kernel.result.is_inferred() ? run_generic(kernel) : run_declared(kernel);
+    }
     cuts_.draft.function = std::move(b_).finish();
     return std::move(cuts_.draft);
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "lang/translate/c_operators.h"
+#include "lang/translate/inference.h"
 #include "lang/translate/reductions.h"
 
 namespace fw::lang {
@@ -29,22 +30,20 @@ struct TranslationOptions {
 graph::Draft translate(const Source& source, const Module& module,
                        const TranslationOptions& options);
 
-/// Of the variables that declare none.
-struct VariableTypes {
-    std::map<const Declaration*, DType> types;
-    /// Then what has been translated had some too narrow.
-    bool have_widened = false;
-};
-
 /// One pass over a kernel.
 class Translator {
 public:
     Translator(const Source& source, const Module& module, const TranslationOptions& options,
-               VariableTypes& inferred);
+               Inference& inferred);
+    ~Translator();
+    Translator(const Translator&) = delete;
+    Translator& operator=(const Translator&) = delete;
 
     graph::Draft run() &&;
 
 private:
+    class Python;
+
     /// What a name without a declared type stands for.
     struct Named {
         Rvalue value;
@@ -128,6 +127,10 @@ private:
     // inferred.cpp: what declares no type.
     void run_generic(const ast::Function& kernel);
     void declare_inferred(const Declaration& declaration);
+    /// Takes the next of the typing's inputs, or the next two.
+    Rvalue receive_inferred(const Token& name, std::size_t& next);
+    void deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources);
+    std::shared_ptr<const Named> named(const Token& name, Rvalue value, ShapeSources sources);
     void name_value(const Token& name, Rvalue value, ShapeSources sources);
     Rvalue read(const Named& named, Span span);
     void widen(const Place& variable, const Rvalue& value);
@@ -149,6 +152,9 @@ private:
     Rvalue gather(const Rvalue& array, std::uint32_t table, std::span<const Shaped> indices);
     /// The sources are the left one's so far.
     Rvalue product(const Rvalue& left, const Expr& right, Span span);
+    Rvalue real_product(const Shaped& left, const Shaped& right, Span span);
+    /// Applies it to a real array, or to each part of a complex one.
+    Rvalue on_parts(const Shaped& array, FunctionRef<Rvalue(const Shaped&)> operation);
     std::uint32_t pass_out(const Shaped& array);
     /// What a view's input gives, of an array that was `model`.
     Rvalue viewed(const Rvalue& model, const graph::View& view,
@@ -236,6 +242,8 @@ private:
     Exits run_all(std::span<const Statement> statements);
     Exits run_if(const Statement& statement);
     Exits run_loop(const Statement& statement);
+    /// Each trip runs `before`, the body and `after`, which say whether they can end the loop.
+    Exits run_loop(FunctionRef<bool()> before, const Statement& body, FunctionRef<bool()> after);
     Exits run_loop_body(const Statement& body);
     Exits run_switch(const Statement& statement);
     Exits run_jump(const Statement& statement);
@@ -252,13 +260,15 @@ private:
     const Source& source_;
     const Module& module_;
     const TranslationOptions& options_;
-    VariableTypes& inferred_;
+    Inference& inferred_;
     ir::Builder b_;
     Cuts cuts_{b_};
     std::unique_ptr<Operators> operators_;
     /// One of them is the same again.
     COperators* c_ = nullptr;
     NumpyOperators* numpy_ = nullptr;
+    /// Under Python's rules, it sees each statement and expression first.
+    std::unique_ptr<Python> python_;
     /// Of the expression that is being translated, so far.
     ShapeSources sources_;
     /// Whether an operation on whole arrays may come here, where every element surely does, once.

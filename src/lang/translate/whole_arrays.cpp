@@ -21,11 +21,11 @@ bool Translator::is_declared(const Expr& expr) const {
     if (expr.kind == Kind::subscript || expr.kind == Kind::member)
         return is_declared(expr.operands[0]);
     const Place* place = expr.kind == Kind::name ? find(expr.token.text) : nullptr;
-    return place != nullptr && !place->type.is_scalar();
+    return place != nullptr && !place->type.is_scalar() && !place->type.is_complex();
 }
 
 Rvalue Translator::on_whole_arrays(Span span, NumpyOperators::Side operation) {
-    if (!is_straight_ || frames_.size() != 2) {
+    if (!is_straight_ || (frames_.size() != 2 && !python_)) {
         source_.fail(span,
                      "a reduction, a subscript or a product cannot follow a loop, a branch or a "
                      "variable that changes");
@@ -47,10 +47,38 @@ Rvalue Translator::reduce(const Expr& call) {
             });
         Rvalue each = translate(call.operands[0]);
         each.span = call.span;
-        NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)),
-                                          options, sources_);
-        return numpy_->reduce(name, each, options.ddof, reducing);
+        const auto total = [&](const Token& how, const Shaped& terms) {
+            sources_ = terms.second;
+            NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)),
+                                              options, sources_);
+            return numpy_->reduce(how, terms.first, options.ddof, reducing);
+        };
+        if (!each.type.is_complex()) return total(name, {each, sources_});
+        const std::string_view word = unqualified(name.text);
+        if (!is_one_of(word, "sum mean var std"))
+            source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()", word);
+        const Token how = word == "std" ? Token{"var", name.span} : name;
+        const Rvalue parts = on_parts({each, sources_}, [&](const Shaped& part) { return total(how, part); });
+        if (!how.text.ends_with("var")) return parts;
+        const Rvalue variance = numpy_->binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
+        if (word == "var") return variance;
+        return numpy_->call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)}, {&variance, 1}).value();
     });
+}
+
+Rvalue Translator::on_parts(const Shaped& array, FunctionRef<Rvalue(const Shaped&)> operation) {
+    const auto& [value, sources] = array;
+    if (!value.type.is_complex()) return operation(array);
+    ShapeSources all;
+    std::vector<Rvalue> parts;
+    for (Rvalue part : value.items) {
+        part.span = value.span;
+        sources_.clear();
+        parts.push_back(operation({part, sources}));
+        all.merge(sources_);
+    }
+    sources_ = std::move(all);
+    return NumpyOperators::complex_of(parts[0], parts[1], value.span);
 }
 
 std::uint32_t Translator::pass_out(const Shaped& array) {
@@ -77,8 +105,10 @@ Rvalue Translator::viewed(const Rvalue& model, const View& view,
 Rvalue Translator::transposed(const Expr& array, Span span) {
     return on_whole_arrays(span, [&] {
         const Shaped operand = with_sources(array);
-        if (!cuts_.are_numbers(operand.second))
-            return viewed(operand.first, {View::Kind::transpose}, {pass_out(operand)}, span);
+        const auto transpose = [&](const Shaped& part) {
+            return viewed(part.first, {View::Kind::transpose}, {pass_out(part)}, span);
+        };
+        if (!cuts_.are_numbers(operand.second)) return on_parts(operand, transpose);
         sources_ = operand.second;
         return operand.first;
     });
@@ -114,7 +144,7 @@ Rvalue Translator::subscripted(const Expr& expr) {
     const Shaped array = with_sources(expr.operands[0]);
     if (cuts_.are_numbers(array.second))
         source_.fail(expr.operands[0].span, "this is one number, so it takes no subscript");
-    std::vector operands{pass_out(array)};
+    std::vector<std::uint32_t> operands(1);
     View view{View::Kind::subscript};
     std::vector<Shaped> indices;
     const Expr& all = expr.operands[1];
@@ -142,17 +172,20 @@ Rvalue Translator::subscripted(const Expr& expr) {
             operands.push_back(is_number ? pass_number(index) : pass_out(index));
         }
     }
-    if (view.kind == View::Kind::subscript) return viewed(array.first, view, operands, expr.span);
+    return on_parts(array, [&](const Shaped& part) {
+        operands[0] = pass_out(part);
+        if (view.kind == View::Kind::subscript) return viewed(part.first, view, operands, expr.span);
 
-    Rvalue element = array.first;
-    element.span = expr.span;
-    return gather(element,
-                  cuts_.add_view(view, operands,
-                                 {.name = std::string(source_.excerpt(expr.span)),
-                                  .type = b_.type_of(element.parts[0]),
-                                  .is_indexed = true,
-                                  .whole_axes = static_cast<int>(indices.size())}),
-                  indices);
+        Rvalue element = part.first;
+        element.span = expr.span;
+        return gather(element,
+                      cuts_.add_view(view, operands,
+                                     {.name = std::string(source_.excerpt(expr.span)),
+                                      .type = b_.type_of(element.parts[0]),
+                                      .is_indexed = true,
+                                      .whole_axes = static_cast<int>(indices.size())}),
+                      indices);
+    });
 }
 
 Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
@@ -202,8 +235,26 @@ Rvalue Translator::product(const Rvalue& left, const Expr& right, Span span) {
     auto [a, b] = numpy_->as_factors(left, other, span);
     a.span = left.span;
     b.span = right.span;
-    const std::uint32_t first = pass_out({a, left_sources});
-    const std::uint32_t second = pass_out({b, right_sources});
+    const Shaped second{b, right_sources};
+    // With a complex factor, these are the products of each part with each.
+    const auto times = [&](const Shaped& part) {
+        return on_parts(second, [&](const Shaped& own) { return real_product(part, own, span); });
+    };
+    if (!a.type.is_complex() || !b.type.is_complex()) return on_parts({a, left_sources}, times);
+    const Rvalue of_real = times({a.items[0], left_sources});
+    ShapeSources first_sources = sources_;
+    const Rvalue of_imag = times({a.items[1], left_sources});
+    sources_.merge(first_sources);
+    return NumpyOperators::complex_of(
+        numpy_->binary({"-", span}, of_real.items[0], of_imag.items[1], span),
+        numpy_->binary({"+", span}, of_real.items[1], of_imag.items[0], span), span);
+}
+
+Rvalue Translator::real_product(const Shaped& left, const Shaped& right, Span span) {
+    const Rvalue& a = left.first;
+    const Rvalue& b = right.first;
+    const std::uint32_t first = pass_out(left);
+    const std::uint32_t second = pass_out(right);
     const Rvalue rows = viewed(a, {View::Kind::left_factor}, {first, second}, a.span);
     const Rvalue columns = viewed(b, {View::Kind::right_factor}, {second, first}, b.span);
 

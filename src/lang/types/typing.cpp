@@ -103,6 +103,16 @@ Given Given::number(Scalar value, bool is_weak) {
     return {std::in_range<std::int32_t>(number) ? DType::int32 : DType::int64, Kind::weak_number};
 }
 
+Typing Typing::with_complex(std::string_view name) const {
+    Typing other = *this;
+    const auto place = std::ranges::find(names, name) - names.begin();
+    other.inputs[place] = {dtype.value_or(DType::float32)};
+    other.inputs.insert(other.inputs.begin() + place, Given(other.inputs[place]));
+    other.names[place] += ".imag";
+    other.names.insert(other.names.begin() + place, std::string(name) + ".real");
+    return other;
+}
+
 std::vector<Given> plain_inputs(const Module& module, DType real) {
     const ast::Function& kernel = module.functions.back();
     if (module.rules == Rules::c) return std::vector(kernel.parameters.size(), Given{DType::int32});

@@ -36,6 +36,13 @@ struct Typing {
     bool is_large = false;
     /// Only if it decides which elements can meet in an array that they write.
     std::optional<ir::LaunchAxes> launch = std::nullopt;
+    /// Those of the inputs. A complex one is two, such as "z.real" and "z.imag".
+    std::vector<std::string> names = {};
+    /// Only under Python's rules, whose indices are cheaper if no array is.
+    bool has_empty_array = false;
+
+    /// The same, but with that input complex.
+    Typing with_complex(std::string_view name) const;
 
     bool operator==(const Typing&) const = default;
 };

@@ -17,6 +17,10 @@ struct Argument {
     Array array = {};
     /// Of a number: whether a formula gives it the type of the array that it meets.
     bool is_weak = true;
+    /// Of a complex number, whose real part is `number`.
+    std::optional<Scalar> imag = std::nullopt;
+
+    bool is_composite() const { return number ? imag.has_value() : array.element != nullptr; }
 };
 
 /// For each input and output in order, its argument. An output's is null until it is allocated.

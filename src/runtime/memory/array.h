@@ -38,6 +38,8 @@ struct Array : Layout {
     /// Null if borrowed.
     std::shared_ptr<Storage> storage = nullptr;
     bool is_writable = true;
+    /// If its last axis holds the words of a struct or a complex number. See structs.h.
+    const Struct* element = nullptr;
 
     /// Uninitialised, in C order.
     static Array allocate(Queue& queue, DType type, const Axes& shape);
