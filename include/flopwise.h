@@ -39,7 +39,11 @@ typedef enum {
     FW_UINT64,
     FW_FLOAT16,
     FW_FLOAT32,
-    FW_FLOAT64
+    FW_FLOAT64,
+    FW_BFLOAT16,
+    FW_COMPLEX64,
+    FW_COMPLEX128,
+    FW_LAST_STRUCT = 0x7fffffff /* fw_struct_dtype gives those up to here. */
 } fw_dtype;
 typedef enum { FW_PRECISE, FW_FAST, FW_REPRODUCIBLE } fw_precision;
 typedef enum { FW_AUTO, FW_NAIVE, FW_TRANSPOSED, FW_TILED, FW_VENDOR, FW_SPLIT } fw_method;
@@ -69,6 +73,8 @@ typedef struct {
     /* For matrix products. */
     fw_method method;
     const fw_progress* progress;
+    /* For formulas: the assigned names that are outputs, between commas. */
+    const char* outputs;
 } fw_options;
 
 /* What an argument's `data` points to. */
@@ -161,6 +167,20 @@ fw_status fw_native_run(const fw_native* kernel, const uint32_t groups[3],
                         const uint32_t group_size[3], const fw_array* const* arrays, size_t count,
                         const void* block, size_t block_bytes, fw_event** event);
 void fw_native_free(fw_native* kernel);
+
+/* A number in a struct, or an array of them. One within an inner struct is called "outer.inner". */
+typedef struct {
+    const char* name;
+    fw_dtype dtype;
+    /* In bytes, as the strides are. Null strides mean C order. */
+    int64_t offset;
+    size_t rank;
+    const int64_t* shape;
+    const int64_t* strides;
+} fw_field;
+
+/* The type of such a struct, which any function takes. Equal structs have equal types. */
+fw_status fw_struct_dtype(const fw_field* fields, size_t count, size_t size, fw_dtype* dtype);
 
 /* Borrows the host's memory. Strides count elements, and null means C order. */
 fw_status fw_array_view(const void* data, int is_writable, fw_dtype dtype, size_t rank,

@@ -8,6 +8,7 @@ the rounding. Needs mpmath.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -229,6 +230,99 @@ def error_function_fits(fmt: Format) -> Iterator[Fit]:
     )
 
 
+def erf_inverse_at(w: Real) -> Real:
+    """erfinv(x), where 1 - x^2 = exp(-w)."""
+    x = mp.sqrt(-mp.expm1(-w))
+    return mp.findroot(lambda y: mp.log(mp.erfc(y) * (1 + x)) + w, mp.sqrt(w))
+
+
+def erf_inverse_over_root(middle: int, u: Real) -> Real:
+    w = middle * mp.exp(u)
+    return erf_inverse_at(w) / mp.sqrt(w)
+
+
+def relative(name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]) -> Fit:
+    return Fit(name, meaning, terms, *ends, target, lambda x: 1 / abs(target(x)))
+
+
+def absolute(name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]) -> Fit:
+    return Fit(name, meaning, terms, *ends, target, lambda _: 1)
+
+
+def inverse_error_function_fits(fmt: Format) -> Iterator[Fit]:
+    yield relative(
+        "erfinv_series",
+        "erfinv(x) = x P(w - 5/2) for w = -log(1 - x^2) <= 5",
+        fmt.choose(10, 22),
+        (-2.5, 2.5),
+        lambda u: erf_inverse_at(u + 2.5) / mp.sqrt(-mp.expm1(-u - 2.5)),
+    )
+    for name, low, middle, high, terms in (
+        ("tail", 4.99, 16, 32, fmt.choose(8, 25)),
+        ("far", 31.9, 128, fmt.choose(104, 745), fmt.choose(7, 18)),
+    ):
+        yield relative(
+            f"erfinv_{name}_series",
+            f"erfinv(x) = sqrt(w) P(log(w / {middle})) for the larger w up to {high}",
+            terms,
+            (mp.log(low / middle), mp.log(high / middle)),
+            partial(erf_inverse_over_root, middle),
+        )
+
+
+def gamma_fits(fmt: Format) -> Iterator[Fit]:
+    near_two, beyond_four, half_turn = (-0.5, 0.5), (0, 1 / 16), (0, 0.25)
+    yield relative("lgamma_series", "lgamma(2 + t) = t P(t) for |t| <= 1/2", fmt.choose(9, 18), near_two, lambda t: mp.loggamma(2 + t) / t)
+    yield absolute("digamma_series", "digamma(2 + t) = P(t) for |t| <= 1/2", fmt.choose(9, 19), near_two, lambda t: mp.digamma(2 + t))
+
+    def stirling(z: Real) -> Real:
+        x = 1 / mp.sqrt(z)
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+    yield Fit("stirling_series", "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 4", fmt.choose(3, 9), *beyond_four, stirling, mp.sqrt)
+    yield Fit(
+        "digamma_tail_series",
+        "digamma(x) = log(x) - 1 / 2x - P(1 / x^2) / x^2 for x >= 4",
+        fmt.choose(3, 9),
+        *beyond_four,
+        lambda z: -(mp.digamma(1 / mp.sqrt(z)) + mp.log(z) / 2 + mp.sqrt(z) / 2) / z,
+        lambda z: z,
+    )
+    sinc = odd("sinc", lambda t: mp.sinpi(t) / mp.pi, fmt.choose(5, 8), 0.5)
+    yield replace(sinc, meaning=sinc.meaning.replace("sinc(r)", "sin(pi r) / pi"))
+    yield Fit(
+        "cotangent_series",
+        "pi cot(pi r) = 1 / r + r P(r^2) for |r| <= 1/2",
+        fmt.choose(7, 15),
+        *half_turn,
+        lambda z: mp.pi * mp.cot(mp.pi * mp.sqrt(z)) / mp.sqrt(z) - 1 / z,
+        mp.sqrt,
+    )
+
+
+def bessel_fits(fmt: Format, order: int) -> Iterator[Fit]:
+    start = ("1 + x^2 P({})", "x (1/2 + x^2 P({}))")[order]
+
+    def near_zero(function: Callable[[int, Real], Real], z: Real) -> Real:
+        return (function(order, mp.sqrt(z)) / mp.sqrt(z) ** order - 0.5**order) / z
+
+    def growth(u: Real) -> Real:
+        x = 8 / (u + 0.5)
+        return mp.besseli(order, x) * mp.sqrt(x) * mp.exp(-x)
+
+    def waves(u: Real) -> Real:
+        x = 4 / (u + 0.5)
+        return mp.hankel1(order, x) * mp.sqrt(x) * mp.expj(-x)
+
+    i, j, far = f"i{order}", f"j{order}", (-0.5, 0.5)
+    yield relative(f"{i}_series", f"{i}(x) = {start.format('x^2')} for x <= 8", fmt.choose(9, 15), (0, 64), lambda z: near_zero(mp.besseli, z))
+    yield relative(f"{i}_tail_series", f"{i}(x) = exp(x) P(8 / x - 1/2) / sqrt(x) for x >= 8", fmt.choose(6, 25), far, growth)
+    yield relative(f"{j}_series", f"{j}(x) = {start.format('x^2 - 8')} for x <= 4", fmt.choose(7, 11), (-8, 8), lambda z: near_zero(mp.besselj, z + 8))
+    meaning = f"{j}(x) sqrt(x) has the term P(4 / x - 1/2) {{}}(x) for x >= 4"
+    yield relative(f"{j}_cosine_series", meaning.format("cos"), fmt.choose(7, 19), far, lambda u: waves(u).real)
+    yield relative(f"{j}_sine_series", meaning.format("sin"), fmt.choose(7, 19), far, lambda u: -waves(u).imag)
+
+
 def split(value: Real, widths: list[int]) -> list[str]:
     """Parts of the given numbers of bits that add up to the value."""
     parts = []
@@ -243,6 +337,7 @@ def constants(fmt: Format) -> Iterator[str]:
     full = fmt.precision
     yield "// X_HI + X_LO is X to twice the precision.\n"
     whole = {"PI": mp.pi, "LOG2_E": 1 / mp.ln2, "LOG10_E": 1 / mp.ln10, "TWO_THIRDS": mp.mpf(2) / 3}
+    whole |= {"ROOT_HALF": mp.sqrt(0.5), "STIRLING_CONSTANT": (mp.log(2 * mp.pi) - 1) / 2}
     for name, value in whole.items():
         high, low = split(value, [full, full])
         yield f"const real {name}_HI = {high}, {name}_LO = {low};\n"
@@ -250,6 +345,7 @@ def constants(fmt: Format) -> Iterator[str]:
     for name, value in {"LN2": mp.ln2, "LOG10_2": mp.log10(2)}.items():
         high, low = split(value, [full - fmt.exponent_bits, full])
         yield f"const real {name}_HI = {high}, {name}_LO = {low};\n"
+
 
     yield "\n// Parts of pi whose multiples, up to the limit, can be subtracted without loss.\n"
     for directive, limit, widths in (
@@ -274,8 +370,10 @@ def main() -> None:
         text = "// Written by scripts/derive_coefficients.py. Do not edit.\n\n"
         with mp.workprec(1400):
             text += "".join(constants(fmt))
-        for family in (exponential_fits, logarithm_fits, angle_fits, error_function_fits):
-            text += "".join("\n" + polynomial(fit, fmt) for fit in family(fmt))
+        fits = [*exponential_fits(fmt), *logarithm_fits(fmt), *angle_fits(fmt)]
+        fits += [*error_function_fits(fmt), *inverse_error_function_fits(fmt), *gamma_fits(fmt)]
+        fits += [*bessel_fits(fmt, 0), *bessel_fits(fmt, 1)]
+        text += "".join("\n" + polynomial(fit, fmt) for fit in fits)
         (folder / f"constants_{fmt.name}.fw").write_text(text)
 
 

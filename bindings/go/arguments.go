@@ -40,14 +40,17 @@ func (s *scope) argument(value any) C.fw_arg {
 		return C.fw_arg{kind: C.FW_ARRAY, data: unsafe.Pointer(value.array(s))}
 	}
 	given, kind := reflect.ValueOf(value), C.fw_kind(C.FW_OUT)
-	if given.IsValid() && given.Kind() != reflect.Slice {
-		given, kind = reflect.Append(reflect.Zero(reflect.SliceOf(given.Type())), given), C.FW_NUMBER
+	if matrix := gonumView(given); matrix != nil {
+		return s.argument(matrix)
 	}
-	if !given.IsValid() || dtypeFor(given.Type().Elem()) == C.FW_ANY_TYPE {
-		s.fail(wrongCall("an argument must be a number, a slice of them, a View or an *Array, not %T", value))
+	if !given.IsValid() || (given.Kind() > reflect.Array && given.Kind() != reflect.Slice && given.Kind() != reflect.Struct) {
+		s.fail(wrongCall("an argument must be a number, a struct, a slice of them, a View, an *Array or a dense matrix, not %T", value))
 		return C.fw_arg{}
 	}
-	arg := C.fw_arg{kind: kind, dtype: dtypeFor(given.Type().Elem()), length: C.int64_t(given.Len())}
+	if given.Kind() != reflect.Slice {
+		given, kind = reflect.Append(reflect.Zero(reflect.SliceOf(given.Type())), given), C.FW_NUMBER
+	}
+	arg := C.fw_arg{kind: kind, dtype: s.dtype(given.Type().Elem()), length: C.int64_t(given.Len())}
 	if given.Len() > 0 {
 		arg.data = given.UnsafePointer()
 		s.pinner.Pin(arg.data)

@@ -4,43 +4,10 @@ package flopwise
 import "C"
 
 import (
-	"reflect"
 	"runtime"
 	"slices"
 	"unsafe"
 )
-
-// Float16 holds the bits of an IEEE half-precision number. It is only for storage.
-type Float16 uint16
-
-// Float is a type that formulas and products compute in.
-type Float interface{ ~float32 | ~float64 }
-
-// Element is a type that an array can hold.
-type Element interface {
-	Float | ~bool | ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
-}
-
-var dtypes = [reflect.Float64 + 1]C.fw_dtype{
-	reflect.Bool: C.FW_BOOL, reflect.Float32: C.FW_FLOAT32, reflect.Float64: C.FW_FLOAT64,
-	reflect.Int: C.FW_INT64, reflect.Int8: C.FW_INT8, reflect.Int16: C.FW_INT16,
-	reflect.Int32: C.FW_INT32, reflect.Int64: C.FW_INT64,
-	reflect.Uint: C.FW_UINT64, reflect.Uint8: C.FW_UINT8, reflect.Uint16: C.FW_UINT16,
-	reflect.Uint32: C.FW_UINT32, reflect.Uint64: C.FW_UINT64,
-}
-
-// dtypeFor gives FW_ANY_TYPE for what is no Element.
-func dtypeFor(t reflect.Type) C.fw_dtype {
-	if t == reflect.TypeFor[Float16]() {
-		return C.FW_FLOAT16
-	}
-	if int(t.Kind()) < len(dtypes) {
-		return dtypes[t.Kind()]
-	}
-	return C.FW_ANY_TYPE
-}
-
-func dtypeOf[T Element]() C.fw_dtype { return dtypeFor(reflect.TypeFor[T]()) }
 
 // Operand is a View or an *Array.
 type Operand[T Element] interface {
@@ -105,13 +72,32 @@ func (v View[T]) array(s *scope) (array *C.fw_array) {
 		s.fail(wrongCall("%d elements do not fit the shape %v and the strides %v", len(v.Data), shape, v.Strides))
 		return nil
 	}
+	dtype, shape, strides := inItems[T](s, shape, v.Strides)
+	if s.err != nil {
+		return nil
+	}
 	data := unsafe.Pointer(pinned(s, v.Data[first:]))
 	s.fail(try(func() C.fw_status {
-		return C.fw_array_view(data, 1, dtypeOf[T](), C.size_t(len(shape)), s.lengths(shape), s.lengths(v.Strides), &array)
+		return C.fw_array_view(data, 1, dtype, C.size_t(len(shape)), s.lengths(shape), s.lengths(strides), &array)
 	}))
 	made := array
 	s.cleanups = append(s.cleanups, func() { C.fw_array_free(made) })
 	return made
+}
+
+// inItems gives an array of T as the library sees it, with the axes of T's own rows.
+func inItems[T Element](s *scope, shape, strides []int) (C.fw_dtype, []int, []int) {
+	row, item := rowOf[T]()
+	strides = slices.Clone(strides)
+	for _, length := range row {
+		for axis := range strides {
+			strides[axis] *= length
+		}
+		if strides != nil {
+			strides = append(strides, 1)
+		}
+	}
+	return s.dtype(item), slices.Concat(shape, row), strides
 }
 
 // Array holds elements on a device. Its views share them.
@@ -131,11 +117,37 @@ func (a *Array[T]) array(s *scope) *C.fw_array {
 	return a.handle.in(s)
 }
 
-func adopt[T Element](array *C.fw_array) *Array[T] {
+func shapeOf(array *C.fw_array) []int {
 	shape := []int{}
 	for _, length := range unsafe.Slice(C.fw_array_shape(array), C.fw_array_rank(array)) {
 		shape = append(shape, int(length))
 	}
+	return shape
+}
+
+func holds[T Element](s *scope, array *C.fw_array) bool {
+	row, item := rowOf[T]()
+	shape := shapeOf(array)
+	return C.fw_array_dtype(array) == s.dtype(item) && slices.Equal(shape[max(len(shape)-len(row), 0):], row)
+}
+
+// axis leaves out those of the elements' own rows.
+func (a *Array[T]) axis(s *scope, axis int) C.int {
+	if a == nil {
+		return 0
+	}
+	if rank := len(a.shape); axis < -rank || axis >= rank {
+		s.fail(wrongCall("the array has no axis %d: it has %d", axis, rank))
+	} else if axis < 0 {
+		axis += rank
+	}
+	return C.int(axis)
+}
+
+func adopt[T Element](array *C.fw_array) *Array[T] {
+	row, _ := rowOf[T]()
+	shape := shapeOf(array)
+	shape = shape[:max(len(shape)-len(row), 0)]
 	device := C.GoString(C.fw_array_device(array))
 	return &Array[T]{own(array, func(p *C.fw_array) { C.fw_array_free(p) }), shape, device}
 }
@@ -168,7 +180,8 @@ func Copy[T Element](device string, from Operand[T]) (*Array[T], error) {
 // Empty makes an array whose elements have no value yet.
 func Empty[T Element](device string, shape ...int) (*Array[T], error) {
 	return makeArray[T](func(s *scope, array **C.fw_array) C.fw_status {
-		return C.fw_array_empty(s.text(device), dtypeOf[T](), C.size_t(len(shape)), s.lengths(shape), array)
+		dtype, shape, _ := inItems[T](s, shape, nil)
+		return C.fw_array_empty(s.text(device), dtype, C.size_t(len(shape)), s.lengths(shape), array)
 	})
 }
 
@@ -176,7 +189,8 @@ func Empty[T Element](device string, shape ...int) (*Array[T], error) {
 // elements too. They are not Go's memory: they last until Close, which nothing else will call.
 func Shared[T Element](device string, shape ...int) (*Array[T], []T, error) {
 	a, err := makeArray[T](func(s *scope, array **C.fw_array) C.fw_status {
-		return C.fw_array_shared(s.text(device), dtypeOf[T](), C.size_t(len(shape)), s.lengths(shape), array)
+		dtype, shape, _ := inItems[T](s, shape, nil)
+		return C.fw_array_shared(s.text(device), dtype, C.size_t(len(shape)), s.lengths(shape), array)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -229,20 +243,21 @@ func (a *Array[T]) Values() ([]T, error) {
 // Transposed is a view with two axes exchanged.
 func (a *Array[T]) Transposed(axis, other int) (*Array[T], error) {
 	return makeArray[T](func(s *scope, array **C.fw_array) C.fw_status {
-		return C.fw_array_transposed(a.array(s), C.int(axis), C.int(other), array)
+		return C.fw_array_transposed(a.array(s), a.axis(s, axis), a.axis(s, other), array)
 	})
 }
 
 // Slice is a view of count places on one axis: first, first + step, and so on.
 func (a *Array[T]) Slice(axis, first, count, step int) (*Array[T], error) {
 	return makeArray[T](func(s *scope, array **C.fw_array) C.fw_status {
-		return C.fw_array_slice(a.array(s), C.int(axis), C.int64_t(first), C.int64_t(count), C.int64_t(step), array)
+		return C.fw_array_slice(a.array(s), a.axis(s, axis), C.int64_t(first), C.int64_t(count), C.int64_t(step), array)
 	})
 }
 
 // Reshaped is a view with another shape.
 func (a *Array[T]) Reshaped(shape ...int) (*Array[T], error) {
 	return makeArray[T](func(s *scope, array **C.fw_array) C.fw_status {
+		_, shape, _ := inItems[T](s, shape, nil)
 		return C.fw_array_reshaped(a.array(s), C.size_t(len(shape)), s.lengths(shape), array)
 	})
 }

@@ -14,7 +14,9 @@ package flopwise
 import "C"
 
 import (
+	"reflect"
 	"runtime"
+	"strings"
 	"strings"
 	"unsafe"
 )
@@ -95,7 +97,12 @@ func WithEntry(name string) Option {
 
 // WithArithmetic sets a formula's type, which its inputs otherwise decide.
 func WithArithmetic[T Float]() Option {
-	return func(_ *scope, o *C.fw_options) { o.dtype = dtypeOf[T]() }
+	return func(s *scope, o *C.fw_options) { o.dtype = s.dtype(reflect.TypeFor[T]()) }
+}
+
+// WithOutputs chooses among the names that a formula assigns.
+func WithOutputs(names ...string) Option {
+	return func(s *scope, o *C.fw_options) { o.outputs = s.text(strings.Join(names, ",")) }
 }
 
 // WithMethod replaces Auto in a product.

@@ -11,8 +11,8 @@ import (
 )
 
 // Kernel is a function of one element. Its arguments are the inputs in order and then the outputs,
-// with each inout once, among the inputs. Each is a number, a slice, a View or an *Array, and may be
-// Named; an Over may be among them. Slices are used where they are.
+// with each inout once, among the inputs. Each is a number, a struct, a slice, a View, an *Array or a dense
+// matrix or vector of Gonum's, and may be Named; an Over may be among them. Slices are used where they are.
 type Kernel struct {
 	handle                  *handle[*C.fw_kernel]
 	inputs, outputs, inouts []string
@@ -92,7 +92,7 @@ func Evaluate[T Element](ctx context.Context, k *Kernel, inputs ...any) ([]*Arra
 	}
 	var outputs []*Array[T]
 	for i, name := range k.outputs {
-		if C.fw_array_dtype(made[i]) != dtypeOf[T]() {
+		if !holds[T](&s, made[i]) {
 			err = wrongCall("the output '%s' does not hold %T; Run converts it to any type", name, *new(T))
 		}
 		outputs = append(outputs, adopt[T](made[i]))

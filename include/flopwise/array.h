@@ -45,6 +45,7 @@ public:
     /// The same in the host's memory, of a kind that this device reaches without the host's help:
     /// unified memory, or else pinned. It is a host array in every other way. See Array::span.
     Array shared(const Shape& shape, DType dtype) const;
+    Array shared(const Shape& shape, const Struct& element) const;
 
     /// A copy on this device, in C order.
     Array upload(const Array& array) const;

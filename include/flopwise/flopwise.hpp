@@ -6,6 +6,7 @@
 #include <flopwise/check.h>
 #include <flopwise/error.h>
 #include <flopwise/fields.h>
+#include <flopwise/inspect.h>
 #include <flopwise/interop.h>
 #include <flopwise/kernel.h>
 #include <flopwise/matmul.h>

@@ -10,6 +10,21 @@ namespace fw {
 
 class Traced;
 
+// NOLINTBEGIN(readability-redundant-member-init): they may be left out
+/// For a lambda's parameters and results, in order. Outputs "p.x" and "p.y" are one struct, "p".
+struct Names {
+    std::vector<std::string> inputs = {};
+    std::vector<std::string> outputs = {};
+};
+
+/// What a reduction is along: `fw::sum(x, fw::Along{{-1}, true})`.
+struct Along {
+    /// By default, all.
+    std::vector<int> axes = {};
+    bool keeps_axes = false;
+};
+// NOLINTEND(readability-redundant-member-init)
+
 namespace detail {
 
 struct Addend;
@@ -17,7 +32,7 @@ struct Addend;
 /// Takes down what this thread does to Traced values while it lasts. Not for use on its own.
 class FLOPWISE_API Recording {
 public:
-    Recording();
+    explicit Recording(Names names);
     ~Recording();
     Recording(const Recording&) = delete;
     Recording& operator=(const Recording&) = delete;
@@ -25,6 +40,11 @@ public:
     static Traced input();
     static Traced call(std::string_view name, std::initializer_list<Traced> args);
     static Traced sum(std::string_view symbol, const Addend& a, const Addend& b);
+    static Traced reduce(std::string_view name, const Traced& terms, const Along& along);
+    static Traced field(const Traced& owner, std::string_view name);
+    static Traced element(const Traced& array, const Traced& index);
+    static Traced length(const Traced& array, int axis);
+    static void assign(const Traced& place, std::string_view symbol, const Traced& value);
     static Traced cast(const Traced& value, DType type);
     /// Replaces each first value with the loop's variable.
     static void begin_loop(std::span<Traced> variables);
@@ -48,6 +68,20 @@ public:
     Traced(T number) : dtype_(dtype_of<T>()) {
         std::memcpy(&bits_, &number, sizeof number);
     }
+    template <ComplexElement T>
+    Traced(const T& number) : Traced(detail::Recording::call("complex", {number.real(), number.imag()})) {}
+
+    class Place;
+    /// A field of an input, which makes that an array of structs.
+    template <std::convertible_to<std::string_view> Name>
+    Place operator[](const Name& field) const;
+    /// An element of an input, which makes that a whole array; or by a constant, of a field.
+    Place operator[](const Traced& index) const;
+    /// Of a whole array's axis.
+    Traced length(int axis = 0) const { return detail::Recording::length(*this, axis); }
+
+    Traced real() const { return detail::Recording::call("real", {*this}); }
+    Traced imag() const { return detail::Recording::call("imag", {*this}); }
 
     // clang-format off
 #define FW_UNARY(op) \
@@ -77,11 +111,41 @@ public:
     DType dtype_;
 };
 
+/// `p["mass"] = m` and `bins[i] += 1` write to the array. A copy in a variable is only a value.
+class Traced::Place : public Traced {
+public:
+    explicit Place(const Traced& place) : Traced(place) {}
+    Place(const Place&) = default;
+
+    // NOLINTBEGIN(misc-unconventional-assign-operator,cert-oop54-cpp,bugprone-unhandled-self-assignment)
+    void operator=(const Place& value) && { detail::Recording::assign(*this, "=", value); }
+    Traced& operator=(const Place& value) & { return Traced::operator=(value); }
+    // clang-format off
+#define FW_WRITING(op)                                                                          \
+    void operator op(const Traced& value) && { detail::Recording::assign(*this, #op, value); } \
+    Traced& operator op(const Traced& value) &;
+    FW_WRITING(=) FW_WRITING(+=) FW_WRITING(-=) FW_WRITING(*=) FW_WRITING(/=) FW_WRITING(%=)
+    FW_WRITING(&=) FW_WRITING(|=) FW_WRITING(^=) FW_WRITING(<<=) FW_WRITING(>>=)
+#undef FW_WRITING
+    // clang-format on
+    // NOLINTEND(misc-unconventional-assign-operator,cert-oop54-cpp,bugprone-unhandled-self-assignment)
+};
+
+template <std::convertible_to<std::string_view> Name>
+Traced::Place Traced::operator[](const Name& field) const {
+    return Place(detail::Recording::field(*this, field));
+}
+
+inline Traced::Place Traced::operator[](const Traced& index) const {
+    return Place(detail::Recording::element(*this, index));
+}
+
 /// A product fuses with a sum only if it is written there, and so is a temporary.
 struct detail::Addend {
     Addend(const Traced& named) : value(named) {}
     Addend(Traced&& temporary) : value(temporary), is_temporary(true) {}
-    template <Element T>
+    template <class T>
+        requires Element<T> || ComplexElement<T>
     Addend(T number) : value(number) {}
 
     Traced value;
@@ -102,6 +166,21 @@ inline Traced& operator-=(Traced& a, const detail::Addend& b) {
 }
 
 // clang-format off
+#define FW_REBINDING(op) \
+    inline Traced& Traced::Place::operator op(const Traced& value) & { return static_cast<Traced&>(*this) op value; }
+FW_REBINDING(=) FW_REBINDING(+=) FW_REBINDING(-=) FW_REBINDING(*=) FW_REBINDING(/=) FW_REBINDING(%=)
+FW_REBINDING(&=) FW_REBINDING(|=) FW_REBINDING(^=) FW_REBINDING(<<=) FW_REBINDING(>>=)
+#undef FW_REBINDING
+
+#define FW_REDUCTION(name, numpys)                                       \
+    inline Traced name(const Traced& terms, const Along& along = {}) { \
+        return detail::Recording::reduce(numpys, terms, along);          \
+    }
+FW_REDUCTION(sum, "sum") FW_REDUCTION(mean, "mean") FW_REDUCTION(variance, "var")
+FW_REDUCTION(deviation, "std") FW_REDUCTION(min, "min") FW_REDUCTION(max, "max")
+FW_REDUCTION(argmin, "argmin") FW_REDUCTION(argmax, "argmax")
+#undef FW_REDUCTION
+
 #define FW_FUNCTION_1(name) \
     inline Traced name(const Traced& x) { return detail::Recording::call(#name, {x}); }
 #define FW_FUNCTION_2(name)                                \
@@ -120,9 +199,15 @@ FW_FUNCTION_1(asinh) FW_FUNCTION_1(acosh) FW_FUNCTION_1(atanh) FW_FUNCTION_1(erf
 FW_FUNCTION_1(erfc) FW_FUNCTION_1(floor) FW_FUNCTION_1(ceil) FW_FUNCTION_1(trunc)
 FW_FUNCTION_1(round) FW_FUNCTION_1(rint) FW_FUNCTION_1(isnan) FW_FUNCTION_1(isinf)
 FW_FUNCTION_1(isfinite) FW_FUNCTION_1(signbit)
+FW_FUNCTION_1(lgamma) FW_FUNCTION_1(gamma) FW_FUNCTION_1(digamma) FW_FUNCTION_1(erfinv)
+FW_FUNCTION_1(erfcinv) FW_FUNCTION_1(ndtr) FW_FUNCTION_1(ndtri) FW_FUNCTION_1(log_ndtr)
+FW_FUNCTION_1(expit) FW_FUNCTION_1(logit) FW_FUNCTION_1(i0) FW_FUNCTION_1(i1) FW_FUNCTION_1(j0)
+FW_FUNCTION_1(j1) FW_FUNCTION_1(real) FW_FUNCTION_1(imag) FW_FUNCTION_1(conj)
+FW_FUNCTION_2(xlogy) FW_FUNCTION_2(nextafter) FW_FUNCTION_2(ldexp) FW_FUNCTION_2(complex)
+FW_FUNCTION_2(random_uniform) FW_FUNCTION_2(random_normal)
 FW_FUNCTION_2(min) FW_FUNCTION_2(max) FW_FUNCTION_2(fmin) FW_FUNCTION_2(fmax) FW_FUNCTION_2(pow)
 FW_FUNCTION_2(hypot) FW_FUNCTION_2(atan2) FW_FUNCTION_2(fmod) FW_FUNCTION_2(copysign)
-FW_FUNCTION_3(fma) FW_FUNCTION_3(clamp)
+FW_FUNCTION_3(fma) FW_FUNCTION_3(clamp) FW_FUNCTION_3(interp)
 /// `x ? y : z`, with both sides computed.
 FW_FUNCTION_3(select)
 #undef FW_FUNCTION_1
@@ -130,9 +215,20 @@ FW_FUNCTION_3(select)
 #undef FW_FUNCTION_3
     // clang-format on
 
-    /// Converts as the kernel language does, and sets the type of an output.
-    template <Element T>
-    Traced cast(const Traced& value) {
+inline Traced arg(const Traced& z) { return detail::Recording::call("angle", {z}); }
+inline Traced norm(const Traced& z) { return real(z) * real(z) + imag(z) * imag(z); }
+inline Traced polar(const Traced& length, const Traced& angle) { return detail::Recording::call("cmath.rect", {length, angle}); }
+
+/// The element's flat number in C order, or its place on one axis.
+inline Traced index() { return detail::Recording::call("index", {}); }
+inline Traced index(int axis) { return detail::Recording::call("index", {axis}); }
+/// The number of elements, or the length of one axis.
+inline Traced size() { return detail::Recording::call("size", {}); }
+inline Traced size(int axis) { return detail::Recording::call("size", {axis}); }
+
+/// Converts as the kernel language does, and sets the type of an output.
+template <Element T>
+Traced cast(const Traced& value) {
     return detail::Recording::cast(value, dtype_of<T>());
 }
 
@@ -180,13 +276,23 @@ auto loop(const First& first, Test goes_on, Step step) {
 }
 
 /// Calls the lambda once, now, and makes a kernel of what it does to its arguments. It returns one
-/// output, or a tuple of them. The arrays that the kernel is called on give it its types.
+/// output, a tuple of them, or nothing. The arrays that the kernel is called on give it its types.
 template <class Function>
-Kernel trace(Function function, const Options& options = {}) {
-    const detail::Recording recording;
+Kernel trace(Names names, Function function, const Options& options = {}) {
+    const detail::Recording recording(std::move(names));
     std::array<Traced, detail::arity<Function&>(std::index_sequence<>())> inputs;
     for (Traced& input : inputs) input = detail::Recording::input();
-    return detail::Recording::finish(detail::as_array(std::apply(function, inputs)), options);
+    if constexpr (std::is_void_v<decltype(std::apply(function, inputs))>) {
+        std::apply(function, inputs);
+        return detail::Recording::finish({}, options);
+    } else {
+        return detail::Recording::finish(detail::as_array(std::apply(function, inputs)), options);
+    }
+}
+
+template <class Function>
+Kernel trace(Function function, const Options& options = {}) {
+    return trace(Names(), std::move(function), options);
 }
 
 }  // namespace fw

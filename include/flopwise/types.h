@@ -24,6 +24,8 @@ enum class DType : std::uint8_t {
     int64,
     uint64,
     float16,
+    /// The upper half of a float32.
+    bfloat16,
     float32,
     float64,
     complex64,
@@ -105,7 +107,7 @@ struct MatmulOptions {
 /// NumPy's name for the type.
 constexpr std::string_view name_of(DType type) {
     constexpr std::array names{"bool",   "int8",  "uint8",  "int16",   "uint16",  "int32",
-                               "uint32", "int64", "uint64", "float16", "float32", "float64",
+                               "uint32", "int64", "uint64", "float16", "bfloat16", "float32", "float64",
                                "complex64", "complex128", "struct"};
     return names[static_cast<std::size_t>(type)];
 }
@@ -117,7 +119,7 @@ constexpr std::string_view name_of(Precision precision) {
 
 /// Bytes per element. A struct's are in its Struct.
 constexpr int size_of(DType type) {
-    constexpr std::array sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8, 8, 16, 0};
+    constexpr std::array sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16, 0};
     return sizes[static_cast<std::size_t>(type)];
 }
 

@@ -35,15 +35,14 @@ bool is_rounded_for_literal(const ir::Function& function, const ir::Inst& compar
 
 Wide ulp_of(Wide value, DType type) {
     if (!is_float(type)) return 1;
-    const auto [places, top] =
-        type == DType::float16
-            ? std::pair(10, 15)
-            : (type == DType::float32 ? std::pair(23, 127) : std::pair(52, 1023));
+    // From float16 on.
+    constexpr std::array<std::pair<int, int>, 4> formats{{{10, 15}, {7, 127}, {23, 127}, {52, 1023}}};
+    const auto [places, top] = formats.at(static_cast<int>(type) - static_cast<int>(DType::float16));
     return std::ldexp(Wide{1}, std::clamp(std::ilogb(value), 1 - top, top) - places);
 }
 
 Wide rounded_to(Wide value, DType type) {
-    if (type == DType::float16) return half_to_float(to_half(static_cast<double>(value)));
+    if (size_of(type) == 2) return Scalar::of(static_cast<double>(value)).to(type)->as_double();
     return type == DType::float32 ? static_cast<Wide>(static_cast<float>(value))
                                   : static_cast<double>(value);
 }

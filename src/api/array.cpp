@@ -18,6 +18,14 @@ int own_axis(const runtime::Array& array, int axis) {
     return axis < 0 ? axis + rank : axis;
 }
 
+Array of_structs(const Shape& shape, const Struct& element, FunctionRef<runtime::Array(const Layout&)> allocate) {
+    // A struct whose one field has no name is that field.
+    const runtime::Array model = runtime::borrow_structs(nullptr, element, std::array{std::int64_t{0}}, {});
+    Axes all(shape);
+    for (const std::int64_t length : model.shape.all().subspan(1)) all.push_back(length);
+    return Internals::wrap(like(model, allocate(Layout::dense(model.type, all))));
+}
+
 void require_alike(const runtime::Array& array, const runtime::Array& other) {
     if (array.type == other.type && array.element == other.element) return;
     if (array.element == nullptr || other.element == nullptr || dtype_of(array) != dtype_of(other))
@@ -60,17 +68,15 @@ Array Device::empty(const Shape& shape, DType dtype) const {
 }
 
 Array Device::empty(const Shape& shape, const Struct& element) const {
-    const Layout layout = runtime::layout_for(Axes(shape), *runtime::interned(element));
-    runtime::Array array = runtime::Array::allocate(*queue_, layout.type, layout.shape);
-    array.element = runtime::interned(element);
-    return Internals::wrap(std::move(array));
+    return of_structs(shape, element, [&](const Layout& words) { return runtime::Array::allocate(*queue_, words.type, words.shape); });
 }
 
 Array Device::shared(const Shape& shape, DType dtype) const {
-    const Layout layout = runtime::layout_for(Axes(shape), dtype);
-    runtime::Array array = runtime::allocate_shared(*queue_, layout.type, layout.shape);
-    array.element = runtime::struct_for(dtype);
-    return Internals::wrap(std::move(array));
+    return shared(shape, {{{"", dtype}}, size_of(dtype)});
+}
+
+Array Device::shared(const Shape& shape, const Struct& element) const {
+    return of_structs(shape, element, [&](const Layout& words) { return runtime::allocate_shared(*queue_, words.type, words.shape); });
 }
 
 void Device::set_memory_limit(std::size_t bytes) const {
@@ -81,7 +87,7 @@ void Device::set_memory_limit(std::size_t bytes) const {
 
 Array Device::upload(const Array& array) const {
     const runtime::Array& own = Internals::unwrap(array);
-    return Internals::wrap(like(own, runtime::upload(*queue_, own)));
+    return Internals::wrap(runtime::upload(*queue_, own));
 }
 
 runtime::Array Internals::borrow_composite(const ArrayRef& elements) {

@@ -53,7 +53,10 @@ struct Internals {
     static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
     static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
 
-    static void* elements(const Array& array) { return array.elements({{{"", array.dtype()}}, size_of(array.dtype())}, true); }
+    static void* elements(const Array& array) {
+        const Struct number{{{"", array.dtype()}}, size_of(array.dtype())};
+        return array.elements(array.element() != nullptr ? *array.element() : number, true);
+    }
 
     /// Overwrites the first `arguments`, or adds more, and points the call at them.
     static void unwrap(std::span<const Arg> args, std::vector<runtime::Argument>& arguments,

@@ -3,8 +3,10 @@
 #include <list>
 
 #include "accuracy/check.h"
+#include "accuracy/wide.h"
 #include "bench/studies.h"
 #include "devices/host/host_device.h"
+#include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/queue/registry.h"
 #include "support/fail.h"
@@ -25,9 +27,15 @@ double mismatched_share(const Array& got, const Array& expected) {
         "(abs(b) + _scale))), 0, 1))",
         {.device = "cpu", .dtype = DType::float64});
     if (got.count() == 0) return 0;
+    if (got.element != nullptr) {
+        double most = 0;
+        for (const Struct::Field& field : got.element->fields)
+            most = std::max(most, mismatched_share(*field_of(got, field.name), *field_of(expected, field.name)));
+        return most;
+    }
     std::array arguments{
         Argument{"a", std::nullopt, got}, Argument{"b", std::nullopt, expected},
-        Argument{"tolerance", Scalar::of(got.type == DType::float16 ? 1e-3 : 1e-4)}};
+        Argument{"tolerance", Scalar::of(std::max(1e-4, static_cast<double>(accuracy::ulp_of(1, is_float(got.type) ? got.type : DType::float64))))}};
     std::vector<Array> results;
     wait(comparison.run({.arguments = arguments, .results = &results}));
     return Scalar::load(results[0].type, devices::host_pointer(results[0].origin)).as_double();
@@ -38,8 +46,8 @@ class Problem {
 public:
     Problem(Workload workload, runtime::Kernel& on_cpu)
         : workload_(std::move(workload)),
-          parameters_(on_cpu.parameters()),
-          order_(outputs_in_order(on_cpu.parameters())),
+          parameters_(on_cpu.signature()),
+          order_(outputs_in_order(on_cpu.signature())),
           size_(std::max<std::int64_t>(elements_of(workload_, on_cpu), 1)) {
         std::vector<Argument> own = inputs_on(cpu_queue());
         wait(on_cpu.run({.arguments = own, .shape = workload_.shape, .results = &expected_}));
@@ -92,7 +100,7 @@ private:
         for (std::size_t i = 0; i < order_.size(); ++i) {
             if (parameters_[order_[i]].is_input()) continue;
             const Array output =
-                Array::allocate(cpu_queue(), expected_[i].type, expected_[i].shape);
+                like(expected_[i], Array::allocate(cpu_queue(), expected_[i].type, expected_[i].shape));
             poison(output);
             arguments.push_back({.array = home.is_host ? output : upload(home, output)});
         }
@@ -168,11 +176,11 @@ public:
 
 private:
     runtime::Kernel& kernel_on(const Queue& queue, const std::string& variant) {
-        Options options = workload_.options;
+        Options options = workload_.kernel->options();
         options.device = queue.id;
         options.precision = plan_.precision;
         options.variant = variant;
-        return kernels_.emplace_back(workload_.text, options);
+        return kernels_.emplace_back(*workload_.kernel, options);
     }
 
     Problem problem_of(std::int64_t size) const {
@@ -241,7 +249,7 @@ private:
     runtime::Kernel& on_cpu_;
     std::vector<std::int64_t> sizes_;
     std::optional<Problem> problem_;
-    Study study_{workload_.title, "map", workload_.text};
+    Study study_{workload_.title, "map", std::string(workload_.kernel->unit().source().text())};
 };
 
 }  // namespace

@@ -10,6 +10,8 @@
 #include "runtime/kernel.h"
 #include "runtime/placement/profile.h"
 #include "support/fail.h"
+#include "runtime/queue/registry.h"
+#include "support/text.h"
 
 namespace fw::bench {
 namespace {
@@ -40,6 +42,27 @@ double bandwidth_of_a_kernel(runtime::Queue& queue) {
 }
 
 }  // namespace
+
+std::vector<runtime::Queue*> devices_named(std::string_view list) {
+    std::vector<runtime::Queue*> queues{&runtime::cpu_queue()};
+    const auto add = [&](runtime::Queue* queue) {
+        if (queue == nullptr || (queue->is_host && queue != queues[0]))
+            fail(ErrorKind::argument, "a benchmark takes cpu and GPUs, such as cuda,vulkan");
+        if (std::ranges::count(queues, queue) == 0) queues.push_back(queue);
+    };
+    if (!list.empty()) {
+        for (const std::string_view id : split(list, ',')) add(runtime::find_device(trimmed(id)));
+        return queues;
+    }
+    for (const runtime::Availability& backend : runtime::survey_devices()) {
+        for (runtime::Queue* queue : backend.queues) {
+            if (!queue->is_host) add(queue);
+        }
+    }
+    std::ranges::stable_partition(
+        queues, [](const runtime::Queue* queue) { return !queue->device.features.is_software; });
+    return queues;
+}
 
 std::vector<std::int64_t> growing_sizes(std::int64_t first, std::int64_t last, int factor) {
     std::vector<std::int64_t> sizes;

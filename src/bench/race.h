@@ -9,6 +9,11 @@
 
 namespace fw::bench {
 
+/// For a quick benchmark. It leaves time to start the drivers, and to end the last measurement.
+constexpr double quick_seconds = 21;
+
+constexpr std::int64_t largest_size = std::int64_t{1} << 40;
+
 struct Plan {
     /// The CPU is first.
     std::vector<runtime::Queue*> devices;
@@ -21,6 +26,9 @@ struct Plan {
     /// Is told what is being timed.
     std::function<void(const std::string&)> tell;
 };
+
+/// The CPU, and then those named between commas, or else every GPU, the real ones first.
+std::vector<runtime::Queue*> devices_named(std::string_view list);
 
 /// From `first` to `last`, each `factor` times the one before.
 std::vector<std::int64_t> growing_sizes(std::int64_t first, std::int64_t last, int factor);

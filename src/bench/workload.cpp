@@ -7,6 +7,7 @@
 #include "bench/maps/sources.h"
 #include "devices/host/host_device.h"
 #include "runtime/call/shapes.h"
+#include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/queue/registry.h"
 
@@ -22,9 +23,13 @@ bool moves(const ir::Parameter& parameter, const Argument& input) {
 
 /// Flat arrays of rows become arrays of two axes.
 Axes launch_shape(Workload& workload, runtime::Kernel& kernel) {
+    std::vector<Array> none;
+    const runtime::Call whole{.arguments = workload.inputs, .results = &none};
+    runtime::CompositeCall fields(kernel, whole);
+    const std::span inputs = kernel.is_composite(whole) ? fields.call().arguments : whole.arguments;
     runtime::Slots slots;
-    match_arguments(kernel.parameters(), workload.inputs, false, slots);
-    const auto [typed, shapes] = kernel.resolve(slots, workload.shape, {});
+    match_arguments(fields.kernel().parameters(), inputs, false, slots);
+    const auto [typed, shapes] = fields.kernel().resolve(slots, workload.shape, {});
     // With reductions, the terms have the most elements.
     std::vector all{shapes.launch()};
     for (graph::Id id = 0; id < typed.graph.size(); ++id) {
@@ -47,7 +52,17 @@ Array with_rows(const Array& model, std::int64_t rows) {
         const std::int64_t more = std::min(done, rows - done);
         download(array.slice(0, 0, more, 1), array.slice(0, done, more, 1));
     }
-    return array;
+    return like(model, array);
+}
+
+int launch_rank(const ir::Parameter& parameter, const Array& array) {
+    if (array.element != nullptr) return shape_of(array).size();
+    const bool is_matrix = !parameter.row_shape.empty() && array.shape[array.rank() - 1] != parameter.width;
+    return is_matrix ? array.rank() - static_cast<int>(parameter.row_shape.size()) : runtime::outer_rank(parameter, array);
+}
+
+std::shared_ptr<const runtime::Kernel> kernel_of(const char* text) {
+    return std::make_shared<runtime::Kernel>(text, Options());
 }
 
 /// A prime number of them, so that a chunk in the wrong place gives a wrong answer.
@@ -97,6 +112,19 @@ void orbit_loop(float* const* arrays, std::int64_t count) {
 
 }  // namespace
 
+Workload workload_of(std::string title, const runtime::Kernel& kernel, const runtime::Call& call) {
+    runtime::Slots slots;
+    match_arguments(kernel.signature(), call.arguments, false, slots);
+    Workload workload{std::move(title), std::make_shared<runtime::Kernel>(kernel, kernel.options()), {}, call.shape};
+    for (const Argument* given : std::span(slots).first(call.arguments.size())) {
+        Argument& input = workload.inputs.emplace_back(*given);
+        input.name = {};
+        if (!input.number && !input.array.is_on_host())
+            input.array = upload(runtime::cpu_queue(), input.array);
+    }
+    return workload;
+}
+
 std::int64_t elements_of(const Workload& workload, runtime::Kernel& kernel) {
     Workload own = workload;
     const Axes shape = launch_shape(own, kernel);
@@ -108,7 +136,7 @@ bool can_resize(const Workload& workload, runtime::Kernel& kernel) {
     if (std::ranges::any_of(kernel.plain().graph.nodes, &graph::Node::rearranges)) return false;
     bool has_arrays = false;
     for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
-        if (moves(kernel.parameters()[i], workload.inputs[i])) return true;
+        if (moves(kernel.signature()[i], workload.inputs[i])) return true;
         has_arrays = has_arrays || !workload.inputs[i].number;
     }
     return !has_arrays;
@@ -127,8 +155,8 @@ Workload resized(Workload workload, runtime::Kernel& kernel, std::int64_t elemen
     if (workload.shape) (*workload.shape)[0] = rows;
     for (std::size_t i = 0; i < workload.inputs.size(); ++i) {
         Array& array = workload.inputs[i].array;
-        if (moves(kernel.parameters()[i], workload.inputs[i]) &&
-            outer_rank(kernel.parameters()[i], array) == shape.size() && array.shape[0] == shape[0])
+        if (moves(kernel.signature()[i], workload.inputs[i]) &&
+            launch_rank(kernel.signature()[i], array) == shape.size() && array.shape[0] == shape[0])
             array = with_rows(array, rows);
     }
     return workload;
@@ -136,11 +164,10 @@ Workload resized(Workload workload, runtime::Kernel& kernel, std::int64_t elemen
 
 std::vector<Workload> usual_maps() {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
-    return {{"linear", linear_text, {}, {drawn(100)}, std::nullopt, linear_loop},
-            {"damped", damped_text, {}, {drawn(10)}, std::nullopt, damped_loop},
+    return {{"linear", kernel_of(linear_text), {drawn(100)}, std::nullopt, linear_loop},
+            {"damped", kernel_of(damped_text), {drawn(10)}, std::nullopt, damped_loop},
             {"orbit",
-             orbit_text,
-             {},
+             kernel_of(orbit_text),
              {drawn(turn, cosf), drawn(turn, sinf), {.number = Scalar::of(orbit_steps)}},
              std::nullopt,
              orbit_loop}};

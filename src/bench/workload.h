@@ -7,8 +7,7 @@ namespace fw::bench {
 /// A kernel and its inputs, on the host.
 struct Workload {
     std::string title;
-    std::string text;
-    Options options;
+    std::shared_ptr<const runtime::Kernel> kernel;
     /// One for each input, in order.
     std::vector<runtime::Argument> inputs;
     std::optional<Axes> shape = std::nullopt;
@@ -16,6 +15,9 @@ struct Workload {
     /// length.
     void (*plain_loop)(float* const*, std::int64_t) = nullptr;
 };
+
+/// Takes the call's inputs, by position or by name, from wherever they are.
+Workload workload_of(std::string title, const runtime::Kernel& kernel, const runtime::Call& call);
 
 /// The elements of its largest per-element input, or of its shape. 0 if it has neither.
 std::int64_t elements_of(const Workload& workload, runtime::Kernel& kernel);

@@ -6,7 +6,6 @@
 #include "cli/inputs.h"
 #include "cli/status_line.h"
 #include "cli/values.h"
-#include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/file.h"
 #include "support/text.h"
@@ -14,13 +13,10 @@
 namespace fw::cli {
 namespace {
 
-/// It leaves time to start the drivers, and to end the last measurement.
-constexpr double quick_seconds = 21;
-
 std::int64_t parse_size(std::string_view text) {
     const bool is_power = trimmed(text).starts_with("2^");
     const std::int64_t number = parse_shape(trimmed(text).substr(is_power ? 2 : 0))[0];
-    if (is_power ? number > 40 : number < 1 || number > std::int64_t{1} << 40)
+    if (is_power ? number > 40 : number < 1 || number > bench::largest_size)
         fail(ErrorKind::argument, "a size must be from 1 to 2^40, unlike {}", text);
     return is_power ? std::int64_t{1} << number : number;
 }
@@ -40,28 +36,6 @@ std::vector<std::int64_t> parse_sizes(const BenchRequest& request) {
     std::ranges::sort(sizes);
     sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
     return sizes;
-}
-
-/// The CPU, and then those named, or else every GPU, the real ones first.
-std::vector<runtime::Queue*> devices_named(const std::string& list) {
-    std::vector<runtime::Queue*> queues{&runtime::cpu_queue()};
-    const auto add = [&](runtime::Queue* queue) {
-        if (queue == nullptr || (queue->is_host && queue != queues[0]))
-            fail(ErrorKind::argument, "--device takes cpu and GPUs, such as cuda,vulkan");
-        if (std::ranges::count(queues, queue) == 0) queues.push_back(queue);
-    };
-    if (!list.empty()) {
-        for (const std::string_view id : split(list, ',')) add(runtime::find_device(trimmed(id)));
-        return queues;
-    }
-    for (const runtime::Availability& backend : runtime::survey_devices()) {
-        for (runtime::Queue* queue : backend.queues) {
-            if (!queue->is_host) add(queue);
-        }
-    }
-    std::ranges::stable_partition(
-        queues, [](const runtime::Queue* queue) { return !queue->device.features.is_software; });
-    return queues;
 }
 
 /// Gives a generator its count, and a float that has no value a generator.
@@ -87,13 +61,8 @@ std::vector<bench::Workload> workloads_for(const BenchRequest& request) {
     Options options = request.kernel.options();
     options.device = "cpu";
     const lang::NumberedWords source = request.kernel.source();
-    Inputs inputs(runtime::Kernel(source.text, options), source, request.inputs, {}, completed);
-    const runtime::Call call = inputs.call();
-    return {{options.name,
-             source.text,
-             options,
-             {call.arguments.begin(), call.arguments.end()},
-             call.shape}};
+    const runtime::Kernel kernel(source.text, options);
+    return {bench::workload_of(options.name, kernel, Inputs(kernel, source, request.inputs, {}, completed).call())};
 }
 
 bench::Results measure(const BenchRequest& request) {
@@ -105,13 +74,13 @@ bench::Results measure(const BenchRequest& request) {
                      .precision = precision_named(request.kernel.precision),
                      .is_quick = request.is_quick,
                      .tell = [&](const std::string& text) { status.show(text); }};
-    plan.devices = devices_named(request.devices);
+    plan.devices = bench::devices_named(request.devices);
     bench::Results results{FLOPWISE_VERSION, describe_hardware(plan)};
     const std::size_t count = std::max<std::size_t>(workloads.size(), 1);
     for (std::size_t i = 0; i < count; ++i) {
         if (request.is_quick)
             plan.most_seconds =
-                std::max((quick_seconds - watch.seconds()) / static_cast<double>(count - i), 2.0);
+                std::max((bench::quick_seconds - watch.seconds()) / static_cast<double>(count - i), 2.0);
         results.studies.push_back(workloads.empty() ? study_matmul(plan)
                                                     : study_map(workloads[i], plan));
     }

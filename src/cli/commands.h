@@ -21,6 +21,7 @@ struct KernelRequest {
     std::string entry;
     std::string dtype;
     std::string variant = "auto";
+    std::vector<std::string> outputs;
 
     Options options() const;
     /// With any strings that it compares columns with turned into numbers.

@@ -5,9 +5,8 @@
 namespace fw::cli {
 
 void emit(const KernelRequest& request, const std::string& target) {
-    for (const std::string& source :
-         emit::sources(request.source().text, request.options(), target))
-        print(source);
+    const runtime::Kernel kernel(request.source().text, request.options());
+    for (const std::string& source : emit::sources(kernel, target)) print(source);
 }
 
 }  // namespace fw::cli

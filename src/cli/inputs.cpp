@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "formats/mapped_array.h"
+#include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -151,7 +152,7 @@ Wanted wanted_for(const ir::Parameter& input) {
 Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
                const InputRequest& request, const Replacement& replacement,
                const Completer& complete) {
-    const runtime::Parameters parameters = kernel.parameters();
+    const runtime::Parameters parameters = kernel.signature();
     std::vector<std::string> names;
     for (const ir::Parameter& parameter : parameters) {
         if (parameter.is_input()) names.push_back(parameter.name);
@@ -197,7 +198,7 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
         runtime::Array& array = arguments_[i].array;
         if (!parameters[i].is_output() || array.is_writable) continue;
         const runtime::Array in_file =
-            std::exchange(array, formats::allocate_anywhere(array.type, array.shape));
+            std::exchange(array, like(array, formats::allocate_anywhere(array.type, array.shape)));
         download(in_file, array);
     }
     if (!request.shape.empty()) shape_ = parse_shape(request.shape);

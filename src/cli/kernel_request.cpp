@@ -60,7 +60,8 @@ Options KernelRequest::options() const {
     Options options{.device = device,
                     .precision = precision_named(precision),
                     .entry = entry,
-                    .variant = variant};
+                    .variant = variant,
+.outputs = outputs};
     if (!dtype.empty()) {
         options.dtype =
             dtype_named(dtype == "float" ? "float32" : (dtype == "double" ? "float64" : dtype));

@@ -6,6 +6,7 @@
 #include "cli/values.h"
 #include "linalg/elementwise.h"
 #include "linalg/ways.h"
+#include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/queue/registry.h"
 #include "support/fail.h"
@@ -53,18 +54,15 @@ std::array<Array, 3> read_matrices(const MatmulRequest& request) {
 
 /// A matrix keeps its rows and columns, and a batch's matrices follow one another.
 std::vector<formats::Column> columns_of(const Array& product) {
-    if (product.rank() < 2) return {{"result", product}};
-    const int last = product.rank() - 1;
     std::vector<formats::Column> columns;
-    for (std::int64_t i = 0; i < product.shape[last]; ++i)
-        columns.push_back({fmt::format("result_{}", i), product.slice(last, i, 1, 1)});
+    add_columns(columns, {"result", product}, shape_of(product).size() < 2 ? 0 : 1);
     return columns;
 }
 
 std::string describe(const linalg::Report& report, const Array& product, double seconds) {
     std::string text = fmt::format("device:  {} ({})\noutput:  {}, {}\n", report.queue->id,
-                                   report.queue->device.name(), name_of(product.type),
-                                   shape_text(product.shape.all()));
+                                   report.queue->device.name(), name_of(dtype_of(product)),
+                                   shape_text(shape_of(product).all()));
     if (report.choice) text += report.choice->text();
     if (!report.variant.empty()) text += fmt::format("variant: {}\n", report.variant);
     if (!report.declined.empty())

@@ -5,6 +5,7 @@
 #include "formats/mapped_array.h"
 #include "formats/npz.h"
 #include "formats/png.h"
+#include "runtime/memory/structs.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -17,6 +18,8 @@ using runtime::Array;
 constexpr std::int64_t rows_at_each_end_of_a_terminal = 10;
 
 void write_picture(const fs::path& path, const Array& image) {
+    if (image.element != nullptr)
+        fail(ErrorKind::argument, "a picture has real numbers, but {}", names_of_fields(image));
     if (const std::int64_t clipped = formats::write_png(path, image)) {
         warn(fmt::format("{} outside {} clipped in {}", count_of(clipped, "value"),
                          is_float(image.type) ? "0 to 1" : "0 to 255", path.string()));
@@ -38,6 +41,22 @@ void check_destination(const fs::path& path, std::size_t outputs) {
 }
 
 }  // namespace
+
+void add_columns(std::vector<formats::Column>& columns, const formats::Column& array, int inner_axes) {
+    const Array& values = array.values;
+    if (inner_axes > 0) {
+        const int axis = shape_of(values).size() - inner_axes;
+        for (std::int64_t i = 0; i < values.shape[axis]; ++i)
+            add_columns(columns, {fmt::format("{}_{}", array.name, i), values.slice(axis, i, 1, 1)}, inner_axes - 1);
+    } else if (values.element != nullptr) {
+        for (const Struct::Field& field : values.element->fields) {
+            add_columns(columns, {fmt::format("{}.{}", array.name, field.name), field_of(values, field.name).value()},
+                        static_cast<int>(field.shape.size()));
+        }
+    } else {
+        columns.push_back(array);
+    }
+}
 
 Destination::Destination(fs::path path, std::size_t outputs) : path_(std::move(path)) {
     if (path_ == "-" || path_ == "/dev/stdout") path_.clear();

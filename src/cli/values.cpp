@@ -7,6 +7,7 @@
 
 #include "devices/host/host_device.h"
 #include "formats/mapped_array.h"
+#include "runtime/memory/structs.h"
 #include "support/fail.h"
 #include "support/numbers.h"
 #include "support/text.h"
@@ -34,6 +35,20 @@ std::optional<Scalar> read_number(std::string_view text) {
         text.starts_with('-') ? read_as<std::int64_t>(text) : read_as<std::uint64_t>(text);
     // -0 is not 0.
     return whole && (whole->bits != 0 || !text.starts_with('-')) ? whole : read_as<double>(text);
+}
+
+/// As Python writes it: 2j, 1-2.5j or (1+2j).
+std::optional<std::array<Scalar, 2>> read_complex(std::string_view text) {
+    text = trimmed(text);
+    if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+    if (!text.ends_with('j')) return std::nullopt;
+    text.remove_suffix(1);
+    for (std::size_t sign = 0; sign != std::string_view::npos; sign = text.find_first_of("+-", sign + 1)) {
+        const auto real = sign == 0 ? Scalar::of(0.0) : read_number(text.substr(0, sign));
+        const auto imag = read_number(text.substr(sign));
+        if (real && imag) return {{Scalar::of(real->as_double()), Scalar::of(imag->as_double())}};
+    }
+    return std::nullopt;
 }
 
 Scalar number_in(std::string_view text) {
@@ -78,8 +93,14 @@ public:
         list(0);
         if (!trimmed(rest_).empty())
             fail(ErrorKind::argument, "'{}' follows the list", trimmed(rest_));
-        return filled(type_for(numbers_, type), shape_,
-                      [&](std::int64_t i) { return numbers_[i]; });
+        if (imaginary_.empty())
+            return filled(type_for(numbers_, type), shape_, [&](std::int64_t i) { return numbers_[i]; });
+        imaginary_.resize(numbers_.size(), Scalar::of(0.0));
+        shape_.push_back(2);
+        Array parts = filled(DType::float64, shape_,
+                             [&](std::int64_t i) { return (i % 2 == 0 ? numbers_ : imaginary_)[i / 2]; });
+        parts.element = runtime::struct_for(DType::complex128);
+        return parts;
     }
 
 private:
@@ -97,6 +118,13 @@ private:
         return true;
     }
 
+    void add(std::string_view item) {
+        const auto parts = read_complex(item);
+        if (parts) imaginary_.resize(numbers_.size(), Scalar::of(0.0));
+        if (parts) imaginary_.push_back((*parts)[1]);
+        numbers_.push_back(parts ? (*parts)[0] : number_in(item));
+    }
+
     void list(int axis) {
         const auto ragged = [] {
             fail(ErrorKind::argument, "the rows of the list differ in length");
@@ -110,7 +138,7 @@ private:
             } else {
                 if (rest_.starts_with('[')) ragged();
                 const std::string_view item = rest_.substr(0, rest_.find_first_of(",]"));
-                numbers_.push_back(number_in(item));
+                add(item);
                 rest_.remove_prefix(item.size());
             }
             accept(',');
@@ -122,6 +150,8 @@ private:
     std::string_view rest_;
     Axes shape_;
     std::vector<Scalar> numbers_;
+    /// As far as the last complex number.
+    std::vector<Scalar> imaginary_;
 };
 
 /// Whether the type tells apart all values from `low` to `high` that are `step` apart.
@@ -214,6 +244,7 @@ std::optional<Array> generate(std::string_view text, const Wanted& wanted) {
 runtime::Argument parse_value(std::string_view text, const Wanted& wanted) try {
     text = trimmed(text);
     if (const auto number = read_number(text)) return {.number = number};
+    if (const auto parts = read_complex(text)) return {.number = (*parts)[0], .imag = (*parts)[1]};
     if (text.starts_with('[')) return {.array = ListParser(text).parse(wanted.list_type)};
     if (auto array = generate(text, wanted)) return {.array = std::move(*array)};
     refuse_value(text);

@@ -44,7 +44,7 @@ std::vector<std::string> target_names() {
     return names;
 }
 
-std::vector<std::string> sources(std::string text, Options options, std::string_view target_name) {
+std::vector<std::string> sources(const runtime::Kernel& kernel, std::string_view target_name) {
     const auto* language = std::ranges::find(languages, target_name, &Language::name);
     if (language == languages.end()) {
         fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", target_name,
@@ -52,7 +52,7 @@ std::vector<std::string> sources(std::string text, Options options, std::string_
     }
     const Target target = language->target();
     std::vector<std::string> all;
-    for (const Code& launch : sample_launches(std::move(text), std::move(options), target)) {
+    for (const Code& launch : sample_launches(kernel, target)) {
         const std::string source = codegen::compile(launch.function, launch.variant, target).source;
         all.push_back(target_name == "asm" ? assembly_of(source) : source);
     }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "lang/syntax/lexer.h"
-#include "runtime/kernel.h"
 #include "runtime/plan/plan.h"
 
 namespace fw::emit {
@@ -51,11 +49,11 @@ std::vector<runtime::Argument> sample_inputs(const runtime::TypedKernel& kernel,
 
 }  // namespace
 
-std::vector<Code> sample_launches(std::string text, Options options, const Target& target) {
-    options.device = "reference";
-    const bool is_formula = lang::form_of(text) == lang::Form::formula;
+std::vector<Code> sample_launches(const runtime::Kernel& original, const Target& target) {
+    const bool is_formula = original.unit().is_generic();
+    Options options = original.options();
     if (is_formula) options.dtype = options.dtype.value_or(DType::float32);
-    runtime::Kernel kernel(std::move(text), options);
+    runtime::Kernel kernel(original, options);
 
     const std::vector<graph::Node>& nodes = kernel.plain().graph.nodes;
     int rank = 1;

@@ -1,12 +1,14 @@
 #include "formats/npy.h"
 
-#include <charconv>
 #include <cstring>
 
 #include "devices/host/host_device.h"
 #include "formats/input.h"
 #include "formats/mapped_array.h"
+#include "formats/npy_header.h"
+#include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
+#include "support/arithmetic.h"
 #include "support/fail.h"
 #include "support/text.h"
 
@@ -16,142 +18,77 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t data_alignment = 64;
 
-/// The `f4` of `<f4`.
-std::string code_of(DType type) {
-    const char integer = is_signed_integer(type) ? 'i' : 'u';
-    return fmt::format("{}{}", is_float(type) ? 'f' : (is_integer(type) ? integer : 'b'),
-                       size_of(type));
+std::int64_t word_size(DType type) {
+    return size_of(type) / (is_complex(type) ? 2 : 1);
 }
 
-struct Header {
-    DType type = DType::float32;
-    bool is_big_endian = false;
-    bool is_fortran_order = false;
-    Shape shape;
-};
-
-/// Reads a Python dictionary such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
-class HeaderParser {
-public:
-    explicit HeaderParser(std::string_view text) : rest_(text) {}
-
-    Header parse() {
-        Header header;
-        int fields = 0;
-        expect("{");
-        for (; !accept("}"); accept(",")) {
-            const std::string_view key = quoted();
-            expect(":");
-            if (key == "descr") {
-                read_type(header);
-                fields |= 1;
-            } else if (key == "fortran_order") {
-                header.is_fortran_order = accept("True");
-                if (!header.is_fortran_order) expect("False");
-                fields |= 2;
-            } else {
-                if (key != "shape") damaged();
-                header.shape = tuple();
-                fields |= 4;
-            }
-        }
-        if (fields != 7) damaged();
-        return header;
+/// With every field dense, and where C would put it.
+Struct laid_out(const Struct& element) {
+    Struct own;
+    std::int64_t alignment = 1;
+    for (const Struct::Field& field : element.fields) {
+        const Axes strides = strides_in_c_order(Axes(field.shape), size_of(field.dtype));
+        own.size = rounded_up(own.size, word_size(field.dtype));
+        own.fields.push_back({field.name, field.dtype, own.size, field.shape, {strides.all().begin(), strides.all().end()}});
+        own.size += count_elements(field.shape) * size_of(field.dtype);
+        alignment = std::max(alignment, word_size(field.dtype));
     }
+    own.size = rounded_up(own.size, alignment);
+    return own;
+}
 
-private:
-    [[noreturn]] static void damaged() { fail(ErrorKind::file, "its header is damaged"); }
-
-    bool accept(std::string_view text) {
-        rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-        if (!rest_.starts_with(text)) return false;
-        rest_.remove_prefix(text.size());
-        return true;
-    }
-
-    void expect(std::string_view text) {
-        if (!accept(text)) damaged();
-    }
-
-    std::string_view quoted() {
-        const std::string_view quote = accept("\"") ? "\"" : "'";
-        if (quote == "'") expect(quote);
-        const std::string_view text = rest_.substr(0, rest_.find(quote));
-        rest_.remove_prefix(text.size());
-        expect(quote);
-        return text;
-    }
-
-    Shape tuple() {
-        Shape lengths;
-        expect("(");
-        for (; !accept(")"); accept(",")) {
-            const auto [stop, error] =
-                std::from_chars(rest_.data(), rest_.data() + rest_.size(), lengths.emplace_back());
-            if (error != std::errc()) damaged();
-            rest_.remove_prefix(stop - rest_.data());
-            accept("L");  // Python 2 wrote its long integers so.
-        }
-        return lengths;
-    }
-
-    void read_type(Header& header) {
-        if (accept("["))
-            fail(ErrorKind::file, "it holds records; save each field as an array of its own");
-        const std::string_view whole = quoted();
-        const std::string_view code = whole.substr(whole.find_first_of("<>|=") == 0 ? 1 : 0);
-        header.is_big_endian = whole.starts_with('>');
-        for (int i = 0; i <= static_cast<int>(DType::float64); ++i) {
-            header.type = static_cast<DType>(i);
-            if (code_of(header.type) == code) return;
-        }
-        const auto refuse = [&](std::string_view letters, std::string_view contents) {
-            if (code.find_first_of(letters) != 0) return;
-            fail(ErrorKind::file, "it holds {} ('{}'), which flopwise does not read", contents,
-                 whole);
-        };
-        refuse("c", "complex numbers");
-        refuse("O", "pickled Python objects");
-        refuse("SUa", "text");
-        refuse("Mm", "dates or times");
-        refuse("V", "records");
-        refuse("f", "extended-precision floats");
-        fail(ErrorKind::file, "its type '{}' is unknown", whole);
-    }
-
-    std::string_view rest_;
-};
+bool is_usable(const NpyHeader& header, const char* data) {
+    const auto is_aligned = [&](const Struct::Field& field) {
+        return devices::host_address(data) % word_size(field.dtype) == 0;
+    };
+    return std::ranges::count(header.is_big_endian, true) == 0 && header.element == laid_out(header.element) &&
+           std::ranges::all_of(header.element.fields, is_aligned);
+}
 
 /// For elements that kernels cannot use where they are.
-runtime::Array copy_of(std::string_view data, const Header& header) {
-    runtime::Array array = allocate_anywhere(header.type, Axes(header.shape));
-    const std::span bytes(devices::host_pointer(array.origin), array.bytes());
-    data.copy(reinterpret_cast<char*>(bytes.data()), bytes.size());
-    const std::size_t size = size_of(header.type);
-    for (std::size_t at = 0; header.is_big_endian && at < bytes.size(); at += size)
-        std::ranges::reverse(bytes.subspan(at, size));
+runtime::Array copy_of(const char* data, const NpyHeader& header) {
+    const Struct element = laid_out(header.element);
+    const std::int64_t count = count_elements(header.shape);
+    const runtime::Array words = allocate_anywhere(DType::uint64, Axes(std::array{count * element.size / 8 + 1}));
+    char* const copy = reinterpret_cast<char*>(devices::host_pointer(words.origin));
+    std::fill_n(copy, words.bytes(), 0);
+    for (std::size_t i = 0; i < element.fields.size() && count > 0; ++i) {
+        const Struct::Field& field = header.element.fields[i];
+        const std::int64_t size = size_of(field.dtype);
+        for (std::int64_t number = 0; number < count_elements(field.shape); ++number) {
+            std::int64_t from = field.offset;
+            for (std::int64_t rest = number, axis = std::ssize(field.shape) - 1; axis >= 0; rest /= field.shape[axis--])
+                from += rest % field.shape[axis] * field.strides[axis];
+            char* to = copy + element.fields[i].offset + number * size;
+            for (std::int64_t k = 0; k < count; ++k, from += header.element.size, to += element.size) {
+                std::copy_n(data + from, size, to);
+                for (std::int64_t at = 0; header.is_big_endian[i] && at < size; at += word_size(field.dtype))
+                    std::reverse(to + at, to + at + word_size(field.dtype));
+            }
+        }
+    }
+    runtime::Array array = runtime::borrow_structs(copy, element, header.shape, {});
+    array.storage = words.storage;
     return array;
 }
 
 /// All that comes before the elements. Padding brings it to `length`, or to the next multiple
 /// of 64.
-std::string preamble(DType type, const Axes& shape, std::size_t length = 0) {
-    std::string header =
-        fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                    size_of(type) == 1 ? '|' : '<', code_of(type), shape_text(shape.all()));
-    const std::size_t fixed_bytes = magic.size() + 4;
-    while ((fixed_bytes + header.size() + 1) % data_alignment != 0 ||
-           fixed_bytes + header.size() + 1 < length)
-        header += ' ';
-    header += '\n';
-    return std::string(magic) +
-           std::string{1, 0, static_cast<char>(header.size() & 0xff),
-                       static_cast<char>(header.size() >> 8)} +
-           header;
+std::string preamble(const runtime::Array& array, std::size_t length = 0) {
+    std::string header = npy_header_of(array);
+    // Only version 3 has UTF-8, and its length takes four bytes.
+    const bool is_plain = header.size() < 60000 && std::ranges::all_of(header, [](unsigned char c) { return c < 128; });
+    const std::size_t fixed_bytes = magic.size() + (is_plain ? 4 : 6);
+    const std::size_t total = std::max<std::size_t>(rounded_up(fixed_bytes + header.size() + 1, data_alignment), length);
+    if (length != 0 && total > length) fail(ErrorKind::argument, "the struct has too many fields for a .npy file this large");
+    header.resize(total - fixed_bytes - 1, ' ');
+    std::string start = std::string(magic) + std::string{is_plain ? '\1' : '\3', 0};
+    for (std::size_t size = header.size() + 1; start.size() < fixed_bytes; size >>= 8) start += static_cast<char>(size & 0xff);
+    return start + header + '\n';
 }
 
 /// Room for any shape, since an array may be reshaped between being allocated and written.
-constexpr std::size_t roomy_preamble = 1024;
+constexpr std::size_t roomy_preamble = 4096;
 
 }  // namespace
 
@@ -170,22 +107,23 @@ runtime::Array parse_npy(const runtime::Array& file) {
     if (bytes.size() < header_at + header_length)
         fail(ErrorKind::file, "it ends inside its header");
 
-    Header header = HeaderParser(bytes.substr(header_at, header_length)).parse();
+    NpyHeader header = parse_npy_header(bytes.substr(header_at, header_length));
     const std::string_view data = bytes.substr(header_at + header_length);
-    const std::size_t size = size_of(header.type);
-    const std::size_t needed = count_elements(header.shape) * size;
-    if (data.size() < needed) {
+    const Struct::Field& first = header.element.fields[0];
+    const Int128 needed = Int128{count_elements(header.shape)} * header.element.size;
+    if (std::ssize(data) < needed) {
         fail(ErrorKind::file, "it is cut short: {} of shape {} needs {} bytes, but it has {}",
-             name_of(header.type), shape_text(header.shape), needed, data.size());
+             name_of(first.name.empty() ? first.dtype : DType::structure), shape_text(header.shape), needed, data.size());
     }
     if (header.is_fortran_order) std::ranges::reverse(header.shape);
-    const bool is_usable = !header.is_big_endian && devices::host_address(data.data()) % size == 0;
-    runtime::Array array = is_usable
-                               ? runtime::Array::borrow(data.data(), header.type, header.shape)
-                               : copy_of(data, header);
-    if (is_usable) array.storage = file.storage;
+    const bool stays = is_usable(header, data.data());
+    runtime::Array array = stays ? runtime::borrow_structs(data.data(), header.element, header.shape, {})
+                                 : copy_of(data.data(), header);
+    if (stays) array.storage = file.storage;
     array.is_writable = false;
-    return header.is_fortran_order ? array.transposed() : array;
+    for (int axis = 0, last = static_cast<int>(header.shape.size()) - 1; header.is_fortran_order && axis < last - axis; ++axis)
+        array = array.transposed(axis, last - axis);
+    return array;
 }
 
 runtime::Array read_npy(const std::filesystem::path& path) {
@@ -204,12 +142,12 @@ NpyBytes npy_bytes(const runtime::Array& array) {
     const runtime::Array packed =
         array.is_contiguous() ? array : allocate_anywhere(array.type, array.shape);
     if (!array.is_contiguous()) download(array, packed);
-    return {preamble(array.type, array.shape), packed};
+    return {preamble(array), packed};
 }
 
 void NpyWriter::write(const runtime::Array& array) {
     if (pages_) {
-        file_.write(preamble(array.type, array.shape, roomy_preamble));
+        file_.write(preamble(array, roomy_preamble));
     } else {
         const NpyBytes bytes = npy_bytes(array);
         file_.write(bytes.preamble);

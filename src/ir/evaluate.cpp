@@ -5,6 +5,7 @@
 #include <concepts>
 #include <limits>
 
+#include "ir/special_functions.h"
 #include "support/fail.h"
 
 namespace fw::ir {
@@ -125,7 +126,7 @@ T math_function(Op op, T a, T b) {
         case Op::atanh: return std::atanh(a);
         case Op::erf: return std::erf(a);
         case Op::erfc: return std::erfc(a);
-        default: internal_error("not an operation on floats");
+        default: return static_cast<T>(special_function(op, a));
     }
 }
 

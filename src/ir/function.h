@@ -19,8 +19,8 @@ using Type = DType;
 
 /// The type in which arithmetic on a stored type is done.
 constexpr Type promoted(DType type) {
-    if (type == DType::float16) return Type::float32;
-    return is_integer(type) && size_of(type) < 4 ? Type::int32 : type;
+    if (type == DType::boolean || size_of(type) >= 4) return type;
+    return is_float(type) ? Type::float32 : Type::int32;
 }
 
 /// The type that holds a stored element's bits, straight from memory.

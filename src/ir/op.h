@@ -112,7 +112,18 @@ enum class Kind : std::uint8_t {
     X(acosh,         1, math,       real,    54)                                                   \
     X(atanh,         1, math,       real,    48)                                                   \
     X(erf,           1, math,       real,    40)                                                   \
-    X(erfc,          1, math,       real,    60)
+    X(erfc,          1, math,       real,    60)                                                   \
+    X(erfinv,        1, math,       real,    60)                                                   \
+    X(erfcinv,       1, math,       real,    60)                                                   \
+    X(ndtr,          1, math,       real,    70)                                                   \
+    X(log_ndtr,      1, math,       real,   130)                                                   \
+    X(gamma,         1, math,       real,   150)                                                   \
+    X(lgamma,        1, math,       real,    80)                                                   \
+    X(digamma,       1, math,       real,    90)                                                   \
+    X(i0,            1, math,       real,    70)                                                   \
+    X(i1,            1, math,       real,    70)                                                   \
+    X(j0,            1, math,       real,   110)                                                   \
+    X(j1,            1, math,       real,   110)
 // clang-format on
 
 enum class Op : std::uint8_t {

@@ -27,6 +27,13 @@ Value pack_half(Builder& b, Value value) {
                                                       : b.convert(value, Type::float32)});
 }
 
+Value pack_bfloat(Builder& b, Value value) {
+    const bool is_double = b.type_of(value) == Type::float64;
+    const Term bits = Term{&b, is_double ? to_float_rounded_to_odd(b, value) : b.convert(value, Type::float32)}.bits_as(Type::uint32);
+    const Term rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+    return select((bits & 0x7fffffff) > 0x7f800000, bits.number(0x7fc0), rounded).value;
+}
+
 /// A float holds the limits of a short integer, so clamping first is cheaper than guarding the
 /// conversion.
 Value saturate(Term x, DType type) {
@@ -43,7 +50,7 @@ Value saturate(Term x, DType type) {
 
 Value narrow(Builder& b, Value value, DType type) {
     if (type == promoted(type)) return b.convert(value, type);
-    if (type == DType::float16) return b.apply(Op::unpack_half, {pack_half(b, value)});
+    if (is_float(type)) return from_storage(b, to_storage(b, value, type), type);
     const auto number = [&](auto n) { return b.number(Type::int32, static_cast<double>(n)); };
     if (is_float(b.type_of(value))) {
         // These change nothing, but show the range to later passes.
@@ -59,11 +66,13 @@ Value narrow(Builder& b, Value value, DType type) {
 
 Value from_storage(Builder& b, Value bits, DType type) {
     if (type == DType::float16) return b.apply(Op::unpack_half, {bits});
+    if (type == DType::bfloat16) return (Term{&b, bits} << 16).bits_as(Type::float32).value;
     return b.convert(bits, promoted(type));
 }
 
 Value to_storage(Builder& b, Value value, DType type) {
     if (type == DType::float16) return pack_half(b, value);
+    if (type == DType::bfloat16) return pack_bfloat(b, value);
     return b.convert(narrow(b, value, type), carrier(type));
 }
 

@@ -41,15 +41,18 @@ Kernel::Kernel(ast::Module module, Options options)
 Kernel::Kernel(graph::Draft draft, Options options)
     : options_(std::move(options)), unit_(std::make_shared<lang::Unit>(std::move(draft))), named_(find_device(options_.device)) {}
 
-Kernel::Kernel(const Kernel& other, lang::Typing typing)
-    : options_(other.options_), unit_(other.unit_), plain_typing_(std::move(typing)), named_(other.named_) {}
+Kernel::Kernel(const Kernel& other, Options options, std::span<const std::string> parts)
+    : options_(std::move(options)),
+      unit_(other.unit_),
+      plain_typing_([&] {
+          lang::Typing typing = options_.dtype == other.options_.dtype ? other.plain_typing_ : plain_typing();
+          for (const std::string& part : parts) typing = typing.with_part(part);
+          return typing;
+      }()),
+      named_(find_device(options_.device)) {}
 
-Kernel& Kernel::with_complex(const std::vector<std::string>& inputs) {
-    return *complex_.get(inputs, [&] {
-        lang::Typing typing = plain_typing_;
-        for (const std::string& name : inputs) typing = typing.with_complex(name);
-        return std::make_unique<Kernel>(*this, std::move(typing));
-    });
+Kernel& Kernel::with_parts(const std::vector<std::string>& parts) {
+    return *with_parts_.get(parts, [&] { return std::make_unique<Kernel>(*this, options_, parts); });
 }
 
 lang::Typing Kernel::plain_typing() const {

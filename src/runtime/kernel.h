@@ -19,8 +19,8 @@ public:
     Kernel(std::string text, Options options);
     Kernel(ast::Module module, Options options);
     Kernel(graph::Draft draft, Options options);
-    /// The same unit, under another plain typing.
-    Kernel(const Kernel& other, lang::Typing typing);
+    /// The same unit, with other options, and with those parts as well.
+    Kernel(const Kernel& other, Options options, std::span<const std::string> parts = {});
 
     /// For a formula, its types are those of float32 inputs, unless the options set another.
     const TypedKernel& plain() const { return plain_; }
@@ -31,8 +31,8 @@ public:
     bool is_composite(const Call& call) const {
         return has_fields_ || std::ranges::any_of(call.arguments, &Argument::is_composite);
     }
-    /// The kernel whose inputs of those names are complex.
-    Kernel& with_complex(const std::vector<std::string>& inputs);
+    /// The kernel whose typing has those, as for Typing::with_part.
+    Kernel& with_parts(const std::vector<std::string>& parts);
 
     const lang::Unit& unit() const { return *unit_; }
     const Options& options() const { return options_; }
@@ -69,7 +69,7 @@ private:
         return ir::owner_of(parameter.name) != parameter.name || !parameter.row_shape.empty();
     });
     Queue* const named_;
-    OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> complex_;
+    OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> with_parts_;
     CallCache calls_;
 };
 

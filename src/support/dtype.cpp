@@ -17,13 +17,20 @@ constexpr std::uint16_t half_sign = 0x8000;
 constexpr std::uint16_t half_infinity = 0x7c00;
 constexpr std::uint16_t half_nan = 0x7e00;
 
-std::string half_text(std::uint16_t half) {
-    const float value = half_to_float(half);
+std::uint16_t to_bfloat(double value) {
+    constexpr int places = 7;
+    if (std::isnan(value)) return 0x7fc0;
+    const int exponent = std::clamp(std::ilogb(value), -126, 128) - places;
+    const auto rounded = static_cast<float>(std::ldexp(std::nearbyint(std::ldexp(value, -exponent)), exponent));
+    return std::bit_cast<std::uint32_t>(rounded) >> 16;
+}
+
+std::string short_float_text(Scalar number) {
+    const double value = number.as_double();
     for (int digits = 1; digits <= 5 && std::isfinite(value); ++digits) {
-        const std::string text = fmt::format("{:.{}g}", value, digits);
         double parsed = 0;
-        parse_number(text, parsed);
-        if (to_half(parsed) == half) return fmt::format("{}", parsed);
+        parse_number(fmt::format("{:.{}g}", value, digits), parsed);
+        if (Scalar::of(parsed).to(number.type)->bits == number.bits) return fmt::format("{}", parsed);
     }
     return fmt::format("{}", value);
 }
@@ -61,6 +68,7 @@ std::uint16_t to_half(double value) {
 double Scalar::as_double() const {
     switch (type) {
         case DType::float16: return half_to_float(static_cast<std::uint16_t>(bits));
+        case DType::bfloat16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
         case DType::float32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
         case DType::float64: return std::bit_cast<double>(bits);
         case DType::uint64: return static_cast<double>(bits);
@@ -72,6 +80,7 @@ std::optional<Scalar> Scalar::to(DType target) const {
     if (target == type) return *this;
     if (target == DType::float64) return of(as_double());
     if (target == DType::float16) return Scalar{target, to_half(as_double())};
+    if (target == DType::bfloat16) return Scalar{target, to_bfloat(as_double())};
     if (target == DType::float32) {
         if (is_float(type)) return of(static_cast<float>(as_double()));
         return of(type == DType::uint64 ? static_cast<float>(bits)
@@ -94,7 +103,8 @@ std::string Scalar::text() const {
     if (is_float(type) && std::isnan(as_double())) return "nan";
     switch (type) {
         case DType::boolean: return bits != 0 ? "1" : "0";
-        case DType::float16: return half_text(static_cast<std::uint16_t>(bits));
+        case DType::float16:
+        case DType::bfloat16: return short_float_text(*this);
         case DType::float32: return fmt::format("{}", static_cast<float>(as_double()));
         case DType::float64: return fmt::format("{}", as_double());
         case DType::uint64: return std::to_string(bits);

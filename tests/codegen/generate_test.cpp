@@ -15,7 +15,7 @@ using codegen::llvm::Isa;
 
 Code code_for(const std::string& text, const Target& target,
               Precision precision = Precision::precise) {
-    const Code launch = emit::sample_launches(text, {.precision = precision}, target).at(0);
+    const Code launch = emit::sample_launches({text, {.precision = precision}}, target).at(0);
     return codegen::compile(launch.function, launch.variant, target);
 }
 
@@ -70,7 +70,7 @@ TEST(Llvm, ReadsAStencilAsVectors) {
 }
 
 std::size_t launches_of(const std::string& text) {
-    return emit::sample_launches(text, {}, codegen::source::cuda_target()).size();
+    return emit::sample_launches({text, {}}, codegen::source::cuda_target()).size();
 }
 
 TEST(Reductions, TakeTheFewestLaunches) {

@@ -191,10 +191,9 @@ TEST(ControlFlow, OrbitAgreesWithDoubleArithmetic) {
 
 class RandomProgram : public testing::TestWithParam<std::uint32_t> {};
 
-TEST_P(RandomProgram, AgreesWithTheInterpreter) {
-    const std::string text = random_program(GetParam());
+void expect_agreement(const std::string& text, std::uint32_t seed) {
     SCOPED_TRACE(text);
-    const RandomInputs in(GetParam(), 150);
+    const RandomInputs in(seed, 150);
     const auto on = [&](const std::string& id) {
         return Kernel(text, {.device = id}).evaluate(in.i0, in.i1, in.u0, in.f0, in.f1, in.n);
     };
@@ -205,6 +204,17 @@ TEST_P(RandomProgram, AgreesWithTheInterpreter) {
     EXPECT_EQ(got[2].to_vector<float>(), expected[2].to_vector<float>());
 }
 
+TEST_P(RandomProgram, AgreesWithTheInterpreter) {
+    expect_agreement(random_program(GetParam()), GetParam());
+}
+
+class RandomStructProgram : public RandomProgram {};
+
+TEST_P(RandomStructProgram, AgreesWithTheInterpreter) {
+    expect_agreement(random_program_with_structs(GetParam(), false), GetParam());
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomStructProgram, seeds_from(0, 18));
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomProgram, seeds_from(0, 60));
 
 class RandomProgramWithArrays : public testing::TestWithParam<std::uint32_t> {};

@@ -300,6 +300,17 @@ TEST_P(ReproducibleProgram, HasTheReferencesBytes) {
                                       {in.i0, in.i1, in.u0, x, y, in.n}));
 }
 
+class ReproducibleStructProgram : public ReproducibleProgram {};
+
+TEST_P(ReproducibleStructProgram, HasTheReferencesBytes) {
+    const RandomInputs in(GetParam(), 150);
+    Floats x = in.f0;
+    for (float& value : x) value /= 7;
+    EXPECT_TRUE(agrees_with_reference(random_program_with_structs(GetParam(), true),
+                                      {in.i0, in.i1, in.u0, x, in.f1, in.n}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, ReproducibleStructProgram, seeds_from(1000, 6));
 INSTANTIATE_TEST_SUITE_P(Seeds, ReproducibleProgram, seeds_from(1000, 6));
 // Lowering removes the last use of an index from the first. Drivers miscompiled the rest.
 INSTANTIATE_TEST_SUITE_P(Found, ReproducibleProgram,

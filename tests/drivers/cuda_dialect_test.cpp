@@ -108,7 +108,7 @@ std::vector<Code> sample_codes() {
     std::vector codes{tiled_product(DType::float32), tiled_product(DType::float64)};
     for (const auto& [text, precision] : samples()) {
         std::ranges::copy(
-            emit::sample_launches(text, {.precision = precision}, codegen::source::cuda_target()),
+            emit::sample_launches({text, {.precision = precision}}, codegen::source::cuda_target()),
             std::back_inserter(codes));
     }
     return codes;

@@ -14,7 +14,98 @@
 
 namespace fw::test {
 
+namespace {
+
+#define FW_SCALE(expression) MathFunction::Scale{[](double x) -> double { return expression; }, #expression}
+
+/// A number of MPFR's, with bits to spare for what it has no one function for.
+class Big {
+public:
+    Big(double value) {
+        mpfr_init2(value_, 160);
+        mpfr_set_d(value_, value, MPFR_RNDN);
+    }
+    Big(const Big& other) : Big(0) { *this = other; }
+    Big& operator=(const Big& other) {  // NOLINT(bugprone-unhandled-self-assignment,cert-oop54-cpp)
+        mpfr_set(value_, other.value_, MPFR_RNDN);
+        return *this;
+    }
+    ~Big() { mpfr_clear(value_); }
+
+    template <class Function, class... Others>
+    Big with(Function function, const Others&... others) const {
+        Big result = 0;
+        function(result.value_, value_, others.value_..., MPFR_RNDN);
+        return result;
+    }
+    long double rounded() const { return mpfr_get_ld(value_, MPFR_RNDN); }
+
+    friend Big operator+(const Big& a, const Big& b) { return a.with(mpfr_add, b); }
+    friend Big operator-(const Big& a, const Big& b) { return a.with(mpfr_sub, b); }
+    friend Big operator*(const Big& a, const Big& b) { return a.with(mpfr_mul, b); }
+    friend Big operator/(const Big& a, const Big& b) { return a.with(mpfr_div, b); }
+
+private:
+    mpfr_t value_;
+};
+
+Big root_two() {
+    return Big(2).with(mpfr_sqrt);
+}
+
+/// By Newton's method on erf, or in the tail on the logarithm of erfc. q is 1 - x.
+Big erf_inverse(const Big& x, const Big& q) {
+    if (x.rounded() < 0) return erf_inverse(x * -1, 2 - q) * -1;
+    if (!(q.rounded() > 0)) return q.rounded() == 0 ? INFINITY : NAN;
+    const bool is_tail = q.rounded() < 0.5;
+    const Big slope = 2 / Big(-1).with(mpfr_acos).with(mpfr_sqrt);
+    Big y = is_tail ? (q.with(mpfr_log) * -1).with(mpfr_sqrt) : x;
+    for (int step = 0; step < 7 && y.rounded() != 0; ++step) {
+        const Big tail = y.with(mpfr_erfc);
+        y = y + (is_tail ? (tail / q).with(mpfr_log) * tail : x - y.with(mpfr_erf)) * (y * y).with(mpfr_exp) / slope;
+    }
+    return y;
+}
+
+Big modified_bessel(int order, const Big& x) {
+    Big term = order == 0 ? 1 : x / 2;
+    if (!(std::abs(x.rounded()) < 800)) return term * x * x * INFINITY;
+    Big sum = term;
+    for (int k = 1; std::abs((term / sum).rounded()) > 1e-25L; ++k) sum = sum + (term = term * x * x / (4.0 * k * (k + order)));
+    return sum;
+}
+
+Big log_ndtr(const Big& x) {
+    if (x.rounded() > 0) return ((x / root_two()).with(mpfr_erfc) / -2).with(mpfr_log1p);
+    if (!(x.rounded() < -1e4)) return ((x * -1 / root_two()).with(mpfr_erfc) / 2).with(mpfr_log);
+    // Beyond, erfc would underflow even here.
+    return x * x / -2 - (x * x * 2 * Big(-1).with(mpfr_acos)).with(mpfr_log) / 2 - 1 / (x * x);
+}
+
+int log_gamma(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
+    int sign = 0;
+    return mpfr_lgamma(result, &sign, x, rounding);
+}
+
+const std::map<std::string_view, Big (*)(const Big&)>& composed_functions() {
+    static const std::map<std::string_view, Big (*)(const Big&)> all{
+        {"erfinv", [](const Big& x) { return erf_inverse(x, 1 - x); }},
+        {"erfcinv", [](const Big& q) { return erf_inverse(1 - q, q); }},
+        {"ndtr", [](const Big& x) { return (x * -1 / root_two()).with(mpfr_erfc) / 2; }},
+        {"ndtri", [](const Big& p) { return 0 - root_two() * erf_inverse(1 - 2 * p, 2 * p); }},
+        {"log_ndtr", log_ndtr},
+        {"expit", [](const Big& x) { return 1 / (1 + (x * -1).with(mpfr_exp)); }},
+        {"logit", [](const Big& p) { return (p / (1 - p)).with(mpfr_log); }},
+        {"i0", [](const Big& x) { return modified_bessel(0, x); }},
+        {"i1", [](const Big& x) { return modified_bessel(1, x); }},
+    };
+    return all;
+}
+
+}  // namespace
+
 const std::vector<MathFunction>& math_functions() {
+    constexpr auto bessel_envelope = FW_SCALE(fabs(x) < 2 ? 0 : 2 / sqrt(fabs(x)));
     static const std::vector<MathFunction> all{
         {"exp", 1, -110, 110, 4, {2}},
         {"exp2", 1, -160, 160},
@@ -43,6 +134,20 @@ const std::vector<MathFunction>& math_functions() {
         {"atanh", 1, -1, 1},
         {"erf", 1, -6, 6},
         {"erfc", 1, -3, 11},
+        {"erfinv", 1, -1, 1, 6},
+        {"erfcinv", 1, 0, 2, 6},
+        {"ndtr", 1, -14, 6, 6},
+        {"ndtri", 1, 0, 1, 8},
+        {"log_ndtr", 1, -14, 14, 8},
+        {"expit", 1, -20, 20, 6, {2}},
+        {"logit", 1, 0, 1, 6},
+        {"gamma", 1, -12, 36, 8},
+        {"lgamma", 1, -8, 8, 6, {}, FW_SCALE(x > 0 ? 1 : 2 + fmin(lgamma(1 - x), 40))},
+        {"digamma", 1, -8, 8, 6, {}, FW_SCALE(x > 0 ? 1 : log(8 - x))},
+        {"i0", 1, -16, 16, 8},
+        {"i1", 1, -16, 16, 8},
+        {"j0", 1, -12, 12, 8, {}, bessel_envelope},
+        {"j1", 1, -12, 12, 8, {}, bessel_envelope},
         {"divide", 2, -4, 4},
         {"fmod", 2, -1e3, 1e3, 0},
         {"round", 1, -9, 9, 0},
@@ -74,7 +179,7 @@ long double exact_value(std::string_view function, double x, double y) {
         {"asinh", mpfr_asinh},    {"acosh", mpfr_acosh},      {"atanh", mpfr_atanh},
         {"erf", mpfr_erf},        {"erfc", mpfr_erfc},        {"rint", mpfr_rint},
         {"rsqrt", mpfr_rec_sqrt}, {"round", mpfr_rint_round}, {"floor", mpfr_rint_floor},
-        {"ceil", mpfr_rint_ceil}, {"trunc", mpfr_rint_trunc},
+        {"ceil", mpfr_rint_ceil}, {"trunc", mpfr_rint_trunc}, {"gamma", mpfr_gamma}, {"lgamma", log_gamma}, {"digamma", mpfr_digamma}, {"j0", mpfr_j0}, {"j1", mpfr_j1},
     };
     static const std::map<std::string_view, Binary> binary{
         {"pow", mpfr_pow},   {"hypot", mpfr_hypot}, {"atan2", mpfr_atan2},
@@ -82,20 +187,9 @@ long double exact_value(std::string_view function, double x, double y) {
     };
     // MPFR's rsqrt(-0) is +inf, where IEEE 754's is -inf.
     if (function == "rsqrt" && x == 0) return 1 / x;
-    mpfr_t a;
-    mpfr_t b;
-    mpfr_t result;
-    mpfr_inits2(64, a, b, result, nullptr);
-    mpfr_set_d(a, x, MPFR_RNDN);
-    mpfr_set_d(b, y, MPFR_RNDN);
-    if (unary.contains(function)) {
-        unary.at(function)(result, a, MPFR_RNDN);
-    } else {
-        binary.at(function)(result, a, b, MPFR_RNDN);
-    }
-    const long double value = mpfr_get_ld(result, MPFR_RNDN);
-    mpfr_clears(a, b, result, nullptr);
-    return value;
+    if (unary.contains(function)) return Big(x).with(unary.at(function)).rounded();
+    if (binary.contains(function)) return Big(x).with(binary.at(function), Big(y)).rounded();
+    return composed_functions().at(function)(x).rounded();
 }
 
 template <class T>
@@ -185,7 +279,9 @@ Verdict judge(const MathFunction& function, Precision precision, bool flushes, d
         (is_fast && std::abs(exact) < 4 * Limits::min() && got == 0))
         return {};
 
-    const double ulps = ulp_error(got, exact);
+    double ulps = ulp_error(got, exact);
+    if (const double scale = function.scale.of != nullptr ? function.scale.of(x) : 0; std::abs(exact) <= scale && std::isfinite(got))
+        ulps = got == exact ? 0 : static_cast<double>(std::ldexp(std::abs(got - exact), Limits::digits - 1 - std::ilogb(scale)));
     if (ulps == 0) return {};
     const auto [growth, absolute, absolute_growth] =
         is_fast ? function.in_fast : MathFunction::Loosening();

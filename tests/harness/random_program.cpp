@@ -11,7 +11,7 @@ namespace fw::test {
 namespace {
 
 // In a pattern, I, U, F, B and V stand for an int, uint, float, bool and vec3 expression, S for
-// statements, L for statements inside a loop, and K for that loop's counter.
+// statements, M for a mat3, P for a struct, L for statements inside a loop, and K for that loop's counter.
 using Patterns = std::vector<std::string_view>;
 
 const Patterns int_leaves{"i0", "i1", "i2", "n",  "0",          "1",          "-1",
@@ -97,6 +97,29 @@ const Patterns rounding_floats{"(F + F)",
 const Patterns rounding_ints{"floatBitsToInt(F)"};
 const Patterns rounding_statements{"f0 = F;", "f1 = F;", "f2 += F;", "total += F;"};
 
+const Patterns matrix_leaves{"m", "p.turn", "mat3(1.0)", "mat3(v, v.yzx, p.at)", "mat3(mat2(1, 2, -1, 0))"};
+const Patterns matrix_nodes{"tidy(M * M)", "tidy(M + M)", "tidy(M * F)", "transpose(M)", "(- M)", "(B ? M : M)",
+                            "tidy(outerProduct(V, V))", "tidy(matrixCompMult(M, M))", "P.turn",
+                            "tidy(mat2x3(V, V) * mat3x2(M))"};
+const Patterns struct_leaves{"p", "ps[0]", "ps[1]"};
+const Patterns struct_nodes{"Atom(V, M, Tag(I, B))", "ps[U & 1u]", "(B ? P : P)", "moved(P, V)"};
+const Patterns struct_ints{"P.tag.id", "int(P == P)", "int(M != M)", "int(P.tag.on)", "int(packHalf2x16(V.xy + 0.0))"};
+const Patterns struct_floats{"M[U % 3u][1]", "P.at.y", "tidy((M * V).x)", "tidy((V * M)[U % 3u])",
+                             "tidy(determinant(mat2(M)))", "unpackHalf2x16(packHalf2x16(V.xy)).y"};
+const Patterns struct_statements{"m = M;", "m[U % 3u] = V;", "m[2][U % 3u] = F;", "p = P;", "ps[U & 1u] = P;",
+                                 "p.at.zx = V.xy;", "ps[U & 1u].tag.id += I;", "ps[1].turn[U % 3u].y = F;",
+                                 "v = tidy(M * V);", "swap(p, ps[U & 1u]);"};
+const Patterns special_floats{"determinant(M)", "inverse(M)[1].z", "gamma(F)", "erfinv(F)", "j0(F)", "bfloat16(F)",
+                              "unpackSnorm2x16(packSnorm2x16(V.xy)).x", "ldexp(F, I)", "nextafter(F, F)"};
+
+constexpr std::string_view struct_helpers = R"(struct Tag { int id; bool on; };
+struct Atom { vec3 at; mat3 turn; Tag tag; };
+vec3 tidy(vec3 x) { return vec3(tidy(x.x), tidy(x.y), tidy(x.z)); }
+mat3 tidy(mat3 x) { return mat3(tidy(x[0]), tidy(x[1]), tidy(x[2])); }
+Atom moved(Atom b, vec3 by) { if (b.tag.on) return b; b.at = tidy(b.at + by); b.tag.id++; return b; }
+void swap(inout Atom a, inout Atom b) { Atom old = a; a = b; b = old; }
+)";
+
 constexpr std::string_view frame = R"(const int table[4] = int[](3, -5, 1000, 0);
 float tidy(float x) { return clamp(floor(x * 4.0) / 4.0, -256.0, 256.0); }
 int helper(int x, inout int y) {
@@ -132,6 +155,8 @@ public:
                     break;
                 case 'B': text += expression(bool_leaves, bool_nodes, depth); break;
                 case 'V': text += expression(vector_leaves, vector_nodes, depth); break;
+                case 'M': text += expression(matrix_leaves, matrix_nodes, depth); break;
+                case 'P': text += expression(struct_leaves, struct_nodes, depth); break;
                 case 'K': text += "k" + std::to_string(nesting); break;
                 case 'S':
                 case 'L': text += statements(nesting + 1, symbol == 'L'); break;
@@ -205,6 +230,21 @@ std::string random_program_that_rounds(std::uint32_t seed) {
                 generator.expand(
                     "total += F; ru ^= floatBitsToUint(f0) + 3u * floatBitsToUint(f1);", 3, 0));
     return text.insert(text.find(last) + last.size(), ", out(sum) float total");
+}
+
+std::string random_program_with_structs(std::uint32_t seed, bool rounds) {
+    Generator generator(seed);
+    generator.more_ints = struct_ints;
+    generator.more_floats = struct_floats;
+    generator.more_statements = struct_statements;
+    if (rounds) generator.more_floats.insert(generator.more_floats.end(), special_floats.begin(), special_floats.end());
+    std::string text = generator.expand(frame, 0, 0);
+    const std::string_view last = "vec3(f0, f1, 2);";
+    text.insert(text.find(last) + last.size(),
+                "\nmat3 m = mat3(f0, 1, 2, 3, f1, 5, 6, 7, 8); Atom p = Atom(v, m, Tag(i1, b0)), ps[2];");
+    text.insert(text.rfind('}'), "ri += p.tag.id ^ ps[0].tag.id ^ ps[1].tag.id;\n"
+                                 "rf += dot(vec3(1), (m + p.turn + ps[1].turn) * vec3(1, 2, 3) + p.at + ps[0].at);\n");
+    return std::string(struct_helpers) + text;
 }
 
 RandomInputs::RandomInputs(std::uint32_t seed, std::size_t count)

@@ -19,7 +19,7 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
 }
 
 std::string generated(const std::string& text) {
-    return emit::sources(text, {}, "metal").at(0);
+    return emit::sources({text, {}}, "metal").at(0);
 }
 
 testing::AssertionResult violates(std::string_view text, const std::function<void()>& action) {

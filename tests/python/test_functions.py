@@ -170,6 +170,10 @@ def test_a_parameter_that_is_indexed_is_a_whole_array(device):
             lookup(np.int32([outside]), table, image)
 
 
+def test_it_is_whole_even_if_a_constant_switches_its_use_off():
+    assert_array_equal(fw.kernel(lambda x, table: table[0, 1] if GAIN < 0 else x)(X, np.ones((2, 3))), X)
+
+
 def test_an_update_of_a_shared_place_loses_no_other():
     @fw.kernel
     def tally(i, bins):

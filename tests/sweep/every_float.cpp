@@ -13,6 +13,7 @@ constexpr const char* input =
 
 // The share, in steps of 2^-16, is put above the input's bits, so that one maximum finds both.
 constexpr const char* judge_text = R"(
+double scale_at(double x) {{ return {2}; }}
 void judge(float got, uint first, uint step, double bound, double growth, double absolute,
            double absolute_growth, bool flushes, bool is_fast, out(max) double worst) {{
     {1}
@@ -20,6 +21,9 @@ void judge(float got, uint first, uint step, double bound, double growth, double
     double binade = ulongBitsToDouble(doubleBitsToUlong(clamp(size, 0x1p-126, 0x1p127)) >> 52 << 52);
     double ulps = abs(min(abs(double(got)), 0x1p128) - size) / (binade * 0x1p-23);
     if (signbit(got) != signbit(truth) | (isinf(truth) | truth == 0) & got != truth) ulps = 1e30;
+    double scale = scale_at(x);
+    if (size <= scale & isfinite(got) & got != truth)
+        ulps = abs(got - truth) / (ulongBitsToDouble(doubleBitsToUlong(scale) >> 52 << 52) * 0x1p-23);
     double share = ulps == 0 ? 0 : ulps / (bound + growth * min(abs(double(x)), 1100));
     if (absolute > 0)
         share = fmin(share, abs(got - truth) / ((absolute + absolute_growth * abs(x)) * 0x1p-23));
@@ -53,7 +57,7 @@ Finding worst_float(const Device& device, const MathFunction& function, Precisio
     const Kernel tested(
         fmt::format("float f(uint first, uint step) {{ {} return {}(x); }}", input, function.name),
         {.device = device.id(), .precision = precision});
-    const Kernel judge(fmt::format(judge_text, function.name, input), {.device = court.id()});
+    const Kernel judge(fmt::format(judge_text, function.name, input, function.scale.text), {.device = court.id()});
     const bool is_fast = precision == Precision::fast;
     const MathFunction::Loosening loose = is_fast ? function.in_fast : MathFunction::Loosening();
 

@@ -32,7 +32,7 @@ public:
     bool run(const Device& device, Precision precision) {
         if (!Internals::unwrap(device).device.features.supports(dtype_of<T>())) return true;
         const auto report = [&](const std::string& outcome, bool is_well) {
-            fmt::print("{:<7}{:<9}{:<14}{:<11}{}{}\n", function_.name, name_of(dtype_of<T>()),
+            fmt::print("{:<9}{:<9}{:<14}{:<11}{}{}\n", function_.name, name_of(dtype_of<T>()),
                        name_of(precision), device.id(), outcome, is_well ? "" : "  FAULT");
             std::fflush(stdout);
             return is_well;

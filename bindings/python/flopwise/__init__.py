@@ -27,12 +27,14 @@ from ._core import (
 )
 from ._errors import ArgumentError, DeviceError, Error, KernelError, RunError
 from ._markers import index, random_normal, random_uniform, size
+from ._reports import Accuracy, Benchmark
 
 __version__: str = _core.version
 __all__ = [
     "Accuracy",
     "ArgumentError",
     "Array",
+    "Benchmark",
     "Device",
     "DeviceError",
     "Error",
@@ -42,6 +44,7 @@ __all__ = [
     "NativeKernel",
     "RunError",
     "array",
+    "bench",
     "check",
     "devices",
     "empty",
@@ -62,19 +65,6 @@ class Device(NamedTuple):
     id: str
     backend: str
     name: str
-
-
-class Accuracy(NamedTuple):
-    """What `check` found. Printing it gives the report."""
-
-    max_ulp: float
-    text: str
-    device: str
-    outputs: dict[str, dict[str, Any]]
-    """The figures of `flopwise check --json`, by output."""
-
-    def __str__(self) -> str:
-        return self.text
 
 
 def devices() -> list[Device]:
@@ -168,22 +158,35 @@ def check(
     """Measures each output against the truth, or against that device. It changes no array."""
     import json
 
-    from . import _inputs
-
-    kernel, keywords = _kernel.resolved(kernel, inputs, keywords)
-    is_short = len(inputs) + len(keywords.keys() & set(kernel.inputs)) < len(kernel.inputs)
-    for name, is_set in (
-        ("against", not isinstance(against, str)),
-        ("samples", samples is not None),
-    ):
-        if is_set and is_short and name in kernel.inputs:
-            raise ArgumentError(f"{name}= is an option of check, so pass '{name}' by position")
+    given = {"against": not isinstance(against, str), "samples": samples is not None}
+    kernel, values, options = _kernel.trial("check", kernel, inputs, keywords, given)
     if not isinstance(against, str) or not isinstance(samples, SupportsIndex | None):
         raise ArgumentError("against= takes a device's id, and samples= a whole number")
-    values, options = _inputs.eager_call(kernel, inputs, keywords, "check")
     max_ulp, text, figures = kernel._check(against, samples, *values, **options)
     found = json.loads(figures)
     return Accuracy(max_ulp, text, found["device"], found["outputs"])
+
+
+def bench(
+    kernel: Kernel,
+    /,
+    *inputs: Any,
+    devices: str | Sequence[str] = (),
+    sizes: Sequence[int] | None = None,
+    quick: bool = True,
+    **keywords: Any,
+) -> Benchmark:
+    """Times it on the CPU and on each GPU, or those named, at growing sizes. It changes no array."""
+    import json
+
+    names = [devices] if isinstance(devices, str) else list(np.ravel(devices))
+    are_ids = all(isinstance(name, str) for name in names)
+    given = {"devices": not are_ids, "sizes": sizes is not None, "quick": not isinstance(quick, bool)}
+    kernel, values, options = _kernel.trial("bench", kernel, inputs, keywords, given)
+    if given["devices"] or given["quick"]:
+        raise ArgumentError("devices= takes a list of ids, and quick= True or False")
+    text, page, figures = kernel._bench(",".join(names), () if sizes is None else sizes, quick, *values, **options)
+    return Benchmark(text, page, json.loads(figures))
 
 
 def _options_error(text: str, error: TypeError, device: Any, precision: Any, dtype: Any) -> Error:
@@ -221,7 +224,9 @@ def _compile(
         raise ArgumentError("outputs= takes a list of names")
     recipe = (text, device, precision, dtype, entry, variant, name, outputs)
     if isinstance(text, str):
-        return _core.compile(*recipe, recipe)
+        made = _core.compile(*recipe, recipe)
+        made.__doc__ = f"{_kernel.summary(made)}\n\n{text}"
+        return made
     from . import _syntax
 
     return _core.compile(_syntax.module_of(text), *recipe[1:], recipe)

@@ -23,8 +23,8 @@ Definition = ast.FunctionDef | ast.Lambda
 Guard = tuple[Any, ...]
 
 PYTHONS_OWN = "abs all any bool complex divmod enumerate float int len max min pow range reversed round sum zip"
-#: SciPy's names, where flopwise has others.
-SPECIAL_NAMES = {"gammaln": "lgamma", "psi": "digamma"}
+#: Their functions and constants are taken not to change, which spares each call the test.
+LIBRARIES = {"math", "cmath", "numpy", "scipy", "scipy.special", "flopwise"}
 
 
 # Pickles name these four classes, so they keep their names and fields.
@@ -172,7 +172,7 @@ def builtin_name(value: Any) -> str:
         if vars(module).get(name) is value:
             return f"{prefix}.{'bool_' if name == 'bool' else name}"
     if getattr(sys.modules.get("scipy.special"), name, None) is value:
-        return f"np.{SPECIAL_NAMES.get(name, name)}"
+        return f"np.{name}"
     return ""
 
 
@@ -193,7 +193,10 @@ class Capture:
     sources: list[Source] = field(default_factory=list)
     functions: list[Any] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)
-    guards: list[Guard] = field(default_factory=list)
+    guards: dict[tuple[int, str | None], Guard] = field(default_factory=dict)
+
+    def guard(self, owner: Any, key: str | None, *value: Any) -> None:
+        self.guards[id(owner), key] = (owner, key and sys.intern(key), *value)
 
     def add(self, function: Any) -> Helper:
         if function in self.functions:
@@ -203,7 +206,7 @@ class Capture:
         number, source = len(self.functions), located(code, code.co_filename)
         self.functions.append(function)
         self.sources.append(source)
-        self.guards.append((function, "__code__", code))
+        self.guard(function, "__code__", code)
         node = parsed(source)
         scope: dict[str, Any] = {}
         body = node.body if isinstance(node, ast.FunctionDef) else [node.body]
@@ -237,26 +240,27 @@ class Capture:
         try:
             if name in cells:
                 value = cells[name].cell_contents
-                self.guards.append((cells[name], None, value))
+                self.guard(cells[name], None, value)
             elif name in function.__globals__:
                 value = function.__globals__[name]
-                self.guards.append((function.__globals__, sys.intern(name), value))
+                self.guard(function.__globals__, name, value)
             else:
                 value = getattr(builtins, name)
-                self.guards.append((function.__globals__, sys.intern(name)))
+                self.guard(function.__globals__, name)
             for attribute in path[1:]:
                 if isinstance(value, int | float | complex | np.generic) or is_array(value):
                     break
                 owner, value, name = value, getattr(value, attribute), f"{name}.{attribute}"
                 is_plain = isinstance(owner, types.ModuleType) and attribute in vars(owner)
-                self.guards.append((vars(owner) if is_plain else owner, sys.intern(attribute), value))
+                if not is_plain or owner.__name__ not in LIBRARIES:
+                    self.guard(vars(owner) if is_plain else owner, attribute, value)
         except (AttributeError, ValueError):
             message = str(error_at(self.sources[number], node, f"'{'.'.join(path)}' is not defined"))
             raise Undefined(message) from None
         return name, value
 
     def frozen(self, value: Any, number: int, name: str, node: ast.AST) -> Any:
-        is_number = isinstance(value, int | float | complex | np.number | np.bool_)
+        is_number = isinstance(value, int | float | complex | np.number | np.bool_ | np.datetime64)
         if (is_number and (number, name) in self.varying) or is_array(value):
             # No name of the user's has a prime.
             label = name.replace(".", "_") + "'"
@@ -267,7 +271,7 @@ class Capture:
         if is_number or value is None or isinstance(value, str):
             return value
         if isinstance(value, list):
-            self.guards.append((value, None, tuple(value)))
+            self.guard(value, None, tuple(value))
         if isinstance(value, list | tuple):
             return tuple(self.frozen(item, number, f"{name}[{i}]", node) for i, item in enumerate(value))
         if known := builtin_name(value):

@@ -52,7 +52,7 @@ class Function:
         self.snapshot, self.current = snapshot, (kernel, capture.inputs)
         parameters = inspect.signature(self.original, follow_wrapped=False).parameters.values()
         self.defaults = {own.name: own.default for own in parameters if own.default is not own.empty}
-        _core.remember(face, kernel, capture.guards, bool(self.defaults or capture.inputs))
+        _core.remember(face, kernel, capture.guards.values(), bool(self.defaults or capture.inputs))
         return kernel, capture.inputs
 
     def resolve(self, face: Kernel, inputs: tuple[Any, ...], keywords: Keywords) -> tuple[Kernel, Keywords]:
@@ -76,6 +76,8 @@ class Function:
 def kernel_of(original: Callable[..., Any], options: tuple[Any, ...]) -> Kernel:
     face = _core.wrap_function(Function(original, options))
     functools.update_wrapper(face, original)
+    # Without one, help() would show the class.
+    face.__doc__ = face.__doc__ or f"{original.__name__}{inspect.signature(original)}"
     # Its helpers may come further down the file.
     with contextlib.suppress(Undefined):
         face._function.refresh(face)

@@ -2,6 +2,7 @@
 
 A library is told by its classes' names, so none is imported unless the user has an object of it."""
 
+import datetime
 import functools
 import importlib
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from ._operand import Labelled
 ADAPTERS = {"pandas": "_pandas", "xarray": "_xarray", "polars": "_polars", "pyarrow": "_arrow"}
 #: Those whose arrays must not be written, whatever their DLPack capsules say.
 IMMUTABLE = {"jax", "jaxlib", "tensorflow", "pyarrow"}
+TIMES = datetime.date | datetime.timedelta
 DEEPEST_LIST = 64
 #: The extension looks here before it asks about an object.
 VIEWERS: dict[type, _tensors.Viewer] = {}
@@ -31,6 +33,8 @@ def packages_of(kind: Any) -> tuple[str, ...]:
 
 def library_of(value: Any) -> str:
     """Empty unless calls on it need more than its conversion to an array."""
+    if isinstance(value, TIMES):
+        return ""
     for package in packages_of(value.__class__):
         if package in ADAPTERS or package == "dask":
             return package
@@ -106,8 +110,18 @@ def is_buffer(value: Any) -> bool:
     return True
 
 
+def time_of(value: Any) -> np.datetime64 | np.timedelta64:
+    if getattr(value, "tzinfo", None) is not None:
+        raise ArgumentError("a time would lose its time zone; convert it to UTC, and remove the zone")
+    # That of pandas has nanoseconds.
+    own = getattr(value, "asm8", value)
+    return np.timedelta64(own) if isinstance(value, datetime.timedelta) else np.datetime64(own)
+
+
 def plain(value: Any) -> Any:
     """Its numbers, where there is nothing to pair its labels with."""
+    if isinstance(value, TIMES):
+        return time_of(value)
     operand = unpacked("the array", value)
     if operand is None:
         require_bare(value)

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._core import Kernel
+from ._errors import ArgumentError
+from ._reports import Text
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Keywords = dict[str, Any]
@@ -31,11 +33,37 @@ def compiled(kernel: Kernel) -> tuple[Kernel, Keywords]:
     return current
 
 
-def resolved(kernel: Kernel, inputs: tuple[Any, ...], keywords: Keywords) -> tuple[Kernel, Keywords]:
-    if not isinstance(kernel, Kernel) or kernel._function is None:
-        return kernel, keywords
-    call: tuple[Kernel, Keywords] = kernel._function.resolve(kernel, inputs, keywords)
-    return call
+def trial(
+    purpose: str, kernel: Kernel, inputs: tuple[Any, ...], keywords: Keywords, given: dict[str, bool]
+) -> tuple[Kernel, list[Any], Keywords]:
+    """The kernel and the arguments for a call that has no results. `given` says of each option
+    whether it has a value that could have been meant for an input."""
+    from . import _inputs
+
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(f"{purpose} takes what flopwise.kernel gives, not a {type(kernel).__name__}")
+    if kernel._function is not None:
+        kernel, keywords = kernel._function.resolve(kernel, inputs, keywords)
+    is_short = len(inputs) + len(keywords.keys() & set(kernel.inputs)) < len(kernel.inputs)
+    for name, is_set in given.items():
+        if is_set and is_short and name in kernel.inputs:
+            raise ArgumentError(f"{name}= is an option of {purpose}, so pass '{name}' by position")
+    return kernel, *_inputs.eager_call(kernel, inputs, keywords, purpose)
+
+
+@method
+def emit(self: Kernel, target: str) -> str:
+    """Its code for llvm, asm, cuda, vulkan, opencl, metal or gles, which need not be here."""
+    if not isinstance(target, str):
+        raise ArgumentError(f"a target is a string such as 'cuda', not a {type(target).__name__}")
+    return Text(_core.source_for(compiled(self)[0], target))
+
+
+@method
+def explain(self: Kernel, /, *inputs: Any, **keywords: Any) -> str:
+    """Runs it, and tells where, how and how long. It changes no array."""
+    kernel, values, options = trial("explain", self, inputs, keywords, {})
+    return Text(kernel._explain(*values, **options))
 
 
 @attribute
@@ -75,11 +103,15 @@ class Signature:
 Kernel.__signature__ = Signature()  # type: ignore[attr-defined]
 
 
+def summary(kernel: Kernel) -> str:
+    name = getattr(kernel, "__name__", "")
+    return f"{name}({', '.join(kernel.inputs)}) -> {', '.join(kernel.outputs)}"
+
+
 @method
 def __repr__(self: Kernel) -> str:
     _, device, precision, *_ = _core.recipe_of(compiled(self)[0]) or ("", "auto", "precise")
-    name = getattr(self, "__name__", "")
-    return f"<flopwise.Kernel {name}({', '.join(self.inputs)}) -> {', '.join(self.outputs)}, on {device}, {precision}>"
+    return f"<flopwise.Kernel {summary(self)}, on {device}, {precision}>"
 
 
 @method

@@ -88,7 +88,7 @@ def order_of(labels: Any, wanted: Any) -> list[int] | None:
 
 def refuse_type(name: str, kind: object) -> ArgumentError:
     return ArgumentError(
-        f"flopwise computes on bools, integers and floats, but {name} holds {kind}; convert it"
+        f"{name} holds {kind}, which flopwise does not compute on; convert it, or pass its to_numpy()"
     )
 
 
@@ -96,9 +96,11 @@ def side_by_side(name: str, columns: Sequence[tuple[Any, Nulls]], rows: int) -> 
     """A table's columns as one array, in the type that holds them all."""
     if not columns:
         return np.empty((rows, 0)), None
+    if len({column.dtype.kind if column.dtype.kind in "Mm" else "" for column, _ in columns}) > 1:
+        raise ArgumentError(f"the columns of {name} mix times with other types; pass them one by one")
     values = np.stack([column for column, _ in columns]).T
     for column, nulls in columns:
-        if values.dtype.kind == "f" and column.dtype.kind in "iu" and column.itemsize == 8:
+        if values.dtype.kind in "fc" and column.dtype.kind in "iu" and column.itemsize == 8:
             known = column if nulls is None else column[~nulls]
             if ((known > 2**53) | (known < -(2**53))).any():
                 raise ArgumentError(

@@ -127,6 +127,9 @@ def nullable(values: Any, nulls: Nulls, is_arrow: bool) -> Any:
         from . import _arrow
 
         return pd.arrays.ArrowExtensionArray(_arrow.array_of(values, nulls))
+    if values.dtype.kind in "cMm":
+        blank = np.nan if values.dtype.kind == "c" else values.dtype.type("NaT")
+        return values if nulls is None else np.where(nulls, blank, values)
     # pandas has no nullable float16.
     values = values.astype(np.float32) if values.dtype == np.float16 else values
     return MASKED[values.dtype.kind](
@@ -136,8 +139,10 @@ def nullable(values: Any, nulls: Nulls, is_arrow: bool) -> Any:
 
 def column_of(name: str, column: Any) -> tuple[Any, Nulls]:
     dtype = column.dtype
-    if isinstance(dtype, np.dtype | pd.SparseDtype) and dtype.kind in "biuf":
+    if isinstance(dtype, np.dtype | pd.SparseDtype) and dtype.kind in "biufcMm":
         return np.asarray(column), None
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        raise ArgumentError(f"{name} would lose its time zone; pass its tz_convert(None), which is in UTC")
     if getattr(dtype, "na_value", None) is not pd.NA or dtype.kind not in "biuf":
         raise refuse_type(name, dtype)
     if getattr(dtype, "numpy_dtype", np.dtype(object)).kind not in "biuf":

@@ -1,6 +1,9 @@
-"""NumPy's structured dtypes, as flat lists of fields."""
+"""NumPy's structured dtypes, as flat lists of fields.
+
+A time is a struct too, whose one field has a name such as "datetime64[ns]"."""
 
 import functools
+import importlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -36,12 +39,15 @@ def leaves_of(place: Field) -> Iterator[Field]:
             own, offset = dtype.fields[name][:2]
             path = f"{place.name}.{name}" if place.name else name
             yield from leaves_of(place._replace(name=path, dtype=own, offset=place.offset + offset))
-    elif dtype.kind in "biufc" and dtype.char not in "gG" and all(place.shape):
+    elif dtype.kind in "Mm" and not place.shape:
+        ticks = np.dtype(np.int64).newbyteorder(dtype.byteorder)
+        yield place._replace(name=f"{place.name}.{dtype.name}".lstrip("."), dtype=ticks)
+    elif dtype.name == "bfloat16" or (dtype.kind in "biufc" and dtype.char not in "gG"):
         yield place
 
 
 def fields_of(dtype: Dtype) -> tuple[Field, ...]:
-    fields = tuple(leaves_of(Field("", dtype, 0)))
+    fields = tuple(leaf for leaf in leaves_of(Field("", dtype, 0)) if all(leaf.shape))
     if dtype.hasobject or not fields:
         raise ArgumentError(f"flopwise computes on numbers and structs of them, not on {dtype}")
     SEEN[fields, dtype.itemsize] = dtype
@@ -77,15 +83,19 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def native(dtype: Any) -> Dtype | None:
-    """None unless it has fields."""
+    """None unless it has fields, or is a time."""
     try:
         own: Dtype = np.dtype(dtype)
     except TypeError:
         return None
-    return None if own.names is None else (own if alignment_of(own) else realigned(own))
+    if own.names is None and own.kind not in "Mm":
+        return None
+    return own if alignment_of(own) else realigned(own)
 
 
 def nested(fields: list[Field], size: int) -> Dtype:
+    if fields[0].name.startswith(("datetime64", "timedelta64")):
+        return np.dtype(fields[0].name)
     groups: dict[str, list[Field]] = {}
     for field in fields:
         groups.setdefault(field.name.partition(".")[0], []).append(field)
@@ -105,3 +115,10 @@ def dtype_of(fields: tuple[Field, ...], size: int) -> Dtype:
     if (fields, size) in SEEN:
         return SEEN[fields, size]
     return nested([Field(*field) for field in fields], size)
+
+
+def bfloat16() -> Dtype:
+    try:
+        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    except ImportError:
+        raise ArgumentError("NumPy has bfloat16 only from the package ml_dtypes; install it, or cast to float32") from None

@@ -137,6 +137,10 @@ class Converter:
             return self.expr("name", value.name, node)
         if isinstance(value, tuple):
             return self.expr("list", "(", node, *(self.literal(item, node) for item in value))
+        if isinstance(value, np.datetime64 | np.timedelta64):
+            kind, _, unit = value.dtype.name.rstrip("]").partition("[")
+            parts = self.literal(value.view(np.int64).item(), node), self.literal(unit, node)
+            return self.expr("call", f"np.{kind}", node, *parts)
         if isinstance(value, np.generic):
             cast = "bool_" if value.dtype == bool else value.dtype.name
             return self.expr("call", f"np.{cast}", node, self.literal(value.item(), node))

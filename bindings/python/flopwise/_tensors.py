@@ -15,7 +15,7 @@ Viewer = Callable[[Any], View | None]
 TYPES = (
     "bool",
     *(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")),
-    *(f"float{bits}" for bits in (16, 32, 64)),
+    *["float16", "bfloat16", "float32", "float64", "complex64", "complex128"],
 )
 #: CUDA's name for the default stream, which both libraries call 0.
 DEFAULT_STREAM = 1
@@ -31,7 +31,7 @@ def torch_viewer(torch: Any) -> Viewer:
         number = numbers.get(tensor.dtype)
         if number is None or not tensor.is_cuda or tensor.requires_grad:
             return None
-        if tensor.layout is not strided or tensor.is_nested or tensor.is_neg():
+        if tensor.layout is not strided or tensor.is_nested or tensor.is_neg() or tensor.is_conj():
             return None
         device = tensor.get_device()
         stream = stream_of(device) or DEFAULT_STREAM
@@ -41,7 +41,7 @@ def torch_viewer(torch: Any) -> Viewer:
 
 
 def cupy_viewer(cupy: Any) -> Viewer:
-    numbers = {cupy.dtype(name): i for i, name in enumerate(TYPES)}
+    numbers = {cupy.dtype(name): i for i, name in enumerate(TYPES) if name != "bfloat16"}
     stream_of = cupy.cuda.get_current_stream
 
     def view(array: Any) -> View | None:

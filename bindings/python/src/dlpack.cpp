@@ -21,6 +21,7 @@ nb::dlpack::dtype dlpack_type(DType type) {
     if (type == DType::structure) refuse("DLPack has no structs; share each field, as in a['x']");
     auto code = letter == 'f' ? Float : (letter == 'b' ? Bool : (letter == 'u' ? UInt : Int));
     if (letter == 'c') code = Complex;
+    if (type == DType::bfloat16) code = Bfloat;
     return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
@@ -29,7 +30,7 @@ DType own_type(nb::dlpack::dtype type) {
         if (dlpack_type(static_cast<DType>(i)) == type) return static_cast<DType>(i);
     }
     refuse(
-        "flopwise computes on bools, integers, float16, float32, float64 and complex numbers; convert the array to "
+        "flopwise computes on bools, integers, floats of 16 to 64 bits and complex numbers; convert the array to "
         "one of those");
 }
 

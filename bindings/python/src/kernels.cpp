@@ -204,6 +204,21 @@ nb::object accuracy_of(nb::handle self, const Arguments& arguments) {
     return nb::make_tuple(found.max_ulp(), found.text(), found.json());
 }
 
+nb::object explanation_of(nb::handle self, const Arguments& arguments) {
+    const Call call(bound(self), arguments, false);
+    return nb::cast(call.make([&](auto args) { return explain(bound(self).kernel, args); }));
+}
+
+/// The inputs follow the three options.
+nb::object benchmark_of(nb::handle self, const Arguments& arguments) {
+    if (arguments.by_position().size() < 3) refuse("a benchmark comes from flopwise.bench");
+    const BenchmarkOptions options{nb::cast<std::string>(nb::handle(arguments.values[0])),
+                                   shape_of(arguments.values[1]), nb::cast<bool>(nb::handle(arguments.values[2]))};
+    const Call call(bound(self), {arguments.values.subspan(3), arguments.names}, false);
+    const Benchmark found = call.make([&](auto args) { return benchmark(bound(self).kernel, args, options); });
+    return nb::make_tuple(found.text, found.html, found.json);
+}
+
 nb::object compile(nb::handle text, std::string device, std::string_view precision, nb::handle dtype,
                    std::string entry, std::string variant, std::string name,
                    std::vector<std::string> outputs, nb::object recipe) {
@@ -225,6 +240,8 @@ nb::object make_kernel_class() {
         method_named<steps_of>("_steps"),
         method_named<flow_nodes_of>("_flow"),
         method_named<accuracy_of>("_check"),
+        method_named<explanation_of>("_explain"),
+        method_named<benchmark_of>("_bench"),
         PyMethodDef()};
     static std::array members{PyMemberDef{"__vectorcalloffset__", T_PYSSIZET,
                                           offsetof(KernelObject, call), READONLY, nullptr},
@@ -267,6 +284,10 @@ void bind_kernels(nb::module_& module) {
     module.def("recipe_of", [](nb::handle self) { return bound(self).recipe; });
     module.def("compile", compile, "text"_a, "device"_a, "precision"_a, "dtype"_a.none(), "entry"_a,
                "variant"_a, "name"_a, "outputs"_a, "recipe"_a);
+    module.def("source_for", [](nb::handle self, const std::string& target) {
+        const Kernel& kernel = bound(self).kernel;
+        return unlocked([&] { return source_for(kernel, target); });
+    });
     module.def("wrap_function", wrap_function);
     module.def("remember", remember);
     module.def("is_current", [](nb::handle self) {

@@ -8,10 +8,10 @@
 namespace fw::python {
 namespace {
 
-/// In the order of DType.
-constexpr std::array<int, 14> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
+/// In the order of DType. NumPy has no bfloat16 but that of the package ml_dtypes.
+constexpr std::array<int, 15> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
                                            NPY_UINT16, NPY_INT32, NPY_UINT32, NPY_INT64,
-                                           NPY_UINT64, NPY_HALF,  NPY_FLOAT,  NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE};
+                                           NPY_UINT64, NPY_HALF, NPY_NOTYPE, NPY_FLOAT,  NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE};
 
 PyArrayObject* as_ndarray(nb::handle object) {
     return reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -20,8 +20,9 @@ PyArrayObject* as_ndarray(nb::handle object) {
 /// By NumPy's number.
 constexpr auto own_types = [] {
     std::array<std::optional<DType>, NPY_HALF + 1> types;
-    for (std::size_t i = 0; i < type_numbers.size(); ++i)
-        types.at(type_numbers.at(i)) = static_cast<DType>(i);
+    for (std::size_t i = 0; i < type_numbers.size(); ++i) {
+        if (type_numbers.at(i) != NPY_NOTYPE) types.at(type_numbers.at(i)) = static_cast<DType>(i);
+    }
     types[NPY_LONGLONG] = DType::int64;
     types[NPY_ULONGLONG] = DType::uint64;
     return types;
@@ -29,14 +30,15 @@ constexpr auto own_types = [] {
 
 [[noreturn]] void refuse_type(PyArray_Descr* descriptor) {
     refuse(
-        std::string("flopwise computes on bools, integers, floats of up to 64 bits, complex numbers and structs of those, not on ") +
+        std::string("flopwise computes on bools, integers, floats of up to 64 bits, complex numbers, times and structs of those, not on ") +
         nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
 }
 
 DType type_of(PyArray_Descr* descriptor) {
     const auto number = static_cast<std::size_t>(descriptor->type_num);
-    if (number >= own_types.size() || !own_types[number]) refuse_type(descriptor);
-    return *own_types[number];
+    if (number < own_types.size() && own_types[number]) return *own_types[number];
+    if (std::string_view(descriptor->typeobj->tp_name) != "ml_dtypes.bfloat16") refuse_type(descriptor);
+    return DType::bfloat16;
 }
 
 /// NumPy counts an array as aligned only if its strides are too.
@@ -48,6 +50,7 @@ Arg typed_number_of(nb::handle scalar) {
     if (PyArray_IsScalar(scalar.ptr(), LongDouble)) return Arg::typed(nb::cast<double>(scalar));
     const nb::object descriptor = checked(PyArray_DescrFromScalar(scalar.ptr()));
     const DType type = type_of(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
+    if (type == DType::bfloat16) return Arg::typed(PyArray_DATA(as_ndarray(checked(PyArray_FromScalar(scalar.ptr(), nullptr)))), type);
     std::array<std::uint64_t, 2> bits{};
     PyArray_ScalarAsCtype(scalar.ptr(), bits.data());
     return Arg::typed(bits.data(), type);
@@ -57,7 +60,7 @@ nb::object structs_module() {
     return nb::module_::import_("flopwise._structs");
 }
 
-/// For a dtype that is complex or has fields, and that flopwise._structs finds usable.
+/// For a dtype that is complex, is a time or has fields, and that flopwise._structs finds usable.
 const Struct& struct_of(nb::handle dtype) {
     // The GIL guards it.
     static constinit PyObject* known = nullptr;
@@ -75,7 +78,7 @@ const Struct& struct_of(nb::handle dtype) {
 }
 
 bool is_composite(PyArrayObject* array) {
-    return PyArray_ISCOMPLEX(array) || PyArray_TYPE(array) == NPY_VOID;
+    return PyArray_ISCOMPLEX(array) || PyArray_ISDATETIME(array) || PyArray_TYPE(array) == NPY_VOID;
 }
 
 }  // namespace
@@ -118,7 +121,7 @@ void Given::make_usable(nb::handle object, bool is_written) {
         if (!is_exact_ndarray(kept_)) kept_ = ask_inputs("plain", kept_);
     }
     elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(kept_));
-    if (PyDataType_HASFIELDS(PyArray_DESCR(as_ndarray(kept_)))) {
+    if (PyDataType_HASFIELDS(PyArray_DESCR(as_ndarray(kept_))) || PyArray_ISDATETIME(as_ndarray(kept_))) {
         const nb::object original = kept_;
         kept_ = call_python(structs_module().attr("aligned"), nb::make_tuple(original));
         if (is_written && !kept_.is(original)) original_ = original;
@@ -129,7 +132,7 @@ void Given::make_usable(nb::handle object, bool is_written) {
         const nb::object original = kept_;
         kept_ = checked(into_python([&] {
             return PyArray_FromArray(as_ndarray(original),
-                                     PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))),
+                                     reinterpret_cast<PyArray_Descr*>(numpy_dtype(type).release().ptr()),
                                      NPY_ARRAY_ENSURECOPY);
         }));
         if (is_written) original_ = original;
@@ -171,8 +174,10 @@ std::optional<Arg> number_of(nb::handle object) {
         if (std::uint64_t whole = 0; nb::try_cast(object, whole)) return Arg(whole);
         return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
     }
-    if (!PyFloat_CheckExact(pointer) && PyArray_IsScalar(pointer, Generic))
-        return PyArray_IsScalar(pointer, Void) ? std::nullopt : std::optional(typed_number_of(object));
+    if (!PyFloat_CheckExact(pointer) && PyArray_IsScalar(pointer, Generic)) {
+        const bool has_fields = PyArray_IsScalar(pointer, Void) || PyArray_IsScalar(pointer, Datetime) || PyArray_IsScalar(pointer, Timedelta);
+        return has_fields ? std::nullopt : std::optional(typed_number_of(object));
+    }
     if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
     if (PyComplex_Check(pointer))
         return Arg(std::complex(PyComplex_RealAsDouble(pointer), PyComplex_ImagAsDouble(pointer)));
@@ -199,6 +204,7 @@ nb::object to_numpy_result(const Array& array) {
 }
 
 DType dtype_of_object(nb::handle dtype) {
+    if (nb::isinstance<nb::str>(dtype) && dtype.equal(nb::str("bfloat16"))) return DType::bfloat16;
     PyArray_Descr* descriptor = nullptr;
     if (PyArray_DescrConverter(dtype.ptr(), &descriptor) == 0) {
         PyErr_Clear();
@@ -226,6 +232,7 @@ Array empty_array(const Device& device, const Shape& shape, nb::handle dtype) {
 }
 
 nb::object numpy_dtype(DType type) {
+    if (type == DType::bfloat16) return call_python(structs_module().attr("bfloat16"), nb::tuple());
     return checked(PyArray_DescrFromType(type_numbers.at(static_cast<int>(type))));
 }
 

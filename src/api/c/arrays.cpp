@@ -1,6 +1,7 @@
 #include <map>
 
 #include "api/c/boundary.h"
+#include "api/c/dtypes.h"
 #include "api/internals.h"
 
 namespace fw::c {
@@ -47,7 +48,7 @@ fw_status fw_array_view(const void* data, int is_writable, fw_dtype dtype, size_
                         const int64_t* shape, const int64_t* strides, fw_array** array) {
     return make_array(array, [&] {
         auto view =
-            fw::runtime::Array::borrow(data, dtype_from(dtype), list_in(shape, rank, "shape"),
+            borrow(data, dtype, list_in(shape, rank, "shape"),
                                        {strides, strides != nullptr ? rank : 0});
         view.is_writable = is_writable != 0;
         return fw::Internals::wrap(std::move(view));
@@ -56,14 +57,19 @@ fw_status fw_array_view(const void* data, int is_writable, fw_dtype dtype, size_
 
 fw_status fw_array_empty(const char* device, fw_dtype dtype, size_t rank, const int64_t* shape,
                          fw_array** array) {
-    return make_array(
-        array, [&] { return device_named(device).empty(lengths(shape, rank), dtype_from(dtype)); });
+    return make_array(array, [&] {
+        const fw::Struct* element = struct_from(dtype);
+        return element != nullptr ? device_named(device).empty(lengths(shape, rank), *element)
+                                  : device_named(device).empty(lengths(shape, rank), dtype_from(dtype));
+    });
 }
 
 fw_status fw_array_shared(const char* device, fw_dtype dtype, size_t rank, const int64_t* shape,
                           fw_array** array) {
     return make_array(array, [&] {
-        return device_named(device).shared(lengths(shape, rank), dtype_from(dtype));
+        const fw::Struct* element = struct_from(dtype);
+        return element != nullptr ? device_named(device).shared(lengths(shape, rank), *element)
+                                  : device_named(device).shared(lengths(shape, rank), dtype_from(dtype));
     });
 }
 
@@ -94,12 +100,13 @@ fw_status fw_array_reshaped(const fw_array* from, size_t rank, const int64_t* sh
 }
 
 fw_dtype fw_array_dtype(const fw_array* array) {
-    return array == nullptr ? FW_ANY_TYPE
-                            : static_cast<fw_dtype>(static_cast<int>(array->array.dtype()) + 1);
+    fw_dtype dtype = FW_ANY_TYPE;
+    if (array != nullptr) guarded([&] { dtype = dtype_for(fw::Internals::unwrap(array->array)); });
+    return dtype;
 }
 
 size_t fw_array_rank(const fw_array* array) {
-    return array == nullptr ? 0 : fw::Internals::unwrap(array->array).rank();
+    return array == nullptr ? 0 : shape_of(fw::Internals::unwrap(array->array)).size();
 }
 
 const int64_t* fw_array_shape(const fw_array* array) {

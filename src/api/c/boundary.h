@@ -50,10 +50,6 @@ Enum within(int value, Enum last, const char* name) {
     return static_cast<Enum>(value);
 }
 
-inline DType dtype_from(fw_dtype dtype) {
-    return within(dtype - 1, DType::float64, "dtype");
-}
-
 /// Waits, unless there is a place for the event.
 void hand_over(const Event& event, fw_event** place);
 

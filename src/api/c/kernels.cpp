@@ -2,8 +2,10 @@
 
 #include "accuracy/check.h"
 #include "api/c/boundary.h"
+#include "api/c/dtypes.h"
 #include "api/c/sized.h"
 #include "api/internals.h"
+#include "support/text.h"
 
 // NOLINTBEGIN(readability-identifier-naming): C's names
 struct fw_kernel {
@@ -73,13 +75,19 @@ private:
         }
         runtime::Argument& argument = list_.items.emplace_back();
         if (arg.name != nullptr) argument.name = arg.name;
-        if (kind == FW_NUMBER) {
-            argument.number = Scalar::load(dtype_from(arg.dtype), &data_of<char>(arg));
+        if (kind == FW_NUMBER && struct_from(arg.dtype) != nullptr) {
+            argument.array = borrow(&data_of<char>(arg), arg.dtype, {});
+            argument.array.is_writable = false;
+        } else if (kind == FW_NUMBER) {
+            const Struct* parts = runtime::struct_for(dtype_from(arg.dtype));
+            const DType type = parts != nullptr ? parts->fields[0].dtype : dtype_from(arg.dtype);
+            argument.number = Scalar::load(type, &data_of<char>(arg));
+            if (parts != nullptr) argument.imag = Scalar::load(type, &data_of<char>(arg) + size_of(type));
         } else if (kind == FW_ARRAY) {
             argument.array = Internals::unwrap(data_of<fw_array>(arg).array);
         } else {
             argument.array =
-                runtime::Array::borrow(arg.data, dtype_from(arg.dtype), {&arg.length, 1});
+                borrow(arg.data, arg.dtype, {&arg.length, 1});
             argument.array.is_writable = kind == FW_OUT;
         }
     }
@@ -118,6 +126,9 @@ fw_status fw_kernel_create_sized(const char* text, const fw_options* options, fw
         if (set.dtype != FW_ANY_TYPE) own.dtype = dtype_from(set.dtype);
         if (set.entry != nullptr) own.entry = set.entry;
         if (set.name != nullptr) own.name = set.name;
+        if (set.outputs != nullptr) {
+            for (const std::string_view name : fw::split(set.outputs, ',')) own.outputs.emplace_back(fw::trimmed(name));
+        }
         fw_kernel*& result = given(kernel, "kernel");
         result = new fw_kernel{fw::Kernel(text_in(text, "text"), own)};
     });

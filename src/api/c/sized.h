@@ -14,7 +14,7 @@ namespace fw::c {
 
 // A new field goes at the end, means the old behaviour when it is zero, and leaves no padding,
 // where a field after it would find an older program's garbage.
-static_assert(sizeof(fw_options) == offsetof(fw_options, progress) + sizeof(void*));
+static_assert(sizeof(fw_options) == offsetof(fw_options, outputs) + sizeof(void*));
 static_assert(sizeof(fw_arg) == offsetof(fw_arg, name) + sizeof(void*));
 static_assert(sizeof(fw_progress) == offsetof(fw_progress, user) + sizeof(void*));
 

@@ -82,8 +82,8 @@ struct ComputeSyntax {
 };
 
 struct Dialect {
-    /// Indexed by DType. For bool and float16, the integer that holds them in memory.
-    std::array<std::string_view, 12> stored_types;
+    /// Indexed by DType. For bool and the 16-bit floats, the integer that holds them in memory.
+    std::array<std::string_view, 13> stored_types;
     std::string_view long_suffix;
     std::string_view double_suffix = {};
     /// Declares a float whose arithmetic must stay as written.

@@ -35,7 +35,7 @@ constexpr auto glsl_spellings = std::to_array<Spelling>({
 
 constexpr Dialect glsl{
     .stored_types = {"uint8_t", "int8_t", "uint8_t", "int16_t", "uint16_t", "int", "uint",
-                     "int64_t", "uint64_t", "uint16_t", "float", "double"},
+                     "int64_t", "uint64_t", "uint16_t", "uint16_t", "float", "double"},
     .long_suffix = "l",
     .double_suffix = "lf",
     .spellings = glsl_spellings,
@@ -50,7 +50,7 @@ constexpr Dialect glsl{
 
 std::string vector_type(DType type, int lanes) {
     constexpr std::array prefixes{"u8", "i8",  "u8",  "i16", "u16", "i",
-                                  "u",  "i64", "u64", "u16", "",    "d"};
+                                  "u",  "i64", "u64", "u16", "u16", "",    "d"};
     return fmt::format("{}vec{}", prefixes.at(static_cast<std::size_t>(type)), lanes);
 }
 

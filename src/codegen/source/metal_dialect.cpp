@@ -46,7 +46,7 @@ constexpr auto metal_spellings = std::to_array<Spelling>({
 
 constexpr Dialect metal{
     .stored_types = {"uchar", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
-                     "ushort", "float"},
+                     "ushort", "ushort", "float"},
     .long_suffix = "l",
     .spellings = metal_spellings,
     .is_ieee = false,

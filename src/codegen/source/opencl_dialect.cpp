@@ -42,7 +42,7 @@ std::string opencl_move(const VectorMove& m) {
 
 constexpr Dialect opencl{
     .stored_types = {"uchar", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong",
-                     "ushort", "float", "double"},
+                     "ushort", "ushort", "float", "double"},
     .long_suffix = "l",
     .spellings = opencl_spellings,
     .conversion = "({1}){0}",

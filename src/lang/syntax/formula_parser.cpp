@@ -25,7 +25,11 @@ public:
             while (accept(";") || accept("\n")) {
             }
             if (peek().kind == LexemeKind::end) return all;
-            all.push_back(equation());
+            if (peek(1).is(",")) {
+ add_unpacking(all);
+} else {
+all.push_back(equation());
+}
             if (!peek().is(";") && peek().kind < LexemeKind::line_end) {
                 fail_expecting("an operator or the end of the statement");
             }
@@ -59,6 +63,26 @@ private:
             source_.fail(left.span, "only a name or f(x) can be assigned; to compare, write '=='");
         }
         return {left.token, std::move(arguments), expression()};
+    }
+
+    /// `a, b = b, a` and `m, e = frexp(x)`.
+    void add_unpacking(std::vector<Equation>& all) {
+        std::vector<Expr> targets;
+        std::vector<Expr> values;
+        for (std::vector<Expr>* side : {&targets, &values}) {
+            if (side == &values) expect("=");
+            do side->push_back(expression());
+            while (accept(","));
+        }
+        const bool is_pair = values.size() == 1 && values[0].kind == Kind::call && unqualified(values[0].token.text) == "frexp";
+        if ((is_pair ? 2 : values.size()) != targets.size() || !std::ranges::all_of(targets, is_variable))
+            source_.fail(targets[0].span, "this needs one name on the left for each value on the right");
+        const auto held = [&](std::size_t i) { return Expr{Kind::name, {fmt::format("_'{}", i), values[i].span}, values[i].span}; };
+        for (std::size_t i = 0; i < values.size(); ++i) all.push_back({held(i).token, {}, values[i]});
+        for (std::size_t i = 0; i < targets.size(); ++i) {
+            const Expr place{Kind::number, {std::to_string(i)}};
+            all.push_back({targets[i].token, {}, is_pair ? Expr{Kind::subscript, {"["}, values[0].span, {held(0), place}} : held(i)});
+        }
     }
 
     Equation compound_assignment(Expr target) {
@@ -254,8 +278,12 @@ private:
     Expr argument(const Token& function) {
         const auto value = [&] { return expression(); };
         const bool reduces = is_one_of(unqualified(function.text), formula_reductions);
+        if (is_one_of(unqualified(function.text), "datetime64 timedelta64") && peek().kind == LexemeKind::text) {
+            const Lexeme unit = next();
+            return node(Kind::text, unit, unit.span);
+        }
         if (!at_keyword_argument()) return reduces && at_tuple() ? tuple(value) : value();
-        if (!reduces)
+        if (!reduces && unqualified(function.text) != "interp")
             source_.fail(peek().span, "'{}' takes its arguments by position", function.text);
         return keyword_argument(value);
     }

@@ -40,7 +40,8 @@ private:
         const bool is_generic = function.result.is_inferred();
         require(is_python_ ? is_generic : !is_generic || &function == &module_.functions.back(),
                 "only the last function's types can be inferred, or under Python's rules all");
-        require((is_generic && !is_python_) != function.outputs.empty(),
+        const bool writes = std::ranges::count(function.parameters, Direction::inout, &Declaration::direction) > 0;
+        require(is_generic && !is_python_ ? writes || !function.outputs.empty() : function.outputs.empty(),
                 "a function has outputs if its types are inferred, and only then");
         visit(function.result, true);
         visit(function.end);
@@ -57,9 +58,11 @@ private:
     }
 
     void visit(const Declaration& declaration, bool is_parameter) {
+        const bool is_plain = declaration.lengths.empty() && declaration.direction <= Direction::in;
+        const bool is_lambdas = is_parameter && module_.rules == Rules::c && declaration.direction != Direction::out &&
+                                std::ranges::none_of(declaration.lengths, &Expr::operator bool);
         require(
-            !declaration.is_inferred() || (declaration.lengths.empty() && !declaration.reduction &&
-                                           declaration.direction <= Direction::in &&
+            !declaration.is_inferred() || ((is_plain || is_lambdas) && !declaration.reduction &&
                                            (is_parameter || declaration.initializer)),
             "a type cannot be inferred for this declaration");
         visit(declaration.type.span);

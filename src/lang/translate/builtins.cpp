@@ -50,6 +50,26 @@ Term is_nan(Term x) {
     return x != x;  // NOLINT(misc-redundant-expression)
 }
 
+Term expit(Terms a) {
+    const Term small = apply(Op::exp, -apply(Op::abs, a[0]));
+    return select(a[0] < 0, small, small.number(1)) / (1 + small);
+}
+
+// log(p / (1 - p)) would cancel near 1/2.
+Term logit(Terms a) {
+    const Term offset = a[0] - 0.5;
+    const Term nearest = apply(Op::min, a[0], 1 - a[0]);
+    const Term is_tiny = (nearest < 0x1p-120) & (nearest > 0);
+    const Term divisor = select(is_tiny, nearest * 0x1p60, apply(Op::abs, nearest));
+    const Term size = apply(Op::log1p, 2 * apply(Op::abs, offset) / divisor) +
+                      select(is_tiny, offset.number(60 * std::numbers::ln2), offset.number(0));
+    return select(nearest >= 0, apply(Op::copysign, size, offset), offset.number(NAN));
+}
+
+Term xlogy(Terms a) {
+    return select((a[0] == 0) & ~is_nan(a[1]), a[0].number(0), a[0] * apply(Op::log, a[1]));
+}
+
 Term floored_remainder(Terms args) {
     const Term divisor = args[1];
     const Term rest = apply(Op::fmod, args[0], divisor);
@@ -93,6 +113,10 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"erf", 1, Op::erf},              {"erfc", 1, Op::erfc},            {"fabs", 1, Op::abs},
     {"floor", 1, Op::floor},          {"ceil", 1, Op::ceil},            {"trunc", 1, Op::trunc},
     {"rint roundEven", 1, Op::rint},  {"fmod", 2, Op::fmod},            {"copysign", 2, Op::copysign},
+    {"gamma tgamma", 1, Op::gamma},   {"lgamma gammaln", 1, Op::lgamma}, {"digamma psi", 1, Op::digamma},
+    {"erfinv", 1, Op::erfinv},        {"erfcinv", 1, Op::erfcinv},      {"ndtr", 1, Op::ndtr},
+    {"log_ndtr", 1, Op::log_ndtr},    {"i0", 1, Op::i0},                {"i1", 1, Op::i1},
+    {"j0", 1, Op::j0},                {"j1", 1, Op::j1},
     {"rsqrt inversesqrt", 1, Op::rsqrt},
     {"atan2 arctan2 atan", 2, Op::atan2},
     {"abs absolute", 1, Op::abs, nullptr, numbers},
@@ -108,6 +132,12 @@ constexpr auto builtins = std::to_array<Builtin>({
     composed("mix", 3, [](Terms a) { return add(product(a[0], 1 - a[2]), product(a[1], a[2])); }),
     composed("step", 2, [](Terms a) { return select(a[1] < a[0], a[0].number(0), a[0].number(1)); }),
     composed("smoothstep", 3, smoothstep),
+    composed("ndtri", 1, [](Terms a) { return 0 - std::numbers::sqrt2 * apply(Op::erfcinv, 2 * a[0]); }),
+    composed("expit", 1, expit),
+    composed("logit", 1, logit),
+    composed("xlogy", 2, xlogy),
+    composed("nextafter", 2, next_after),
+    composed("ldexp", 2, times_power_of_two),
     composed("fmin", 2, [](Terms a) { return select(is_nan(a[0]) | (a[1] < a[0]), a[1], a[0]); }),
     composed("fmax", 2, [](Terms a) { return select(is_nan(a[0]) | (a[1] > a[0]), a[1], a[0]); }),
     composed("isnan", 1, [](Terms a) { return is_nan(a[0]); }),

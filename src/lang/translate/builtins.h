@@ -9,6 +9,7 @@
 
 #include "lang/syntax/lexer.h"
 #include "lang/syntax/tree.h"
+#include "lang/translate/float_parts.h"
 #include "lang/translate/fusing.h"
 
 namespace fw::lang {

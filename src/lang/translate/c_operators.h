@@ -5,8 +5,8 @@
 
 namespace fw::lang {
 
-/// GLSL's and C's rules, for function form and lambdas.
-class COperators final : public Operators {
+/// GLSL's and C's rules, for function form.
+class COperators : public Operators {
 public:
     /// A generic kernel's floats, its literals among them, are as wide as its arrays'.
     COperators(const Source& source, ir::Builder& builder, const Typing& typing, bool is_generic);
@@ -33,6 +33,9 @@ public:
     /// The same, for a function of one component of each argument.
     Rvalue on_components(Rvalues args, DType least, Span span,
                          FunctionRef<ir::Term(Terms)> compute) const;
+
+protected:
+    DType real() const { return real_; }
 
 private:
     // matrices.cpp

@@ -119,7 +119,10 @@ Complex complex_atanh(const Complex& z) {
     const Term a = size(z.real);
     const Term distance = apply(Op::hypot, 1 - a, z.imag);
     const Term scale = apply(Op::max, distance, a.number(1));
-    return {with_sign(0.25 * apply(Op::log1p, a / distance * 4 / distance), z.real),
+    // Beside the poles, the quotient would overflow.
+    const Term real = select(distance < 0x1p-50, 0.5 * (std::numbers::ln2 - apply(Op::log, distance)),
+                             0.25 * apply(Op::log1p, a / distance * 4 / distance));
+    return {with_sign(real, z.real),
             0.5 * apply(Op::atan2, 2 * (z.imag / scale),
                         (1 - a) / scale * (1 + a) - z.imag / scale * z.imag)};
 }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "lang/syntax/tree.h"
+#include "lang/translate/cuts.h"
 #include "lang/translate/rvalue.h"
 
 namespace fw::lang {
@@ -24,6 +25,7 @@ struct Inference {
         std::optional<Rvalue> model = std::nullopt;
         /// What else it has been, if no one type holds both.
         std::string conflict = {};
+        ShapeSources sources = {};
     };
 
     /// Ends a pass that has found a new use.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lang/syntax/formula.h"
+#include "lang/translate/times.h"
 #include "lang/translate/translator.h"
 
 namespace fw::lang {
@@ -10,8 +11,14 @@ namespace fw::lang {
 void Translator::run_generic(const ast::Function& kernel) {
     for (const Declaration& global : module_.globals) declare(global);
     frames_.push_back({.function = &kernel, .scopes = std::deque<Scope>(1)});
+    std::vector<std::pair<std::uint32_t, Place>> written;
     for (std::size_t next = 0; const Declaration& parameter : kernel.parameters) {
         Rvalue value = receive_inferred(parameter.name, next);
+        if (const auto place = place_for_input(value, static_cast<int>(parameter.lengths.size()), parameter.direction == Direction::inout)) {
+            name_place(parameter, *place);
+            if (!place->array) written.emplace_back(b_[value.parts[0]].ref, *place);
+            continue;
+        }
         ShapeSources sources;
         for_each_number(value, [&](const Rvalue& part) { sources.insert(b_[part.parts[0]].ref); });
         name_value(parameter.name, std::move(value), std::move(sources));
@@ -22,13 +29,38 @@ void Translator::run_generic(const ast::Function& kernel) {
     for (const Expr& output : kernel.outputs) values.push_back(with_sources(output.operands[0]));
     for (std::size_t i = 0; i < values.size(); ++i)
         deliver_inferred(kernel.outputs[i].token, values[i].first, values[i].second);
+    for (const auto& [parameter, place] : written) b_.output(parameter, 0, read(place, {}).parts[0]);
+    if (!cuts_.draft.cuts.empty() && std::ranges::count(kernel.parameters, Direction::inout, &Declaration::direction) > 0)
+        source_.fail({}, "a kernel with a reduction cannot also write to an input; use two kernels");
+}
+
+std::optional<Translator::Place> Translator::place_for_input(const Rvalue& input, int rank, bool is_written) {
+    if (rank == 0 && !is_written) return std::nullopt;
+    if (!input.type.is_scalar())
+        source_.fail(input.span, "a lambda cannot index complex numbers or assign to them; pass their real and imag fields");
+    const std::uint32_t number = b_[input.parts[0]].ref;
+    ir::Parameter& parameter = b_.parameter(number);
+    if (is_written) parameter.role = ir::Role::inout;
+    Type type = parameter.type;
+    if (rank == 0) {
+        const Place place = allocate(type);
+        b_.store(place.local, place.start, input.parts[0]);
+        return place;
+    }
+    parameter.is_indexed = true;
+    parameter.whole_axes = rank;
+    for (int axis = 0; axis < rank; ++axis) type = Type::array(type, 0);
+    return Place{.type = type, .start = b_.number(DType::int64, 0), .array = number};
 }
 
 Rvalue Translator::receive_inferred(const Token& name, std::size_t& next) {
     const Typing& typing = options_.typing;
     if (typing.names.at(next) == name.text) return operators_->input(name, typing.inputs[next++]);
-    if (numpy_ == nullptr)
-        source_.fail(name.span, "'{}' is complex, which this kind of kernel cannot take", name.text);
+    if (const auto time = TimeType::named(typing.names[next].substr(name.text.size() + 1))) {
+        if (numpy_ == nullptr) source_.fail(name.span, "'{}' is a time, which a lambda cannot take", name.text);
+        ++next;
+        return time_of(*time, operators_->input({typing.names[next - 1], name.span}, typing.inputs[next - 1]));
+    }
     const auto part = [&] {
         Rvalue value = operators_->input({typing.names.at(next), name.span}, typing.inputs[next]);
         b_.parameter(b_[value.parts[0]].ref).is_complex = true;
@@ -40,6 +72,8 @@ Rvalue Translator::receive_inferred(const Token& name, std::size_t& next) {
 }
 
 void Translator::deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources) {
+    if (const auto time = time_type_of(value))
+        return deliver_inferred({fmt::format("{}.{}", name.text, time->name()), name.span}, time_of(*time, value.items[0]).items[0], sources);
     const bool is_complex = value.type.is_complex();
     if (!value.type.is_scalar() && !is_complex)
         source_.fail(name.span, "an output must be a number, but this is {}", value.type.name());
@@ -69,7 +103,7 @@ void Translator::declare_inferred(const Declaration& declaration) {
     is_straight_ = false;
     const DType type =
         inferred_.types.try_emplace(&declaration, operators_->variable_type(value)).first->second;
-    Place place = allocate(value.type.of(type));
+    Place place = allocate(is_complex(type) ? Type::complex(type == DType::complex64 ? DType::float32 : DType::float64) : value.type.of(type));
     place.inferred = &declaration;
     write(place, value);
     name_place(declaration, std::move(place));
@@ -118,13 +152,16 @@ Rvalue Translator::read(const Named& named, Span span) {
 }
 
 void Translator::widen(const Place& variable, const Rvalue& value) {
-    const Rvalue either = operators_->choose(
+    if (variable.type.is_complex()) return;
+    const Rvalue either = value.type.is_complex() ? value : operators_->choose(
         operators_->scalar(b_.boolean(true), {}), [&] { return zero(variable.type, value.span); },
         [&] { return value; }, value.span);
     DType& type = inferred_.types.at(variable.inferred);
     const DType wanted = operators_->variable_type(either);
     if (wanted <= type) return;
     type = wanted;
+    // It could not even be assigned.
+    if (is_complex(type)) throw Inference::Restart();
     inferred_.have_widened = true;
 }
 
@@ -141,6 +178,8 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
         return on_whole_arrays(call.span,
                                [&] { return product(translate(args[0]), args[1], call.span); });
     }
+    if (is_one_of(name, "datetime64 timedelta64"))
+        return Times(*numpy_, source_, b_, call.span).construct(call, [&](const Expr& count) { return translate(count); });
     if (name == "where") {
         require_arity(source_, call, 3);
         return conditional(call);

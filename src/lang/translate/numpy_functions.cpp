@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lang/translate/numpy_operators.h"
+#include "lang/translate/times.h"
 #include "support/text.h"
 
 namespace fw::lang {
@@ -231,6 +232,7 @@ std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues
 
 Rvalue NumpyOperators::unary(const Token& symbol, const Rvalue& x, Span span) {
     if (is_one_of(symbol.text, "not !")) return logical("not", {&x, 1}, span);
+    if (time_type_of(x)) return Times(*this, source_, b_, span).call(symbol.text, {&x, 1});
     if (x.type.is_complex())
         return call_complex({Kind::call, symbol, span, std::vector<Expr>(1)}, {&x, 1}).value();
     return apply_function(symbol, {&x, 1}, span).value();
@@ -240,6 +242,7 @@ Rvalue NumpyOperators::binary(const Token& symbol, const Rvalue& left, const Rva
                               Span span) {
     b_.origin = origin_of(symbol.span);
     const std::array both{left, right};
+    if (has_time(both)) return Times(*this, source_, b_, span).binary(symbol.text, left, right);
     if (has_complex(both)) return complex_binary(symbol, both, span);
     if (is_one_of(symbol.text, comparison_symbols)) return comparison(symbol, both, span);
     if (symbol.is("**")) return power(both, span);
@@ -261,6 +264,7 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     const auto on_builtin = [&](const Builtin& builtin, Rvalues some, const Result& result) {
         return on_floats(some, result, [&](Reals x) -> Addend { return builtin(values_of(x)); });
     };
+    if (has_time(args) || takes("isnat", 1)) return Times(*this, source_, b_, call.span).call(name, args);
     if (auto result = call_complex(call, args)) return result;
     if (token.is("math.remainder")) {
         source_.fail(token.span,
@@ -277,6 +281,11 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     if (const auto type = dtype_named(name == "bool_" ? "bool" : name)) {
         require_arity(source_, call, 1);
         return cast(args[0], *type, call.span);
+    }
+    if (takes("frexp", 1)) {
+        const Result result = result_of(Operation::real, args, call.span);
+        const auto part = [&](Term (*compose)(Terms)) { return on_builtin({name, 1, {}, compose}, args, result); };
+        return Rvalue{.type = tuple_type(), .span = call.span, .items = {part(binary_fraction), part(binary_exponent)}};
     }
     if (takes("logical_not", 1) || takes(logical_functions, 2))
         return logical(name, args, call.span);
@@ -297,6 +306,8 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     }
     if (const Builtin* builtin = find_builtin(source_, call, name, Form::formula)) {
         Result result = result_of(Operation::real, args, call.span);
+        // An exponent has no say in the type.
+        if (name == "ldexp") result.dtype = result_of(Operation::real, args.first(1), call.span).dtype;
         const bool only_classifies = is_one_of(name, "isnan isinf isfinite signbit");
         if (only_classifies && !is_float(args[0].scalar())) result.dtype = DType::float32;
         return on_builtin(*builtin, args, result);
@@ -313,7 +324,7 @@ std::vector<std::string> NumpyOperators::function_names() const {
     for (const Closed& closed : closed_functions) add_all(closed.names);
     add_all(logical_functions);
     add_all("logical_not reciprocal where uint8 int32 float32 sum mean std var argmin argmax");
-    add_all("complex complex64 complex128 real imag conj conjugate angle");
+    add_all("complex complex64 complex128 real imag conj conjugate angle isnat timedelta64 datetime64");
     return names;
 }
 

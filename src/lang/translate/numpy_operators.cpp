@@ -10,6 +10,7 @@
 #include "ir/random.h"
 #include "ir/storage.h"
 #include "lang/syntax/literal.h"
+#include "lang/translate/times.h"
 
 namespace fw::lang {
 namespace {
@@ -259,6 +260,7 @@ Rvalue NumpyOperators::choose(const Rvalue& test, Side if_true, Side if_false, S
         return value;
     };
     const std::array sides{side(if_true, taken), side(if_false, ~taken)};
+    if (has_time(sides)) return Times(*this, source_, b_, span).choose(test, sides[0], sides[1]);
     if (has_complex(sides)) {
         const auto part = [&](std::size_t i) {
             const auto of = [&](const Rvalue& x) { return part_of(x, i); };

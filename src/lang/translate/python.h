@@ -18,19 +18,19 @@ public:
     /// These give nothing for what is the same as in a formula or a function.
     std::optional<Rvalue> translate(const Expr& expr);
     std::optional<Exits> run(const Statement& statement);
+    Table table_of(const Expr& array);
 
 private:
     /// A variable, where paths of control meet.
     struct Slot {
         Inference::Merged& merged;
-        /// Whether it may be assigned again and again, so that its range must settle soon.
-        bool is_in_loop;
         /// One for each number of the model.
         std::vector<std::uint32_t> locals = {};
         /// Unless it surely has a value.
         std::optional<Place> is_set = std::nullopt;
         bool is_used = false;
-        ShapeSources sources = {};
+        /// Then what is stored may depend on it, so its range must settle in few steps.
+        bool is_read = false;
     };
 
     /// One of the two.
@@ -74,7 +74,7 @@ private:
 
     // python_variables.cpp
     Activation& activation() { return activations_.back(); }
-    Slot& new_slot(const void* statement, const std::string& name, bool is_in_loop);
+    Slot& new_slot(const void* statement, const std::string& name);
     std::optional<Rvalue> joined(const Rvalue& model, const Rvalue& value, bool settles) const;
     void make_locals(Slot& slot);
     /// Each number of the model, with the one of the value that goes there.
@@ -87,7 +87,7 @@ private:
     /// Gives slots to the names that the statement assigns, while `body` runs.
     Exits merging(const Statement& statement, FunctionRef<Exits(FunctionRef<void()> meet)> body);
     /// The value of whichever side the test picks, which is the only one to run.
-    Rvalue branch(const Expr& expr, const Test& test, Operators::Side if_true, Operators::Side if_false);
+    Rvalue branch(const Token& symbol, Span span, const Test& test, Operators::Side if_true, Operators::Side if_false);
     Test test(const Expr& condition);
     Test compare(const Expr& comparison);
     /// Runs it with the names' ranges narrowed.
@@ -160,6 +160,8 @@ private:
     /// The calls that lead to the last of them.
     std::vector<const void*> sites_;
     std::deque<Slot> slots_;
+    /// The kernel's own names that have been read.
+    std::set<std::string, std::less<>> used_inputs_;
     /// The first thing that cannot stand beside a reduction.
     std::optional<Span> first_effect_;
 };

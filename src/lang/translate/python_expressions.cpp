@@ -29,7 +29,7 @@ std::optional<Rvalue> Translator::Python::translate(const Expr& expr) {
         case Kind::chain:
             if (expr.operators[0].is("@")) return std::nullopt;
             return chain(expr);
-        case Kind::conditional: return branch(expr, test(operands[0]), side(1), side(2));
+        case Kind::conditional: return branch(expr.token, expr.span, test(operands[0]), side(1), side(2));
         case Kind::assign: return assign(expr);
         case Kind::member:
             if (expr.token.is("T")) return t_.transposed(operands[0], expr.span);
@@ -44,6 +44,7 @@ std::optional<Rvalue> Translator::Python::translate(const Expr& expr) {
 
 Rvalue Translator::Python::lookup(const Expr& expr) {
     const Token& name = expr.token;
+    if (activations_.size() == 1) used_inputs_.insert(name.text);
     for (const Bindings* visible : {&activation().names, &globals_}) {
         const auto known = visible->find(name.text);
         if (known != visible->end() && (known->second.value || known->second.slot != nullptr))
@@ -63,7 +64,7 @@ Rvalue Translator::Python::chain(const Expr& expr) {
             const auto same = [&] { return left.first; };
             const auto other = [&] { return t_.translate(operand); };
             const Test holds{numpy_.condition(left.first)};
-            left.first = symbol.is("and") ? branch(operand, holds, other, same) : branch(operand, holds, same, other);
+            left.first = symbol.is("and") ? branch(symbol, operand.span, holds, other, same) : branch(symbol, operand.span, holds, same, other);
             continue;
         }
         const Shaped right = shaped(operand);
@@ -220,7 +221,7 @@ std::optional<Rvalue> Translator::Python::call_pythons_own(std::string_view name
             total = on("+", total, next);
         } else if (is_one_of(name, "any all")) {
             total = apply_named(name == "any" ? "logical_or" : "logical_and", both, span);
-        } else if (!is_float(total.scalar()) && !is_float(next.scalar())) {
+        } else if (total.type.is_scalar() && next.type.is_scalar() && !is_float(total.scalar()) && !is_float(next.scalar())) {
             total = apply_named(std::string(name), both, span);
         } else {
             // A NaN is kept only if it comes first.

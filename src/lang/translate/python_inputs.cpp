@@ -2,12 +2,43 @@
 #include <utility>
 
 #include "lang/translate/python.h"
+#include "lang/translate/times.h"
 #include "support/layout.h"
 #include "support/text.h"
 
 namespace fw::lang {
 
 using ir::Term;
+
+namespace {
+
+/// If the leaf is the ticks of that input or field.
+std::optional<TimeType> time_in(std::string_view leaf, const std::string& name) {
+    return leaf.starts_with(name + ".") ? TimeType::named(leaf.substr(name.size() + 1)) : std::nullopt;
+}
+
+/// How many subscripts the expression gives that name.
+int rank_written(const Expr& expr, std::string_view name) {
+    int rank = 0;
+    const Expr* array = &expr;
+    for (; array->kind == Kind::subscript; array = array->operands.data()) {
+        const Expr& index = array->operands[1];
+        rank += index.kind == Kind::list ? static_cast<int>(index.operands.size()) : (index.kind == Kind::text ? 0 : 1);
+    }
+    if (array->kind != Kind::name || !array->token.is(name)) rank = 0;
+    if (expr.token.is("builtins.len") && !expr.operands.empty() && expr.operands[0].token.is(name)) rank = 1;
+    for (const Expr& operand : expr.operands) rank = std::max(rank, rank_written(operand, name));
+    return rank;
+}
+
+int rank_written(std::span<const Statement> body, std::string_view name) {
+    int rank = 0;
+    for (const Statement& statement : body)
+        rank = std::max({rank, rank_written(statement.value, name), rank_written(statement.body, name)});
+    return rank;
+}
+
+}  // namespace
 
 void Translator::Python::run_kernel(const ast::Function& kernel) {
     const auto receive = [&](const Token& name) {
@@ -23,6 +54,14 @@ void Translator::Python::run_kernel(const ast::Function& kernel) {
         globals_[global.name.text] = {t_.named(global.name, value, sources)};
     }
     const Rvalue result = inline_function(kernel, &kernel, kernel.result.name.span, std::move(args));
+    // A constant may have switched off all the code that indexes it.
+    for (const Declaration& parameter : kernel.parameters) {
+        const std::string& name = parameter.name.text;
+        int& rank = inferred_.uses[name].rank;
+        if (rank > 0 || used_inputs_.contains(name)) continue;
+        rank = std::min(rank_written(kernel.body, name), most_axes);
+        if (rank > 0) throw Inference::Restart();
+    }
     if (first_effect_ && !t_.cuts_.draft.cuts.empty()) {
         source_.fail(*first_effect_,
                      "a function with a reduction or a product cannot also have this; use np.where, or two kernels");
@@ -59,11 +98,15 @@ void Translator::Python::declare_input(const std::string& name, int rank, Span s
     const Inference::Use& use = inferred_.uses[name];
     for (const std::string& field : use.fields) declare_input(fmt::format("{}.{}", name, field), rank, span);
     if (!use.fields.empty()) return;
-    if (std::ranges::count(typing_.names, name + ".real") == 0) return declare_leaf(name, use, rank, span);
-    for (const char* part : {".real", ".imag"}) {
-        declare_leaf(name + part, use, rank, span);
-        b_.parameter(leaves_.at(name + part).parameter).is_complex = true;
+    bool has_parts = false;
+    for (const std::string& part : typing_.names) {
+        const bool is_complex = part == name + ".real" || part == name + ".imag";
+        if (!is_complex && !time_in(part, name)) continue;
+        declare_leaf(part, use, rank, span);
+        b_.parameter(leaves_.at(part).parameter).is_complex = is_complex;
+        has_parts = true;
     }
+    if (!has_parts) declare_leaf(name, use, rank, span);
 }
 
 void Translator::Python::declare_leaf(const std::string& name, const Inference::Use& use, int rank,
@@ -74,19 +117,7 @@ void Translator::Python::declare_leaf(const std::string& name, const Inference::
         given = typing_.inputs[known - typing_.names.begin()];
     if (rank > 0 || use.is_written) given.kind = Given::Kind::array;
     const Rvalue model = numpy_.input({name, span}, given);
-    Leaf& leaf = leaves_[name] = {model, b_[model.parts[0]].ref};
-    ir::Parameter& parameter = b_.parameter(leaf.parameter);
-    if (use.is_written) parameter.role = ir::Role::inout;
-    Type type = parameter.type;
-    if (rank > 0) {
-        parameter.is_indexed = true;
-        parameter.whole_axes = rank;
-        for (int axis = 0; axis < rank; ++axis) type = Type::array(type, 0);
-        leaf.place = {.type = type, .start = b_.number(DType::int64, 0), .array = leaf.parameter};
-    } else if (use.is_written) {
-        leaf.place = t_.allocate(type);
-        b_.store(leaf.place->local, leaf.place->start, model.parts[0]);
-    }
+    leaves_[name] = {model, b_[model.parts[0]].ref, t_.place_for_input(model, rank, use.is_written)};
 }
 
 Translator::Place Translator::Python::place_of(const std::string& leaf, Rvalues indices) {
@@ -109,6 +140,8 @@ Rvalue Translator::Python::input(const std::string& name, std::vector<Rvalue> in
         value = NumpyOperators::complex_of(real, input(name + ".imag", indices, span), span);
         value.label = name;
         return value;
+    } else if (const std::string& first = leaves_.lower_bound(name + ".")->first; time_in(first, name)) {
+        return time_of(time_in(first, name).value(), input(first, indices, span));
     } else {
         value.type = kind_of("struct");
     }
@@ -166,6 +199,17 @@ Rvalue Translator::Python::length_of(const Rvalue& array, std::size_t axis, Span
             .strength = Rvalue::Strength::weak,
             .origin = Rvalue::Origin::computed,
             .range = Interval{typing_.has_empty_array ? 0 : 1, INT32_MAX}};
+}
+
+Translator::Table Translator::Python::table_of(const Expr& array) {
+    const Rvalue sequence = t_.translate(array);
+    const Rvalue length = is(sequence, "tuple") ? whole_number(std::ssize(sequence.items), array.span) : length_of(sequence, 0, array.span);
+    return {numpy_.term(length.parts[0]), [=, this](Term index) {
+                Rvalue place = length;
+                place.parts = {index.value};
+                place.range = Interval{0, INT32_MAX};
+                return item(sequence, {place, {}}, array.span);
+            }};
 }
 
 Translator::Shaped Translator::Python::shaped(const Expr& expr) {

@@ -135,7 +135,9 @@ Translator::Python::Iteration Translator::Python::iteration_of(const Expr& itera
 }
 
 Translator::Exits Translator::Python::run_each(const Statement& statement) {
+    t_.sources_.clear();
     const Iteration items = iteration_of(statement.value);
+    const ShapeSources sources = t_.sources_;
     const Interval first = numpy_.range_of(items.first);
     const Interval end = numpy_.range_of(items.end);
     const Interval step = numpy_.range_of(items.step);
@@ -162,7 +164,9 @@ Translator::Exits Translator::Python::run_each(const Statement& statement) {
             const Term rises = step.low >= 0 || step.high <= 0 ? at.with(b_.boolean(step.low >= 0)) : stride > 0;
             b_.exit_if((~select(rises, at < last, last < at)).value, {});
             counter.parts = {at.value};
-            assign(statement.step, {items.item(counter), {}});
+            t_.sources_ = sources;
+            const Rvalue item = items.item(counter);
+            assign(statement.step, {item, t_.sources_});
             return true;
         };
         return t_.run_loop(enter, statement.body[0], [&] {
@@ -180,7 +184,7 @@ Translator::Exits Translator::Python::run_return(const Statement& statement) {
     if (!own.slots && own.result.slot == nullptr) {
         own.result = {t_.named(statement.token, value.first, value.second)};
     } else {
-        if (own.result.slot == nullptr) own.result = {.slot = &new_slot(t_.frame().function, "", false)};
+        if (own.result.slot == nullptr) own.result = {.slot = &new_slot(t_.frame().function, "")};
         store(*own.result.slot, value);
     }
     t_.set_flag(t_.frame().returned, true);
@@ -221,6 +225,7 @@ void Translator::Python::assign(const Expr& target, const Shaped& given) {
         }
     }
     if (is(value, "array")) {
+        leave_straight_code(target.span);
         const Rvalue wanted = whole_number(static_cast<Int128>(count), target.span);
         b_.check(numpy_.binary({"=="}, length_of(value, 0, value.span), wanted, value.span).parts[0],
                  source_.annotate(target.span, fmt::format("the array does not have {} to unpack", count_of(count, "value"))));

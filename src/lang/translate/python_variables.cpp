@@ -14,14 +14,11 @@ void add_targets(const Expr& target, Names& names) {
     for (const Expr& item : target.operands) add_targets(item, names);
 }
 
-/// Returns whether it has a loop.
-bool add_assigned(const Statement& statement, Names& names) {
+void add_assigned(const Statement& statement, Names& names) {
     for (const Expr* expr = &statement.value; expr->kind == Kind::assign; expr = &expr->operands[1])
         add_targets(expr->operands[0], names);
     if (statement.kind == Statement::Kind::each) add_targets(statement.step, names);
-    bool loops = statement.kind == Statement::Kind::each || statement.kind == Statement::Kind::for_;
-    for (const Statement& inner : statement.body) loops = add_assigned(inner, names) || loops;
-    return loops;
+    for (const Statement& inner : statement.body) add_assigned(inner, names);
 }
 
 /// Moves each end that has grown to that of a word, so that a loop's ranges settle in a few passes.
@@ -54,7 +51,7 @@ void for_each_scalar(Value& model, const Visitor& visit) {
 }  // namespace
 
 const Type& Translator::Python::kind_of(std::string_view name) {
-    static const std::array kinds{Type::structure("a tuple", {}), Type::structure("an array", {}),
+    static const std::array kinds{tuple_type(), Type::structure("an array", {}),
                                   Type::structure("a struct", {}), Type::structure("a text", {}),
                                   Type::structure("None", {})};
     return *std::ranges::find_if(kinds, [&](const Type& kind) { return kind.name().ends_with(name); });
@@ -64,11 +61,10 @@ Rvalue Translator::Python::tuple_of(std::vector<Rvalue> items, Span span) {
     return {.type = kind_of("tuple"), .span = span, .items = std::move(items)};
 }
 
-Translator::Python::Slot& Translator::Python::new_slot(const void* statement, const std::string& name,
-                                                       bool is_in_loop) {
+Translator::Python::Slot& Translator::Python::new_slot(const void* statement, const std::string& name) {
     std::vector<const void*> path = sites_;
     path.push_back(statement);
-    Slot& slot = slots_.emplace_back(Slot{inferred_.merged[{std::move(path), name}], is_in_loop});
+    Slot& slot = slots_.emplace_back(Slot{inferred_.merged[{std::move(path), name}]});
     make_locals(slot);
     return slot;
 }
@@ -118,10 +114,10 @@ void Translator::Python::for_each_pair(const Rvalue& model, const Rvalue& value,
 
 void Translator::Python::store(Slot& slot, const Shaped& given) {
     const Rvalue& value = given.first;
-    auto& [model, conflict] = slot.merged;
-    slot.sources.insert(given.second.begin(), given.second.end());
+    auto& [model, conflict, sources] = slot.merged;
+    sources.insert(given.second.begin(), given.second.end());
     t_.set_flag(slot.is_set, true);
-    std::optional<Rvalue> wider = joined(model.value_or(value), value, slot.is_in_loop);
+    std::optional<Rvalue> wider = joined(model.value_or(value), value, slot.is_read);
     if (!wider || !model || !is_same_model(*wider, *model)) {
         inferred_.have_widened = inferred_.have_widened || (slot.is_used && conflict.empty());
         if (!wider) {
@@ -139,19 +135,19 @@ void Translator::Python::store(Slot& slot, const Shaped& given) {
 }
 
 Rvalue Translator::Python::load(Slot& slot, const Token& name, bool checks) {
-    const auto& [model, conflict] = slot.merged;
+    const auto& [model, conflict, sources] = slot.merged;
     if (model && !conflict.empty()) {
         source_.fail(name.span, "{} is {} on one path and {} on another, and a kernel needs one kind",
                      name.is("") ? "this" : fmt::format("'{}'", name.text), model->type.name(), conflict);
     }
-    slot.is_used = true;
+    slot.is_used = slot.is_read = true;
     if (slot.is_set && checks) {
         b_.check(t_.read(*slot.is_set, {}).parts[0],
                  source_.annotate(name.span, fmt::format("'{}' is read before it is assigned", name.text)));
     }
     // A later statement of the loop will tell its type.
     if (!model) return whole_number(0, name.span);
-    t_.sources_.insert(slot.sources.begin(), slot.sources.end());
+    t_.sources_.insert(sources.begin(), sources.end());
     Rvalue value = *model;
     value.span = name.span;
     auto local = slot.locals.begin();
@@ -173,18 +169,18 @@ Translator::Exits Translator::Python::merging(const Statement& statement,
                                               FunctionRef<Exits(FunctionRef<void()>)> body) {
     leave_straight_code(statement.token.span);
     Names assigned;
-    const bool loops = add_assigned(statement, assigned);
+    add_assigned(statement, assigned);
     const bool is_outermost = !activation().slots;
     if (is_outermost) activation().slots.emplace();
     for (const std::string& name : is_outermost ? assigned : Names()) {
-        Slot& slot = new_slot(&statement, name, loops);
+        Slot& slot = new_slot(&statement, name);
         activation().slots->emplace(name, &slot);
         const Binding before = activation().names[name];
         if (!before.value && (before.slot == nullptr || before.slot->is_set)) slot.is_set = t_.new_flag();
         if (before.value) {
             store(slot, {t_.read(*before.value, {}), before.value->sources});
         } else if (before.slot != nullptr && before.slot->merged.model && before.slot->merged.conflict.empty()) {
-            store(slot, {load(*before.slot, {name}, false), before.slot->sources});
+            store(slot, {load(*before.slot, {name}, false), before.slot->merged.sources});
             if (slot.is_set && before.slot->is_set) t_.write(*slot.is_set, t_.read(*before.slot->is_set, {}));
         } else if (before.slot != nullptr) {
             slot.is_set = t_.new_flag();
@@ -200,11 +196,11 @@ Translator::Exits Translator::Python::merging(const Statement& statement,
     return exits;
 }
 
-Rvalue Translator::Python::branch(const Expr& expr, const Test& test, Operators::Side if_true,
+Rvalue Translator::Python::branch(const Token& symbol, Span span, const Test& test, Operators::Side if_true,
                                   Operators::Side if_false) {
     if (const auto known = b_.known(test.holds)) return known->bits != 0 ? if_true() : if_false();
-    leave_straight_code(expr.span);
-    Slot& slot = new_slot(&expr, "", false);
+    leave_straight_code(span);
+    Slot& slot = new_slot(&symbol, "");
     const auto arm = [&](Operators::Side side, const Test& facts) {
         return b_.arm([&] {
             assuming(facts, [&] { store(slot, {side(), {}}); });
@@ -213,7 +209,7 @@ Rvalue Translator::Python::branch(const Expr& expr, const Test& test, Operators:
     };
     ir::Block first = arm(if_true, test);
     b_.branch(test.holds, std::move(first), arm(if_false, {test.holds}));
-    return load(slot, {"", expr.span});
+    return load(slot, {"", span});
 }
 
 Translator::Python::Test Translator::Python::test(const Expr& condition) {

@@ -54,6 +54,10 @@ struct Rvalue {
     }
 };
 
+inline Type tuple_type() {
+    return Type::structure("a tuple", {});
+}
+
 /// Visits the value, or if it has no parts, each of those that it is made of.
 template <class Value, class Visitor>
 void for_each_number(Value& value, const Visitor& visit) {

@@ -32,6 +32,9 @@ graph::Draft translate(const Source& source, const Module& module,
             if (!std::exchange(inferred.have_widened, false)) return draft;
         } catch (const Inference::Restart&) {
             inferred.merged.clear();
+        } catch (const Error&) {
+            // It may be the fault of a type or a range that was too narrow.
+            if (!std::exchange(inferred.have_widened, false)) throw;
         }
     }
 }
@@ -48,9 +51,10 @@ Translator::Translator(const Source& source, const Module& module,
     for (const ast::Function& function : module.functions) {
         if (!function.result.is_inferred()) functions_[function.name()].push_back(&function);
     }
-    if (module.rules == Rules::c) {
-        operators_.reset(
-            c_ = new COperators(source, b_, options.typing, entry().result.is_inferred()));
+    if (module.rules == Rules::c && entry().result.is_inferred()) {
+        operators_.reset(c_ = lambda_ = new LambdaOperators(source, b_, options.typing, !is_reproducible));
+    } else if (module.rules == Rules::c) {
+        operators_.reset(c_ = new COperators(source, b_, options.typing, false));
     } else {
         operators_.reset(numpy_ = new NumpyOperators(source, b_, options.typing,
                                                      promotion_of(module.rules), !is_reproducible));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,8 +12,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lang/translate/c_operators.h"
 #include "lang/translate/inference.h"
+#include "lang/translate/lambda_operators.h"
 #include "lang/translate/reductions.h"
 
 namespace fw::lang {
@@ -129,6 +130,8 @@ private:
     void declare_inferred(const Declaration& declaration);
     /// Takes the next of the typing's inputs, or the next two.
     Rvalue receive_inferred(const Token& name, std::size_t& next);
+    /// Makes an input one that is whole, with that many axes, or is written. Otherwise it needs none.
+    std::optional<Place> place_for_input(const Rvalue& input, int rank, bool is_written);
     void deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources);
     std::shared_ptr<const Named> named(const Token& name, Rvalue value, ShapeSources sources);
     void name_value(const Token& name, Rvalue value, ShapeSources sources);
@@ -149,6 +152,10 @@ private:
     Rvalue subscripted(const Expr& expr);
     Shaped subscript_value(const Expr& expr, bool is_bound);
     std::uint32_t pass_number(const Shaped& number);
+    std::uint32_t add_table(const Shaped& array, const graph::View& view, std::vector<std::uint32_t> operands, Span span);
+    /// Where an element starts in it, or on one axis its length or its stride.
+    ir::Term fact_of_table(std::uint32_t table, ir::Role role, std::optional<int> axis);
+    Rvalue read_table(const Rvalue& array, std::uint32_t table, ir::Term offset);
     Rvalue gather(const Rvalue& array, std::uint32_t table, std::span<const Shaped> indices);
     /// The sources are the left one's so far.
     Rvalue product(const Rvalue& left, const Expr& right, Span span);
@@ -218,6 +225,15 @@ private:
     Rvalue clamped(const Expr& call);
     Rvalue atomic(const Expr& call);
 
+    // interpolation.cpp
+    /// An array of one axis. Its length and its indices are int32.
+    struct Table {
+        ir::Term length;
+        std::function<Rvalue(ir::Term)> at;
+    };
+    Table table_of(const Expr& array);
+    Rvalue interpolate(const Expr& call);
+
     // print.cpp
     Rvalue print(const Expr& call);
 
@@ -267,6 +283,8 @@ private:
     /// One of them is the same again.
     COperators* c_ = nullptr;
     NumpyOperators* numpy_ = nullptr;
+    /// Then `c_` is too.
+    LambdaOperators* lambda_ = nullptr;
     /// Under Python's rules, it sees each statement and expression first.
     std::unique_ptr<Python> python_;
     /// Of the expression that is being translated, so far.

@@ -188,7 +188,8 @@ Rvalue Translator::read(const Place& place, Span span) {
                                           : b_.load(place.local, at));
         if (!place.array) value.written.push_back(written_in(place.local, at));
     }
-    return value;
+    if (!place.type.is_complex()) return value;
+    return NumpyOperators::complex_of(operators_->scalar(value.parts[0], span), operators_->scalar(value.parts[1], span), span);
 }
 
 Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Values& assigned) {

@@ -1,6 +1,7 @@
 // A formula's reductions, subscripts, transposes and products, as cuts for the graph.
 #include <utility>
 
+#include "lang/translate/times.h"
 #include "lang/translate/translator.h"
 
 namespace fw::lang {
@@ -21,7 +22,7 @@ bool Translator::is_declared(const Expr& expr) const {
     if (expr.kind == Kind::subscript || expr.kind == Kind::member)
         return is_declared(expr.operands[0]);
     const Place* place = expr.kind == Kind::name ? find(expr.token.text) : nullptr;
-    return place != nullptr && !place->type.is_scalar() && !place->type.is_complex();
+    return place != nullptr && (place->type.is_array() || place->type.is_vector());
 }
 
 Rvalue Translator::on_whole_arrays(Span span, NumpyOperators::Side operation) {
@@ -30,15 +31,17 @@ Rvalue Translator::on_whole_arrays(Span span, NumpyOperators::Side operation) {
                      "a reduction, a subscript or a product cannot follow a loop, a branch or a "
                      "variable that changes");
     }
+    NumpyOperators& numpy = lambda_ != nullptr ? lambda_->numpy() : *numpy_;
     ShapeSources outer = std::exchange(sources_, {});
-    Rvalue value = numpy_->unconditionally(operation);
+    Rvalue value = numpy.unconditionally(operation);
     sources_.merge(outer);
-    return value;
+    return lambda_ != nullptr ? lambda_->from_numpy(value) : value;
 }
 
 Rvalue Translator::reduce(const Expr& call) {
     const Token& name = call.token;
     if (call.operands.empty()) source_.fail(call.span, "'{}' needs something to reduce", name.text);
+    NumpyOperators& numpy = lambda_ != nullptr ? lambda_->numpy() : *numpy_;
     return on_whole_arrays(call.span, [&] {
         const ReductionOptions options = read_reduction_options(
             source_, name, std::span(call.operands).subspan(1), [&](const Expr& expr) {
@@ -46,28 +49,36 @@ Rvalue Translator::reduce(const Expr& call) {
                 return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
             });
         Rvalue each = translate(call.operands[0]);
+        if (lambda_ != nullptr) each = lambda_->to_numpy(each);
         each.span = call.span;
         const auto total = [&](const Token& how, const Shaped& terms) {
             sources_ = terms.second;
             NumpyOperators::Reducing reducing(b_, cuts_, std::string(source_.excerpt(call.span)),
                                               options, sources_);
-            return numpy_->reduce(how, terms.first, options.ddof, reducing);
+            return numpy.reduce(how, terms.first, options.ddof, reducing);
         };
-        if (!each.type.is_complex()) return total(name, {each, sources_});
         const std::string_view word = unqualified(name.text);
+        if (time_type_of(each)) {
+            const ShapeSources own = sources_;
+            return Times(numpy, source_, b_, call.span).reduce(word, each, [&](std::string how, const Rvalue& terms) {
+                return total({std::move(how), name.span}, {terms, own});
+            });
+        }
+        if (!each.type.is_complex()) return total(name, {each, sources_});
         if (!is_one_of(word, "sum mean var std"))
             source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()", word);
         const Token how = word == "std" ? Token{"var", name.span} : name;
         const Rvalue parts = on_parts({each, sources_}, [&](const Shaped& part) { return total(how, part); });
         if (!how.text.ends_with("var")) return parts;
-        const Rvalue variance = numpy_->binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
+        const Rvalue variance = numpy.binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
         if (word == "var") return variance;
-        return numpy_->call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)}, {&variance, 1}).value();
+        return numpy.call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)}, {&variance, 1}).value();
     });
 }
 
 Rvalue Translator::on_parts(const Shaped& array, FunctionRef<Rvalue(const Shaped&)> operation) {
     const auto& [value, sources] = array;
+    if (const auto time = time_type_of(value)) return time_of(*time, operation({value.items[0], sources}));
     if (!value.type.is_complex()) return operation(array);
     ShapeSources all;
     std::vector<Rvalue> parts;
@@ -142,6 +153,12 @@ std::uint32_t Translator::pass_number(const Shaped& number) {
 
 Rvalue Translator::subscripted(const Expr& expr) {
     const Shaped array = with_sources(expr.operands[0]);
+    if (array.first.type == tuple_type()) {
+        const std::int64_t place = operators_->constant_integer(translate(expr.operands[1]), "an index into a tuple");
+        if (place < 0 || place >= std::ssize(array.first.items)) source_.fail(expr.span, "the tuple has no item {}", place);
+        sources_ = array.second;
+        return array.first.items[place];
+    }
     if (cuts_.are_numbers(array.second))
         source_.fail(expr.operands[0].span, "this is one number, so it takes no subscript");
     std::vector<std::uint32_t> operands(1);
@@ -173,33 +190,40 @@ Rvalue Translator::subscripted(const Expr& expr) {
         }
     }
     return on_parts(array, [&](const Shaped& part) {
+        if (view.kind == View::Kind::table) {
+            Rvalue element = part.first;
+            element.span = expr.span;
+            return gather(element, add_table(part, view, operands, expr.span), indices);
+        }
         operands[0] = pass_out(part);
-        if (view.kind == View::Kind::subscript) return viewed(part.first, view, operands, expr.span);
-
-        Rvalue element = part.first;
-        element.span = expr.span;
-        return gather(element,
-                      cuts_.add_view(view, operands,
-                                     {.name = std::string(source_.excerpt(expr.span)),
-                                      .type = b_.type_of(element.parts[0]),
-                                      .is_indexed = true,
-                                      .whole_axes = static_cast<int>(indices.size())}),
-                      indices);
+        return viewed(part.first, view, operands, expr.span);
     });
+}
+
+std::uint32_t Translator::add_table(const Shaped& array, const View& view, std::vector<std::uint32_t> operands, Span span) {
+    operands[0] = pass_out(array);
+    const auto rank = std::ranges::count(view.subscripts, Subscript::Kind::index, &Subscript::kind);
+    const std::uint32_t table = cuts_.add_view(view, operands,
+                                               {.name = std::string(source_.excerpt(span)),
+                                                .type = b_.type_of(array.first.parts[0]),
+                                                .is_indexed = true,
+                                                .whole_axes = static_cast<int>(rank)});
+    sources_.insert(table);
+    return table;
+}
+
+ir::Term Translator::fact_of_table(std::uint32_t table, ir::Role role, std::optional<int> axis) {
+    return operators_->term(b_.supplied({.name = b_.parameter(table).name,
+                                         .role = role,
+                                         .type = role == ir::Role::size ? DType::int32 : DType::int64,
+                                         .axis = axis,
+                                         .of = table}));
 }
 
 Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
                           std::span<const Shaped> indices) {
     using ir::Role;
-    const auto supplied = [&](Role role, ir::Type type, std::optional<int> axis) {
-        return operators_->term(b_.supplied({.name = b_.parameter(table).name,
-                                             .role = role,
-                                             .type = type,
-                                             .axis = axis,
-                                             .of = table}));
-    };
-    sources_.insert(table);
-    ir::Term offset = supplied(Role::offset, DType::int64, std::nullopt);
+    ir::Term offset = fact_of_table(table, Role::offset, std::nullopt);
     for (int axis = 0; const Shaped& given : indices) {
         const Span span = given.first.span;
         const bool is_number = cuts_.are_numbers(given.second);
@@ -208,7 +232,7 @@ Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
                       : viewed(given.first, {View::Kind::index}, {pass_out(given), table}, span);
         ir::Term index = operators_->term(value.parts[0]);
         if (is_float(index.type())) source_.fail(span, "this index is too large");
-        const ir::Term length = supplied(Role::size, DType::int32, axis);
+        const ir::Term length = fact_of_table(table, Role::size, axis);
         if (is_signed_integer(index.type()) && (!value.range || value.range->low < 0))
             index = select(index < 0, index + length.to(index.type()), index);
         // As unsigned, an index that is still negative is a huge one.
@@ -218,8 +242,12 @@ Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
             source_.annotate(span,
                              fmt::format("index out of range in '{}'", b_.parameter(table).name)));
         offset = offset + index.with(checked).to(DType::int64) *
-                              supplied(Role::stride, DType::int64, axis++);
+                              fact_of_table(table, Role::stride, axis++);
     }
+    return read_table(array, table, offset);
+}
+
+Rvalue Translator::read_table(const Rvalue& array, std::uint32_t table, ir::Term offset) {
     return {.type = array.type,
             .parts = {b_.access(ir::Op::read, table, b_.parameter(table).type, {offset.value})},
             .span = array.span,

@@ -35,7 +35,7 @@ NumberType Promotion::result_type(Operation operation, std::span<const NumberTyp
     bool is_weak = true;
     bool has_float = false;
     DType weak = boolean;
-    DType real = float16;
+    std::optional<DType> narrowest;
     std::optional<DType> whole = boolean;
     for (const NumberType& operand : operands) {
         if (operand.is_weak) {
@@ -44,9 +44,13 @@ NumberType Promotion::result_type(Operation operation, std::span<const NumberTyp
         }
         is_weak = false;
         has_float = has_float || is_float(operand.dtype);
-        real = std::max(real, narrowest_float_for(operand.dtype));
+        const DType own = narrowest_float_for(operand.dtype);
+        // Neither of the 16-bit floats holds the other.
+        const bool differs = narrowest.value_or(own) != own;
+        narrowest = differs ? std::max({*narrowest, own, float32}) : own;
         if (whole && !has_float) whole = narrowest_integer_for(*whole, operand.dtype);
     }
+    const DType real = narrowest.value_or(float16);
     if (has_float) return {real};
     if (is_float(weak) || operation == Operation::quotient) return {float64, is_weak};
     const bool is_default_integer = is_integer(weak) && whole == boolean;

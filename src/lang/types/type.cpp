@@ -25,7 +25,7 @@ constexpr auto spellings = std::to_array<Spelling>({
     {"dvec3", float64, 3}, {"dvec4", float64, 4}, {"ivec2", int32, 2},   {"ivec3", int32, 3},
     {"ivec4", int32, 4},   {"uvec2", uint32, 2},  {"uvec3", uint32, 3},  {"uvec4", uint32, 4},
     {"bvec2", boolean, 2}, {"bvec3", boolean, 3}, {"bvec4", boolean, 4}, {"int32", int32},
-    {"uint32", uint32},    {"int64", int64},      {"uint64", uint64},    {"float32", float32},
+    {"uint32", uint32},    {"int64", int64},      {"uint64", uint64},    {"float32", float32}, {"bfloat16", bfloat16},
     {"float64", float64},  {"int8_t", int8},      {"uint8_t", uint8},    {"int16_t", int16},
     {"uint16_t", uint16},  {"int32_t", int32},    {"uint32_t", uint32},  {"int64_t", int64},
     {"uint64_t", uint64},
@@ -101,7 +101,8 @@ Type Type::of(DType scalar) const {
 }
 
 bool Type::has_shape_of(const Type& other) const {
-    return kind_ == other.kind_ && length_ == other.length_ && structure_ == other.structure_ &&
+    // No two of a kernel's structs have one name.
+    return kind_ == other.kind_ && length_ == other.length_ && (!structure_ || structure_->name == other.structure_->name) &&
            (!element_ || element_->has_shape_of(*other.element_));
 }
 

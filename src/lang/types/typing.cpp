@@ -103,13 +103,16 @@ Given Given::number(Scalar value, bool is_weak) {
     return {std::in_range<std::int32_t>(number) ? DType::int32 : DType::int64, Kind::weak_number};
 }
 
-Typing Typing::with_complex(std::string_view name) const {
-    Typing other = *this;
+Typing Typing::with_part(const std::string& first_part) const {
+    const std::string name = first_part.substr(0, first_part.rfind('.'));
     const auto place = std::ranges::find(names, name) - names.begin();
-    other.inputs[place] = {dtype.value_or(DType::float32)};
+    const bool is_complex = first_part.ends_with(".real");
+    Typing other = *this;
+    other.names[place] = first_part;
+    other.inputs[place] = {is_complex ? dtype.value_or(DType::float32) : DType::int64};
+    if (!is_complex) return other;
     other.inputs.insert(other.inputs.begin() + place, Given(other.inputs[place]));
-    other.names[place] += ".imag";
-    other.names.insert(other.names.begin() + place, std::string(name) + ".real");
+    other.names.insert(other.names.begin() + place + 1, name + ".imag");
     return other;
 }
 

@@ -41,8 +41,8 @@ struct Typing {
     /// Only under Python's rules, whose indices are cheaper if no array is.
     bool has_empty_array = false;
 
-    /// The same, but with that input complex.
-    Typing with_complex(std::string_view name) const;
+    /// The same, but with an input that is complex or a time: "z.real", or "t.datetime64[s]".
+    Typing with_part(const std::string& first_part) const;
 
     bool operator==(const Typing&) const = default;
 };

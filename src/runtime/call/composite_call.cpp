@@ -1,5 +1,6 @@
 #include "runtime/call/composite_call.h"
 
+#include "lang/types/time_type.h"
 #include "runtime/kernel.h"
 #include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
@@ -20,6 +21,17 @@ std::string_view path_of(const ir::Parameter& parameter) {
 
 bool is_part_of(const ir::Parameter& whole, const ir::Parameter& part) {
     return whole.name == ir::owner_of(part.name) && whole.is_input() == part.is_input();
+}
+
+/// The name of the type, if the array or that field of it is a time.
+std::optional<std::string> time_at(const Array& array, std::string_view path) {
+    if (array.element == nullptr) return std::nullopt;
+    const std::string prefix = path.empty() ? "" : fmt::format("{}.", path);
+    for (const Struct::Field& field : array.element->fields) {
+        if (field.name.starts_with(prefix) && lang::TimeType::named(field.name.substr(prefix.size())))
+            return field.name.substr(prefix.size());
+    }
+    return std::nullopt;
 }
 
 Shape element_shape(const ir::Parameter& parameter) {
@@ -60,16 +72,20 @@ std::vector<ir::Parameter> signature_of(Parameters parameters) {
 CompositeCall::CompositeCall(Kernel& kernel, const Call& call)
     : original_(call), signature_(kernel.signature()), kernel_(&kernel) {
     match_arguments(signature_, call.arguments, call.results == nullptr, slots_);
-    std::vector<std::string> complex;
+    std::vector<std::string> parts;
     for (const ir::Parameter& parameter : kernel.parameters()) {
         if (!parameter.is_input() || !kernel.unit().is_generic()) continue;
         const Argument& whole = *given_for(parameter);
         const std::string_view path = path_of(parameter);
         const std::optional<Array> own = path.empty() || whole.number ? whole.array : field_of(whole.array, path);
-        if (whole.number ? whole.imag.has_value() : own && is_complex(dtype_of(*own)))
-            complex.push_back(parameter.name);
+        const Struct* element = own && !whole.number ? own->element : nullptr;
+        if (whole.imag || (element != nullptr && is_complex(dtype_of(*own)))) {
+            parts.push_back(parameter.name + ".real");
+        } else if (const auto time = whole.number ? std::nullopt : time_at(whole.array, path)) {
+            parts.push_back(fmt::format("{}.{}", parameter.name, *time));
+        }
     }
-    if (!complex.empty()) kernel_ = &kernel.with_complex(complex);
+    if (!parts.empty()) kernel_ = &kernel.with_parts(parts);
     for (const ir::Parameter& parameter : kernel_->parameters()) {
         if (const Argument* whole = given_for(parameter)) arguments_.push_back(part_for(parameter, *whole));
     }
@@ -91,6 +107,8 @@ Argument CompositeCall::part_for(const ir::Parameter& parameter, const Argument&
     if (whole.number) fail(ErrorKind::argument, "'{}' is a struct with a field '{}', and not a number", owner, path);
 
     const std::optional<Array> own = field_of(whole.array, path);
+    if (!own && lang::TimeType::named(path))
+        fail(ErrorKind::argument, "'{}' is {}, so its array must be too, but {}", owner, path, names_of_fields(whole.array));
     if (parameter.is_complex && (!own || own->element != nullptr)) {
         fail(ErrorKind::argument, "'{}' is complex, but {}; pass an array of complex numbers", owner,
              names_of_fields(whole.array));

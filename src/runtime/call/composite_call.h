@@ -18,7 +18,7 @@ public:
     /// Throws if the arguments do not fit. They must outlast it.
     CompositeCall(Kernel& kernel, const Call& call);
 
-    /// The one that was called, or else its version for these inputs being complex.
+    /// The one that was called, or else its version for these inputs being complex or times.
     Kernel& kernel() const { return *kernel_; }
     /// Its arguments go by position, and include any outputs that were given.
     Call call();

@@ -90,13 +90,13 @@ void require_sound(const Array& array) {
 
 Array upload(Queue& queue, const Array& from) {
     require_sound(from);
+    Array array = Array::allocate(queue, from.type, from.shape);
+    array.element = from.element;
     if (!queue.is_host && from.storage && &from.storage->queue == &queue && from.is_contiguous() &&
         from.count() > 0) {
-        Array copy = Array::allocate(queue, from.type, from.shape);
-        queue.device.copy(*copy.memory(), *from.memory(), from.origin);
-        return copy;
+        queue.device.copy(*array.memory(), *from.memory(), from.origin);
+        return array;
     }
-    Array array = Array::allocate(queue, from.type, from.shape);
     if (queue.is_host) {
         download(from, array);
     } else if (from.count() > 0) {
