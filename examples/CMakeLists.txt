@@ -1,2 +1,4 @@
-add_executable(example_heat heat.cpp)
-target_link_libraries(example_heat PRIVATE flopwise::flopwise)
+foreach(name heat particles)
+  add_executable(example_${name} ${name}.cpp)
+  target_link_libraries(example_${name} PRIVATE flopwise::flopwise)
+endforeach()

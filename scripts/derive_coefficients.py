@@ -241,11 +241,15 @@ def erf_inverse_over_root(middle: int, u: Real) -> Real:
     return erf_inverse_at(w) / mp.sqrt(w)
 
 
-def relative(name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]) -> Fit:
+def relative(
+    name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]
+) -> Fit:
     return Fit(name, meaning, terms, *ends, target, lambda x: 1 / abs(target(x)))
 
 
-def absolute(name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]) -> Fit:
+def absolute(
+    name: str, meaning: str, terms: int, ends: tuple[Real, Real], target: Callable[[Real], Real]
+) -> Fit:
     return Fit(name, meaning, terms, *ends, target, lambda _: 1)
 
 
@@ -272,14 +276,33 @@ def inverse_error_function_fits(fmt: Format) -> Iterator[Fit]:
 
 def gamma_fits(fmt: Format) -> Iterator[Fit]:
     near_two, beyond_four, half_turn = (-0.5, 0.5), (0, 1 / 16), (0, 0.25)
-    yield relative("lgamma_series", "lgamma(2 + t) = t P(t) for |t| <= 1/2", fmt.choose(9, 18), near_two, lambda t: mp.loggamma(2 + t) / t)
-    yield absolute("digamma_series", "digamma(2 + t) = P(t) for |t| <= 1/2", fmt.choose(9, 19), near_two, lambda t: mp.digamma(2 + t))
+    yield relative(
+        "lgamma_series",
+        "lgamma(2 + t) = t P(t) for |t| <= 1/2",
+        fmt.choose(9, 18),
+        near_two,
+        lambda t: mp.loggamma(2 + t) / t,
+    )
+    yield absolute(
+        "digamma_series",
+        "digamma(2 + t) = P(t) for |t| <= 1/2",
+        fmt.choose(9, 19),
+        near_two,
+        lambda t: mp.digamma(2 + t),
+    )
 
     def stirling(z: Real) -> Real:
         x = 1 / mp.sqrt(z)
         return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
 
-    yield Fit("stirling_series", "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 4", fmt.choose(3, 9), *beyond_four, stirling, mp.sqrt)
+    yield Fit(
+        "stirling_series",
+        "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 4",
+        fmt.choose(3, 9),
+        *beyond_four,
+        stirling,
+        mp.sqrt,
+    )
     yield Fit(
         "digamma_tail_series",
         "digamma(x) = log(x) - 1 / 2x - P(1 / x^2) / x^2 for x >= 4",
@@ -315,12 +338,34 @@ def bessel_fits(fmt: Format, order: int) -> Iterator[Fit]:
         return mp.hankel1(order, x) * mp.sqrt(x) * mp.expj(-x)
 
     i, j, far = f"i{order}", f"j{order}", (-0.5, 0.5)
-    yield relative(f"{i}_series", f"{i}(x) = {start.format('x^2')} for x <= 8", fmt.choose(9, 15), (0, 64), lambda z: near_zero(mp.besseli, z))
-    yield relative(f"{i}_tail_series", f"{i}(x) = exp(x) P(8 / x - 1/2) / sqrt(x) for x >= 8", fmt.choose(6, 25), far, growth)
-    yield relative(f"{j}_series", f"{j}(x) = {start.format('x^2 - 8')} for x <= 4", fmt.choose(7, 11), (-8, 8), lambda z: near_zero(mp.besselj, z + 8))
+    yield relative(
+        f"{i}_series",
+        f"{i}(x) = {start.format('x^2')} for x <= 8",
+        fmt.choose(9, 15),
+        (0, 64),
+        lambda z: near_zero(mp.besseli, z),
+    )
+    yield relative(
+        f"{i}_tail_series",
+        f"{i}(x) = exp(x) P(8 / x - 1/2) / sqrt(x) for x >= 8",
+        fmt.choose(6, 25),
+        far,
+        growth,
+    )
+    yield relative(
+        f"{j}_series",
+        f"{j}(x) = {start.format('x^2 - 8')} for x <= 4",
+        fmt.choose(7, 11),
+        (-8, 8),
+        lambda z: near_zero(mp.besselj, z + 8),
+    )
     meaning = f"{j}(x) sqrt(x) has the term P(4 / x - 1/2) {{}}(x) for x >= 4"
-    yield relative(f"{j}_cosine_series", meaning.format("cos"), fmt.choose(7, 19), far, lambda u: waves(u).real)
-    yield relative(f"{j}_sine_series", meaning.format("sin"), fmt.choose(7, 19), far, lambda u: -waves(u).imag)
+    yield relative(
+        f"{j}_cosine_series", meaning.format("cos"), fmt.choose(7, 19), far, lambda u: waves(u).real
+    )
+    yield relative(
+        f"{j}_sine_series", meaning.format("sin"), fmt.choose(7, 19), far, lambda u: -waves(u).imag
+    )
 
 
 def split(value: Real, widths: list[int]) -> list[str]:
@@ -345,7 +390,6 @@ def constants(fmt: Format) -> Iterator[str]:
     for name, value in {"LN2": mp.ln2, "LOG10_2": mp.log10(2)}.items():
         high, low = split(value, [full - fmt.exponent_bits, full])
         yield f"const real {name}_HI = {high}, {name}_LO = {low};\n"
-
 
     yield "\n// Parts of pi whose multiples, up to the limit, can be subtracted without loss.\n"
     for directive, limit, widths in (

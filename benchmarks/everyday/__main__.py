@@ -69,8 +69,12 @@ def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
 
 def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
     inputs = case.inputs()
-    placed = inputs if device == "cpu" else {name: fw.array(x, device) for name, x in inputs.items()}
-    entrants = machine.peers(case.text, inputs) | {"flopwise": partial(fw.kernel(case.text, device), **placed)}
+    placed = (
+        inputs if device == "cpu" else {name: fw.array(x, device) for name, x in inputs.items()}
+    )
+    entrants = machine.peers(case.text, inputs) | {
+        "flopwise": partial(fw.kernel(case.text, device), **placed)
+    }
     got = np.asarray(entrants["flopwise"]())
     wide = {name: x.astype(float) for name, x in inputs.items()}
     truth = eval(case.text.replace("float32", "float64"), {"np": np}, wide)
@@ -82,7 +86,9 @@ def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
     seconds = dict(zip(entrants, map(statistics.median, zip(*turns, strict=True)), strict=True))
     operations = case.operations * (2 if case.dtype == "float64" else 1)
     limits = importlib.import_module(f"race.limits_{device}")
-    return Outcome(number, case, seconds, limits.limit(case.bytes_read(inputs), got.nbytes, operations))
+    return Outcome(
+        number, case, seconds, limits.limit(case.bytes_read(inputs), got.nbytes, operations)
+    )
 
 
 def main() -> None:
@@ -96,11 +102,20 @@ def main() -> None:
         race(number, draw(arguments.seed, number, machine.ELEMENTS), arguments.device, machine)
         for number in arguments.numbers
     ]
-    print(tables.header("Case", "Ratio", *(f"{name}, ms" for name in [*outcomes[0].seconds, "Limit"]), "Expression"))
+    print(
+        tables.header(
+            "Case",
+            "Ratio",
+            *(f"{name}, ms" for name in [*outcomes[0].seconds, "Limit"]),
+            "Expression",
+        )
+    )
     print(*(outcome.line() for outcome in sorted(outcomes, key=Outcome.ratio)), sep="\n")
     mean = statistics.geometric_mean(map(Outcome.ratio, outcomes))
     slow = sum(map(Outcome.is_slow, outcomes))
-    print(f"\nThe geometric mean is {mean:.2f}. Under 0.9, and not within 10% of the limit: {slow}.")
+    print(
+        f"\nThe geometric mean is {mean:.2f}. Under 0.9, and not within 10% of the limit: {slow}."
+    )
 
 
 if __name__ == "__main__":

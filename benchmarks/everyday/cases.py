@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 Shape = tuple[int, ...]
 
 LINE = 64
-MAPS = ("{a} + {b}", "{a} * {b} + 1", "np.maximum({a}, {b})", "np.exp(-{a}) * {b}", "{a} / ({b} + 1)")
+MAPS = (
+    "{a} + {b}",
+    "{a} * {b} + 1",
+    "np.maximum({a}, {b})",
+    "np.exp(-{a}) * {b}",
+    "{a} / ({b} + 1)",
+)
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,9 @@ class Drawer:
         while True:
             lengths = [self.length() for _ in range(self.choose.choice(ranks) - 1)]
             if math.prod(lengths) * 8 <= self.elements:
-                lengths.insert(self.choose.randint(0, len(lengths)), self.elements // math.prod(lengths))
+                lengths.insert(
+                    self.choose.randint(0, len(lengths)), self.elements // math.prod(lengths)
+                )
                 return tuple(lengths)
 
     def add(self, shape: Shape, view: str = "") -> str:
@@ -97,7 +105,9 @@ class Drawer:
                 wider = (*shape[:axis], 2 * shape[axis], *shape[axis + 1 :])
                 return self.add(wider, f"[{':, ' * axis}::2]")
             case "interior":
-                return self.add(tuple(n + 2 for n in shape), f"[{', '.join(['1:-1'] * len(shape))}]")
+                return self.add(
+                    tuple(n + 2 for n in shape), f"[{', '.join(['1:-1'] * len(shape))}]"
+                )
             case "field":
                 return self.add((*shape, fields), "[..., 1]")
             case _:
@@ -124,7 +134,9 @@ class Drawer:
     def normalised(self) -> str:
         shape = self.shape(2, 2, 3)
         x, along = self.operand(shape), f"axis={self.choose.randrange(len(shape))}, keepdims=True"
-        return self.choose.choice([f"{x} - np.mean({x}, {along})", f"{x} / (np.max({x}, {along}) + 1)"])
+        return self.choose.choice(
+            [f"{x} - np.mean({x}, {along})", f"{x} / (np.max({x}, {along}) + 1)"]
+        )
 
     def pairs(self) -> str:
         width, few = self.choose.choice([2, 3, 4, 8]), self.choose.choice([8, 100, 1001])
@@ -151,7 +163,9 @@ class Drawer:
         )
         self.operations = 2 * math.prod(left) * (right[-1] if len(right) > 1 else 1)
         return " @ ".join(
-            self.add(shape[::-1], ".T") if len(shape) == 2 and self.choose.random() < 0.25 else self.add(shape)
+            self.add(shape[::-1], ".T")
+            if len(shape) == 2 and self.choose.random() < 0.25
+            else self.add(shape)
             for shape in (left, right)
         )
 

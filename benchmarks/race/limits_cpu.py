@@ -32,9 +32,17 @@ def moving_seconds(read_bytes: int, written_bytes: int) -> float:
     """The best of one thread or all, with stores through the caches or round them."""
     # Enough moves in each call that its own cost is lost among them.
     times = math.ceil(2**22 / max(read_bytes + written_bytes, LINE))
-    arrays = read_bytes // LINE, at_a_page(read_bytes), written_bytes // LINE, at_a_page(written_bytes)
+    arrays = (
+        read_bytes // LINE,
+        at_a_page(read_bytes),
+        written_bytes // LINE,
+        at_a_page(written_bytes),
+    )
     ways = {(1, 0), (THREADS, 0), (THREADS, 1)}
-    return min(least_seconds(partial(LIMITS.move, *map(in_c, (*way, times, *arrays)))) for way in ways) / times
+    return (
+        min(least_seconds(partial(LIMITS.move, *map(in_c, (*way, times, *arrays)))) for way in ways)
+        / times
+    )
 
 
 @cache

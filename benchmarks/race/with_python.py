@@ -44,7 +44,9 @@ def black_scholes(spot: float, strike: float, years: float, rate: float, vol: fl
     return call, call - spot + discounted
 
 
-def monte_carlo(spot: float, rate: float, vol: float, years: float, seed: int, strike: float) -> Any:
+def monte_carlo(
+    spot: float, rate: float, vol: float, years: float, seed: int, strike: float
+) -> Any:
     noise = vol * math.sqrt(years) * fw.random_normal(seed, 0)
     end = spot * math.exp((rate - vol**2 / 2) * years + noise)
     payoff = math.exp(-rate * years) * np.maximum(end - strike, 0)

@@ -17,7 +17,6 @@ import (
 	"reflect"
 	"runtime"
 	"strings"
-	"strings"
 	"unsafe"
 )
 

@@ -159,7 +159,8 @@ private:
     template <class T>
     std::size_t count_of() const {
         const std::int64_t bytes = element() != nullptr ? element()->size : size_of(dtype());
-        return static_cast<std::size_t>(RowElement<T> ? size() * bytes / std::int64_t{sizeof(T)} : size());
+        return static_cast<std::size_t>(RowElement<T> ? size() * bytes / std::int64_t{sizeof(T)}
+                                                      : size());
     }
 
     std::shared_ptr<const runtime::Array> array_;

@@ -60,10 +60,10 @@ enum class Direction : std::uint8_t { none, in, out, inout };
 
 /// A variable, a parameter or a function's result.
 struct Declaration {
-    /// If it is empty, it is inferred. A parameter's comes from each call; under C's rules it may be a
-    /// field such as "p.mass", a whole array or an inout. A constant is then just
-    /// a name for its value, and may hide an earlier one. A variable is as wide as anything that
-    /// is assigned to it.
+    /// If it is empty, it is inferred. A parameter's comes from each call; under C's rules it may
+    /// be a field such as "p.mass", a whole array or an inout. A constant is then just a name for
+    /// its value, and may hide an earlier one. A variable is as wide as anything that is assigned
+    /// to it.
     Token type = {};
     Token name = {};
     std::vector<Expr> lengths = {};

@@ -3,17 +3,17 @@
 
 #include <flopwise/types.h>
 
-/// Names a struct's fields, beside it in its namespace: `FLOPWISE_FIELDS(Particle, position, mass)`.
-/// Each is a number, a std::complex, an array of those, or another such struct.
-#define FLOPWISE_FIELDS(Type, ...)                                                     \
-    [[maybe_unused]] inline ::fw::Struct flopwise_fields(const Type* /*tag*/) {        \
-        ::fw::Struct made{{}, sizeof(Type)};                                           \
-        FLOPWISE_RESCAN(FLOPWISE_EACH_FIELD(Type, __VA_ARGS__))                        \
-        return made;                                                                   \
+/// Names a struct's fields, beside it in its namespace: `FLOPWISE_FIELDS(Particle, position,
+/// mass)`. Each is a number, a std::complex, an array of those, or another such struct.
+#define FLOPWISE_FIELDS(Type, ...)                                              \
+    [[maybe_unused]] inline ::fw::Struct flopwise_fields(const Type* /*tag*/) { \
+        ::fw::Struct made{{}, sizeof(Type)};                                    \
+        FLOPWISE_RESCAN(FLOPWISE_EACH_FIELD(Type, __VA_ARGS__))                 \
+        return made;                                                            \
     }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define FLOPWISE_EACH_FIELD(Type, field, ...)                                           \
+#define FLOPWISE_EACH_FIELD(Type, field, ...)                                                   \
     ::fw::detail::add_fields<decltype(Type::field)>(made, {#field, {}, offsetof(Type, field)}); \
     __VA_OPT__(FLOPWISE_NEXT_FIELD FLOPWISE_PARENTHESES(Type, __VA_ARGS__))
 // NOLINTEND(bugprone-macro-parentheses)

@@ -143,9 +143,10 @@ namespace detail {
 template <class... Args>
 std::array<Arg, sizeof...(Args)> arguments(Args&&... args) {
     constexpr bool are_all = (std::is_convertible_v<Args, Arg> && ...);
-    static_assert(are_all,
-                  "a kernel takes numbers, fw::Arrays, and vectors, spans or arrays of numbers, of "
-                  "std::complex, or of structs; name a struct's fields with FLOPWISE_FIELDS(Type, a, b)");
+    static_assert(
+        are_all,
+        "a kernel takes numbers, fw::Arrays, and vectors, spans or arrays of numbers, of "
+        "std::complex, or of structs; name a struct's fields with FLOPWISE_FIELDS(Type, a, b)");
     if constexpr (are_all) {
         return {Arg(std::forward<Args>(args))...};
     } else {

@@ -69,7 +69,8 @@ public:
         std::memcpy(&bits_, &number, sizeof number);
     }
     template <ComplexElement T>
-    Traced(const T& number) : Traced(detail::Recording::call("complex", {number.real(), number.imag()})) {}
+    Traced(const T& number)
+        : Traced(detail::Recording::call("complex", {number.real(), number.imag()})) {}
 
     class Place;
     /// A field of an input, which makes that an array of structs.
@@ -215,16 +216,30 @@ FW_FUNCTION_3(select)
 #undef FW_FUNCTION_3
     // clang-format on
 
-inline Traced arg(const Traced& z) { return detail::Recording::call("angle", {z}); }
-inline Traced norm(const Traced& z) { return real(z) * real(z) + imag(z) * imag(z); }
-inline Traced polar(const Traced& length, const Traced& angle) { return detail::Recording::call("cmath.rect", {length, angle}); }
+    inline Traced arg(const Traced& z) {
+    return detail::Recording::call("angle", {z});
+}
+inline Traced norm(const Traced& z) {
+    return real(z) * real(z) + imag(z) * imag(z);
+}
+inline Traced polar(const Traced& length, const Traced& angle) {
+    return detail::Recording::call("cmath.rect", {length, angle});
+}
 
 /// The element's flat number in C order, or its place on one axis.
-inline Traced index() { return detail::Recording::call("index", {}); }
-inline Traced index(int axis) { return detail::Recording::call("index", {axis}); }
+inline Traced index() {
+    return detail::Recording::call("index", {});
+}
+inline Traced index(int axis) {
+    return detail::Recording::call("index", {axis});
+}
 /// The number of elements, or the length of one axis.
-inline Traced size() { return detail::Recording::call("size", {}); }
-inline Traced size(int axis) { return detail::Recording::call("size", {axis}); }
+inline Traced size() {
+    return detail::Recording::call("size", {});
+}
+inline Traced size(int axis) {
+    return detail::Recording::call("size", {axis});
+}
 
 /// Converts as the kernel language does, and sets the type of an output.
 template <Element T>

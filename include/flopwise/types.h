@@ -83,8 +83,8 @@ struct Options {
     std::string variant = "auto";
     /// What error messages call the text, such as its file's name.
     std::string name = "kernel";
-    /// The names that a formula assigns which are its outputs, in order. By default, all that do not
-    /// start with '_'.
+    /// The names that a formula assigns which are its outputs, in order. By default, all that do
+    /// not start with '_'.
     std::vector<std::string> outputs = {};  // NOLINT(readability-redundant-member-init)
 };
 
@@ -106,9 +106,9 @@ struct MatmulOptions {
 
 /// NumPy's name for the type.
 constexpr std::string_view name_of(DType type) {
-    constexpr std::array names{"bool",   "int8",  "uint8",  "int16",   "uint16",  "int32",
-                               "uint32", "int64", "uint64", "float16", "bfloat16", "float32", "float64",
-                               "complex64", "complex128", "struct"};
+    constexpr std::array names{
+        "bool",   "int8",    "uint8",    "int16",   "uint16",  "int32",     "uint32",     "int64",
+        "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128", "struct"};
     return names[static_cast<std::size_t>(type)];
 }
 

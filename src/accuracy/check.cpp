@@ -255,11 +255,13 @@ Accuracy check(runtime::Kernel& kernel, const runtime::Call& call, const CheckOp
     const IeeeMode mode;
     Accuracy accuracy;
     std::vector<Array> none;
-    runtime::Call for_results = call;
-    for_results.results = &none;
-    runtime::CompositeCall fields(kernel, for_results);
+    runtime::Call flat = call;
+    flat.results = &none;
+    const runtime::CompositeCall composite(kernel, flat);
+    std::vector<Argument> fields = composite.fields_of(call);
+    flat.arguments = fields;
     run_interruptibly(call.progress,
-                      [&] { accuracy = Checker(fields.kernel(), fields.call(), options).run(); });
+                      [&] { accuracy = Checker(composite.kernel(), flat, options).run(); });
     return accuracy;
 }
 

@@ -36,8 +36,10 @@ bool is_rounded_for_literal(const ir::Function& function, const ir::Inst& compar
 Wide ulp_of(Wide value, DType type) {
     if (!is_float(type)) return 1;
     // From float16 on.
-    constexpr std::array<std::pair<int, int>, 4> formats{{{10, 15}, {7, 127}, {23, 127}, {52, 1023}}};
-    const auto [places, top] = formats.at(static_cast<int>(type) - static_cast<int>(DType::float16));
+    constexpr std::array<std::pair<int, int>, 4> formats{
+        {{10, 15}, {7, 127}, {23, 127}, {52, 1023}}};
+    const auto [places, top] =
+        formats.at(static_cast<int>(type) - static_cast<int>(DType::float16));
     return std::ldexp(Wide{1}, std::clamp(std::ilogb(value), 1 - top, top) - places);
 }
 

@@ -14,13 +14,16 @@ namespace {
 int own_axis(const runtime::Array& array, int axis) {
     const int rank = shape_of(array).size();
     if (array.element == nullptr) return axis;
-    if (axis < -rank || axis >= rank) fail(ErrorKind::argument, "the array has no axis {}: it has {}", axis, rank);
+    if (axis < -rank || axis >= rank)
+        fail(ErrorKind::argument, "the array has no axis {}: it has {}", axis, rank);
     return axis < 0 ? axis + rank : axis;
 }
 
-Array of_structs(const Shape& shape, const Struct& element, FunctionRef<runtime::Array(const Layout&)> allocate) {
+Array of_structs(const Shape& shape, const Struct& element,
+                 FunctionRef<runtime::Array(const Layout&)> allocate) {
     // A struct whose one field has no name is that field.
-    const runtime::Array model = runtime::borrow_structs(nullptr, element, std::array{std::int64_t{0}}, {});
+    const runtime::Array model =
+        runtime::borrow_structs(nullptr, element, std::array{std::int64_t{0}}, {});
     Axes all(shape);
     for (const std::int64_t length : model.shape.all().subspan(1)) all.push_back(length);
     return Internals::wrap(like(model, allocate(Layout::dense(model.type, all))));
@@ -29,8 +32,10 @@ Array of_structs(const Shape& shape, const Struct& element, FunctionRef<runtime:
 void require_alike(const runtime::Array& array, const runtime::Array& other) {
     if (array.type == other.type && array.element == other.element) return;
     if (array.element == nullptr || other.element == nullptr || dtype_of(array) != dtype_of(other))
-        fail(ErrorKind::argument, "the array holds {}, not {}", name_of(dtype_of(array)), name_of(dtype_of(other)));
-    fail(ErrorKind::argument, "the structs differ in their fields' names, types or places: in the array, {}",
+        fail(ErrorKind::argument, "the array holds {}, not {}", name_of(dtype_of(array)),
+             name_of(dtype_of(other)));
+    fail(ErrorKind::argument,
+         "the structs differ in their fields' names, types or places: in the array, {}",
          names_of_fields(array));
 }
 
@@ -68,7 +73,9 @@ Array Device::empty(const Shape& shape, DType dtype) const {
 }
 
 Array Device::empty(const Shape& shape, const Struct& element) const {
-    return of_structs(shape, element, [&](const Layout& words) { return runtime::Array::allocate(*queue_, words.type, words.shape); });
+    return of_structs(shape, element, [&](const Layout& words) {
+        return runtime::Array::allocate(*queue_, words.type, words.shape);
+    });
 }
 
 Array Device::shared(const Shape& shape, DType dtype) const {
@@ -76,7 +83,9 @@ Array Device::shared(const Shape& shape, DType dtype) const {
 }
 
 Array Device::shared(const Shape& shape, const Struct& element) const {
-    return of_structs(shape, element, [&](const Layout& words) { return runtime::allocate_shared(*queue_, words.type, words.shape); });
+    return of_structs(shape, element, [&](const Layout& words) {
+        return runtime::allocate_shared(*queue_, words.type, words.shape);
+    });
 }
 
 void Device::set_memory_limit(std::size_t bytes) const {
@@ -92,10 +101,12 @@ Array Device::upload(const Array& array) const {
 
 runtime::Array Internals::borrow_composite(const ArrayRef& elements) {
     if (elements.element != nullptr)
-        return runtime::borrow_structs(elements.data, *elements.element, elements.shape, elements.strides);
+        return runtime::borrow_structs(elements.data, *elements.element, elements.shape,
+                                       elements.strides);
     Axes strides;
     strides.assign(elements.strides, size_of(elements.dtype));
-    return runtime::borrow_structs(elements.data, *runtime::struct_for(elements.dtype), elements.shape, strides.all());
+    return runtime::borrow_structs(elements.data, *runtime::struct_for(elements.dtype),
+                                   elements.shape, strides.all());
 }
 
 Array Array::view(void* data, DType dtype, const Shape& shape, const Shape& strides) {
@@ -116,7 +127,9 @@ const Struct* Array::element() const {
 
 Array Array::field(std::string_view name) const {
     const std::optional<runtime::Array> own = field_of(*array_, name);
-    if (!own) fail(ErrorKind::argument, "the array has no field '{}': {}", name, names_of_fields(*array_));
+    if (!own)
+        fail(ErrorKind::argument, "the array has no field '{}': {}", name,
+             names_of_fields(*array_));
     return Internals::wrap(*own);
 }
 
@@ -137,7 +150,8 @@ void* Array::elements(const Struct& wanted, bool to_write) const {
     if (!array_->is_on_host())
         fail(ErrorKind::argument, "the array is on {}; download it, or make it with Device::shared",
              device().id());
-    const runtime::Array model = runtime::borrow_structs(nullptr, wanted, std::array{std::int64_t{0}}, {});
+    const runtime::Array model =
+        runtime::borrow_structs(nullptr, wanted, std::array{std::int64_t{0}}, {});
     require_alike(*array_, model);
     if (!array_->is_contiguous())
         fail(ErrorKind::argument, "only an array in C order has a span; download this one");
@@ -155,7 +169,8 @@ Array Array::transposed() const {
 }
 
 Array Array::transposed(int axis, int other_axis) const {
-    return Internals::wrap(array_->transposed(own_axis(*array_, axis), own_axis(*array_, other_axis)));
+    return Internals::wrap(
+        array_->transposed(own_axis(*array_, axis), own_axis(*array_, other_axis)));
 }
 
 Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {
@@ -169,7 +184,8 @@ Array Array::reshaped(const Shape& shape) const {
 }
 
 void Array::download(const Array& to) const {
-    if (array_->element != nullptr || to.array_->element != nullptr) require_alike(*array_, *to.array_);
+    if (array_->element != nullptr || to.array_->element != nullptr)
+        require_alike(*array_, *to.array_);
     runtime::download(*array_, *to.array_);
 }
 

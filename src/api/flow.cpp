@@ -36,22 +36,25 @@ private:
     FlowNode& add(FlowNode::Kind kind, const std::string& name, const ir::Parameter& element) {
         const std::string owner(ir::owner_of(name));
         const int row = element.has_row && owner == name ? element.width : 0;
-        return nodes_.emplace_back(FlowNode{kind, kind == FlowNode::Kind::reduction ? name : owner, row, element.whole_axes > 0});
+        return nodes_.emplace_back(FlowNode{kind, kind == FlowNode::Kind::reduction ? name : owner,
+                                            row, element.whole_axes > 0});
     }
 
     /// A struct is one node, which its first field makes.
     bool is_later_field(std::uint32_t i) const {
         const ir::Parameter& own = graph_.parameters[i];
-        return std::ranges::any_of(std::span(graph_.parameters).first(i), [&](const ir::Parameter& other) {
-            return ir::owner_of(other.name) == ir::owner_of(own.name) && other.role == own.role;
-        });
+        return std::ranges::any_of(
+            std::span(graph_.parameters).first(i), [&](const ir::Parameter& other) {
+                return ir::owner_of(other.name) == ir::owner_of(own.name) && other.role == own.role;
+            });
     }
 
     void add_input(graph::Id id) {
         const ir::Parameter& input = graph_.parameters[id];
         const bool is_new = nodes_.empty() || nodes_.back().name != ir::owner_of(input.name);
         node_of_[id] = static_cast<int>(nodes_.size()) - (is_new ? 0 : 1);
-        if (is_new && !add(FlowNode::Kind::input, input.name, input).is_whole) launch_.insert(node_of_[id]);
+        if (is_new && !add(FlowNode::Kind::input, input.name, input).is_whole)
+            launch_.insert(node_of_[id]);
     }
 
     void add_reduction(graph::Id id) {

@@ -55,7 +55,8 @@ std::string explain(const Kernel& kernel, std::span<const Arg> inputs) {
     return describe(explanation);
 }
 
-Benchmark benchmark(const Kernel& kernel, std::span<const Arg> inputs, const BenchmarkOptions& options) {
+Benchmark benchmark(const Kernel& kernel, std::span<const Arg> inputs,
+                    const BenchmarkOptions& options) {
     const runtime::Kernel& own = Internals::unwrap(kernel);
     const Trial trial(inputs);
     bench::Plan plan{.devices = bench::devices_named(options.devices),
@@ -70,7 +71,8 @@ Benchmark benchmark(const Kernel& kernel, std::span<const Arg> inputs, const Ben
         fail(ErrorKind::argument, "a size must be from 1 to 2^40");
     if (plan.is_quick) plan.most_seconds = bench::quick_seconds;
     const bench::Workload workload = bench::workload_of(own.options().name, own, trial.call);
-    const bench::Results results{FLOPWISE_VERSION, describe_hardware(plan), {study_map(workload, plan)}};
+    const bench::Results results{
+        FLOPWISE_VERSION, describe_hardware(plan), {study_map(workload, plan)}};
     return {as_text(results), as_html(results), as_json(results)};
 }
 

@@ -76,7 +76,8 @@ std::uintptr_t stream_of(const Device& device) {
 Array borrow(const Device& device, const ForeignArray& array) {
     runtime::Queue& queue = Internals::unwrap(device);
     runtime::Array view;
-    Internals::unwrap({array.data, array.dtype, array.shape, array.strides, true, nullptr, array.element}, view);
+    Internals::unwrap(
+        {array.data, array.dtype, array.shape, array.strides, true, nullptr, array.element}, view);
     count_elements(array.shape);
     require_aligned(view);
     // Its maker may have put work in our stream, which a launch on another must now wait for.
@@ -99,7 +100,8 @@ ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
                       array.element()};
     const int unit = loan.element != nullptr ? 1 : size_of(loan.dtype);
     for (const std::int64_t bytes : own.strides.first(static_cast<int>(loan.shape.size()))) {
-        if (bytes % unit != 0) fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
+        if (bytes % unit != 0)
+            fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
         loan.strides.push_back(bytes / unit);
     }
     if (own.is_on_host()) return loan;

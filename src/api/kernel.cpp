@@ -49,7 +49,13 @@ void Internals::unwrap(std::span<const Arg> args, std::vector<runtime::Argument>
             case Arg::Kind::range: {
                 const auto length = static_cast<std::int64_t>(arg.bits_);
                 const std::int64_t stride = arg.element_ != nullptr ? arg.element_->size : 1;
-                unwrap({arg.pointer_, arg.dtype_, {&length, 1}, {&stride, 1}, arg.is_writable_, nullptr, arg.element_},
+                unwrap({arg.pointer_,
+                        arg.dtype_,
+                        {&length, 1},
+                        {&stride, 1},
+                        arg.is_writable_,
+                        nullptr,
+                        arg.element_},
                        add(arg).array);
             }
         }

@@ -14,7 +14,9 @@ std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> in
     Internals::unwrap(inputs, arguments, call);
     call.announce_long_work();
     if (whole.is_composite(call))
-        fail(ErrorKind::argument, "structs, matrices and complex numbers cannot yet be taken block by block; call the kernel on each block");
+        fail(ErrorKind::argument,
+             "structs, matrices and complex numbers cannot yet be taken block by block; call the "
+             "kernel on each block");
     // Nothing is read or written, so an inout's stand-in may be const, and overlap itself.
     for (runtime::Argument& argument : call.arguments)
         argument.array = {Layout::dense(argument.array.type, argument.array.shape)};

@@ -43,15 +43,19 @@ Expr literal_of(Scalar number) {
     return is_negative ? Expr{Kind::prefix, {"-"}, {}, {size}} : size;
 }
 
-std::string name_at(const std::vector<std::string>& names, std::size_t number, std::string_view letter) {
+std::string name_at(const std::vector<std::string>& names, std::size_t number,
+                    std::string_view letter) {
     return number < names.size() ? names[number] : fmt::format("{}{}", letter, number);
 }
 
-void require_names(const std::vector<std::string>& names, std::size_t count, std::string_view what) {
+void require_names(const std::vector<std::string>& names, std::size_t count,
+                   std::string_view what) {
     if (!names.empty() && names.size() != count)
-        fail(ErrorKind::kernel, "the lambda has {}, but is given {}", count_of(count, what), count_of(names.size(), "name"));
+        fail(ErrorKind::kernel, "the lambda has {}, but is given {}", count_of(count, what),
+             count_of(names.size(), "name"));
     for (const std::string& name : names) {
-        if (name.empty() || std::ranges::count(names, name) > 1 || (what == "input" && ir::owner_of(name) != name))
+        if (name.empty() || std::ranges::count(names, name) > 1 ||
+            (what == "input" && ir::owner_of(name) != name))
             fail(ErrorKind::kernel, "'{}' cannot be the name of one {}", name, what);
     }
 }
@@ -119,18 +123,23 @@ struct Recording::State {
 
     Access access_of(const Traced& value) {
         if (value.recording_ == 0 || !step_of(value).access)
-            fail(ErrorKind::kernel, "only an input has fields, elements and a length, and this is a number");
+            fail(ErrorKind::kernel,
+                 "only an input has fields, elements and a length, and this is a number");
         return step_of(value).access.value();
     }
 
     /// The parameter that it reads, if it has that many more axes.
-    ast::Declaration& parameter_for(const Access& access, std::size_t more_axes = 0, bool may_have_others = false) {
+    ast::Declaration& parameter_for(const Access& access, std::size_t more_axes = 0,
+                                    bool may_have_others = false) {
         std::vector<ast::Declaration>& own = parameters.at(access.input);
         const std::size_t rank = access.indices.size() + more_axes;
-        auto known = std::ranges::find(own, access.path, [](const auto& leaf) { return leaf.name.text; });
-        if (known == own.end()) known = own.insert(known, {.name = {access.path}, .lengths = std::vector<Expr>(rank)});
+        auto known =
+            std::ranges::find(own, access.path, [](const auto& leaf) { return leaf.name.text; });
+        if (known == own.end())
+            known = own.insert(known, {.name = {access.path}, .lengths = std::vector<Expr>(rank)});
         if (known->lengths.size() < rank || (known->lengths.size() > rank && !may_have_others))
-            fail(ErrorKind::kernel, "'{}' is used with {}, and with {}", access.path, count_of(rank, "subscript"), known->lengths.size());
+            fail(ErrorKind::kernel, "'{}' is used with {}, and with {}", access.path,
+                 count_of(rank, "subscript"), known->lengths.size());
         return *known;
     }
 
@@ -181,7 +190,8 @@ struct Recording::State {
             return steps[std::stoul(name.substr(name.find('\'') + 1))];
         };
         std::erase_if(body, [&](const Statement& statement) {
-            return !statement.declarations.empty() && step_in(statement).access && !step_in(statement).is_used;
+            return !statement.declarations.empty() && step_in(statement).access &&
+                   !step_in(statement).is_used;
         });
         for (Statement& statement : body) {
             tidy(statement.body);
@@ -190,7 +200,8 @@ struct Recording::State {
             // Any field of its structs will do.
             if (!parameters[array.input].empty()) array.path = parameters[array.input][0].name.text;
             parameter_for(array, 1, true);
-            statement.declarations[0].initializer = {Kind::length, {"length"}, {}, {array.expression()}};
+            statement.declarations[0].initializer = {
+                Kind::length, {"length"}, {}, {array.expression()}};
         }
     }
 
@@ -237,7 +248,8 @@ Traced Recording::element(const Traced& array, const Traced& index) {
         return state.declare(access);
     }
     if (index.recording_ != 0 || !is_integer(index.dtype_))
-        fail(ErrorKind::kernel, "an index into the field '{}' must be one of C++'s own integers", access.path);
+        fail(ErrorKind::kernel, "an index into the field '{}' must be one of C++'s own integers",
+             access.path);
     return field(array, Scalar{index.dtype_, index.bits_}.text());
 }
 
@@ -256,7 +268,10 @@ void Recording::assign(const Traced& place, std::string_view symbol, const Trace
     const State::Access access = state.access_of(place);
     state.parameter_for(access).direction = ast::Direction::inout;
     state.add({.kind = Statement::Kind::expression,
-               .value = {Kind::assign, {std::string(symbol)}, {}, {access.expression(), state.expression_of(value)}}});
+               .value = {Kind::assign,
+                         {std::string(symbol)},
+                         {},
+                         {access.expression(), state.expression_of(value)}}});
 }
 
 Traced Recording::reduce(std::string_view name, const Traced& terms, const Along& along) {
@@ -265,7 +280,8 @@ Traced Recording::reduce(std::string_view name, const Traced& terms, const Along
     for (const int axis : along.axes) axes.operands.push_back(literal_of(Scalar::of(axis)));
     Expr call{Kind::call, {fmt::format("np.{}", name)}, {}, {state.expression_of(terms)}};
     if (!along.axes.empty()) call.operands.push_back({Kind::keyword, {"axis"}, {}, {axes}});
-    if (along.keeps_axes) call.operands.push_back({Kind::keyword, {"keepdims"}, {}, {literal_of(Scalar::of(1))}});
+    if (along.keeps_axes)
+        call.operands.push_back({Kind::keyword, {"keepdims"}, {}, {literal_of(Scalar::of(1))}});
     return state.declare(call);
 }
 
@@ -330,15 +346,21 @@ Kernel Recording::finish(std::span<const Traced> outputs, const Options& options
     ast::Module module;
     ast::Function& kernel = module.functions.emplace_back();
     for (std::size_t i = 0; i < outputs.size(); ++i)
-        kernel.outputs.push_back({Kind::keyword, {name_at(state.names.outputs, i, "y")}, {}, {state.expression_of(outputs[i])}});
+        kernel.outputs.push_back({Kind::keyword,
+                                  {name_at(state.names.outputs, i, "y")},
+                                  {},
+                                  {state.expression_of(outputs[i])}});
     kernel.body = std::move(state.blocks[0].statements);
     state.tidy(kernel.body);
     for (std::size_t i = 0; i < state.parameters.size(); ++i) {
-        if (state.parameters[i].empty()) state.parameter_for({i, name_at(state.names.inputs, i, "x")});
+        if (state.parameters[i].empty())
+            state.parameter_for({i, name_at(state.names.inputs, i, "x")});
         std::ranges::move(state.parameters[i], std::back_inserter(kernel.parameters));
     }
-    if (outputs.empty() && std::ranges::count(kernel.parameters, ast::Direction::inout, &ast::Declaration::direction) == 0)
-        fail(ErrorKind::kernel, "the lambda has no output: return a value, or assign to a field or an element");
+    if (outputs.empty() && std::ranges::count(kernel.parameters, ast::Direction::inout,
+                                              &ast::Declaration::direction) == 0)
+        fail(ErrorKind::kernel,
+             "the lambda has no output: return a value, or assign to a field or an element");
     return Kernel(std::move(module), options);
 }
 

@@ -30,12 +30,15 @@ double mismatched_share(const Array& got, const Array& expected) {
     if (got.element != nullptr) {
         double most = 0;
         for (const Struct::Field& field : got.element->fields)
-            most = std::max(most, mismatched_share(*field_of(got, field.name), *field_of(expected, field.name)));
+            most = std::max(most, mismatched_share(*field_of(got, field.name),
+                                                   *field_of(expected, field.name)));
         return most;
     }
     std::array arguments{
         Argument{"a", std::nullopt, got}, Argument{"b", std::nullopt, expected},
-        Argument{"tolerance", Scalar::of(std::max(1e-4, static_cast<double>(accuracy::ulp_of(1, is_float(got.type) ? got.type : DType::float64))))}};
+        Argument{"tolerance", Scalar::of(std::max(
+                                  1e-4, static_cast<double>(accuracy::ulp_of(
+                                            1, is_float(got.type) ? got.type : DType::float64))))}};
     std::vector<Array> results;
     wait(comparison.run({.arguments = arguments, .results = &results}));
     return Scalar::load(results[0].type, devices::host_pointer(results[0].origin)).as_double();
@@ -99,8 +102,8 @@ private:
         std::vector<Argument> arguments = inputs_on(home);
         for (std::size_t i = 0; i < order_.size(); ++i) {
             if (parameters_[order_[i]].is_input()) continue;
-            const Array output =
-                like(expected_[i], Array::allocate(cpu_queue(), expected_[i].type, expected_[i].shape));
+            const Array output = like(
+                expected_[i], Array::allocate(cpu_queue(), expected_[i].type, expected_[i].shape));
             poison(output);
             arguments.push_back({.array = home.is_host ? output : upload(home, output)});
         }

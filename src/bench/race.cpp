@@ -9,8 +9,8 @@
 #include "devices/host/host_device.h"
 #include "runtime/kernel.h"
 #include "runtime/placement/profile.h"
-#include "support/fail.h"
 #include "runtime/queue/registry.h"
+#include "support/fail.h"
 #include "support/text.h"
 
 namespace fw::bench {

@@ -24,9 +24,11 @@ bool moves(const ir::Parameter& parameter, const Argument& input) {
 /// Flat arrays of rows become arrays of two axes.
 Axes launch_shape(Workload& workload, runtime::Kernel& kernel) {
     std::vector<Array> none;
-    const runtime::Call whole{.arguments = workload.inputs, .results = &none};
-    runtime::CompositeCall fields(kernel, whole);
-    const std::span inputs = kernel.is_composite(whole) ? fields.call().arguments : whole.arguments;
+    const runtime::Call whole{
+        .arguments = workload.inputs, .shape = workload.shape, .results = &none};
+    const runtime::CompositeCall fields(kernel, whole);
+    std::vector<Argument> parts = fields.fields_of(whole);
+    const std::span inputs = kernel.is_composite(whole) ? parts : whole.arguments;
     runtime::Slots slots;
     match_arguments(fields.kernel().parameters(), inputs, false, slots);
     const auto [typed, shapes] = fields.kernel().resolve(slots, workload.shape, {});
@@ -57,8 +59,10 @@ Array with_rows(const Array& model, std::int64_t rows) {
 
 int launch_rank(const ir::Parameter& parameter, const Array& array) {
     if (array.element != nullptr) return shape_of(array).size();
-    const bool is_matrix = !parameter.row_shape.empty() && array.shape[array.rank() - 1] != parameter.width;
-    return is_matrix ? array.rank() - static_cast<int>(parameter.row_shape.size()) : runtime::outer_rank(parameter, array);
+    const bool is_matrix =
+        !parameter.row_shape.empty() && array.shape[array.rank() - 1] != parameter.width;
+    return is_matrix ? array.rank() - static_cast<int>(parameter.row_shape.size())
+                     : runtime::outer_rank(parameter, array);
 }
 
 std::shared_ptr<const runtime::Kernel> kernel_of(const char* text) {
@@ -115,7 +119,10 @@ void orbit_loop(float* const* arrays, std::int64_t count) {
 Workload workload_of(std::string title, const runtime::Kernel& kernel, const runtime::Call& call) {
     runtime::Slots slots;
     match_arguments(kernel.signature(), call.arguments, false, slots);
-    Workload workload{std::move(title), std::make_shared<runtime::Kernel>(kernel, kernel.options()), {}, call.shape};
+    Workload workload{std::move(title),
+                      std::make_shared<runtime::Kernel>(kernel, kernel.options()),
+                      {},
+                      call.shape};
     for (const Argument* given : std::span(slots).first(call.arguments.size())) {
         Argument& input = workload.inputs.emplace_back(*given);
         input.name = {};

@@ -62,7 +62,8 @@ std::vector<bench::Workload> workloads_for(const BenchRequest& request) {
     options.device = "cpu";
     const lang::NumberedWords source = request.kernel.source();
     const runtime::Kernel kernel(source.text, options);
-    return {bench::workload_of(options.name, kernel, Inputs(kernel, source, request.inputs, {}, completed).call())};
+    return {bench::workload_of(options.name, kernel,
+                               Inputs(kernel, source, request.inputs, {}, completed).call())};
 }
 
 bench::Results measure(const BenchRequest& request) {
@@ -79,8 +80,8 @@ bench::Results measure(const BenchRequest& request) {
     const std::size_t count = std::max<std::size_t>(workloads.size(), 1);
     for (std::size_t i = 0; i < count; ++i) {
         if (request.is_quick)
-            plan.most_seconds =
-                std::max((bench::quick_seconds - watch.seconds()) / static_cast<double>(count - i), 2.0);
+            plan.most_seconds = std::max(
+                (bench::quick_seconds - watch.seconds()) / static_cast<double>(count - i), 2.0);
         results.studies.push_back(workloads.empty() ? study_matmul(plan)
                                                     : study_map(workloads[i], plan));
     }

@@ -61,7 +61,7 @@ Options KernelRequest::options() const {
                     .precision = precision_named(precision),
                     .entry = entry,
                     .variant = variant,
-.outputs = outputs};
+                    .outputs = outputs};
     if (!dtype.empty()) {
         options.dtype =
             dtype_named(dtype == "float" ? "float32" : (dtype == "double" ? "float64" : dtype));

@@ -92,7 +92,9 @@ CLI::Option* add_kernel_options(CLI::App& command, KernelRequest& kernel) {
         ->type_name("NAME");
     command.add_option("--dtype", kernel.dtype, "A formula's arithmetic: float32 or float64")
         ->type_name("TYPE");
-    command.add_option("--outputs", kernel.outputs, "The names that a formula assigns which are its outputs")
+    command
+        .add_option("--outputs", kernel.outputs,
+                    "The names that a formula assigns which are its outputs")
         ->type_name("A,B")
         ->delimiter(',')
         ->allow_extra_args(false);

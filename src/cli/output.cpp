@@ -42,15 +42,19 @@ void check_destination(const fs::path& path, std::size_t outputs) {
 
 }  // namespace
 
-void add_columns(std::vector<formats::Column>& columns, const formats::Column& array, int inner_axes) {
+void add_columns(std::vector<formats::Column>& columns, const formats::Column& array,
+                 int inner_axes) {
     const Array& values = array.values;
     if (inner_axes > 0) {
         const int axis = shape_of(values).size() - inner_axes;
         for (std::int64_t i = 0; i < values.shape[axis]; ++i)
-            add_columns(columns, {fmt::format("{}_{}", array.name, i), values.slice(axis, i, 1, 1)}, inner_axes - 1);
+            add_columns(columns, {fmt::format("{}_{}", array.name, i), values.slice(axis, i, 1, 1)},
+                        inner_axes - 1);
     } else if (values.element != nullptr) {
         for (const Struct::Field& field : values.element->fields) {
-            add_columns(columns, {fmt::format("{}.{}", array.name, field.name), field_of(values, field.name).value()},
+            add_columns(columns,
+                        {fmt::format("{}.{}", array.name, field.name),
+                         field_of(values, field.name).value()},
                         static_cast<int>(field.shape.size()));
         }
     } else {

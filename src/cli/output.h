@@ -9,7 +9,8 @@
 namespace fw::cli {
 
 /// One column for each field of the array's elements, and each place on its last `inner_axes`.
-void add_columns(std::vector<formats::Column>& columns, const formats::Column& array, int inner_axes);
+void add_columns(std::vector<formats::Column>& columns, const formats::Column& array,
+                 int inner_axes);
 
 /// Where results go: the file given with -o, or for none or `-`, standard output.
 class Destination {

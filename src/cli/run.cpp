@@ -27,8 +27,10 @@ std::vector<formats::Column> columns_of(runtime::Parameters signature,
         if (has_row && values.rank() == 1)
             values = values.reshaped(Axes(
                 std::array<std::int64_t, 2>{values.count() / parameter.width, parameter.width}));
-        const bool is_matrix = !parameter.row_shape.empty() && values.shape[values.rank() - 1] != parameter.width;
-        add_columns(columns, {parameter.name, values}, !has_row ? 0 : (is_matrix ? static_cast<int>(parameter.row_shape.size()) : 1));
+        const bool is_matrix =
+            !parameter.row_shape.empty() && values.shape[values.rank() - 1] != parameter.width;
+        add_columns(columns, {parameter.name, values},
+                    !has_row ? 0 : (is_matrix ? static_cast<int>(parameter.row_shape.size()) : 1));
     }
     return columns;
 }

@@ -43,7 +43,8 @@ std::optional<std::array<Scalar, 2>> read_complex(std::string_view text) {
     if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
     if (!text.ends_with('j')) return std::nullopt;
     text.remove_suffix(1);
-    for (std::size_t sign = 0; sign != std::string_view::npos; sign = text.find_first_of("+-", sign + 1)) {
+    for (std::size_t sign = 0; sign != std::string_view::npos;
+         sign = text.find_first_of("+-", sign + 1)) {
         const auto real = sign == 0 ? Scalar::of(0.0) : read_number(text.substr(0, sign));
         const auto imag = read_number(text.substr(sign));
         if (real && imag) return {{Scalar::of(real->as_double()), Scalar::of(imag->as_double())}};
@@ -94,11 +95,13 @@ public:
         if (!trimmed(rest_).empty())
             fail(ErrorKind::argument, "'{}' follows the list", trimmed(rest_));
         if (imaginary_.empty())
-            return filled(type_for(numbers_, type), shape_, [&](std::int64_t i) { return numbers_[i]; });
+            return filled(type_for(numbers_, type), shape_,
+                          [&](std::int64_t i) { return numbers_[i]; });
         imaginary_.resize(numbers_.size(), Scalar::of(0.0));
         shape_.push_back(2);
-        Array parts = filled(DType::float64, shape_,
-                             [&](std::int64_t i) { return (i % 2 == 0 ? numbers_ : imaginary_)[i / 2]; });
+        Array parts = filled(DType::float64, shape_, [&](std::int64_t i) {
+            return (i % 2 == 0 ? numbers_ : imaginary_)[i / 2];
+        });
         parts.element = runtime::struct_for(DType::complex128);
         return parts;
     }

@@ -29,7 +29,11 @@ Struct laid_out(const Struct& element) {
     for (const Struct::Field& field : element.fields) {
         const Axes strides = strides_in_c_order(Axes(field.shape), size_of(field.dtype));
         own.size = rounded_up(own.size, word_size(field.dtype));
-        own.fields.push_back({field.name, field.dtype, own.size, field.shape, {strides.all().begin(), strides.all().end()}});
+        own.fields.push_back({field.name,
+                              field.dtype,
+                              own.size,
+                              field.shape,
+                              {strides.all().begin(), strides.all().end()}});
         own.size += count_elements(field.shape) * size_of(field.dtype);
         alignment = std::max(alignment, word_size(field.dtype));
     }
@@ -41,7 +45,8 @@ bool is_usable(const NpyHeader& header, const char* data) {
     const auto is_aligned = [&](const Struct::Field& field) {
         return devices::host_address(data) % word_size(field.dtype) == 0;
     };
-    return std::ranges::count(header.is_big_endian, true) == 0 && header.element == laid_out(header.element) &&
+    return std::ranges::count(header.is_big_endian, true) == 0 &&
+           header.element == laid_out(header.element) &&
            std::ranges::all_of(header.element.fields, is_aligned);
 }
 
@@ -49,7 +54,8 @@ bool is_usable(const NpyHeader& header, const char* data) {
 runtime::Array copy_of(const char* data, const NpyHeader& header) {
     const Struct element = laid_out(header.element);
     const std::int64_t count = count_elements(header.shape);
-    const runtime::Array words = allocate_anywhere(DType::uint64, Axes(std::array{count * element.size / 8 + 1}));
+    const runtime::Array words =
+        allocate_anywhere(DType::uint64, Axes(std::array{count * element.size / 8 + 1}));
     char* const copy = reinterpret_cast<char*>(devices::host_pointer(words.origin));
     std::fill_n(copy, words.bytes(), 0);
     for (std::size_t i = 0; i < element.fields.size() && count > 0; ++i) {
@@ -57,12 +63,15 @@ runtime::Array copy_of(const char* data, const NpyHeader& header) {
         const std::int64_t size = size_of(field.dtype);
         for (std::int64_t number = 0; number < count_elements(field.shape); ++number) {
             std::int64_t from = field.offset;
-            for (std::int64_t rest = number, axis = std::ssize(field.shape) - 1; axis >= 0; rest /= field.shape[axis--])
+            for (std::int64_t rest = number, axis = std::ssize(field.shape) - 1; axis >= 0;
+                 rest /= field.shape[axis--])
                 from += rest % field.shape[axis] * field.strides[axis];
             char* to = copy + element.fields[i].offset + number * size;
-            for (std::int64_t k = 0; k < count; ++k, from += header.element.size, to += element.size) {
+            for (std::int64_t k = 0; k < count;
+                 ++k, from += header.element.size, to += element.size) {
                 std::copy_n(data + from, size, to);
-                for (std::int64_t at = 0; header.is_big_endian[i] && at < size; at += word_size(field.dtype))
+                for (std::int64_t at = 0; header.is_big_endian[i] && at < size;
+                     at += word_size(field.dtype))
                     std::reverse(to + at, to + at + word_size(field.dtype));
             }
         }
@@ -77,13 +86,17 @@ runtime::Array copy_of(const char* data, const NpyHeader& header) {
 std::string preamble(const runtime::Array& array, std::size_t length = 0) {
     std::string header = npy_header_of(array);
     // Only version 3 has UTF-8, and its length takes four bytes.
-    const bool is_plain = header.size() < 60000 && std::ranges::all_of(header, [](unsigned char c) { return c < 128; });
+    const bool is_plain = header.size() < 60000 &&
+                          std::ranges::all_of(header, [](unsigned char c) { return c < 128; });
     const std::size_t fixed_bytes = magic.size() + (is_plain ? 4 : 6);
-    const std::size_t total = std::max<std::size_t>(rounded_up(fixed_bytes + header.size() + 1, data_alignment), length);
-    if (length != 0 && total > length) fail(ErrorKind::argument, "the struct has too many fields for a .npy file this large");
+    const std::size_t total =
+        std::max<std::size_t>(rounded_up(fixed_bytes + header.size() + 1, data_alignment), length);
+    if (length != 0 && total > length)
+        fail(ErrorKind::argument, "the struct has too many fields for a .npy file this large");
     header.resize(total - fixed_bytes - 1, ' ');
     std::string start = std::string(magic) + std::string{is_plain ? '\1' : '\3', 0};
-    for (std::size_t size = header.size() + 1; start.size() < fixed_bytes; size >>= 8) start += static_cast<char>(size & 0xff);
+    for (std::size_t size = header.size() + 1; start.size() < fixed_bytes; size >>= 8)
+        start += static_cast<char>(size & 0xff);
     return start + header + '\n';
 }
 
@@ -113,15 +126,18 @@ runtime::Array parse_npy(const runtime::Array& file) {
     const Int128 needed = Int128{count_elements(header.shape)} * header.element.size;
     if (std::ssize(data) < needed) {
         fail(ErrorKind::file, "it is cut short: {} of shape {} needs {} bytes, but it has {}",
-             name_of(first.name.empty() ? first.dtype : DType::structure), shape_text(header.shape), needed, data.size());
+             name_of(first.name.empty() ? first.dtype : DType::structure), shape_text(header.shape),
+             needed, data.size());
     }
     if (header.is_fortran_order) std::ranges::reverse(header.shape);
     const bool stays = is_usable(header, data.data());
-    runtime::Array array = stays ? runtime::borrow_structs(data.data(), header.element, header.shape, {})
-                                 : copy_of(data.data(), header);
+    runtime::Array array =
+        stays ? runtime::borrow_structs(data.data(), header.element, header.shape, {})
+              : copy_of(data.data(), header);
     if (stays) array.storage = file.storage;
     array.is_writable = false;
-    for (int axis = 0, last = static_cast<int>(header.shape.size()) - 1; header.is_fortran_order && axis < last - axis; ++axis)
+    for (int axis = 0, last = static_cast<int>(header.shape.size()) - 1;
+         header.is_fortran_order && axis < last - axis; ++axis)
         array = array.transposed(axis, last - axis);
     return array;
 }

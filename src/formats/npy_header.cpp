@@ -43,8 +43,8 @@ public:
             expect(":");
             if (key == "descr") {
                 header.element = {};
-header.is_big_endian.clear();
-header.element.size = read_type(header, {}, 0);
+                header.is_big_endian.clear();
+                header.element.size = read_type(header, {}, 0);
                 fields |= 1;
             } else if (key == "fortran_order") {
                 header.is_fortran_order = accept("True");
@@ -101,7 +101,8 @@ private:
         if (accept("[")) return read_fields(header, place, depth + 1);
         const std::string_view whole = quoted();
         const std::string_view code = whole.substr(whole.find_first_of("<>|=") == 0 ? 1 : 0);
-        if (std::uint32_t padding = 0; depth > 0 && code.starts_with('V') && (place.name.empty() || place.name.ends_with('.'))) {
+        if (std::uint32_t padding = 0; depth > 0 && code.starts_with('V') &&
+                                       (place.name.empty() || place.name.ends_with('.'))) {
             std::from_chars(code.data() + 1, code.data() + code.size(), padding);
             return padding;
         }
@@ -122,7 +123,8 @@ private:
         std::int64_t size = 0;
         for (; !accept("]"); accept(",")) {
             expect("(");
-            const std::string name = fmt::format("{}{}{}", outer.name, outer.name.empty() ? "" : ".", quoted());
+            const std::string name =
+                fmt::format("{}{}{}", outer.name, outer.name.empty() ? "" : ".", quoted());
             expect(",");
             if (depth > most_axes) damaged();
             const std::size_t first = fields.size();
@@ -133,7 +135,8 @@ private:
             const Axes strides = strides_in_c_order(shape, own);
             for (Struct::Field& field : std::span(fields).subspan(first)) {
                 field.shape.insert(field.shape.begin(), shape.all().begin(), shape.all().end());
-                field.strides.insert(field.strides.begin(), strides.all().begin(), strides.all().end());
+                field.strides.insert(field.strides.begin(), strides.all().begin(),
+                                     strides.all().end());
             }
             size += own * count_elements(shape.all());
         }
@@ -145,7 +148,8 @@ private:
 };
 
 std::string type_text(DType type) {
-    if (type == DType::bfloat16) fail(ErrorKind::argument, "NumPy's files have no bfloat16; cast to float32");
+    if (type == DType::bfloat16)
+        fail(ErrorKind::argument, "NumPy's files have no bfloat16; cast to float32");
     return fmt::format("'{}{}'", size_of(type) == 1 ? '|' : '<', code_of(type));
 }
 
@@ -153,7 +157,8 @@ std::int64_t end_of(const Struct::Field& field) {
     return field.offset + count_elements(field.shape) * size_of(field.dtype);
 }
 
-/// Of dense fields in rising order, which lie from `at` to `end`. Their names begin after `skipped`.
+/// Of dense fields in rising order, which lie from `at` to `end`. Their names begin after
+/// `skipped`.
 std::string fields_text(Fields fields, std::size_t skipped, std::int64_t at, std::int64_t end) {
     std::vector<std::string> items;
     const auto pad_to = [&](std::int64_t place) {
@@ -162,13 +167,18 @@ std::string fields_text(Fields fields, std::size_t skipped, std::int64_t at, std
     while (!fields.empty()) {
         const Struct::Field& first = fields[0];
         const std::string path = first.name.substr(0, first.name.find('.', skipped));
-        const auto is_within = [&](const Struct::Field& field) { return field.name.starts_with(path + "."); };
+        const auto is_within = [&](const Struct::Field& field) {
+            return field.name.starts_with(path + ".");
+        };
         const Fields group(fields.begin(), std::ranges::find_if_not(fields.subspan(1), is_within));
         pad_to(first.offset);
         at = end_of(group.back());
-        const std::string type = path != first.name ? fields_text(group, path.size() + 1, first.offset, at)
-                                                    : type_text(first.dtype) + (first.shape.empty() ? "" : ", " + shape_text(first.shape));
-        items.push_back(fmt::format("({1}{0}{1}, {2})", path.substr(skipped), path.find('\'') != std::string::npos ? '"' : '\'', type));
+        const std::string type =
+            path != first.name ? fields_text(group, path.size() + 1, first.offset, at)
+                               : type_text(first.dtype) +
+                                     (first.shape.empty() ? "" : ", " + shape_text(first.shape));
+        items.push_back(fmt::format("({1}{0}{1}, {2})", path.substr(skipped),
+                                    path.find('\'') != std::string::npos ? '"' : '\'', type));
         fields = fields.subspan(group.size());
     }
     pad_to(end);
@@ -184,7 +194,9 @@ NpyHeader parse_npy_header(std::string_view text) {
 std::string npy_header_of(const runtime::Array& array) {
     const DType type = dtype_of(array);
     return fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
-                       type == DType::structure ? fields_text(array.element->fields, 0, 0, array.element->size) : type_text(type),
+                       type == DType::structure
+                           ? fields_text(array.element->fields, 0, 0, array.element->size)
+                           : type_text(type),
                        shape_text(shape_of(array).all()));
 }
 

@@ -23,26 +23,30 @@ Real log_gamma(Real x) {
     if (x < -100) return std::log(pi / std::abs(std::sin(pi * part))) - log_gamma(1 - x);
     if (x < 150) return std::log(std::abs(std::tgamma(x)));
     const Real z = 1 / (x * x);
-    return (x - 0.5L) * std::log(x) - x + std::log(2 * pi) / 2 + (1 - z / 30 + z * z / 105) / (12 * x);
+    return (x - 0.5L) * std::log(x) - x + std::log(2 * pi) / 2 +
+           (1 - z / 30 + z * z / 105) / (12 * x);
 }
 
 Real digamma(Real x) {
     if (x == 0) return -1 / x;
-    if (x < 0) return x == std::round(x) ? NAN : digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
+    if (x < 0)
+        return x == std::round(x) ? NAN : digamma(1 - x) - pi / std::tan(pi * (x - std::round(x)));
     constexpr int shift = 40;
     Real sum = 0;
     for (int i = shift - 1; i >= 0; --i) sum += 1 / (x + i);
     const Real y = x + shift;
     // The Bernoulli numbers over their indices, from the highest.
     Real series = 0;
-    for (const int divisor : {132, -240, 252, -120, 12}) series = (series + Real{1} / divisor) / (y * y);
+    for (const int divisor : {132, -240, 252, -120, 12})
+        series = (series + Real{1} / divisor) / (y * y);
     return std::log(y) - 1 / (2 * y) - series - sum;
 }
 
 /// Newton's method comes to it from one side, since erf is concave there.
 Real erf_inverse_near_zero(Real x) {
     Real y = 0;
-    for (int step = 0; step < 7; ++step) y += (std::abs(x) - std::erf(y)) * std::exp(y * y) / erf_slope;
+    for (int step = 0; step < 7; ++step)
+        y += (std::abs(x) - std::erf(y)) * std::exp(y * y) / erf_slope;
     return std::copysign(y, x);
 }
 
@@ -70,7 +74,8 @@ Real modified_bessel(int order, Real x) {
     Real term = order == 0 ? 1 : x / 2;
     if (!(std::abs(x) < 1000)) return term * (std::abs(x) * INFINITY);
     Real sum = term;
-    for (int k = 1; std::abs(term) > std::abs(sum) * 1e-22L; ++k) sum += term *= x / (2 * k) * (x / (2 * (k + order)));
+    for (int k = 1; std::abs(term) > std::abs(sum) * 1e-22L; ++k)
+        sum += term *= x / (2 * k) * (x / (2 * (k + order)));
     return sum;
 }
 
@@ -96,7 +101,8 @@ Real bessel(int order, Real x) {
         sums.at(k % 2) += k % 4 < 2 ? term : -term;
     }
     const auto [p, q] = sums;
-    const Real value = order == 0 ? (p + q) * std::cos(a) + (p - q) * std::sin(a) : (p + q) * std::sin(a) - (p - q) * std::cos(a);
+    const Real value = order == 0 ? (p + q) * std::cos(a) + (p - q) * std::sin(a)
+                                  : (p + q) * std::sin(a) - (p - q) * std::cos(a);
     return (order == 1 && x < 0 ? -value : value) / std::sqrt(pi) / std::sqrt(a);
 }
 
@@ -105,7 +111,9 @@ Real bessel(int order, Real x) {
 Real special_function(Op op, Real x) {
     if (std::isnan(x)) return x;
     switch (op) {
-        case Op::erfinv: return std::abs(x) <= 0.5 ? erf_inverse_near_zero(x) : erfc_inverse(1 - std::abs(x)) * std::copysign(Real{1}, x);
+        case Op::erfinv:
+            return std::abs(x) <= 0.5 ? erf_inverse_near_zero(x)
+                                      : erfc_inverse(1 - std::abs(x)) * std::copysign(Real{1}, x);
         case Op::erfcinv: return erfc_inverse(x);
         case Op::ndtr: return std::erfc(-x / root_two) / 2;
         case Op::log_ndtr: return log_normal_cdf(x);

@@ -29,7 +29,9 @@ Value pack_half(Builder& b, Value value) {
 
 Value pack_bfloat(Builder& b, Value value) {
     const bool is_double = b.type_of(value) == Type::float64;
-    const Term bits = Term{&b, is_double ? to_float_rounded_to_odd(b, value) : b.convert(value, Type::float32)}.bits_as(Type::uint32);
+    const Term bits =
+        Term{&b, is_double ? to_float_rounded_to_odd(b, value) : b.convert(value, Type::float32)}
+            .bits_as(Type::uint32);
     const Term rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
     return select((bits & 0x7fffffff) > 0x7f800000, bits.number(0x7fc0), rounded).value;
 }

@@ -24,7 +24,8 @@ Unit::Unit(std::string name, std::string text, std::span<const std::string> outp
 }
 
 Unit::Unit(std::string name, ast::Module module)
-    : source_(module.text.empty() ? "" : std::move(name), module.text, module.excerpts), module_(std::move(module)) {
+    : source_(module.text.empty() ? "" : std::move(name), module.text, module.excerpts),
+      module_(std::move(module)) {
     with_deep_stack([&] { validate(module_); });
 }
 

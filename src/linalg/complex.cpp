@@ -1,10 +1,10 @@
-// A complex product is one real one: each row of a, with its parts side by side, times a matrix that
-// has [re im; -im re] for each element of b.
+// A complex product is one real one: each row of a, with its parts side by side, times a matrix
+// that has [re im; -im re] for each element of b.
 #include "linalg/complex.h"
 
+#include "graph/views.h"
 #include "linalg/elementwise.h"
 #include "linalg/matmul.h"
-#include "graph/views.h"
 #include "runtime/memory/structs.h"
 #include "runtime/placement/placement.h"
 #include "runtime/queue/registry.h"
@@ -47,7 +47,8 @@ Array with_turned_rows(const Array& b, DType type) {
     doubled[rows] *= 2;
     const Array both = new_complex(queue_of(b), type, doubled);
     run_text(queue_of(b), "y = complex(b); turned = complex(-imag(b), real(b))",
-             {argument(b), argument(both.slice(rows, 0, shape[rows], 2)), argument(both.slice(rows, 1, shape[rows], 2))});
+             {argument(b), argument(both.slice(rows, 0, shape[rows], 2)),
+              argument(both.slice(rows, 1, shape[rows], 2))});
     return both;
 }
 
@@ -61,11 +62,13 @@ std::pair<Event, Array> multiply_complex(const Array& a, const Array& b, const A
         fail(ErrorKind::argument, "a product is of numbers, and not of structs; choose a field");
     const Axes shape = graph::product_shape(shape_of(a), shape_of(b));
     if (c != nullptr && (c->element == nullptr || shape_of(*c) != shape)) {
-        fail(ErrorKind::argument, "the product is complex, with the shape {}, but the output is {} of {}",
+        fail(ErrorKind::argument,
+             "the product is complex, with the shape {}, but the output is {} of {}",
              shape_text(shape.all()), shape_text(shape_of(*c).all()), name_of(dtype_of(*c)));
     }
     if (c == nullptr && options.beta != 0)
-        fail(ErrorKind::argument, "beta multiplies what the output holds, so it needs an output to be given");
+        fail(ErrorKind::argument,
+             "beta multiplies what the output holds, so it needs an output to be given");
     const DType type = arithmetic_for(all) == DType::float32 ? DType::complex64 : DType::complex128;
 
     Array left = a;
@@ -75,12 +78,19 @@ std::pair<Event, Array> multiply_complex(const Array& a, const Array& b, const A
     }
     const bool is_vector = shape_of(b).size() == 1;
     const Array right = with_turned_rows(is_vector ? b.with_new_axis(1) : b, type);
-    Queue& home = c != nullptr ? queue_of(*c) : home_for_results(place(runtime::find_device(options.device), all), all);
-    const auto columns = [&](const Array& x) { return is_vector ? x.with_new_axis(x.rank() - 1) : x; };
-    const bool is_direct = c != nullptr && c->type == left.type && (is_vector || has_dense_rows(*c, type));
+    Queue& home = c != nullptr
+                      ? queue_of(*c)
+                      : home_for_results(place(runtime::find_device(options.device), all), all);
+    const auto columns = [&](const Array& x) {
+        return is_vector ? x.with_new_axis(x.rank() - 1) : x;
+    };
+    const bool is_direct =
+        c != nullptr && c->type == left.type && (is_vector || has_dense_rows(*c, type));
     const Array product = is_direct ? *c : new_complex(home, type, shape);
-    if (c != nullptr && !is_direct && options.beta != 0) run_text(home, "c", {argument(*c), argument(product)});
-    const Event event = matmul(as_real(left), as_real(right), as_real(columns(product)), options, report);
+    if (c != nullptr && !is_direct && options.beta != 0)
+        run_text(home, "c", {argument(*c), argument(product)});
+    const Event event =
+        matmul(as_real(left), as_real(right), as_real(columns(product)), options, report);
     if (c == nullptr || is_direct) return {event, product};
     return {run_text(home, "product", {argument(product), argument(*c)}), *c};
 }

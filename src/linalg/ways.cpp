@@ -35,7 +35,8 @@ Way offered(Method method, std::string name, decltype(multiply_with)* multiply =
             [=](Queue& queue) { return can_load(queue, method); }};
 }
 
-/// Whether the planner would unroll a short side of it for a CPU, with enough work to repay compiling.
+/// Whether the planner would unroll a short side of it for a CPU, with enough work to repay
+/// compiling.
 bool suits_unrolling(const Job& job) {
     constexpr double least_work = 1 << 20;
     devices::Device& device = job.queue.device;

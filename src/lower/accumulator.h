@@ -13,7 +13,9 @@ class Accumulator {
 public:
     /// If the items come `in_order` of their places, any place may be stood for by an int32 step.
     Accumulator(ir::Builder& builder, const graph::Combiner& combiner, bool in_order)
-        : b_(&builder), combiner_(&combiner), has_steps_(in_order && combiner.identity.size() > 1) {}
+        : b_(&builder),
+          combiner_(&combiner),
+          has_steps_(in_order && combiner.identity.size() > 1) {}
 
     /// Whether it is, in all but the items of `merge`. That is far cheaper.
     bool has_steps() const { return has_steps_; }

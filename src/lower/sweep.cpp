@@ -185,17 +185,18 @@ private:
         Term place = start + step.shared.to(type) * stride + step.neighbour * stride;
         for (int axis = static_cast<int>(shifts_.size()), rest = step.copy; axis-- > 0;) {
             const Term across = supplied(Role::stride, first_block_axis + axis);
-            place = place + shifts_[axis].to(type) * across + rest % sweep_.block[axis].places * across;
+            place =
+                place + shifts_[axis].to(type) * across + rest % sweep_.block[axis].places * across;
             rest /= sweep_.block[axis].places;
         }
         if (component.second == 0) return place;
-        return place + static_cast<double>(component.second) * supplied(Role::stride, component_axis);
+        return place +
+               static_cast<double>(component.second) * supplied(Role::stride, component_axis);
     }
 
     Value fetch(Component component, Distance step) {
         const Components& totals = totals_[step.copy];
-        if (const auto total = totals.find(component); total != totals.end())
-            return total->second;
+        if (const auto total = totals.find(component); total != totals.end()) return total->second;
         const std::uint32_t i = component.first;
         const Type type = ir::promoted(function_.parameters[i].type);
         switch (sweep_.sources[i].kind) {
@@ -270,7 +271,8 @@ private:
             for (const Component& component : tally.terms)
                 items.back().push_back(sweep_.combines ? fetch(component, step)
                                                        : computed.at(component));
-            if (tally.accumulator.has_steps()) items.back()[1] = (step.shared + step.neighbour).value;
+            if (tally.accumulator.has_steps())
+                items.back()[1] = (step.shared + step.neighbour).value;
         }
         return items;
     }
@@ -303,7 +305,7 @@ private:
                 const std::vector<Values> items =
                     items_at(phase, body, tallies[copy],
                              {step + own, copy, 0, steps >= sweep_.neighbours}, steps);
-                for (std::size_t i = 0; Tally& tally : tallies[copy])
+                for (std::size_t i = 0; Tally & tally : tallies[copy])
                     tally.state = tally.accumulator.add(tally.state, items[i++]);
             }
             return pack(step + steps * sweep_.lanes);
@@ -315,7 +317,9 @@ private:
         const Accumulator& accumulator = tally.accumulator;
         if (accumulator.has_steps()) {
             const Component place = tally.terms[1];
-            item[1] = instantiate(slice(function_, std::array{place.first}, false), {term(item[1]), copy}).at(place);
+            item[1] =
+                instantiate(slice(function_, std::array{place.first}, false), {term(item[1]), copy})
+                    .at(place);
         }
         // Far ones first: a CPU's team is several registers, which that folds into one.
         for (int distance = sweep_.lanes / 2; sweep_.is_team && distance > 0; distance /= 2) {
@@ -343,8 +347,10 @@ private:
                 items = items_at(phase, body, tallies[copy], {zero_, copy}, sweep_.unrolled);
             for (std::size_t i = 0; const Tally& tally : tallies[copy]) {
                 const Accumulator& accumulator = tally.accumulator;
-                const Values total = total_of(
-                    tally, items.empty() ? accumulator.as_item(tally.state) : accumulator.alone(items[i++]), copy);
+                const Values total = total_of(tally,
+                                              items.empty() ? accumulator.as_item(tally.state)
+                                                            : accumulator.alone(items[i++]),
+                                              copy);
                 for (std::size_t part = 0; part < total.size(); ++part)
                     totals_[copy][tally.totals[part]] = total[part];
             }

@@ -8,9 +8,9 @@ namespace fw::lower {
 ///
 /// Each element of the launch walks along one reduced axis and accumulates the terms that it meets.
 /// `lanes` neighbours share a stretch of that axis, taking every `lanes`th place each, so that
-/// together they read memory in order. An element may also take a small block of places on the other
-/// axes, which is all that it does if there is no walk. Like a Variant, it holds no address, and no
-/// length but a short one.
+/// together they read memory in order. An element may also take a small block of places on the
+/// other axes, which is all that it does if there is no walk. Like a Variant, it holds no address,
+/// and no length but a short one.
 struct Sweep {
     /// How the walk finds a parameter.
     struct Source {

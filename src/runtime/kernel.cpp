@@ -39,20 +39,24 @@ Kernel::Kernel(ast::Module module, Options options)
       named_(find_device(options_.device)) {}
 
 Kernel::Kernel(graph::Draft draft, Options options)
-    : options_(std::move(options)), unit_(std::make_shared<lang::Unit>(std::move(draft))), named_(find_device(options_.device)) {}
+    : options_(std::move(options)),
+      unit_(std::make_shared<lang::Unit>(std::move(draft))),
+      named_(find_device(options_.device)) {}
 
 Kernel::Kernel(const Kernel& other, Options options, std::span<const std::string> parts)
     : options_(std::move(options)),
       unit_(other.unit_),
       plain_typing_([&] {
-          lang::Typing typing = options_.dtype == other.options_.dtype ? other.plain_typing_ : plain_typing();
+          lang::Typing typing =
+              options_.dtype == other.options_.dtype ? other.plain_typing_ : plain_typing();
           for (const std::string& part : parts) typing = typing.with_part(part);
           return typing;
       }()),
       named_(find_device(options_.device)) {}
 
 Kernel& Kernel::with_parts(const std::vector<std::string>& parts) {
-    return *with_parts_.get(parts, [&] { return std::make_unique<Kernel>(*this, options_, parts); });
+    return *with_parts_.get(parts,
+                            [&] { return std::make_unique<Kernel>(*this, options_, parts); });
 }
 
 lang::Typing Kernel::plain_typing() const {
@@ -102,7 +106,7 @@ Kernel::Resolution Kernel::resolve(const Slots& slots, const std::optional<Axes>
 Event Kernel::run(const Call& call) {
     // The call that has paused still holds its thread's cursors.
     if (is_in_progress_callback()) refuse_nested_call();
-    return is_composite(call) ? CompositeCall(*this, call).run() : run_on_fields(call);
+    return is_composite(call) ? composite_calls_.run(*this, call) : run_on_fields(call);
 }
 
 }  // namespace fw::runtime

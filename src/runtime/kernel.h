@@ -9,6 +9,8 @@
 
 namespace fw::runtime {
 
+class PreparedCall;
+
 /// For a call from within another's progress callback.
 [[noreturn]] void refuse_nested_call();
 
@@ -70,7 +72,8 @@ private:
     });
     Queue* const named_;
     OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> with_parts_;
-    CallCache calls_;
+    CallCache<PreparedCall> calls_;
+    CallCache<CompositeCall> composite_calls_;
 };
 
 }  // namespace fw::runtime

@@ -21,7 +21,8 @@ std::uint16_t to_bfloat(double value) {
     constexpr int places = 7;
     if (std::isnan(value)) return 0x7fc0;
     const int exponent = std::clamp(std::ilogb(value), -126, 128) - places;
-    const auto rounded = static_cast<float>(std::ldexp(std::nearbyint(std::ldexp(value, -exponent)), exponent));
+    const auto rounded =
+        static_cast<float>(std::ldexp(std::nearbyint(std::ldexp(value, -exponent)), exponent));
     return std::bit_cast<std::uint32_t>(rounded) >> 16;
 }
 
@@ -30,7 +31,8 @@ std::string short_float_text(Scalar number) {
     for (int digits = 1; digits <= 5 && std::isfinite(value); ++digits) {
         double parsed = 0;
         parse_number(fmt::format("{:.{}g}", value, digits), parsed);
-        if (Scalar::of(parsed).to(number.type)->bits == number.bits) return fmt::format("{}", parsed);
+        if (Scalar::of(parsed).to(number.type)->bits == number.bits)
+            return fmt::format("{}", parsed);
     }
     return fmt::format("{}", value);
 }

@@ -131,6 +131,29 @@ def test_heat(flopwise, device):
     np.testing.assert_allclose(np.array(row.split(), float), u[24], rtol=2e-5)
 
 
+def test_particles(flopwise, device):
+    height, speed, bounces = 1, 0, 0
+    for _ in range(100):
+        speed -= 0.0981
+        height += speed / 100
+        if height < 0 and speed < 0:
+            speed, bounces = -0.8 * speed, bounces + 1
+    last = subprocess.check_output(
+        [Path(PROGRAM).with_name("example_particles"), device], env=flopwise.environment
+    )
+    np.testing.assert_allclose(np.array(last.split(), float), [1, height, 2, bounces], rtol=2e-5)
+
+
+def test_ray_marcher(run):
+    pixels = run("ray_marcher", "--shape", "21,31", iTime=0).reshape(21, 31, 4)
+    # The middle ray meets the ball where its normal points at the eye.
+    lit = np.dot([0, 1, 4], [2, 3, 1]) / math.sqrt(17 * 14)
+    np.testing.assert_allclose(
+        pixels[10, 15, :3] ** 2.2, np.array([0.9, 0.25, 0.15]) * (0.2 + lit), rtol=2e-3
+    )
+    np.testing.assert_allclose(pixels[0, 0] ** 2.2, [0.6, 0.75, 0.95, 1], rtol=2e-3)
+
+
 def test_nbody(run):
     bodies = uniform(0, 1, 150, 4)
     d = bodies[None, :, :3] - bodies[:, None, :3]

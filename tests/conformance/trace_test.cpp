@@ -46,12 +46,13 @@ TEST(Trace, EachElementLoopsOnItsOwn) {
 
 TEST(Trace, TakesNamesAndTheFieldsOfStructs) {
     const Kernel step = trace({.inputs = {"p", "dt"}, .outputs = {"was.y", "was.source"}},
-        [](auto p, auto dt) {
-            auto y = p["position"][1];
-            p["position"][1] += dt / p["mass"];
-            y *= 10;
-            return std::pair(y, p["origin"]["source"]);
-        }, {.device = device_id()});
+                              [](auto p, auto dt) {
+                                  auto y = p["position"][1];
+                                  p["position"][1] += dt / p["mass"];
+                                  y *= 10;
+                                  return std::pair(y, p["origin"]["source"]);
+                              },
+                              {.device = device_id()});
     std::vector all = two_particles();
     const Array was = step.evaluate(Arg("dt", 8), all).at(1);
     EXPECT_EQ(all[0], (Particle{{1, 4, 3}, 4, {5, true}, 6}));
@@ -61,12 +62,13 @@ TEST(Trace, TakesNamesAndTheFieldsOfStructs) {
 
 TEST(Trace, TakesComplexNumbers) {
     using Z = std::complex<float>;
-    const auto got = traced([](auto c) {
-                         const auto [z, steps] = loop(
-                             std::tuple(0, 0), [](auto w, auto n) { return norm(w) < 4 && n < 9; },
-                             [&](auto w, auto n) { return std::tuple(w * w + c, n + 1); });
-                         return std::tuple(select(steps > 5, conj(z), z + Z(0, 0.5)), steps, abs(2 * c));
-                     }).evaluate(std::vector<Z>{{0, 1}, {3, 4}});
+    const auto got =
+        traced([](auto c) {
+            const auto [z, steps] = loop(
+                std::tuple(0, 0), [](auto w, auto n) { return norm(w) < 4 && n < 9; },
+                [&](auto w, auto n) { return std::tuple(w * w + c, n + 1); });
+            return std::tuple(select(steps > 5, conj(z), z + Z(0, 0.5)), steps, abs(2 * c));
+        }).evaluate(std::vector<Z>{{0, 1}, {3, 4}});
     EXPECT_EQ(got[0].to_vector<Z>(), (std::vector<Z>{{0, 1}, {3, 4.5}}));
     EXPECT_EQ(got[1].to_vector<int>(), (Ints{9, 1}));
     EXPECT_EQ(got[2].to_vector<float>(), (Floats{2, 10}));
@@ -75,7 +77,8 @@ TEST(Trace, TakesComplexNumbers) {
 TEST(Trace, Reduces) {
     const Floats x{1, 3, 4, 12};
     const auto got = traced([](auto a) {
-                         return std::tuple(a / sum(a, Along{{-1}, true}), max(a) + mean(a), argmin(-a) + sum(a > 2));
+                         return std::tuple(a / sum(a, Along{{-1}, true}), max(a) + mean(a),
+                                           argmin(-a) + sum(a > 2));
                      }).evaluate(Array::view(x.data(), {2, 2}));
     EXPECT_EQ(got[0].to_vector<float>(), (Floats{0.25, 0.75, 0.25, 0.75}));
     EXPECT_EQ(got[1].to_vector<float>(), Floats{17});
@@ -87,19 +90,27 @@ TEST(Trace, IndexesWholeArraysAndKnowsItsPlace) {
         const auto count = all.length();
         return all[index() % count]["mass"] + size() + interp(index(), xs, ys);
     });
-    EXPECT_EQ(gather.evaluate(two_particles(), Floats{0, 2}, Floats{0, 100}, Over{{3}})[0].to_vector<float>(), (Floats{7, 61, 107}));
-    EXPECT_EQ(traced([](auto seed) { return random_uniform(seed, 1); }).evaluate(7, Over{{5}})[0].to_vector<float>(),
+    EXPECT_EQ(gather.evaluate(two_particles(), Floats{0, 2}, Floats{0, 100}, Over{{3}})[0]
+                  .to_vector<float>(),
+              (Floats{7, 61, 107}));
+    EXPECT_EQ(traced([](auto seed) { return random_uniform(seed, 1); })
+                  .evaluate(7, Over{{5}})[0]
+                  .to_vector<float>(),
               run<float>("float f(int seed) { return random_uniform(seed, 1); }", 7, Over{{5}}));
     if (device_id().starts_with("gles")) GTEST_SKIP() << "it cannot scatter";
     Ints bins(2);
-    traced([](auto i, auto counts) { counts[i % counts.length()] += 2; })(counting<int>(1001), bins);
+    traced([](auto i, auto counts) { counts[i % counts.length()] += 2; })(counting<int>(1001),
+                                                                          bins);
     EXPECT_EQ(bins, (Ints{1002, 1000}));
 }
 
 TEST(Trace, MistakesAreExplained) {
-    EXPECT_TRUE(fails(ErrorKind::kernel, "has 1 input, but is given 2 names", [] { trace({.inputs = {"a", "b"}}, [](auto x) { return x; }); }));
-    EXPECT_TRUE(fails(ErrorKind::kernel, "'x0' is used with", [] { traced([](auto x) { return x[0] + x; }); }));
-    EXPECT_TRUE(fails(ErrorKind::kernel, "only an input has", [] { traced([](auto x) { return (2 * x)["mass"]; }); }));
+    EXPECT_TRUE(fails(ErrorKind::kernel, "has 1 input, but is given 2 names",
+                      [] { trace({.inputs = {"a", "b"}}, [](auto x) { return x; }); }));
+    EXPECT_TRUE(fails(ErrorKind::kernel, "'x0' is used with",
+                      [] { traced([](auto x) { return x[0] + x; }); }));
+    EXPECT_TRUE(fails(ErrorKind::kernel, "only an input has",
+                      [] { traced([](auto x) { return (2 * x)["mass"]; }); }));
     EXPECT_TRUE(fails(ErrorKind::kernel, "has no output", [] { traced([](auto) {}); }));
     EXPECT_TRUE(fails(ErrorKind::kernel, "'%' needs integers",
                       [] { traced([](auto x) { return x % 2; }).evaluate(Floats{1}); }));

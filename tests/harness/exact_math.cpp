@@ -16,7 +16,10 @@ namespace fw::test {
 
 namespace {
 
-#define FW_SCALE(expression) MathFunction::Scale{[](double x) -> double { return expression; }, #expression}
+#define FW_SCALE(expression)                                       \
+    MathFunction::Scale {                                          \
+        [](double x) -> double { return expression; }, #expression \
+    }
 
 /// A number of MPFR's, with bits to spare for what it has no one function for.
 class Big {
@@ -62,7 +65,8 @@ Big erf_inverse(const Big& x, const Big& q) {
     Big y = is_tail ? (q.with(mpfr_log) * -1).with(mpfr_sqrt) : x;
     for (int step = 0; step < 7 && y.rounded() != 0; ++step) {
         const Big tail = y.with(mpfr_erfc);
-        y = y + (is_tail ? (tail / q).with(mpfr_log) * tail : x - y.with(mpfr_erf)) * (y * y).with(mpfr_exp) / slope;
+        y = y + (is_tail ? (tail / q).with(mpfr_log) * tail : x - y.with(mpfr_erf)) *
+                    (y * y).with(mpfr_exp) / slope;
     }
     return y;
 }
@@ -71,7 +75,8 @@ Big modified_bessel(int order, const Big& x) {
     Big term = order == 0 ? 1 : x / 2;
     if (!(std::abs(x.rounded()) < 800)) return term * x * x * INFINITY;
     Big sum = term;
-    for (int k = 1; std::abs((term / sum).rounded()) > 1e-25L; ++k) sum = sum + (term = term * x * x / (4.0 * k * (k + order)));
+    for (int k = 1; std::abs((term / sum).rounded()) > 1e-25L; ++k)
+        sum = sum + (term = term * x * x / (4.0 * k * (k + order)));
     return sum;
 }
 
@@ -179,7 +184,9 @@ long double exact_value(std::string_view function, double x, double y) {
         {"asinh", mpfr_asinh},    {"acosh", mpfr_acosh},      {"atanh", mpfr_atanh},
         {"erf", mpfr_erf},        {"erfc", mpfr_erfc},        {"rint", mpfr_rint},
         {"rsqrt", mpfr_rec_sqrt}, {"round", mpfr_rint_round}, {"floor", mpfr_rint_floor},
-        {"ceil", mpfr_rint_ceil}, {"trunc", mpfr_rint_trunc}, {"gamma", mpfr_gamma}, {"lgamma", log_gamma}, {"digamma", mpfr_digamma}, {"j0", mpfr_j0}, {"j1", mpfr_j1},
+        {"ceil", mpfr_rint_ceil}, {"trunc", mpfr_rint_trunc}, {"gamma", mpfr_gamma},
+        {"lgamma", log_gamma},    {"digamma", mpfr_digamma},  {"j0", mpfr_j0},
+        {"j1", mpfr_j1},
     };
     static const std::map<std::string_view, Binary> binary{
         {"pow", mpfr_pow},   {"hypot", mpfr_hypot}, {"atan2", mpfr_atan2},
@@ -280,8 +287,11 @@ Verdict judge(const MathFunction& function, Precision precision, bool flushes, d
         return {};
 
     double ulps = ulp_error(got, exact);
-    if (const double scale = function.scale.of != nullptr ? function.scale.of(x) : 0; std::abs(exact) <= scale && std::isfinite(got))
-        ulps = got == exact ? 0 : static_cast<double>(std::ldexp(std::abs(got - exact), Limits::digits - 1 - std::ilogb(scale)));
+    if (const double scale = function.scale.of != nullptr ? function.scale.of(x) : 0;
+        std::abs(exact) <= scale && std::isfinite(got))
+        ulps = got == exact ? 0
+                            : static_cast<double>(std::ldexp(
+                                  std::abs(got - exact), Limits::digits - 1 - std::ilogb(scale)));
     if (ulps == 0) return {};
     const auto [growth, absolute, absolute_growth] =
         is_fast ? function.in_fast : MathFunction::Loosening();

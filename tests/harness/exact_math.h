@@ -25,10 +25,10 @@ struct MathFunction {
     } in_fast = {};
     /// Near a zero, the unit is the last place of this, if it is larger than the value.
     struct Scale {
- double (*of)(double x) = nullptr;
-/// The same in the kernel language.
- std::string_view text = "0";
- } scale = {};
+        double (*of)(double x) = nullptr;
+        /// The same in the kernel language.
+        std::string_view text = "0";
+    } scale = {};
 
     /// One that takes x and y.
     std::string kernel(DType type) const;

@@ -11,7 +11,8 @@ namespace fw::test {
 namespace {
 
 // In a pattern, I, U, F, B and V stand for an int, uint, float, bool and vec3 expression, S for
-// statements, M for a mat3, P for a struct, L for statements inside a loop, and K for that loop's counter.
+// statements, M for a mat3, P for a struct, L for statements inside a loop, and K for that loop's
+// counter.
 using Patterns = std::vector<std::string_view>;
 
 const Patterns int_leaves{"i0", "i1", "i2", "n",  "0",          "1",          "-1",
@@ -97,20 +98,47 @@ const Patterns rounding_floats{"(F + F)",
 const Patterns rounding_ints{"floatBitsToInt(F)"};
 const Patterns rounding_statements{"f0 = F;", "f1 = F;", "f2 += F;", "total += F;"};
 
-const Patterns matrix_leaves{"m", "p.turn", "mat3(1.0)", "mat3(v, v.yzx, p.at)", "mat3(mat2(1, 2, -1, 0))"};
-const Patterns matrix_nodes{"tidy(M * M)", "tidy(M + M)", "tidy(M * F)", "transpose(M)", "(- M)", "(B ? M : M)",
-                            "tidy(outerProduct(V, V))", "tidy(matrixCompMult(M, M))", "P.turn",
+const Patterns matrix_leaves{"m", "p.turn", "mat3(1.0)", "mat3(v, v.yzx, p.at)",
+                             "mat3(mat2(1, 2, -1, 0))"};
+const Patterns matrix_nodes{"tidy(M * M)",
+                            "tidy(M + M)",
+                            "tidy(M * F)",
+                            "transpose(M)",
+                            "(- M)",
+                            "(B ? M : M)",
+                            "tidy(outerProduct(V, V))",
+                            "tidy(matrixCompMult(M, M))",
+                            "P.turn",
                             "tidy(mat2x3(V, V) * mat3x2(M))"};
 const Patterns struct_leaves{"p", "ps[0]", "ps[1]"};
 const Patterns struct_nodes{"Atom(V, M, Tag(I, B))", "ps[U & 1u]", "(B ? P : P)", "moved(P, V)"};
-const Patterns struct_ints{"P.tag.id", "int(P == P)", "int(M != M)", "int(P.tag.on)", "int(packHalf2x16(V.xy + 0.0))"};
-const Patterns struct_floats{"M[U % 3u][1]", "P.at.y", "tidy((M * V).x)", "tidy((V * M)[U % 3u])",
-                             "tidy(determinant(mat2(M)))", "unpackHalf2x16(packHalf2x16(V.xy)).y"};
-const Patterns struct_statements{"m = M;", "m[U % 3u] = V;", "m[2][U % 3u] = F;", "p = P;", "ps[U & 1u] = P;",
-                                 "p.at.zx = V.xy;", "ps[U & 1u].tag.id += I;", "ps[1].turn[U % 3u].y = F;",
-                                 "v = tidy(M * V);", "swap(p, ps[U & 1u]);"};
-const Patterns special_floats{"determinant(M)", "inverse(M)[1].z", "gamma(F)", "erfinv(F)", "j0(F)", "bfloat16(F)",
-                              "unpackSnorm2x16(packSnorm2x16(V.xy)).x", "ldexp(F, I)", "nextafter(F, F)"};
+const Patterns struct_ints{"P.tag.id", "int(P == P)", "int(M != M)", "int(P.tag.on)",
+                           "int(packHalf2x16(V.xy + 0.0))"};
+const Patterns struct_floats{"M[U % 3u][1]",
+                             "P.at.y",
+                             "tidy((M * V).x)",
+                             "tidy((V * M)[U % 3u])",
+                             "tidy(determinant(mat2(M)))",
+                             "unpackHalf2x16(packHalf2x16(V.xy)).y"};
+const Patterns struct_statements{"m = M;",
+                                 "m[U % 3u] = V;",
+                                 "m[2][U % 3u] = F;",
+                                 "p = P;",
+                                 "ps[U & 1u] = P;",
+                                 "p.at.zx = V.xy;",
+                                 "ps[U & 1u].tag.id += I;",
+                                 "ps[1].turn[U % 3u].y = F;",
+                                 "v = tidy(M * V);",
+                                 "swap(p, ps[U & 1u]);"};
+const Patterns special_floats{"determinant(M)",
+                              "inverse(M)[1].z",
+                              "gamma(F)",
+                              "erfinv(F)",
+                              "j0(F)",
+                              "bfloat16(F)",
+                              "unpackSnorm2x16(packSnorm2x16(V.xy)).x",
+                              "ldexp(F, I)",
+                              "nextafter(F, F)"};
 
 constexpr std::string_view struct_helpers = R"(struct Tag { int id; bool on; };
 struct Atom { vec3 at; mat3 turn; Tag tag; };
@@ -237,13 +265,18 @@ std::string random_program_with_structs(std::uint32_t seed, bool rounds) {
     generator.more_ints = struct_ints;
     generator.more_floats = struct_floats;
     generator.more_statements = struct_statements;
-    if (rounds) generator.more_floats.insert(generator.more_floats.end(), special_floats.begin(), special_floats.end());
+    if (rounds)
+        generator.more_floats.insert(generator.more_floats.end(), special_floats.begin(),
+                                     special_floats.end());
     std::string text = generator.expand(frame, 0, 0);
     const std::string_view last = "vec3(f0, f1, 2);";
-    text.insert(text.find(last) + last.size(),
-                "\nmat3 m = mat3(f0, 1, 2, 3, f1, 5, 6, 7, 8); Atom p = Atom(v, m, Tag(i1, b0)), ps[2];");
-    text.insert(text.rfind('}'), "ri += p.tag.id ^ ps[0].tag.id ^ ps[1].tag.id;\n"
-                                 "rf += dot(vec3(1), (m + p.turn + ps[1].turn) * vec3(1, 2, 3) + p.at + ps[0].at);\n");
+    text.insert(
+        text.find(last) + last.size(),
+        "\nmat3 m = mat3(f0, 1, 2, 3, f1, 5, 6, 7, 8); Atom p = Atom(v, m, Tag(i1, b0)), ps[2];");
+    text.insert(
+        text.rfind('}'),
+        "ri += p.tag.id ^ ps[0].tag.id ^ ps[1].tag.id;\n"
+        "rf += dot(vec3(1), (m + p.turn + ps[1].turn) * vec3(1, 2, 3) + p.at + ps[0].at);\n");
     return std::string(struct_helpers) + text;
 }
 

@@ -20,8 +20,8 @@ std::string random_program_with_arrays(std::uint32_t seed, bool with_scatter);
 /// further `out(sum) float`. Only in `reproducible` must devices agree on it.
 std::string random_program_that_rounds(std::uint32_t seed);
 
-/// The first kind, with structs, arrays of them and matrices among its variables. If it `rounds`, it
-/// has inverses and special functions too, and devices must agree on it only in `reproducible`.
+/// The first kind, with structs, arrays of them and matrices among its variables. If it `rounds`,
+/// it has inverses and special functions too, and devices must agree on it only in `reproducible`.
 std::string random_program_with_structs(std::uint32_t seed, bool rounds);
 
 struct RandomInputs {

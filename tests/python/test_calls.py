@@ -96,7 +96,7 @@ def test_out_with_several_outputs_and_an_inout():
         (lambda: fw.evaluate("a", 1, out=[0]), fw.ArgumentError, "must be an array"),
         (lambda: fw.evaluate("a", 1, out=()), fw.ArgumentError, "needs 1"),
         (lambda: fw.evaluate("a", 1, out=np.broadcast_to(0.0, 1)), fw.ArgumentError, "const"),
-        (lambda: fw.evaluate("a", [1j]), fw.ArgumentError, "complex128"),
+        (lambda: fw.evaluate("a", ["x"]), fw.ArgumentError, "<U1"),
         (lambda: fw.evaluate("a", None), fw.ArgumentError, "object"),
         (lambda: fw.evaluate("a", np.ma.array([1])), fw.ArgumentError, "mask"),
         (lambda: fw.evaluate("2 * precision", precision=3), fw.ArgumentError, "by position"),

@@ -31,16 +31,22 @@ def test_functions_agree_with_numpy_on_both_sides_of_their_cuts(name, dtype):
     assert_array_equal(np.isfinite(got), is_finite)
     # That of exp2 grows with its argument.
     ulps = 32 if name == "exp2" else 6
-    assert_allclose(got[is_finite], expected[is_finite], ulps * np.finfo(dtype).eps, np.finfo(dtype).tiny)
+    assert_allclose(
+        got[is_finite], expected[is_finite], ulps * np.finfo(dtype).eps, np.finfo(dtype).tiny
+    )
 
 
 def test_nothing_overflows_before_its_result():
     z = np.complex64([3e38 + 1e38j, 1e-38 - 3e-38j, -2e38 + 2e38j])
     for text in ("z / (z / 2)", "abs(z)", "sqrt(z)", "log(z)", "exp(89 + 0.8j + 0 * z)"):
-        assert_allclose(fw.evaluate(text, z=z / 2), eval(text, vars(np) | {"z": z.astype(complex) / 2}), 1e-6)
+        assert_allclose(
+            fw.evaluate(text, z=z / 2), eval(text, vars(np) | {"z": z.astype(complex) / 2}), 1e-6
+        )
 
 
-@pytest.mark.parametrize("other", ["f2", "f4", "f8", "i2", "i4", "?", "c16", 2.5, 1j, np.complex128(1)])
+@pytest.mark.parametrize(
+    "other", ["f2", "f4", "f8", "i2", "i4", "?", "c16", 2.5, 1j, np.complex128(1)]
+)
 def test_types_are_numpys(other):
     z, y = drawn(0, 4), np.ones(4, other) if isinstance(other, str) else other
     assert_allclose(fw.evaluate("z * y", z, y), z * y, 1e-6, strict=True)
@@ -51,8 +57,18 @@ def test_types_are_numpys(other):
 def random_formula(choose, depth):
     if depth == 0:
         return choose.choice(["z", "w", "x", "k", "2j", "(0.5 - 1j)", "3"])
-    forms = ["({} + {})", "({} * {})", "({} / (2 + abs({}) + 1j))", "conj({})", "({} ** 2)", "exp(1j * real({}))", "(-{})"]
-    form = choose.choice([*forms, "where(x > 0, {}, {})", "sqrt(1 + abs({}) + 1j * imag({}))", "({} - mean(z * {}))"])
+    forms = [
+        "({} + {})",
+        "({} * {})",
+        "({} / (2 + abs({}) + 1j))",
+        "conj({})",
+        "({} ** 2)",
+        "exp(1j * real({}))",
+        "(-{})",
+    ]
+    form = choose.choice(
+        [*forms, "where(x > 0, {}, {})", "sqrt(1 + abs({}) + 1j * imag({}))", "({} - mean(z * {}))"]
+    )
     return form.format(*(random_formula(choose, depth - 1) for _ in range(form.count("{}"))))
 
 
@@ -63,24 +79,52 @@ def test_random_formulas_agree_with_numpy_and_are_reproducible(device):
         expected = eval(text.partition("=")[2], vars(np) | inputs)
         got = fw.evaluate(text, device=device, dtype="float32", **inputs)
         assert_allclose(got, expected, 0, 1e-5 * abs(expected).max(), err_msg=text)
-        exact = [fw.evaluate(text, device=on, precision="reproducible", dtype="float32", **inputs) for on in (device, "reference")]
+        exact = [
+            fw.evaluate(text, device=on, precision="reproducible", dtype="float32", **inputs)
+            for on in (device, "reference")
+        ]
         assert exact[0].tobytes() == exact[1].tobytes(), text
 
 
 @pytest.mark.parametrize(
     "text",
-    ["z[1:] - z[:-1]", "z.T * 2", "z[i]", "sum(z, axis=0)", "var(z)", "std(z, axis=1)", "z @ z.T", "z.real @ z.T", "z ** z", "z == z[0]"],
+    [
+        "z[1:] - z[:-1]",
+        "z.T * 2",
+        "z[i]",
+        "sum(z, axis=0)",
+        "var(z)",
+        "std(z, axis=1)",
+        "z @ z.T",
+        "z.real @ z.T",
+        "z ** z",
+        "z == z[0]",
+    ],
 )
 def test_whole_arrays(text):
     inputs = {"z": drawn(4, 5, 7), "i": np.array([4, 0, -1])}
     kernel = fw.kernel(text)
-    assert_allclose(kernel(*map(inputs.get, kernel.inputs)), eval(text, vars(np) | inputs), 2e-5, strict=True)
+    assert_allclose(
+        kernel(*map(inputs.get, kernel.inputs)), eval(text, vars(np) | inputs), 2e-5, strict=True
+    )
 
 
 def test_products(device):
     a, b = drawn(5, 2, 30, 17), drawn(6, 9, 17).T
-    for left, right in ((a, b), (a.real, b), (a, b.imag), (a[0, 0], b), (fw.array(a, device), fw.array(b, device))):
-        assert_allclose(np.asarray(fw.matmul(left, right, device)), np.asarray(left) @ np.asarray(right), 0, 1e-5, strict=True)
+    for left, right in (
+        (a, b),
+        (a.real, b),
+        (a, b.imag),
+        (a[0, 0], b),
+        (fw.array(a, device), fw.array(b, device)),
+    ):
+        assert_allclose(
+            np.asarray(fw.matmul(left, right, device)),
+            np.asarray(left) @ np.asarray(right),
+            0,
+            1e-5,
+            strict=True,
+        )
     c = drawn(7, 2, 30, 9)
     expected = 2 * a @ b - c
     assert_allclose(fw.matmul(a, b, device, alpha=2, beta=-1, out=c), expected, 0, 2e-5)
@@ -106,7 +150,18 @@ def test_they_are_labelled_checked_and_changed_in_place():
     assert_array_equal(z, expected)
 
 
-@pytest.mark.parametrize("text", ["z < 1", "floor(z)", "max(z)", "float32(z)", "math.sin(z)", "z % 2", "float f(float z) { return z; }"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "z < 1",
+        "floor(z)",
+        "max(z)",
+        "float32(z)",
+        "math.sin(z)",
+        "z % 2",
+        "float f(float z) { return z; }",
+    ],
+)
 def test_what_would_drop_the_imaginary_part_is_refused(text):
     with pytest.raises(fw.Error, match="complex"):
         fw.evaluate(text, drawn(0, 2))

@@ -6,7 +6,9 @@ import gc
 import importlib.util
 import inspect
 import math
+import pathlib
 import pickle
+import runpy
 import types
 import weakref
 from math import sqrt as root
@@ -153,7 +155,9 @@ def test_the_decorator_takes_options_and_the_kernel_defaults():
     assert (scale(1), scale(1, 3), scale(by=4, x=1), scale(1, shift=0)) == (2.5, 3.5, 4.5, 2)
     assert (scale.__name__, scale.__doc__) == ("scale", "Scales.")
     assert str(inspect.signature(scale)) == "(x, by=2, *, shift=0.5, out=None, shape=None)"
-    assert repr(scale) == "<flopwise.Kernel scale(x, by, shift) -> result, on reference, reproducible>"
+    assert (
+        repr(scale) == "<flopwise.Kernel scale(x, by, shift) -> result, on reference, reproducible>"
+    )
 
 
 def test_a_parameter_that_is_indexed_is_a_whole_array(device):
@@ -164,14 +168,20 @@ def test_a_parameter_that_is_indexed_is_a_whole_array(device):
 
     table, image = X[:3], np.float32([[1, 2], [3, 4], [5, 6]])
     places = np.int32([0, 2, -1, -3])
-    assert_array_equal(lookup(places, table, image), [lookup.__wrapped__(i, table, image) for i in places])
+    assert_array_equal(
+        lookup(places, table, image), [lookup.__wrapped__(i, table, image) for i in places]
+    )
     for outside in (3, -4):
-        with pytest.raises(fw.RunError, match=r"test_functions.py:\d+:\d+: index out of range for 'table'"):
+        with pytest.raises(
+            fw.RunError, match=r"test_functions.py:\d+:\d+: index out of range for 'table'"
+        ):
             lookup(np.int32([outside]), table, image)
 
 
 def test_it_is_whole_even_if_a_constant_switches_its_use_off():
-    assert_array_equal(fw.kernel(lambda x, table: table[0, 1] if GAIN < 0 else x)(X, np.ones((2, 3))), X)
+    assert_array_equal(
+        fw.kernel(lambda x, table: table[0, 1] if GAIN < 0 else x)(X, np.ones((2, 3))), X
+    )
 
 
 def test_an_update_of_a_shared_place_loses_no_other():
@@ -253,7 +263,9 @@ def test_it_is_checked_launched_and_run_on_labelled_arrays():
     kernel.launch(X, out=out).wait()
     assert_array_equal(out, 2 * X + 1)
     assert_array_equal(kernel(dask.array.from_array(X, 3)).compute(), out)
-    pandas.testing.assert_series_equal(kernel(pandas.Series(X, N)), pandas.Series(out, N), check_names=False)
+    pandas.testing.assert_series_equal(
+        kernel(pandas.Series(X, N)), pandas.Series(out, N), check_names=False
+    )
 
 
 def test_a_kernel_that_its_function_refers_to_is_freed():
@@ -277,6 +289,14 @@ def test_a_notebooks_cell_is_a_source():
     assert shell.run_cell("f(20), g(1)").result == (41, 0)
     shell.run_cell("def twice(x): return x + x + x")
     assert shell.run_cell("f(20)").result == 61
+
+
+def test_the_example_finds_implied_volatilities():
+    example = runpy.run_path(pathlib.Path(__file__).parents[2] / "examples/implied_volatility.py")
+    strikes, vols = np.linspace(80, 130, 50), np.linspace(0.1, 3, 50)
+    prices = each(example["call_and_vega"], 100, strikes, 0.5, 0.03, vols)[0]
+    assert_allclose(example["implied_volatility"](prices, 100, strikes, 0.5), vols, 1e-8)
+    assert np.isnan(example["implied_volatility"](101, 100, 100, 0.5))
 
 
 def imported(path, text):
@@ -335,7 +355,11 @@ def test_what_would_raise_in_python_fails_the_run():
             raise ValueError("negative")
         return x
 
-    for function, message in [(unassigned, "'y' is read before"), (asserting, "assert"), (raising, "raised")]:
+    for function, message in [
+        (unassigned, "'y' is read before"),
+        (asserting, "assert"),
+        (raising, "raised"),
+    ]:
         assert fw.kernel(function)(X[3:6]).tolist() == X[3:6].tolist()
         with pytest.raises(fw.RunError, match=message):
             fw.kernel(function)(X)

@@ -32,14 +32,20 @@ class Case:
     def __init__(self, seed, elements):
         self.choose = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
-        self.dtype = self.choose.choice(["float32"] * 4 + ["float64", "float16", "uint8", "int16", "int64"])
+        self.dtype = self.choose.choice(
+            ["float32"] * 4 + ["float64", "float16", "uint8", "int16", "int64"]
+        )
         lengths = [self.length() for _ in range(self.choose.randint(0, 3))]
         while math.prod(lengths) > elements:
             lengths.pop()
-        lengths.insert(self.choose.randint(0, len(lengths)), elements // math.prod(lengths) + seed % 7)
+        lengths.insert(
+            self.choose.randint(0, len(lengths)), elements // math.prod(lengths) + seed % 7
+        )
         self.shape = tuple(lengths)
         self.inputs = {"a": self.operand(self.shape)}
-        self.text = self.choose.choice([self.map, self.map, self.reduction, self.normalised, self.product])()
+        self.text = self.choose.choice(
+            [self.map, self.map, self.reduction, self.normalised, self.product]
+        )()
 
     def length(self):
         return self.choose.choice([1, 2, 3, 3, 4, 5, 8, 13, 16, 17, 33, 100, 257])
@@ -51,7 +57,10 @@ class Case:
             self.choose.shuffle(order)
         steps = [self.choose.choice([1] * 10 + [-1, 2, -2, 3, 7]) for _ in shape]
         edges = [self.choose.choice([0, 0, 0, 1]) for _ in shape]
-        lengths = [(n - 1) * abs(step) + 1 + 2 * edge for n, step, edge in zip(shape, steps, edges, strict=True)]
+        lengths = [
+            (n - 1) * abs(step) + 1 + 2 * edge
+            for n, step, edge in zip(shape, steps, edges, strict=True)
+        ]
         whole = between_guards([lengths[i] for i in order], dtype, self.choose.random() < 0.7)
         whole[...] = FILLER
         inner = whole.transpose(np.argsort(order))[tuple(slice(e, -e or None) for e in edges)]
@@ -86,12 +95,16 @@ class Case:
     def product(self):
         batch = self.shape[:-2] if self.choose.random() < 0.7 else ()
         columns = self.choose.choice([1, 2, 3, 8, 20])
-        self.inputs["b"] = self.operand(self.choose.choice([(*batch, self.shape[-1], columns), self.shape[-1:]]))
+        self.inputs["b"] = self.operand(
+            self.choose.choice([(*batch, self.shape[-1], columns), self.shape[-1:]])
+        )
         return f"{self.real('a')} @ {self.real('b')}"
 
     def verify(self, device):
         expected = np.asarray(eval(self.text, {"np": np}, self.inputs))
-        kernel = fw.kernel(self.text, device, self.choose.choice(["precise"] * 4 + ["reproducible"]))
+        kernel = fw.kernel(
+            self.text, device, self.choose.choice(["precise"] * 4 + ["reproducible"])
+        )
         assert_array_equal(kernel(**self.inputs), expected)
         out, whole = self.view(expected.shape, expected.dtype)
         kernel(**self.inputs, out=out)
@@ -113,7 +126,9 @@ def test_any_layout_agrees_with_numpy(seed):
         raise
 
 
-@pytest.mark.parametrize("dtype", ["f4,i4,f4,f4,u4,f4,f4", "f8,f8,i8", "u1,u1,u1,u1", "f4,f4,f8,f4,f4"])
+@pytest.mark.parametrize(
+    "dtype", ["f4,i4,f4,f4,u4,f4,f4", "f8,f8,i8", "u1,u1,u1,u1", "f4,f4,f8,f4,f4"]
+)
 @pytest.mark.parametrize("changed", ["0", "01", "02", "012"])
 def test_fields_of_one_array_move_together_and_leave_the_rest(dtype, changed):
     records = between_guards([1003], dtype, at_end=True)
@@ -125,7 +140,9 @@ def test_fields_of_one_array_move_together_and_leave_the_rest(dtype, changed):
         third = array if third is None else third
         expected = array.copy()
         for i in changed:
-            expected[f"f{i}"] = np.minimum(array["f0"] + 0.0 + array["f1"] + third["f2"] + int(i), 255)
+            expected[f"f{i}"] = np.minimum(
+                array["f0"] + 0.0 + array["f1"] + third["f2"] + int(i), 255
+            )
         kernel(array["f0"], array["f1"], third["f2"], out=tuple(array[f"f{i}"] for i in changed))
         assert_array_equal(array, expected)
 
@@ -140,7 +157,10 @@ def test_a_stencil_reads_interleaved_channels(dtype, channels):
         return clamped(image, y, x + 2, c) - clamped(image, y - 1, size(1) - x, c);
     }"""
     y, x = np.ogrid[:5, :203]
-    expected = image[y, np.minimum(x + 2, 202)] - 1.0 * image[np.maximum(y - 1, 0), np.minimum(203 - x, 202)]
+    expected = (
+        image[y, np.minimum(x + 2, 202)]
+        - 1.0 * image[np.maximum(y - 1, 0), np.minimum(203 - x, 202)]
+    )
     assert_array_equal(fw.kernel(text, "cpu")(image, shape=image.shape), expected)
 
 

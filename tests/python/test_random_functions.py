@@ -85,10 +85,16 @@ class Generator:
         for _ in range(self.choose.randint(1, 3) if nesting else 5):
             roll = self.choose.random()
             kinds = JUMPS if in_loop and roll > 0.7 else items(SIMPLE)
-            pattern = self.choose.choice(COMPOUND if roll < (0.6, 0.3, 0.2, 0, 0, 0)[nesting] else kinds)
+            pattern = self.choose.choice(
+                COMPOUND if roll < (0.6, 0.3, 0.2, 0, 0, 0)[nesting] else kinds
+            )
             for line in self.expression(pattern, 2).replace("K", f"k{nesting}").split("\n"):
                 is_block = line.strip() in ("S", "L")
-                lines.append(textwrap.indent(self.statements(nesting + 1, "L" in line), " ") if is_block else line)
+                lines.append(
+                    textwrap.indent(self.statements(nesting + 1, "L" in line), " ")
+                    if is_block
+                    else line
+                )
         return "\n".join(lines)
 
 
@@ -102,13 +108,26 @@ def test_random_functions_agree_with_the_interpreter(device, tmp_path):
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         draw = np.random.default_rng(seed).integers
-        columns = [*draw(-40, 40, (2, 37)).astype(np.int16), *draw(-40, 40, (2, 37)).astype(np.float32) / 4]
+        columns = [
+            *draw(-40, 40, (2, 37)).astype(np.int16),
+            *draw(-40, 40, (2, 37)).astype(np.float32) / 4,
+        ]
         shared = seed % 4, draw(-9, 9, 4).astype(np.int32)
-        expected = [module.f(*row, shared[0], shared[1].tolist()) for row in zip(*(c.tolist() for c in columns), strict=True)]
+        expected = [
+            module.f(*row, shared[0], shared[1].tolist())
+            for row in zip(*(c.tolist() for c in columns), strict=True)
+        ]
         try:
             # Not every device has float64.
-            kernel = fw.kernel(module.f, device, dtype="float32" if seed % 2 or device.startswith(("gles", "metal")) else None)
-            assert list(zip(*(result.tolist() for result in kernel(*columns, *shared)), strict=True)) == expected
+            kernel = fw.kernel(
+                module.f,
+                device,
+                dtype="float32" if seed % 2 or device.startswith(("gles", "metal")) else None,
+            )
+            assert (
+                list(zip(*(result.tolist() for result in kernel(*columns, *shared)), strict=True))
+                == expected
+            )
         except Exception as error:
             error.add_note(f"seed {seed}: {path}")
             raise

@@ -40,11 +40,18 @@ def test_explain_and_bench_change_no_array():
     found = fw.bench(kernel, given, k=1, devices=["cpu"], sizes=[1000, 64])
     assert not given["x"].any()
     (series,) = found.figures["studies"][0]["series"]
-    assert [(point["size"], point["mismatched"]) for point in series["points"]] == [(64, 0), (1000, 0)]
+    assert [(point["size"], point["mismatched"]) for point in series["points"]] == [
+        (64, 0),
+        (1000, 0),
+    ]
     assert "1,000" in repr(found)
     # The kernel's text is in the page, which is in an attribute.
-    assert "p.n < 0" in html.unescape(found.html) and found.html in html.unescape(found._repr_html_())
-    assert "p.n < 0" not in found.html and "<" not in found._repr_html_().removesuffix("</iframe>")[1:]
+    assert "p.n < 0" in html.unescape(found.html) and found.html in html.unescape(
+        found._repr_html_()
+    )
+    assert (
+        "p.n < 0" not in found.html and "<" not in found._repr_html_().removesuffix("</iframe>")[1:]
+    )
     assert "&lt;" in kernel.emit("cuda")._repr_html_()
 
 
@@ -52,7 +59,9 @@ def test_bench_takes_python_kernels_on_every_gpu(device):
     if device == "reference":
         pytest.skip("it is not timed")
     kernel = fw.kernel(lambda z, k=2: z * k)
-    found = fw.bench(kernel, fw.array(np.ones(10, np.complex64), device), devices=device, sizes=[100])
+    found = fw.bench(
+        kernel, fw.array(np.ones(10, np.complex64), device), devices=device, sizes=[100]
+    )
     every = found.figures["studies"][0]["series"]
     assert {series["device"] for series in every} == {"cpu", device}
     assert all(series["points"][0]["mismatched"] == 0 for series in every)

@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-FIELDS = [("flag", "u1"), ("position", "f4", 3), ("name", "U3"), ("charge", [("value", "f4"), ("id", "i4")])]
+FIELDS = [
+    ("flag", "u1"),
+    ("position", "f4", 3),
+    ("name", "U3"),
+    ("charge", [("value", "f4"), ("id", "i4")]),
+]
 STEP = """struct Charge { float value; };
 struct Body { vec3 position; Charge charge; };
 void step(inout Body b, float dt) { b.position.z += b.charge.value * dt; }"""
@@ -20,7 +25,9 @@ def bodies(dtype):
 
 
 @pytest.mark.parametrize("text", [STEP, step])
-@pytest.mark.parametrize("dtype", [np.dtype(FIELDS, align=True), np.dtype(FIELDS), np.dtype(FIELDS).newbyteorder()])
+@pytest.mark.parametrize(
+    "dtype", [np.dtype(FIELDS, align=True), np.dtype(FIELDS), np.dtype(FIELDS).newbyteorder()]
+)
 def test_only_the_fields_that_are_assigned_change(device, text, dtype):
     given, expected = bodies(dtype), bodies(dtype)
     view = given.T[::2]
@@ -40,8 +47,15 @@ def test_they_live_on_a_device(device):
 
 
 def test_a_result_is_a_structured_array():
-    made = fw.evaluate("struct A { int n; }; struct B { vec2 v; A a; }; B f(int i) { return B(vec2(i, 1), A(-i)); }", np.int32([3, 4]))
-    assert_array_equal(made, np.array([((3, 1), (-3,)), ((4, 1), (-4,))], [("v", "f4", 2), ("a", [("n", "i4")])]), strict=True)
+    made = fw.evaluate(
+        "struct A { int n; }; struct B { vec2 v; A a; }; B f(int i) { return B(vec2(i, 1), A(-i)); }",
+        np.int32([3, 4]),
+    )
+    assert_array_equal(
+        made,
+        np.array([((3, 1), (-3,)), ((4, 1), (-4,))], [("v", "f4", 2), ("a", [("n", "i4")])]),
+        strict=True,
+    )
 
 
 def test_a_python_kernel_loops_over_structs_and_takes_one():
@@ -55,7 +69,9 @@ def test_a_python_kernel_loops_over_structs_and_takes_one():
     some = bodies(FIELDS)[1]
     assert total(some, some).tolist() == [9] * 3
     assert total(some[0], some[:2]) == 6.5
-    with pytest.raises(fw.ArgumentError, match="uses the field 'position.-1' of 'one', but it holds float64"):
+    with pytest.raises(
+        fw.ArgumentError, match="uses the field 'position.-1' of 'one', but it holds float64"
+    ):
         total(np.zeros(3), some)
 
 
@@ -65,7 +81,9 @@ def test_they_are_checked_and_labelled():
     given = bodies(FIELDS)
     kernel = fw.kernel(lambda b, k: b.charge.value / 3 + b.position[0] * k)
     assert 0 < fw.check(kernel, given, 2).max_ulp < 1
-    labelled = kernel(xarray.DataArray(given, dims=("a", "b")), xarray.DataArray([1.0, 0.0], dims="a"))
+    labelled = kernel(
+        xarray.DataArray(given, dims=("a", "b")), xarray.DataArray([1.0, 0.0], dims="a")
+    )
     assert labelled.dims == ("a", "b")
     assert_array_equal(labelled, kernel(given, [[1.0], [0.0]]))
 

@@ -71,15 +71,17 @@ TEST(Plan, ACpuUnrollsShortAxesAndGathersNothing) {
         std::vector<Shape> shapes;
         int copies;
     };
-    for (const auto& [text, shapes, copies] : std::vector<Case>{
-             {"y = a + b", {{1 << 20, 3}, {3}}, 3},
-             {"y = a + b.T", {{2000, 2000}, {2000, 2000}}, 16},
-             {"y = sum(a, axis=1)", {{1 << 20, 4}}, 4},
-             {"y = sum(a[..., None] * b[:, None], axis=-2)", {{1 << 18, 3, 3}, {1 << 18, 3, 3}}, 27},
-             {"y = a[::2] + b", {{1 << 21}, {1 << 20}}, 1},
-             {"y = a + b", {{2000, 2000}, {2000}}, 1},
-             // Too little work to repay the code.
-             {"y = a + b", {{20, 3}, {3}}, 1}}) {
+    for (const auto& [text, shapes, copies] :
+         std::vector<Case>{{"y = a + b", {{1 << 20, 3}, {3}}, 3},
+                           {"y = a + b.T", {{2000, 2000}, {2000, 2000}}, 16},
+                           {"y = sum(a, axis=1)", {{1 << 20, 4}}, 4},
+                           {"y = sum(a[..., None] * b[:, None], axis=-2)",
+                            {{1 << 18, 3, 3}, {1 << 18, 3, 3}},
+                            27},
+                           {"y = a[::2] + b", {{1 << 21}, {1 << 20}}, 1},
+                           {"y = a + b", {{2000, 2000}, {2000}}, 1},
+                           // Too little work to repay the code.
+                           {"y = a + b", {{20, 3}, {3}}, 1}}) {
         const Planned planned(text, shapes, codegen::llvm::cpu_target(codegen::llvm::Isa::avx512));
         EXPECT_EQ(planned.outline(), "k") << text;
         EXPECT_EQ(planned.launch(0).variant.copies, copies) << text;
@@ -92,9 +94,11 @@ TEST(Plan, ACpuLoadsTheFieldsOfARecordTogether) {
                           codegen::llvm::cpu_target(codegen::llvm::Isa::avx2));
     const std::vector<Binding>& bindings = planned.launch(0).variant.bindings;
     EXPECT_EQ(std::ranges::count(bindings, 3, &Binding::step), 2);
-    EXPECT_EQ(std::ranges::count_if(bindings, [](const Binding& binding) {
-                  return binding.record && binding.record->offset == 2;
-              }), 1);
+    EXPECT_EQ(std::ranges::count_if(bindings,
+                                    [](const Binding& binding) {
+                                        return binding.record && binding.record->offset == 2;
+                                    }),
+              1);
 }
 
 TEST(Plan, ACostlyValueThatIsReadInSeveralPlacesIsStoredOnce) {

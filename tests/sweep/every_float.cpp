@@ -57,7 +57,8 @@ Finding worst_float(const Device& device, const MathFunction& function, Precisio
     const Kernel tested(
         fmt::format("float f(uint first, uint step) {{ {} return {}(x); }}", input, function.name),
         {.device = device.id(), .precision = precision});
-    const Kernel judge(fmt::format(judge_text, function.name, input, function.scale.text), {.device = court.id()});
+    const Kernel judge(fmt::format(judge_text, function.name, input, function.scale.text),
+                       {.device = court.id()});
     const bool is_fast = precision == Precision::fast;
     const MathFunction::Loosening loose = is_fast ? function.in_fast : MathFunction::Loosening();
 

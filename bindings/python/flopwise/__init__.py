@@ -108,18 +108,32 @@ def kernel(
     options = (device, precision, dtype, entry, variant)
     if text is None:
         return functools.partial(
-            kernel, device=device, precision=precision, dtype=dtype, entry=entry, variant=variant, outputs=outputs
+            kernel,
+            device=device,
+            precision=precision,
+            dtype=dtype,
+            entry=entry,
+            variant=variant,
+            outputs=outputs,
         )
     if isinstance(text, str):
         return _compile(text, *options, "kernel", chosen)
     if isinstance(text, os.PathLike):
         with open(text, encoding="utf-8", errors="replace") as file:
             return _compile(file.read(), *options, os.fspath(text), chosen)
-    function = getattr(text, "__wrapped__", None) if isinstance(text, Kernel) else getattr(text, "py_func", text)
+    function = (
+        getattr(text, "__wrapped__", None)
+        if isinstance(text, Kernel)
+        else getattr(text, "py_func", text)
+    )
     if not isinstance(function, types.FunctionType):
-        raise ArgumentError(f"a kernel is made of a text, a Path or a plain function, not a {type(text).__name__}")
+        raise ArgumentError(
+            f"a kernel is made of a text, a Path or a plain function, not a {type(text).__name__}"
+        )
     if chosen or entry:
-        raise ArgumentError("outputs= and entry= are for texts; a Python function returns its outputs")
+        raise ArgumentError(
+            "outputs= and entry= are for texts; a Python function returns its outputs"
+        )
     from . import _function
 
     return _function.kernel_of(function, (*options, function.__name__))
@@ -181,11 +195,17 @@ def bench(
 
     names = [devices] if isinstance(devices, str) else list(np.ravel(devices))
     are_ids = all(isinstance(name, str) for name in names)
-    given = {"devices": not are_ids, "sizes": sizes is not None, "quick": not isinstance(quick, bool)}
+    given = {
+        "devices": not are_ids,
+        "sizes": sizes is not None,
+        "quick": not isinstance(quick, bool),
+    }
     kernel, values, options = _kernel.trial("bench", kernel, inputs, keywords, given)
     if given["devices"] or given["quick"]:
         raise ArgumentError("devices= takes a list of ids, and quick= True or False")
-    text, page, figures = kernel._bench(",".join(names), () if sizes is None else sizes, quick, *values, **options)
+    text, page, figures = kernel._bench(
+        ",".join(names), () if sizes is None else sizes, quick, *values, **options
+    )
     return Benchmark(text, page, json.loads(figures))
 
 

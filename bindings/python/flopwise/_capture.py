@@ -63,7 +63,11 @@ def error_at(source: Source, node: Any, message: str) -> KernelError:
     """As the compiler's own look. The node's lines count from the source's first."""
     line = source.text.split("\n")[node.lineno - 1].replace("\t", " ").encode()
     number, before = source.first_line + node.lineno - 1, len(line[: node.col_offset].decode())
-    width = len(line[node.col_offset : node.end_col_offset if node.end_lineno == node.lineno else None].decode())
+    width = len(
+        line[
+            node.col_offset : node.end_col_offset if node.end_lineno == node.lineno else None
+        ].decode()
+    )
     return KernelError(
         f"{source.file}:{number}:{before + 1}: {message}\n"
         f"{number:>5} | {line.decode()}\n      | {' ' * before}^{'~' * (width - 1)}"
@@ -97,7 +101,10 @@ def is_source_of(node: Definition, code: types.CodeType) -> bool:
         return False
     if isinstance(node, ast.FunctionDef):
         return True
-    start, end = (node.body.lineno, node.body.col_offset), (node.body.end_lineno, node.body.end_col_offset)
+    start, end = (
+        (node.body.lineno, node.body.col_offset),
+        (node.body.end_lineno, node.body.end_col_offset),
+    )
     return all(
         start <= (line, column) and (last, stop) <= end
         for line, last, column, stop in code.co_positions()
@@ -113,7 +120,9 @@ def compiled_alike(text: str, code: types.CodeType) -> bool:
         steps = [step.argrepr for step in dis.get_instructions(own) if step.opname.endswith("_OP")]
         return own.co_name, own.co_firstlineno, own.co_varnames, own.co_names, numbers, steps
 
-    waiting = [compile(text, code.co_filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)]
+    waiting = [
+        compile(text, code.co_filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    ]
     for own in waiting:
         if own.co_firstlineno == code.co_firstlineno and facts(own) == facts(code):
             return True
@@ -148,7 +157,11 @@ def parameters_of(node: Definition) -> list[ast.arg]:
 
 
 def locals_of(node: Definition) -> set[str]:
-    stored = {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+    stored = {
+        part.id
+        for part in ast.walk(node)
+        if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+    }
     return stored | {parameter.arg for parameter in parameters_of(node)}
 
 
@@ -206,16 +219,20 @@ class Capture:
         number, source = len(self.functions), located(code, code.co_filename)
         self.functions.append(function)
         self.sources.append(source)
-        self.guard(function, "__code__", code)
+        self.guard(function, None, code)
         node = parsed(source)
         scope: dict[str, Any] = {}
         body = node.body if isinstance(node, ast.FunctionDef) else [node.body]
         for part in body:
             self.visit(part, number, locals_of(node), scope)
         # The kernel's own are passed in by each call.
-        given = inspect.signature(function, follow_wrapped=False).parameters.values() if number else ()
+        given = (
+            inspect.signature(function, follow_wrapped=False).parameters.values() if number else ()
+        )
         defaults = [
-            (own.name, self.frozen(own.default, number, own.name, node)) for own in given if own.default is not own.empty
+            (own.name, self.frozen(own.default, number, own.name, node))
+            for own in given
+            if own.default is not own.empty
         ]
         self.sources[number] = source._replace(scope=tuple(scope.items()), defaults=tuple(defaults))
         return Helper(number)
@@ -255,7 +272,9 @@ class Capture:
                 if not is_plain or owner.__name__ not in LIBRARIES:
                     self.guard(vars(owner) if is_plain else owner, attribute, value)
         except (AttributeError, ValueError):
-            message = str(error_at(self.sources[number], node, f"'{'.'.join(path)}' is not defined"))
+            message = str(
+                error_at(self.sources[number], node, f"'{'.'.join(path)}' is not defined")
+            )
             raise Undefined(message) from None
         return name, value
 
@@ -273,7 +292,9 @@ class Capture:
         if isinstance(value, list):
             self.guard(value, None, tuple(value))
         if isinstance(value, list | tuple):
-            return tuple(self.frozen(item, number, f"{name}[{i}]", node) for i, item in enumerate(value))
+            return tuple(
+                self.frozen(item, number, f"{name}[{i}]", node) for i, item in enumerate(value)
+            )
         if known := builtin_name(value):
             return Builtin(known)
         if isinstance(value, _core.Kernel) and value._function is not None:
@@ -281,7 +302,10 @@ class Capture:
         # Numba's and NumPy's decorators keep the function.
         value = getattr(value, "py_func", getattr(value, "pyfunc", value))
         package = getattr(value, "__module__", "") or ""
-        if isinstance(value, types.FunctionType) and package.partition(".")[0] not in ("numpy", "scipy"):
+        if isinstance(value, types.FunctionType) and package.partition(".")[0] not in (
+            "numpy",
+            "scipy",
+        ):
             return self.add(value)
         raise error_at(
             self.sources[number],

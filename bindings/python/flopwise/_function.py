@@ -40,7 +40,8 @@ class Function:
             (number, name)
             for number, (old, new) in enumerate(zip(self.snapshot, capture.sources, strict=False))
             for name, value in new.scope
-            if pickle.dumps(dict(old.scope).get(name, value)) != pickle.dumps(value) and not isinstance(value, tuple)
+            if pickle.dumps(dict(old.scope).get(name, value)) != pickle.dumps(value)
+            and not isinstance(value, tuple)
         }
         if changed - self.varying:
             self.varying |= changed
@@ -51,18 +52,26 @@ class Function:
         kernel = self.current[0] if self.current and is_same else self.compile(snapshot)
         self.snapshot, self.current = snapshot, (kernel, capture.inputs)
         parameters = inspect.signature(self.original, follow_wrapped=False).parameters.values()
-        self.defaults = {own.name: own.default for own in parameters if own.default is not own.empty}
+        self.defaults = {
+            own.name: own.default for own in parameters if own.default is not own.empty
+        }
         _core.remember(face, kernel, capture.guards.values(), bool(self.defaults or capture.inputs))
         return kernel, capture.inputs
 
-    def resolve(self, face: Kernel, inputs: tuple[Any, ...], keywords: Keywords) -> tuple[Kernel, Keywords]:
+    def resolve(
+        self, face: Kernel, inputs: tuple[Any, ...], keywords: Keywords
+    ) -> tuple[Kernel, Keywords]:
         """The kernel to call, and the keywords with all that the caller has left out."""
         kernel, hidden = self.refresh(face)
         names = [name for name in kernel.inputs if name not in hidden]
         if len(inputs) > len(names):
-            raise ArgumentError(f"{len(inputs)} arguments are too many: the kernel takes {', '.join(names)}")
+            raise ArgumentError(
+                f"{len(inputs)} arguments are too many: the kernel takes {', '.join(names)}"
+            )
         left = [name for name in names if name not in keywords][len(inputs) :]
-        return kernel, {name: self.defaults[name] for name in left if name in self.defaults} | keywords | hidden
+        return kernel, {
+            name: self.defaults[name] for name in left if name in self.defaults
+        } | keywords | hidden
 
     def call(self, face: Kernel, inputs: tuple[Any, ...], keywords: Keywords) -> Any:
         kernel, keywords = self.resolve(face, inputs, keywords)

@@ -112,7 +112,9 @@ def is_buffer(value: Any) -> bool:
 
 def time_of(value: Any) -> np.datetime64 | np.timedelta64:
     if getattr(value, "tzinfo", None) is not None:
-        raise ArgumentError("a time would lose its time zone; convert it to UTC, and remove the zone")
+        raise ArgumentError(
+            "a time would lose its time zone; convert it to UTC, and remove the zone"
+        )
     # That of pandas has nanoseconds.
     own = getattr(value, "asm8", value)
     return np.timedelta64(own) if isinstance(value, datetime.timedelta) else np.datetime64(own)

@@ -34,14 +34,20 @@ def compiled(kernel: Kernel) -> tuple[Kernel, Keywords]:
 
 
 def trial(
-    purpose: str, kernel: Kernel, inputs: tuple[Any, ...], keywords: Keywords, given: dict[str, bool]
+    purpose: str,
+    kernel: Kernel,
+    inputs: tuple[Any, ...],
+    keywords: Keywords,
+    given: dict[str, bool],
 ) -> tuple[Kernel, list[Any], Keywords]:
     """The kernel and the arguments for a call that has no results. `given` says of each option
     whether it has a value that could have been meant for an input."""
     from . import _inputs
 
     if not isinstance(kernel, Kernel):
-        raise ArgumentError(f"{purpose} takes what flopwise.kernel gives, not a {type(kernel).__name__}")
+        raise ArgumentError(
+            f"{purpose} takes what flopwise.kernel gives, not a {type(kernel).__name__}"
+        )
     if kernel._function is not None:
         kernel, keywords = kernel._function.resolve(kernel, inputs, keywords)
     is_short = len(inputs) + len(keywords.keys() & set(kernel.inputs)) < len(kernel.inputs)
@@ -95,8 +101,19 @@ class Signature:
         if hasattr(kernel, "__wrapped__"):
             own = list(inspect.signature(kernel.__wrapped__).parameters.values())
         else:
-            own = [kinds(name, kinds.POSITIONAL_ONLY if iskeyword(name) else kinds.POSITIONAL_OR_KEYWORD, default=defaults.get(name, kinds.empty)) for name in names]
-        options = [kinds(name, kinds.KEYWORD_ONLY, default=None) for name in ("out", "shape") if name not in names]
+            own = [
+                kinds(
+                    name,
+                    kinds.POSITIONAL_ONLY if iskeyword(name) else kinds.POSITIONAL_OR_KEYWORD,
+                    default=defaults.get(name, kinds.empty),
+                )
+                for name in names
+            ]
+        options = [
+            kinds(name, kinds.KEYWORD_ONLY, default=None)
+            for name in ("out", "shape")
+            if name not in names
+        ]
         return inspect.Signature(own + options, __validate_parameters__=False)
 
 

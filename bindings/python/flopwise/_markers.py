@@ -4,7 +4,9 @@ from ._errors import KernelError
 
 
 def _refuse(name: str) -> KernelError:
-    return KernelError(f"flopwise.{name}() has a value only in a function that flopwise.kernel has compiled")
+    return KernelError(
+        f"flopwise.{name}() has a value only in a function that flopwise.kernel has compiled"
+    )
 
 
 def index(axis: int | None = None, /) -> int:

@@ -97,7 +97,9 @@ def side_by_side(name: str, columns: Sequence[tuple[Any, Nulls]], rows: int) -> 
     if not columns:
         return np.empty((rows, 0)), None
     if len({column.dtype.kind if column.dtype.kind in "Mm" else "" for column, _ in columns}) > 1:
-        raise ArgumentError(f"the columns of {name} mix times with other types; pass them one by one")
+        raise ArgumentError(
+            f"the columns of {name} mix times with other types; pass them one by one"
+        )
     values = np.stack([column for column, _ in columns]).T
     for column, nulls in columns:
         if values.dtype.kind in "fc" and column.dtype.kind in "iu" and column.itemsize == 8:

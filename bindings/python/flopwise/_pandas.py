@@ -142,7 +142,9 @@ def column_of(name: str, column: Any) -> tuple[Any, Nulls]:
     if isinstance(dtype, np.dtype | pd.SparseDtype) and dtype.kind in "biufcMm":
         return np.asarray(column), None
     if isinstance(dtype, pd.DatetimeTZDtype):
-        raise ArgumentError(f"{name} would lose its time zone; pass its tz_convert(None), which is in UTC")
+        raise ArgumentError(
+            f"{name} would lose its time zone; pass its tz_convert(None), which is in UTC"
+        )
     if getattr(dtype, "na_value", None) is not pd.NA or dtype.kind not in "biuf":
         raise refuse_type(name, dtype)
     if getattr(dtype, "numpy_dtype", np.dtype(object)).kind not in "biuf":

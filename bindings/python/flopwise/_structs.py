@@ -54,7 +54,6 @@ def fields_of(dtype: Dtype) -> tuple[Field, ...]:
     return fields
 
 
-@functools.lru_cache(maxsize=256)
 def alignment_of(dtype: Dtype) -> int:
     """0 if some field is out of place, or has its bytes swapped."""
     fields = fields_of(dtype)
@@ -73,13 +72,8 @@ def realigned(dtype: Dtype) -> Dtype:
     return np.dtype([(name, realigned(dtype[name])) for name in dtype.names], align=True)
 
 
-def aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """The array itself if its fields can be used where they lie, or else a copy."""
-    alignment = alignment_of(array.dtype)
-    if not alignment:
-        return array.astype(realigned(array.dtype))
-    places = (array.__array_interface__["data"][0], *array.strides)
-    return array.copy() if any(place % alignment for place in places) else array
+def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(array.dtype if alignment_of(array.dtype) else realigned(array.dtype))
 
 
 def native(dtype: Any) -> Dtype | None:
@@ -105,9 +99,15 @@ def nested(fields: list[Field], size: int) -> Dtype:
         if first.name == name:
             formats.append(np.dtype((first.dtype, first.shape)))
             continue
-        inner = [f._replace(name=f.name[len(name) + 1 :], offset=f.offset - first.offset) for f in group]
-        formats.append(nested(inner, inner[-1].offset + np.dtype((last.dtype, last.shape)).itemsize))
-    return np.dtype({"names": list(groups), "formats": formats, "offsets": offsets, "itemsize": size})
+        inner = [
+            f._replace(name=f.name[len(name) + 1 :], offset=f.offset - first.offset) for f in group
+        ]
+        formats.append(
+            nested(inner, inner[-1].offset + np.dtype((last.dtype, last.shape)).itemsize)
+        )
+    return np.dtype(
+        {"names": list(groups), "formats": formats, "offsets": offsets, "itemsize": size}
+    )
 
 
 @functools.lru_cache(maxsize=256)
@@ -121,4 +121,6 @@ def bfloat16() -> Dtype:
     try:
         return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
     except ImportError:
-        raise ArgumentError("NumPy has bfloat16 only from the package ml_dtypes; install it, or cast to float32") from None
+        raise ArgumentError(
+            "NumPy has bfloat16 only from the package ml_dtypes; install it, or cast to float32"
+        ) from None

@@ -8,7 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._capture import Builtin, Helper, Input, Snapshot, Source, dotted, error_at, locals_of, parameters_of, parsed
+from ._capture import (
+    Builtin,
+    Helper,
+    Input,
+    Snapshot,
+    Source,
+    dotted,
+    error_at,
+    locals_of,
+    parameters_of,
+    parsed,
+)
 
 Span = tuple[int, int]
 
@@ -61,10 +72,28 @@ SYMBOLS = {
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }
 # fmt: on
-METHODS = {"sum", "mean", "std", "var", "min", "max", "argmin", "argmax", "clip", "round", "conj", "conjugate"}
+METHODS = {
+    "sum",
+    "mean",
+    "std",
+    "var",
+    "min",
+    "max",
+    "argmin",
+    "argmax",
+    "clip",
+    "round",
+    "conj",
+    "conjugate",
+}
 #: What a kernel cannot have, and the way out.
 REFUSALS: dict[tuple[type, ...], str] = {
-    (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp): "a comprehension; write a for loop",
+    (
+        ast.ListComp,
+        ast.SetComp,
+        ast.DictComp,
+        ast.GeneratorExp,
+    ): "a comprehension; write a for loop",
     (ast.Dict, ast.Set): "a dict or a set; use a tuple, or pass an array",
     (ast.Lambda, ast.FunctionDef, ast.ClassDef): "a definition inside it; move it outside",
     (ast.Import, ast.ImportFrom): "an import; move it outside",
@@ -93,9 +122,14 @@ class Converter:
     def function(self, name: str) -> Function:
         node, defaults = self.node, dict(self.source.defaults)
         if rest := node.args.vararg or node.args.kwarg:
-            raise error_at(self.source, rest, "a kernel cannot have *args or **kwargs; name each parameter")
+            raise error_at(
+                self.source, rest, "a kernel cannot have *args or **kwargs; name each parameter"
+            )
         parameters = [
-            Parameter(self.token(own.arg, own), self.literal(defaults[own.arg], own) if own.arg in defaults else None)
+            Parameter(
+                self.token(own.arg, own),
+                self.literal(defaults[own.arg], own) if own.arg in defaults else None,
+            )
             for own in parameters_of(node)
         ]
         if isinstance(node, ast.Lambda):
@@ -107,7 +141,9 @@ class Converter:
 
     def span(self, node: Any) -> Span:
         starts = self.line_starts
-        return starts[node.lineno - 1] + node.col_offset, starts[node.end_lineno - 1] + node.end_col_offset
+        return starts[node.lineno - 1] + node.col_offset, starts[
+            node.end_lineno - 1
+        ] + node.end_col_offset
 
     def token(self, text: str, node: Any) -> Token:
         return Token(text, self.span(node))
@@ -116,7 +152,9 @@ class Converter:
         """Python's tree has no places for operators, so this finds one between its operands."""
         begin, end = self.span(before)[1], self.span(after)[0]
         offset = self.line_starts[0]
-        begin += max(self.source.text.encode()[begin - offset : end - offset].find(text.encode()), 0)
+        begin += max(
+            self.source.text.encode()[begin - offset : end - offset].find(text.encode()), 0
+        )
         return Token(text, (begin, min(begin + len(text), end)))
 
     def expr(self, kind: str, text: str, node: Any, *operands: Expr | None) -> Expr:
@@ -132,7 +170,9 @@ class Converter:
 
     def literal(self, value: Any, node: Any) -> Expr:
         if isinstance(value, Builtin | Helper | str):
-            return self.expr("text", f"'{value if isinstance(value, str) else self.callee(value)}'", node)
+            return self.expr(
+                "text", f"'{value if isinstance(value, str) else self.callee(value)}'", node
+            )
         if isinstance(value, Input):
             return self.expr("name", value.name, node)
         if isinstance(value, tuple):
@@ -155,7 +195,10 @@ class Converter:
             return self.expr("prefix", "-", node, self.literal(-value, node))
         if isinstance(value, int):
             return self.expr("number", str(int(value)), node)
-        return self.expr(*(("number", repr(float(value))) if math.isfinite(value) else ("name", f"np.{value}")), node)
+        return self.expr(
+            *(("number", repr(float(value))) if math.isfinite(value) else ("name", f"np.{value}")),
+            node,
+        )
 
     def callee(self, value: Builtin | Helper) -> str:
         return value.name if isinstance(value, Builtin) else self.function_names[value.number]
@@ -184,27 +227,41 @@ class Converter:
         return self.expr("subscript", "[", node, self.convert(node.value), self.convert(node.slice))
 
     def on_Slice(self, node: ast.Slice) -> Expr:
-        return self.expr("slice", ":", node, *map(self.convert, (node.lower, node.upper, node.step)))
+        return self.expr(
+            "slice", ":", node, *map(self.convert, (node.lower, node.upper, node.step))
+        )
 
     def on_UnaryOp(self, node: ast.UnaryOp) -> Expr:
         return self.expr("prefix", SYMBOLS[type(node.op)], node, self.convert(node.operand))
 
     def chain(self, kind: str, node: Any, operands: Sequence[Any], symbols: Sequence[str]) -> Expr:
-        operators = [self.symbol(text, *pair) for text, pair in zip(symbols, itertools.pairwise(operands), strict=True)]
+        operators = [
+            self.symbol(text, *pair)
+            for text, pair in zip(symbols, itertools.pairwise(operands), strict=True)
+        ]
         return Expr(kind, operators[0], self.span(node), [*map(self.convert, operands)], operators)
 
     def on_BinOp(self, node: ast.BinOp) -> Expr:
         # A long sum is one node, and not as deep as it is long.
         first: ast.expr = node
         links = []
-        while isinstance(first, ast.BinOp) and not (links and ast.MatMult in {type(first.op), type(node.op)}):
+        while isinstance(first, ast.BinOp) and not (
+            links and ast.MatMult in {type(first.op), type(node.op)}
+        ):
             links.append(first)
             first = first.left
         links.reverse()
-        return self.chain("chain", node, [first, *(link.right for link in links)], [SYMBOLS[type(link.op)] for link in links])
+        return self.chain(
+            "chain",
+            node,
+            [first, *(link.right for link in links)],
+            [SYMBOLS[type(link.op)] for link in links],
+        )
 
     def on_BoolOp(self, node: ast.BoolOp) -> Expr:
-        return self.chain("chain", node, node.values, [SYMBOLS[type(node.op)]] * (len(node.values) - 1))
+        return self.chain(
+            "chain", node, node.values, [SYMBOLS[type(node.op)]] * (len(node.values) - 1)
+        )
 
     def on_Compare(self, node: ast.Compare) -> Expr:
         operands, kinds = [node.left, *node.comparators], [type(op) for op in node.ops]
@@ -212,15 +269,21 @@ class Converter:
             is_same = self.chain("chain", node, operands, ["is"])
             return is_same if kinds == [ast.Is] else self.expr("prefix", "not", node, is_same)
         if not all(kind in SYMBOLS for kind in kinds):
-            raise error_at(self.source, node, "a kernel cannot have 'in'; compare with == and join with 'or'")
+            raise error_at(
+                self.source, node, "a kernel cannot have 'in'; compare with == and join with 'or'"
+            )
         return self.chain("comparison", node, operands, [SYMBOLS[kind] for kind in kinds])
 
     def on_IfExp(self, node: ast.IfExp) -> Expr:
-        return self.expr("conditional", "if", node, *map(self.convert, (node.test, node.body, node.orelse)))
+        return self.expr(
+            "conditional", "if", node, *map(self.convert, (node.test, node.body, node.orelse))
+        )
 
     def on_keyword(self, node: ast.keyword) -> Expr:
         if node.arg is None:
-            raise error_at(self.source, node, "a kernel cannot have '**' before an argument; name each one")
+            raise error_at(
+                self.source, node, "a kernel cannot have '**' before an argument; name each one"
+            )
         return self.expr("keyword", node.arg, node, self.convert(node.value))
 
     def on_Call(self, node: ast.Call) -> Expr:
@@ -232,11 +295,20 @@ class Converter:
             name = function.id
         elif isinstance(function, ast.Attribute) and function.attr in METHODS:
             name, args = f"np.{function.attr}", [self.convert(function.value), *args]
-        elif isinstance(function, ast.Attribute) and function.attr == "astype" and len(args) == 1 and args[0].kind == "text":
+        elif (
+            isinstance(function, ast.Attribute)
+            and function.attr == "astype"
+            and len(args) == 1
+            and args[0].kind == "text"
+        ):
             name, args = args[0].token.text[1:-1], [self.convert(function.value)]
         else:
             self.convert(function)
-            raise error_at(self.source, function, "a kernel cannot call this; it can call functions by their names")
+            raise error_at(
+                self.source,
+                function,
+                "a kernel cannot call this; it can call functions by their names",
+            )
         return Expr("call", self.token(name, function), self.span(node), args)
 
     def statement(self, kind: str, node: Any, *parts: Any) -> Statement:
@@ -256,7 +328,12 @@ class Converter:
     def assignment(self, node: Any, symbol: str, targets: Sequence[ast.expr]) -> Statement:
         value = self.convert(node.value)
         for target in reversed(targets):
-            value = Expr("assign", self.symbol(symbol, target, node.value), self.span(node), [self.convert(target), value])
+            value = Expr(
+                "assign",
+                self.symbol(symbol, target, node.value),
+                self.span(node),
+                [self.convert(target), value],
+            )
         return self.statement("expression", node, value)
 
     def on_Assign(self, node: ast.Assign) -> Statement:
@@ -274,14 +351,26 @@ class Converter:
 
     def loop_body(self, node: ast.While | ast.For) -> Statement:
         if node.orelse:
-            raise error_at(self.source, node.orelse[0], "a kernel's loop cannot have an else; set a flag before the break")
+            raise error_at(
+                self.source,
+                node.orelse[0],
+                "a kernel's loop cannot have an else; set a flag before the break",
+            )
         return self.block(node.body, node)
 
     def on_While(self, node: ast.While) -> Statement:
-        return self.statement("while", node, self.convert(node.test), None, [self.block([], node), self.loop_body(node)])
+        return self.statement(
+            "while",
+            node,
+            self.convert(node.test),
+            None,
+            [self.block([], node), self.loop_body(node)],
+        )
 
     def on_For(self, node: ast.For) -> Statement:
-        return self.statement("for", node, self.convert(node.iter), self.convert(node.target), [self.loop_body(node)])
+        return self.statement(
+            "for", node, self.convert(node.iter), self.convert(node.target), [self.loop_body(node)]
+        )
 
     def on_Break(self, node: ast.Break) -> Statement:
         return self.statement("break", node)
@@ -293,7 +382,11 @@ class Converter:
         return self.statement("return", node, self.convert(node.value))
 
     def assertion(self, node: ast.stmt, condition: Expr, message: str) -> Statement:
-        return self.statement("expression", node, self.expr("call", "assert", node, condition, self.literal(message, node)))
+        return self.statement(
+            "expression",
+            node,
+            self.expr("call", "assert", node, condition, self.literal(message, node)),
+        )
 
     def on_Assert(self, node: ast.Assert) -> Statement:
         return self.assertion(node, self.convert(node.test), "the assertion failed")
@@ -312,11 +405,19 @@ def module_of(snapshot: Snapshot) -> Module:
     names: list[str] = []
     for source in snapshot:
         names.append(source.name + "'" * sum(name.rstrip("'") == source.name for name in names))
-    offsets = list(itertools.accumulate((len(source.text.encode()) + 1 for source in snapshot), initial=0))
-    functions = [Converter(*own, names).function(name) for name, *own in zip(names, snapshot, offsets, strict=False)]
+    offsets = list(
+        itertools.accumulate((len(source.text.encode()) + 1 for source in snapshot), initial=0)
+    )
+    functions = [
+        Converter(*own, names).function(name)
+        for name, *own in zip(names, snapshot, offsets, strict=False)
+    ]
     return Module(
         "".join(source.text + "\n" for source in snapshot),
         [Parameter(Token(name, functions[0].name.span)) for name in inputs_in(snapshot)],
         functions[::-1],
-        [(offset, source.file, source.first_line) for offset, source in zip(offsets, snapshot, strict=False)],
+        [
+            (offset, source.file, source.first_line)
+            for offset, source in zip(offsets, snapshot, strict=False)
+        ],
     )

@@ -30,7 +30,8 @@ DType own_type(nb::dlpack::dtype type) {
         if (dlpack_type(static_cast<DType>(i)) == type) return static_cast<DType>(i);
     }
     refuse(
-        "flopwise computes on bools, integers, floats of 16 to 64 bits and complex numbers; convert the array to "
+        "flopwise computes on bools, integers, floats of 16 to 64 bits and complex numbers; "
+        "convert the array to "
         "one of those");
 }
 

@@ -64,7 +64,8 @@ nb::object delegated(const char* function, nb::handle self, const Arguments& arg
 
 nb::object ask_function(const char* method, nb::handle self, const Arguments& arguments) {
     const auto [by_position, by_name] = unpacked(arguments);
-    return call_python(nb::handle(object_of(self).function).attr(method), nb::make_tuple(self, by_position, by_name));
+    return call_python(nb::handle(object_of(self).function).attr(method),
+                       nb::make_tuple(self, by_position, by_name));
 }
 
 nb::object run(nb::handle self, const Arguments& arguments) {
@@ -75,14 +76,17 @@ nb::object run(nb::handle self, const Arguments& arguments) {
 bool gives_all(const BoundKernel& kernel, const Arguments& arguments) {
     std::size_t count = arguments.by_position().size();
     for (Py_ssize_t i = 0; std::cmp_less(i, arguments.named()); ++i)
-        count += std::ranges::count(kernel.inputs, nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i))));
+        count += std::ranges::count(
+            kernel.inputs,
+            nb::cast<std::string_view>(nb::handle(PyTuple_GET_ITEM(arguments.names, i))));
     return count >= kernel.inputs.size();
 }
 
 nb::object run_function(nb::handle self, const Arguments& arguments) {
     // Another thread may replace it while this one has let go of the GIL.
     const std::shared_ptr<const Compiled> last = *object_of(self).compiled;
-    const bool serves = last && last->guards.hold() && (!last->has_defaults || gives_all(bound(last->kernel), arguments));
+    const bool serves = last && last->guards.hold() &&
+                        (!last->has_defaults || gives_all(bound(last->kernel), arguments));
     return serves ? run(last->kernel, arguments) : ask_function("call", self, arguments);
 }
 
@@ -135,15 +139,20 @@ nb::object wrap_function(nb::object function) {
 }
 
 void remember(nb::handle self, nb::object kernel, nb::handle guards, bool has_defaults) {
-    if (object_of(self).function == nullptr) refuse("only a Python function's kernel is compiled again");
-    *object_of(self).compiled = std::make_shared<const Compiled>(Compiled{std::move(kernel), Guards(guards), has_defaults});
+    if (object_of(self).function == nullptr)
+        refuse("only a Python function's kernel is compiled again");
+    *object_of(self).compiled =
+        std::make_shared<const Compiled>(Compiled{std::move(kernel), Guards(guards), has_defaults});
 }
 
 /// A function's globals hold its kernel.
 int traverse(PyObject* self, visitproc visit, void* arg) {
     const KernelObject& object = *reinterpret_cast<KernelObject*>(self);
-    for (PyObject* own : {reinterpret_cast<PyObject*>(kernel_class), object.dict, object.function}) Py_VISIT(own);
-    return object.compiled != nullptr && *object.compiled ? (*object.compiled)->guards.traverse(visit, arg) : 0;
+    for (PyObject* own : {reinterpret_cast<PyObject*>(kernel_class), object.dict, object.function})
+        Py_VISIT(own);
+    return object.compiled != nullptr && *object.compiled
+               ? (*object.compiled)->guards.traverse(visit, arg)
+               : 0;
 }
 
 void destroy(PyObject* self) {
@@ -213,14 +222,16 @@ nb::object explanation_of(nb::handle self, const Arguments& arguments) {
 nb::object benchmark_of(nb::handle self, const Arguments& arguments) {
     if (arguments.by_position().size() < 3) refuse("a benchmark comes from flopwise.bench");
     const BenchmarkOptions options{nb::cast<std::string>(nb::handle(arguments.values[0])),
-                                   shape_of(arguments.values[1]), nb::cast<bool>(nb::handle(arguments.values[2]))};
+                                   shape_of(arguments.values[1]),
+                                   nb::cast<bool>(nb::handle(arguments.values[2]))};
     const Call call(bound(self), {arguments.values.subspan(3), arguments.names}, false);
-    const Benchmark found = call.make([&](auto args) { return benchmark(bound(self).kernel, args, options); });
+    const Benchmark found =
+        call.make([&](auto args) { return benchmark(bound(self).kernel, args, options); });
     return nb::make_tuple(found.text, found.html, found.json);
 }
 
-nb::object compile(nb::handle text, std::string device, std::string_view precision, nb::handle dtype,
-                   std::string entry, std::string variant, std::string name,
+nb::object compile(nb::handle text, std::string device, std::string_view precision,
+                   nb::handle dtype, std::string entry, std::string variant, std::string name,
                    std::vector<std::string> outputs, nb::object recipe) {
     const Options options{std::move(device),
                           precision_named(precision),
@@ -229,8 +240,12 @@ nb::object compile(nb::handle text, std::string device, std::string_view precisi
                           std::move(variant),
                           std::move(name),
                           std::move(outputs)};
-    const auto make = [&](auto source) { return unlocked([&] { return Kernel(std::move(source), options); }); };
-    return wrap(nb::isinstance<nb::str>(text) ? make(nb::cast<std::string>(text)) : make(module_of(text)), std::move(recipe));
+    const auto make = [&](auto source) {
+        return unlocked([&] { return Kernel(std::move(source), options); });
+    };
+    return wrap(
+        nb::isinstance<nb::str>(text) ? make(nb::cast<std::string>(text)) : make(module_of(text)),
+        std::move(recipe));
 }
 
 nb::object make_kernel_class() {
@@ -243,12 +258,14 @@ nb::object make_kernel_class() {
         method_named<explanation_of>("_explain"),
         method_named<benchmark_of>("_bench"),
         PyMethodDef()};
-    static std::array members{PyMemberDef{"__vectorcalloffset__", T_PYSSIZET,
-                                          offsetof(KernelObject, call), READONLY, nullptr},
-                              PyMemberDef{"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY, nullptr},
-                              PyMemberDef{"_function", T_OBJECT, offsetof(KernelObject, function), READONLY, nullptr},
-                              PyMemberDef()};
-    static std::array properties{PyGetSetDef{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, PyGetSetDef()};
+    static std::array members{
+        PyMemberDef{"__vectorcalloffset__", T_PYSSIZET, offsetof(KernelObject, call), READONLY,
+                    nullptr},
+        PyMemberDef{"__dictoffset__", T_PYSSIZET, offsetof(KernelObject, dict), READONLY, nullptr},
+        PyMemberDef{"_function", T_OBJECT, offsetof(KernelObject, function), READONLY, nullptr},
+        PyMemberDef()};
+    static std::array properties{
+        PyGetSetDef{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, PyGetSetDef()};
     std::string summary =
         "A function of one element. Call it with its inputs, and out= or shape= if need be.";
     std::array slots{PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
@@ -259,8 +276,10 @@ nb::object make_kernel_class() {
                      PyType_Slot{Py_tp_members, members.data()},
                      PyType_Slot{Py_tp_doc, summary.data()},
                      PyType_Slot()};
-    PyType_Spec spec{"flopwise._core.Kernel", sizeof(KernelObject), 0,
-                     Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
+    PyType_Spec spec{
+        "flopwise._core.Kernel", sizeof(KernelObject), 0,
+        Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+        slots.data()};
     return checked(PyType_FromSpec(&spec));
 }
 

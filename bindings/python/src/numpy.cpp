@@ -9,9 +9,9 @@ namespace fw::python {
 namespace {
 
 /// In the order of DType. NumPy has no bfloat16 but that of the package ml_dtypes.
-constexpr std::array<int, 15> type_numbers{NPY_BOOL,   NPY_INT8,  NPY_UINT8,  NPY_INT16,
-                                           NPY_UINT16, NPY_INT32, NPY_UINT32, NPY_INT64,
-                                           NPY_UINT64, NPY_HALF, NPY_NOTYPE, NPY_FLOAT,  NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE};
+constexpr std::array<int, 15> type_numbers{
+    NPY_BOOL,   NPY_INT8, NPY_UINT8,  NPY_INT16, NPY_UINT16, NPY_INT32,  NPY_UINT32, NPY_INT64,
+    NPY_UINT64, NPY_HALF, NPY_NOTYPE, NPY_FLOAT, NPY_DOUBLE, NPY_CFLOAT, NPY_CDOUBLE};
 
 PyArrayObject* as_ndarray(nb::handle object) {
     return reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -29,15 +29,16 @@ constexpr auto own_types = [] {
 }();
 
 [[noreturn]] void refuse_type(PyArray_Descr* descriptor) {
-    refuse(
-        std::string("flopwise computes on bools, integers, floats of up to 64 bits, complex numbers, times and structs of those, not on ") +
-        nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
+    refuse(std::string("flopwise computes on bools, integers, floats of up to 64 bits, complex "
+                       "numbers, times and structs of those, not on ") +
+           nb::str(nb::handle(reinterpret_cast<PyObject*>(descriptor))).c_str());
 }
 
 DType type_of(PyArray_Descr* descriptor) {
     const auto number = static_cast<std::size_t>(descriptor->type_num);
     if (number < own_types.size() && own_types[number]) return *own_types[number];
-    if (std::string_view(descriptor->typeobj->tp_name) != "ml_dtypes.bfloat16") refuse_type(descriptor);
+    if (std::string_view(descriptor->typeobj->tp_name) != "ml_dtypes.bfloat16")
+        refuse_type(descriptor);
     return DType::bfloat16;
 }
 
@@ -50,7 +51,9 @@ Arg typed_number_of(nb::handle scalar) {
     if (PyArray_IsScalar(scalar.ptr(), LongDouble)) return Arg::typed(nb::cast<double>(scalar));
     const nb::object descriptor = checked(PyArray_DescrFromScalar(scalar.ptr()));
     const DType type = type_of(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
-    if (type == DType::bfloat16) return Arg::typed(PyArray_DATA(as_ndarray(checked(PyArray_FromScalar(scalar.ptr(), nullptr)))), type);
+    if (type == DType::bfloat16)
+        return Arg::typed(
+            PyArray_DATA(as_ndarray(checked(PyArray_FromScalar(scalar.ptr(), nullptr)))), type);
     std::array<std::uint64_t, 2> bits{};
     PyArray_ScalarAsCtype(scalar.ptr(), bits.data());
     return Arg::typed(bits.data(), type);
@@ -60,21 +63,44 @@ nb::object structs_module() {
     return nb::module_::import_("flopwise._structs");
 }
 
-/// For a dtype that is complex, is a time or has fields, and that flopwise._structs finds usable.
-const Struct& struct_of(nb::handle dtype) {
+struct Element {
+    Struct fields;
+    /// 0 if some field is out of place, or has its bytes swapped.
+    std::int64_t alignment;
+};
+
+/// For a dtype that is complex, is a time or has fields.
+const Element& element_of(nb::handle dtype) {
     // The GIL guards it.
     static constinit PyObject* known = nullptr;
     if (known == nullptr) known = PyDict_New();
     if (PyObject* kept = PyDict_GetItem(known, dtype.ptr()))
-        return *static_cast<const Struct*>(nb::borrow<nb::capsule>(kept).data());
-    auto made = std::make_unique<Struct>();
-    made->size = nb::cast<std::int64_t>(dtype.attr("itemsize"));
-    for (const nb::handle field : call_python(structs_module().attr("fields_of"), nb::make_tuple(dtype))) {
-        made->fields.push_back({nb::cast<std::string>(field[0]), dtype_of_object(field[1]),
-                                nb::cast<std::int64_t>(field[2]), nb::cast<Shape>(field[3]), nb::cast<Shape>(field[4])});
+        return *static_cast<const Element*>(nb::borrow<nb::capsule>(kept).data());
+    const auto ask = [&](const char* name) {
+        return call_python(structs_module().attr(name), nb::make_tuple(dtype));
+    };
+    auto made =
+        std::make_unique<Element>(Element{{{}, nb::cast<std::int64_t>(dtype.attr("itemsize"))},
+                                          nb::cast<std::int64_t>(ask("alignment_of"))});
+    for (const nb::handle field : ask("fields_of")) {
+        made->fields.fields.push_back({nb::cast<std::string>(field[0]), dtype_of_object(field[1]),
+                                       nb::cast<std::int64_t>(field[2]), nb::cast<Shape>(field[3]),
+                                       nb::cast<Shape>(field[4])});
     }
     nb::borrow<nb::dict>(known)[dtype] = nb::capsule(made.get());
     return *made.release();
+}
+
+const Element& element_of(PyArrayObject* array) {
+    return element_of(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
+}
+
+/// NumPy knows that only of a struct that was made with align=True.
+bool has_fields_in_place(PyArrayObject* array) {
+    auto low_bits = reinterpret_cast<std::intptr_t>(PyArray_DATA(array));
+    for (int axis = 0; axis < PyArray_NDIM(array); ++axis) low_bits |= PyArray_STRIDE(array, axis);
+    const std::int64_t alignment = element_of(array).alignment;
+    return alignment != 0 && low_bits % alignment == 0;
 }
 
 bool is_composite(PyArrayObject* array) {
@@ -121,19 +147,21 @@ void Given::make_usable(nb::handle object, bool is_written) {
         if (!is_exact_ndarray(kept_)) kept_ = ask_inputs("plain", kept_);
     }
     elements_.is_writable = PyArray_ISWRITEABLE(as_ndarray(kept_));
-    if (PyDataType_HASFIELDS(PyArray_DESCR(as_ndarray(kept_))) || PyArray_ISDATETIME(as_ndarray(kept_))) {
-        const nb::object original = kept_;
-        kept_ = call_python(structs_module().attr("aligned"), nb::make_tuple(original));
-        if (is_written && !kept_.is(original)) original_ = original;
+    if (PyDataType_HASFIELDS(PyArray_DESCR(as_ndarray(kept_))) ||
+        PyArray_ISDATETIME(as_ndarray(kept_))) {
+        if (has_fields_in_place(as_ndarray(kept_))) return;
+        if (is_written) original_ = kept_;
+        kept_ = call_python(structs_module().attr("aligned_copy"), nb::make_tuple(kept_));
         return;
     }
     const DType type = type_of(PyArray_DESCR(as_ndarray(kept_)));
     if (!is_usable(as_ndarray(kept_))) {
         const nb::object original = kept_;
         kept_ = checked(into_python([&] {
-            return PyArray_FromArray(as_ndarray(original),
-                                     reinterpret_cast<PyArray_Descr*>(numpy_dtype(type).release().ptr()),
-                                     NPY_ARRAY_ENSURECOPY);
+            return PyArray_FromArray(
+                as_ndarray(original),
+                reinterpret_cast<PyArray_Descr*>(numpy_dtype(type).release().ptr()),
+                NPY_ARRAY_ENSURECOPY);
         }));
         if (is_written) original_ = original;
     }
@@ -149,8 +177,9 @@ void Given::view_numpy(nb::handle object, bool is_written) {
     }
     PyArrayObject* array = as_ndarray(kept_);
     // Its strides then count bytes.
-    if (is_composite(array)) elements_.element = &struct_of(reinterpret_cast<PyObject*>(PyArray_DESCR(array)));
-    const DType type = elements_.dtype = is_composite(array) ? DType::uint8 : type_of(PyArray_DESCR(array));
+    if (is_composite(array)) elements_.element = &element_of(array).fields;
+    const DType type = elements_.dtype =
+        is_composite(array) ? DType::uint8 : type_of(PyArray_DESCR(array));
     elements_.data = PyArray_DATA(array);
     set_rank(PyArray_NDIM(array));
     const int shift = std::countr_zero(static_cast<unsigned>(size_of(type)));
@@ -175,7 +204,9 @@ std::optional<Arg> number_of(nb::handle object) {
         return Arg(nb::cast<double>(checked(PyNumber_Float(pointer))));
     }
     if (!PyFloat_CheckExact(pointer) && PyArray_IsScalar(pointer, Generic)) {
-        const bool has_fields = PyArray_IsScalar(pointer, Void) || PyArray_IsScalar(pointer, Datetime) || PyArray_IsScalar(pointer, Timedelta);
+        const bool has_fields = PyArray_IsScalar(pointer, Void) ||
+                                PyArray_IsScalar(pointer, Datetime) ||
+                                PyArray_IsScalar(pointer, Timedelta);
         return has_fields ? std::nullopt : std::optional(typed_number_of(object));
     }
     if (PyFloat_Check(pointer)) return Arg(PyFloat_AS_DOUBLE(pointer));
@@ -186,7 +217,8 @@ std::optional<Arg> number_of(nb::handle object) {
 
 nb::object to_numpy(const Array& array) {
     ForeignArray loan = lend(array);
-    for (std::int64_t& stride : loan.strides) stride *= loan.element != nullptr ? 1 : size_of(loan.dtype);
+    for (std::int64_t& stride : loan.strides)
+        stride *= loan.element != nullptr ? 1 : size_of(loan.dtype);
     static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
     nb::object view = checked(PyArray_NewFromDescr(
         &PyArray_Type, reinterpret_cast<PyArray_Descr*>(numpy_dtype(array).release().ptr()),
@@ -222,13 +254,16 @@ nb::object numpy_dtype(const Array& array) {
         fields.append(nb::make_tuple(name, numpy_dtype(type), offset, nb::tuple(nb::cast(shape)),
                                      nb::tuple(nb::cast(strides))));
     }
-    return call_python(structs_module().attr("dtype_of"), nb::make_tuple(nb::tuple(fields), element->size));
+    return call_python(structs_module().attr("dtype_of"),
+                       nb::make_tuple(nb::tuple(fields), element->size));
 }
 
 Array empty_array(const Device& device, const Shape& shape, nb::handle dtype) {
     const nb::object own = call_python(structs_module().attr("native"), nb::make_tuple(dtype));
-    if (own.is_none()) return unlocked([&, type = dtype_of_object(dtype)] { return device.empty(shape, type); });
-    return unlocked([&, &element = struct_of(own)] { return device.empty(shape, element); });
+    if (own.is_none())
+        return unlocked([&, type = dtype_of_object(dtype)] { return device.empty(shape, type); });
+    return unlocked(
+        [&, &element = element_of(own).fields] { return device.empty(shape, element); });
 }
 
 nb::object numpy_dtype(DType type) {

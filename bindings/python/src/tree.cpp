@@ -7,8 +7,10 @@ namespace fw::python {
 namespace {
 
 template <class Kind, std::size_t count>
-Kind kind_named(nb::handle name, const std::array<std::pair<std::string_view, Kind>, count>& kinds) {
-    const auto found = std::ranges::find(kinds, nb::cast<std::string_view>(name), [](const auto& kind) { return kind.first; });
+Kind kind_named(nb::handle name,
+                const std::array<std::pair<std::string_view, Kind>, count>& kinds) {
+    const auto found = std::ranges::find(kinds, nb::cast<std::string_view>(name),
+                                         [](const auto& kind) { return kind.first; });
     if (found == kinds.end()) refuse("the syntax tree has an unknown kind of node");
     return found->second;
 }
@@ -31,23 +33,44 @@ ast::Token token_of(nb::handle token) {
 
 ast::Expr expr_of(nb::handle node) {
     using enum ast::Expr::Kind;
-    constexpr auto kinds = std::to_array<std::pair<std::string_view, ast::Expr::Kind>>(
-        {{"number", number}, {"text", text}, {"keyword", keyword}, {"name", name}, {"call", call},
-         {"prefix", prefix}, {"chain", chain}, {"comparison", comparison}, {"assign", assign},
-         {"conditional", conditional}, {"member", member}, {"subscript", subscript}, {"list", list},
-         {"slice", slice}});
+    constexpr auto kinds =
+        std::to_array<std::pair<std::string_view, ast::Expr::Kind>>({{"number", number},
+                                                                     {"text", text},
+                                                                     {"keyword", keyword},
+                                                                     {"name", name},
+                                                                     {"call", call},
+                                                                     {"prefix", prefix},
+                                                                     {"chain", chain},
+                                                                     {"comparison", comparison},
+                                                                     {"assign", assign},
+                                                                     {"conditional", conditional},
+                                                                     {"member", member},
+                                                                     {"subscript", subscript},
+                                                                     {"list", list},
+                                                                     {"slice", slice}});
     if (node.is_none()) return {};
-    return {kind_named(node.attr("kind"), kinds), token_of(node.attr("token")), span_of(node.attr("span")),
-            each(node.attr("operands"), expr_of), each(node.attr("operators"), token_of)};
+    return {kind_named(node.attr("kind"), kinds), token_of(node.attr("token")),
+            span_of(node.attr("span")), each(node.attr("operands"), expr_of),
+            each(node.attr("operators"), token_of)};
 }
 
 ast::Statement statement_of(nb::handle node) {
     using Kind = ast::Statement::Kind;
-    constexpr auto kinds = std::to_array<std::pair<std::string_view, Kind>>(
-        {{"expression", Kind::expression}, {"block", Kind::block}, {"if", Kind::if_}, {"while", Kind::for_},
-         {"for", Kind::each}, {"break", Kind::break_}, {"continue", Kind::continue_}, {"return", Kind::return_}});
-    return {kind_named(node.attr("kind"), kinds), token_of(node.attr("token")), expr_of(node.attr("value")),
-            expr_of(node.attr("target")), {}, each(node.attr("body"), statement_of)};
+    constexpr auto kinds =
+        std::to_array<std::pair<std::string_view, Kind>>({{"expression", Kind::expression},
+                                                          {"block", Kind::block},
+                                                          {"if", Kind::if_},
+                                                          {"while", Kind::for_},
+                                                          {"for", Kind::each},
+                                                          {"break", Kind::break_},
+                                                          {"continue", Kind::continue_},
+                                                          {"return", Kind::return_}});
+    return {kind_named(node.attr("kind"), kinds),
+            token_of(node.attr("token")),
+            expr_of(node.attr("value")),
+            expr_of(node.attr("target")),
+            {},
+            each(node.attr("body"), statement_of)};
 }
 
 ast::Declaration parameter_of(nb::handle node) {
@@ -62,7 +85,8 @@ ast::Function function_of(nb::handle node) {
 }
 
 ast::Excerpt excerpt_of(nb::handle node) {
-    return {nb::cast<std::uint32_t>(node[0]), nb::cast<std::string>(node[1]), nb::cast<std::uint32_t>(node[2])};
+    return {nb::cast<std::uint32_t>(node[0]), nb::cast<std::string>(node[1]),
+            nb::cast<std::uint32_t>(node[2])};
 }
 
 }  // namespace

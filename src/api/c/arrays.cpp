@@ -47,9 +47,8 @@ fw_status fw_set_memory_limit(const char* device, size_t bytes) {
 fw_status fw_array_view(const void* data, int is_writable, fw_dtype dtype, size_t rank,
                         const int64_t* shape, const int64_t* strides, fw_array** array) {
     return make_array(array, [&] {
-        auto view =
-            borrow(data, dtype, list_in(shape, rank, "shape"),
-                                       {strides, strides != nullptr ? rank : 0});
+        auto view = borrow(data, dtype, list_in(shape, rank, "shape"),
+                           {strides, strides != nullptr ? rank : 0});
         view.is_writable = is_writable != 0;
         return fw::Internals::wrap(std::move(view));
     });
@@ -59,8 +58,9 @@ fw_status fw_array_empty(const char* device, fw_dtype dtype, size_t rank, const 
                          fw_array** array) {
     return make_array(array, [&] {
         const fw::Struct* element = struct_from(dtype);
-        return element != nullptr ? device_named(device).empty(lengths(shape, rank), *element)
-                                  : device_named(device).empty(lengths(shape, rank), dtype_from(dtype));
+        return element != nullptr
+                   ? device_named(device).empty(lengths(shape, rank), *element)
+                   : device_named(device).empty(lengths(shape, rank), dtype_from(dtype));
     });
 }
 
@@ -68,8 +68,9 @@ fw_status fw_array_shared(const char* device, fw_dtype dtype, size_t rank, const
                           fw_array** array) {
     return make_array(array, [&] {
         const fw::Struct* element = struct_from(dtype);
-        return element != nullptr ? device_named(device).shared(lengths(shape, rank), *element)
-                                  : device_named(device).shared(lengths(shape, rank), dtype_from(dtype));
+        return element != nullptr
+                   ? device_named(device).shared(lengths(shape, rank), *element)
+                   : device_named(device).shared(lengths(shape, rank), dtype_from(dtype));
     });
 }
 

@@ -10,8 +10,9 @@ namespace {
 using enum DType;
 
 /// From FW_BOOL on. The numbers of a released type never change.
-constexpr std::array number_types{boolean, int8,    uint8,   int16,   uint16,   int32,     uint32,    int64,
-                                  uint64,  float16, float32, float64, bfloat16, complex64, complex128};
+constexpr std::array number_types{boolean, int8,    uint8,    int16,     uint16,
+                                  int32,   uint32,  int64,    uint64,    float16,
+                                  float32, float64, bfloat16, complex64, complex128};
 constexpr int first_struct = 256;
 
 std::vector<const Struct*>& known_structs() {
@@ -22,7 +23,8 @@ fw_dtype dtype_for(const Struct* interned) {
     const BriefLock lock;
     std::vector<const Struct*>& known = known_structs();
     if (std::ranges::count(known, interned) == 0) known.push_back(interned);
-    return static_cast<fw_dtype>(first_struct + (std::ranges::find(known, interned) - known.begin()));
+    return static_cast<fw_dtype>(first_struct +
+                                 (std::ranges::find(known, interned) - known.begin()));
 }
 
 }  // namespace
@@ -40,7 +42,8 @@ const Struct* struct_from(fw_dtype dtype) {
 
 fw_dtype dtype_for(const runtime::Array& array) {
     const auto* own = std::ranges::find(number_types, dtype_of(array));
-    return own != number_types.end() ? static_cast<fw_dtype>(own - number_types.begin() + 1) : dtype_for(array.element);
+    return own != number_types.end() ? static_cast<fw_dtype>(own - number_types.begin() + 1)
+                                     : dtype_for(array.element);
 }
 
 runtime::Array borrow(const void* data, fw_dtype dtype, std::span<const std::int64_t> shape,
@@ -61,8 +64,12 @@ fw_status fw_struct_dtype(const fw_field* fields, size_t count, size_t size, fw_
         fw::Struct element{{}, static_cast<std::int64_t>(size)};
         for (const fw_field& field : list_in(fields, count, "fields")) {
             const std::span shape = list_in(field.shape, field.rank, "shape");
-            element.fields.push_back({text_in(field.name, "name"), dtype_from(field.dtype), field.offset, {shape.begin(), shape.end()}});
-            if (field.strides != nullptr) element.fields.back().strides.assign(field.strides, field.strides + field.rank);
+            element.fields.push_back({text_in(field.name, "name"),
+                                      dtype_from(field.dtype),
+                                      field.offset,
+                                      {shape.begin(), shape.end()}});
+            if (field.strides != nullptr)
+                element.fields.back().strides.assign(field.strides, field.strides + field.rank);
         }
         given(dtype, "dtype") = dtype_for(fw::runtime::interned(element));
     });

@@ -82,12 +82,12 @@ private:
             const Struct* parts = runtime::struct_for(dtype_from(arg.dtype));
             const DType type = parts != nullptr ? parts->fields[0].dtype : dtype_from(arg.dtype);
             argument.number = Scalar::load(type, &data_of<char>(arg));
-            if (parts != nullptr) argument.imag = Scalar::load(type, &data_of<char>(arg) + size_of(type));
+            if (parts != nullptr)
+                argument.imag = Scalar::load(type, &data_of<char>(arg) + size_of(type));
         } else if (kind == FW_ARRAY) {
             argument.array = Internals::unwrap(data_of<fw_array>(arg).array);
         } else {
-            argument.array =
-                borrow(arg.data, arg.dtype, {&arg.length, 1});
+            argument.array = borrow(arg.data, arg.dtype, {&arg.length, 1});
             argument.array.is_writable = kind == FW_OUT;
         }
     }
@@ -127,7 +127,8 @@ fw_status fw_kernel_create_sized(const char* text, const fw_options* options, fw
         if (set.entry != nullptr) own.entry = set.entry;
         if (set.name != nullptr) own.name = set.name;
         if (set.outputs != nullptr) {
-            for (const std::string_view name : fw::split(set.outputs, ',')) own.outputs.emplace_back(fw::trimmed(name));
+            for (const std::string_view name : fw::split(set.outputs, ','))
+                own.outputs.emplace_back(fw::trimmed(name));
         }
         fw_kernel*& result = given(kernel, "kernel");
         result = new fw_kernel{fw::Kernel(text_in(text, "text"), own)};

@@ -53,14 +53,17 @@ void AccessGroups::find_groups(const ir::Block& block) {
         std::ranges::copy_if(std::views::keys(terms), std::back_inserter(starts),
                              [&](ir::Value term) { return varying_[term]; });
         const bool is_write = op == ir::Op::write;
-        if (starts.empty() ? is_write : starts.size() > 1 || function_[starts[0]].op != ir::Op::input)
+        if (starts.empty() ? is_write
+                           : starts.size() > 1 || function_[starts[0]].op != ir::Op::input)
             continue;
         const auto start = starts.empty() ? std::nullopt : std::optional(starts[0]);
         arrays_.try_emplace(array);
         const std::optional<int> step =
             start ? known_step(variant_.bindings[function_[*start].ref], 1) : 1;
         const int widest = widest_record(out_, function_.parameters[array].type, step);
-        const auto is_alike = [&](const auto& other) { return std::get<0>(other.first) == std::get<0>(key); };
+        const auto is_alike = [&](const auto& other) {
+            return std::get<0>(other.first) == std::get<0>(key);
+        };
         const auto goes_down_rows = [&](const auto& term) {
             return function_[term.first].op == ir::Op::mul && counts_trips(term.first);
         };
@@ -106,12 +109,14 @@ std::string AccessGroups::distance_ahead(const Group& group, int size) {
     if (distance >= prefetch_distance || step <= 0) return {};
     if (variant_.rank == 1 || !chunk_.may_be_part()) return std::to_string(distance);
     // After the end of the run comes the start of the next, which is far from it in memory.
-    const std::string lanes = out_.call(
-        "i64", "llvm.smin.i64", {{"i64", std::to_string(distance / (step * size))}, {"i64", "%count"}});
+    const std::string lanes =
+        out_.call("i64", "llvm.smin.i64",
+                  {{"i64", std::to_string(distance / (step * size))}, {"i64", "%count"}});
     const std::string wraps =
         out_.value("icmp sge i64 {}, %count", out_.value("add i64 {}, {}", chunk_.first, lanes));
-    const std::string jump = out_.value("sub i64 {}, {}", offsets_.at(group.start.value())->row_stride(),
-                                        out_.value("mul i64 %count, {}", step));
+    const std::string jump =
+        out_.value("sub i64 {}, {}", offsets_.at(group.start.value())->row_stride(),
+                   out_.value("mul i64 %count, {}", step));
     const std::string numbers =
         out_.value("add i64 {}, {}", out_.value("mul i64 {}, {}", lanes, step),
                    out_.value("select i1 {}, i64 {}, i64 0", wraps, jump));
@@ -141,7 +146,8 @@ Reg AccessGroups::access(ir::Value value, RegOf reg) {
     }
     if (inst.op == ir::Op::read) {
         if (group.vectors.empty())
-            group.vectors = InterleavedAccess(out_, chunk_, records_of(group, inst.ref, reg)).load();
+            group.vectors =
+                InterleavedAccess(out_, chunk_, records_of(group, inst.ref, reg)).load();
         return out_.to_carrier(group.vectors[place], type, true);
     }
     group.vectors.resize(group.offsets.size());

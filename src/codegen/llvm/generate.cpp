@@ -66,7 +66,8 @@ bool walks_own_stretches(const ir::Function& function, const ir::ValueMap<bool>&
         const auto gathers = std::ranges::count_if(inst.blocks[0].insts, [&](ir::Value step) {
             return function[step].op == Op::read && varying[step];
         });
-        is_so = is_so || cost_of(function, inst.blocks[0]) < static_cast<double>(per_gather * gathers);
+        is_so =
+            is_so || cost_of(function, inst.blocks[0]) < static_cast<double>(per_gather * gathers);
     });
     return is_so && !needs_lanes;
 }
@@ -181,7 +182,8 @@ private:
         for (std::size_t i = 0; i < transfers_.size(); ++i) {
             const auto& record = variant_.bindings[i].record;
             if (is_wanted(i))
-                all[record && transfers_[i].has_step() ? record->first : i].push_back(&transfers_[i]);
+                all[record && transfers_[i].has_step() ? record->first : i].push_back(
+                    &transfers_[i]);
         }
         std::erase_if(all, [](const auto& record) { return record.empty(); });
         return all;
@@ -194,7 +196,8 @@ private:
         for (const auto& record : records(is_loaded)) {
             const auto values = record[0]->has_step() ? Transfer::load(chunk, record)
                                                       : std::vector(1, record[0]->load(chunk));
-            for (std::size_t i = 0; i < record.size(); ++i) bind_inputs(chunk, *record[i], values[i]);
+            for (std::size_t i = 0; i < record.size(); ++i)
+                bind_inputs(chunk, *record[i], values[i]);
         }
     }
 
@@ -202,7 +205,8 @@ private:
         for (const ir::Value input : inputs_[number_of(&transfer)]) {
             body_.bind(input, components[function_[input].imm]);
             hoisted_[input] = !transfer.is_varying();
-            if (const auto first = transfer.ramp_start(chunk)) body_.arrays.bind_ramp(input, *first);
+            if (const auto first = transfer.ramp_start(chunk))
+                body_.arrays.bind_ramp(input, *first);
             body_.groups.bind_offset(input, transfer);
         }
     }

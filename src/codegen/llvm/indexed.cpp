@@ -45,8 +45,9 @@ void IndexedArrays::finish() {
     flush_tallies();
     for (const auto& [i, array] : arrays_) {
         if (array.step == 0) continue;
-        out_.prefetch_beyond(out_.value("inttoptr {} to ptr", out_.typed(out_.get(array.furthest))),
-                             out_.layout.lanes * array.step * size_of(function_.parameters[i].type));
+        out_.prefetch_beyond(
+            out_.value("inttoptr {} to ptr", out_.typed(out_.get(array.furthest))),
+            out_.layout.lanes * array.step * size_of(function_.parameters[i].type));
     }
 }
 
@@ -215,7 +216,8 @@ bool IndexedArrays::rises_by_one(ir::Value ramp, RegOf reg) const {
     if (ramps_.contains(ramp)) return true;
     const ir::Inst& inst = function_[ramp];
     const std::size_t which = reg(inst.args[0]).varying ? 0 : 1;
-    return (inst.op == Op::min || inst.op == Op::max || factor_of_step(function_, inst, which) == 1) &&
+    return (inst.op == Op::min || inst.op == Op::max ||
+            factor_of_step(function_, inst, which) == 1) &&
            rises_by_one(inst.args[which], reg);
 }
 

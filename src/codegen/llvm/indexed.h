@@ -8,8 +8,9 @@ namespace fw::codegen::llvm {
 
 /// Reads, writes and atomics at offsets that the kernel computes.
 ///
-/// An offset that moves by a small step from lane to lane is a ramp, and moves vectors. Whether it does
-/// may depend on the chunk, as at the edges of a clamped stencil, and is then tested in scalars.
+/// An offset that moves by a small step from lane to lane is a ramp, and moves vectors. Whether it
+/// does may depend on the chunk, as at the edges of a clamped stencil, and is then tested in
+/// scalars.
 class IndexedArrays {
 public:
     using Mask = std::optional<Reg>;

@@ -139,9 +139,9 @@ std::string InterleavedAccess::distance_ahead() {
     constexpr int along_row = 2 * stream_alignment;
     const std::string length =
         out_.call("i64", "llvm.abs.i64", {{"i64", records_.stride}, {"i1", "true"}});
-    return out_.value("select i1 {}, i64 {}, i64 {}",
-                      out_.value("icmp sle i64 {}, {}", length, longest_near),
-                      out_.value("mul i64 {}, {}", records_.stride, 2 * out_.layout.lanes), along_row);
+    return out_.value(
+        "select i1 {}, i64 {}, i64 {}", out_.value("icmp sle i64 {}, {}", length, longest_near),
+        out_.value("mul i64 {}, {}", records_.stride, 2 * out_.layout.lanes), along_row);
 }
 
 InterleavedAccess::Pieces InterleavedAccess::load_each(const Records& from) {
@@ -169,12 +169,14 @@ std::string InterleavedAccess::load_record(const std::string& pointer) {
     const std::string type = vector_type(element_, length);
     const std::string record =
         is_masked
-            ? out_.call(type,
-                        fmt::format("llvm.masked.load.{}.p0", Writer::suffix(records_.type, length)),
-                        {{"ptr", pointer},
-                         {"i32", "1"},
-                         {vector_type("i1", length), Writer::constant_mask(length, [&](int lane) { return lane < span(); })},
-                         {type, "zeroinitializer"}})
+            ? out_.call(
+                  type,
+                  fmt::format("llvm.masked.load.{}.p0", Writer::suffix(records_.type, length)),
+                  {{"ptr", pointer},
+                   {"i32", "1"},
+                   {vector_type("i1", length),
+                    Writer::constant_mask(length, [&](int lane) { return lane < span(); })},
+                   {type, "zeroinitializer"}})
             : read(pointer, length);
     return out_.shuffle(type, record, "poison", length_,
                         [&](int lane) { return lane < length ? lane : Writer::any_lane; });
@@ -191,9 +193,9 @@ std::string InterleavedAccess::load_masked(int start) {
     const int step = records_.step.value();
     const std::string end = out_.value("getelementptr i8, ptr {}, i64 {}", records_.pointer,
                                        out_.value("mul i64 {}, {}", chunk_.count, records_.stride));
-    const std::string repeats =
-        out_.shuffle(vector_type(element_, span()), read(advanced(end, -step), span()), "poison",
-                     length_, [&](int lane) { return std::min((start + lane) % step, span() - 1); });
+    const std::string repeats = out_.shuffle(
+        vector_type(element_, span()), read(advanced(end, -step), span()), "poison", length_,
+        [&](int lane) { return std::min((start + lane) % step, span() - 1); });
     const std::string type = vector_type(element_, length_);
     return out_.call(type,
                      fmt::format("llvm.masked.load.{}.p0", Writer::suffix(records_.type, length_)),
@@ -209,7 +211,8 @@ void InterleavedAccess::store(const std::vector<std::string>& vectors, const std
     if (records_.step > 0 && out_.has_masked_stores()) return store_spans(vectors);
     const std::vector<int>& offsets = records_.offsets;
     for (int first = 0, end = 1; first < width(); first = end++) {
-        while (end < width() && end - first < length_ && offsets[end] == offsets[end - 1] + 1) ++end;
+        while (end < width() && end - first < length_ && offsets[end] == offsets[end - 1] + 1)
+            ++end;
         Records run = records_;
         run.pointer = advanced(run.pointer, offsets[first]);
         run.offsets.resize(end - first);
@@ -226,8 +229,8 @@ void InterleavedAccess::store_spans(const std::vector<std::string>& vectors) {
     std::vector<std::string> spaced(step, "poison");
     for (int i = 0; i < width(); ++i) spaced[records_.offsets[i]] = vectors[i];
     for (int start = 0; const std::string& piece : interleave(out_, element_, spaced, length_)) {
-        std::string mask =
-            Writer::constant_mask(length_, [&](int lane) { return place_of(start + lane) < width(); });
+        std::string mask = Writer::constant_mask(
+            length_, [&](int lane) { return place_of(start + lane) < width(); });
         if (chunk_.may_be_part())
             mask = out_.value("and {} {}, {}", vector_type("i1", length_), mask, mask_from(start));
         store_masked(piece, length_, advanced(records_.pointer, start), mask);
@@ -290,11 +293,12 @@ void InterleavedAccess::store_each(std::vector<std::string> vectors) {
             const std::string record =
                 out_.shuffle(vector_type(element_, length_), piece, "poison",
                              is_masked ? room : count, [&](int i) { return first + i; });
-            is_masked ? store_masked(record, room, pointer, Writer::constant_mask(room, [&](int lane) { return lane < count; }))
-                      : write(record, pointer, count);
+            is_masked
+                ? store_masked(record, room, pointer,
+                               Writer::constant_mask(room, [&](int lane) { return lane < count; }))
+                : write(record, pointer, count);
             if (!to.step)
-                out_.prefetch(
-                    out_.value("getelementptr i8, ptr {}, i64 {}", pointer, ahead));
+                out_.prefetch(out_.value("getelementptr i8, ptr {}, i64 {}", pointer, ahead));
             pointer = out_.value("getelementptr i8, ptr {}, i64 {}", pointer, to.stride);
         }
     }

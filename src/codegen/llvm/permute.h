@@ -4,8 +4,8 @@
 
 namespace fw::codegen::llvm {
 
-/// Makes `count` vectors from the lanes of the sources. All have `length` elements, and on each side
-/// they are numbered as if they lay end to end.
+/// Makes `count` vectors from the lanes of the sources. All have `length` elements, and on each
+/// side they are numbered as if they lay end to end.
 ///
 /// Sources merge in pairs, and each merged vector serves as many results as it has room for. So a
 /// transpose of n vectors takes n log n shuffles. LLVM would take one large shuffle into scalars.

@@ -48,19 +48,24 @@ Records Transfer::records_of(const Chunk& chunk, Fields fields) {
         for (int i = 0; i < field->parameter_.width; ++i)
             offsets.insert(field->offset_ + i - first.offset_);
     }
-    return {first.parameter_.type, first.address(chunk.first, "0"), first.stride_, first.step_,
+    return {first.parameter_.type,
+            first.address(chunk.first, "0"),
+            first.stride_,
+            first.step_,
             {offsets.begin(), offsets.end()}};
 }
 
 std::size_t Transfer::place_in(const Records& records, Fields fields, int component) const {
-    const int offset = offset_ + component - std::ranges::min(fields, {}, &Transfer::offset_)->offset_;
+    const int offset =
+        offset_ + component - std::ranges::min(fields, {}, &Transfer::offset_)->offset_;
     return std::ranges::find(records.offsets, offset) - records.offsets.begin();
 }
 
 std::string Transfer::recast(const std::string& vector, const std::string& from,
                              const std::string& to) {
     if (from == to) return vector;
-    return out_.value("bitcast {} {} to {}", out_.widened(from, true), vector, out_.widened(to, true));
+    return out_.value("bitcast {} {} to {}", out_.widened(from, true), vector,
+                      out_.widened(to, true));
 }
 
 std::vector<std::vector<Reg>> Transfer::load(const Chunk& chunk, Fields fields) {
@@ -82,7 +87,7 @@ void Transfer::store(const Chunk& chunk, Fields fields, std::span<const std::vec
     Writer& out = fields[0]->out_;
     const Records records = records_of(chunk, fields);
     std::vector<std::string> vectors(records.offsets.size());
-    for (std::size_t number = 0; Transfer* field : fields) {
+    for (std::size_t number = 0; Transfer * field : fields) {
         for (int i = 0; const Reg& component : values[number++]) {
             vectors[field->place_in(records, fields, i++)] =
                 field->recast(out.from_carrier(out.spread(component), field->parameter_.type),
@@ -170,7 +175,8 @@ std::vector<Reg> Transfer::load(const Chunk& chunk) {
         const std::string buffer = new_buffer();
         copy_elements(chunk, buffer, true);
         for (int i = 0; i < width; ++i)
-            components.push_back(widen(read(out_.widened(element_, true), row_of(buffer, i)), true));
+            components.push_back(
+                widen(read(out_.widened(element_, true), row_of(buffer, i)), true));
     }
     return components;
 }

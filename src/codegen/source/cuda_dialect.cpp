@@ -128,7 +128,7 @@ std::string cuda_move(const VectorMove& m) {
 constexpr Dialect cuda{
     .stored_types = {"unsigned char", "signed char", "unsigned char", "short", "unsigned short",
                      "int", "unsigned", "long long", "unsigned long long", "unsigned short",
-"unsigned short", "float", "double"},
+                     "unsigned short", "float", "double"},
     .long_suffix = "ll",
     .spellings = cuda_spellings,
     .rsqrt_guess_bits = 22,

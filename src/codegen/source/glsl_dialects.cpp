@@ -49,8 +49,8 @@ constexpr Dialect glsl{
 };
 
 std::string vector_type(DType type, int lanes) {
-    constexpr std::array prefixes{"u8", "i8",  "u8",  "i16", "u16", "i",
-                                  "u",  "i64", "u64", "u16", "u16", "",    "d"};
+    constexpr std::array prefixes{"u8",  "i8",  "u8",  "i16", "u16", "i", "u",
+                                  "i64", "u64", "u16", "u16", "",    "d"};
     return fmt::format("{}vec{}", prefixes.at(static_cast<std::size_t>(type)), lanes);
 }
 

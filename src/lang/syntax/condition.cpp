@@ -31,8 +31,10 @@ private:
     }
 
     std::int64_t binary_value(const Token& symbol, std::int64_t a, std::int64_t b) const {
-        if (is_one_of(symbol.text, "&& || < <= > >= == !=")) return compared(symbol.text, a, b) ? 1 : 0;
-        if (is_one_of(symbol.text, "^^ ,")) source_.fail(symbol.span, "#if has no '{}'", symbol.text);
+        if (is_one_of(symbol.text, "&& || < <= > >= == !="))
+            return compared(symbol.text, a, b) ? 1 : 0;
+        if (is_one_of(symbol.text, "^^ ,"))
+            source_.fail(symbol.span, "#if has no '{}'", symbol.text);
         return applied(operation_for(symbol.text), a, b);
     }
 
@@ -46,7 +48,9 @@ private:
             return value_of(operands[value_of(operands[0]) != 0 ? 1 : 2]);
         } else if (expr.kind == Kind::prefix && is_one_of(expr.token.text, "+ - ! ~")) {
             const std::int64_t x = value_of(operands[0]);
-            return expr.token.is("~") ? ~x : binary_value({expr.token.is("!") ? "==" : expr.token.text}, 0, x);
+            return expr.token.is("~")
+                       ? ~x
+                       : binary_value({expr.token.is("!") ? "==" : expr.token.text}, 0, x);
         } else if (expr.kind == Kind::chain) {
             std::int64_t value = value_of(operands[0]);
             for (std::size_t i = 1; i < operands.size(); ++i)

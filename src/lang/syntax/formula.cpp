@@ -60,7 +60,8 @@ ast::Function kernel_of(const Source& source, std::vector<Equation> equations,
         });
         const Token target = equation.target.value_or(Token{"result", equation.value.span});
         known.insert(target.text);
-        if (assigned.emplace(target.text, target).second && !target.text.starts_with('_') && outputs.empty())
+        if (assigned.emplace(target.text, target).second && !target.text.starts_with('_') &&
+            outputs.empty())
             add_output(target);
         kernel.body.push_back({.kind = Statement::Kind::declare, .token = target});
         kernel.body.back().declarations.push_back(
@@ -68,11 +69,13 @@ ast::Function kernel_of(const Source& source, std::vector<Equation> equations,
     }
     for (const std::string& name : outputs) {
         if (!assigned.contains(name)) {
-            const std::vector<std::string> names(std::views::keys(assigned).begin(), std::views::keys(assigned).end());
-            fail(ErrorKind::argument, "the formula does not assign '{}'; it assigns {}{}", name, join(names),
-                 did_you_mean(name, names));
+            const std::vector<std::string> names(std::views::keys(assigned).begin(),
+                                                 std::views::keys(assigned).end());
+            fail(ErrorKind::argument, "the formula does not assign '{}'; it assigns {}{}", name,
+                 join(names), did_you_mean(name, names));
         }
-        if (std::ranges::count(outputs, name) > 1) fail(ErrorKind::argument, "the output '{}' is named twice", name);
+        if (std::ranges::count(outputs, name) > 1)
+            fail(ErrorKind::argument, "the output '{}' is named twice", name);
         add_output(assigned.at(name));
     }
     if (kernel.outputs.empty()) {

@@ -26,10 +26,10 @@ public:
             }
             if (peek().kind == LexemeKind::end) return all;
             if (peek(1).is(",")) {
- add_unpacking(all);
-} else {
-all.push_back(equation());
-}
+                add_unpacking(all);
+            } else {
+                all.push_back(equation());
+            }
             if (!peek().is(";") && peek().kind < LexemeKind::line_end) {
                 fail_expecting("an operator or the end of the statement");
             }
@@ -74,14 +74,23 @@ private:
             do side->push_back(expression());
             while (accept(","));
         }
-        const bool is_pair = values.size() == 1 && values[0].kind == Kind::call && unqualified(values[0].token.text) == "frexp";
-        if ((is_pair ? 2 : values.size()) != targets.size() || !std::ranges::all_of(targets, is_variable))
-            source_.fail(targets[0].span, "this needs one name on the left for each value on the right");
-        const auto held = [&](std::size_t i) { return Expr{Kind::name, {fmt::format("_'{}", i), values[i].span}, values[i].span}; };
-        for (std::size_t i = 0; i < values.size(); ++i) all.push_back({held(i).token, {}, values[i]});
+        const bool is_pair = values.size() == 1 && values[0].kind == Kind::call &&
+                             unqualified(values[0].token.text) == "frexp";
+        if ((is_pair ? 2 : values.size()) != targets.size() ||
+            !std::ranges::all_of(targets, is_variable))
+            source_.fail(targets[0].span,
+                         "this needs one name on the left for each value on the right");
+        const auto held = [&](std::size_t i) {
+            return Expr{Kind::name, {fmt::format("_'{}", i), values[i].span}, values[i].span};
+        };
+        for (std::size_t i = 0; i < values.size(); ++i)
+            all.push_back({held(i).token, {}, values[i]});
         for (std::size_t i = 0; i < targets.size(); ++i) {
             const Expr place{Kind::number, {std::to_string(i)}};
-            all.push_back({targets[i].token, {}, is_pair ? Expr{Kind::subscript, {"["}, values[0].span, {held(0), place}} : held(i)});
+            all.push_back({targets[i].token,
+                           {},
+                           is_pair ? Expr{Kind::subscript, {"["}, values[0].span, {held(0), place}}
+                                   : held(i)});
         }
     }
 
@@ -195,9 +204,11 @@ private:
         const Lexeme name = next();
         if (name.is("T")) return node(Kind::member, name, start, std::move(owner));
         if (name.is("real") || name.is("imag"))
-            return node(Kind::call, {fmt::format("np.{}", name.text), name.span}, start, std::move(owner));
+            return node(Kind::call, {fmt::format("np.{}", name.text), name.span}, start,
+                        std::move(owner));
         if (!is_one_of(name.text, formula_reductions) && !is_one_of(name.text, other_methods)) {
-            source_.fail(name.span, "a formula has no '.{}'; it has .T, .real, .imag, and the methods {} {}",
+            source_.fail(name.span,
+                         "a formula has no '.{}'; it has .T, .real, .imag, and the methods {} {}",
                          name.text, "sum mean std var min max argmin argmax", other_methods);
         }
         expect("(");
@@ -278,7 +289,8 @@ private:
     Expr argument(const Token& function) {
         const auto value = [&] { return expression(); };
         const bool reduces = is_one_of(unqualified(function.text), formula_reductions);
-        if (is_one_of(unqualified(function.text), "datetime64 timedelta64") && peek().kind == LexemeKind::text) {
+        if (is_one_of(unqualified(function.text), "datetime64 timedelta64") &&
+            peek().kind == LexemeKind::text) {
             const Lexeme unit = next();
             return node(Kind::text, unit, unit.span);
         }
@@ -292,7 +304,8 @@ private:
 }  // namespace
 
 Module parse_formula(const Source& source, std::span<const std::string> outputs) {
-    return {Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations(), outputs)}};
+    return {
+        Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations(), outputs)}};
 }
 
 }  // namespace fw::lang

@@ -104,7 +104,8 @@ private:
                 break;
             }
         }
-        const bool is_block = head.direction == Direction::in && peek(1).is("{") && !peek().is("struct");
+        const bool is_block =
+            head.direction == Direction::in && peek(1).is("{") && !peek().is("struct");
         if (is_block || accept("struct")) {
             head.type = struct_type();
         } else {

@@ -108,7 +108,8 @@ private:
             }
             const bool is_bracketed = i + 1 < args.size() && args[i + 1].is("(");
             const Lexeme& name = name_in(args[i], args.subspan(i + (is_bracketed ? 2 : 1)));
-            settled.push_back({LexemeKind::number, macros_.contains(name.text) ? "1" : "0", name.span});
+            settled.push_back(
+                {LexemeKind::number, macros_.contains(name.text) ? "1" : "0", name.span});
             i += is_bracketed ? 3 : 1;
         }
         Lexemes condition;

@@ -24,7 +24,10 @@ std::string without_mark(std::string text) {
 }
 
 Source::Source(std::string name, std::string text, std::vector<ast::Excerpt> excerpts)
-    : name_(std::move(name)), text_(std::move(text)), excerpts_(std::move(excerpts)), line_starts_{0} {
+    : name_(std::move(name)),
+      text_(std::move(text)),
+      excerpts_(std::move(excerpts)),
+      line_starts_{0} {
     excerpts_.insert(excerpts_.begin(), {0, name_});
     if (text_.size() > most_source_bytes) {
         fw::fail(ErrorKind::kernel, "{} has {} bytes; the limit is {}", name_, text_.size(),
@@ -67,8 +70,8 @@ std::string Source::annotate(Span span, std::string_view message) const {
 
     const std::size_t marked = characters_in(after.substr(0, span.end - span.begin));
     const std::size_t column = characters_in(text().substr(start, span.begin - start)) + 1;
-    return fmt::format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^{}", excerpt_at(span).file, number, column, message,
-                       number, line, std::string(characters_in(before), ' '),
+    return fmt::format("{}:{}:{}: {}\n{:>5} | {}\n      | {}^{}", excerpt_at(span).file, number,
+                       column, message, number, line, std::string(characters_in(before), ' '),
                        std::string(std::max<std::size_t>(marked, 1) - 1, '~'));
 }
 

@@ -40,8 +40,10 @@ private:
         const bool is_generic = function.result.is_inferred();
         require(is_python_ ? is_generic : !is_generic || &function == &module_.functions.back(),
                 "only the last function's types can be inferred, or under Python's rules all");
-        const bool writes = std::ranges::count(function.parameters, Direction::inout, &Declaration::direction) > 0;
-        require(is_generic && !is_python_ ? writes || !function.outputs.empty() : function.outputs.empty(),
+        const bool writes =
+            std::ranges::count(function.parameters, Direction::inout, &Declaration::direction) > 0;
+        require(is_generic && !is_python_ ? writes || !function.outputs.empty()
+                                          : function.outputs.empty(),
                 "a function has outputs if its types are inferred, and only then");
         visit(function.result, true);
         visit(function.end);
@@ -59,12 +61,12 @@ private:
 
     void visit(const Declaration& declaration, bool is_parameter) {
         const bool is_plain = declaration.lengths.empty() && declaration.direction <= Direction::in;
-        const bool is_lambdas = is_parameter && module_.rules == Rules::c && declaration.direction != Direction::out &&
+        const bool is_lambdas = is_parameter && module_.rules == Rules::c &&
+                                declaration.direction != Direction::out &&
                                 std::ranges::none_of(declaration.lengths, &Expr::operator bool);
-        require(
-            !declaration.is_inferred() || ((is_plain || is_lambdas) && !declaration.reduction &&
-                                           (is_parameter || declaration.initializer)),
-            "a type cannot be inferred for this declaration");
+        require(!declaration.is_inferred() || ((is_plain || is_lambdas) && !declaration.reduction &&
+                                               (is_parameter || declaration.initializer)),
+                "a type cannot be inferred for this declaration");
         visit(declaration.type.span);
         visit(declaration.name.span);
         for (const Expr& length : declaration.lengths) visit(length, 0);
@@ -147,8 +149,9 @@ void refuse_if_it_draws(const Source& source, const Token& name) {
     const auto refuse_if = [&](bool is_so, std::string_view way_out) {
         if (is_so) source.fail(name.span, "'{}' is only for drawing; {}", word, way_out);
     };
-    const bool samples = word.starts_with("sampler") || word.starts_with("isampler") || word.starts_with("usampler") ||
-                         word.starts_with("texture") || word.starts_with("texelFetch");
+    const bool samples = word.starts_with("sampler") || word.starts_with("isampler") ||
+                         word.starts_with("usampler") || word.starts_with("texture") ||
+                         word.starts_with("texelFetch");
     refuse_if(samples, "pass the image as a whole array, such as 'const vec4 image[][]'");
     refuse_if(is_one_of(word, "dFdx dFdy fwidth"), "compute the neighbour's value, and subtract");
     refuse_if(word == "discard", "return a value that marks the element as left out");

@@ -98,7 +98,8 @@ Rvalue COperators::on_vectors(Rvalues args, DType least, Span span, VectorFuncti
     for (const Rvalue& arg : args) {
         require_value(arg);
         if (arg.type.is_matrix())
-            source_.fail(arg.span, "this is a matrix ({}); choose a column with []", arg.type.name());
+            source_.fail(arg.span, "this is a matrix ({}); choose a column with []",
+                         arg.type.name());
         if (arg.type.is_vector() && widest->type.is_vector() &&
             !arg.type.has_shape_of(widest->type)) {
             source_.fail(span, "{} and {} have different numbers of components",
@@ -176,7 +177,8 @@ Rvalue COperators::binary(const Token& symbol, const Rvalue& left, const Rvalue&
     if (symbol.is("^^"))
         return scalar((term(condition(left)) != term(condition(right))).value, span);
     const bool has_matrix = left.type.is_matrix() || right.type.is_matrix();
-    if (is_one_of(symbol.text, "== !=") && (has_matrix || left.type.is_array() || left.type.is_struct()))
+    if (is_one_of(symbol.text, "== !=") &&
+        (has_matrix || left.type.is_array() || left.type.is_struct()))
         return equality(symbol, both, span);
     if (is_one_of(symbol.text, comparison_symbols)) return comparison(symbol, both, span);
     if (is_one_of(symbol.text, "+ - * /"))
@@ -225,8 +227,8 @@ Rvalue COperators::comparison(const Token& symbol, Rvalues both, Span span) cons
 
 Rvalue COperators::equality(const Token& symbol, Rvalues both, Span span) {
     if (both[0].type != both[1].type) {
-        source_.fail(symbol.span, "'{}' cannot compare {} with {}", symbol.text, both[0].type.name(),
-                     both[1].type.name());
+        source_.fail(symbol.span, "'{}' cannot compare {} with {}", symbol.text,
+                     both[0].type.name(), both[1].type.name());
     }
     Term same = term(b_.boolean(true));
     for (std::size_t i = 0; i < both[0].parts.size(); ++i)
@@ -314,7 +316,8 @@ Rvalue COperators::construct(const Type& type, Rvalues args, Span span) const {
 
 std::optional<Rvalue> COperators::call(const Expr& call, Rvalues args) {
     if (const auto type = type_named(call.token.text))
-        return type->is_matrix() ? construct_matrix(*type, args, call.span) : construct(*type, args, call.span);
+        return type->is_matrix() ? construct_matrix(*type, args, call.span)
+                                 : construct(*type, args, call.span);
     if (auto result = call_on_matrices(call, args)) return result;
     std::optional<Rvalue> result = call_builtin(source_, *this, call, args);
     if (result && is_one_of(call.token.text, "pow powf power")) {
@@ -328,7 +331,8 @@ std::vector<std::string> COperators::function_names() const {
     std::vector<std::string> names = function_form_builtin_names();
     std::ranges::move(type_names(), std::back_inserter(names));
     names.insert(names.end(),
-                 {"index64", "modf", "clamped", "print", "atomicAdd", "atomicMin", "atomicMax", "transpose", "inverse", "determinant", "outerProduct", "matrixCompMult"});
+                 {"index64", "modf", "clamped", "print", "atomicAdd", "atomicMin", "atomicMax",
+                  "transpose", "inverse", "determinant", "outerProduct", "matrixCompMult"});
     return names;
 }
 

@@ -44,7 +44,8 @@ Rvalue Translator::call(const Expr& expr) {
             [&](const auto* helper) { return helper->parameters.size() == expr.operands.size(); });
     }
     if (!overloads.empty()) return call_helper(expr, overloads);
-    if (const std::optional<Type> type = struct_named(expr.token)) return construct_struct(*type, expr);
+    if (const std::optional<Type> type = struct_named(expr.token))
+        return construct_struct(*type, expr);
     if (auto value = call_special(expr)) return std::move(*value);
 
     std::vector<Rvalue> args;
@@ -62,7 +63,8 @@ void Translator::refuse_function(const Token& name) const {
     const std::string_view word = unqualified(name.text);
     std::vector<std::string> known = operators_->function_names();
     for (const auto& [helper, overloads] : functions_) known.emplace_back(helper);
-    known.insert(known.end(), {"index", "size", "random_uniform", "random_normal", "interp", "frexp"});
+    known.insert(known.end(),
+                 {"index", "size", "random_uniform", "random_normal", "interp", "frexp"});
     std::string hint = did_you_mean(word, known);
     if (find(word) != nullptr) hint = "; a product needs its '*'";
     if (word == "ln") hint = "; did you mean 'log'?";
@@ -79,7 +81,8 @@ std::optional<Rvalue> Translator::call_special(const Expr& expr) {
         return position(expr);
     if (is_one_of(name.text, "random_uniform random_normal")) return random(expr);
     if (unqualified(name.text) == "interp") return interpolate(expr);
-    if (lambda_ != nullptr && name.text.starts_with("np.") && is_one_of(unqualified(name.text), formula_reductions))
+    if (lambda_ != nullptr && name.text.starts_with("np.") &&
+        is_one_of(unqualified(name.text), formula_reductions))
         return reduce(expr);
     return c_ != nullptr ? call_c_special(expr) : call_python_special(expr);
 }
@@ -112,7 +115,9 @@ std::optional<Rvalue> Translator::call_c_special(const Expr& expr) {
     if (name.is("frexp")) {
         require_arity(source_, expr, 2);
         const Rvalue x = translate(expr.operands[0]);
-        const auto part = [&](ir::Term (*compute)(Terms)) { return c_->on_components({&x, 1}, DType::float32, expr.span, compute); };
+        const auto part = [&](ir::Term (*compute)(Terms)) {
+            return c_->on_components({&x, 1}, DType::float32, expr.span, compute);
+        };
         write(assignable(expr.operands[1]), part(binary_exponent));
         return part(binary_fraction);
     }

@@ -76,7 +76,8 @@ std::optional<Rvalue> NumpyOperators::make_complex(const Expr& call, Rvalues arg
     if (!call.token.is("cmath.rect")) return std::nullopt;
     require_arity(source_, call, 2);
     return on_complex(args, call.span, [](std::span<const Complex> z) {
-        return Complex{z[0].real * apply(Op::cos, z[1].real), z[0].real * apply(Op::sin, z[1].real)};
+        return Complex{z[0].real * apply(Op::cos, z[1].real),
+                       z[0].real * apply(Op::sin, z[1].real)};
     });
 }
 
@@ -90,7 +91,10 @@ std::optional<Rvalue> NumpyOperators::call_complex(const Expr& call, Rvalues arg
         return is_one_of(name, names);
     };
     const auto on_parts = [&](std::string_view function, Rvalues parts) {
-        const Expr inner{Kind::call, {std::string(function), token.span}, call.span, std::vector<Expr>(parts.size())};
+        const Expr inner{Kind::call,
+                         {std::string(function), token.span},
+                         call.span,
+                         std::vector<Expr>(parts.size())};
         return this->call(inner, parts).value();
     };
     if (takes("real imag", 1)) return part_of(args[0], name == "real" ? 0 : 1);
@@ -99,16 +103,24 @@ std::optional<Rvalue> NumpyOperators::call_complex(const Expr& call, Rvalues arg
     if (!is_complex) return takes("conj conjugate", 1) ? std::optional(args[0]) : std::nullopt;
 
     if (token.text.starts_with("math."))
-        source_.fail(token.span, "'{}' takes no complex number; use cmath's or NumPy's", token.text);
+        source_.fail(token.span, "'{}' takes no complex number; use cmath's or NumPy's",
+                     token.text);
     if (takes("abs absolute", 1)) return on_parts("hypot", args[0].items);
     if (takes("isnan isinf isfinite", 1)) {
-        const auto test = [&](std::size_t i) { return on_parts(name, std::array{part_of(args[0], i)}); };
+        const auto test = [&](std::size_t i) {
+            return on_parts(name, std::array{part_of(args[0], i)});
+        };
         return logical(name == "isfinite" ? "and" : "or", std::array{test(0), test(1)}, call.span);
     }
     constexpr std::array<std::pair<std::string_view, std::string_view>, 5> symbols{
-        {{"add", "+"}, {"subtract", "-"}, {"multiply", "*"}, {"divide true_divide", "/"}, {"pow power", "**"}}};
+        {{"add", "+"},
+         {"subtract", "-"},
+         {"multiply", "*"},
+         {"divide true_divide", "/"},
+         {"pow power", "**"}}};
     for (const auto& [names, symbol] : symbols) {
-        if (takes(names, 2)) return complex_binary({std::string(symbol), token.span}, args, call.span);
+        if (takes(names, 2))
+            return complex_binary({std::string(symbol), token.span}, args, call.span);
     }
     const ComplexFunction function = complex_function(name);
     if (function == nullptr) {

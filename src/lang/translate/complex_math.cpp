@@ -58,8 +58,9 @@ Complex complex_log(const Complex& z) {
     // Near the unit circle, the logarithm of a rounded length would have no digits left.
     const Term is_near = (large > 0.5) & (large < 2);
     const Term excess = select(is_near, (large - 1) * (large + 1) + small * small, ratio * ratio);
-    return {apply(Op::log, select(is_near, large.number(1), large)) + 0.5 * apply(Op::log1p, excess),
-            apply(Op::atan2, z.imag, z.real)};
+    return {
+        apply(Op::log, select(is_near, large.number(1), large)) + 0.5 * apply(Op::log1p, excess),
+        apply(Op::atan2, z.imag, z.real)};
 }
 
 Complex complex_sqrt(const Complex& z) {
@@ -72,8 +73,9 @@ Complex complex_sqrt(const Complex& z) {
                       select(is_tiny, large.number(0x1p-32), large.number(2));
     const Term other = select(root == 0, root, size(z.imag) / (2 * root));
     const Term is_right = ~(z.real < 0);
-    return chosen(size(z.imag) == INFINITY, {size(z.imag), z.imag},
-                  {select(is_right, root, other), with_sign(select(is_right, other, root), z.imag)});
+    return chosen(
+        size(z.imag) == INFINITY, {size(z.imag), z.imag},
+        {select(is_right, root, other), with_sign(select(is_right, other, root), z.imag)});
 }
 
 Complex complex_sinh(const Complex& z) {
@@ -91,7 +93,8 @@ Complex complex_tanh(const Complex& z) {
     constexpr double limit = 20;
     const Term t = apply(Op::tan, z.imag);
     const Term beta = 1 + t * t;
-    const Term s = apply(Op::sinh, with_sign(apply(Op::min, size(z.real), t.number(limit)), z.real));
+    const Term s =
+        apply(Op::sinh, with_sign(apply(Op::min, size(z.real), t.number(limit)), z.real));
     const Term divisor = 1 / beta + s * s;
     const Term beyond = apply(Op::exp, -2 * apply(Op::max, size(z.real) - limit, t.number(0)));
     return {apply(Op::sqrt, 1 + s * s) * s / divisor, t / beta / divisor * beyond};
@@ -107,7 +110,8 @@ Complex complex_asin(const Complex& z) {
 Complex complex_acos(const Complex& z) {
     const Complex p = complex_sqrt({1 - z.real, -z.imag});
     const Complex q = complex_sqrt({1 + z.real, z.imag});
-    return {2 * apply(Op::atan2, p.real, q.real), apply(Op::asinh, q.real * p.imag - q.imag * p.real)};
+    return {2 * apply(Op::atan2, p.real, q.real),
+            apply(Op::asinh, q.real * p.imag - q.imag * p.real)};
 }
 
 Complex complex_acosh(const Complex& z) {
@@ -120,8 +124,9 @@ Complex complex_atanh(const Complex& z) {
     const Term distance = apply(Op::hypot, 1 - a, z.imag);
     const Term scale = apply(Op::max, distance, a.number(1));
     // Beside the poles, the quotient would overflow.
-    const Term real = select(distance < 0x1p-50, 0.5 * (std::numbers::ln2 - apply(Op::log, distance)),
-                             0.25 * apply(Op::log1p, a / distance * 4 / distance));
+    const Term real =
+        select(distance < 0x1p-50, 0.5 * (std::numbers::ln2 - apply(Op::log, distance)),
+               0.25 * apply(Op::log1p, a / distance * 4 / distance));
     return {with_sign(real, z.real),
             0.5 * apply(Op::atan2, 2 * (z.imag / scale),
                         (1 - a) / scale * (1 + a) - z.imag / scale * z.imag)};
@@ -213,7 +218,8 @@ Complex power(const Complex& z, const Complex& w) {
         if (exponent == std::trunc(exponent) && std::abs(exponent) < most_multiplied)
             return whole_power(z, static_cast<int>(exponent));
     }
-    const Complex of_zero = chosen(w.real > 0, whole_number(z, 0), {z.real.number(NAN), z.real.number(NAN)});
+    const Complex of_zero =
+        chosen(w.real > 0, whole_number(z, 0), {z.real.number(NAN), z.real.number(NAN)});
     return chosen((w.real == 0) & (w.imag == 0), whole_number(z, 1),
                   chosen((z.real == 0) & (z.imag == 0), of_zero, complex_exp(complex_log(z) * w)));
 }

@@ -10,8 +10,10 @@ using ir::Term;
 
 struct Format {
     explicit Format(Term x)
-        : is_double(x.type() == DType::float64), word(is_double ? DType::uint64 : DType::uint32),
-          places(is_double ? 52 : 23), bias(is_double ? 1023 : 127) {}
+        : is_double(x.type() == DType::float64),
+          word(is_double ? DType::uint64 : DType::uint32),
+          places(is_double ? 52 : 23),
+          bias(is_double ? 1023 : 127) {}
 
     bool is_double;
     DType word;
@@ -43,14 +45,16 @@ Term normal_bits(Term x) {
 Term binary_fraction(std::span<const Term> args) {
     const Term x = args[0];
     const Term mantissa = normal_bits(x) & (std::ldexp(1, Format(x).places) - 1);
-    return select(is_special(x), x, apply(Op::copysign, (mantissa | magnitude(x.number(0.5))).bits_as(x.type()), x));
+    return select(is_special(x), x,
+                  apply(Op::copysign, (mantissa | magnitude(x.number(0.5))).bits_as(x.type()), x));
 }
 
 Term binary_exponent(std::span<const Term> args) {
     const Term x = args[0];
     const Format format(x);
     const Term exponent = (normal_bits(x) >> format.places).to(DType::int32) - (format.bias - 1);
-    return select(is_special(x), exponent.number(0), select(is_subnormal(x), exponent - (format.bias - 1), exponent));
+    return select(is_special(x), exponent.number(0),
+                  select(is_subnormal(x), exponent - (format.bias - 1), exponent));
 }
 
 Term times_power_of_two(std::span<const Term> args) {
@@ -63,7 +67,9 @@ Term times_power_of_two(std::span<const Term> args) {
         return ((exponent + format.bias).to(format.word) << format.places).bits_as(x.type());
     };
     // From a fraction, the first step is exact, so the result rounds once.
-    const Term total = within(within(args[1], 4 * format.bias).to(DType::int32) + binary_exponent(args), 2 * format.bias - 8);
+    const Term total =
+        within(within(args[1], 4 * format.bias).to(DType::int32) + binary_exponent(args),
+               2 * format.bias - 8);
     const Term half = total >> 1;
     return select(is_special(x), x, binary_fraction(args) * power(half) * power(total - half));
 }
@@ -78,7 +84,8 @@ Term next_after(std::span<const Term> args) {
     const Term stepped = select(magnitude(x) == 0, sign(y) | 1, select(grows, bits + 1, bits - 1));
     const Term is_there = (bits == y.bits_as(word)) | ((magnitude(x) | magnitude(y)) == 0);
     const Term has_nan = apply(Op::max, magnitude(x), magnitude(y)) > magnitude(x.number(INFINITY));
-    return select(has_nan, x.number(NAN), select(is_there, y.bits_as(word), stepped).bits_as(x.type()));
+    return select(has_nan, x.number(NAN),
+                  select(is_there, y.bits_as(word), stepped).bits_as(x.type()));
 }
 
 }  // namespace fw::lang

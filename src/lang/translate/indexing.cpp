@@ -71,11 +71,11 @@ Translator::Place Translator::subscript(const Expr& expr) {
     // As unsigned, a negative index is a huge one.
     const Term index = given.to(size_of(given.type()) == 8 ? DType::uint64 : DType::uint32);
     const Term in_range = index < length_of(place).to(index.type());
-    const std::string problem =
-        place.type.is_whole()
-            ? fmt::format("index out of range for '{}'", ir::owner_of(b_.parameter(*place.array).name))
-            : fmt::format("index out of range for '{}', which has {}", name,
-                          count_of(place.type.length(), "element"));
+    const std::string problem = place.type.is_whole()
+                                    ? fmt::format("index out of range for '{}'",
+                                                  ir::owner_of(b_.parameter(*place.array).name))
+                                    : fmt::format("index out of range for '{}', which has {}", name,
+                                                  count_of(place.type.length(), "element"));
     if (in_range.value == b_.boolean(false)) source_.fail(span, "{}", problem);
     if (!options_.is_library) b_.check(in_range.value, source_.annotate(span, problem));
     return element_of(place, index.to(DType::int32));

@@ -14,7 +14,8 @@ void Translator::run_generic(const ast::Function& kernel) {
     std::vector<std::pair<std::uint32_t, Place>> written;
     for (std::size_t next = 0; const Declaration& parameter : kernel.parameters) {
         Rvalue value = receive_inferred(parameter.name, next);
-        if (const auto place = place_for_input(value, static_cast<int>(parameter.lengths.size()), parameter.direction == Direction::inout)) {
+        if (const auto place = place_for_input(value, static_cast<int>(parameter.lengths.size()),
+                                               parameter.direction == Direction::inout)) {
             name_place(parameter, *place);
             if (!place->array) written.emplace_back(b_[value.parts[0]].ref, *place);
             continue;
@@ -29,15 +30,21 @@ void Translator::run_generic(const ast::Function& kernel) {
     for (const Expr& output : kernel.outputs) values.push_back(with_sources(output.operands[0]));
     for (std::size_t i = 0; i < values.size(); ++i)
         deliver_inferred(kernel.outputs[i].token, values[i].first, values[i].second);
-    for (const auto& [parameter, place] : written) b_.output(parameter, 0, read(place, {}).parts[0]);
-    if (!cuts_.draft.cuts.empty() && std::ranges::count(kernel.parameters, Direction::inout, &Declaration::direction) > 0)
-        source_.fail({}, "a kernel with a reduction cannot also write to an input; use two kernels");
+    for (const auto& [parameter, place] : written)
+        b_.output(parameter, 0, read(place, {}).parts[0]);
+    if (!cuts_.draft.cuts.empty() &&
+        std::ranges::count(kernel.parameters, Direction::inout, &Declaration::direction) > 0)
+        source_.fail({},
+                     "a kernel with a reduction cannot also write to an input; use two kernels");
 }
 
-std::optional<Translator::Place> Translator::place_for_input(const Rvalue& input, int rank, bool is_written) {
+std::optional<Translator::Place> Translator::place_for_input(const Rvalue& input, int rank,
+                                                             bool is_written) {
     if (rank == 0 && !is_written) return std::nullopt;
     if (!input.type.is_scalar())
-        source_.fail(input.span, "a lambda cannot index complex numbers or assign to them; pass their real and imag fields");
+        source_.fail(input.span,
+                     "a lambda cannot index complex numbers or assign to them; pass their real and "
+                     "imag fields");
     const std::uint32_t number = b_[input.parts[0]].ref;
     ir::Parameter& parameter = b_.parameter(number);
     if (is_written) parameter.role = ir::Role::inout;
@@ -57,9 +64,11 @@ Rvalue Translator::receive_inferred(const Token& name, std::size_t& next) {
     const Typing& typing = options_.typing;
     if (typing.names.at(next) == name.text) return operators_->input(name, typing.inputs[next++]);
     if (const auto time = TimeType::named(typing.names[next].substr(name.text.size() + 1))) {
-        if (numpy_ == nullptr) source_.fail(name.span, "'{}' is a time, which a lambda cannot take", name.text);
+        if (numpy_ == nullptr)
+            source_.fail(name.span, "'{}' is a time, which a lambda cannot take", name.text);
         ++next;
-        return time_of(*time, operators_->input({typing.names[next - 1], name.span}, typing.inputs[next - 1]));
+        return time_of(
+            *time, operators_->input({typing.names[next - 1], name.span}, typing.inputs[next - 1]));
     }
     const auto part = [&] {
         Rvalue value = operators_->input({typing.names.at(next), name.span}, typing.inputs[next]);
@@ -71,9 +80,11 @@ Rvalue Translator::receive_inferred(const Token& name, std::size_t& next) {
     return NumpyOperators::complex_of(real, part(), name.span);
 }
 
-void Translator::deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources) {
+void Translator::deliver_inferred(const Token& name, const Rvalue& value,
+                                  const ShapeSources& sources) {
     if (const auto time = time_type_of(value))
-        return deliver_inferred({fmt::format("{}.{}", name.text, time->name()), name.span}, time_of(*time, value.items[0]).items[0], sources);
+        return deliver_inferred({fmt::format("{}.{}", name.text, time->name()), name.span},
+                                time_of(*time, value.items[0]).items[0], sources);
     const bool is_complex = value.type.is_complex();
     if (!value.type.is_scalar() && !is_complex)
         source_.fail(name.span, "an output must be a number, but this is {}", value.type.name());
@@ -103,7 +114,9 @@ void Translator::declare_inferred(const Declaration& declaration) {
     is_straight_ = false;
     const DType type =
         inferred_.types.try_emplace(&declaration, operators_->variable_type(value)).first->second;
-    Place place = allocate(is_complex(type) ? Type::complex(type == DType::complex64 ? DType::float32 : DType::float64) : value.type.of(type));
+    Place place = allocate(
+        is_complex(type) ? Type::complex(type == DType::complex64 ? DType::float32 : DType::float64)
+                         : value.type.of(type));
     place.inferred = &declaration;
     write(place, value);
     name_place(declaration, std::move(place));
@@ -126,7 +139,8 @@ std::shared_ptr<const Translator::Named> Translator::named(const Token& name, Rv
             }
         }
     });
-    return std::make_shared<const Named>(Named{std::move(value), std::move(locals), std::move(sources)});
+    return std::make_shared<const Named>(
+        Named{std::move(value), std::move(locals), std::move(sources)});
 }
 
 void Translator::name_value(const Token& name, Rvalue value, ShapeSources sources) {
@@ -153,9 +167,12 @@ Rvalue Translator::read(const Named& named, Span span) {
 
 void Translator::widen(const Place& variable, const Rvalue& value) {
     if (variable.type.is_complex()) return;
-    const Rvalue either = value.type.is_complex() ? value : operators_->choose(
-        operators_->scalar(b_.boolean(true), {}), [&] { return zero(variable.type, value.span); },
-        [&] { return value; }, value.span);
+    const Rvalue either = value.type.is_complex()
+                              ? value
+                              : operators_->choose(
+                                    operators_->scalar(b_.boolean(true), {}),
+                                    [&] { return zero(variable.type, value.span); },
+                                    [&] { return value; }, value.span);
     DType& type = inferred_.types.at(variable.inferred);
     const DType wanted = operators_->variable_type(either);
     if (wanted <= type) return;
@@ -179,7 +196,9 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
                                [&] { return product(translate(args[0]), args[1], call.span); });
     }
     if (is_one_of(name, "datetime64 timedelta64"))
-        return Times(*numpy_, source_, b_, call.span).construct(call, [&](const Expr& count) { return translate(count); });
+        return Times(*numpy_, source_, b_, call.span).construct(call, [&](const Expr& count) {
+            return translate(count);
+        });
     if (name == "where") {
         require_arity(source_, call, 3);
         return conditional(call);

@@ -9,7 +9,8 @@ namespace fw::lang {
 /// a formula's, in the kernel's one type of float.
 class LambdaOperators final : public COperators {
 public:
-    LambdaOperators(const Source& source, ir::Builder& builder, const Typing& typing, bool may_fold);
+    LambdaOperators(const Source& source, ir::Builder& builder, const Typing& typing,
+                    bool may_fold);
 
     Rvalue unary(const Token& symbol, const Rvalue& x, Span span) override;
     Rvalue binary(const Token& symbol, const Rvalue& left, const Rvalue& right, Span span) override;

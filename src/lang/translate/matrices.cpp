@@ -33,9 +33,11 @@ public:
         std::optional<Addend> total;
         for (int row = 0, seen = 0; row < rows; ++row) {
             if ((kept_rows >> row & 1U) == 0) continue;
-            const Addend part = product(
-                (*this)(row, column), determinant(kept_rows ^ 1U << row, kept_columns ^ 1U << column));
-            total = !total ? part : Addend(seen % 2 == 0 ? add(*total, part) : subtract(*total, part));
+            const Addend part =
+                product((*this)(row, column),
+                        determinant(kept_rows ^ 1U << row, kept_columns ^ 1U << column));
+            total =
+                !total ? part : Addend(seen % 2 == 0 ? add(*total, part) : subtract(*total, part));
             ++seen;
         }
         return total.value().value;
@@ -71,7 +73,8 @@ Rvalue multiplied(const Matrix& a, const Matrix& b, Span span) {
 }
 
 DType real_type_of(Rvalues args) {
-    return std::ranges::count(args, DType::float64, &Rvalue::scalar) > 0 ? DType::float64 : DType::float32;
+    return std::ranges::count(args, DType::float64, &Rvalue::scalar) > 0 ? DType::float64
+                                                                         : DType::float32;
 }
 
 }  // namespace
@@ -92,8 +95,8 @@ Rvalue COperators::matrix_arithmetic(const Token& symbol, Rvalues both, Span spa
     for (const Rvalue& side : both) require_value(side);
     if (symbol.is("*") && !has_scalar) return matrix_product(both, span);
     if (!has_scalar && !both[0].type.has_shape_of(both[1].type)) {
-        source_.fail(symbol.span, "'{}' cannot combine {} with {}", symbol.text, both[0].type.name(),
-                     both[1].type.name());
+        source_.fail(symbol.span, "'{}' cannot combine {} with {}", symbol.text,
+                     both[0].type.name(), both[1].type.name());
     }
     Rvalue result = arithmetic(symbol, std::array{flattened(both[0]), flattened(both[1])}, span);
     result.type = both[both[0].type.is_matrix() ? 0 : 1].type.of(result.scalar());
@@ -104,8 +107,10 @@ Rvalue COperators::matrix_product(Rvalues both, Span span) const {
     const Matrix a(b_, both[0].type, parts_as(both[0], real_type_of(both)), true);
     const Matrix b(b_, both[1].type, parts_as(both[1], real_type_of(both)));
     if (a.columns != b.rows) {
-        source_.fail(span, "{} times {} needs as many columns on the left as rows on the right, not {} and {}",
-                     both[0].type.name(), both[1].type.name(), a.columns, b.rows);
+        source_.fail(
+            span,
+            "{} times {} needs as many columns on the left as rows on the right, not {} and {}",
+            both[0].type.name(), both[1].type.name(), a.columns, b.rows);
     }
     return multiplied(a, b, span);
 }
@@ -130,7 +135,8 @@ std::optional<Rvalue> COperators::call_on_matrices(const Expr& call, Rvalues arg
     if (name.is("matrixCompMult")) {
         require(args[0].type.has_shape_of(args[1].type), "two matrices of one shape");
         const Matrix other = matrix(1);
-        return tabulated(m.rows, m.columns, call.span, [&](int i, int j) { return m(i, j) * other(i, j); });
+        return tabulated(m.rows, m.columns, call.span,
+                         [&](int i, int j) { return m(i, j) * other(i, j); });
     }
     if (name.is("transpose"))
         return tabulated(m.columns, m.rows, call.span, [&](int i, int j) { return m(j, i); });

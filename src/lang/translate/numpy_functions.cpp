@@ -209,6 +209,12 @@ std::optional<Rvalue> NumpyOperators::apply_function(const Token& token, Rvalues
         });
         if (closed->is == selection || (closed->is == bitwise && args.size() == 2))
             keep_origin(whole, args, Origin::given);
+        if (is_one_of(name, "minimum min maximum max") && !whole.range->fits(DType::int32)) {
+            const std::optional<Term> a = saturated(args[0]);
+            const std::optional<Term> b = saturated(args[1]);
+            if (a && b)
+                whole.twin = {apply(name.starts_with("min") ? Op::min : Op::max, *a, *b).value};
+        }
         if (is_one_of(name, "multiply * square")) whole.written = {{Written::As::product}};
         // A product is left out, since a float's could be -0.
         if (args.size() == 2 && is_one_of(name, "add + subtract -") &&
@@ -264,7 +270,8 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     const auto on_builtin = [&](const Builtin& builtin, Rvalues some, const Result& result) {
         return on_floats(some, result, [&](Reals x) -> Addend { return builtin(values_of(x)); });
     };
-    if (has_time(args) || takes("isnat", 1)) return Times(*this, source_, b_, call.span).call(name, args);
+    if (has_time(args) || takes("isnat", 1))
+        return Times(*this, source_, b_, call.span).call(name, args);
     if (auto result = call_complex(call, args)) return result;
     if (token.is("math.remainder")) {
         source_.fail(token.span,
@@ -284,8 +291,12 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     }
     if (takes("frexp", 1)) {
         const Result result = result_of(Operation::real, args, call.span);
-        const auto part = [&](Term (*compose)(Terms)) { return on_builtin({name, 1, {}, compose}, args, result); };
-        return Rvalue{.type = tuple_type(), .span = call.span, .items = {part(binary_fraction), part(binary_exponent)}};
+        const auto part = [&](Term (*compose)(Terms)) {
+            return on_builtin({name, 1, {}, compose}, args, result);
+        };
+        return Rvalue{.type = tuple_type(),
+                      .span = call.span,
+                      .items = {part(binary_fraction), part(binary_exponent)}};
     }
     if (takes("logical_not", 1) || takes(logical_functions, 2))
         return logical(name, args, call.span);
@@ -307,7 +318,8 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
     if (const Builtin* builtin = find_builtin(source_, call, name, Form::formula)) {
         Result result = result_of(Operation::real, args, call.span);
         // An exponent has no say in the type.
-        if (name == "ldexp") result.dtype = result_of(Operation::real, args.first(1), call.span).dtype;
+        if (name == "ldexp")
+            result.dtype = result_of(Operation::real, args.first(1), call.span).dtype;
         const bool only_classifies = is_one_of(name, "isnan isinf isfinite signbit");
         if (only_classifies && !is_float(args[0].scalar())) result.dtype = DType::float32;
         return on_builtin(*builtin, args, result);
@@ -324,7 +336,8 @@ std::vector<std::string> NumpyOperators::function_names() const {
     for (const Closed& closed : closed_functions) add_all(closed.names);
     add_all(logical_functions);
     add_all("logical_not reciprocal where uint8 int32 float32 sum mean std var argmin argmax");
-    add_all("complex complex64 complex128 real imag conj conjugate angle isnat timedelta64 datetime64");
+    add_all(
+        "complex complex64 complex128 real imag conj conjugate angle isnat timedelta64 datetime64");
     return names;
 }
 

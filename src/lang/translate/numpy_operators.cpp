@@ -51,8 +51,10 @@ Rvalue NumpyOperators::literal(const Token& number, bool is_negated, Span span) 
     if (number.text.ends_with('j') || number.text.ends_with('J')) {
         const Token digits{number.text.substr(0, number.text.size() - 1), number.span};
         const double sign = is_negated ? -1 : 1;
-        return complex_of(weak_constant(Scalar::of(sign * 0), span),
-                          weak_constant(Scalar::of(sign * read_python_literal(source_, digits).real), span), span);
+        return complex_of(
+            weak_constant(Scalar::of(sign * 0), span),
+            weak_constant(Scalar::of(sign * read_python_literal(source_, digits).real), span),
+            span);
     }
     const auto [whole, real] = read_python_literal(source_, number);
     if (!whole) return weak_constant(Scalar::of(is_negated ? -real : real), span);
@@ -308,7 +310,8 @@ std::array<Rvalue, 2> NumpyOperators::as_factors(const Rvalue& left, const Rvalu
     std::array both{left, right};
     if (has_complex(both)) {
         for (std::size_t i = 0; i < both.size(); ++i) {
-            const Rvalue wide = on_complex(std::array{left, right}, span, [&](auto z) { return z[i]; });
+            const Rvalue wide =
+                on_complex(std::array{left, right}, span, [&](auto z) { return z[i]; });
             both.at(i) = both.at(i).type.is_complex() ? wide : wide.items[0];
         }
         return both;
@@ -396,7 +399,8 @@ Rvalue NumpyOperators::either(const Rvalue& a, const Rvalue& b) const {
     variable.origin = Origin::cast;
     for (const Rvalue& x : both) {
         if (x.is_weak()) continue;
-        variable.origin = x.type == variable.type ? std::min(variable.origin, x.origin) : Origin::computed;
+        variable.origin =
+            x.type == variable.type ? std::min(variable.origin, x.origin) : Origin::computed;
     }
     if (variable.is_weak() || (variable.range && !variable.range->fits(result.dtype)))
         variable.origin = Origin::computed;
@@ -412,16 +416,32 @@ DType NumpyOperators::word_for(const Rvalue& variable) const {
 }
 
 Rvalue NumpyOperators::truncated(const Rvalue& x, Span span) {
-    const Result result{DType::int64, std::min(result_of(Operation::closed, {&x, 1}, span).strength, Strength::weak), span};
+    const Result result{
+        DType::int64,
+        std::min(result_of(Operation::closed, {&x, 1}, span).strength, Strength::weak), span};
     if (!is_float(x.scalar())) return from_integer(as_integer(x), result);
     const DType word = result.strength == Strength::uniform ? DType::int64 : typing_.widest_integer;
     const Term real = term(x.parts[0]);
     const Term fits = apply(Op::abs, real) < -static_cast<double>(lowest_of(word));
     const Fault fault(source_.annotate(
         span, fmt::format("this is NaN or infinite, or else beyond {}", name_of(word))));
-    const Term whole = real.with(b_.guard(real.to(word).value, (is_taken_ ? fits | ~*is_taken_ : fits).value, fault));
-    const std::optional<Scalar> known = b_.known(whole.value);
-    return from_integer({whole, known ? Interval{known->as_signed(), known->as_signed()} : Interval::of(word)}, result);
+    const auto checked = [&](DType type) {
+        return real.with(
+            b_.guard(real.to(type).value, (is_taken_ ? fits | ~*is_taken_ : fits).value, fault));
+    };
+    const std::optional<Scalar> known = b_.known(checked(word).value);
+    Rvalue whole =
+        from_integer({checked(word), known ? Interval{known->as_signed(), known->as_signed()}
+                                           : Interval::of(word)},
+                     result);
+    whole.twin = {checked(DType::int32).value};
+    return whole;
+}
+
+std::optional<Term> NumpyOperators::saturated(const Rvalue& x) {
+    if (!x.twin.empty() && b_.type_of(x.twin[0]) == DType::int32) return term(x.twin[0]);
+    if (!range_of(x).fits(DType::int32)) return std::nullopt;
+    return term(convert(x, DType::int32).parts[0]);
 }
 
 ir::Value NumpyOperators::output(const Rvalue& x, ir::Parameter& parameter) {

@@ -53,6 +53,8 @@ public:
     Interval range_of(const Rvalue& x) const;
     /// Python's int(x), which fails the run if there is none.
     Rvalue truncated(const Rvalue& x, Span span);
+    /// The int32 nearest to an integer, if that needs no wider one. It is enough for an index.
+    std::optional<ir::Term> saturated(const Rvalue& x);
 
 private:
     using Strength = Rvalue::Strength;

@@ -69,7 +69,9 @@ private:
     // The types of what is not a number. An input's `label` is its name, and its `items` the
     // subscripts so far.
     static const Type& kind_of(std::string_view name);
-    static bool is(const Rvalue& value, std::string_view kind) { return value.type == kind_of(kind); }
+    static bool is(const Rvalue& value, std::string_view kind) {
+        return value.type == kind_of(kind);
+    }
     static Rvalue tuple_of(std::vector<Rvalue> items, Span span);
 
     // python_variables.cpp
@@ -87,7 +89,8 @@ private:
     /// Gives slots to the names that the statement assigns, while `body` runs.
     Exits merging(const Statement& statement, FunctionRef<Exits(FunctionRef<void()> meet)> body);
     /// The value of whichever side the test picks, which is the only one to run.
-    Rvalue branch(const Token& symbol, Span span, const Test& test, Operators::Side if_true, Operators::Side if_false);
+    Rvalue branch(const Token& symbol, Span span, const Test& test, Operators::Side if_true,
+                  Operators::Side if_false);
     Test test(const Expr& condition);
     Test compare(const Expr& comparison);
     /// Runs it with the names' ranges narrowed.

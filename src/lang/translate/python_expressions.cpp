@@ -7,7 +7,8 @@
 namespace fw::lang {
 
 Translator::Python::Python(Translator& translator) : t_(translator) {
-    for (const ast::Function& function : t_.module_.functions) functions_[function.name()] = &function;
+    for (const ast::Function& function : t_.module_.functions)
+        functions_[function.name()] = &function;
 }
 
 std::optional<Rvalue> Translator::Python::translate(const Expr& expr) {
@@ -16,7 +17,8 @@ std::optional<Rvalue> Translator::Python::translate(const Expr& expr) {
     switch (expr.kind) {
         case Kind::name: return lookup(expr);
         case Kind::text:
-            return Rvalue{.type = kind_of("text"), .span = expr.span,
+            return Rvalue{.type = kind_of("text"),
+                          .span = expr.span,
                           .label = expr.token.text.substr(1, expr.token.text.size() - 2)};
         case Kind::list: {
             std::vector<Rvalue> items;
@@ -29,7 +31,8 @@ std::optional<Rvalue> Translator::Python::translate(const Expr& expr) {
         case Kind::chain:
             if (expr.operators[0].is("@")) return std::nullopt;
             return chain(expr);
-        case Kind::conditional: return branch(expr.token, expr.span, test(operands[0]), side(1), side(2));
+        case Kind::conditional:
+            return branch(expr.token, expr.span, test(operands[0]), side(1), side(2));
         case Kind::assign: return assign(expr);
         case Kind::member:
             if (expr.token.is("T")) return t_.transposed(operands[0], expr.span);
@@ -64,28 +67,33 @@ Rvalue Translator::Python::chain(const Expr& expr) {
             const auto same = [&] { return left.first; };
             const auto other = [&] { return t_.translate(operand); };
             const Test holds{numpy_.condition(left.first)};
-            left.first = symbol.is("and") ? branch(symbol, operand.span, holds, other, same) : branch(symbol, operand.span, holds, same, other);
+            left.first = symbol.is("and") ? branch(symbol, operand.span, holds, other, same)
+                                          : branch(symbol, operand.span, holds, same, other);
             continue;
         }
         const Shaped right = shaped(operand);
-        left.first = binary(symbol, left, right, {expr.span.begin, std::max(expr.span.begin, operand.span.end)});
+        left.first = binary(symbol, left, right,
+                            {expr.span.begin, std::max(expr.span.begin, operand.span.end)});
         left.second.insert(right.second.begin(), right.second.end());
     }
     left.first.span = expr.span;
     return left.first;
 }
 
-Rvalue Translator::Python::binary(const Token& symbol, const Shaped& left, const Shaped& right, Span span) {
+Rvalue Translator::Python::binary(const Token& symbol, const Shaped& left, const Shaped& right,
+                                  Span span) {
     if (is_one_of(symbol.text, "& | ^ << >>")) {
         want_integer(left);
         want_integer(right);
     }
     if (symbol.is("is")) {
         const bool is_same = is(left.first, "None") && is(right.first, "None");
-        if (!is(right.first, "None")) source_.fail(symbol.span, "'is' compares only with None here; use '=='");
+        if (!is(right.first, "None"))
+            source_.fail(symbol.span, "'is' compares only with None here; use '=='");
         return numpy_.constant({Kind::name, {is_same ? "True" : "False"}, span}).value();
     }
-    return numpy_.binary(symbol.is("^") ? Token{"bitwise_xor", symbol.span} : symbol, left.first, right.first, span);
+    return numpy_.binary(symbol.is("^") ? Token{"bitwise_xor", symbol.span} : symbol, left.first,
+                         right.first, span);
 }
 
 Rvalue Translator::Python::whole_number(Int128 value, Span span) {
@@ -105,14 +113,19 @@ std::optional<Rvalue> Translator::Python::call(const Expr& expr) {
     if (is_variable) {
         const Rvalue callee = lookup({Kind::name, name, name.span});
         if (!is(callee, "text")) {
-            source_.fail(name.span, "'{}' is not a function that is known when the kernel is compiled; make it a global, or capture it",
+            source_.fail(name.span,
+                         "'{}' is not a function that is known when the kernel is compiled; make "
+                         "it a global, or capture it",
                          name.text);
         }
         name.text = callee.label;
     }
-    if (const auto own = functions_.find(name.text); own != functions_.end()) return call_function(*own->second, expr);
-    const bool is_pythons_own = name.text.starts_with("builtins.") || is_one_of(name.text, "math.floor math.ceil math.trunc") ||
-                                name.text.starts_with("np.bitwise") || name.text.ends_with("_shift");
+    if (const auto own = functions_.find(name.text); own != functions_.end())
+        return call_function(*own->second, expr);
+    const bool is_pythons_own = name.text.starts_with("builtins.") ||
+                                is_one_of(name.text, "math.floor math.ceil math.trunc") ||
+                                name.text.starts_with("np.bitwise") ||
+                                name.text.ends_with("_shift");
     return is_variable || is_pythons_own ? std::optional(call_builtin(name, expr)) : std::nullopt;
 }
 
@@ -121,17 +134,22 @@ Rvalue Translator::Python::call_function(const ast::Function& function, const Ex
     std::vector<std::optional<Shaped>> given(parameters.size());
     for (std::size_t next = 0; const Expr& operand : call.operands) {
         const bool is_named = operand.kind == Kind::keyword;
-        const auto is_its = [&](const Declaration& parameter) { return parameter.name.is(operand.token.text); };
-        const std::size_t place = is_named ? std::ranges::find_if(parameters, is_its) - parameters.begin() : next++;
+        const auto is_its = [&](const Declaration& parameter) {
+            return parameter.name.is(operand.token.text);
+        };
+        const std::size_t place =
+            is_named ? std::ranges::find_if(parameters, is_its) - parameters.begin() : next++;
         if (place >= given.size() || given[place])
-            source_.fail(operand.span, "'{}' has no parameter left for this argument", function.name());
+            source_.fail(operand.span, "'{}' has no parameter left for this argument",
+                         function.name());
         given[place] = shaped(is_named ? operand.operands[0] : operand);
     }
     std::vector<Shaped> args;
     for (const Declaration& parameter : parameters) {
         const std::optional<Shaped>& own = given[args.size()];
         if (!own && !parameter.initializer)
-            source_.fail(call.span, "'{}' is missing its argument '{}'", function.name(), parameter.name.text);
+            source_.fail(call.span, "'{}' is missing its argument '{}'", function.name(),
+                         parameter.name.text);
         args.push_back(own ? *own : shaped(parameter.initializer));
     }
     Rvalue result = inline_function(function, &call, call.token.span, std::move(args));
@@ -140,10 +158,11 @@ Rvalue Translator::Python::call_function(const ast::Function& function, const Ex
     return result;
 }
 
-Rvalue Translator::Python::inline_function(const ast::Function& function, const void* site, Span span,
-                                           std::vector<Shaped> args) {
+Rvalue Translator::Python::inline_function(const ast::Function& function, const void* site,
+                                           Span span, std::vector<Shaped> args) {
     if (std::ranges::count(t_.frames_, &function, &Frame::function) > 0)
-        source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop", function.name());
+        source_.fail(span, "'{}' calls itself; a kernel cannot recurse, so use a loop",
+                     function.name());
     t_.frames_.push_back({.function = &function, .scopes = std::deque<Scope>(1)});
     t_.frame().returned = t_.new_flag();
     activations_.emplace_back();
@@ -179,12 +198,14 @@ Rvalue Translator::Python::call_builtin(const Token& name, const Expr& call) {
         args.push_back(arg.first);
     }
     b_.origin = origin_of(name.span);
-    std::optional<Rvalue> value =
-        name.text.starts_with("np.") ? std::nullopt : call_pythons_own(unqualified(name.text), call, args);
+    std::optional<Rvalue> value = name.text.starts_with("np.")
+                                      ? std::nullopt
+                                      : call_pythons_own(unqualified(name.text), call, args);
     return value ? std::move(*value) : apply_named(name.text, args, call.span);
 }
 
-std::optional<Rvalue> Translator::Python::call_pythons_own(std::string_view name, const Expr& call, Rvalues args) {
+std::optional<Rvalue> Translator::Python::call_pythons_own(std::string_view name, const Expr& call,
+                                                           Rvalues args) {
     const Span span = call.span;
     const auto takes = [&](std::string_view names, std::size_t arity) {
         if (is_one_of(name, names)) require_arity(source_, call, arity);
@@ -194,39 +215,48 @@ std::optional<Rvalue> Translator::Python::call_pythons_own(std::string_view name
         return numpy_.binary({std::move(symbol), span}, a, b, span);
     };
     if (takes("int", 1)) return numpy_.truncated(args[0], span);
-    if (takes("floor ceil trunc round", 1)) return numpy_.truncated(apply_named(std::string(name), args, span), span);
+    if (takes("floor ceil trunc round", 1))
+        return numpy_.truncated(apply_named(std::string(name), args, span), span);
     if (takes("float bool", 1)) {
-        const DType real = args[0].strength == Rvalue::Strength::uniform ? DType::float64 : typing_.dtype.value_or(DType::float64);
+        const DType real = args[0].strength == Rvalue::Strength::uniform
+                               ? DType::float64
+                               : typing_.dtype.value_or(DType::float64);
         Rvalue value = numpy_.convert(args[0], name == "bool" ? DType::boolean : real);
         value.strength = std::min(args[0].strength, Rvalue::Strength::weak);
         value.origin = Rvalue::Origin::computed;
         return value;
     }
     if (takes("len", 1))
-        return is(args[0], "tuple") ? whole_number(std::ssize(args[0].items), span) : length_of(args[0], 0, span);
-    if (takes("divmod", 2)) return tuple_of({on("//", args[0], args[1]), on("%", args[0], args[1])}, span);
+        return is(args[0], "tuple") ? whole_number(std::ssize(args[0].items), span)
+                                    : length_of(args[0], 0, span);
+    if (takes("divmod", 2))
+        return tuple_of({on("//", args[0], args[1]), on("%", args[0], args[1])}, span);
     if (is_one_of(name, "range enumerate zip reversed"))
         source_.fail(span, "{} is only for a 'for' loop here", name);
     if (!is_one_of(name, "min max sum any all")) return std::nullopt;
 
     const bool is_one = args.size() == 1 && is(args[0], "tuple");
     if (!is_one && (args.size() < 2 || !is_one_of(name, "min max")))
-        source_.fail(span, "'{}' takes a tuple here; for an array write a loop, or use np.{}", name, name);
+        source_.fail(span, "'{}' takes a tuple here; for an array write a loop, or use np.{}", name,
+                     name);
     const Rvalues items = is_one ? args[0].items : args;
     if (items.empty()) source_.fail(span, "this tuple is empty");
-    Rvalue total = is_one_of(name, "any all") ? apply_named("bool_", items.first(1), span) : items[0];
+    Rvalue total =
+        is_one_of(name, "any all") ? apply_named("bool_", items.first(1), span) : items[0];
     for (const Rvalue& next : items.subspan(1)) {
         const std::array both{total, next};
         if (name == "sum") {
             total = on("+", total, next);
         } else if (is_one_of(name, "any all")) {
             total = apply_named(name == "any" ? "logical_or" : "logical_and", both, span);
-        } else if (total.type.is_scalar() && next.type.is_scalar() && !is_float(total.scalar()) && !is_float(next.scalar())) {
+        } else if (total.type.is_scalar() && next.type.is_scalar() && !is_float(total.scalar()) &&
+                   !is_float(next.scalar())) {
             total = apply_named(std::string(name), both, span);
         } else {
             // A NaN is kept only if it comes first.
-            total = numpy_.choose(on(name == "min" ? "<" : ">", next, total), [&] { return next; },
-                                  [&] { return both[0]; }, span);
+            total = numpy_.choose(
+                on(name == "min" ? "<" : ">", next, total), [&] { return next; },
+                [&] { return both[0]; }, span);
         }
     }
     return total;

@@ -14,7 +14,8 @@ namespace {
 
 /// If the leaf is the ticks of that input or field.
 std::optional<TimeType> time_in(std::string_view leaf, const std::string& name) {
-    return leaf.starts_with(name + ".") ? TimeType::named(leaf.substr(name.size() + 1)) : std::nullopt;
+    return leaf.starts_with(name + ".") ? TimeType::named(leaf.substr(name.size() + 1))
+                                        : std::nullopt;
 }
 
 /// How many subscripts the expression gives that name.
@@ -23,10 +24,12 @@ int rank_written(const Expr& expr, std::string_view name) {
     const Expr* array = &expr;
     for (; array->kind == Kind::subscript; array = array->operands.data()) {
         const Expr& index = array->operands[1];
-        rank += index.kind == Kind::list ? static_cast<int>(index.operands.size()) : (index.kind == Kind::text ? 0 : 1);
+        rank += index.kind == Kind::list ? static_cast<int>(index.operands.size())
+                                         : (index.kind == Kind::text ? 0 : 1);
     }
     if (array->kind != Kind::name || !array->token.is(name)) rank = 0;
-    if (expr.token.is("builtins.len") && !expr.operands.empty() && expr.operands[0].token.is(name)) rank = 1;
+    if (expr.token.is("builtins.len") && !expr.operands.empty() && expr.operands[0].token.is(name))
+        rank = 1;
     for (const Expr& operand : expr.operands) rank = std::max(rank, rank_written(operand, name));
     return rank;
 }
@@ -34,7 +37,8 @@ int rank_written(const Expr& expr, std::string_view name) {
 int rank_written(std::span<const Statement> body, std::string_view name) {
     int rank = 0;
     for (const Statement& statement : body)
-        rank = std::max({rank, rank_written(statement.value, name), rank_written(statement.body, name)});
+        rank = std::max(
+            {rank, rank_written(statement.value, name), rank_written(statement.body, name)});
     return rank;
 }
 
@@ -53,7 +57,8 @@ void Translator::Python::run_kernel(const ast::Function& kernel) {
         const auto [value, sources] = receive(global.name);
         globals_[global.name.text] = {t_.named(global.name, value, sources)};
     }
-    const Rvalue result = inline_function(kernel, &kernel, kernel.result.name.span, std::move(args));
+    const Rvalue result =
+        inline_function(kernel, &kernel, kernel.result.name.span, std::move(args));
     // A constant may have switched off all the code that indexes it.
     for (const Declaration& parameter : kernel.parameters) {
         const std::string& name = parameter.name.text;
@@ -64,7 +69,8 @@ void Translator::Python::run_kernel(const ast::Function& kernel) {
     }
     if (first_effect_ && !t_.cuts_.draft.cuts.empty()) {
         source_.fail(*first_effect_,
-                     "a function with a reduction or a product cannot also have this; use np.where, or two kernels");
+                     "a function with a reduction or a product cannot also have this; use "
+                     "np.where, or two kernels");
     }
 
     const Expr* returned = activation().last_returned;
@@ -73,7 +79,8 @@ void Translator::Python::run_kernel(const ast::Function& kernel) {
                              returned->operands.size() == result.items.size();
         const auto is_new_name = [&](const Expr& item) {
             return item.kind == Kind::name &&
-                   std::ranges::count(returned->operands, item.token.text, [](const Expr& e) { return e.token.text; }) == 1;
+                   std::ranges::count(returned->operands, item.token.text,
+                                      [](const Expr& e) { return e.token.text; }) == 1;
         };
         const bool has_names = is_list && std::ranges::all_of(returned->operands, is_new_name);
         return has_names ? returned->operands[i].token : Token{fmt::format("y{}", i), result.span};
@@ -89,14 +96,15 @@ void Translator::Python::run_kernel(const ast::Function& kernel) {
             b_.output(leaf.parameter, 0, t_.read(*leaf.place, {}).parts[0]);
     }
     if (std::ranges::none_of(b_.function().parameters, &ir::Parameter::is_output)) {
-        source_.fail(kernel.result.name.span, "'{}' has no output: return a value, or assign to an array",
-                     kernel.name());
+        source_.fail(kernel.result.name.span,
+                     "'{}' has no output: return a value, or assign to an array", kernel.name());
     }
 }
 
 void Translator::Python::declare_input(const std::string& name, int rank, Span span) {
     const Inference::Use& use = inferred_.uses[name];
-    for (const std::string& field : use.fields) declare_input(fmt::format("{}.{}", name, field), rank, span);
+    for (const std::string& field : use.fields)
+        declare_input(fmt::format("{}.{}", name, field), rank, span);
     if (!use.fields.empty()) return;
     bool has_parts = false;
     for (const std::string& part : typing_.names) {
@@ -112,12 +120,14 @@ void Translator::Python::declare_input(const std::string& name, int rank, Span s
 void Translator::Python::declare_leaf(const std::string& name, const Inference::Use& use, int rank,
                                       Span span) {
     // A pass that has yet to find all the fields will start again.
-    Given given{use.is_integer || !is_plain_ ? DType::int32 : typing_.dtype.value_or(DType::float32)};
+    Given given{use.is_integer || !is_plain_ ? DType::int32
+                                             : typing_.dtype.value_or(DType::float32)};
     if (const auto known = std::ranges::find(typing_.names, name); known != typing_.names.end())
         given = typing_.inputs[known - typing_.names.begin()];
     if (rank > 0 || use.is_written) given.kind = Given::Kind::array;
     const Rvalue model = numpy_.input({name, span}, given);
-    leaves_[name] = {model, b_[model.parts[0]].ref, t_.place_for_input(model, rank, use.is_written)};
+    leaves_[name] = {model, b_[model.parts[0]].ref,
+                     t_.place_for_input(model, rank, use.is_written)};
 }
 
 Translator::Place Translator::Python::place_of(const std::string& leaf, Rvalues indices) {
@@ -140,7 +150,8 @@ Rvalue Translator::Python::input(const std::string& name, std::vector<Rvalue> in
         value = NumpyOperators::complex_of(real, input(name + ".imag", indices, span), span);
         value.label = name;
         return value;
-    } else if (const std::string& first = leaves_.lower_bound(name + ".")->first; time_in(first, name)) {
+    } else if (const std::string& first = leaves_.lower_bound(name + ".")->first;
+               time_in(first, name)) {
         return time_of(time_in(first, name).value(), input(first, indices, span));
     } else {
         value.type = kind_of("struct");
@@ -154,12 +165,14 @@ Rvalue Translator::Python::input(const std::string& name, std::vector<Rvalue> in
 void Translator::Python::write(const Expr& target, const Rvalue& element, const Rvalue& value) {
     if (element.label.empty() || (!element.type.is_scalar() && !element.type.is_complex())) {
         source_.fail(target.span,
-                     "only a name, or one number of an array or a struct that is passed in, can be assigned");
+                     "only a name, or one number of an array or a struct that is passed in, can be "
+                     "assigned");
     }
     leave_straight_code(target.span);
     if (!std::exchange(inferred_.uses[element.label].is_written, true)) throw Inference::Restart();
-    const bool loses = value.type.is_complex() ? !element.type.is_complex()
-                                               : is_float(value.scalar()) && !is_float(element.scalar());
+    const bool loses = value.type.is_complex()
+                           ? !element.type.is_complex()
+                           : is_float(value.scalar()) && !is_float(element.scalar());
     if (loses && !is_plain_) {
         source_.fail(target.span, "'{}' is {}, which cannot hold this {}; convert one of them",
                      element.label, element.type.name(), value.type.name());
@@ -203,7 +216,9 @@ Rvalue Translator::Python::length_of(const Rvalue& array, std::size_t axis, Span
 
 Translator::Table Translator::Python::table_of(const Expr& array) {
     const Rvalue sequence = t_.translate(array);
-    const Rvalue length = is(sequence, "tuple") ? whole_number(std::ssize(sequence.items), array.span) : length_of(sequence, 0, array.span);
+    const Rvalue length = is(sequence, "tuple")
+                              ? whole_number(std::ssize(sequence.items), array.span)
+                              : length_of(sequence, 0, array.span);
     return {numpy_.term(length.parts[0]), [=, this](Term index) {
                 Rvalue place = length;
                 place.parts = {index.value};
@@ -239,15 +254,20 @@ Rvalue Translator::Python::checked(const Shaped& given, const Rvalue& length, st
     require_integer(given, "an index");
     const Span span = given.first.span;
     const Interval range = numpy_.range_of(given.first);
-    const DType word = range.fits(DType::int32) ? DType::int32 : typing_.widest_integer;
-    Term index = numpy_.term(numpy_.convert(given.first, word).parts[0]);
+    const std::optional<Term> narrow = numpy_.saturated(given.first);
+    const DType word = narrow ? DType::int32 : typing_.widest_integer;
+    Term index = narrow ? *narrow : numpy_.term(numpy_.convert(given.first, word).parts[0]);
     const Term count = numpy_.term(numpy_.convert(length, word).parts[0]);
     if (!range.is_natural()) index = select(index < 0, index + count, index);
     // As unsigned, an index that is still negative is a huge one.
     const DType bits = word == DType::int32 ? DType::uint32 : DType::uint64;
-    const ir::Value place = b_.guard(index.to(DType::int32).value, (index.to(bits) < count.to(bits)).value,
-                                     source_.annotate(span, fmt::format("index out of range for {}", of)));
-    return {.type = DType::int64, .parts = {place}, .span = span, .strength = Rvalue::Strength::weak,
+    const ir::Value place =
+        b_.guard(index.to(DType::int32).value, (index.to(bits) < count.to(bits)).value,
+                 source_.annotate(span, fmt::format("index out of range for {}", of)));
+    return {.type = DType::int64,
+            .parts = {place},
+            .span = span,
+            .strength = Rvalue::Strength::weak,
             .range = Interval{0, INT32_MAX}};
 }
 
@@ -284,7 +304,8 @@ Rvalue Translator::Python::member(const Expr& expr) {
     require_axes(owner, 1, expr.span);
     Rvalue shape = tuple_of({}, expr.span);
     shape.label = owner.label;
-    for (std::size_t axis = 0; std::cmp_less(owner.items.size() + axis, inferred_.uses[owner.label].rank); ++axis)
+    for (std::size_t axis = 0;
+         std::cmp_less(owner.items.size() + axis, inferred_.uses[owner.label].rank); ++axis)
         shape.items.push_back(length_of(owner, axis, expr.span));
     if (name.is("ndim")) return whole_number(std::ssize(shape.items), expr.span);
     if (name.is("shape")) return shape;
@@ -312,11 +333,13 @@ Rvalue Translator::Python::subscript(const Expr& expr) {
 Rvalue Translator::Python::slice(const Rvalue& tuple, const Expr& bounds) {
     if (!is(tuple, "tuple") || bounds.operands[2]) {
         source_.fail(bounds.span,
-                     "only a tuple can be sliced here, and with no step; loop over range(...), or slice the array before the call");
+                     "only a tuple can be sliced here, and with no step; loop over range(...), or "
+                     "slice the array before the call");
     }
     const auto count = std::ssize(tuple.items);
     const auto place = [&](const Expr& bound, std::int64_t usual) {
-        const std::int64_t given = bound ? numpy_.constant_integer(t_.translate(bound), "a slice's bound") : usual;
+        const std::int64_t given =
+            bound ? numpy_.constant_integer(t_.translate(bound), "a slice's bound") : usual;
         return std::clamp<std::int64_t>(given < 0 ? given + count : given, 0, count);
     };
     const std::int64_t first = place(bounds.operands[0], 0);
@@ -328,9 +351,11 @@ Rvalue Translator::Python::item(const Rvalue& sequence, const Shaped& index, Spa
     if (!is(sequence, "tuple")) return element(sequence, index, span);
     require_integer(index, "an index");
     const auto count = std::ssize(sequence.items);
-    if (const Interval range = numpy_.range_of(index.first); range.is_point() && b_.known(index.first.parts[0])) {
+    if (const Interval range = numpy_.range_of(index.first);
+        range.is_point() && b_.known(index.first.parts[0])) {
         if (range.low >= -count && range.low < count)
-            return sequence.items[static_cast<std::size_t>(range.low < 0 ? range.low + count : range.low)];
+            return sequence
+                .items[static_cast<std::size_t>(range.low < 0 ? range.low + count : range.low)];
         if (!sequence.label.empty() && range.low >= 0 && range.low < most_axes) {
             inferred_.uses[sequence.label].rank += static_cast<int>(range.low + 1 - count);
             throw Inference::Restart();
@@ -340,14 +365,17 @@ Rvalue Translator::Python::item(const Rvalue& sequence, const Shaped& index, Spa
     if (count == 0) return whole_number(0, span);
     std::optional<Rvalue> model = sequence.items[0];
     for (const Rvalue& own : sequence.items) model = model ? joined(*model, own, false) : model;
-    if (!model) source_.fail(span, "this tuple has items of several kinds, so its index must be a constant");
+    if (!model)
+        source_.fail(span,
+                     "this tuple has items of several kinds, so its index must be a constant");
     // Each of the model's numbers has an array of its own.
     std::vector<Rvalue> columns;
     for (const Rvalue& own : sequence.items) {
         std::size_t next = 0;
         for_each_pair(*model, own, [&](const Rvalue& wanted, const Rvalue& number) {
             const DType word = numpy_.word_for(wanted);
-            if (next == columns.size()) columns.push_back({Type::array(word, static_cast<int>(count))});
+            if (next == columns.size())
+                columns.push_back({Type::array(word, static_cast<int>(count))});
             columns[next++].parts.push_back(numpy_.convert(number, word).parts[0]);
         });
     }
@@ -355,7 +383,8 @@ Rvalue Translator::Python::item(const Rvalue& sequence, const Shaped& index, Spa
     auto column = columns.begin();
     const auto fill = [&](const auto& self, Rvalue& part) -> void {
         for (Rvalue& inner : part.items) self(self, inner);
-        if (part.type.is_scalar()) part.parts = t_.read(t_.element_of(t_.hold(*column++), place), span).parts;
+        if (part.type.is_scalar())
+            part.parts = t_.read(t_.element_of(t_.hold(*column++), place), span).parts;
     };
     fill(fill, *model);
     model->span = span;

@@ -41,7 +41,8 @@ void Translator::Python::leave_straight_code(Span span) {
 
 Translator::Exits Translator::Python::run_if(const Statement& statement) {
     const Test condition = test(statement.value);
-    if (const auto known = b_.known(condition.holds)) return t_.run(statement.body[known->bits != 0 ? 0 : 1]);
+    if (const auto known = b_.known(condition.holds))
+        return t_.run(statement.body[known->bits != 0 ? 0 : 1]);
     return merging(statement, [&](FunctionRef<void()> /*meet*/) {
         Exits all{.falls_through = false};
         const auto arm = [&](const Statement& body, const Test& facts) {
@@ -94,7 +95,8 @@ Translator::Python::Iteration Translator::Python::range_of(const Expr& call) {
 
 Translator::Python::Iteration Translator::Python::iteration_of(const Expr& iterable) {
     const Span span = iterable.span;
-    const std::string_view name = iterable.kind == Kind::call ? std::string_view(iterable.token.text) : "";
+    const std::string_view name =
+        iterable.kind == Kind::call ? std::string_view(iterable.token.text) : "";
     const auto on = [&](std::string symbol, const Rvalue& a, const Rvalue& b) {
         return numpy_.binary({std::move(symbol), span}, a, b, span);
     };
@@ -103,7 +105,8 @@ Translator::Python::Iteration Translator::Python::iteration_of(const Expr& itera
         const Rvalue sequence = t_.translate(iterable);
         if (!is(sequence, "tuple")) require_axes(sequence, 1, span);
         return {whole_number(0, span),
-                is(sequence, "tuple") ? whole_number(std::ssize(sequence.items), span) : length_of(sequence, 0, span),
+                is(sequence, "tuple") ? whole_number(std::ssize(sequence.items), span)
+                                      : length_of(sequence, 0, span),
                 whole_number(1, span),
                 [=, this](const Rvalue& place) { return item(sequence, {place, {}}, span); }};
     }
@@ -113,19 +116,24 @@ Translator::Python::Iteration Translator::Python::iteration_of(const Expr& itera
         Iteration own = iteration_of(operand);
         if (!own.is_plain) {
             // As many as it takes to pass the end.
-            const Rvalue count = numpy_.unary({"-", span}, on("//", on("-", own.first, own.end), own.step), span);
+            const Rvalue count =
+                numpy_.unary({"-", span}, on("//", on("-", own.first, own.end), own.step), span);
             own = {whole_number(0, span), count, whole_number(1, span),
                    [=, this](const Rvalue& place) {
-                       return numpy_.binary({"+", span}, own.first, numpy_.binary({"*", span}, place, own.step, span), span);
+                       return numpy_.binary({"+", span}, own.first,
+                                            numpy_.binary({"*", span}, place, own.step, span),
+                                            span);
                    }};
         }
         all.push_back(std::move(own));
     }
     Iteration joint = all[0];
     if (name == "builtins.reversed") {
-        return {on("-", joint.end, joint.step), whole_number(-1, span), whole_number(-1, span), joint.item, false};
+        return {on("-", joint.end, joint.step), whole_number(-1, span), whole_number(-1, span),
+                joint.item, false};
     }
-    for (const Iteration& own : all) joint.end = apply_named("minimum", std::array{joint.end, own.end}, span);
+    for (const Iteration& own : all)
+        joint.end = apply_named("minimum", std::array{joint.end, own.end}, span);
     joint.item = [=](const Rvalue& place) {
         std::vector<Rvalue> items(name == "builtins.enumerate" ? 1 : 0, place);
         for (const Iteration& own : all) items.push_back(own.item(place));
@@ -143,15 +151,24 @@ Translator::Exits Translator::Python::run_each(const Statement& statement) {
     const Interval step = numpy_.range_of(items.step);
     // Within the body, and then with the step that ends the loop.
     Interval inside = first.hull(end);
-    if (step.low >= 0) inside = Interval{first.low, std::max(first.low, end.high - 1)}.drawn_from(first, end);
-    if (step.high <= 0) inside = Interval{std::min(first.high, end.low + 1), first.high}.drawn_from(first, end);
-    Rvalue counter{.type = DType::int64, .span = statement.step.span, .strength = Rvalue::Strength::weak,
+    if (step.low >= 0)
+        inside = Interval{first.low, std::max(first.low, end.high - 1)}.drawn_from(first, end);
+    if (step.high <= 0)
+        inside = Interval{std::min(first.high, end.low + 1), first.high}.drawn_from(first, end);
+    Rvalue counter{.type = DType::int64,
+                   .span = statement.step.span,
+                   .strength = Rvalue::Strength::weak,
                    .origin = Rvalue::Origin::computed};
-    counter.range = Interval{inside.low + std::min<Int128>(step.low, 0), inside.high + std::max<Int128>(step.high, 0)}
-                        .hull(first).hull(end).hull(step);
+    counter.range = Interval{inside.low + std::min<Int128>(step.low, 0),
+                             inside.high + std::max<Int128>(step.high, 0)}
+                        .hull(first)
+                        .hull(end)
+                        .hull(step);
     const DType word = counter.range->fits(DType::int32) ? DType::int32 : typing_.widest_integer;
     counter.range = inside.within(word);
-    const auto in_word = [&](const Rvalue& x) { return numpy_.term(numpy_.convert(x, word).parts[0]); };
+    const auto in_word = [&](const Rvalue& x) {
+        return numpy_.term(numpy_.convert(x, word).parts[0]);
+    };
     const Term last = in_word(items.end);
     const Term stride = in_word(items.step);
     const Place place = t_.allocate(word);
@@ -161,7 +178,8 @@ Translator::Exits Translator::Python::run_each(const Statement& statement) {
         const auto enter = [&] {
             meet();
             const Term at = numpy_.term(b_.load(place.local, place.start));
-            const Term rises = step.low >= 0 || step.high <= 0 ? at.with(b_.boolean(step.low >= 0)) : stride > 0;
+            const Term rises =
+                step.low >= 0 || step.high <= 0 ? at.with(b_.boolean(step.low >= 0)) : stride > 0;
             b_.exit_if((~select(rises, at < last, last < at)).value, {});
             counter.parts = {at.value};
             t_.sources_ = sources;
@@ -227,11 +245,13 @@ void Translator::Python::assign(const Expr& target, const Shaped& given) {
     if (is(value, "array")) {
         leave_straight_code(target.span);
         const Rvalue wanted = whole_number(static_cast<Int128>(count), target.span);
-        b_.check(numpy_.binary({"=="}, length_of(value, 0, value.span), wanted, value.span).parts[0],
-                 source_.annotate(target.span, fmt::format("the array does not have {} to unpack", count_of(count, "value"))));
+        b_.check(
+            numpy_.binary({"=="}, length_of(value, 0, value.span), wanted, value.span).parts[0],
+            source_.annotate(target.span, fmt::format("the array does not have {} to unpack",
+                                                      count_of(count, "value"))));
     } else if (value.items.size() != count) {
-        source_.fail(target.span, "{} cannot be unpacked into {}", count_of(value.items.size(), "value"),
-                     count_of(count, "name"));
+        source_.fail(target.span, "{} cannot be unpacked into {}",
+                     count_of(value.items.size(), "value"), count_of(count, "name"));
     }
     for (std::size_t i = 0; i < count; ++i) {
         const Shaped place{whole_number(static_cast<Int128>(i), target.span), {}};
@@ -249,7 +269,8 @@ Rvalue Translator::Python::update(const Expr& expr) {
     after.second.insert(amount.second.begin(), amount.second.end());
     const Type& type = before.first.type;
     if (target.kind != Kind::name && is_one_of(symbol.text, "+ -") && type.is_scalar() &&
-        is_integer(type.scalar()) && amount.first.type.is_scalar() && !is_float(amount.first.scalar())) {
+        is_integer(type.scalar()) && amount.first.type.is_scalar() &&
+        !is_float(amount.first.scalar())) {
         // In the array's own type, as NumPy's is, which can be one atomic.
         const Term old = numpy_.term(before.first.parts[0]);
         const Term step = numpy_.term(numpy_.convert(amount.first, old.type()).parts[0]);
@@ -257,7 +278,8 @@ Rvalue Translator::Python::update(const Expr& expr) {
     } else {
         after.first = binary(symbol, before, amount, expr.span);
     }
-    target.kind == Kind::name ? bind(target.token, after) : write(target, before.first, after.first);
+    target.kind == Kind::name ? bind(target.token, after)
+                              : write(target, before.first, after.first);
     return after.first;
 }
 

@@ -37,8 +37,8 @@ bool is_same_model(const Rvalue& a, const Rvalue& b) {
         return x.range ? std::tuple(x.range->low, x.range->high, x.range->is_presumed)
                        : std::tuple(Int128{0}, Int128{0}, false);
     };
-    return a.type == b.type && a.strength == b.strength && a.origin == b.origin && ends(a) == ends(b) &&
-           std::ranges::equal(a.items, b.items, is_same_model);
+    return a.type == b.type && a.strength == b.strength && a.origin == b.origin &&
+           ends(a) == ends(b) && std::ranges::equal(a.items, b.items, is_same_model);
 }
 
 /// Models have no parts to tell their numbers by.
@@ -54,14 +54,16 @@ const Type& Translator::Python::kind_of(std::string_view name) {
     static const std::array kinds{tuple_type(), Type::structure("an array", {}),
                                   Type::structure("a struct", {}), Type::structure("a text", {}),
                                   Type::structure("None", {})};
-    return *std::ranges::find_if(kinds, [&](const Type& kind) { return kind.name().ends_with(name); });
+    return *std::ranges::find_if(kinds,
+                                 [&](const Type& kind) { return kind.name().ends_with(name); });
 }
 
 Rvalue Translator::Python::tuple_of(std::vector<Rvalue> items, Span span) {
     return {.type = kind_of("tuple"), .span = span, .items = std::move(items)};
 }
 
-Translator::Python::Slot& Translator::Python::new_slot(const void* statement, const std::string& name) {
+Translator::Python::Slot& Translator::Python::new_slot(const void* statement,
+                                                       const std::string& name) {
     std::vector<const void*> path = sites_;
     path.push_back(statement);
     Slot& slot = slots_.emplace_back(Slot{inferred_.merged[{std::move(path), name}]});
@@ -86,7 +88,9 @@ std::optional<Rvalue> Translator::Python::joined(const Rvalue& model, const Rval
         if (either.range) either.range = either.range->within(numpy_.word_for(either));
         return either;
     }
-    const auto is_number = [](const Rvalue& x) { return x.type.is_scalar() || x.type.is_complex(); };
+    const auto is_number = [](const Rvalue& x) {
+        return x.type.is_scalar() || x.type.is_complex();
+    };
     if (is_number(model) && is_number(value)) {
         const auto real = [](const Rvalue& x) { return x.type.is_scalar() ? x : x.items[0]; };
         const Rvalue part = numpy_.either(real(model), real(value));
@@ -109,7 +113,8 @@ void Translator::Python::for_each_pair(const Rvalue& model, const Rvalue& value,
                                        FunctionRef<void(const Rvalue&, const Rvalue&)> visit) {
     if (model.type.is_scalar()) return visit(model, value);
     for (std::size_t i = 0; i < model.items.size(); ++i)
-        for_each_pair(model.items[i], model.type.is_complex() ? numpy_.part_of(value, i) : value.items[i], visit);
+        for_each_pair(model.items[i],
+                      model.type.is_complex() ? numpy_.part_of(value, i) : value.items[i], visit);
 }
 
 void Translator::Python::store(Slot& slot, const Shaped& given) {
@@ -137,13 +142,15 @@ void Translator::Python::store(Slot& slot, const Shaped& given) {
 Rvalue Translator::Python::load(Slot& slot, const Token& name, bool checks) {
     const auto& [model, conflict, sources] = slot.merged;
     if (model && !conflict.empty()) {
-        source_.fail(name.span, "{} is {} on one path and {} on another, and a kernel needs one kind",
-                     name.is("") ? "this" : fmt::format("'{}'", name.text), model->type.name(), conflict);
+        source_.fail(
+            name.span, "{} is {} on one path and {} on another, and a kernel needs one kind",
+            name.is("") ? "this" : fmt::format("'{}'", name.text), model->type.name(), conflict);
     }
     slot.is_used = slot.is_read = true;
     if (slot.is_set && checks) {
         b_.check(t_.read(*slot.is_set, {}).parts[0],
-                 source_.annotate(name.span, fmt::format("'{}' is read before it is assigned", name.text)));
+                 source_.annotate(name.span,
+                                  fmt::format("'{}' is read before it is assigned", name.text)));
     }
     // A later statement of the loop will tell its type.
     if (!model) return whole_number(0, name.span);
@@ -151,7 +158,8 @@ Rvalue Translator::Python::load(Slot& slot, const Token& name, bool checks) {
     Rvalue value = *model;
     value.span = name.span;
     auto local = slot.locals.begin();
-    for_each_scalar(value, [&](Rvalue& number) { number.parts = {b_.load(*local++, t_.integer(0))}; });
+    for_each_scalar(value,
+                    [&](Rvalue& number) { number.parts = {b_.load(*local++, t_.integer(0))}; });
     return value;
 }
 
@@ -176,12 +184,15 @@ Translator::Exits Translator::Python::merging(const Statement& statement,
         Slot& slot = new_slot(&statement, name);
         activation().slots->emplace(name, &slot);
         const Binding before = activation().names[name];
-        if (!before.value && (before.slot == nullptr || before.slot->is_set)) slot.is_set = t_.new_flag();
+        if (!before.value && (before.slot == nullptr || before.slot->is_set))
+            slot.is_set = t_.new_flag();
         if (before.value) {
             store(slot, {t_.read(*before.value, {}), before.value->sources});
-        } else if (before.slot != nullptr && before.slot->merged.model && before.slot->merged.conflict.empty()) {
+        } else if (before.slot != nullptr && before.slot->merged.model &&
+                   before.slot->merged.conflict.empty()) {
             store(slot, {load(*before.slot, {name}, false), before.slot->merged.sources});
-            if (slot.is_set && before.slot->is_set) t_.write(*slot.is_set, t_.read(*before.slot->is_set, {}));
+            if (slot.is_set && before.slot->is_set)
+                t_.write(*slot.is_set, t_.read(*before.slot->is_set, {}));
         } else if (before.slot != nullptr) {
             slot.is_set = t_.new_flag();
         }
@@ -196,8 +207,8 @@ Translator::Exits Translator::Python::merging(const Statement& statement,
     return exits;
 }
 
-Rvalue Translator::Python::branch(const Token& symbol, Span span, const Test& test, Operators::Side if_true,
-                                  Operators::Side if_false) {
+Rvalue Translator::Python::branch(const Token& symbol, Span span, const Test& test,
+                                  Operators::Side if_true, Operators::Side if_false) {
     if (const auto known = b_.known(test.holds)) return known->bits != 0 ? if_true() : if_false();
     leave_straight_code(span);
     Slot& slot = new_slot(&symbol, "");
@@ -242,7 +253,9 @@ Translator::Python::Test Translator::Python::compare(const Expr& comparison) {
         Rvalue right = t_.translate(comparison.operands[i + 1]);
         const Rvalue holds = numpy_.binary(symbol, left, right, comparison.span);
         all.holds = b_.apply(ir::Op::bit_and, {all.holds, holds.parts[0]});
-        const auto is_whole = [](const Rvalue& x) { return x.type.is_scalar() && is_integer(x.scalar()); };
+        const auto is_whole = [](const Rvalue& x) {
+            return x.type.is_scalar() && is_integer(x.scalar());
+        };
         if (is_whole(left) && is_whole(right) && is_one_of(symbol.text, "< <= > >=")) {
             const bool rises = symbol.text[0] == '<';
             const int gap = symbol.text.size() == 1 ? 1 : 0;
@@ -252,8 +265,10 @@ Translator::Python::Test Translator::Python::compare(const Expr& comparison) {
                 if (side.kind == Kind::name && range.low <= range.high)
                     all.ranges.emplace_back(side.token.text, range.drawn_from(lower, upper));
             };
-            narrow(comparison.operands[rises ? i : i + 1], {lower.low, std::min(lower.high, upper.high - gap)});
-            narrow(comparison.operands[rises ? i + 1 : i], {std::max(upper.low, lower.low + gap), upper.high});
+            narrow(comparison.operands[rises ? i : i + 1],
+                   {lower.low, std::min(lower.high, upper.high - gap)});
+            narrow(comparison.operands[rises ? i + 1 : i],
+                   {std::max(upper.low, lower.low + gap), upper.high});
         }
         left = std::move(right);
     }
@@ -270,7 +285,8 @@ void Translator::Python::assuming(const Test& test, FunctionRef<void()> body) {
         const Interval own = numpy_.range_of(value);
         const Interval both{std::max(own.low, range.low), std::min(own.high, range.high)};
         if (both.low <= both.high) value.range = both.drawn_from(own, range);
-        known->second = {t_.named({name}, std::move(value), std::exchange(t_.sources_, std::move(outer)))};
+        known->second = {
+            t_.named({name}, std::move(value), std::exchange(t_.sources_, std::move(outer)))};
     }
     body();
     activation().names = before;

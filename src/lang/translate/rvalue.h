@@ -31,7 +31,8 @@ struct Rvalue {
 
     /// The same value built a second way, for when it meets another type. Whichever goes unused is
     /// dead code. Under C's rules, a float made of integers and unsuffixed literals has it in
-    /// double. With Options::dtype, a small integer has it in that float.
+    /// double. With Options::dtype, a small integer has it in that float. One that was a
+    /// float has it saturated to an int32.
     ir::Values twin = {};
 
     // Under the other rules, `type` is the one that NumPy would give it. An exact integer's value
@@ -42,7 +43,8 @@ struct Rvalue {
 
     /// In place of parts: a complex number's two, a tuple's items, or an input's subscripts.
     std::vector<Rvalue> items = {};
-    /// Under Python's rules: the input or the field that it is, or else a text or a function's name.
+    /// Under Python's rules: the input or the field that it is, or else a text or a function's
+    /// name.
     std::string label = {};
 
     DType scalar() const { return type.scalar(); }

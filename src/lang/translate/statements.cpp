@@ -108,7 +108,8 @@ Translator::Exits Translator::run_loop(FunctionRef<bool()> before, const Stateme
         const bool ends_before = before();
         const Exits trip = run_loop_body(body);
         const bool ends_after = after() && (trip.falls_through || trip.continues);
-        exits = {.falls_through = ends_before || ends_after || trip.breaks, .returns = trip.returns};
+        exits = {.falls_through = ends_before || ends_after || trip.breaks,
+                 .returns = trip.returns};
         return ir::Values();
     });
     frame().broke = outer_broke;

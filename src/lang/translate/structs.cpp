@@ -15,8 +15,10 @@ std::optional<Type> Translator::struct_named(const Token& name) {
     int components = 0;
     for (const Declaration& field : declared->fields) {
         if (std::ranges::count(fields, field.name.text, &Type::Field::name) > 0)
-            source_.fail(field.name.span, "'{}' already has a field '{}'", name.text, field.name.text);
-        components += fields.emplace_back(Type::Field{field.name.text, type_of(field)}).type.components();
+            source_.fail(field.name.span, "'{}' already has a field '{}'", name.text,
+                         field.name.text);
+        components +=
+            fields.emplace_back(Type::Field{field.name.text, type_of(field)}).type.components();
         if (components > most_components)
             source_.fail(field.name.span, "a struct can have up to {} numbers", most_components);
     }
@@ -38,7 +40,8 @@ Rvalue Translator::assembled(const Type& type, Rvalues items, Span span) {
         for (std::size_t i = 0; const Type::Field& field : type.fields()) {
             std::vector<Rvalue> column;
             for (const Rvalue& item : items) column.push_back(fields_of(item)[i]);
-            std::ranges::copy(assembled(field.type, column, span).parts, std::back_inserter(value.parts));
+            std::ranges::copy(assembled(field.type, column, span).parts,
+                              std::back_inserter(value.parts));
             ++i;
         }
         return value;
@@ -61,7 +64,10 @@ std::vector<Rvalue> Translator::fields_of(const Rvalue& value) {
 }
 
 Translator::Place Translator::gathered(const Type& type, std::vector<Place> fields) {
-    return {.type = type, .array = fields[0].array, .axis = fields[0].axis, .fields = std::move(fields)};
+    return {.type = type,
+            .array = fields[0].array,
+            .axis = fields[0].axis,
+            .fields = std::move(fields)};
 }
 
 Translator::Place Translator::field_of(const Place& place, const Token& name) {

@@ -48,11 +48,14 @@ Rvalue Times::on(std::string_view symbol, const Rvalue& a, const Rvalue& b) {
 }
 
 Rvalue Times::apply(std::string_view name, std::vector<Rvalue> args) {
-    return numbers_.call({Kind::call, {std::string(name), span_}, span_, std::vector<Expr>(args.size())}, args).value();
+    return numbers_
+        .call({Kind::call, {std::string(name), span_}, span_, std::vector<Expr>(args.size())}, args)
+        .value();
 }
 
 Rvalue Times::number(Int128 value) {
-    return numbers_.literal({fmt::format("{}", value < 0 ? -value : value), span_}, value < 0, span_);
+    return numbers_.literal({fmt::format("{}", value < 0 ? -value : value), span_}, value < 0,
+                            span_);
 }
 
 Rvalue Times::is_nat(const Rvalue& x) {
@@ -69,7 +72,9 @@ TimeType Times::finer(const Rvalue& a, const Rvalue& b) const {
     const bool has_date = first.is_date || second.is_date;
     if (second.ticks_in(first)) return {has_date, first.unit};
     if (first.ticks_in(second)) return {has_date, second.unit};
-    source_.fail(span_, "neither the unit of {} nor that of {} is a whole number of the other; convert one with astype before the call",
+    source_.fail(span_,
+                 "neither the unit of {} nor that of {} is a whole number of the other; convert "
+                 "one with astype before the call",
                  first.name(), second.name());
 }
 
@@ -80,14 +85,19 @@ Rvalue Times::ticks(const Rvalue& x, const TimeType& type) {
 
 std::vector<Rvalue> Times::refused(std::string_view operation, std::vector<Rvalue> args) {
     std::vector<std::string> names;
-    for (const Rvalue& x : args) names.emplace_back(x.type.is_scalar() ? name_of(x.scalar()) : x.type.name());
-    const std::string message = fmt::format("'{}' does not take {}; to get a number, divide a difference by timedelta64(1, 's') or its like",
-                                            operation, join(names, " and "));
+    for (const Rvalue& x : args)
+        names.emplace_back(x.type.is_scalar() ? name_of(x.scalar()) : x.type.name());
+    const std::string message = fmt::format(
+        "'{}' does not take {}; to get a number, divide a difference by timedelta64(1, 's') or its "
+        "like",
+        operation, join(names, " and "));
     // Before a call gives them types, all inputs are floats.
-    if (std::ranges::none_of(args, is_real) || NumpyOperators::has_complex(args)) source_.fail(span_, "{}", message);
+    if (std::ranges::none_of(args, is_real) || NumpyOperators::has_complex(args))
+        source_.fail(span_, "{}", message);
     for (Rvalue& x : args) {
         if (time_type_of(x)) x = apply("float32", {x.items[0]});
-        x.parts[0] = b_.guard(x.parts[0], b_.boolean(false), Fault(source_.annotate(span_, message), ErrorKind::kernel));
+        x.parts[0] = b_.guard(x.parts[0], b_.boolean(false),
+                              Fault(source_.annotate(span_, message), ErrorKind::kernel));
     }
     return args;
 }
@@ -96,10 +106,13 @@ Rvalue Times::scaled(std::string_view symbol, const Rvalue& duration, const Rval
     const TimeType type = time_type_of(duration).value();
     const Rvalue& count = duration.items[0];
     if (is_real(factor)) {
-        const auto wide = [&](const Rvalue& x) { return ir::Term{&b_, apply("float64", {x}).parts[0]}; };
-        const Rvalue exact = numbers_.scalar((symbol == "*" ? wide(count) * wide(factor) : wide(count) / wide(factor)).value, span_);
-        return unless(on("|", is_nat(duration), apply("logical_not", {apply("isfinite", {exact})})), type,
-                      [&] { return numbers_.truncated(exact, span_); });
+        const auto wide = [&](const Rvalue& x) {
+            return ir::Term{&b_, apply("float64", {x}).parts[0]};
+        };
+        const Rvalue exact = numbers_.scalar(
+            (symbol == "*" ? wide(count) * wide(factor) : wide(count) / wide(factor)).value, span_);
+        return unless(on("|", is_nat(duration), apply("logical_not", {apply("isfinite", {exact})})),
+                      type, [&] { return numbers_.truncated(exact, span_); });
     }
     const Rvalue whole = apply("int64", {factor});
     if (symbol == "*") return unless(is_nat(duration), type, [&] { return on("*", count, whole); });
@@ -109,13 +122,19 @@ Rvalue Times::scaled(std::string_view symbol, const Rvalue& duration, const Rval
 }
 
 Rvalue Times::binary(std::string_view symbol, const Rvalue& left, const Rvalue& right) {
-    if (symbol == "*" && is_duration(right) && left.type.is_scalar()) return scaled(symbol, right, left);
-    if (is_one_of(symbol, "* / //") && is_duration(left) && right.type.is_scalar()) return scaled(symbol, left, right);
+    if (symbol == "*" && is_duration(right) && left.type.is_scalar())
+        return scaled(symbol, right, left);
+    if (is_one_of(symbol, "* / //") && is_duration(left) && right.type.is_scalar())
+        return scaled(symbol, left, right);
     const bool are_durations = is_duration(left) && is_duration(right);
-    const bool shifts = is_date(left) ? is_amount(right) : symbol == "+" && is_amount(left) && is_date(right);
-    const bool is_allowed = is_one_of(symbol, "/ // %") ? are_durations
-        : (is_one_of(symbol, "+ -") ? shifts || (are_comparable(left, right) && (symbol == "-" || !is_date(left)))
-                                    : is_one_of(symbol, comparison_symbols) && are_comparable(left, right));
+    const bool shifts =
+        is_date(left) ? is_amount(right) : symbol == "+" && is_amount(left) && is_date(right);
+    const bool is_allowed =
+        is_one_of(symbol, "/ // %")
+            ? are_durations
+            : (is_one_of(symbol, "+ -")
+                   ? shifts || (are_comparable(left, right) && (symbol == "-" || !is_date(left)))
+                   : is_one_of(symbol, comparison_symbols) && are_comparable(left, right));
     if (!is_allowed) {
         const std::vector both = refused(symbol, {left, right});
         return on(symbol, both[0], both[1]);
@@ -124,7 +143,8 @@ Rvalue Times::binary(std::string_view symbol, const Rvalue& left, const Rvalue& 
     const Rvalue has_nat = on("|", is_nat(left), is_nat(right));
     const auto on_ticks = [&] { return on(symbol, ticks(left, type), ticks(right, type)); };
     if (is_one_of(symbol, "+ -")) return unless(has_nat, type, on_ticks);
-    if (symbol == "%") return unless(on("|", has_nat, on("==", right.items[0], number(0))), type, on_ticks);
+    if (symbol == "%")
+        return unless(on("|", has_nat, on("==", right.items[0], number(0))), type, on_ticks);
     const auto otherwise = [&] {
         if (symbol == "//") return number(0);
         const char* name = symbol == "/" ? "nan" : (symbol == "!=" ? "True" : "False");
@@ -160,11 +180,13 @@ Rvalue Times::call(std::string_view name, Rvalues args) {
     if (takes("clip", 3)) return apply("minimum", {apply("maximum", {x, args[1]}), args[2]});
     if (takes("add subtract", 2)) return binary(name == "add" ? "+" : "-", x, args[1]);
     if (takes("- + negative positive abs absolute", 1) && is_duration(x))
-        return unless(is_nat(x), time_type_of(x).value(), [&] { return apply(name, {x.items[0]}); });
+        return unless(is_nat(x), time_type_of(x).value(),
+                      [&] { return apply(name, {x.items[0]}); });
     return apply(name, refused(name, {args.begin(), args.end()}));
 }
 
-Rvalue Times::reduce(std::string_view name, const Rvalue& x, FunctionRef<Rvalue(std::string, const Rvalue&)> total) {
+Rvalue Times::reduce(std::string_view name, const Rvalue& x,
+                     FunctionRef<Rvalue(std::string, const Rvalue&)> total) {
     const TimeType type = time_type_of(x).value();
     const Rvalue& count = x.items[0];
     if (name == "argmin") return total("argmin", count);
@@ -172,13 +194,19 @@ Rvalue Times::reduce(std::string_view name, const Rvalue& x, FunctionRef<Rvalue(
     if (is_one_of(name, "max argmax")) {
         // Turned by one place, so that NaT is the highest.
         const Rvalue last = number(INT64_MAX);
-        const Rvalue most = total(std::string(name), numbers_.choose(is_nat(x), [&] { return last; }, [&] { return on("-", count, number(1)); }, span_));
-        return name == "argmax" ? most : unless(on("==", most, last), type, [&] { return on("+", most, number(1)); });
+        const Rvalue most = total(
+            std::string(name),
+            numbers_.choose(
+                is_nat(x), [&] { return last; }, [&] { return on("-", count, number(1)); }, span_));
+        return name == "argmax"
+                   ? most
+                   : unless(on("==", most, last), type, [&] { return on("+", most, number(1)); });
     }
     if (!is_one_of(name, "sum mean") || type.is_date) refused(name, {x});
     const Rvalue is_known = apply("logical_not", {is_nat(x)});
     const Rvalue sum = total("sum", on("*", count, is_known));
-    const Rvalue whole = unless(on(">", total("sum", is_nat(x)), number(0)), type, [&] { return sum; });
+    const Rvalue whole =
+        unless(on(">", total("sum", is_nat(x)), number(0)), type, [&] { return sum; });
     return name == "sum" ? whole : scaled("/", whole, total("sum", is_known));
 }
 
@@ -189,7 +217,10 @@ Rvalue Times::construct(const Expr& call, FunctionRef<Rvalue(const Expr&)> trans
         const std::string unit = args[1].token.text.substr(1, args[1].token.text.size() - 2);
         type = TimeType::named(TimeType{call.token.text.ends_with("datetime64"), unit}.name());
     }
-    if (!type) source_.fail(span_, "a time here is a count and a unit, as in timedelta64(1, 'D'); pass any other as an input");
+    if (!type)
+        source_.fail(span_,
+                     "a time here is a count and a unit, as in timedelta64(1, 'D'); pass any other "
+                     "as an input");
     return time_of(*type, numbers_.truncated(translate(args[0]), span_));
 }
 

@@ -20,7 +20,8 @@ public:
     Rvalue call(std::string_view name, Rvalues args);
     Rvalue choose(const Rvalue& test, const Rvalue& if_true, const Rvalue& if_false);
     /// `total` applies the reduction of that name to numbers.
-    Rvalue reduce(std::string_view name, const Rvalue& x, FunctionRef<Rvalue(std::string, const Rvalue&)> total);
+    Rvalue reduce(std::string_view name, const Rvalue& x,
+                  FunctionRef<Rvalue(std::string, const Rvalue&)> total);
     /// Of a call such as timedelta64(count, 'D').
     Rvalue construct(const Expr& call, FunctionRef<Rvalue(const Expr&)> translate);
 

@@ -52,7 +52,8 @@ Translator::Translator(const Source& source, const Module& module,
         if (!function.result.is_inferred()) functions_[function.name()].push_back(&function);
     }
     if (module.rules == Rules::c && entry().result.is_inferred()) {
-        operators_.reset(c_ = lambda_ = new LambdaOperators(source, b_, options.typing, !is_reproducible));
+        operators_.reset(c_ = lambda_ =
+                             new LambdaOperators(source, b_, options.typing, !is_reproducible));
     } else if (module.rules == Rules::c) {
         operators_.reset(c_ = new COperators(source, b_, options.typing, false));
     } else {
@@ -166,7 +167,8 @@ std::uint32_t Translator::add_parameter(const Declaration& declaration, std::str
         parameter.width = element->components();
         parameter.has_row = !element->is_scalar();
         parameter.is_indexed = type.is_whole() || type.components() > longest_copied_row;
-        for (const Type* axis = element; element->rank() > 1 && !axis->is_scalar(); axis = &axis->element())
+        for (const Type* axis = element; element->rank() > 1 && !axis->is_scalar();
+             axis = &axis->element())
             parameter.row_shape.push_back(axis->length());
         b_.add_parameter(std::move(parameter));
     }
@@ -256,8 +258,8 @@ void Translator::deliver(std::uint32_t parameter, const Passed& passed) {
                 ir::narrow(b_, b_.input(cut.results[0], i, b_.type_of(part)), value.type.scalar());
         }
         if (!passed.assigned.empty()) {
-            part = b_.apply(ir::Op::retain,
-                            {passed.assigned[number], part, b_.input(parameter, i, b_.type_of(part))});
+            part = b_.apply(ir::Op::retain, {passed.assigned[number], part,
+                                             b_.input(parameter, i, b_.type_of(part))});
         }
         b_.output(parameter, i, part);
     }

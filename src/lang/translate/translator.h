@@ -130,7 +130,8 @@ private:
     void declare_inferred(const Declaration& declaration);
     /// Takes the next of the typing's inputs, or the next two.
     Rvalue receive_inferred(const Token& name, std::size_t& next);
-    /// Makes an input one that is whole, with that many axes, or is written. Otherwise it needs none.
+    /// Makes an input one that is whole, with that many axes, or is written. Otherwise it needs
+    /// none.
     std::optional<Place> place_for_input(const Rvalue& input, int rank, bool is_written);
     void deliver_inferred(const Token& name, const Rvalue& value, const ShapeSources& sources);
     std::shared_ptr<const Named> named(const Token& name, Rvalue value, ShapeSources sources);
@@ -152,7 +153,8 @@ private:
     Rvalue subscripted(const Expr& expr);
     Shaped subscript_value(const Expr& expr, bool is_bound);
     std::uint32_t pass_number(const Shaped& number);
-    std::uint32_t add_table(const Shaped& array, const graph::View& view, std::vector<std::uint32_t> operands, Span span);
+    std::uint32_t add_table(const Shaped& array, const graph::View& view,
+                            std::vector<std::uint32_t> operands, Span span);
     /// Where an element starts in it, or on one axis its length or its stride.
     ir::Term fact_of_table(std::uint32_t table, ir::Role role, std::optional<int> axis);
     Rvalue read_table(const Rvalue& array, std::uint32_t table, ir::Term offset);

@@ -74,7 +74,8 @@ void Translator::declare(const Declaration& declaration) {
 Rvalue Translator::initial_value(const Expr& initializer, const Type& type) {
     if (initializer.kind != Expr::Kind::list)
         return operators_->convert(translate(initializer), type);
-    const std::vector<Type::Field> fields = type.is_struct() ? type.fields() : std::vector<Type::Field>();
+    const std::vector<Type::Field> fields =
+        type.is_struct() ? type.fields() : std::vector<Type::Field>();
     const std::size_t room = type.is_struct() ? fields.size() : type.length();
     if (initializer.operands.size() > room) {
         source_.fail(initializer.operands[room].span, "{} has room for only {}", type.name(),
@@ -83,8 +84,9 @@ Rvalue Translator::initial_value(const Expr& initializer, const Type& type) {
     std::vector<Rvalue> items;
     for (std::size_t i = 0; i < room; ++i) {
         const Type& own = type.is_struct() ? fields[i].type : type.element();
-        items.push_back(i < initializer.operands.size() ? initial_value(initializer.operands[i], own)
-                                                        : zero(own, initializer.span));
+        items.push_back(i < initializer.operands.size()
+                            ? initial_value(initializer.operands[i], own)
+                            : zero(own, initializer.span));
     }
     return assembled(type, items, initializer.span);
 }
@@ -142,7 +144,8 @@ Translator::Place Translator::hold(const Rvalue& value) {
 Rvalue Translator::zero(const Type& type, Span span) {
     Rvalue value{type, {}, span};
     for (const auto& [path, leaf] : type.leaves())
-        value.parts.insert(value.parts.end(), leaf.components(), b_.number(ir::promoted(leaf.scalar()), 0));
+        value.parts.insert(value.parts.end(), leaf.components(),
+                           b_.number(ir::promoted(leaf.scalar()), 0));
     return value;
 }
 
@@ -189,7 +192,8 @@ Rvalue Translator::read(const Place& place, Span span) {
         if (!place.array) value.written.push_back(written_in(place.local, at));
     }
     if (!place.type.is_complex()) return value;
-    return NumpyOperators::complex_of(operators_->scalar(value.parts[0], span), operators_->scalar(value.parts[1], span), span);
+    return NumpyOperators::complex_of(operators_->scalar(value.parts[0], span),
+                                      operators_->scalar(value.parts[1], span), span);
 }
 
 Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Values& assigned) {
@@ -198,7 +202,8 @@ Rvalue Translator::write(const Place& place, const Rvalue& value, const ir::Valu
     if (!place.fields.empty()) {
         auto flags = assigned.begin();
         for (std::size_t i = 0; const Rvalue& field : fields_of(converted)) {
-            const auto own = std::exchange(flags, assigned.empty() ? flags : flags + std::ssize(field.parts));
+            const auto own =
+                std::exchange(flags, assigned.empty() ? flags : flags + std::ssize(field.parts));
             write(place.fields[i++], field, {own, flags});
         }
         return converted;

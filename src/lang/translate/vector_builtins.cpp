@@ -123,7 +123,8 @@ Vector unpack(Vectors a) {
         const Term on_top = a[0][0] << (32 - bits * (static_cast<int>(i) + 1));
         const Term field = (packing == Packing::snorm ? on_top.to(int32) : on_top) >> (32 - bits);
         if (packing == Packing::half)
-            return field.with(field.builder->pure(Op::unpack_half, float32, std::array{field.value}));
+            return field.with(
+                field.builder->pure(Op::unpack_half, float32, std::array{field.value}));
         const Term x = field.to(float32) / largest_packed(packing, bits);
         return apply(Op::max, x, x.number(-1));
     });
@@ -190,7 +191,8 @@ std::optional<Rvalue> call_builtin(const Source& source, COperators& operators, 
         for (const Rvalue& arg : args) {
             if (whole->width == 0 || arg.type.length() == whole->width) continue;
             source.fail(call.span, "'{}' needs {} of {}", name,
-                        whole->arity == 2 ? "two vectors" : "a value", count_of(whole->width, "component"));
+                        whole->arity == 2 ? "two vectors" : "a value",
+                        count_of(whole->width, "component"));
         }
         const auto compute = [&](Vectors vectors) { return whole->compute(vectors); };
         if (!whole->takes) return operators.on_vectors(args, float32, call.span, compute);

@@ -60,25 +60,33 @@ Rvalue Translator::reduce(const Expr& call) {
         const std::string_view word = unqualified(name.text);
         if (time_type_of(each)) {
             const ShapeSources own = sources_;
-            return Times(numpy, source_, b_, call.span).reduce(word, each, [&](std::string how, const Rvalue& terms) {
-                return total({std::move(how), name.span}, {terms, own});
-            });
+            return Times(numpy, source_, b_, call.span)
+                .reduce(word, each, [&](std::string how, const Rvalue& terms) {
+                    return total({std::move(how), name.span}, {terms, own});
+                });
         }
         if (!each.type.is_complex()) return total(name, {each, sources_});
         if (!is_one_of(word, "sum mean var std"))
-            source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()", word);
+            source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()",
+                         word);
         const Token how = word == "std" ? Token{"var", name.span} : name;
-        const Rvalue parts = on_parts({each, sources_}, [&](const Shaped& part) { return total(how, part); });
+        const Rvalue parts =
+            on_parts({each, sources_}, [&](const Shaped& part) { return total(how, part); });
         if (!how.text.ends_with("var")) return parts;
-        const Rvalue variance = numpy.binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
+        const Rvalue variance =
+            numpy.binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
         if (word == "var") return variance;
-        return numpy.call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)}, {&variance, 1}).value();
+        return numpy
+            .call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)},
+                  {&variance, 1})
+            .value();
     });
 }
 
 Rvalue Translator::on_parts(const Shaped& array, FunctionRef<Rvalue(const Shaped&)> operation) {
     const auto& [value, sources] = array;
-    if (const auto time = time_type_of(value)) return time_of(*time, operation({value.items[0], sources}));
+    if (const auto time = time_type_of(value))
+        return time_of(*time, operation({value.items[0], sources}));
     if (!value.type.is_complex()) return operation(array);
     ShapeSources all;
     std::vector<Rvalue> parts;
@@ -154,8 +162,10 @@ std::uint32_t Translator::pass_number(const Shaped& number) {
 Rvalue Translator::subscripted(const Expr& expr) {
     const Shaped array = with_sources(expr.operands[0]);
     if (array.first.type == tuple_type()) {
-        const std::int64_t place = operators_->constant_integer(translate(expr.operands[1]), "an index into a tuple");
-        if (place < 0 || place >= std::ssize(array.first.items)) source_.fail(expr.span, "the tuple has no item {}", place);
+        const std::int64_t place =
+            operators_->constant_integer(translate(expr.operands[1]), "an index into a tuple");
+        if (place < 0 || place >= std::ssize(array.first.items))
+            source_.fail(expr.span, "the tuple has no item {}", place);
         sources_ = array.second;
         return array.first.items[place];
     }
@@ -200,7 +210,8 @@ Rvalue Translator::subscripted(const Expr& expr) {
     });
 }
 
-std::uint32_t Translator::add_table(const Shaped& array, const View& view, std::vector<std::uint32_t> operands, Span span) {
+std::uint32_t Translator::add_table(const Shaped& array, const View& view,
+                                    std::vector<std::uint32_t> operands, Span span) {
     operands[0] = pass_out(array);
     const auto rank = std::ranges::count(view.subscripts, Subscript::Kind::index, &Subscript::kind);
     const std::uint32_t table = cuts_.add_view(view, operands,
@@ -213,11 +224,12 @@ std::uint32_t Translator::add_table(const Shaped& array, const View& view, std::
 }
 
 ir::Term Translator::fact_of_table(std::uint32_t table, ir::Role role, std::optional<int> axis) {
-    return operators_->term(b_.supplied({.name = b_.parameter(table).name,
-                                         .role = role,
-                                         .type = role == ir::Role::size ? DType::int32 : DType::int64,
-                                         .axis = axis,
-                                         .of = table}));
+    return operators_->term(
+        b_.supplied({.name = b_.parameter(table).name,
+                     .role = role,
+                     .type = role == ir::Role::size ? DType::int32 : DType::int64,
+                     .axis = axis,
+                     .of = table}));
 }
 
 Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
@@ -241,8 +253,8 @@ Rvalue Translator::gather(const Rvalue& array, std::uint32_t table,
             index.to(DType::int32).value, (index < length.to(index.type())).value,
             source_.annotate(span,
                              fmt::format("index out of range in '{}'", b_.parameter(table).name)));
-        offset = offset + index.with(checked).to(DType::int64) *
-                              fact_of_table(table, Role::stride, axis++);
+        offset = offset +
+                 index.with(checked).to(DType::int64) * fact_of_table(table, Role::stride, axis++);
     }
     return read_table(array, table, offset);
 }

@@ -18,17 +18,17 @@ using enum DType;
 
 // The first spelling of a type is the one that messages use.
 constexpr auto spellings = std::to_array<Spelling>({
-    {"bool", boolean},     {"int", int32},        {"uint", uint32},      {"long", int64},
-    {"ulong", uint64},     {"float", float32},    {"double", float64},   {"float16", float16},
-    {"int8", int8},        {"uint8", uint8},      {"int16", int16},      {"uint16", uint16},
-    {"vec2", float32, 2},  {"vec3", float32, 3},  {"vec4", float32, 4},  {"dvec2", float64, 2},
-    {"dvec3", float64, 3}, {"dvec4", float64, 4}, {"ivec2", int32, 2},   {"ivec3", int32, 3},
-    {"ivec4", int32, 4},   {"uvec2", uint32, 2},  {"uvec3", uint32, 3},  {"uvec4", uint32, 4},
-    {"bvec2", boolean, 2}, {"bvec3", boolean, 3}, {"bvec4", boolean, 4}, {"int32", int32},
-    {"uint32", uint32},    {"int64", int64},      {"uint64", uint64},    {"float32", float32}, {"bfloat16", bfloat16},
-    {"float64", float64},  {"int8_t", int8},      {"uint8_t", uint8},    {"int16_t", int16},
-    {"uint16_t", uint16},  {"int32_t", int32},    {"uint32_t", uint32},  {"int64_t", int64},
-    {"uint64_t", uint64},
+    {"bool", boolean},      {"int", int32},        {"uint", uint32},      {"long", int64},
+    {"ulong", uint64},      {"float", float32},    {"double", float64},   {"float16", float16},
+    {"int8", int8},         {"uint8", uint8},      {"int16", int16},      {"uint16", uint16},
+    {"vec2", float32, 2},   {"vec3", float32, 3},  {"vec4", float32, 4},  {"dvec2", float64, 2},
+    {"dvec3", float64, 3},  {"dvec4", float64, 4}, {"ivec2", int32, 2},   {"ivec3", int32, 3},
+    {"ivec4", int32, 4},    {"uvec2", uint32, 2},  {"uvec3", uint32, 3},  {"uvec4", uint32, 4},
+    {"bvec2", boolean, 2},  {"bvec3", boolean, 3}, {"bvec4", boolean, 4}, {"int32", int32},
+    {"uint32", uint32},     {"int64", int64},      {"uint64", uint64},    {"float32", float32},
+    {"bfloat16", bfloat16}, {"float64", float64},  {"int8_t", int8},      {"uint8_t", uint8},
+    {"int16_t", int16},     {"uint16_t", uint16},  {"int32_t", int32},    {"uint32_t", uint32},
+    {"int64_t", int64},     {"uint64_t", uint64},
 });
 
 /// Such as mat3 and dmat2x4.
@@ -36,9 +36,11 @@ std::optional<Type> matrix_named(std::string_view name) {
     const DType scalar = name.starts_with('d') ? float64 : float32;
     if (scalar == float64) name.remove_prefix(1);
     const auto is_side = [](char digit) { return digit >= '2' && digit <= '4'; };
-    const bool is_so = name.starts_with("mat") && (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) &&
+    const bool is_so = name.starts_with("mat") &&
+                       (name.size() == 4 || (name.size() == 6 && name[4] == 'x')) &&
                        is_side(name[3]) && is_side(name.back());
-    return is_so ? std::optional(Type::matrix(scalar, name[3] - '0', name.back() - '0')) : std::nullopt;
+    return is_so ? std::optional(Type::matrix(scalar, name[3] - '0', name.back() - '0'))
+                 : std::nullopt;
 }
 
 }  // namespace
@@ -67,7 +69,8 @@ Type Type::structure(std::string name, std::vector<Field> fields) {
     Type type;
     type.kind_ = Kind::structure;
     for (const Field& field : fields) type.length_ += field.type.components();
-    type.structure_ = std::make_shared<const Structure>(Structure{std::move(name), std::move(fields)});
+    type.structure_ =
+        std::make_shared<const Structure>(Structure{std::move(name), std::move(fields)});
     return type;
 }
 
@@ -102,7 +105,8 @@ Type Type::of(DType scalar) const {
 
 bool Type::has_shape_of(const Type& other) const {
     // No two of a kernel's structs have one name.
-    return kind_ == other.kind_ && length_ == other.length_ && (!structure_ || structure_->name == other.structure_->name) &&
+    return kind_ == other.kind_ && length_ == other.length_ &&
+           (!structure_ || structure_->name == other.structure_->name) &&
            (!element_ || element_->has_shape_of(*other.element_));
 }
 

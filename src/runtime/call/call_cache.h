@@ -7,10 +7,10 @@
 namespace fw::runtime {
 
 class Kernel;
-class PreparedCall;
 
 /// A kernel's latest prepared calls, and so its plans. Each thread that is calling it has a shelf
 /// of them to itself, which takes no lock.
+template <class Prepared>
 class CallCache {
 public:
     CallCache();

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <deque>
-
-#include "runtime/call/call.h"
+#include "runtime/call/call_form.h"
 
 namespace fw::runtime {
 
@@ -12,34 +10,51 @@ class Kernel;
 /// parts of a complex number.
 std::vector<ir::Parameter> signature_of(Parameters parameters);
 
-/// A call with structs, complex numbers or matrices, as one on their fields and rows.
+/// A call with structs, complex numbers or matrices, as one on their fields and rows. It serves
+/// every call of the same form, for one thread at a time.
 class CompositeCall {
 public:
-    /// Throws if the arguments do not fit. They must outlast it.
+    /// Throws if the arguments do not fit.
     CompositeCall(Kernel& kernel, const Call& call);
 
     /// The one that was called, or else its version for these inputs being complex or times.
     Kernel& kernel() const { return *kernel_; }
-    /// Its arguments go by position, and include any outputs that were given.
-    Call call();
+    /// By position, with any outputs that the call gives.
+    std::vector<Argument> fields_of(const Call& call) const;
 
+    bool suits(const Call& call) const { return form_.fits(call); }
     /// Allocates each new output whole, and runs the call.
-    Event run();
+    Event run(const Call& call);
 
 private:
-    Argument* given_for(const ir::Parameter& parameter) const;
-    Argument part_for(const ir::Parameter& parameter, const Argument& whole);
-    Array as_row(const ir::Parameter& parameter, Array array);
-    Array new_output(Parameters fields, const Axes& shape, Queue& home) const;
-    void add_outputs();
+    /// A field, or one part of a complex number.
+    struct Part {
+        /// Among the call's arguments, and then the new outputs.
+        std::size_t whole;
+        /// From the origin of that.
+        Layout layout = {};
+        bool is_imag = false;
+        /// The last axes of a matrix that is not in C order, which become one by way of a copy.
+        int copied_axes = 0;
 
-    const Call& original_;
+        void take_from(const Argument& given, Argument& own) const;
+    };
+
+    std::size_t place_of(const ir::Parameter& parameter) const;
+    static Part part_for(const ir::Parameter& parameter, const Argument& whole, std::size_t number);
+    void add_outputs(const Call& call);
+
+    CallForm form_;
     Parameters signature_;
-    /// For each of those.
-    Slots slots_;
     Kernel* kernel_;
-    std::vector<Argument> arguments_;
-    std::deque<Argument> made_;
+    /// For each in the signature, as Part::whole.
+    std::vector<std::size_t> wholes_;
+    std::vector<Part> parts_;
+    std::vector<std::uint32_t> outputs_;
+    Queue* home_ = nullptr;
+    /// Both have storage only during a call.
+    std::vector<Argument> made_;
+    std::vector<Argument> fields_;
 };
 
 }  // namespace fw::runtime

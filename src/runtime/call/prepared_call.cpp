@@ -10,39 +10,9 @@
 #include "support/scope_exit.h"
 
 namespace fw::runtime {
-namespace {
-
-const Queue* home_of(const Array& array) {
-    return array.storage ? &array.storage->queue : nullptr;
-}
-
-}  // namespace
-
-PreparedCall::Form::Form(const Argument& argument)
-    : name(argument.name),
-      layout(argument.array),
-      is_writable(argument.array.is_writable),
-      home(home_of(argument.array)) {
-    if (argument.number) number = lang::Given::number(*argument.number, argument.is_weak);
-}
-
-inline bool PreparedCall::Form::fits(const Argument& argument) const {
-    if (argument.name != name || argument.number.has_value() != number.has_value()) return false;
-    if (number) {
-        return lang::Given::number(*argument.number, argument.is_weak) == *number &&
-               (!bits || argument.number->as_signed() == *bits);
-    }
-    const Array& array = argument.array;
-    return layout.is_like(array, vector_alignment) && array.is_writable == is_writable &&
-           home_of(array) == home;
-}
 
 PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
-    : forms_(call.arguments.begin(), call.arguments.end()),
-      shape_(call.shape),
-      makes_results_(call.results != nullptr),
-      forced_(call.queue),
-      options_(kernel.options()) {
+    : form_(call), makes_results_(call.results != nullptr), options_(kernel.options()) {
     resolve(kernel, call);
     const graph::Graph& graph = kernel_->graph;
     parameters_.resize(slots_.size());
@@ -61,7 +31,7 @@ PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
         own.argument = slots_[i] - call.arguments.data();
         if (slots_[i]->number) continue;
         own.layout = slots_[i]->array;
-        own.is_reshaped = own.layout != forms_[*own.argument].layout;
+        own.is_reshaped = own.layout != form_.layout_of(*own.argument);
         own.layout.origin = 0;
         for (std::uint32_t other = 0; other < i; ++other) {
             if (slots_[other] != nullptr && !slots_[other]->number &&
@@ -74,8 +44,7 @@ PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
     }
     for (const graph::Fusion::Port& port : kernel_->bounds.fusion().ports) {
         const graph::Id i = port.array.node;
-        if (i < slots_.size())
-            forms_[*parameters_[i].argument].bits = slots_[i]->number->as_signed();
+        if (i < slots_.size()) form_.fix_value(*parameters_[i].argument, *slots_[i]->number);
     }
     if (makes_results_) outputs_ = outputs_in_order(graph.parameters);
     numbers_.resize(slots_.size() + kernel_->numbers.nodes.size());
@@ -91,25 +60,15 @@ void PreparedCall::resolve(Kernel& kernel, const Call& call) {
     array_count_ = arrays.size();
     arrays_on_host_ = std::ranges::count_if(arrays, &Array::is_on_host);
     borrows_ = std::ranges::any_of(arrays, [](const Array* array) { return !array->storage; });
-    placed_ = forced_ != nullptr ? forced_ : place(kernel.named_device(), arrays);
+    placed_ = call.queue != nullptr ? call.queue : place(kernel.named_device(), arrays);
     home_ = &home_for_results(placed_, arrays);
     // A variant's name means something on only one kind of device.
-    is_free_ = forced_ == nullptr && kernel.named_device() == nullptr &&
+    is_free_ = call.queue == nullptr && kernel.named_device() == nullptr &&
                (options_.variant == "auto" || options_.variant == "tune");
     auto [typed, shapes] = kernel.resolve(
-        slots_, shape_, (placed_ != nullptr ? *placed_ : cpu_queue()).device.features);
+        slots_, call.shape, (placed_ != nullptr ? *placed_ : cpu_queue()).device.features);
     kernel_ = &typed;
     shapes_ = std::move(shapes);
-}
-
-bool PreparedCall::suits(const Call& call) const {
-    if (call.arguments.size() != forms_.size() || (call.results != nullptr) != makes_results_ ||
-        call.queue != forced_ || call.shape != shape_)
-        return false;
-    for (std::size_t i = 0; i < forms_.size(); ++i) {
-        if (!forms_[i].fits(call.arguments[i])) return false;
-    }
-    return true;
 }
 
 inline void PreparedCall::take_arguments(const Call& call) {
@@ -223,8 +182,9 @@ private:
     Executor& direct(Queue& queue) {
         if (!prepared_.direct_) {
             const Layouts layouts = Layouts::of(slots_, false);
-            prepared_.direct_.emplace(plan(kernel_, *prepared_.shapes_, layouts, queue.device.target),
-                                      queue, prepared_.options_);
+            prepared_.direct_.emplace(
+                plan(kernel_, *prepared_.shapes_, layouts, queue.device.target), queue,
+                prepared_.options_);
             prepared_.fields_ = layouts.fields;
         }
         return *prepared_.direct_;

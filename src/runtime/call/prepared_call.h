@@ -2,8 +2,7 @@
 
 #include <list>
 
-#include "lang/types/typing.h"
-#include "runtime/call/call.h"
+#include "runtime/call/call_form.h"
 #include "runtime/placement/placement.h"
 #include "runtime/plan/executor.h"
 
@@ -19,25 +18,10 @@ public:
     PreparedCall(Kernel& kernel, const Call& call);
 
     /// Whether the call differs at most in its addresses, and in numbers that shape nothing.
-    bool suits(const Call& call) const;
+    bool suits(const Call& call) const { return form_.fits(call); }
     Event run(const Call& call);
 
 private:
-    /// An argument, less its address or its value.
-    struct Form {
-        explicit Form(const Argument& argument);
-        bool fits(const Argument& argument) const;
-
-        std::string name;
-        std::optional<lang::Given> number;
-        /// Of a number that a subscript depends on.
-        std::optional<std::int64_t> bits = std::nullopt;
-        Layout layout;
-        bool is_writable;
-        /// Null if the array is borrowed.
-        const Queue* home;
-    };
-
     struct Parameter {
         /// None for an output that each call allocates.
         std::optional<std::size_t> argument = std::nullopt;
@@ -78,10 +62,8 @@ private:
     Event settled(Event event) const;
     Executor& executor_for(Queue& queue, const Slots& slots, bool in_place);
 
-    std::vector<Form> forms_;
-    const std::optional<Axes> shape_;
+    CallForm form_;
     const bool makes_results_;
-    Queue* const forced_;
 
     const Options& options_;
     const TypedKernel* kernel_ = nullptr;

@@ -26,19 +26,23 @@ Layout layout_in(const Struct::Field& field) {
 void require_in_place(const Struct::Field& field, std::int64_t size) {
     const bool has_strides = field.strides.empty() || field.strides.size() == field.shape.size();
     if (field.dtype >= DType::structure || !has_strides)
-        fail(ErrorKind::argument, "the field '{}' needs a type of number, and a stride for each axis", field.name);
+        fail(ErrorKind::argument,
+             "the field '{}' needs a type of number, and a stride for each axis", field.name);
     const Layout layout = layout_in(field);
     std::int64_t low_bits = field.offset | size;
     for (const std::int64_t stride : layout.strides.all()) low_bits |= stride;
-    if (layout.extent().begin < 0 || layout.extent().end > size || low_bits % size_of(part_type(field.dtype)) != 0)
-        fail(ErrorKind::argument, "the field '{}' is not aligned, or is outside its struct", field.name);
+    if (layout.extent().begin < 0 || layout.extent().end > size ||
+        low_bits % size_of(part_type(field.dtype)) != 0)
+        fail(ErrorKind::argument, "the field '{}' is not aligned, or is outside its struct",
+             field.name);
 }
 
 DType word_of(const Struct& element) {
     for (const DType type : {DType::complex64, DType::complex128}) {
         if (&element == struct_for(type)) return part_type(type);
     }
-    return element.size % 4 == 0 ? DType::uint32 : (element.size % 2 == 0 ? DType::uint16 : DType::uint8);
+    return element.size % 4 == 0 ? DType::uint32
+                                 : (element.size % 2 == 0 ? DType::uint16 : DType::uint8);
 }
 
 Array without_last_axis(Array array) {
@@ -86,11 +90,12 @@ std::optional<Layout> as_row(const Struct& element, std::string_view prefix) {
 bool take_subscripts(Layout& field, std::string_view& path) {
     while (path.size() > 1 && path[0] == '.') {
         std::int64_t place = 0;
-        const auto [stop, error] = std::from_chars(path.data() + 1, path.data() + path.size(), place);
+        const auto [stop, error] =
+            std::from_chars(path.data() + 1, path.data() + path.size(), place);
         if (error != std::errc()) break;
         if (field.rank() == 0 || place < -field.shape[0] || place >= field.shape[0]) return false;
-        field = {field.origin + (place < 0 ? place + field.shape[0] : place) * field.strides[0], field.type,
-                 field.shape.all().subspan(1), field.strides.all().subspan(1)};
+        field = {field.origin + (place < 0 ? place + field.shape[0] : place) * field.strides[0],
+                 field.type, field.shape.all().subspan(1), field.strides.all().subspan(1)};
         path.remove_prefix(stop - path.data());
     }
     return true;
@@ -101,6 +106,7 @@ bool take_subscripts(Layout& field, std::string_view& path) {
 const Struct* interned(const Struct& element) {
     const BriefLock lock;
     auto& known = immortal<std::list<Struct>>();
+    if (const auto same = std::ranges::find(known, element); same != known.end()) return &*same;
     Struct whole = element;
     for (Struct::Field& field : whole.fields) {
         require_in_place(field, element.size);
@@ -114,10 +120,11 @@ const Struct* interned(const Struct& element) {
 
 const Struct* struct_for(DType type) {
     using Both = std::array<Struct, 2>;
-    static const auto* const complex = new Both{
-        Struct{{{"real", DType::float32, 0}, {"imag", DType::float32, 4}}, 8},
-        Struct{{{"real", DType::float64, 0}, {"imag", DType::float64, 8}}, 16}};
-    if (type == DType::structure) fail(ErrorKind::argument, "an array of structs needs their fields");
+    static const auto* const complex =
+        new Both{Struct{{{"real", DType::float32, 0}, {"imag", DType::float32, 4}}, 8},
+                 Struct{{{"real", DType::float64, 0}, {"imag", DType::float64, 8}}, 16}};
+    if (type == DType::structure)
+        fail(ErrorKind::argument, "an array of structs needs their fields");
     return is_complex(type) ? &complex->at(type == DType::complex64 ? 0 : 1) : nullptr;
 }
 
@@ -134,14 +141,16 @@ Layout layout_for(const Axes& shape, const Struct& element) {
 
 Array borrow_structs(const void* data, const Struct& given, std::span<const std::int64_t> shape,
                      std::span<const std::int64_t> strides) {
-    const bool is_complex = &given == struct_for(DType::complex64) || &given == struct_for(DType::complex128);
+    const bool is_complex =
+        &given == struct_for(DType::complex64) || &given == struct_for(DType::complex128);
     const Struct& element = is_complex ? given : *interned(given);
     const Layout words = layout_for(shape, element);
     Array array = Array::borrow(data, words.type, words.shape.all());
     if (!strides.empty() && strides.size() != shape.size())
         fail(ErrorKind::argument, "there are {} strides for {} axes", strides.size(), shape.size());
     std::int64_t low_bits = array.origin;
-    for (int axis = 0; axis < std::ssize(strides); ++axis) low_bits |= array.strides[axis] = strides[axis];
+    for (int axis = 0; axis < std::ssize(strides); ++axis)
+        low_bits |= array.strides[axis] = strides[axis];
     for (const Struct::Field& field : element.fields) {
         if (low_bits % size_of(part_type(field.dtype)) != 0)
             fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
@@ -176,7 +185,8 @@ std::optional<Array> field_of(const Array& array, std::string_view path) {
 }
 
 std::string names_of_fields(const Array& array) {
-    if (dtype_of(array) != DType::structure) return fmt::format("it holds {}", name_of(dtype_of(array)));
+    if (dtype_of(array) != DType::structure)
+        return fmt::format("it holds {}", name_of(dtype_of(array)));
     std::vector<std::string> names;
     for (const Struct::Field& field : array.element->fields) names.push_back(field.name);
     return fmt::format("its fields are {}", join(names));

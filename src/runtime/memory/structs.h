@@ -11,7 +11,8 @@ namespace fw::runtime {
 /// A copy that lasts, so that equal ones have one address. Throws if a field is out of place.
 const Struct* interned(const Struct& element);
 
-/// What is allocated for an array of that shape. A struct whose one field has no name is that field.
+/// What is allocated for an array of that shape. A struct whose one field has no name is that
+/// field.
 Layout layout_for(const Axes& shape, DType type);
 Layout layout_for(const Axes& shape, const Struct& element);
 /// Null for a plain type.

@@ -142,9 +142,8 @@ private:
         for (int axis = 0; axis < domain_.size(); ++axis) {
             if (axis == blocking.lane_axis || is_parts(axis) || blocking.places[axis] > 1) continue;
             const std::int64_t whole = domain_[axis];
-            for (const std::int64_t places :
-                 {whole, std::int64_t{lanes_}, lanes_ / std::int64_t{2},
-                  std::int64_t{places_for_reuse}, std::int64_t{2}}) {
+            for (const std::int64_t places : {whole, std::int64_t{lanes_}, lanes_ / std::int64_t{2},
+                                              std::int64_t{places_for_reuse}, std::int64_t{2}}) {
                 if (places < 2 || places > std::min<std::int64_t>(whole, longest_step) ||
                     (whole % places != 0 && (!may_repeat_ || whole > INT32_MAX)))
                     continue;
@@ -152,7 +151,8 @@ private:
                 other.places[axis] = places;
                 if (!has_room_for(copies_of(other))) continue;
                 other.cycles = cycles(other);
-                if (other.cycles < std::min(worthwhile * blocking.cycles, worth_a_tie * best.cycles))
+                if (other.cycles <
+                    std::min(worthwhile * blocking.cycles, worth_a_tie * best.cycles))
                     best = other;
             }
         }
@@ -191,7 +191,8 @@ private:
         together = std::min(together, static_cast<double>(window));
         const bool is_by_lane =
             !is_short || (stream.is_written && together < static_cast<double>(step));
-        const double accesses = static_cast<double>(is_by_lane ? lanes_ : step) * vectors / together;
+        const double accesses =
+            static_cast<double>(is_by_lane ? lanes_ : step) * vectors / together;
         return accesses * ((is_by_lane ? 2 : 1) + 0.5 * std::log2(together));
     }
 
@@ -208,10 +209,10 @@ private:
                 // Neighbours in memory share their lines.
                 if (stream.strides[axis] < longest_step / 2 && axis != blocking.lane_axis &&
                     stream.bytes > cached_bytes)
-                    readings *= static_cast<double>(
-                        pieces(stream.strides[axis] == 0 ? length(axis)
-                                                         : std::min<std::int64_t>(length(axis), lanes_),
-                               places));
+                    readings *= static_cast<double>(pieces(
+                        stream.strides[axis] == 0 ? length(axis)
+                                                  : std::min<std::int64_t>(length(axis), lanes_),
+                        places));
             }
             if (stream.walk_stride > longest_step)
                 rows *= std::max(static_cast<double>(tiling_.stretch) / rows_per_run, 1.0);
@@ -235,13 +236,15 @@ private:
         const int registers = registers_for(copies);
         // Offsets are ramps only along the usual axis, and stretches' loops can end apart.
         const bool gathers = blocking.lane_axis != usual_lane_axis_;
-        const double body = per_operation * profile_.cost + (gathers ? 2 * lanes_ : 0) * profile_.gathers;
+        const double body =
+            per_operation * profile_.cost + (gathers ? 2 * lanes_ : 0) * profile_.gathers;
         const bool diverges = blocking.lane_axis && is_parts(*blocking.lane_axis);
         const auto trip = [&](int steps) {
             double sum = per_chunk / registers + copies * steps * body;
             for (const Stream& stream : streams_) {
                 if (!walks_ || stream.walk_stride != 0)
-                    sum += diverges ? 3.0 * lanes_ * copies * steps : moving(stream, blocking, steps);
+                    sum +=
+                        diverges ? 3.0 * lanes_ * copies * steps : moving(stream, blocking, steps);
             }
             return sum;
         };
@@ -255,7 +258,8 @@ private:
             each = static_cast<double>(trips) * (trip(steps_) + carrying) +
                    static_cast<double>(rest) * (each + carrying) + 2 * carrying;
             for (const Stream& stream : streams_) {
-                if (stream.walk_stride == 0 && tiling_.lanes == 1) each += moving(stream, blocking, 1);
+                if (stream.walk_stride == 0 && tiling_.lanes == 1)
+                    each += moving(stream, blocking, 1);
             }
         }
         double rows = 1;
@@ -307,7 +311,8 @@ void improve_tiling(LoopNest& nest, AxisSet reduced, const TermProfile& profile,
         if (count_along(partials, reduced) == 1) return own;
         // Later phases would have to read it all again.
         return (nest.sweep.phases.size() > 1 ? 1.5 : 1) *
-               (own + per_launch + per_partial * static_cast<double>(count_elements(partials.all())));
+               (own + per_launch +
+                per_partial * static_cast<double>(count_elements(partials.all())));
     };
     ReductionTiling best = nest.tiling;
     double least = worthwhile * cycles();

@@ -6,7 +6,7 @@
 namespace fw::runtime {
 namespace {
 
-/// Strides this short are mostly those of neighbours or of vectors' components.
+/// Strides and rows this short are mostly those of neighbours or of vectors' components.
 constexpr std::int64_t longest_known_stride = 4;
 
 DType counter_type(const ir::Parameter& parameter, std::int64_t reach) {
@@ -36,6 +36,8 @@ void describe_part(const ir::Parameter& part, const ir::Parameter& owner, const 
         return describe_number(part, array.shape[axis] > 1 ? array.strides[axis] / size : 1,
                                operand, binding);
     describe_number(part, array.shape[axis], operand, binding);
+    if (*part.axis > 0 && array.shape[axis] <= longest_known_stride)
+        binding.value = array.shape[axis];
     const Axes& launch = shapes.launch();
     binding.is_launch_size =
         owner.whole_axes == 1 ? operand.origin == count_elements(launch.all())
@@ -128,12 +130,15 @@ void join_records(Parameters parameters, std::span<OperandInArray> places,
     for (std::size_t next = 0; const OperandInArray& own : places) {
         Binding& binding = bindings[own.operand];
         const int size = size_of(binding.storage);
-        const auto strides = [&](std::uint32_t i) { return std::span(operands[i].strides).first(rank); };
+        const auto strides = [&](std::uint32_t i) {
+            return std::span(operands[i].strides).first(rank);
+        };
         for (const OperandInArray& first : places.first(next++)) {
             const Binding& theirs = bindings[first.operand];
             const std::int64_t bytes = own.origin - first.origin;
             if (first.slot != own.slot || theirs.record || size_of(theirs.storage) != size ||
-                !std::ranges::equal(strides(first.operand), strides(own.operand)) || bytes % size != 0 ||
+                !std::ranges::equal(strides(first.operand), strides(own.operand)) ||
+                bytes % size != 0 ||
                 bytes / size + parameters[own.operand].width > std::abs(binding.step.value()))
                 continue;
             binding.record = {first.operand, static_cast<int>(bytes / size)};

@@ -117,10 +117,11 @@ private:
             OperandInArray& own = operands.emplace_back(
                 OperandInArray{i, slot, launch.operands[i].origin - layout_of(slot)->origin});
             const auto field = std::ranges::find(layouts_.fields, slot, &Layouts::Field::slot);
-            if (field != layouts_.fields.end()) own = {i, field->other, own.origin + field->distance};
+            if (field != layouts_.fields.end())
+                own = {i, field->other, own.origin + field->distance};
         }
-        join_records(launch.code->function.parameters, operands, launch.operands, launch.launch.rank,
-                     launch.variant.bindings);
+        join_records(launch.code->function.parameters, operands, launch.operands,
+                     launch.launch.rank, launch.variant.bindings);
     }
 
     void add(Pass pass, bool is_on_host = false) {
@@ -354,8 +355,10 @@ Layouts Layouts::of(const Slots& slots, bool in_place) {
     }
     for (std::uint32_t i = 0; i < slots.size(); ++i) {
         for (std::uint32_t other = 0; layouts.arrays[i] && other < i; ++other) {
-            if (!layouts.arrays[other] || !are_fields(slots[other]->array, slots[i]->array)) continue;
-            layouts.fields.push_back({i, other, slots[i]->array.origin - slots[other]->array.origin});
+            if (!layouts.arrays[other] || !are_fields(slots[other]->array, slots[i]->array))
+                continue;
+            layouts.fields.push_back(
+                {i, other, slots[i]->array.origin - slots[other]->array.origin});
             break;
         }
     }

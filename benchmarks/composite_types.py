@@ -1,0 +1,105 @@
+"""On the CPU: structs beside a compiled loop, and complex and special functions beside NumPy and SciPy."""
+
+import ctypes
+import statistics
+import subprocess
+import tempfile
+from functools import partial
+from typing import Any
+
+import flopwise as fw
+import numpy as np
+import scipy.special
+from harness import Array, race, uniform
+
+COUNT = 1 << 20
+LOOP = """
+typedef struct { float position[3], velocity[3]; int bounces; } Particle;
+void step(Particle* all, long count, float dt) {
+    for (Particle* p = all; p < all + count; ++p) {
+        p->velocity[1] -= 9.81f * dt;
+        for (int i = 0; i < 3; ++i) p->position[i] += p->velocity[i] * dt;
+        if (p->position[1] < 0 && p->velocity[1] < 0) { p->velocity[1] *= -0.8f; p->bounces++; }
+    }
+}"""
+STEP = """
+struct Particle { vec3 position, velocity; int bounces; };
+void step(inout Particle p, float dt) {
+    p.velocity.y -= 9.81 * dt;
+    p.position += p.velocity * dt;
+    if (p.position.y < 0 && p.velocity.y < 0) { p.velocity.y *= -0.8; p.bounces++; }
+}"""
+COMPLEX = [
+    "z * w",
+    "z / w",
+    "abs(z)",
+    "exp(z)",
+    "log(z)",
+    "sqrt(z)",
+    "sin(z)",
+    "z ** w",
+    "z * conj(w) + 2",
+    "(z - w) / (1 - conj(w) * z)",
+]
+#: With the range of each one's argument.
+SPECIAL = {
+    **dict.fromkeys(["gamma", "gammaln", "digamma"], (-5, 20)),
+    **dict.fromkeys(["erfinv", "erfcinv", "ndtri", "logit"], (0, 1)),
+    **dict.fromkeys(["ndtr", "log_ndtr", "expit", "i0", "i1", "j0", "j1"], (-12, 12)),
+}
+
+
+def race_particles(step: Any, count: int) -> float:
+    theirs = np.zeros(count, [("position", "f4", 3), ("velocity", "f4", 3), ("bounces", "i4")])
+    theirs["position"], theirs["velocity"] = uniform(0, 50, count, 3), uniform(-1, 1, count, 3)
+    ours, calls = theirs.copy(), range(max(COUNT // count, 1))
+    arguments = ctypes.c_void_p(theirs.ctypes.data), ctypes.c_long(count), ctypes.c_float(1e-3)
+    loop, kernel = partial(step, *arguments), fw.kernel(STEP, "cpu")
+    loop()
+    np.testing.assert_allclose(kernel(ours, 1e-3)["position"], theirs["position"], 1e-6, 1e-6)
+    entrants = {
+        "the plain loop": lambda: [loop() for _ in calls],
+        "flopwise": lambda: [kernel(ours, 1e-3) for _ in calls],
+    }
+    return race(f"particles, {count:,}", {**entrants}, len(calls))
+
+
+def race_formula(text: str, **inputs: Array) -> float:
+    kernel = fw.kernel(text, "cpu")
+    ours = partial(kernel, *map(inputs.get, kernel.inputs))
+    theirs = partial(eval, text, vars(np) | vars(scipy.special) | inputs)
+    assert np.isclose(ours(), theirs(), 1e-4, 1e-5, equal_nan=True).mean() > 0.999
+    return race(
+        f"{text[:20]}, {ours().dtype}", {"NumPy or SciPy": theirs, "flopwise": ours}, turns=3
+    )
+
+
+def summarise(title: str, ratios: list[float]) -> None:
+    print(
+        f"{title}: {statistics.geometric_mean(ratios):.2f}x as a geometric mean, and {min(ratios):.2f}x at worst\n"
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.NamedTemporaryFile(suffix=".so") as library:
+        flags = "-O3 -march=native -shared -fPIC -x c - -o"
+        subprocess.run(["cc", *flags.split(), library.name], input=LOOP, text=True, check=True)
+        compiled = ctypes.CDLL(library.name).step
+    summarise("Structs", [race_particles(compiled, 1 << bits) for bits in (10, 14, 18, 22)])
+    z, w = (uniform(-2, 2, 2 * COUNT).view(np.complex64) for _ in range(2))
+    summarise(
+        "Complex",
+        [
+            race_formula(text, z=z.astype(t), w=w.astype(t))
+            for t in ("c8", "c16")
+            for text in COMPLEX
+        ],
+    )
+    summarise(
+        "Special",
+        [
+            race_formula(f"{name}(x)", x=uniform(*ends, COUNT).astype(t))
+            for t in ("f4", "f8")
+            for name, ends in SPECIAL.items()
+        ],
+    )
