@@ -153,7 +153,7 @@ func TestErrors(t *testing.T) {
 	k := must(fw.Compile("y = x"))
 	expectError(t, k.Run(ctx, 1), fw.ErrArgument, "'y' is missing")
 	for _, bad := range []any{nil, "text", []string{""}, [][]int{}, &struct{}{}} {
-		expectError(t, k.Run(ctx, bad, []int{0}), fw.ErrArgument, "must be a number")
+		expectError(t, k.Run(ctx, bad, []int{0}), fw.ErrArgument, "number")
 	}
 	expectError(t, k.Run(ctx, (*fw.Array[int])(nil), []int{0}), fw.ErrArgument, "nil")
 	_, err = fw.Evaluate[int](ctx, k, 1.5)

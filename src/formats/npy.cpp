@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "devices/host/host_device.h"
+#include "formats/encoding.h"
 #include "formats/input.h"
 #include "formats/mapped_array.h"
 #include "formats/npy_header.h"
@@ -120,7 +121,8 @@ runtime::Array parse_npy(const runtime::Array& file) {
     if (bytes.size() < header_at + header_length)
         fail(ErrorKind::file, "it ends inside its header");
 
-    NpyHeader header = parse_npy_header(bytes.substr(header_at, header_length));
+    const std::string_view text = bytes.substr(header_at, header_length);
+    NpyHeader header = parse_npy_header(decoded(text, version < 3 ? "latin1" : "utf-8").value_or(std::string(text)));
     const std::string_view data = bytes.substr(header_at + header_length);
     const Struct::Field& first = header.element.fields[0];
     const Int128 needed = Int128{count_elements(header.shape)} * header.element.size;

@@ -15,6 +15,10 @@ Function promote_locals(const Function& function);
 /// Unrolls short counted loops, which makes their indices constant.
 Function unroll_loops(const Function& function);
 
+/// Moves the arithmetic among plain numbers out of branches and loops, to where the host can do it.
+/// What it could fail on still fails only where it was.
+Function hoist_numbers(const Function& function);
+
 /// Removes what no output or side effect depends on, down to single results of branches and loops.
 void remove_dead_code(Function& function);
 

@@ -71,6 +71,7 @@ graph::Draft Unit::draft(const Typing& typing, const std::string& entry,
         draft = translated_ ? *translated_
                             : lang::translate(source_, module_, {entry, precision, typing});
         draft.function = ir::optimize(std::move(draft.function));
+        if (module_.rules == Rules::python) draft.function = ir::hoist_numbers(draft.function);
         if (const auto race = ir::settle_races(draft.function, typing.launch))
             source_.fail(span_at(race->origin), "{}", race->message);
     });

@@ -25,6 +25,7 @@ public:
     const Source& source() const { return source_; }
     /// Whether its types come from its arguments.
     bool is_generic() const;
+    bool is_draft() const { return translated_.has_value(); }
     ast::Rules rules() const { return module_.rules; }
     bool has_function(std::string_view name) const;
     /// Those of `pi`, `inf` and `nan` that a formula reads as constants.

@@ -66,8 +66,9 @@ private:
     const TypedKernel& plain_ = typed(plain_typing_);
     const bool may_race_ =
         plain_.graph.any_body([](const ir::Function& body) { return may_race(body); });
-    const std::vector<ir::Parameter> signature_ = signature_of(parameters());
-    const bool has_fields_ = std::ranges::any_of(parameters(), [](const ir::Parameter& parameter) {
+    /// A draft's names are whatever its values were written as, dots and all.
+    const std::vector<ir::Parameter> signature_ = unit_->is_draft() ? plain_.graph.parameters : signature_of(parameters());
+    const bool has_fields_ = !unit_->is_draft() && std::ranges::any_of(parameters(), [](const ir::Parameter& parameter) {
         return ir::owner_of(parameter.name) != parameter.name || !parameter.row_shape.empty();
     });
     Queue* const named_;

@@ -42,7 +42,9 @@ std::string all_math(std::string_view real) {
                 rint(x) + round(x) + copysign(x, y) + fmod(x, y) + exp(x) + exp2(x) + expm1(x) + log(x) +
                 log2(x) + log10(x) + log1p(x) + pow(x, y) + cbrt(x) + hypot(x, y) + sin(x) + cos(x) +
                 tan(x) + asin(x) + acos(x) + atan(x) + atan2(x, y) + sinh(x) + cosh(x) + tanh(x) +
-                asinh(x) + acosh(x) + atanh(x) + erf(x) + erfc(x) + min(x, y) * max(x, -y);
+                asinh(x) + acosh(x) + atanh(x) + erf(x) + erfc(x) + erfinv(x) + erfcinv(x) +
+                ndtr(x) + log_ndtr(x) + gamma(x) + lgamma(x) + digamma(x) + i0(x) + i1(x) + j0(x) + j1(x) +
+                min(x, y) * max(x, -y);
         }})",
         real);
 }
@@ -69,7 +71,9 @@ std::vector<Sample> samples() {
                                    type)});
     }
     all.push_back(
-        {R"(void f(inout bool a, inout int8 b, inout uint8 c, inout int16 d, inout uint16 e, inout float16 h) {
+        {R"(void f(inout bool a, inout int8 b, inout uint8 c, inout int16 d, inout uint16 e, inout float16 h,
+                 inout bfloat16 g) {
+            g *= 3;
         a = !a; b += 1; c += 1; d += 1; e += 1; h *= h;
     })"});
     all.push_back({R"(float f(float x, int i, const float all[], inout float marks[]) {

@@ -102,7 +102,8 @@ TEST(Diagnostics, InStatements) {
     expect_in_body("@static int calls = 0;", "cannot be 'static'");
     expect_in_body("@break;", "not inside a loop");
     expect_in_body("@return;", "needs a value");
-    expect_in_body("@mat2 m;", "not supported");
+    expect_in_body("x = @dFdx(x);", "draw");
+    expect_in_body("@sampler2D s;", "draw");
     expect_in_body("switch (n) { case 1: @case 1: break; }", "already has this case");
     expect_in_body("x = @f(x, v, n);", "cannot recurse");
 }

@@ -123,6 +123,8 @@ def complex_parts(x):
         (guarded, (N,)),
         (functions_as_values, (X,)),
         (complex_parts, (X,)),
+        (lambda x, n: x + math.sin(n) + n * n % 7 if x > 0 else n / 3, (X, 70_000)),
+        (lambda x, n: n * n * n if x > 9 else x, (X, 2**30)),
         (lambda x, n: x * n if x > 0 else -x, (X, np.int8(N))),
     ],
 )

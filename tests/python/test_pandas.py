@@ -159,7 +159,7 @@ def test_check_array_and_matmul(device):
         (lambda: fw.evaluate("a", [S, TURNED]), "Series in a list"),
         (lambda: fw.evaluate("a", TABLE.assign(w="text")), "column 'w' of 'a' holds"),
         (lambda: fw.evaluate("a", S.astype("category")), "holds category"),
-        (lambda: fw.evaluate("a", pd.Series(pd.to_timedelta([1]))), "holds timedelta"),
+        (lambda: fw.evaluate("a", pd.Series([pd.Period("2020")])), "holds period"),
         (lambda: fw.evaluate("a", TABLE.assign(w=2**53 + 1)), "would round"),
         (lambda: fw.evaluate("a", pd.NA), "NAType"),
         (lambda: fw.check(fw.kernel("a"), GAPPED), "'a' has nulls"),
