@@ -122,7 +122,8 @@ runtime::Array parse_npy(const runtime::Array& file) {
         fail(ErrorKind::file, "it ends inside its header");
 
     const std::string_view text = bytes.substr(header_at, header_length);
-    NpyHeader header = parse_npy_header(decoded(text, version < 3 ? "latin1" : "utf-8").value_or(std::string(text)));
+    NpyHeader header = parse_npy_header(
+        decoded(text, version < 3 ? "latin1" : "utf-8").value_or(std::string(text)));
     const std::string_view data = bytes.substr(header_at + header_length);
     const Struct::Field& first = header.element.fields[0];
     const Int128 needed = Int128{count_elements(header.shape)} * header.element.size;

@@ -20,13 +20,18 @@ private:
     };
 
     void hoist(Value value, const Inst& inst) {
-        const auto is_known = [&](Value arg) { return source_[arg].op == Op::constant || known_.contains(arg); };
-        if ((!is_pure(inst.op) && inst.op != Op::guard) || inst.args.empty() || !std::ranges::all_of(inst.args, is_known)) return;
+        const auto is_known = [&](Value arg) {
+            return source_[arg].op == Op::constant || known_.contains(arg);
+        };
+        if ((!is_pure(inst.op) && inst.op != Op::guard) || inst.args.empty() ||
+            !std::ranges::all_of(inst.args, is_known))
+            return;
         Values args;
         std::set<Value> guards;
         for (const Value arg : inst.args) {
             args.push_back(unguarded(arg));
-            if (known_.contains(arg)) guards.insert(known_.at(arg).guards.begin(), known_.at(arg).guards.end());
+            if (known_.contains(arg))
+                guards.insert(known_.at(arg).guards.begin(), known_.at(arg).guards.end());
         }
         if (inst.op == Op::guard) guards.insert(value);
         const FlagScope flags(out_, inst.flags);
@@ -34,14 +39,17 @@ private:
         known_[value] = {inst.op == Op::guard ? args[0] : replace(inst, args), std::move(guards)};
     }
 
-    Value unguarded(Value value) { return known_.contains(value) ? known_.at(value).value : mapped(value); }
+    Value unguarded(Value value) {
+        return known_.contains(value) ? known_.at(value).value : mapped(value);
+    }
 
     void visit(Value value) override {
         const Inst& inst = source_[value];
         if (const auto own = known_.find(value); own != known_.end()) {
             Value result = own->second.value;
             for (const Value guard : own->second.guards)
-                result = out_.guard(result, unguarded(source_[guard].args[1]), source_.faults[source_[guard].ref]);
+                result = out_.guard(result, unguarded(source_[guard].args[1]),
+                                    source_.faults[source_[guard].ref]);
             return bind(value, result);
         }
         if (depth_ == 0) {
@@ -59,7 +67,9 @@ private:
             return parameter.is_number || (parameter.role == Role::size && !parameter.of);
         }
         return (is_pure(inst.op) || inst.op == Op::guard) && !inst.args.empty() &&
-               std::ranges::all_of(inst.args, [&](Value arg) { return source_[arg].op == Op::constant || known_.contains(arg); });
+               std::ranges::all_of(inst.args, [&](Value arg) {
+                   return source_[arg].op == Op::constant || known_.contains(arg);
+               });
     }
 
     std::map<Value, Hoisted> known_;

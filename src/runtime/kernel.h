@@ -67,10 +67,12 @@ private:
     const bool may_race_ =
         plain_.graph.any_body([](const ir::Function& body) { return may_race(body); });
     /// A draft's names are whatever its values were written as, dots and all.
-    const std::vector<ir::Parameter> signature_ = unit_->is_draft() ? plain_.graph.parameters : signature_of(parameters());
-    const bool has_fields_ = !unit_->is_draft() && std::ranges::any_of(parameters(), [](const ir::Parameter& parameter) {
-        return ir::owner_of(parameter.name) != parameter.name || !parameter.row_shape.empty();
-    });
+    const std::vector<ir::Parameter> signature_ =
+        unit_->is_draft() ? plain_.graph.parameters : signature_of(parameters());
+    const bool has_fields_ =
+        !unit_->is_draft() && std::ranges::any_of(parameters(), [](const ir::Parameter& parameter) {
+            return ir::owner_of(parameter.name) != parameter.name || !parameter.row_shape.empty();
+        });
     Queue* const named_;
     OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> with_parts_;
     CallCache<PreparedCall> calls_;
