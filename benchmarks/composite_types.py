@@ -1,4 +1,4 @@
-"""On the CPU: structs beside a compiled loop, and complex and special functions beside NumPy and SciPy."""
+"""On the CPU: structs beside a compiled loop; complex and special functions beside NumPy's."""
 
 import ctypes
 import statistics
@@ -75,9 +75,8 @@ def race_formula(text: str, **inputs: Array) -> float:
 
 
 def summarise(title: str, ratios: list[float]) -> None:
-    print(
-        f"{title}: {statistics.geometric_mean(ratios):.2f}x as a geometric mean, and {min(ratios):.2f}x at worst\n"
-    )
+    mean = statistics.geometric_mean(ratios)
+    print(f"{title}: {mean:.2f}x as a geometric mean, and {min(ratios):.2f}x at worst\n")
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ class Drawer:
         # A place among values that were rounded could go either way.
         is_plain = name == "argmax" or self.choose.random() < 0.6
         terms = self.operand(shape) if is_plain else self.map(shape)
-        return f"np.{name}({terms}, axis={self.choose.choice([None, *range(len(shape))] + [-1])})"
+        return f"np.{name}({terms}, axis={self.choose.choice([None, *range(len(shape)), -1])})"
 
     def stencil(self) -> str:
         shape = self.shape(1, 2, 3)
@@ -142,7 +142,8 @@ class Drawer:
         width, few = self.choose.choice([2, 3, 4, 8]), self.choose.choice([8, 100, 1001])
         many = self.elements // few
         self.operations = 2 * many * few * width
-        return f"np.sum(({self.add((many, width), '[:, None]')} - {self.add((few, width))}) ** 2, axis=-1)"
+        points, centres = self.add((many, width), "[:, None]"), self.add((few, width))
+        return f"np.sum(({points} - {centres}) ** 2, axis=-1)"
 
     def product(self) -> str:
         self.dtype = self.choose.choice(["float32", "float32", "float64"])

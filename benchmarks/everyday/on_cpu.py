@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 ELEMENTS = 1 << 22
-# glibc would give each large result back to the system, and a peer's time would be mostly page faults.
+# glibc would give each large result back, and a peer's time would be mostly page faults.
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 for option, value in {M_TRIM_THRESHOLD: 2**31 - 1, M_MMAP_MAX: 0, M_ARENA_MAX: 1}.items():
     ctypes.CDLL(None).mallopt(option, value)

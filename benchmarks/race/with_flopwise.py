@@ -21,7 +21,7 @@ def kernel(name: str, device: str, precision: Precision) -> fw.Kernel:
 
 
 def placed(case: Case) -> tuple[tuple[Any, ...], tuple[Any, ...], Callable[..., Entry]]:
-    """The inputs and the outputs on the case's device, and what makes an entry of a call on them."""
+    """The inputs and the outputs on the case's device, and what makes an entry of a call."""
 
     def moved(value: Any) -> Any:
         is_moved = case.device != "cpu" and hasattr(value, "shape")

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-FUNCTIONS = "sqrt exp exp2 log log2 log10 sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh square reciprocal abs angle conj"
+FUNCTIONS = """sqrt exp exp2 log log2 log10 sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh
+    arccosh arctanh square reciprocal abs angle conj"""
 PARTS = [-30, -2, -1, -0.5, -1e-20, -0.0, 0.0, 1e-6, 0.6, 0.8, 1, 1.001, 7]
 GRID = np.array([complex(*parts) for parts in itertools.product(PARTS, PARTS)])
 

@@ -216,8 +216,10 @@ def test_numpys_reductions_have_their_meaning():
 def test_what_comes_from_outside_is_never_stale(monkeypatch):
     offset, settings, terms = 1, types.SimpleNamespace(power=1), [0, 0]
 
-    def helper(x):
+    def scaled(x):
         return x * GAIN
+
+    helper = scaled
 
     @fw.kernel
     def kernel(x):

@@ -17,17 +17,20 @@ LEAVES = {
     "B": ["flag", "True", "False", "(a < b)", "(x > 0)"],
 }
 NODES = {
-    "I": """(I + I); (I - I); (I % 100 * I); (I // (abs(I) + 1)); (I % 7); (I % -5); (I & I); (I | I); (I ^ I); (~I); (-I)
-        (I % 50 << I % 4); (I >> I % 9); min(I, I); max(I, I, I); abs(I); int(F); round(F); math.floor(F); (B + I); (I if B else I)
-        (I or I); (I and I); t[I % len(t)]; t[-1 - I % 3]; (4, -9, I)[I % 3]; first_bit(I); first_bit(limit=I % 5, v=I)
-        divmod(I, 6)[1]; ((I % 9) ** 2); split(F)[0]""",
-    "F": """tidy(F + F); tidy(F * F - F); tidy(F / 4); (-F); abs(F); min(F, F); max(F, F); (F if B else F); tidy(F + I % 9)
-        (F % 3); (F // 2); math.copysign(F, 0.125 + F); np.clip(F, -2, 5); split(F)[1]; tidy(((F + 2j) * (F - 1j)).imag)""",
-    "B": """(I < I); (I <= I < I); (I == I); (F >= F); (F != I); (B and B); (B or B); (not I); (not B); bool(F)
-        (B if B else B); (b != 0 and a % b == 0); any((B, I > 0))""",
+    "I": """(I + I); (I - I); (I % 100 * I); (I // (abs(I) + 1)); (I % 7); (I % -5); (I & I)
+        (I | I); (I ^ I); (~I); (-I); (I % 50 << I % 4); (I >> I % 9); min(I, I); max(I, I, I)
+        abs(I); int(F); round(F); math.floor(F); (B + I); (I if B else I); (I or I); (I and I)
+        t[I % len(t)]; t[-1 - I % 3]; (4, -9, I)[I % 3]; first_bit(I)
+        first_bit(limit=I % 5, v=I); divmod(I, 6)[1]; ((I % 9) ** 2); split(F)[0]""",
+    "F": """tidy(F + F); tidy(F * F - F); tidy(F / 4); (-F); abs(F); min(F, F); max(F, F)
+        (F if B else F); tidy(F + I % 9); (F % 3); (F // 2); math.copysign(F, 0.125 + F)
+        np.clip(F, -2, 5); split(F)[1]; tidy(((F + 2j) * (F - 1j)).imag)""",
+    "B": """(I < I); (I <= I < I); (I == I); (F >= F); (F != I); (B and B); (B or B); (not I)
+        (not B); bool(F); (B if B else B); (b != 0 and a % b == 0); any((B, I > 0))""",
 }
-SIMPLE = """a = I % 1000; b += I % 10; c = I % 50 - 20; a, b = b, a; x = F; y, z = F, y; z = I % 8; flag = B; pair = (I % 9, F)
-    c, y = pair; c ^= I & 63; (c, x), a = split(F), c; pass; w = F\\nz = w"""
+SIMPLE = """a = I % 1000; b += I % 10; c = I % 50 - 20; a, b = b, a; x = F; y, z = F, y; z = I % 8
+        flag = B; pair = (I % 9, F); c, y = pair; c ^= I & 63; (c, x), a = split(F), c; pass
+        w = F\\nz = w"""
 JUMPS = ["if B:\n break", "if B:\n continue", "if B:\n S\n break\nelse:\n S"]
 COMPOUND = [
     "if B:\n S",

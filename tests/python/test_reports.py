@@ -8,7 +8,8 @@ import flopwise as fw
 import numpy as np
 import pytest
 
-TEXT = "struct P { float x; int n; }; float f(inout P p, float k) { p.x += k; return p.n < 0 ? 1 : k; }"
+TEXT = """struct P { float x; int n; };
+float f(inout P p, float k) { p.x += k; return p.n < 0 ? 1 : k; }"""
 
 
 def test_repr_signature_and_help_show_the_parameters():

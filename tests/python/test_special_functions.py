@@ -93,7 +93,7 @@ def test_interp_is_numpys(device, text):
         )
     assert np.isnan(kernel(np.float32([np.nan]), xp, fp))
     for first, second in ((xp, fp[1:]), (xp[:0], fp[:0])):
-        with pytest.raises(fw.RunError, match="one length|out of range"):
+        with pytest.raises(fw.RunError, match=r"one length|out of range"):
             kernel(x, first, second)
 
 

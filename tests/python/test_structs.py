@@ -48,7 +48,8 @@ def test_they_live_on_a_device(device):
 
 def test_a_result_is_a_structured_array():
     made = fw.evaluate(
-        "struct A { int n; }; struct B { vec2 v; A a; }; B f(int i) { return B(vec2(i, 1), A(-i)); }",
+        "struct A { int n; }; struct B { vec2 v; A a; };"
+        " B f(int i) { return B(vec2(i, 1), A(-i)); }",
         np.int32([3, 4]),
     )
     assert_array_equal(
@@ -70,7 +71,7 @@ def test_a_python_kernel_loops_over_structs_and_takes_one():
     assert total(some, some).tolist() == [9] * 3
     assert total(some[0], some[:2]) == 6.5
     with pytest.raises(
-        fw.ArgumentError, match="uses the field 'position.-1' of 'one', but it holds float64"
+        fw.ArgumentError, match=r"uses the field 'position.-1' of 'one', but it holds float64"
     ):
         total(np.zeros(3), some)
 

@@ -1,6 +1,7 @@
 """datetime64 and timedelta64, beside NumPy."""
 
 import datetime
+import re
 
 import flopwise as fw
 import numpy as np
@@ -21,15 +22,15 @@ INPUTS = {
 }
 
 
-@pytest.mark.parametrize(
-    "text",
-    """t - day; t + d; e + day; day - n; d - e; d + 1; t - start; t; -d; abs(d); d * n; x * d; d / n; d // n; d / x; d / e
-    d // e; d % e; t < day; t >= day; t == t; t != day; d > 0; isnat(t); where(x > 0, t, day); minimum(t, day)
-    maximum(d, e); fmax(t, day); clip(e, d, d); (t - start) / np.timedelta64(1, 'h'); t[1:] - t[:-1]; day[n]; np.max(t)
-    np.min(day); np.max(t[2:]); argmax(t); argmin(day); sum(d); sum(e); mean(e); mean(d[:3] - 1)""".replace(
-        "\n   ", ";"
-    ).split("; "),
-)
+EXPRESSIONS = """t - day; t + d; e + day; day - n; d - e; d + 1; t - start; t; -d; abs(d); d * n; x * d
+    d / n; d // n; d / x; d / e; d // e; d % e; t < day; t >= day; t == t; t != day; d > 0
+    isnat(t); where(x > 0, t, day); minimum(t, day); maximum(d, e); fmax(t, day)
+    clip(e, d, d); (t - start) / np.timedelta64(1, 'h'); t[1:] - t[:-1]; day[n]; np.max(t)
+    np.min(day); np.max(t[2:]); argmax(t); argmin(day); sum(d); sum(e); mean(e)
+    mean(d[:3] - 1)"""
+
+
+@pytest.mark.parametrize("text", re.split(r"; |\n +", EXPRESSIONS))
 def test_arithmetic_is_numpys(text):
     kernel = fw.kernel(text)
     with np.errstate(all="ignore"):
@@ -54,7 +55,7 @@ def test_arithmetic_is_numpys(text):
 )
 def test_what_numpy_refuses_is_refused(text):
     kernel = fw.kernel(text)
-    with pytest.raises(fw.KernelError, match="does not take .*(datetime|timedelta)64"):
+    with pytest.raises(fw.KernelError, match=r"does not take .*(datetime|timedelta)64"):
         kernel(*map(INPUTS.get, kernel.inputs))
 
 

@@ -190,7 +190,7 @@ def bench(
     quick: bool = True,
     **keywords: Any,
 ) -> Benchmark:
-    """Times it on the CPU and on each GPU, or those named, at growing sizes. It changes no array."""
+    """Times it at growing sizes, on the CPU and each GPU or those named. It changes no array."""
     import json
 
     names = [devices] if isinstance(devices, str) else list(np.ravel(devices))

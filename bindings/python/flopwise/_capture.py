@@ -22,7 +22,8 @@ Definition = ast.FunctionDef | ast.Lambda
 #: An owner, a key, and the value that was there unless there was none. See src/guards.h.
 Guard = tuple[Any, ...]
 
-PYTHONS_OWN = "abs all any bool complex divmod enumerate float int len max min pow range reversed round sum zip"
+PYTHONS_OWN = """abs all any bool complex divmod enumerate float int len max min pow range reversed
+    round sum zip"""
 #: Their functions and constants are taken not to change, which spares each call the test.
 LIBRARIES = {"math", "cmath", "numpy", "scipy", "scipy.special", "flopwise"}
 
@@ -310,6 +311,7 @@ class Capture:
         raise error_at(
             self.sources[number],
             node,
-            f"a kernel cannot use '{name}', which is a {type(value).__name__}; it can use numbers, tuples, "
-            "arrays, your own functions, and the arithmetic of math, cmath, numpy and scipy.special",
+            f"a kernel cannot use '{name}', which is a {type(value).__name__}; it can use "
+            "numbers, tuples, arrays, your own functions, and the arithmetic of math, cmath, "
+            "numpy and scipy.special",
         )

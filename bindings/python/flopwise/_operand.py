@@ -87,9 +87,7 @@ def order_of(labels: Any, wanted: Any) -> list[int] | None:
 
 
 def refuse_type(name: str, kind: object) -> ArgumentError:
-    return ArgumentError(
-        f"{name} holds {kind}, which flopwise does not compute on; convert it, or pass its to_numpy()"
-    )
+    return ArgumentError(f"{name} holds {kind}, which flopwise does not compute on; convert it")
 
 
 def side_by_side(name: str, columns: Sequence[tuple[Any, Nulls]], rows: int) -> tuple[Any, Nulls]:

@@ -119,7 +119,8 @@ def dtype_of(fields: tuple[Field, ...], size: int) -> Dtype:
 
 def bfloat16() -> Dtype:
     try:
-        return np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        dtype: Dtype = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        return dtype
     except ImportError:
         raise ArgumentError(
             "NumPy has bfloat16 only from the package ml_dtypes; install it, or cast to float32"

@@ -1,4 +1,4 @@
-"""Python's syntax, as flopwise's tree of include/flopwise/ast.h. Types and meaning are the library's."""
+"""Python's syntax, as the tree of include/flopwise/ast.h. Types and meaning are the library's."""
 
 import ast
 import itertools
@@ -66,8 +66,9 @@ class Module(NamedTuple):
 
 # fmt: off
 SYMBOLS = {
-    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**",
-    ast.MatMult: "@", ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
+    ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%",
+    ast.Pow: "**", ast.MatMult: "@",
+    ast.LShift: "<<", ast.RShift: ">>", ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^",
     ast.UAdd: "+", ast.USub: "-", ast.Invert: "~", ast.Not: "not", ast.And: "and", ast.Or: "or",
     ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!=",
 }
@@ -244,7 +245,7 @@ class Converter:
     def on_BinOp(self, node: ast.BinOp) -> Expr:
         # A long sum is one node, and not as deep as it is long.
         first: ast.expr = node
-        links = []
+        links: list[ast.BinOp] = []
         while isinstance(first, ast.BinOp) and not (
             links and ast.MatMult in {type(first.op), type(node.op)}
         ):
@@ -409,8 +410,8 @@ def module_of(snapshot: Snapshot) -> Module:
         itertools.accumulate((len(source.text.encode()) + 1 for source in snapshot), initial=0)
     )
     functions = [
-        Converter(*own, names).function(name)
-        for name, *own in zip(names, snapshot, offsets, strict=False)
+        Converter(source, offset, names).function(name)
+        for name, source, offset in zip(names, snapshot, offsets, strict=False)
     ]
     return Module(
         "".join(source.text + "\n" for source in snapshot),
