@@ -13,9 +13,11 @@
 namespace fw {
 
 namespace runtime {
-struct Array;
 class Queue;
 }  // namespace runtime
+namespace lazy {
+class Value;
+}  // namespace lazy
 
 class Array;
 
@@ -154,7 +156,7 @@ public:
 
 private:
     friend struct Internals;
-    explicit Array(std::shared_ptr<const runtime::Array> array) : array_(std::move(array)) {}
+    explicit Array(std::shared_ptr<lazy::Value> value) : value_(std::move(value)) {}
     void* elements(const Struct& element, bool to_write) const;
     template <class T>
     std::size_t count_of() const {
@@ -163,7 +165,7 @@ private:
                                                       : size());
     }
 
-    std::shared_ptr<const runtime::Array> array_;
+    std::shared_ptr<lazy::Value> value_;
 };
 
 template <HostRange R>

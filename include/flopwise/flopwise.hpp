@@ -11,6 +11,8 @@
 #include <flopwise/kernel.h>
 #include <flopwise/matmul.h>
 #include <flopwise/native.h>
+#include <flopwise/operators.h>
+#include <flopwise/recording.h>
 #include <flopwise/steps.h>
 #include <flopwise/trace.h>
 #include <flopwise/types.h>

@@ -17,6 +17,8 @@ struct ForeignArray {
     std::shared_ptr<void> owner;
     /// As in ArrayRef.
     const Struct* element = nullptr;
+    /// The lender will call `prepare_to_write` before it changes them, so that reading them can wait.
+    bool is_entrusted = false;
 };
 
 /// The CUstream that a CUDA device's launches are queued on.
@@ -31,6 +33,22 @@ FLOPWISE_API Array borrow(const Device& device, const ForeignArray& array);
 /// the outcome of a failed launch.
 FLOPWISE_API ForeignArray lend(const Array& array,
                                std::optional<std::uintptr_t> stream = std::nullopt);
+
+// These are for a binding that works on an array's elements itself, between recorded operations.
+
+/// As `lend`, on any device, but it waits for nothing, and the elements stay flopwise's alone.
+FLOPWISE_API ForeignArray peek(const Array& array);
+/// A view in any form, whose first element is that many bytes from the owner's.
+FLOPWISE_API Array view_within(const Array& owner, std::int64_t offset, const ArrayRef& form);
+/// Whether it has yet to be computed.
+FLOPWISE_API bool is_pending(const Array& array);
+FLOPWISE_API bool is_any_pending();
+/// A hint that it is about to be dropped, and so need not be stored on the way to another.
+FLOPWISE_API void mark_temporary(const Array& array);
+/// Runs whatever has been recorded and would read those elements.
+FLOPWISE_API void prepare_to_write(const Array& array);
+/// The same for all its memory, and from then on whatever reads that runs at once.
+FLOPWISE_API void expose(const Array& array);
 
 /// An input, a reduction or an output of a kernel. They tell a library whose arrays have labels or
 /// nulls which arrays meet, and which axes are left.

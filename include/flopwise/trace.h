@@ -16,13 +16,6 @@ struct Names {
     std::vector<std::string> inputs = {};
     std::vector<std::string> outputs = {};
 };
-
-/// What a reduction is along: `fw::sum(x, fw::Along{{-1}, true})`.
-struct Along {
-    /// By default, all.
-    std::vector<int> axes = {};
-    bool keeps_axes = false;
-};
 // NOLINTEND(readability-redundant-member-init)
 
 namespace detail {
@@ -30,12 +23,12 @@ namespace detail {
 struct Addend;
 
 /// Takes down what this thread does to Traced values while it lasts. Not for use on its own.
-class FLOPWISE_API Recording {
+class FLOPWISE_API Tape {
 public:
-    explicit Recording(Names names);
-    ~Recording();
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
+    explicit Tape(Names names);
+    ~Tape();
+    Tape(const Tape&) = delete;
+    Tape& operator=(const Tape&) = delete;
 
     static Traced input();
     static Traced call(std::string_view name, std::initializer_list<Traced> args);
@@ -70,7 +63,7 @@ public:
     }
     template <ComplexElement T>
     Traced(const T& number)
-        : Traced(detail::Recording::call("complex", {number.real(), number.imag()})) {}
+        : Traced(detail::Tape::call("complex", {number.real(), number.imag()})) {}
 
     class Place;
     /// A field of an input, which makes that an array of structs.
@@ -79,17 +72,17 @@ public:
     /// An element of an input, which makes that a whole array; or by a constant, of a field.
     Place operator[](const Traced& index) const;
     /// Of a whole array's axis.
-    Traced length(int axis = 0) const { return detail::Recording::length(*this, axis); }
+    Traced length(int axis = 0) const { return detail::Tape::length(*this, axis); }
 
-    Traced real() const { return detail::Recording::call("real", {*this}); }
-    Traced imag() const { return detail::Recording::call("imag", {*this}); }
+    Traced real() const { return detail::Tape::call("real", {*this}); }
+    Traced imag() const { return detail::Tape::call("imag", {*this}); }
 
     // clang-format off
 #define FW_UNARY(op) \
-    friend Traced operator op(const Traced& a) { return detail::Recording::call(#op, {a}); }
+    friend Traced operator op(const Traced& a) { return detail::Tape::call(#op, {a}); }
 #define FW_BINARY(op)                                             \
     friend Traced operator op(const Traced& a, const Traced& b) { \
-        return detail::Recording::call(#op, {a, b});              \
+        return detail::Tape::call(#op, {a, b});              \
     }
 #define FW_ASSIGNING(op) \
     FW_BINARY(op) Traced& operator op##=(const Traced& b) { return *this = *this op b; }
@@ -103,10 +96,10 @@ public:
 #undef FW_ASSIGNING
     // clang-format on
 
-    private : friend class detail::Recording;
+    private : friend class detail::Tape;
 
-    /// Which recording it is a step of, or 0 for a number of C++'s.
-    std::uint64_t recording_ = 0;
+    /// Which tape it is a step of, or 0 for a number of C++'s.
+    std::uint64_t tape_ = 0;
     /// The step, or the number's bits.
     std::uint64_t bits_ = 0;
     DType dtype_;
@@ -119,11 +112,11 @@ public:
     Place(const Place&) = default;
 
     // NOLINTBEGIN(misc-unconventional-assign-operator,cert-oop54-cpp,bugprone-unhandled-self-assignment)
-    void operator=(const Place& value) && { detail::Recording::assign(*this, "=", value); }
+    void operator=(const Place& value) && { detail::Tape::assign(*this, "=", value); }
     Traced& operator=(const Place& value) & { return Traced::operator=(value); }
     // clang-format off
 #define FW_WRITING(op)                                                                          \
-    void operator op(const Traced& value) && { detail::Recording::assign(*this, #op, value); } \
+    void operator op(const Traced& value) && { detail::Tape::assign(*this, #op, value); } \
     Traced& operator op(const Traced& value) &;
     FW_WRITING(=) FW_WRITING(+=) FW_WRITING(-=) FW_WRITING(*=) FW_WRITING(/=) FW_WRITING(%=)
     FW_WRITING(&=) FW_WRITING(|=) FW_WRITING(^=) FW_WRITING(<<=) FW_WRITING(>>=)
@@ -134,11 +127,11 @@ public:
 
 template <std::convertible_to<std::string_view> Name>
 Traced::Place Traced::operator[](const Name& field) const {
-    return Place(detail::Recording::field(*this, field));
+    return Place(detail::Tape::field(*this, field));
 }
 
 inline Traced::Place Traced::operator[](const Traced& index) const {
-    return Place(detail::Recording::element(*this, index));
+    return Place(detail::Tape::element(*this, index));
 }
 
 /// A product fuses with a sum only if it is written there, and so is a temporary.
@@ -154,10 +147,10 @@ struct detail::Addend {
 };
 
 inline Traced operator+(const detail::Addend& a, const detail::Addend& b) {
-    return detail::Recording::sum("+", a, b);
+    return detail::Tape::sum("+", a, b);
 }
 inline Traced operator-(const detail::Addend& a, const detail::Addend& b) {
-    return detail::Recording::sum("-", a, b);
+    return detail::Tape::sum("-", a, b);
 }
 inline Traced& operator+=(Traced& a, const detail::Addend& b) {
     return a = a + b;
@@ -175,7 +168,7 @@ FW_REBINDING(&=) FW_REBINDING(|=) FW_REBINDING(^=) FW_REBINDING(<<=) FW_REBINDIN
 
 #define FW_REDUCTION(name, numpys)                                       \
     inline Traced name(const Traced& terms, const Along& along = {}) { \
-        return detail::Recording::reduce(numpys, terms, along);          \
+        return detail::Tape::reduce(numpys, terms, along);          \
     }
 FW_REDUCTION(sum, "sum") FW_REDUCTION(mean, "mean") FW_REDUCTION(variance, "var")
 FW_REDUCTION(deviation, "std") FW_REDUCTION(min, "min") FW_REDUCTION(max, "max")
@@ -183,14 +176,14 @@ FW_REDUCTION(argmin, "argmin") FW_REDUCTION(argmax, "argmax")
 #undef FW_REDUCTION
 
 #define FW_FUNCTION_1(name) \
-    inline Traced name(const Traced& x) { return detail::Recording::call(#name, {x}); }
+    inline Traced name(const Traced& x) { return detail::Tape::call(#name, {x}); }
 #define FW_FUNCTION_2(name)                                \
     inline Traced name(const Traced& x, const Traced& y) { \
-        return detail::Recording::call(#name, {x, y});     \
+        return detail::Tape::call(#name, {x, y});     \
     }
 #define FW_FUNCTION_3(name)                                                 \
     inline Traced name(const Traced& x, const Traced& y, const Traced& z) { \
-        return detail::Recording::call(#name, {x, y, z});                   \
+        return detail::Tape::call(#name, {x, y, z});                   \
     }
 FW_FUNCTION_1(abs) FW_FUNCTION_1(sqrt) FW_FUNCTION_1(rsqrt) FW_FUNCTION_1(cbrt) FW_FUNCTION_1(exp)
 FW_FUNCTION_1(exp2) FW_FUNCTION_1(expm1) FW_FUNCTION_1(log) FW_FUNCTION_1(log2) FW_FUNCTION_1(log10)
@@ -217,34 +210,34 @@ FW_FUNCTION_3(select)
     // clang-format on
 
     inline Traced arg(const Traced& z) {
-    return detail::Recording::call("angle", {z});
+    return detail::Tape::call("angle", {z});
 }
 inline Traced norm(const Traced& z) {
     return real(z) * real(z) + imag(z) * imag(z);
 }
 inline Traced polar(const Traced& length, const Traced& angle) {
-    return detail::Recording::call("cmath.rect", {length, angle});
+    return detail::Tape::call("cmath.rect", {length, angle});
 }
 
 /// The element's flat number in C order, or its place on one axis.
 inline Traced index() {
-    return detail::Recording::call("index", {});
+    return detail::Tape::call("index", {});
 }
 inline Traced index(int axis) {
-    return detail::Recording::call("index", {axis});
+    return detail::Tape::call("index", {axis});
 }
 /// The number of elements, or the length of one axis.
 inline Traced size() {
-    return detail::Recording::call("size", {});
+    return detail::Tape::call("size", {});
 }
 inline Traced size(int axis) {
-    return detail::Recording::call("size", {axis});
+    return detail::Tape::call("size", {axis});
 }
 
 /// Converts as the kernel language does, and sets the type of an output.
 template <Element T>
 Traced cast(const Traced& value) {
-    return detail::Recording::cast(value, dtype_of<T>());
+    return detail::Tape::cast(value, dtype_of<T>());
 }
 
 namespace detail {
@@ -280,13 +273,13 @@ constexpr std::size_t arity(std::index_sequence<i...> /*tried*/) {
 template <class First, class Test, class Step>
 auto loop(const First& first, Test goes_on, Step step) {
     auto variables = detail::as_array(first);
-    detail::Recording::begin_loop(variables);
+    detail::Tape::begin_loop(variables);
     // Each gets copies, which it may change.
     auto tested = variables;
     auto stepped = variables;
-    detail::Recording::test_loop(std::apply(goes_on, tested));
+    detail::Tape::test_loop(std::apply(goes_on, tested));
     const decltype(variables) next = detail::as_array(std::apply(step, stepped));
-    detail::Recording::end_loop(next);
+    detail::Tape::end_loop(next);
     return variables;
 }
 
@@ -294,14 +287,14 @@ auto loop(const First& first, Test goes_on, Step step) {
 /// output, a tuple of them, or nothing. The arrays that the kernel is called on give it its types.
 template <class Function>
 Kernel trace(Names names, Function function, const Options& options = {}) {
-    const detail::Recording recording(std::move(names));
+    const detail::Tape tape(std::move(names));
     std::array<Traced, detail::arity<Function&>(std::index_sequence<>())> inputs;
-    for (Traced& input : inputs) input = detail::Recording::input();
+    for (Traced& input : inputs) input = detail::Tape::input();
     if constexpr (std::is_void_v<decltype(std::apply(function, inputs))>) {
         std::apply(function, inputs);
-        return detail::Recording::finish({}, options);
+        return detail::Tape::finish({}, options);
     } else {
-        return detail::Recording::finish(detail::as_array(std::apply(function, inputs)), options);
+        return detail::Tape::finish(detail::as_array(std::apply(function, inputs)), options);
     }
 }
 

@@ -68,6 +68,13 @@ struct Struct {
     bool operator==(const Struct&) const = default;
 };
 
+/// What a reduction is along: `fw::sum(x, fw::Along{{-1}, true})`.
+struct Along {
+    /// By default, all.
+    std::vector<int> axes = {};  // NOLINT(readability-redundant-member-init): may be left out
+    bool keeps_axes = false;
+};
+
 /// How to compile a kernel.
 struct Options {
     /// "auto", or a device's id such as "cpu" or "cuda:1".

@@ -95,8 +95,7 @@ void Device::set_memory_limit(std::size_t bytes) const {
 }
 
 Array Device::upload(const Array& array) const {
-    const runtime::Array& own = Internals::unwrap(array);
-    return Internals::wrap(runtime::upload(*queue_, own));
+    return Internals::wrap(runtime::upload(*queue_, Internals::stored(array)));
 }
 
 runtime::Array Internals::borrow_composite(const ArrayRef& elements) {
@@ -118,75 +117,82 @@ Array Array::view(const void* data, DType dtype, const Shape& shape, const Shape
 }
 
 DType Array::dtype() const {
-    return runtime::dtype_of(*array_);
+    return value_->dtype;
 }
 
 const Struct* Array::element() const {
-    return dtype() == DType::structure ? array_->element : nullptr;
+    return dtype() == DType::structure ? value_->stored().element : nullptr;
 }
 
 Array Array::field(std::string_view name) const {
-    const std::optional<runtime::Array> own = field_of(*array_, name);
-    if (!own)
+    const runtime::Array& own = Internals::stored(*this);
+    const std::optional<runtime::Array> field = field_of(own, name);
+    if (!field)
         fail(ErrorKind::argument, "the array has no field '{}': {}", name,
-             names_of_fields(*array_));
-    return Internals::wrap(*own);
+             names_of_fields(own));
+    return Internals::wrap(*field);
 }
 
 Shape Array::shape() const {
-    const Axes lengths = shape_of(*array_);
-    return {lengths.all().begin(), lengths.all().end()};
+    return {value_->shape.all().begin(), value_->shape.all().end()};
 }
 
 std::int64_t Array::size() const {
-    return count_elements(shape_of(*array_).all());
+    return count_elements(value_->shape.all());
 }
 
 Device Array::device() const {
-    return Internals::wrap(array_->storage ? array_->storage->queue : runtime::cpu_queue());
+    return Internals::wrap(value_->home);
 }
 
 void* Array::elements(const Struct& wanted, bool to_write) const {
-    if (!array_->is_on_host())
+    const runtime::Array& own = Internals::stored(*this);
+    if (!own.is_on_host())
         fail(ErrorKind::argument, "the array is on {}; download it, or make it with Device::shared",
              device().id());
     const runtime::Array model =
         runtime::borrow_structs(nullptr, wanted, std::array{std::int64_t{0}}, {});
-    require_alike(*array_, model);
-    if (!array_->is_contiguous())
+    require_alike(own, model);
+    if (!own.is_contiguous())
         fail(ErrorKind::argument, "only an array in C order has a span; download this one");
-    if (to_write && !array_->is_writable)
+    if (to_write && !own.is_writable)
         fail(ErrorKind::argument, "the array is const, so its span must be too");
-    runtime::require_sound(*array_);
-    return devices::host_pointer(array_->origin);
+    runtime::require_sound(own);
+    lazy::expose(own);
+    return devices::host_pointer(own.origin);
 }
 
 Array Array::transposed() const {
-    runtime::Array view = *array_;
+    const runtime::Array& own = Internals::stored(*this);
+    runtime::Array view = own;
     for (int axis = 0, last = shape_of(view).size() - 1; axis < last; ++axis, --last)
         view = view.transposed(axis, last);
     return Internals::wrap(std::move(view));
 }
 
 Array Array::transposed(int axis, int other_axis) const {
+    const runtime::Array& own = Internals::stored(*this);
     return Internals::wrap(
-        array_->transposed(own_axis(*array_, axis), own_axis(*array_, other_axis)));
+        own.transposed(own_axis(own, axis), own_axis(own, other_axis)));
 }
 
 Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {
-    return Internals::wrap(array_->slice(own_axis(*array_, axis), first, count, step));
+    const runtime::Array& own = Internals::stored(*this);
+    return Internals::wrap(own.slice(own_axis(own, axis), first, count, step));
 }
 
 Array Array::reshaped(const Shape& shape) const {
+    const runtime::Array& own = Internals::stored(*this);
     Axes lengths(shape);
-    if (array_->element != nullptr) lengths.push_back(array_->shape[array_->rank() - 1]);
-    return Internals::wrap(like(*array_, array_->reshaped(lengths)));
+    if (own.element != nullptr) lengths.push_back(own.shape[own.rank() - 1]);
+    return Internals::wrap(like(own, own.reshaped(lengths)));
 }
 
 void Array::download(const Array& to) const {
-    if (array_->element != nullptr || to.array_->element != nullptr)
-        require_alike(*array_, *to.array_);
-    runtime::download(*array_, *to.array_);
+    const runtime::Array& from = Internals::stored(*this);
+    const runtime::Array& place = Internals::unwrap(to);
+    if (from.element != nullptr || place.element != nullptr) require_alike(from, place);
+    runtime::download(from, place);
 }
 
 }  // namespace fw

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "devices/host/host_device.h"
+#include "lazy/evaluate.h"
 #include "runtime/kernel.h"
 #include "runtime/memory/structs.h"
 
@@ -39,8 +40,9 @@ public:
 struct Internals {
     static Device wrap(runtime::Queue& queue) { return Device(&queue); }
     static Array wrap(runtime::Array array) {
-        return Array(std::make_shared<const runtime::Array>(std::move(array)));
+        return Array(std::make_shared<lazy::Value>(std::move(array)));
     }
+    static Array wrap(lazy::Handle value) { return Array(std::move(value)); }
     static Event wrap(runtime::Event completion) {
         Event event;
         event.completion_ = std::move(completion);
@@ -51,7 +53,17 @@ struct Internals {
     }
     static runtime::Kernel& unwrap(const Kernel& kernel) { return *kernel.kernel_; }
     static runtime::Queue& unwrap(const Device& device) { return *device.queue_; }
-    static const runtime::Array& unwrap(const Array& array) { return *array.array_; }
+    static const lazy::Handle& value_of(const Array& array) { return array.value_; }
+    static const Array* array_in(const Arg& arg) {
+        return arg.kind_ == Arg::Kind::array ? static_cast<const Array*>(arg.pointer_) : nullptr;
+    }
+    /// To read, or to make a view of.
+    static const runtime::Array& stored(const Array& array) { return lazy::elements_of(array.value_); }
+    /// To read or to write.
+    static const runtime::Array& unwrap(const Array& array) {
+        lazy::evaluate_readers(stored(array));
+        return array.value_->stored();
+    }
 
     static void* elements(const Array& array) {
         const Struct number{{{"", array.dtype()}}, size_of(array.dtype())};

@@ -58,15 +58,15 @@ void Internals::place_on(const Device& device, runtime::Array& array) {
 }
 
 Array Array::view(const ArrayRef& elements) {
-    const auto made = std::make_shared<runtime::Array>();
-    runtime::Array& array = *made;
+    runtime::Array array;
     Internals::unwrap(elements, array);
     count_elements(elements.shape);
     // It may outlast a call, and so keeps its own failures.
     if (array.storage)
         array.storage = std::make_shared<runtime::Storage>(
             runtime::Storage{array.storage->queue, array.storage->memory});
-    return Array(made);
+    lazy::expose(array);
+    return Internals::wrap(std::move(array));
 }
 
 std::uintptr_t stream_of(const Device& device) {
@@ -85,12 +85,12 @@ Array borrow(const Device& device, const ForeignArray& array) {
     view.is_writable = array.is_writable;
     view.storage = std::make_shared<runtime::Storage>(runtime::Storage{
         queue, std::make_shared<ForeignMemory>(view.extent(), queue, array.owner)});
+    view.storage->is_exposed = !array.is_entrusted;
     return Internals::wrap(std::move(view));
 }
 
-ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
-    const runtime::Array& own = Internals::unwrap(array);
-    require_sound(own);
+ForeignArray peek(const Array& array) {
+    const runtime::Array& own = Internals::stored(array);
     ForeignArray loan{devices::host_pointer(own.origin),
                       array.dtype(),
                       array.shape(),
@@ -104,6 +104,46 @@ ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
             fail(ErrorKind::argument, "the array's elements are not aligned; copy it");
         loan.strides.push_back(bytes / unit);
     }
+    return loan;
+}
+
+Array view_within(const Array& owner, std::int64_t offset, const ArrayRef& form) {
+    const runtime::Array& whole = Internals::stored(owner);
+    runtime::Array view;
+    Internals::unwrap(form, view);
+    view.origin = whole.origin + offset;
+    if (view.count() > 0 && (view.extent().begin < whole.extent().begin || view.extent().end > whole.extent().end))
+        fail(ErrorKind::argument, "the view reaches outside its array");
+    require_aligned(view);
+    view.storage = whole.storage;
+    return Internals::wrap(std::move(view));
+}
+
+bool is_pending(const Array& array) {
+    return !Internals::value_of(array)->is_stored();
+}
+
+bool is_any_pending() {
+    return lazy::pending_count() > 0;
+}
+
+void mark_temporary(const Array& array) {
+    Internals::value_of(array)->is_temporary = true;
+}
+
+void prepare_to_write(const Array& array) {
+    Internals::unwrap(array);
+}
+
+void expose(const Array& array) {
+    lazy::expose(Internals::stored(array));
+}
+
+ForeignArray lend(const Array& array, std::optional<std::uintptr_t> stream) {
+    ForeignArray loan = peek(array);
+    const runtime::Array& own = Internals::stored(array);
+    require_sound(own);
+    lazy::expose(own);
     if (own.is_on_host()) return loan;
 
     runtime::Queue& queue = own.storage->queue;

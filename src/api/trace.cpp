@@ -69,7 +69,7 @@ Expr operation(std::string_view name, std::vector<Expr> args) {
 
 }  // namespace
 
-struct Recording::State {
+struct Tape::State {
     /// The innermost that is open on this thread.
     static inline constinit thread_local State* current = nullptr;
     static inline constinit std::atomic<std::uint64_t> started = 0;
@@ -112,7 +112,7 @@ struct Recording::State {
     }
 
     Step& step_of(const Traced& value) {
-        if (value.recording_ != number)
+        if (value.tape_ != number)
             fail(ErrorKind::kernel, "this traced value belongs to another fw::trace");
         if (std::ranges::count(blocks, steps[value.bits_].block, &Block::number) == 0)
             fail(ErrorKind::kernel,
@@ -122,7 +122,7 @@ struct Recording::State {
     }
 
     Access access_of(const Traced& value) {
-        if (value.recording_ == 0 || !step_of(value).access)
+        if (value.tape_ == 0 || !step_of(value).access)
             fail(ErrorKind::kernel,
                  "only an input has fields, elements and a length, and this is a number");
         return step_of(value).access.value();
@@ -144,7 +144,7 @@ struct Recording::State {
     }
 
     Expr expression_of(const Traced& value) {
-        if (value.recording_ == 0) return literal_of({value.dtype_, value.bits_});
+        if (value.tape_ == 0) return literal_of({value.dtype_, value.bits_});
         Step& step = step_of(value);
         if (step.access) parameter_for(*step.access);
         step.is_used = true;
@@ -153,14 +153,14 @@ struct Recording::State {
 
     Expr expression_of(const Addend& addend) {
         const Expr name = expression_of(addend.value);
-        const bool can_fuse = addend.is_temporary && addend.value.recording_ != 0 &&
+        const bool can_fuse = addend.is_temporary && addend.value.tape_ != 0 &&
                               steps[addend.value.bits_].product;
         return can_fuse ? steps[addend.value.bits_].product : name;
     }
 
     Traced add_step() {
         Traced value;
-        value.recording_ = number;
+        value.tape_ = number;
         value.bits_ = steps.size();
         steps.emplace_back().block = blocks.back().number;
         return value;
@@ -217,43 +217,43 @@ struct Recording::State {
     std::size_t blocks_made = 1;
 };
 
-Recording::Recording(Names names) : state_(std::make_unique<State>()) {
+Tape::Tape(Names names) : state_(std::make_unique<State>()) {
     state_->names = std::move(names);
     State::current = state_.get();
 }
 
-Recording::~Recording() {
+Tape::~Tape() {
     State::current = state_->outer;
 }
 
-Traced Recording::input() {
+Traced Tape::input() {
     State& state = State::open();
     const std::size_t number = state.parameters.size();
     state.parameters.emplace_back();
     return state.declare(State::Access{number, name_at(state.names.inputs, number, "x")});
 }
 
-Traced Recording::field(const Traced& owner, std::string_view name) {
+Traced Tape::field(const Traced& owner, std::string_view name) {
     State& state = State::open();
     State::Access access = state.access_of(owner);
     access.path += fmt::format(".{}", name);
     return state.declare(access);
 }
 
-Traced Recording::element(const Traced& array, const Traced& index) {
+Traced Tape::element(const Traced& array, const Traced& index) {
     State& state = State::open();
     State::Access access = state.access_of(array);
     if (ir::owner_of(access.path) == access.path) {
         access.indices.push_back(state.expression_of(index));
         return state.declare(access);
     }
-    if (index.recording_ != 0 || !is_integer(index.dtype_))
+    if (index.tape_ != 0 || !is_integer(index.dtype_))
         fail(ErrorKind::kernel, "an index into the field '{}' must be one of C++'s own integers",
              access.path);
     return field(array, Scalar{index.dtype_, index.bits_}.text());
 }
 
-Traced Recording::length(const Traced& array, int axis) {
+Traced Tape::length(const Traced& array, int axis) {
     State& state = State::open();
     State::Access access = state.access_of(array);
     if (axis < 0 || axis >= most_axes) fail(ErrorKind::kernel, "an array has no axis {}", axis);
@@ -263,7 +263,7 @@ Traced Recording::length(const Traced& array, int axis) {
     return length;
 }
 
-void Recording::assign(const Traced& place, std::string_view symbol, const Traced& value) {
+void Tape::assign(const Traced& place, std::string_view symbol, const Traced& value) {
     State& state = State::open();
     const State::Access access = state.access_of(place);
     state.parameter_for(access).direction = ast::Direction::inout;
@@ -274,7 +274,7 @@ void Recording::assign(const Traced& place, std::string_view symbol, const Trace
                          {access.expression(), state.expression_of(value)}}});
 }
 
-Traced Recording::reduce(std::string_view name, const Traced& terms, const Along& along) {
+Traced Tape::reduce(std::string_view name, const Traced& terms, const Along& along) {
     State& state = State::open();
     Expr axes{Kind::list};
     for (const int axis : along.axes) axes.operands.push_back(literal_of(Scalar::of(axis)));
@@ -285,7 +285,7 @@ Traced Recording::reduce(std::string_view name, const Traced& terms, const Along
     return state.declare(call);
 }
 
-Traced Recording::call(std::string_view name, std::initializer_list<Traced> args) {
+Traced Tape::call(std::string_view name, std::initializer_list<Traced> args) {
     State& state = State::open();
     std::vector<Expr> operands;
     for (const Traced& arg : args) {
@@ -296,30 +296,30 @@ Traced Recording::call(std::string_view name, std::initializer_list<Traced> args
     return state.declare(operation(name, std::move(operands)));
 }
 
-Traced Recording::sum(std::string_view symbol, const Addend& a, const Addend& b) {
+Traced Tape::sum(std::string_view symbol, const Addend& a, const Addend& b) {
     State& state = State::open();
     return state.declare(operation(symbol, {state.expression_of(a), state.expression_of(b)}));
 }
 
-Traced Recording::cast(const Traced& value, DType type) {
+Traced Tape::cast(const Traced& value, DType type) {
     return call(name_of(type), {value});
 }
 
-void Recording::begin_loop(std::span<Traced> variables) {
+void Tape::begin_loop(std::span<Traced> variables) {
     State& state = State::open();
     for (Traced& variable : variables)
         variable = state.declare(state.expression_of(variable), false);
     state.blocks.push_back({state.blocks_made++, {variables.begin(), variables.end()}});
 }
 
-void Recording::test_loop(const Traced& goes_on) {
+void Tape::test_loop(const Traced& goes_on) {
     State& state = State::open();
     state.add({.kind = Statement::Kind::if_,
                .value = state.expression_of(goes_on),
                .body = {Statement(), {.kind = Statement::Kind::break_}}});
 }
 
-void Recording::end_loop(std::span<const Traced> next_values) {
+void Tape::end_loop(std::span<const Traced> next_values) {
     State& state = State::open();
     // All are taken before any is assigned, since they may swap.
     std::vector<Traced> taken;
@@ -336,7 +336,7 @@ void Recording::end_loop(std::span<const Traced> next_values) {
     state.add(std::move(loop));
 }
 
-Kernel Recording::finish(std::span<const Traced> outputs, const Options& options) {
+Kernel Tape::finish(std::span<const Traced> outputs, const Options& options) {
     State& state = State::open();
     if (state.blocks.size() > 1)
         fail(ErrorKind::kernel, "an exception left an fw::loop unfinished");

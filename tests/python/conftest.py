@@ -2,6 +2,7 @@ import os
 import tempfile
 
 os.environ.pop("FLOPWISE_DEVICE", None)
+os.environ["SCIPY_ARRAY_API"] = "1"
 CACHE = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 os.environ["FLOPWISE_CACHE_DIR"] = CACHE.name
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 
 import numpy as np
 
-from . import _core, _kernel
+from . import _array, _core, _kernel, numpy  # noqa: F401
 from ._core import (
     Array,
     Event,
@@ -26,6 +26,7 @@ from ._core import (
     shared,
 )
 from ._errors import ArgumentError, DeviceError, Error, KernelError, RunError
+from ._jit import Program
 from ._markers import index, random_normal, random_uniform, size
 from ._reports import Accuracy, Benchmark
 
@@ -42,6 +43,7 @@ __all__ = [
     "Kernel",
     "KernelError",
     "NativeKernel",
+    "Program",
     "RunError",
     "array",
     "bench",
@@ -51,6 +53,7 @@ __all__ = [
     "evaluate",
     "from_dlpack",
     "index",
+    "jit",
     "kernel",
     "matmul",
     "random_normal",
@@ -139,6 +142,23 @@ def kernel(
     return _function.kernel_of(function, (*options, function.__name__))
 
 
+@overload
+def jit(function: Callable[..., Any], /, *, device: str = ..., precision: str = ...) -> Program: ...
+
+
+@overload
+def jit(*, device: str = ..., precision: str = ...) -> Callable[[Callable[..., Any]], Program]: ...
+
+
+def jit(function: Any = None, /, *, device: str = "auto", precision: str = "precise") -> Any:
+    """Runs a function of NumPy's arrays as it is written, with its operations fused.
+
+    With only options, it is a decorator."""
+    if function is None:
+        return functools.partial(jit, device=device, precision=precision)
+    return Program(function.function if isinstance(function, Program) else function, device, precision)
+
+
 def evaluate(
     text: str,
     /,
@@ -162,7 +182,7 @@ def array(values: Any, device: str = "auto") -> Array:
 
 
 def check(
-    kernel: Kernel,
+    kernel: Kernel | Program,
     /,
     *inputs: Any,
     against: str = "",
@@ -172,6 +192,12 @@ def check(
     """Measures each output against the truth, or against that device. It changes no array."""
     import json
 
+    if isinstance(kernel, Program):
+        from . import _trials
+
+        if samples is not None:
+            raise ArgumentError("a program is checked whole, so samples= is only for kernels")
+        return _trials.check(kernel, inputs, keywords, against)
     given = {"against": not isinstance(against, str), "samples": samples is not None}
     kernel, values, options = _kernel.trial("check", kernel, inputs, keywords, given)
     if not isinstance(against, str) or not isinstance(samples, SupportsIndex | None):
@@ -182,7 +208,7 @@ def check(
 
 
 def bench(
-    kernel: Kernel,
+    kernel: Kernel | Program,
     /,
     *inputs: Any,
     devices: str | Sequence[str] = (),
@@ -194,6 +220,12 @@ def bench(
     import json
 
     names = [devices] if isinstance(devices, str) else list(np.ravel(devices))
+    if isinstance(kernel, Program):
+        from . import _trials
+
+        if sizes is not None:
+            raise ArgumentError("a program is timed as it is called, so sizes= is only for kernels")
+        return _trials.bench(kernel, inputs, keywords, names, quick)
     are_ids = all(isinstance(name, str) for name in names)
     given = {
         "devices": not are_ids,

@@ -50,3 +50,18 @@ class Benchmark(NamedTuple):
         # In a frame, the page's styles leave the notebook's alone.
         style = "width: 100%; height: 40em; border: 0"
         return f'<iframe sandbox style="{style}" srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+class Explanation(NamedTuple):
+    """How a program ran. Printing it shows each kernel with its lines, bytes and time."""
+
+    launches: int
+    fallbacks: list[str]
+    """The functions that NumPy ran."""
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return preformatted(self.text)

@@ -1,35 +1,13 @@
 // Arrays, and their products.
 #include <nanobind/stl/pair.h>
 
-#include "binding.h"
+#include "array_object.h"
 
 namespace fw::python {
 namespace {
 
-constinit PyObject* array_class = nullptr;
-
 nb::object copy_to_numpy(const Array& array) {
     return to_numpy(unlocked([&] { return Device("cpu").upload(array); }));
-}
-
-nb::tuple shape_tuple(const Array& array) {
-    return nb::tuple(nb::cast(array.shape()));
-}
-
-Array sliced(Array array, nb::handle key) {
-    if (nb::isinstance<nb::str>(key)) return array.field(nb::cast<std::string_view>(key));
-    const nb::tuple parts =
-        nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-    const Shape shape = array.shape();
-    if (parts.size() > shape.size()) refuse("there are more slices than the array has axes");
-    for (std::size_t axis = 0; axis < parts.size(); ++axis) {
-        if (!nb::isinstance<nb::slice>(parts[axis]))
-            refuse("an Array takes only slices, as in a[1:2]; .numpy() gives its elements");
-        const auto [first, last, step, count] =
-            nb::borrow<nb::slice>(parts[axis]).compute(shape[axis]);
-        array = array.slice(static_cast<int>(axis), first, static_cast<std::int64_t>(count), step);
-    }
-    return array;
 }
 
 Method method_named(std::string_view name) {
@@ -68,63 +46,47 @@ nb::object multiply(nb::handle left, nb::handle right, std::string device, std::
     return nb::borrow(out);
 }
 
+ArrayObject& array_object(nb::handle self) {
+    if (ArrayObject::in(self) == nullptr) refuse("this needs a flopwise.Array");
+    return *ArrayObject::in(self);
+}
+
+/// The class's other methods are in flopwise._array.
 void bind_array_class(nb::module_& module) {
-    nb::class_<Array> array(module, "Array", "Elements on a device. Views share them.");
-    array_class = array.ptr();
-    array.def_prop_ro("shape", shape_tuple)
-        .def_prop_ro("dtype", [](const Array& self) { return numpy_dtype(self); })
-        .def_prop_ro("ndim", [](const Array& self) { return self.shape().size(); })
-        .def_prop_ro("size", &Array::size)
-        .def_prop_ro("device", [](const Array& self) { return self.device().id(); })
-        .def_prop_ro("T", [](const Array& self) { return self.transposed(); })
-        .def_prop_ro("real", [](const Array& self) { return self.field("real"); })
-        .def_prop_ro("imag", [](const Array& self) { return self.field("imag"); })
-        .def("swapaxes",
-             [](const Array& self, int axis, int other) { return self.transposed(axis, other); })
-        .def("reshape",
-             [](const Array& self, const nb::args& shape) {
-                 return self.reshaped(
-                     shape_of(shape.size() == 1 ? nb::handle(shape[0]) : nb::handle(shape)));
-             })
-        .def("__getitem__", sliced)
-        .def("numpy", copy_to_numpy,
-             "Waits, and copies it to the host. Raises the failure of any launch that it comes "
-             "from.")
-        .def(
-            "__array__",
-            [](const Array& self, nb::handle dtype, std::optional<bool> copy) {
-                if (copy == false && self.device().is_gpu())
-                    refuse("an array on a GPU reaches NumPy only as a copy");
-                const nb::object values =
-                    copy == true || self.device().is_gpu() ? copy_to_numpy(self) : to_numpy(self);
-                return dtype.is_none() ? values
-                                       : call_python(nb::module_::import_("numpy").attr("asarray"),
-                                                     nb::make_tuple(values, dtype));
-            },
-            "dtype"_a = nb::none(), "copy"_a = nb::none())
-        .def("__float__",
-             [](const Array& self) { return nb::float_(copy_to_numpy(self).attr("item")()); })
-        .def("__bool__",
-             [](const Array& self) { return nb::bool_(nb::handle(copy_to_numpy(self))); })
-        .def("__reduce__",
-             [](const Array& self) {
-                 return nb::make_tuple(nb::module_::import_("flopwise").attr("array"),
-                                       nb::make_tuple(copy_to_numpy(self), self.device().id()));
-             })
-        .def("__repr__", [](const Array& self) {
-            return nb::str("flopwise.Array(shape={}, dtype={}, device='{}')")
-                .format(shape_tuple(self), name_of(self.dtype()), self.device().id());
-        });
-    bind_dlpack(module, array);
+    module.attr("Array") = ArrayObject::make_class();
+    module.def("shape_of", [](nb::handle self) { return nb::tuple(nb::cast(array_object(self).shape())); });
+    module.def("rank_of", [](nb::handle self) { return array_object(self).shape().size(); });
+    module.def("size_of", [](nb::handle self) { return array_object(self).size(); });
+    module.def("dtype_of", [](nb::handle self) {
+        ArrayObject& own = array_object(self);
+        return own.known_host().is_valid() ? nb::borrow(Ndarray(own.known_host()).dtype) : numpy_dtype(own.array());
+    });
+    module.def("device_of", [](nb::handle self) {
+        return array_object(self).is_remote() ? array_object(self).array().device().id() : "cpu";
+    });
+    module.def("is_scalar", [](nb::handle self) { return array_object(self).is_scalar(); });
+    module.def("copy_to_numpy", [](nb::handle self) { return copy_to_numpy(array_object(self).array()); });
+    module.def("share_with_numpy", [](nb::handle self) {
+        ArrayObject& own = array_object(self);
+        if (own.is_remote()) return own.array().device().is_gpu() ? nb::none() : to_numpy(own.array());
+        own.expose();
+        return own.for_numpy();
+    });
+    module.def("materialize", [](const nb::list& all) {
+        std::vector<Array> pending;
+        for (const nb::handle one : all) {
+            if (array_object(one).is_pending()) pending.push_back(array_object(one).array());
+        }
+        if (!pending.empty()) unlocked([&] { materialize(pending); });
+    });
+    module.def("adopt", [](nb::handle ndarray) {
+        const bool is_taken = is_exact_ndarray(ndarray) && Ndarray(ndarray).is_plain;
+        return is_taken ? ArrayObject::adopting(nb::borrow(ndarray)) : nb::borrow(ndarray);
+    });
+    bind_dlpack(module);
 }
 
 }  // namespace
-
-const Array* as_array(nb::handle object) {
-    const bool is_one =
-        PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(array_class));
-    return is_one && nb::inst_ready(object) ? nb::inst_ptr<Array>(object) : nullptr;
-}
 
 Shape shape_of(nb::handle lengths) {
     Shape shape;

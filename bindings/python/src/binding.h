@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 #include <flopwise/flopwise.hpp>
+#include <numeric>
 
 #include "interpreter.h"
 
@@ -51,6 +52,12 @@ public:
         return elements_;
     }
     Array array() const;
+    /// Of an ndarray. It points into this.
+    const ArrayRef& elements() {
+        point(elements_);
+        return elements_;
+    }
+    bool is_copy() const { return original_.is_valid(); }
     /// Whether a call may return before the device has finished with it.
     bool can_stay_queued() const {
         return origin == Origin::tensor || (origin == Origin::flopwise && own_->device().is_gpu());
@@ -94,8 +101,35 @@ bool is_special(nb::handle object);
 
 /// Null unless it is a flopwise.Array.
 const Array* as_array(nb::handle object);
+/// As a flopwise.Array.
+nb::object object_for(const Array& array);
 
 // numpy.cpp
+/// What an ndarray is like, while it is not changed.
+struct Ndarray {
+    explicit Ndarray(nb::handle object);
+
+    std::int64_t size() const { return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()); }
+    /// The bytes that its elements lie between.
+    std::pair<const char*, const char*> extent() const {
+        std::pair<const char*, const char*> ends{data, data + (size() > 0 ? item_size : 0)};
+        for (std::size_t axis = 0; axis < shape.size() && size() > 0; ++axis)
+            (strides[axis] < 0 ? ends.first : ends.second) += (shape[axis] - 1) * strides[axis];
+        return ends;
+    }
+
+    char* data;
+    std::span<const std::int64_t> shape;
+    /// In bytes.
+    std::span<const std::int64_t> strides;
+    std::int64_t item_size;
+    nb::handle base;
+    nb::handle dtype;
+    bool is_writable;
+    /// Numbers that flopwise can compute on where they lie.
+    bool is_plain = false;
+};
+
 void import_numpy();
 bool is_ndarray(nb::handle object);
 /// Whether it is a number or an ndarray of no subclass, or lists and tuples of those, and so has
@@ -106,6 +140,12 @@ bool is_numpy_scalar(nb::handle object);
 std::optional<Arg> number_of(nb::handle object);
 /// A host array, with no copy. Throws if it holds the outcome of a failed launch.
 nb::object to_numpy(const Array& array);
+/// `base` keeps the elements.
+nb::object ndarray_over(ForeignArray elements, nb::handle dtype, nb::object base);
+nb::object keeper_of(const Array& array);
+nb::object ndarray_of_scalar(nb::handle scalar);
+/// Of one that has no axes.
+nb::object scalar_of(nb::handle ndarray);
 /// A number, if it has no axes.
 nb::object to_numpy_result(const Array& array);
 DType dtype_of_object(nb::handle dtype);
@@ -116,7 +156,7 @@ Array empty_array(const Device& device, const Shape& shape, nb::handle dtype);
 // dlpack.cpp
 /// Nothing unless it is on a GPU, or `takes_host`.
 std::optional<Array> from_dlpack(nb::handle object, bool takes_host);
-void bind_dlpack(nb::module_& module, nb::class_<Array>& array);
+void bind_dlpack(nb::module_& module);
 
 /// A number, or a sequence of them.
 Shape shape_of(nb::handle lengths);
@@ -141,11 +181,42 @@ auto unlocked(const Action& action) {
     return action();
 }
 
+/// Sets Python's error from the exception that is being handled.
+void raise_current();
+
 /// From flopwise._syntax's nested tuples.
 ast::Module module_of(nb::handle tree);
 
 void bind_arrays(nb::module_& module);
+void bind_functions(nb::module_& module);
+void bind_subscripts(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_events(nb::module_& module);
 
 }  // namespace fw::python
+
+// NOLINTBEGIN(readability-identifier-naming): nanobind's names
+template <>
+struct nanobind::detail::type_caster<fw::Array> {
+    using Value = fw::Array;
+    static constexpr auto Name = const_name("Array");
+    template <class T>
+    using Cast = const fw::Array&;
+    template <class T>
+    static constexpr bool can_cast() { return true; }
+
+    bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*list*/) noexcept try {
+        return (array = fw::python::as_array(object)) != nullptr;
+    } catch (const std::exception&) {
+        return false;
+    }
+    static handle from_cpp(const fw::Array& own, rv_policy /*policy*/, cleanup_list* /*list*/) noexcept try {
+        return fw::python::object_for(own).release();
+    } catch (const std::exception&) {
+        return {};
+    }
+    explicit operator const fw::Array&() const { return *array; }
+
+    const fw::Array* array = nullptr;
+};
+// NOLINTEND(readability-identifier-naming)

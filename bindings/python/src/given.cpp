@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "binding.h"
+#include "array_object.h"
 
 namespace fw::python {
 namespace {
@@ -84,7 +84,7 @@ Array Given::array() const {
 bool is_special(nb::handle object) {
     // The quickest tests come first.
     return !is_exact_ndarray(object) && !PyFloat_CheckExact(object.ptr()) &&
-           !PyLong_Check(object.ptr()) && as_array(object) == nullptr &&
+           !PyLong_Check(object.ptr()) && ArrayObject::in(object) == nullptr &&
            !nb::isinstance<nb::tuple>(object) && !object.is_none() &&
            !nb::isinstance<nb::list>(object) && !viewer_of(object).is_valid() &&
            !is_ndarray(object) && !is_numpy_scalar(object) &&

@@ -103,10 +103,8 @@ PyObject* vectorcall(PyObject* self, PyObject* const* values, std::size_t count,
         PyVectorcall_NARGS(count) + (names != nullptr ? PyTuple_GET_SIZE(names) : 0);
     return method(self, {{values, all}, names}).release().ptr();
 } catch (...) {
-    // Only a bound function has its exceptions translated.
-    const nb::object thrower =
-        nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); });
-    return PyObject_CallNoArgs(thrower.ptr());
+    raise_current();
+    return nullptr;
 }
 
 template <nb::object (*method)(nb::handle, const Arguments&)>

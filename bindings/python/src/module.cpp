@@ -43,6 +43,12 @@ nb::list list_devices() {
 
 }  // namespace
 
+void raise_current() {
+    // Only a bound function has its exceptions translated.
+    const nb::object thrower = nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); });
+    PyObject_CallNoArgs(thrower.ptr());
+}
+
 void issue_warnings() {
     std::unique_lock lock(warnings().mutex);
     has_warnings = false;
@@ -79,5 +85,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
         "The most of a GPU's memory that flopwise may take. None lifts the limit.");
     bind_arrays(module);
     bind_events(module);
+    bind_functions(module);
     bind_kernels(module);
 }

@@ -102,16 +102,16 @@ fw_status fw_array_reshaped(const fw_array* from, size_t rank, const int64_t* sh
 
 fw_dtype fw_array_dtype(const fw_array* array) {
     fw_dtype dtype = FW_ANY_TYPE;
-    if (array != nullptr) guarded([&] { dtype = dtype_for(fw::Internals::unwrap(array->array)); });
+    if (array != nullptr) guarded([&] { dtype = dtype_for(fw::Internals::stored(array->array)); });
     return dtype;
 }
 
 size_t fw_array_rank(const fw_array* array) {
-    return array == nullptr ? 0 : shape_of(fw::Internals::unwrap(array->array)).size();
+    return array == nullptr ? 0 : shape_of(fw::Internals::stored(array->array)).size();
 }
 
 const int64_t* fw_array_shape(const fw_array* array) {
-    return array == nullptr ? nullptr : fw::Internals::unwrap(array->array).shape.all().data();
+    return array == nullptr ? nullptr : fw::Internals::stored(array->array).shape.all().data();
 }
 
 const char* fw_array_device(const fw_array* array) {

@@ -112,9 +112,9 @@ std::optional<Rvalue> NumpyOperators::call_complex(const Expr& call, Rvalues arg
         };
         return logical(name == "isfinite" ? "and" : "or", std::array{test(0), test(1)}, call.span);
     }
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 5> symbols{
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 7> symbols{
         {{"add", "+"},
-         {"subtract", "-"},
+         {"subtract", "-"}, {"equal", "=="}, {"not_equal", "!="},
          {"multiply", "*"},
          {"divide true_divide", "/"},
          {"pow power", "**"}}};

@@ -31,6 +31,8 @@ struct Storage {
     std::shared_ptr<devices::Memory> memory;
     /// Shared with launches in flight, which may outlast the memory.
     std::shared_ptr<Taint> taint = std::make_shared<Taint>();
+    /// Others can change it unseen, so no reading of it may be put off. The BriefLock guards this.
+    bool is_exposed = false;
 };
 
 /// A view of elements, in a device's memory or borrowed from the host.

@@ -1,0 +1,93 @@
+"""For each of NumPy's functions, the one that stands for it on flopwise's arrays."""
+
+import contextvars
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core, _native
+from ._core import Array, Function
+from ._native import NATIVE, attempted
+
+UFUNCS = frozenset(
+    """add subtract multiply divide floor_divide remainder fmod power negative positive absolute
+    fabs sign square sqrt cbrt exp exp2 expm1 log log2 log10 log1p logaddexp sin cos tan arcsin
+    arccos arctan arctan2 hypot sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg degrees
+    radians floor ceil trunc rint copysign nextafter minimum maximum fmin fmax isnan isinf isfinite
+    signbit conjugate less less_equal greater greater_equal equal not_equal logical_and logical_or
+    logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift right_shift""".split()
+)
+#: They read no element, as a rule.
+VIEWS = frozenset(
+    """reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze
+    expand_dims atleast_1d atleast_2d atleast_3d broadcast_to broadcast_arrays flip fliplr flipud
+    rot90 real imag diagonal view unstack ascontiguousarray asarray asanyarray
+    lib.stride_tricks.sliding_window_view""".split()
+)
+#: They ask only for shapes and types.
+INQUIRIES = frozenset("shape ndim size result_type can_cast iscomplexobj isrealobj".split())
+REDUCED_AS = {"add": "sum", "minimum": "min", "maximum": "max"}
+
+
+def named(function: Function, name: str, original: Any) -> Function:
+    vars(function).update(__name__=name, __doc__=original.__doc__, __wrapped__=original)
+    return function
+
+
+def of_function(original: Callable[..., Any], name: str) -> Function:
+    native, inputs = NATIVE.get(name, (None, 64 if name in VIEWS else -1))
+    made = _core.function(original, native, inputs=inputs, views=name in VIEWS)
+    return named(made, name, original)
+
+
+def of_ufunc(ufunc: np.ufunc) -> Function:
+    name = ufunc.__name__
+    if getattr(np, name, None) is not ufunc or name not in UFUNCS:
+        made, own = of_function(ufunc, name), {}
+    else:
+        into = attempted(functools.partial(_native.ufunc_into, name, ufunc.nin))
+        made = _core.function(ufunc, into, ufunc=name, inputs=ufunc.nin, broadcasts=True)
+        own = {"outer": attempted(functools.partial(_native.ufunc_outer, name))}
+        if name in REDUCED_AS:
+            reduce = NATIVE[REDUCED_AS[name]].function
+            own["reduce"] = lambda array, axis=0, *rest, **more: reduce(array, axis, *rest, **more)
+    for method in ("reduce", "accumulate", "reduceat", "outer", "at"):
+        original, inputs = getattr(ufunc, method), 0 if method == "at" else 2
+        function = _core.function(original, own.get(method), inputs=inputs, is_outer=method == "outer")
+        setattr(made, method, named(function, f"{name}.{method}", original))
+    for fact in ("nin", "nout", "nargs", "ntypes", "types", "identity", "signature"):
+        setattr(made, fact, getattr(ufunc, fact))
+    return named(made, name, ufunc)
+
+
+def without_elements(value: Any) -> Any:
+    if type(value) is not Array:
+        return value
+    return np.broadcast_to(np.empty((), value.dtype), value.shape)
+
+
+@functools.lru_cache(maxsize=2048)
+def counterpart(original: Any) -> Any:
+    if isinstance(original, np.ufunc):
+        return of_ufunc(original)
+    module = getattr(original, "__module__", None) or ""
+    name = f"{module}.{original.__name__}".removeprefix("numpy.")
+    if name in INQUIRIES:
+        return lambda *args, **keywords: original(*map(without_elements, args), **keywords)
+    if name == "outer":
+        return named(_core.function(original, NATIVE[name].function, inputs=2, is_outer=True), name, original)
+    return of_function(original, name)
+
+
+def watch_errors() -> None:
+    """NumPy keeps `errstate` in a context variable, which is far quicker to ask than `geterr`."""
+    context = contextvars.Context()
+    context.run(np.seterr, all="warn")
+    (variable,) = context
+    _core.watch_errors(variable, lambda: not {"ignore", "warn"}.issuperset(np.geterr().values()))
+
+
+watch_errors()
+Function.__repr__ = lambda self: f"<flopwise's {self.__name__}>"  # type: ignore[method-assign]

@@ -1,0 +1,96 @@
+// a[key] and a[key] = value, where the key has only integers, slices, None and `...`. A loop over
+// scalars does little else, so these are the class's own slots.
+#include "numpy_call.h"
+
+namespace fw::python {
+namespace {
+
+/// For any other key.
+constinit PyObject* get_by_arrays = nullptr;
+constinit PyObject* set_by_arrays = nullptr;
+
+bool is_basic_item(PyObject* item) {
+    return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis ||
+           (is_numpy_scalar(item) && PyIndex_Check(item) != 0);
+}
+
+std::span<PyObject* const> items_of(PyObject* const& key) {
+    return PyTuple_CheckExact(key) ? std::span<PyObject* const>(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key)) : std::span(&key, 1);
+}
+
+/// Even of one element.
+nb::object view_at(ArrayObject& array, PyObject* key) {
+    nb::object found = checked(PyObject_GetItem(array.host().ptr(), key));
+    if (!is_exact_ndarray(found)) {
+        nb::list items;
+        for (PyObject* item : items_of(key)) items.append(nb::handle(item));
+        items.append(nb::ellipsis());
+        found = checked(PyObject_GetItem(array.host().ptr(), nb::tuple(items).ptr()));
+    }
+    return array.view(std::move(found));
+}
+
+PyObject* get_item(PyObject* self, PyObject* key) try {
+    ArrayObject& array = *ArrayObject::in(self);
+    if (!std::ranges::all_of(items_of(key), is_basic_item) || array.is_scalar())
+        return call_python(get_by_arrays, nb::make_tuple(nb::handle(self), nb::handle(key))).release().ptr();
+    nb::object found = checked(PyObject_GetItem(array.host().ptr(), key));
+    if (is_exact_ndarray(found)) return array.view(std::move(found)).release().ptr();
+    if (array.is_remote()) {
+        const nb::object element = view_at(array, key);
+        ArrayObject::in(element)->fill_mirror();
+        found = scalar_of(ArrayObject::in(element)->host());
+    }
+    // One of NumPy's structs is a view.
+    if (!Ndarray(array.host()).is_plain && !array.is_remote()) array.expose();
+    if (!scope.is_in_jit || array.is_remote()) found = returned_scalar(std::move(found), array.is_remote() ? &array : nullptr);
+    return found.release().ptr();
+} catch (...) {
+    raise_current();
+    return nullptr;
+}
+
+int set_item(PyObject* self, PyObject* key, PyObject* value) try {
+    ArrayObject& array = *ArrayObject::in(self);
+    if (value == nullptr) throw nb::value_error("cannot delete array elements");
+    ArrayObject* source = ArrayObject::in(value);
+    const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item) && !array.is_scalar();
+    if (is_basic && source != nullptr && source->is_pending() && source->size() >= scope.least_size) {
+        const nb::object place = view_at(array, key);
+        const Array& target = ArrayObject::in(place)->array();
+        if (target.dtype() == source->array().dtype() && target.shape() == source->shape() && Ndarray(array.host()).is_writable) {
+            unlocked([&, &given = source->array()] { assign(target, given); });
+            return 0;
+        }
+    }
+    if (!is_basic || array.is_remote() || (source != nullptr && (source->is_remote() || source->is_pending()))) {
+        call_python(set_by_arrays, nb::make_tuple(nb::handle(self), nb::handle(key), nb::handle(value)));
+        return 0;
+    }
+    if (is_any_pending()) ArrayObject::in(view_at(array, key))->prepare_to_write();
+    const nb::object given = source != nullptr ? source->for_numpy() : nb::borrow(value);
+    return into_python([&, host = array.host()] { return PyObject_SetItem(host.ptr(), key, given.ptr()); });
+} catch (...) {
+    raise_current();
+    return -1;
+}
+
+}  // namespace
+
+std::array<PyType_Slot, 2> subscript_slots() {
+    return {{{Py_mp_subscript, reinterpret_cast<void*>(get_item)}, {Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)}}};
+}
+
+void bind_subscripts(nb::module_& module) {
+    module.def("subscript_by", [](nb::object get, nb::object set) {
+        get_by_arrays = get.release().ptr();
+        set_by_arrays = set.release().ptr();
+    });
+    module.def("view_at", [](nb::handle array, nb::handle key) {
+        PyObject* const own = key.ptr();
+        const bool is_basic = ArrayObject::in(array) != nullptr && std::ranges::all_of(items_of(own), is_basic_item);
+        return is_basic && !ArrayObject::in(array)->is_scalar() ? view_at(*ArrayObject::in(array), key.ptr()) : nb::none();
+    }, "array"_a, "key"_a.none());
+}
+
+}  // namespace fw::python

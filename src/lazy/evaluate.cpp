@@ -1,0 +1,193 @@
+#include "lazy/evaluate.h"
+
+#include <ranges>
+#include <utility>
+
+#include "lazy/kernels.h"
+#include "runtime/call/overlap.h"
+#include "runtime/memory/structs.h"
+
+namespace fw::lazy {
+namespace {
+
+using runtime::Argument;
+using runtime::Array;
+
+/// One kernel's worth of values.
+class Batch {
+public:
+    /// With a destination, there is one root, which goes there and stays pending.
+    Batch(std::span<const Handle> roots, const Array* destination) : home_(roots[0]->home) {
+        const BriefLock lock;
+        const std::vector<Value*> all = ancestry_of(roots);
+        if (all.empty()) return;
+        text_.reserve(48 * all.size());
+        arguments_.reserve(2 * all.size() + 2);
+        precision_ = all.back()->recipe.precision;
+        // Without a reduction, all of a formula's outputs have one shape.
+        const bool reduces = std::ranges::any_of(all, [](const Value* value) { return value->recipe.reduces; });
+        std::vector<std::string> names;
+        names.reserve(all.size());
+        for (Value* value : all) {
+            const bool is_output = std::ranges::count(roots, value, &Handle::get) > 0 ||
+                                   (value->is_wanted() && !value->is_temporary && (reduces || value->shape == roots[0]->shape));
+            if (is_output) outputs_.push_back(value->shared_from_this());
+            text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size()))).append(" = ");
+            // A formula would keep more of its digits than NumPy does.
+            const bool rounds = value->dtype == DType::float16;
+            if (rounds) text_ += "float16(";
+            write_call(text_, value->recipe, [&](const Operand& operand) {
+                const auto known = std::ranges::find(all, operand.value.get());
+                known != all.end() ? void(text_ += names[known - all.begin()]) : add_input(operand);
+            });
+            text_ += rounds ? ")\n" : "\n";
+            if (recording().on_run) sites_.push_back(value->recipe.site);
+        }
+        if (outputs_.back().get() == roots[0].get()) destination_ = destination;
+    }
+
+    bool has_destination() const { return destination_ != nullptr; }
+
+    bool reads_other_places_of(const Array& array) const {
+        return std::ranges::any_of(arguments_, [&](const Argument& input) {
+            return !input.number && static_cast<const Layout&>(input.array) != array && may_overlap(input.array, array);
+        });
+    }
+
+    void run() {
+        if (outputs_.empty()) return;
+        const std::size_t first_output = arguments_.size();
+        for (const Handle& output : outputs_) {
+            const bool goes_there = destination_ != nullptr && &output == &outputs_.back();
+            arguments_.push_back({.array = goes_there ? *destination_ : allocated(*output)});
+        }
+        std::vector<Array> made;
+        for (std::size_t i = 0; i + (destination_ != nullptr ? 1 : 0) < outputs_.size(); ++i)
+            made.push_back(arguments_[first_output + i].array);
+        runtime::Explanation explanation;
+        const auto& on_run = recording().on_run;
+        kernel_for(text_, precision_)->run({.arguments = arguments_, .explanation = on_run ? &explanation : nullptr, .queue = &home_});
+        for (std::size_t i = 0; i < made.size(); ++i) outputs_[i]->store(std::move(made[i]));
+        if (on_run) on_run(report_of(explanation));
+    }
+
+private:
+    void add_input(const Operand& operand) {
+        const Array* array = operand.value ? &operand.value->stored() : nullptr;
+        const auto same = std::ranges::find_if(arguments_, [&](const Argument& known) {
+            return array != nullptr && !known.number && static_cast<const Layout&>(known.array) == *array &&
+                   known.array.storage == array->storage && known.array.element == array->element;
+        });
+        write_input(text_, same - arguments_.begin(), operand.dtype);
+        if (same != arguments_.end()) return;
+        Argument& input = arguments_.emplace_back();
+        input.is_weak = false;
+        input.imag = operand.imag;
+        array != nullptr ? void(input.array = *array) : void(input.number = operand.number);
+    }
+
+    Array allocated(const Value& value) const {
+        const Layout layout = runtime::layout_for(value.shape, value.dtype);
+        Array array = Array::allocate(home_, layout.type, layout.shape);
+        array.element = runtime::struct_for(value.dtype);
+        return array;
+    }
+
+    Recording::Run report_of(const runtime::Explanation& explanation) const {
+        Recording::Run report{text_, sites_, static_cast<int>(explanation.launches.size())};
+        for (const Argument& argument : arguments_) report.bytes += argument.number ? 0 : argument.array.bytes();
+        for (const auto& launch : explanation.launches) report.seconds += launch.run_seconds;
+        return report;
+    }
+
+    runtime::Queue& home_;
+    const Array* destination_ = nullptr;
+    Precision precision_ = Precision::precise;
+    std::string text_;
+    std::vector<Argument> arguments_;
+    std::vector<Handle> outputs_;
+    std::vector<std::uint64_t> sites_;
+};
+
+/// The newest of them, and the others that can share its kernel.
+std::vector<Handle> next_batch(std::span<const Handle> values) {
+    constexpr int heaviest = 64;
+    std::vector<Handle> batch;
+    int weight = 0;
+    const BriefLock lock;
+    for (const Handle& value : values | std::views::reverse) {
+        if (value->is_stored()) continue;
+        const Value& first = batch.empty() ? *value : *batch[0];
+        const bool fits = &value->home == &first.home && value->recipe.precision == first.recipe.precision &&
+                          (value->shape == first.shape || (value->recipe.reduces && first.recipe.reduces));
+        if (!fits || (!batch.empty() && weight + value->recipe.weight > heaviest)) continue;
+        weight += value->recipe.weight;
+        batch.push_back(value);
+    }
+    return batch;
+}
+
+/// `test` sees each pending value after its operands.
+std::vector<Handle> wanted_values(FunctionRef<bool(const Value&)> test) {
+    std::vector<Handle> found;
+    const BriefLock lock;
+    for (Value* value : pending_values()) {
+        if (!test(*value) || !value->is_wanted()) continue;
+        if (Handle handle = value->weak_from_this().lock()) found.push_back(std::move(handle));
+    }
+    return found;
+}
+
+}  // namespace
+
+void evaluate(std::vector<Handle> values) {
+    for (std::vector<Handle> batch; !(batch = next_batch(values)).empty();) Batch(batch, nullptr).run();
+}
+
+void evaluate_all() {
+    evaluate(wanted_values([](const Value&) { return true; }));
+}
+
+const Array& elements_of(const Handle& value) {
+    if (!value->is_stored()) evaluate({value});
+    return value->stored();
+}
+
+void evaluate_readers(const Array& array, const Value* spared) {
+    if (pending_count() == 0) return;
+    std::vector<const Value*> readers;
+    evaluate(wanted_values([&](const Value& value) {
+        const bool reads = std::ranges::any_of(value.recipe.operands, [&](const Operand& operand) {
+            if (!operand.value) return false;
+            return operand.value->is_stored() ? may_overlap(operand.value->stored(), array)
+                                              : std::ranges::count(readers, operand.value.get()) > 0;
+        });
+        if (reads) readers.push_back(&value);
+        return reads && &value != spared;
+    }));
+}
+
+bool evaluate_into(const Handle& value, const Array& array) {
+    Batch batch({&value, 1}, &array);
+    if (!batch.has_destination() || batch.reads_other_places_of(array)) return false;
+    batch.run();
+    return true;
+}
+
+bool is_exposed(const Array& array) {
+    const BriefLock lock;
+    return !array.storage || array.storage->is_exposed;
+}
+
+void expose(const Array& array) {
+    if (!array.storage) return;
+    if (const BriefLock lock; std::exchange(array.storage->is_exposed, true)) return;
+    if (pending_count() == 0) return;
+    // Whoever has a part of it may well reach the rest.
+    const devices::Memory& memory = *array.memory();
+    Array whole{Layout::dense(DType::uint8, Axes(std::array{static_cast<std::int64_t>(memory.size)})), array.storage};
+    whole.origin = memory.address;
+    evaluate_readers(whole);
+}
+
+}  // namespace fw::lazy

@@ -1,0 +1,25 @@
+// Running what has been recorded.
+#pragma once
+
+#include "lazy/value.h"
+
+namespace fw::lazy {
+
+/// Stores them, in as few kernels as their shapes allow, along with any value on the way that is
+/// still wanted.
+void evaluate(std::vector<Handle> values);
+void evaluate_all();
+const runtime::Array& elements_of(const Handle& value);
+
+/// Stores each value that is still wanted and would read any of those elements, but `spared`.
+void evaluate_readers(const runtime::Array& array, const Value* spared = nullptr);
+
+/// Computes a pending value of the array's type and shape straight into it.
+/// Returns false if its elements could then be overwritten before they were read.
+bool evaluate_into(const Handle& value, const runtime::Array& array);
+
+bool is_exposed(const runtime::Array& array);
+/// From now on, others may change its memory at any time.
+void expose(const runtime::Array& array);
+
+}  // namespace fw::lazy

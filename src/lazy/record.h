@@ -1,0 +1,23 @@
+// Operations on arrays, with NumPy's types and shapes. Each throws at once if NumPy would.
+#pragma once
+
+#include "lazy/value.h"
+#include "runtime/call/arguments.h"
+
+namespace fw::lazy {
+
+/// A value, or else a number or borrowed elements.
+struct Given {
+    Handle value = nullptr;
+    const runtime::Argument* other = nullptr;
+};
+
+/// A ufunc, `where`, or the name of a type, which converts.
+Handle map(std::string_view function, std::span<const Given> operands);
+
+Handle reduce(std::string_view function, const Handle& terms, const Along& along, int ddof);
+
+/// It converts, broadcasts, and runs now.
+void assign(const Handle& target, const Given& source);
+
+}  // namespace fw::lazy

@@ -1,0 +1,240 @@
+import gc
+import importlib
+import pickle
+import signal
+import sys
+import threading
+import tracemalloc
+from pathlib import Path
+from typing import NamedTuple
+
+import flopwise as fw
+import numpy as np
+import pytest
+from beside_numpy import assert_agrees, recorded
+from flopwise import _jit
+from numpy.testing import assert_array_equal
+
+sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+CORPUS = importlib.import_module("programs").CORPUS
+agreement = importlib.import_module("programs.agreement")
+
+LARGE = 1 << 21
+SHARED = np.zeros(LARGE)
+
+
+@fw.jit
+def relax(a, b, steps):
+    """Smooths them."""
+    for _ in range(steps):
+        b[1:-1] = 0.5 * (a[:-2] + a[2:])
+        a[1:-1] = 0.5 * (b[:-2] + b[2:])
+    return np.abs(a - b).max()
+
+
+def drawn(*shape):
+    return np.random.default_rng(4).random(shape, np.float32)
+
+
+@pytest.mark.parametrize("name", CORPUS)
+def test_the_corpus_agrees_with_numpy(name):
+    program = CORPUS[name]
+    inputs = [min(x, 12) if isinstance(x, int) else x for x in program.inputs(12)]
+    expected = agreement.outcome(program.function, inputs)
+    agreement.require_agreement(agreement.outcome(recorded(program.function), inputs), expected)
+
+
+def test_a_statement_is_one_launch_and_the_callers_arrays_change(device):
+    a, b = drawn(2, 5000)
+    report = fw.jit(relax, device=device).explain(a, b, steps=4)
+    assert_array_equal([a, b], drawn(2, 5000))
+    assert report.fallbacks == [] and 9 <= report.launches <= (40 if "gles" in device else 11)
+    assert "b[1:-1] = 0.5 * (a[:-2] + a[2:])" in str(report)
+    expected = drawn(2, 5000)
+    found = fw.jit(relax, device=device)(a, b, 4)
+    assert (type(found), found) == (np.float32, relax.function(*expected, 4))
+    assert_array_equal([a, b], expected)
+
+
+def test_explain_names_what_numpy_ran():
+    program = fw.jit(lambda a: np.linalg.eigh(a @ a.T)[0] * 2)
+    assert program.explain(drawn(6, 6)).fallbacks == ["linalg.eigh"]
+
+
+def test_flopwises_arrays_stay_on_their_device(device):
+    a = fw.array(drawn(9), device)
+    result = fw.jit(lambda a: a + np.ones(9, "f"))(a)
+    assert (type(result), result.device) == (fw.Array, device)
+    assert_array_equal(result.numpy(), drawn(9) + 1)
+
+
+def made_by_a_helper():
+    return np.zeros(3)
+
+
+def test_np_is_flopwises_only_within_the_call_and_on_its_thread():
+    seen = []
+
+    def program():
+        other = threading.Thread(target=lambda: seen.append(type(made_by_a_helper())))
+        other.start()
+        other.join()
+        seen.append(type(made_by_a_helper()))
+        return isinstance(made_by_a_helper(), np.ndarray), made_by_a_helper()
+
+    is_array, made = fw.jit(program)()
+    assert seen == [np.ndarray, fw.Array] and is_array and type(made) is np.ndarray
+    assert np is sys.modules["numpy"]
+
+
+def test_an_argument_may_change_by_another_name():
+    def program(a):
+        before = a + 1
+        SHARED[0] += 5
+        return before, a + 1
+
+    before, after = fw.jit(program)(SHARED[:])
+    assert after[0] - before[0] == 5
+
+
+def test_what_is_kept_for_later_has_the_values_of_its_time():
+    kept = {}
+    a = drawn(LARGE)
+    fw.jit(lambda a: kept.update(twice=a * 2, view=a[:3]))(a)
+    a[:] = 7
+    assert_array_equal(kept["twice"], drawn(LARGE) * 2)
+    assert_array_equal(kept["view"] + 1, [8, 8, 8])
+
+
+class State(NamedTuple):
+    u: np.ndarray
+    count: int
+
+
+class Model:
+    def __init__(self):
+        self.u = drawn(LARGE)
+
+    @fw.jit
+    def step(self, state, log):
+        self.u = np.sqrt(self.u) + state.u
+        log.append({"copy": state.u.copy()})
+        return State(state.u, 1)
+
+
+def test_results_and_containers_get_numpys_arrays():
+    model, state, log = Model(), State(drawn(LARGE), 0), []
+    result = model.step(state, log)
+    assert type(result) is State and result.u is state.u
+    assert type(model.u) is type(log[0]["copy"]) is np.ndarray
+    assert_array_equal(model.u, np.sqrt(state.u) + state.u)
+    assert model.step.explain(state, []).launches > 0
+
+
+def test_generators_keep_their_streams_and_shuffle_in_place(device):
+    def program(a, rng):
+        rng.shuffle(a)
+        return a + rng.random(a.shape, "f") + np.random.default_rng(1).random(3, "f")
+
+    ours, theirs = np.random.default_rng(5), np.random.default_rng(5)
+    assert_array_equal(recorded(program, device)(drawn(6, 3), ours), program(drawn(6, 3), theirs))
+    assert ours.random() == theirs.random()
+
+
+def test_after_an_error_the_arrays_are_as_numpy_leaves_them(device):
+    def program(a, b):
+        a += 1
+        b += a
+
+    b = drawn(9)
+    b.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        recorded(program, device)(a := drawn(9), b)
+    assert_array_equal(a, drawn(9) + 1)
+    assert np is sys.modules["numpy"]
+
+
+def test_ctrl_c_ends_a_program_and_the_next_one_runs():
+    a, b = drawn(2, LARGE)
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        relax(a, b, 10**9)
+    assert np.isfinite(a).all()
+    assert_agrees(relax.function, a, b, 2)
+
+
+def test_a_long_loop_keeps_no_growing_graph():
+    def program(x, steps):
+        for _ in range(steps):
+            x = 0.5 * x + 1
+        return x
+
+    report = fw.jit(program).explain(drawn(100), 3000)
+    assert report.launches > 100 and str(report).count(" x: ") <= 4
+    tracemalloc.start()
+    recorded(program)(drawn(100), 20_000)
+    gc.collect()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200_000
+
+
+def test_threads_share_a_program():
+    results = [drawn(2, 300_000) for _ in range(3)]
+    threads = [threading.Thread(target=relax, args=(*own, 20)) for own in results]
+    [thread.start() for thread in threads]
+    [thread.join() for thread in threads]
+    relax.function(*(expected := drawn(2, 300_000)), 20)
+    assert_array_equal(results, [expected] * 3)
+    assert np is sys.modules["numpy"]
+
+
+def test_kernels_see_what_was_recorded_and_is_waiting():
+    triple = fw.kernel("y = 3*x")
+
+    def program(a):
+        before = a + 1
+        triple(a * 2, out=a)
+        return before
+
+    assert_array_equal(recorded(program)(a := drawn(LARGE)), drawn(LARGE) + 1)
+    assert_array_equal(a, drawn(LARGE) * 2 * 3)
+
+
+def test_auto_tries_the_gpu_once_that_could_pay_and_keeps_the_faster(monkeypatch):
+    monkeypatch.setattr(_jit, "best_gpu", lambda: "gpu")
+
+    def places(size, **seconds):
+        placement, found = _jit.Placement(size), []
+        for _ in range(6):
+            found.append(placement.choose())
+            placement.note(found[-1], seconds[found[-1]])
+        return " ".join(found)
+
+    assert places(8, cpu=0.01, gpu=0.001) == "cpu cpu cpu cpu cpu cpu"
+    assert places(8, cpu=0.2, gpu=0.1) == "cpu cpu gpu gpu gpu gpu"
+    assert places(8, cpu=0.2, gpu=0.5) == "cpu cpu gpu gpu cpu cpu"
+    assert places(1 << 30, cpu=0.2, gpu=0.1) == "gpu gpu cpu cpu gpu gpu"
+
+
+def test_check_finds_a_cancellation_and_changes_nothing():
+    x = drawn(100)
+    assert fw.check(fw.jit(lambda x: np.sqrt(x)), x).max_ulp <= 0.5
+    assert fw.check(fw.jit(lambda x: (x + 1000) - 1000), x).max_ulp > 100
+    report = fw.check(relax, x, x[::-1].copy(), 2, against="reference")
+    assert report.max_ulp == 0 and list(report.outputs) == ["result", "a", "b"]
+    assert_array_equal(x, drawn(100))
+
+
+def test_bench_times_it_beside_numpy():
+    report = fw.bench(relax, *drawn(2, 100), 2, devices=["cpu"])
+    assert list(report.figures["seconds"]) == ["numpy", "cpu"] and "1.00x" in report.text
+
+
+def test_it_passes_for_its_function():
+    assert (relax.__name__, relax.__doc__) == ("relax", "Smooths them.")
+    assert pickle.loads(pickle.dumps(relax)) is relax
+    with pytest.raises(fw.ArgumentError, match="precision="):
+        fw.jit(relax, precision="quick")
+    with pytest.raises(fw.Error, match="nowhere"):
+        fw.jit(relax, device="nowhere")(drawn(3), drawn(3), 1)
