@@ -17,7 +17,8 @@ struct ForeignArray {
     std::shared_ptr<void> owner;
     /// As in ArrayRef.
     const Struct* element = nullptr;
-    /// The lender will call `prepare_to_write` before it changes them, so that reading them can wait.
+    /// The lender will call `prepare_to_write` before it changes them, so that reading them can
+    /// wait.
     bool is_entrusted = false;
 };
 

@@ -8,7 +8,8 @@ namespace fw {
 /// Any built-in of formulas that acts on each element, `where`, or the name of a type.
 FLOPWISE_API Array ufunc(std::string_view name, std::span<const Arg> operands);
 /// "sum", "mean", "var", "std", "min", "max", "argmin" or "argmax".
-FLOPWISE_API Array reduction(std::string_view name, const Array& terms, const Along& along = {}, int ddof = 0);
+FLOPWISE_API Array reduction(std::string_view name, const Array& terms, const Along& along = {},
+                             int ddof = 0);
 /// Writes to the elements of an array or a view, as if the value had been computed first.
 FLOPWISE_API void assign(const Array& target, const Arg& value);
 /// Computes them now, together.
@@ -59,10 +60,10 @@ FW_REDUCTION(min, "min") FW_REDUCTION(max, "max") FW_REDUCTION(argmin, "argmin")
 #undef FW_BINARY
 #undef FW_ASSIGNING
 #undef FW_REDUCTION
-// clang-format on
+    // clang-format on
 
-template <class T>
-Array cast(const Array& array) {
+    template <class T>
+    Array cast(const Array& array) {
     return ufunc(name_of(dtype_of<T>()), std::array{Arg(array)});
 }
 

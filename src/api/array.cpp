@@ -128,8 +128,7 @@ Array Array::field(std::string_view name) const {
     const runtime::Array& own = Internals::stored(*this);
     const std::optional<runtime::Array> field = field_of(own, name);
     if (!field)
-        fail(ErrorKind::argument, "the array has no field '{}': {}", name,
-             names_of_fields(own));
+        fail(ErrorKind::argument, "the array has no field '{}': {}", name, names_of_fields(own));
     return Internals::wrap(*field);
 }
 
@@ -172,8 +171,7 @@ Array Array::transposed() const {
 
 Array Array::transposed(int axis, int other_axis) const {
     const runtime::Array& own = Internals::stored(*this);
-    return Internals::wrap(
-        own.transposed(own_axis(own, axis), own_axis(own, other_axis)));
+    return Internals::wrap(own.transposed(own_axis(own, axis), own_axis(own, other_axis)));
 }
 
 Array Array::slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step) const {

@@ -58,7 +58,9 @@ struct Internals {
         return arg.kind_ == Arg::Kind::array ? static_cast<const Array*>(arg.pointer_) : nullptr;
     }
     /// To read, or to make a view of.
-    static const runtime::Array& stored(const Array& array) { return lazy::elements_of(array.value_); }
+    static const runtime::Array& stored(const Array& array) {
+        return lazy::elements_of(array.value_);
+    }
     /// To read or to write.
     static const runtime::Array& unwrap(const Array& array) {
         lazy::evaluate_readers(stored(array));

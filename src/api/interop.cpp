@@ -112,7 +112,8 @@ Array view_within(const Array& owner, std::int64_t offset, const ArrayRef& form)
     runtime::Array view;
     Internals::unwrap(form, view);
     view.origin = whole.origin + offset;
-    if (view.count() > 0 && (view.extent().begin < whole.extent().begin || view.extent().end > whole.extent().end))
+    if (view.count() > 0 &&
+        (view.extent().begin < whole.extent().begin || view.extent().end > whole.extent().end))
         fail(ErrorKind::argument, "the view reaches outside its array");
     require_aligned(view);
     view.storage = whole.storage;

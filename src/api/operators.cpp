@@ -12,7 +12,8 @@ constexpr std::size_t most_operands = 3;
 /// Arguments that are Arrays stay as they are, and so may be pending.
 struct Operands {
     explicit Operands(std::span<const Arg> args) : count(args.size()) {
-        if (count > most_operands) fail(ErrorKind::argument, "no function of arrays has over {} operands", most_operands);
+        if (count > most_operands)
+            fail(ErrorKind::argument, "no function of arrays has over {} operands", most_operands);
         for (std::size_t i = 0; i < count; ++i) {
             if (const Array* array = Internals::array_in(args[i])) {
                 given[i].value = Internals::value_of(*array);
@@ -20,7 +21,8 @@ struct Operands {
             }
             runtime::Call call;
             Internals::unwrap(args.subspan(i, 1), others[i], call);
-            if (call.arguments.empty()) fail(ErrorKind::argument, "an operand is an array or a number");
+            if (call.arguments.empty())
+                fail(ErrorKind::argument, "an operand is an array or a number");
             given[i].other = call.arguments.data();
         }
     }

@@ -153,8 +153,8 @@ struct Tape::State {
 
     Expr expression_of(const Addend& addend) {
         const Expr name = expression_of(addend.value);
-        const bool can_fuse = addend.is_temporary && addend.value.tape_ != 0 &&
-                              steps[addend.value.bits_].product;
+        const bool can_fuse =
+            addend.is_temporary && addend.value.tape_ != 0 && steps[addend.value.bits_].product;
         return can_fuse ? steps[addend.value.bits_].product : name;
     }
 

@@ -6,6 +6,7 @@
 #include "lazy/kernels.h"
 #include "runtime/call/overlap.h"
 #include "runtime/memory/structs.h"
+#include "runtime/memory/transfer.h"
 
 namespace fw::lazy {
 namespace {
@@ -25,14 +26,17 @@ public:
         arguments_.reserve(2 * all.size() + 2);
         precision_ = all.back()->recipe.precision;
         // Without a reduction, all of a formula's outputs have one shape.
-        const bool reduces = std::ranges::any_of(all, [](const Value* value) { return value->recipe.reduces; });
+        const bool reduces =
+            std::ranges::any_of(all, [](const Value* value) { return value->recipe.reduces; });
         std::vector<std::string> names;
         names.reserve(all.size());
         for (Value* value : all) {
             const bool is_output = std::ranges::count(roots, value, &Handle::get) > 0 ||
-                                   (value->is_wanted() && !value->is_temporary && (reduces || value->shape == roots[0]->shape));
+                                   (value->is_wanted() && !value->is_temporary &&
+                                    (reduces || value->shape == roots[0]->shape));
             if (is_output) outputs_.push_back(value->shared_from_this());
-            text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size()))).append(" = ");
+            text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size())))
+                .append(" = ");
             // A formula would keep more of its digits than NumPy does.
             const bool rounds = value->dtype == DType::float16;
             if (rounds) text_ += "float16(";
@@ -48,10 +52,20 @@ public:
 
     bool has_destination() const { return destination_ != nullptr; }
 
-    bool reads_other_places_of(const Array& array) const {
-        return std::ranges::any_of(arguments_, [&](const Argument& input) {
-            return !input.number && static_cast<const Layout&>(input.array) != array && may_overlap(input.array, array);
-        });
+    /// Copies the inputs that the destination could overwrite before they were read. Returns false
+    /// if that would cost about as much as storing the result first.
+    bool protect_inputs() {
+        const auto is_at_risk = [&](const Argument& input) {
+            return !input.number && static_cast<const Layout&>(input.array) != *destination_ &&
+                   may_overlap(input.array, *destination_);
+        };
+        std::vector<Array*> at_risk;
+        std::size_t bytes = 0;
+        for (Argument& input : arguments_ | std::views::filter(is_at_risk))
+            bytes += at_risk.emplace_back(&input.array)->bytes();
+        if (2 * bytes > destination_->bytes()) return false;
+        for (Array* input : at_risk) *input = upload(home_, *input);
+        return true;
     }
 
     void run() {
@@ -66,7 +80,10 @@ public:
             made.push_back(arguments_[first_output + i].array);
         runtime::Explanation explanation;
         const auto& on_run = recording().on_run;
-        kernel_for(text_, precision_)->run({.arguments = arguments_, .explanation = on_run ? &explanation : nullptr, .queue = &home_});
+        kernel_for(text_, precision_)
+            ->run({.arguments = arguments_,
+                   .explanation = on_run ? &explanation : nullptr,
+                   .queue = &home_});
         for (std::size_t i = 0; i < made.size(); ++i) outputs_[i]->store(std::move(made[i]));
         if (on_run) on_run(report_of(explanation));
     }
@@ -75,7 +92,8 @@ private:
     void add_input(const Operand& operand) {
         const Array* array = operand.value ? &operand.value->stored() : nullptr;
         const auto same = std::ranges::find_if(arguments_, [&](const Argument& known) {
-            return array != nullptr && !known.number && static_cast<const Layout&>(known.array) == *array &&
+            return array != nullptr && !known.number &&
+                   static_cast<const Layout&>(known.array) == *array &&
                    known.array.storage == array->storage && known.array.element == array->element;
         });
         write_input(text_, same - arguments_.begin(), operand.dtype);
@@ -95,7 +113,8 @@ private:
 
     Recording::Run report_of(const runtime::Explanation& explanation) const {
         Recording::Run report{text_, sites_, static_cast<int>(explanation.launches.size())};
-        for (const Argument& argument : arguments_) report.bytes += argument.number ? 0 : argument.array.bytes();
+        for (const Argument& argument : arguments_)
+            report.bytes += argument.number ? 0 : argument.array.bytes();
         for (const auto& launch : explanation.launches) report.seconds += launch.run_seconds;
         return report;
     }
@@ -118,8 +137,9 @@ std::vector<Handle> next_batch(std::span<const Handle> values) {
     for (const Handle& value : values | std::views::reverse) {
         if (value->is_stored()) continue;
         const Value& first = batch.empty() ? *value : *batch[0];
-        const bool fits = &value->home == &first.home && value->recipe.precision == first.recipe.precision &&
-                          (value->shape == first.shape || (value->recipe.reduces && first.recipe.reduces));
+        const bool fits =
+            &value->home == &first.home && value->recipe.precision == first.recipe.precision &&
+            (value->shape == first.shape || (value->recipe.reduces && first.recipe.reduces));
         if (!fits || (!batch.empty() && weight + value->recipe.weight > heaviest)) continue;
         weight += value->recipe.weight;
         batch.push_back(value);
@@ -141,7 +161,8 @@ std::vector<Handle> wanted_values(FunctionRef<bool(const Value&)> test) {
 }  // namespace
 
 void evaluate(std::vector<Handle> values) {
-    for (std::vector<Handle> batch; !(batch = next_batch(values)).empty();) Batch(batch, nullptr).run();
+    for (std::vector<Handle> batch; !(batch = next_batch(values)).empty();)
+        Batch(batch, nullptr).run();
 }
 
 void evaluate_all() {
@@ -159,8 +180,9 @@ void evaluate_readers(const Array& array, const Value* spared) {
     evaluate(wanted_values([&](const Value& value) {
         const bool reads = std::ranges::any_of(value.recipe.operands, [&](const Operand& operand) {
             if (!operand.value) return false;
-            return operand.value->is_stored() ? may_overlap(operand.value->stored(), array)
-                                              : std::ranges::count(readers, operand.value.get()) > 0;
+            return operand.value->is_stored()
+                       ? may_overlap(operand.value->stored(), array)
+                       : std::ranges::count(readers, operand.value.get()) > 0;
         });
         if (reads) readers.push_back(&value);
         return reads && &value != spared;
@@ -169,7 +191,7 @@ void evaluate_readers(const Array& array, const Value* spared) {
 
 bool evaluate_into(const Handle& value, const Array& array) {
     Batch batch({&value, 1}, &array);
-    if (!batch.has_destination() || batch.reads_other_places_of(array)) return false;
+    if (!batch.has_destination() || !batch.protect_inputs()) return false;
     batch.run();
     return true;
 }
@@ -185,7 +207,9 @@ void expose(const Array& array) {
     if (pending_count() == 0) return;
     // Whoever has a part of it may well reach the rest.
     const devices::Memory& memory = *array.memory();
-    Array whole{Layout::dense(DType::uint8, Axes(std::array{static_cast<std::int64_t>(memory.size)})), array.storage};
+    Array whole{
+        Layout::dense(DType::uint8, Axes(std::array{static_cast<std::int64_t>(memory.size)})),
+        array.storage};
     whole.origin = memory.address;
     evaluate_readers(whole);
 }

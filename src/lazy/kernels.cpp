@@ -30,7 +30,8 @@ std::shared_ptr<runtime::Kernel> translated(const std::string& text, Precision p
     ast::Module module = lang::parse_formula(lang::Source("array", text), {});
     module.text = text;
     module.rules = ast::Rules::numpy;
-    return std::make_shared<runtime::Kernel>(std::move(module), Options{.device = "cpu", .precision = precision});
+    return std::make_shared<runtime::Kernel>(std::move(module),
+                                             Options{.device = "cpu", .precision = precision});
 }
 
 }  // namespace
@@ -54,18 +55,21 @@ void write_input(std::string& text, std::size_t number, DType type) {
 
 std::shared_ptr<runtime::Kernel> kernel_for(const std::string& text, Precision precision) {
     using Kernel = std::shared_ptr<runtime::Kernel>;
-    return remembered<Kernel>(immortal<std::array<Table<Kernel>, 3>>().at(static_cast<std::size_t>(precision)), text,
-                              [&] { return translated(text, precision); });
+    return remembered<Kernel>(
+        immortal<std::array<Table<Kernel>, 3>>().at(static_cast<std::size_t>(precision)), text,
+        [&] { return translated(text, precision); });
 }
 
 DType type_of(const Recipe& recipe) {
     std::string key = recipe.function;
     for (const Operand& operand : recipe.operands)
-        key += static_cast<char>(2 * static_cast<int>(operand.dtype) + (operand.is_literal ? 1 : 0));
+        key +=
+            static_cast<char>(2 * static_cast<int>(operand.dtype) + (operand.is_literal ? 1 : 0));
     return remembered<DType>(immortal<Table<DType>>(), key, [&] {
         std::string text;
         std::size_t inputs = 0;
-        write_call(text, recipe, [&](const Operand& operand) { write_input(text, inputs++, operand.dtype); });
+        write_call(text, recipe,
+                   [&](const Operand& operand) { write_input(text, inputs++, operand.dtype); });
         const ir::Parameter result = translated(text, Precision::precise)->parameters().back();
         if (!result.is_complex) return result.type;
         return result.type == DType::float32 ? DType::complex64 : DType::complex128;

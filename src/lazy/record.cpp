@@ -38,22 +38,28 @@ DType complex_for(DType part) {
 Operand number_beside(const runtime::Argument& given, std::optional<DType> other) {
     DType type = given.number->type;
     if (given.is_weak) {
-        const std::array<lang::NumberType, 2> both{{{type, true}, {real_part_of(other.value_or(type)), !other}}};
-        type = lang::promotion_of(ast::Rules::numpy).result_type(lang::Operation::closed, both).dtype;
+        const std::array<lang::NumberType, 2> both{
+            {{type, true}, {real_part_of(other.value_or(type)), !other}}};
+        type =
+            lang::promotion_of(ast::Rules::numpy).result_type(lang::Operation::closed, both).dtype;
     }
     if (given.imag) type = std::max(type, DType::float32);
     const std::optional<Scalar> number = given.number->to(type);
-    if (!number) fail(ErrorKind::argument, "{} cannot hold {}", name_of(type), given.number->text());
-    return {nullptr, given.imag ? complex_for(type) : type, *number, given.imag ? given.imag->to(type) : std::nullopt};
+    if (!number)
+        fail(ErrorKind::argument, "{} cannot hold {}", name_of(type), given.number->text());
+    return {nullptr, given.imag ? complex_for(type) : type, *number,
+            given.imag ? given.imag->to(type) : std::nullopt};
 }
 
 /// NumPy has short ways to these powers, and gives them the base's type.
 void settle_exponent(Operand& exponent, const Given& given, DType base) {
     const double value = exponent.number.as_double();
     const bool is_weak = is_number(given) && given.other->is_weak && !exponent.imag;
-    if (base == DType::boolean) fail(ErrorKind::argument, "a bool has no powers; convert it to a number");
+    if (base == DType::boolean)
+        fail(ErrorKind::argument, "a bool has no powers; convert it to a number");
     exponent.is_literal = is_weak && real_part_of(base) == exponent.dtype &&
-                          (value == 2 || value == 3 || value == 4 || (is_float(base) && (value == 0.5 || value == -1)));
+                          (value == 2 || value == 3 || value == 4 ||
+                           (is_float(base) && (value == 0.5 || value == -1)));
     if (!is_float(base) && is_signed_integer(exponent.dtype) && (exponent.value || value < 0))
         fail(ErrorKind::argument, "an integer's power needs an exponent that cannot be negative");
 }
@@ -64,7 +70,9 @@ public:
     Recorder(std::string_view function, std::span<const Given> all, runtime::Queue* home = nullptr)
         : recipe{std::string(function), std::vector<Operand>(all.size())}, home_(home) {
         for (const Given& given : all) {
-            if (!given.value || (home_ != nullptr && !home_->is_host) || &given.value->home == &runtime::cpu_queue()) continue;
+            if (!given.value || (home_ != nullptr && !home_->is_host) ||
+                &given.value->home == &runtime::cpu_queue())
+                continue;
             home_ = &given.value->home;
         }
         if (home_ == nullptr) home_ = &runtime::cpu_queue();
@@ -73,17 +81,21 @@ public:
         std::optional<DType> strong;
         for (std::size_t i = 0; i < all.size(); ++i) {
             if (is_number(all[i]) && all[i].other->is_weak) continue;
-            recipe.operands[i] = is_number(all[i]) ? number_beside(*all[i].other, {}) : array_operand(all[i]);
+            recipe.operands[i] =
+                is_number(all[i]) ? number_beside(*all[i].other, {}) : array_operand(all[i]);
             if (i >= first) strong = recipe.operands[i].dtype;
         }
         for (std::size_t i = 0; i < all.size(); ++i) {
             if (is_number(all[i]) && all[i].other->is_weak)
-                recipe.operands[i] = number_beside(*all[i].other, i >= first ? strong : std::nullopt);
+                recipe.operands[i] =
+                    number_beside(*all[i].other, i >= first ? strong : std::nullopt);
         }
         const auto is_bool = [](const Operand& operand) { return operand.dtype == DType::boolean; };
-        if (std::ranges::all_of(recipe.operands, is_bool) && lang::is_one_of(function, "subtract negative positive sign conjugate"))
+        if (std::ranges::all_of(recipe.operands, is_bool) &&
+            lang::is_one_of(function, "subtract negative positive sign conjugate"))
             fail(ErrorKind::argument, "'{}' takes no bools; convert them to numbers", function);
-        if (function == "power" && all.size() == 2) settle_exponent(recipe.operands[1], all[1], recipe.operands[0].dtype);
+        if (function == "power" && all.size() == 2)
+            settle_exponent(recipe.operands[1], all[1], recipe.operands[0].dtype);
     }
 
     Handle finish(const Axes& result) && {
@@ -105,11 +117,14 @@ public:
 
 private:
     Operand array_operand(const Given& given) {
-        Handle value = given.value ? given.value->shared_from_this() : std::make_shared<Value>(given.other->array);
+        Handle value = given.value ? given.value->shared_from_this()
+                                   : std::make_shared<Value>(given.other->array);
         if (value->dtype == DType::structure || value->dtype == DType::bfloat16)
-            fail(ErrorKind::argument, "arrays of {} have no arithmetic; use a kernel", name_of(value->dtype));
+            fail(ErrorKind::argument, "arrays of {} have no arithmetic; use a kernel",
+                 name_of(value->dtype));
         if (!broadcast_into(shape, value->shape.all()))
-            fail(ErrorKind::argument, "the shapes {} and {} do not broadcast together", shape_text(shape.all()), shape_text(value->shape.all()));
+            fail(ErrorKind::argument, "the shapes {} and {} do not broadcast together",
+                 shape_text(shape.all()), shape_text(value->shape.all()));
         const bool is_shared = value->is_stored() && is_exposed(value->stored());
         if (&value->home != home_ || (is_shared && value->stored().bytes() <= most_copied_bytes)) {
             value = std::make_shared<Value>(upload(*home_, elements_of(value)));
@@ -130,16 +145,21 @@ private:
             for (const Operand& operand : recipe.operands) {
                 if (!operand.value || operand.value->is_stored()) continue;
                 const Recipe& own = operand.value->recipe;
-                const bool is_repeated = !own.follows_reduction && count_elements(operand.value->shape.all()) < count;
-                (is_repeated || own.precision != recipe.precision ? repeated : fused).push_back(operand.value);
+                const bool is_repeated =
+                    !own.follows_reduction && count_elements(operand.value->shape.all()) < count;
+                (is_repeated || own.precision != recipe.precision ? repeated : fused)
+                    .push_back(operand.value);
                 recipe.weight += own.weight;
                 recipe.follows_reduction = recipe.follows_reduction || own.follows_reduction;
             }
             if (recipe.weight > least_to_cut) {
                 const std::vector<Value*> ancestry = ancestry_of(fused);
-                const auto has_the_site = [&](const Value* value) { return value->recipe.site == recipe.site && recipe.site != 0; };
+                const auto has_the_site = [&](const Value* value) {
+                    return value->recipe.site == recipe.site && recipe.site != 0;
+                };
                 recipe.weight = static_cast<int>(ancestry.size()) + 1;
-                if (recipe.weight > heaviest || (recipe.weight > least_to_cut && std::ranges::any_of(ancestry, has_the_site))) {
+                if (recipe.weight > heaviest ||
+                    (recipe.weight > least_to_cut && std::ranges::any_of(ancestry, has_the_site))) {
                     repeated.insert(repeated.end(), fused.begin(), fused.end());
                     recipe.weight = 1;
                     recipe.follows_reduction = recipe.reduces;
@@ -175,7 +195,8 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
     AxisSet axes;
     for (const int axis : along.axes) {
         if (axis < -rank || axis >= rank || axes.test((axis + rank) % rank))
-            fail(ErrorKind::argument, "'{}' cannot take the axis {} of an array of {}", function, axis, count_of(rank, "dimension"));
+            fail(ErrorKind::argument, "'{}' cannot take the axis {} of an array of {}", function,
+                 axis, count_of(rank, "dimension"));
         axes.set((axis + rank) % rank);
     }
     for (int axis = 0; along.axes.empty() && axis < rank; ++axis) axes.set(axis);
@@ -184,7 +205,8 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
 
     Recorder recorder(function, std::array{Given{terms}});
     std::string& keywords = recorder.recipe.keywords;
-    for (const int axis : along.axes) keywords += fmt::format("{}{},", keywords.empty() ? ", axis=(" : " ", axis);
+    for (const int axis : along.axes)
+        keywords += fmt::format("{}{},", keywords.empty() ? ", axis=(" : " ", axis);
     if (!along.axes.empty()) keywords += ')';
     if (along.keeps_axes) keywords += ", keepdims=True";
     if (ddof != 0) keywords += fmt::format(", ddof={}", ddof);
@@ -198,23 +220,26 @@ void assign(const Handle& target, const Given& source) {
         fail(ErrorKind::argument, "the array is read-only, or its elements share memory");
     const Handle& value = source.value;
     // As `a[1:] += b` ends.
-    if (value && value->is_stored() && value->stored().storage == place.storage && value->dtype == target->dtype &&
-        static_cast<const Layout&>(value->stored()) == place)
+    if (value && value->is_stored() && value->stored().storage == place.storage &&
+        value->dtype == target->dtype && static_cast<const Layout&>(value->stored()) == place)
         return;
-    if (value && !value->is_stored() && value->dtype == target->dtype && value->shape == target->shape &&
-        &value->home == &target->home && !is_exposed(place)) {
+    if (value && !value->is_stored() && value->dtype == target->dtype &&
+        value->shape == target->shape && &value->home == &target->home && !is_exposed(place)) {
         evaluate_readers(place, value.get());
         if (evaluate_into(value, place)) return redirect(*value, target);
     }
     if (value && value->shape != target->shape) elements_of(value);
     Recorder recorder(name_of(target->dtype), {&source, 1}, &target->home);
     recorder.is_assigned = true;
-    if (Axes both = target->shape; !broadcast_into(both, recorder.shape.all()) || both != target->shape)
-        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}", shape_text(recorder.shape.all()), shape_text(target->shape.all()));
+    if (Axes both = target->shape;
+        !broadcast_into(both, recorder.shape.all()) || both != target->shape)
+        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}",
+             shape_text(recorder.shape.all()), shape_text(target->shape.all()));
     const Handle converted = std::move(recorder).finish(target->shape);
     evaluate_readers(place, converted.get());
     if (evaluate_into(converted, place)) return;
-    const Handle copy = map(name_of(target->dtype), std::array{Given{std::make_shared<Value>(elements_of(converted))}});
+    const Handle copy = map(name_of(target->dtype),
+                            std::array{Given{std::make_shared<Value>(elements_of(converted))}});
     if (!evaluate_into(copy, place)) internal_error("a new array overlaps an old one");
 }
 

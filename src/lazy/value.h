@@ -41,7 +41,8 @@ struct Recipe {
 class Value : public std::enable_shared_from_this<Value> {
 public:
     explicit Value(runtime::Array array);
-    Value(DType type, const Axes& lengths, runtime::Queue& queue) : dtype(type), shape(lengths), home(queue) {}
+    Value(DType type, const Axes& lengths, runtime::Queue& queue)
+        : dtype(type), shape(lengths), home(queue) {}
     ~Value();
     Value(const Value&) = delete;
     Value& operator=(const Value&) = delete;

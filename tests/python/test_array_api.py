@@ -17,10 +17,14 @@ def points(device):
 def test_the_namespace_makes_arrays_on_a_device(device):
     a = xp.arange(6, dtype=xp.float32, device=device)
     assert a.__array_namespace__(api_version="2024.12") is xp
-    assert xp.__array_api_version__ >= "2024.12" and device in xp.__array_namespace_info__().devices()
+    assert (
+        xp.__array_api_version__ >= "2024.12" and device in xp.__array_namespace_info__().devices()
+    )
     for result in (xp.sum(a), a[0], xp.concat([a, a]), xp.zeros_like(a), xp.sort(a), np.exp(a)):
         assert (type(result), result.device) == (fw.Array, device)
-    assert_array_equal(xp.matrix_transpose(xp.reshape(a, (2, 3))).to_device("cpu"), [[0, 3], [1, 4], [2, 5]])
+    assert_array_equal(
+        xp.matrix_transpose(xp.reshape(a, (2, 3))).to_device("cpu"), [[0, 3], [1, 4], [2, 5]]
+    )
     with pytest.raises(ValueError, match="1999"):
         a.__array_namespace__(api_version="1999.12")
 

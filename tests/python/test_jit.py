@@ -2,6 +2,7 @@ import gc
 import importlib
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -141,6 +142,12 @@ def test_generators_keep_their_streams_and_shuffle_in_place(device):
     assert ours.random() == theirs.random()
 
 
+def test_a_shuffle_that_would_repeat_rows_is_refused():
+    text = "import flopwise.numpy as xp, numpy; numpy.random.RandomState().shuffle(xp.eye(3))"
+    ended = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True)
+    assert ended.returncode == 1 and "you are shuffling" in ended.stderr
+
+
 def test_after_an_error_the_arrays_are_as_numpy_leaves_them(device):
     def program(a, b):
         a += 1
@@ -215,6 +222,17 @@ def test_auto_tries_the_gpu_once_that_could_pay_and_keeps_the_faster(monkeypatch
     assert places(8, cpu=0.2, gpu=0.1) == "cpu cpu gpu gpu gpu gpu"
     assert places(8, cpu=0.2, gpu=0.5) == "cpu cpu gpu gpu cpu cpu"
     assert places(1 << 30, cpu=0.2, gpu=0.1) == "gpu gpu cpu cpu gpu gpu"
+
+
+def test_a_program_of_small_arrays_comes_to_be_called_as_it_is():
+    program = fw.jit(lambda a: type(a + 1).__name__)
+    assert [program(drawn(5)) for _ in range(10)] == ["Array"] * 8 + ["ndarray"] * 2
+    assert program(drawn(5000)) == program(drawn(5)) == "Array"
+
+
+def test_a_helper_under_jit_does_not_hide_that_an_argument_is_ones_own():
+    report = fw.jit(lambda a: relax(a, a * 2, 1)).explain(drawn(50_000))
+    assert report.launches <= 5 and report.fallbacks == []
 
 
 def test_check_finds_a_cancellation_and_changes_nothing():

@@ -41,7 +41,12 @@ def test_ufuncs_have_numpys_types_and_values(name):
         is_complex = any(np.iscomplexobj(x) for x in case)
         if is_complex:
             # Complex infinities are not C99's.
-            case = [np.where(np.isfinite(x) & (x != 0) & (abs(x) < 9), x, np.ones_like(x)) if np.ndim(x) else x for x in case]
+            case = [
+                np.where(np.isfinite(x) & (x != 0) & (abs(x) < 9), x, np.ones_like(x))
+                if np.ndim(x)
+                else x
+                for x in case
+            ]
             if any(np.ndim(x) == 0 and abs(x) > 9 for x in case):
                 continue
         try:
@@ -68,6 +73,7 @@ def in_place(change):
     return program
 
 
+ROWS = np.int32([3, -1, 0])
 NATIVE = {
     "sum": lambda a, b: (a.sum(), np.sum(a, 0), a.sum(axis=(0, -1), keepdims=True), a.sum(dtype="f")),
     "mean": lambda a, b: (a.mean(), np.mean(a, axis=1), a.var(0, ddof=1), np.std(a)),
@@ -89,6 +95,9 @@ NATIVE = {
     "out": in_place(lambda a, b: (np.add(a, b, out=a), np.multiply(a, 2, b))),
     "overlap": in_place(lambda a, b: (operator.iadd(a[1:], a[:-1]), operator.setitem(b, ..., b[::-1] * 2))),
     "masks": in_place(lambda a, b: (operator.setitem(a, a > 3, 1), operator.setitem(b, a[:, 0] > 1, 2.5))),
+    "gather": lambda a, b: (a[ROWS], a[ROWS[:, None], ROWS - 2], b[0][(a > 3).astype("i")]),
+    "scatter": in_place(lambda a, b: (operator.setitem(a, ROWS, b[:3] * 2), operator.setitem(b, (ROWS, ROWS // 9), 9))),
+    "a row into all": in_place(lambda a, b: operator.setitem(a, ..., a - a[1])),
     "fill": in_place(lambda a, b: (a.fill(2), np.copyto(b, a, where=b > 3))),
 }  # fmt: skip
 OTHERS = {
@@ -96,6 +105,8 @@ OTHERS = {
     "sort": in_place(lambda a, b: (a.sort(axis=0), np.add.at(b, ([0, 0], [1, 1]), 1))),
     "gather": lambda a, b: (a[[0, 2]], a[a > 3], a[:, b[0].argsort()], a[1, 2], a[::-2, None, 1]),
     "scatter": in_place(lambda a, b: (operator.setitem(a, [1, 1, 0], b[:3]), operator.setitem(b, 0, range(7)))),
+    "last wins": in_place(lambda a, b: operator.setitem(a, ROWS // 9, b[:3])),
+    "outside": in_place(lambda a, b: operator.setitem(a, ROWS + 2, 1)),
     "views": in_place(lambda a, b: (a.reshape(-1)[::3].fill(9), np.flip(b.T, 0)[1].fill(4))),
     "python": lambda a, b: (len(a), [row.sum() for row in a], a.tolist(), str(a + 1), repr(b), f"{a.max():.1f}", 3 in a),
     "shapes": lambda a, b: a + b.T,

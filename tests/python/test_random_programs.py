@@ -31,7 +31,9 @@ class Writer:
             start = self.random.randint(0, self.side - length * step)
             return f"{start}:{start + length * step}:{step}"
 
-        return self.whole() if shape is None else f"{self.whole()}[{span(shape[0])}, {span(shape[1])}]"
+        return (
+            self.whole() if shape is None else f"{self.whole()}[{span(shape[0])}, {span(shape[1])}]"
+        )
 
     def expression(self, shape, depth=2):
         if depth == 0 or self.random.random() < 0.2:
@@ -52,15 +54,19 @@ class Writer:
     def statement(self):
         shape = self.random.randint(1, self.side), self.random.randint(self.side // 2, self.side)
         kind = self.random.random()
-        if kind < 0.3:
+        if kind < 0.25:
             value = self.expression(None)
             self.names.append(self.pick(*self.names, f"t{len(self.names)}"))
             return f"{self.names[-1]} = {value}"
-        if kind < 0.75:
+        if kind < 0.6:
             place, value = self.part(shape), self.expression(shape)
             cast = f"np.clip({value}, -9, 9).astype({place}.dtype)"
-            return self.pick(f"{place} = np.clip({value}, -99, 99)", f"{place} += {cast}", f"{place} = {self.part(shape)}.astype('f').clip(-9, 9)")
-        name = self.pick(*self.names)
+            return self.pick(
+                f"{place} = np.clip({value}, -99, 99)",
+                f"{place} += {cast}",
+                f"{place} = {self.part(shape)}.astype('f').clip(-9, 9)",
+            )
+        name, axis = self.pick(*self.names), self.pick(0, 1, None)
         return self.pick(
             f"{self.whole()}[1, 2] = 5",
             f"{name}[{self.expression(None)} > 1] = 3",
@@ -68,6 +74,9 @@ class Writer:
             f"{name}.sort(axis=0)",
             f"{name}[[0, 2]] = 7",
             f"box.append({self.expression(shape)})",
+            f"box += [{self.expression(shape)}.max(axis={axis}), {self.expression(None)}.min(axis=0)]",
+            f"box.append(row := {self.expression(None)}.min(axis={axis}) + 1); {name} = {name} - row",
+            f"box.append(held := {self.expression(shape)}); box.append(held.max(axis={axis}) * 2)",
             f"if {self.expression(shape)}.min() > 0: {name}[0] = 1",
         )
 
@@ -78,13 +87,17 @@ class Writer:
             is_loop = self.random.random() < 0.15 and not line.startswith("if")
             lines.append(f"for _ in range(3): {line}" if is_loop else line)
         results = ", ".join(sorted({self.pick(*self.names) for _ in range(3)}))
-        return "def program(a, b, c, box):\n" + "".join(f"    {line}\n" for line in (*lines, f"return {results},"))
+        return "def program(a, b, c, box):\n" + "".join(
+            f"    {line}\n" for line in (*lines, f"return {results},")
+        )
 
 
 def arguments(seed, side, types):
     """Some share their memory."""
     numbers = np.random.default_rng(seed)
-    a, b, c, d, e = (numbers.uniform(-5, 5, (side, side)).astype(numbers.choice(list(types))) for _ in range(5))
+    a, b, c, d, e = (
+        numbers.uniform(-5, 5, (side, side)).astype(numbers.choice(list(types))) for _ in range(5)
+    )
     return a, b, a.T if seed % 5 == 0 else c, [b[::-1] if seed % 5 == 1 else d, e]
 
 

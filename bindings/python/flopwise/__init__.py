@@ -156,7 +156,9 @@ def jit(function: Any = None, /, *, device: str = "auto", precision: str = "prec
     With only options, it is a decorator."""
     if function is None:
         return functools.partial(jit, device=device, precision=precision)
-    return Program(function.function if isinstance(function, Program) else function, device, precision)
+    return Program(
+        function.function if isinstance(function, Program) else function, device, precision
+    )
 
 
 def evaluate(

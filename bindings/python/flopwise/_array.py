@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _core, _native
+from . import _core, _indexing, _native
 from ._core import Array
 from ._counterparts import counterpart, named, of_function
 from ._errors import ArgumentError
@@ -54,17 +54,35 @@ def by_name(name: str) -> Callable[..., Any]:
 def add_operators() -> None:
     for word, ufunc in (ARITHMETIC | COMPARISONS | UNARY).items():
         own = getattr(operator, f"__{word}__")
-        how = {"ufunc": ufunc, "inputs": 1 if word in UNARY else 2, "broadcasts": True}
+        how = {"ufunc": ufunc, "inputs": 1 if word in UNARY else 2, "work": _core.Work.broadcast}
         setattr(Array, f"__{word}__", reading(own, ufunc, **how))
         if word in ARITHMETIC:
             setattr(Array, f"__r{word}__", reading(own, ufunc, is_reflected=True, **how))
             update = attempted(functools.partial(_native.update, ufunc))
             in_place = reading(getattr(operator, f"__i{word}__"), ufunc, native=update, inputs=0)
             setattr(Array, f"__i{word}__", in_place)
-    for word, own, native in (("matmul", operator.matmul, NATIVE["matmul"].function), ("divmod", divmod, None)):
+    for word, own, native in (
+        ("matmul", operator.matmul, NATIVE["matmul"].function),
+        ("divmod", divmod, None),
+    ):
         setattr(Array, f"__{word}__", reading(own, word, native=native))
         setattr(Array, f"__r{word}__", reading(own, word, native=native, is_reflected=True))
     Array.__imatmul__ = reading(operator.imatmul, "matmul", inputs=0)
+
+
+def add_subscripts() -> None:
+    by_key = _core.Work.all_but_first
+    _core.subscript_by(
+        reading(operator.getitem, "field", views=True),
+        reading(operator.getitem, "indexing by arrays", native=_indexing.gather, work=by_key),
+        reading(
+            operator.setitem,
+            "assignment by arrays",
+            native=_indexing.set_items,
+            inputs=0,
+            work=by_key,
+        ),
+    )
 
 
 def add_methods() -> None:
@@ -98,7 +116,11 @@ def add_attributes() -> None:
     for name in ("real", "imag", "flat"):
         part = reading(operator.attrgetter(name), name, views=True)
         setter = reading(lambda self, value, name=name: setattr(self, name, value), name, inputs=0)
-        setattr(Array, name, property(functools.partial(of_memory, name) if name == "flat" else part, setter))
+        setattr(
+            Array,
+            name,
+            property(functools.partial(of_memory, name) if name == "flat" else part, setter),
+        )
 
 
 def of_memory(name: str, array: Array) -> Any:
@@ -108,15 +130,7 @@ def of_memory(name: str, array: Array) -> Any:
     return getattr(shared, name)
 
 
-FIELD = reading(operator.getitem, "field", views=True)
-GATHER = reading(operator.getitem, "indexing by arrays")
-SCATTER = reading(operator.setitem, "assignment by arrays", native=attempted(_native.set_items), inputs=0)
 NUMPY_REPR = reading(repr, "__repr__")
-
-
-def get_items(array: Array, key: Any) -> Any:
-    is_view = type(key) is str or (type(key) is tuple and not key)
-    return (FIELD if is_view else GATHER)(array, key)
 
 
 @method
@@ -228,5 +242,5 @@ def __repr__(self: Array) -> Any:
 add_operators()
 add_methods()
 add_attributes()
-_core.subscript_by(get_items, SCATTER)
+add_subscripts()
 _core.hide_frames_of(globals())

@@ -40,11 +40,15 @@ def replaced(value: Any, change: Callable[[Array], Any], seen: set[int], depth: 
         return rebuilt(value, [replaced(item, change, seen, depth + 1) for item in value])
     seen.add(id(value))
     is_data = not callable(value) and kind.__name__ != "module"
-    holder = value if isinstance(value, list | dict) or not is_data else getattr(value, "__dict__", None)
+    holder = (
+        value if isinstance(value, list | dict) or not is_data else getattr(value, "__dict__", None)
+    )
     if isinstance(holder, list | dict):
         items = holder if isinstance(holder, list) else holder.values()
         if not LEAVES.issuperset(map(type, items)):
-            for key, item in list(enumerate(holder) if isinstance(holder, list) else holder.items()):
+            for key, item in list(
+                enumerate(holder) if isinstance(holder, list) else holder.items()
+            ):
                 if (new := replaced(item, change, seen, depth + 1)) is not item:
                     holder[key] = new
     return value
@@ -56,12 +60,15 @@ class Boundary:
     def __init__(self, function: Any, values: tuple[Any, ...], device: str) -> None:
         leaves = leaves_of(values)
         given = {id(leaf): leaf for leaf in leaves if type(leaf) is np.ndarray}
-        self._others = [leaf for leaf in leaves if type(leaf) not in LEAVES and id(leaf) not in given]
+        self._others = [
+            leaf for leaf in leaves if type(leaf) not in LEAVES and id(leaf) not in given
+        ]
         #: With any of flopwise's arrays among the arguments, the results stay so.
         self._gives_numpy = Array not in map(type, self._others)
         shared = self._shared(function, list(given.values()), device)
         self._pairs = {
-            key: (ndarray, self._admitted(ndarray, device, key in shared)) for key, ndarray in given.items()
+            key: (ndarray, self._admitted(ndarray, device, key in shared))
+            for key, ndarray in given.items()
         }
         self.values = self._entering(values)
 
@@ -69,7 +76,9 @@ class Boundary:
         """Those that the program could also change by another way, behind flopwise's back."""
         if device == "cpu" and all(ndarray.nbytes <= SMALL_BYTES for ndarray in given):
             return set(map(id, given))
-        reach = Reach(function, self._others)
+        # The search must cost less than it could save.
+        most = 200 + sum(ndarray.nbytes for ndarray in given) // 1000 if device == "cpu" else 50_000
+        reach = Reach(function, self._others, min(most, 50_000))
         if not reach.is_whole:
             return set(map(id, given))
         pairs = itertools.product(enumerate(given), enumerate([*given, *reach.ndarrays]))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _native
-from ._core import Array, Function
+from ._core import Array, Function, Work
 from ._native import NATIVE, attempted
 
 UFUNCS = frozenset(
@@ -38,7 +38,8 @@ def named(function: Function, name: str, original: Any) -> Function:
 
 def of_function(original: Callable[..., Any], name: str) -> Function:
     native, inputs = NATIVE.get(name, (None, 64 if name in VIEWS else -1))
-    made = _core.function(original, native, inputs=inputs, views=name in VIEWS)
+    work = Work.outer if name == "outer" else Work.largest
+    made = _core.function(original, native, inputs=inputs, work=work, views=name in VIEWS)
     return named(made, name, original)
 
 
@@ -48,14 +49,15 @@ def of_ufunc(ufunc: np.ufunc) -> Function:
         made, own = of_function(ufunc, name), {}
     else:
         into = attempted(functools.partial(_native.ufunc_into, name, ufunc.nin))
-        made = _core.function(ufunc, into, ufunc=name, inputs=ufunc.nin, broadcasts=True)
+        made = _core.function(ufunc, into, ufunc=name, inputs=ufunc.nin, work=Work.broadcast)
         own = {"outer": attempted(functools.partial(_native.ufunc_outer, name))}
         if name in REDUCED_AS:
             reduce = NATIVE[REDUCED_AS[name]].function
             own["reduce"] = lambda array, axis=0, *rest, **more: reduce(array, axis, *rest, **more)
     for method in ("reduce", "accumulate", "reduceat", "outer", "at"):
         original, inputs = getattr(ufunc, method), 0 if method == "at" else 2
-        function = _core.function(original, own.get(method), inputs=inputs, is_outer=method == "outer")
+        work = Work.outer if method == "outer" else Work.largest
+        function = _core.function(original, own.get(method), inputs=inputs, work=work)
         setattr(made, method, named(function, f"{name}.{method}", original))
     for fact in ("nin", "nout", "nargs", "ntypes", "types", "identity", "signature"):
         setattr(made, fact, getattr(ufunc, fact))
@@ -76,8 +78,6 @@ def counterpart(original: Any) -> Any:
     name = f"{module}.{original.__name__}".removeprefix("numpy.")
     if name in INQUIRIES:
         return lambda *args, **keywords: original(*map(without_elements, args), **keywords)
-    if name == "outer":
-        return named(_core.function(original, NATIVE[name].function, inputs=2, is_outer=True), name, original)
     return of_function(original, name)
 
 

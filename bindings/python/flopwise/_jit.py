@@ -18,6 +18,8 @@ from ._recorded import OBSERVER
 
 #: NumPy is quicker on fewer elements, on the CPU.
 LEAST_SIZE = 4096
+#: After so many calls in a row that left everything to NumPy, the function is called as it is.
+IDLE_CALLS = 8
 
 
 @functools.cache
@@ -29,6 +31,13 @@ def best_gpu() -> str:
     except Error:
         return "cpu"
     return probe.device
+
+
+def are_small(values: tuple[Any, ...]) -> bool:
+    for value in values:
+        if value.size >= LEAST_SIZE if type(value) is np.ndarray else type(value) is Array:
+            return False
+    return True
 
 
 class Placement:
@@ -50,7 +59,11 @@ class Placement:
         self._seconds.setdefault(best_gpu(), [])
         # A first call includes compiling.
         untried = [place for place in reversed(self._seconds) if len(self._seconds[place]) < 2]
-        return untried[0] if untried else min(self._seconds, key=lambda place: min(self._seconds[place]))
+        return (
+            untried[0]
+            if untried
+            else min(self._seconds, key=lambda place: min(self._seconds[place]))
+        )
 
     def note(self, place: str, seconds: float) -> None:
         self._spent += seconds
@@ -71,32 +84,49 @@ class Program:
         functools.update_wrapper(self, function, updated=())
         self.function, self.device, self.precision = function, device, precision
         self._variables: list[Variable] | None = None
+        self._idle_calls, self._longest_idle_call = 0, 0.0
         self._placement = functools.lru_cache(maxsize=64)(lambda _shapes, size: Placement(size))
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
         if _core.is_in_jit():
             return self._call_as_written(args, keywords)
-        device, placement = self.place((*args, *keywords.values()))
         began = time.perf_counter()
+        if self._idle_calls >= IDLE_CALLS and are_small(
+            (*args, *keywords.values()) if keywords else args
+        ):
+            result = self.function(*args, **keywords)
+            # It may have come to make large arrays of its own.
+            if time.perf_counter() - began > self._longest_idle_call:
+                self._idle_calls = 0
+            return result
+        device, placement = self.place((*args, *keywords.values()))
         result = self.run(args, keywords, device, is_eager=False)
-        if placement is not None:
-            placement.note(device, time.perf_counter() - began)
+        seconds = time.perf_counter() - began
+        self._longest_idle_call = 2 * seconds + 1e-3
+        if placement is not None and not self._idle_calls:
+            placement.note(device, seconds)
         return result
 
     def place(self, values: tuple[Any, ...]) -> tuple[str, Placement | None]:
         leaves = leaves_of(values)
         resident = next((leaf.device for leaf in leaves if type(leaf) is Array), None)
-        device = self.device if self.device != "auto" else resident or os.environ.get("FLOPWISE_DEVICE")
+        device = (
+            self.device if self.device != "auto" else resident or os.environ.get("FLOPWISE_DEVICE")
+        )
         if device and device != "auto":
             return device, None
         arrays = [leaf for leaf in leaves if type(leaf) is np.ndarray]
         placement = self._placement(tuple(a.shape for a in arrays), sum(a.nbytes for a in arrays))
         return placement.choose(), placement
 
-    def run(self, args: tuple[Any, ...], keywords: dict[str, Any], device: str, is_eager: bool) -> Any:
+    def run(
+        self, args: tuple[Any, ...], keywords: dict[str, Any], device: str, is_eager: bool
+    ) -> Any:
         """`is_eager` leaves nothing to NumPy for being small or rare."""
         is_eager = is_eager or self.precision == "reproducible"
-        before = _core.enter(True, device, self.precision, 1 if is_eager else LEAST_SIZE, is_eager, OBSERVER.get())
+        before = _core.enter(
+            True, device, self.precision, 1 if is_eager else LEAST_SIZE, is_eager, OBSERVER.get()
+        )
         try:
             boundary = Boundary(self.function, (*args, *keywords.values()), _core.current_device())
             result = None
@@ -107,14 +137,18 @@ class Program:
                 result = boundary.leave(result)
             return result
         finally:
+            is_idle = device == "cpu" and not is_eager and not _core.has_met_large()
+            self._idle_calls = self._idle_calls + 1 if is_idle else 0
             _core.enter(*before)
             _stand_ins.forget_names()
 
     def _call_as_written(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if self._variables is None:
             # A helper that is missed still works, through NumPy's protocols.
-            found = Reach(self.function, (*args, *keywords.values())).variables
-            self._variables = list({(id(v[0]), v[1]): v for v in found if _stand_ins.needs_stand_in(v)}.values())
+            found = Reach(self.function, (*args, *keywords.values()), 50_000).variables
+            self._variables = list(
+                {(id(v[0]), v[1]): v for v in found if _stand_ins.needs_stand_in(v)}.values()
+            )
         variables = self._variables
         _stand_ins.swap(variables)
         try:

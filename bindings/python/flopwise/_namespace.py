@@ -2,6 +2,7 @@
 
 import functools
 import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -60,7 +61,9 @@ def member_of(module: types.ModuleType, name: str) -> Any:
 
 class EitherArray(type):
     def __instancecheck__(cls, value: Any) -> bool:
-        return isinstance(value, np.ndarray) or (type(value) is Array and not _core.is_scalar(value))
+        return isinstance(value, np.ndarray) or (
+            type(value) is Array and not _core.is_scalar(value)
+        )
 
     def __subclasscheck__(cls, other: type) -> bool:
         return issubclass(other, np.ndarray | Array)
@@ -74,6 +77,12 @@ class ndarray(np.ndarray, metaclass=EitherArray):  # type: ignore[type-arg]
 @own
 def isscalar(element: Any) -> bool:
     return _core.is_scalar(element) if type(element) is Array else np.isscalar(element)
+
+
+@own
+def unique_values(x: Any, /) -> Any:
+    """In the order of `unique_inverse`, which scikit-learn counts on and NumPy's own has not."""
+    return counterpart(np.unique)(x, equal_nan=False)
 
 
 @own
@@ -104,10 +113,16 @@ def generator_class() -> type:
     def method(name: str) -> Callable[..., Any]:
         original = getattr(np.random.Generator, name)
         ours = of_function(original, f"random.{name}")
-        return lambda *args, **keywords: (ours if _core.is_in_jit() else original)(*args, **keywords)
+        return lambda *args, **keywords: (ours if _core.is_in_jit() else original)(
+            *args, **keywords
+        )
 
     names = [name for name in dir(np.random.Generator) if not name.startswith(("_", "bit_"))]
     return type("Generator", (np.random.Generator,), {name: method(name) for name in names})
+
+
+# Any other generator would swap rows through views, and so repeat them.
+warnings.filterwarnings("error", "you are shuffling a 'Array' object")
 
 
 @own

@@ -17,10 +17,11 @@ from ._recorded import (
     assign,
     converted,
     copied,
+    number,
     operand,
-    product,
     reduce,
     require,
+    run_now,
     settled,
 )
 
@@ -81,24 +82,13 @@ def ufunc_outer(name: str, a: Any, b: Any) -> Array:
     return apply(name, a[(..., *(None,) * b.ndim)], b)
 
 
-def set_items(array: Array, key: Any, value: Any) -> None:
-    if (view := _core.view_at(array, key)) is not None:
-        assign(view, value)
-        return
-    mask = operand(key)
-    require(mask.dtype == bool and mask.shape == array.shape[: mask.ndim] and mask.ndim > 0)
-    if mask.ndim < array.ndim:
-        mask = mask[(..., *(None,) * (array.ndim - mask.ndim))]
-    copy_to(array, value, "unsafe", mask) if np.isscalar(value) or operand(value).ndim == 0 else require(False)
-
-
 @native("copyto", 0)
 def copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     target = operand(dst)
     if np.isscalar(src):
-        held = np.empty((), target.dtype)
-        held.__setitem__(..., src) if casting == "unsafe" else np.copyto(held, src, casting)
-        src = held[()]
+        if casting != "unsafe":
+            np.copyto(np.empty((), target.dtype), src, casting)
+        src = number(src, target.dtype)
     else:
         require(np.can_cast(operand(src).dtype, target.dtype, casting))
         src = converted(operand(src), target.dtype)
@@ -209,7 +199,13 @@ def total(name: str, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: b
 
 
 def spread(
-    name: str, a: Any, axis: Any = None, *, ddof: int = 0, keepdims: bool = False, correction: int = 0
+    name: str,
+    a: Any,
+    axis: Any = None,
+    *,
+    ddof: int = 0,
+    keepdims: bool = False,
+    correction: int = 0,
 ) -> Any:
     terms, lost = operand(a), operator.index(ddof or correction)
     require(not (ddof and correction) and terms.dtype.kind != "c")
@@ -260,7 +256,8 @@ def matmul(a: Any, b: Any, /) -> Any:
         return inner_sum(a[:, None], b, -2)
     dtype = np.result_type(a.dtype, b.dtype)
     require(dtype in (np.float32, np.float64))
-    return product(converted(a, dtype), converted(b, dtype))
+    product = functools.partial(_core.matmul, precision=_core.precision())
+    return run_now("matmul", product, converted(a, dtype), converted(b, dtype))
 
 
 @native("dot", 2)
@@ -289,13 +286,17 @@ def einsum(subscripts: str, *given: Any, optimize: Any = False) -> Any:
         kept = "".join(sorted(letter for letter in letters if letters.count(letter) == 1))
     summed = "".join(sorted(set(letters) - set(kept)))
     require(letters.isascii() and letters.isalpha() and set(kept) <= set(letters))
-    require(all(len(set(term)) == len(term) for term in (*terms, kept)) and (summed or len(given) > 1))
+    require(
+        all(len(set(term)) == len(term) for term in (*terms, kept)) and (summed or len(given) > 1)
+    )
     dtype = np.result_type(*(operand(one).dtype for one in given))
     require(dtype not in (bool, np.float16))
     arrays = [converted(operand(one), dtype) for one in given]
     require([one.ndim for one in arrays] == [len(term) for term in terms])
     if len(terms) == 2 and all(letters.count(letter) == 2 for letter in summed):
-        rows, columns = ("".join(c for c in kept if c in terms[i] and c not in terms[1 - i]) for i in (0, 1))
+        rows, columns = (
+            "".join(c for c in kept if c in terms[i] and c not in terms[1 - i]) for i in (0, 1)
+        )
         if len(rows) == len(columns) == len(summed) == 1 and dtype.kind == "f":
             batch = "".join(letter for letter in kept if letter not in rows + columns)
             a = arranged(arrays[0], terms[0], batch + rows + summed)
@@ -370,9 +371,13 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 @native("pad", 3)
-def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = None) -> Array:
+def pad(
+    array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = None
+) -> Array:
     inner = operand(array)
-    require(np.asarray(pad_width).dtype.kind == "i" and (mode == "constant" or constant_values is None))
+    require(
+        np.asarray(pad_width).dtype.kind == "i" and (mode == "constant" or constant_values is None)
+    )
     widths = np.broadcast_to(pad_width, (inner.ndim, 2)).tolist()
     # How far inside an edge each mode starts to read.
     skip = {"constant": 0, "edge": 0, "wrap": 0, "symmetric": 0, "reflect": 1}.get(mode, math.inf)
@@ -385,13 +390,18 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
     for axis, (before, after) in enumerate(widths):
         slab = made[(*(slice(None),) * (axis + 1), *middle[axis + 1 :])]
         # Each edge is the start of the slab, read one way or the other.
-        for side, width, other in ((slab, before, after), (along(slab, axis, None, None, -1), after, before)):
+        for side, width, other in (
+            (slab, before, after),
+            (along(slab, axis, None, None, -1), after, before),
+        ):
             values = along(side, axis, width, lengths[axis] - other)
             if mode == "constant":
                 values = 0 if constant_values is None else constant_values
                 require(np.isscalar(values))
             elif mode in ("edge", "wrap"):
-                values = along(values, axis, 1) if mode == "edge" else along(values, axis, -width, None)
+                values = (
+                    along(values, axis, 1) if mode == "edge" else along(values, axis, -width, None)
+                )
             else:
                 values = along(along(values, axis, skip, skip + width), axis, None, None, -1)
             if width:

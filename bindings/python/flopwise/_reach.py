@@ -4,7 +4,7 @@ import gc
 import sys
 import types
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,6 @@ import numpy as np
 #: A global's namespace and name, or a cell and None.
 Variable = tuple[Any, str | None]
 LEAVES = frozenset((int, float, complex, str, bytes, bool, type(None), types.BuiltinFunctionType))
-#: In objects. A longer search would cost more than it could save.
-LONGEST_SEARCH = 5000
 
 
 @cache
@@ -48,7 +46,8 @@ def set_value(variable: Variable, value: Any) -> None:
 class Reach:
     """It follows the user's own code by the names that it has, and data by its references."""
 
-    def __init__(self, function: Any, others: Iterable[Any] = ()) -> None:
+    def __init__(self, function: Any, others: Iterable[Any], most_objects: int) -> None:
+        self._most = most_objects
         self.variables: list[Variable] = []
         self.ndarrays: list[np.ndarray[Any, Any]] = []
         self._package = str(getattr(function, "__module__", "")).partition(".")[0]
@@ -58,9 +57,9 @@ class Reach:
             if type(item) not in LEAVES and id(item) not in seen:
                 seen.add(id(item))
                 waiting += self._referents(item)
-            if len(waiting) > LONGEST_SEARCH:
+            if len(waiting) > self._most:
                 break
-        self.is_whole = len(waiting) <= LONGEST_SEARCH
+        self.is_whole = len(waiting) <= self._most
 
     def _is_users(self, namespace: Any) -> bool:
         package = str(namespace.get("__name__")).partition(".")[0]
@@ -72,16 +71,18 @@ class Reach:
     def _referents(self, item: Any) -> Iterable[Any]:
         if isinstance(item, np.ndarray):
             self.ndarrays.append(item)
-            return item.flat[:LONGEST_SEARCH] if item.dtype == object else ()
+            return item.flat[: self._most] if item.dtype == object else ()
         if isinstance(item, types.FunctionType):
             return self._of_function(item)
         if isinstance(item, type):
             module = sys.modules.get(item.__module__)
             is_users = module is not None and self._is_users(vars(module))
             return (*vars(item).values(), *item.__bases__) if is_users else ()
+        if type(item).__module__.startswith("flopwise") and not isinstance(item, partial):
+            return (getattr(item, "__wrapped__", None),)
         if isinstance(item, types.ModuleType | types.CodeType | types.FrameType):
             return ()
-        return gc.get_referents(item)[: LONGEST_SEARCH + 1]
+        return gc.get_referents(item)[: self._most + 1]
 
     def _of_function(self, function: types.FunctionType) -> Iterator[Any]:
         variables: list[Variable] = [(cell, None) for cell in function.__closure__ or ()]
@@ -93,7 +94,11 @@ class Reach:
         modules: set[int] = set()
         for variable in variables:
             yield (value := value_of(variable))
-            if isinstance(value, types.ModuleType) and id(value) not in modules and self._is_users(vars(value)):
+            if (
+                isinstance(value, types.ModuleType)
+                and id(value) not in modules
+                and self._is_users(vars(value))
+            ):
                 modules.add(id(value))
                 variables += [(vars(value), name) for name in vars(value).keys() & names]
         self.variables += variables

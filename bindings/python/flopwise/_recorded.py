@@ -4,7 +4,7 @@ Each raises TypeError or ValueError for what it cannot do, and has then changed 
 
 import contextvars
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -100,11 +100,13 @@ def allocate(shape: Sequence[int], dtype: Any, beside: Sequence[Array]) -> Array
     return _core.empty(shape, dtype, device)
 
 
-def product(a: Array, b: Array) -> Array:
-    """Of matrices of one type. It runs at once."""
-    _core.materialize([a, b])
+def run_now(name: str, function: Callable[..., Any], *args: Any) -> Any:
+    """For a launch that does not fuse with its neighbours."""
+    arrays = [one for one in args if type(one) is Array]
+    _core.materialize(arrays)
     began = time.perf_counter()
-    result: Array = _core.matmul(a, b, precision=_core.precision())
+    result = function(*args)
     if observer := OBSERVER.get():
-        observer.run(("matmul", (), 1, a.nbytes + b.nbytes + result.nbytes, time.perf_counter() - began))
+        size = sum(getattr(one, "nbytes", 0) for one in (*arrays, result))
+        observer.run((name, (), 1, size, time.perf_counter() - began))
     return result

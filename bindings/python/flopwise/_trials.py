@@ -22,7 +22,13 @@ from ._reports import Accuracy, Benchmark, Explanation, preformatted
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 Line = tuple[str, int]
-WIDER = {"e": np.float64, "f": np.float64, "d": np.longdouble, "F": np.complex128, "D": np.clongdouble}
+WIDER = {
+    "e": np.float64,
+    "f": np.float64,
+    "d": np.longdouble,
+    "F": np.complex128,
+    "D": np.clongdouble,
+}
 
 
 def users_line() -> Line:
@@ -82,13 +88,19 @@ def explain(program: Program, args: tuple[Any, ...], keywords: dict[str, Any]) -
     launches = sum(tally.launches for tally in observer.kernels.values())
     lines = [f"{launches:,} launches on {device}"]
     for (_, origin), tally in observer.kernels.items():
-        lines.append(f"  {tally.launches:,} x: {tally.bytes:,} bytes and {1e3 * tally.seconds:.3f} ms in all")
+        lines.append(
+            f"  {tally.launches:,} x: {tally.bytes:,} bytes and {1e3 * tally.seconds:.3f} ms in all"
+        )
         lines += map(quoted, origin)
     for (name, line), count in observer.fallbacks.items():
         lines += [f"  {count:,} x {name}, in NumPy on the host", quoted(line)]
     if device == "cpu" and program.precision != "reproducible":
-        lines.append(f"A call also leaves to NumPy what is seldom run, or has under {LEAST_SIZE:,} elements.")
-    return Explanation(launches, list(dict.fromkeys(name for name, _ in observer.fallbacks)), "\n".join(lines))
+        lines.append(
+            f"A call also leaves to NumPy what is seldom run, or has under {LEAST_SIZE:,} elements."
+        )
+    return Explanation(
+        launches, list(dict.fromkeys(name for name, _ in observer.fallbacks)), "\n".join(lines)
+    )
 
 
 def arrays_in(value: Any, name: str) -> dict[str, Any]:
@@ -103,7 +115,9 @@ def outcome(program: Program, run: Callable[..., Any], given: Arguments) -> dict
     """What it returns, and what its arguments then hold."""
     args, keywords = copy.deepcopy(given)
     found = arrays_in(run(args, keywords), "result")
-    for name, value in inspect.signature(program.function).bind(*args, **keywords).arguments.items():
+    for name, value in (
+        inspect.signature(program.function).bind(*args, **keywords).arguments.items()
+    ):
         found |= arrays_in(value, name)
     return found
 
@@ -115,7 +129,9 @@ def widened(value: Any) -> Any:
         return {key: widened(item) for key, item in value.items()}
     value = value.numpy() if type(value) is Array else value
     is_float = type(value) is np.ndarray or isinstance(value, np.generic)
-    return value.astype(WIDER[value.dtype.char]) if is_float and value.dtype.char in WIDER else value
+    return (
+        value.astype(WIDER[value.dtype.char]) if is_float and value.dtype.char in WIDER else value
+    )
 
 
 def ulps(got: Any, truth: Any) -> Any:
@@ -127,13 +143,19 @@ def ulps(got: Any, truth: Any) -> Any:
         nearest = truth.astype(got.dtype) if is_float else truth
         unit = np.spacing(np.abs(nearest)) if is_float else 1
         error = np.abs(got.astype(np.result_type(got, np.longdouble)) - truth) / unit
-        is_same = (got == truth) | (~np.isfinite(nearest) & ((got == nearest) | (got != got) & (truth != truth)))
+        is_same = (got == truth) | (
+            ~np.isfinite(nearest) & ((got == nearest) | (got != got) & (truth != truth))
+        )
         return np.where(is_same, 0, np.where(np.isnan(error), np.inf, error)).ravel()
 
 
-def check(program: Program, args: tuple[Any, ...], keywords: dict[str, Any], against: str) -> Accuracy:
+def check(
+    program: Program, args: tuple[Any, ...], keywords: dict[str, Any], against: str
+) -> Accuracy:
     def on(device: str) -> dict[str, Any]:
-        return outcome(program, lambda *given: program.run(*given, device, is_eager=True), (args, keywords))
+        return outcome(
+            program, lambda *given: program.run(*given, device, is_eager=True), (args, keywords)
+        )
 
     def in_numpy(given: Arguments) -> dict[str, Any]:
         return outcome(program, lambda a, k: program.function(*a, **k), given)
@@ -150,31 +172,54 @@ def check(program: Program, args: tuple[Any, ...], keywords: dict[str, Any], aga
     given = outcome(program, lambda *_: None, (args, keywords))
     outputs = {}
     for name, values in got.items():
-        if name not in given or not np.array_equal(values, given[name], equal_nan=True) or ulps(values, truth[name]).any():
+        if (
+            name not in given
+            or not np.array_equal(values, given[name], equal_nan=True)
+            or ulps(values, truth[name]).any()
+        ):
             errors = ulps(values, truth[name]) if values.size else np.zeros(1)
             outputs[name] = {"max_ulp": float(errors.max()), "avg_ulp": float(errors.mean())}
     if not outputs:
-        raise ArgumentError("the program returns no number and changes no argument, so there is nothing to check")
+        raise ArgumentError(
+            "the program returns no number and changes no argument, so there is nothing to check"
+        )
     lines = [f"On {device}, against {reference}"]
-    lines += [f"  {name}: {own['max_ulp']:.3g} ULP at most, {own['avg_ulp']:.3g} on average" for name, own in outputs.items()]
-    return Accuracy(max(own["max_ulp"] for own in outputs.values()), "\n".join(lines), device, outputs)
+    lines += [
+        f"  {name}: {own['max_ulp']:.3g} ULP at most, {own['avg_ulp']:.3g} on average"
+        for name, own in outputs.items()
+    ]
+    return Accuracy(
+        max(own["max_ulp"] for own in outputs.values()), "\n".join(lines), device, outputs
+    )
 
 
 def bench(
-    program: Program, args: tuple[Any, ...], keywords: dict[str, Any], devices: Sequence[str], is_quick: bool
+    program: Program,
+    args: tuple[Any, ...],
+    keywords: dict[str, Any],
+    devices: Sequence[str],
+    is_quick: bool,
 ) -> Benchmark:
     def seconds_on(device: str) -> float:
         own = copy.deepcopy((args, keywords))
         began = time.perf_counter()
-        result = program.function(*own[0], **own[1]) if device == "numpy" else program.run(*own, device, is_eager=False)
+        result = (
+            program.function(*own[0], **own[1])
+            if device == "numpy"
+            else program.run(*own, device, is_eager=False)
+        )
         for value in (*(result if isinstance(result, tuple) else [result]), *own[0]):
             # A GPU's queue is in order, so one element is the end of all that came before.
             if type(value) is Array and value.size:
                 _core.copy_to_numpy(value[(0,) * value.ndim])
         return time.perf_counter() - began
 
-    entrants = list(dict.fromkeys(["numpy", *(map(str, devices) if devices else ("cpu", best_gpu()))]))
-    first, *turns = [{who: seconds_on(who) for who in entrants} for _ in range(4 if is_quick else 12)]
+    entrants = list(
+        dict.fromkeys(["numpy", *(map(str, devices) if devices else ("cpu", best_gpu()))])
+    )
+    first, *turns = [
+        {who: seconds_on(who) for who in entrants} for _ in range(4 if is_quick else 12)
+    ]
     seconds = {who: statistics.median(turn[who] for turn in turns) for who in entrants}
     lines = [f"{'':<12}{'ms':>12}{'First call':>12}{'Speed':>9}"]
     lines += [

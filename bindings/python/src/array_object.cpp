@@ -57,7 +57,8 @@ const Array& ArrayObject::array() {
     const ArrayRef& own = given.elements();
     if (owner_ != nullptr) {
         const Array& whole = owner_->array();
-        return array_.emplace(view_within(whole, Ndarray(host_).data - Ndarray(owner_->host()).data, own));
+        return array_.emplace(
+            view_within(whole, Ndarray(host_).data - Ndarray(owner_->host()).data, own));
     }
     const std::shared_ptr<void> kept(nb::handle(host_).inc_ref().ptr(), [](void* ndarray) {
         const Locked locked;
@@ -66,8 +67,14 @@ const Array& ArrayObject::array() {
     // The GIL guards it. A static's own lock could deadlock with that.
     static constinit const Device* cpu = nullptr;
     if (cpu == nullptr) cpu = new Device("cpu");
-    return array_.emplace(borrow(*cpu, {const_cast<void*>(own.data), own.dtype, {own.shape.begin(), own.shape.end()},
-                                        {own.strides.begin(), own.strides.end()}, own.is_writable, kept, own.element, !is_exposed_}));
+    return array_.emplace(borrow(*cpu, {const_cast<void*>(own.data),
+                                        own.dtype,
+                                        {own.shape.begin(), own.shape.end()},
+                                        {own.strides.begin(), own.strides.end()},
+                                        own.is_writable,
+                                        kept,
+                                        own.element,
+                                        !is_exposed_}));
 }
 
 nb::object ArrayObject::new_mirror() {
@@ -76,8 +83,10 @@ nb::object ArrayObject::new_mirror() {
     // Only its arithmetic is used.
     std::int64_t stand_in = 0;
     elements.data = &stand_in;
-    const auto [begin, end] = Ndarray(ndarray_over(elements, dtype, nb::capsule(&stand_in))).extent();
-    nb::object memory = call_python(nb::module_::import_("numpy").attr("empty"), nb::make_tuple(end - begin + 1, "u1"));
+    const auto [begin, end] =
+        Ndarray(ndarray_over(elements, dtype, nb::capsule(&stand_in))).extent();
+    nb::object memory = call_python(nb::module_::import_("numpy").attr("empty"),
+                                    nb::make_tuple(end - begin + 1, "u1"));
     elements.data = Ndarray(memory).data + (reinterpret_cast<char*>(&stand_in) - begin);
     return ndarray_over(std::move(elements), dtype, std::move(memory));
 }
@@ -85,7 +94,9 @@ nb::object ArrayObject::new_mirror() {
 nb::handle ArrayObject::host() {
     if (host_ != nullptr) return host_;
     if (is_pending()) unlocked([&] { materialize({&*array_, 1}); });
-    nb::object made = is_remote_ ? new_mirror() : ndarray_over(peek(*array_), numpy_dtype(*array_), keeper_of(*array_));
+    nb::object made = is_remote_
+                          ? new_mirror()
+                          : ndarray_over(peek(*array_), numpy_dtype(*array_), keeper_of(*array_));
     // Another thread may have come first.
     if (host_ == nullptr) host_ = made.release().ptr();
     return host_;
@@ -116,11 +127,18 @@ void ArrayObject::fill_mirror() {
 }
 
 nb::object ArrayObject::make_class() {
-    static std::array members{PyMemberDef{"__weaklistoffset__", T_PYSSIZET, sizeof(PyObject) + sizeof(PyObject*), READONLY, nullptr}, PyMemberDef()};
+    static std::array members{PyMemberDef{"__weaklistoffset__", T_PYSSIZET,
+                                          sizeof(PyObject) + sizeof(PyObject*), READONLY, nullptr},
+                              PyMemberDef()};
     std::string summary = "Elements on a device, which behave as a numpy.ndarray does.";
     std::array slots{PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
-                     PyType_Slot{Py_tp_members, members.data()}, PyType_Slot{Py_tp_doc, summary.data()}, subscript_slots()[0], subscript_slots()[1], PyType_Slot()};
-    PyType_Spec spec{"flopwise._core.Array", sizeof(ArrayObject), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
+                     PyType_Slot{Py_tp_members, members.data()},
+                     PyType_Slot{Py_tp_doc, summary.data()},
+                     subscript_slots()[0],
+                     subscript_slots()[1],
+                     PyType_Slot()};
+    PyType_Spec spec{"flopwise._core.Array", sizeof(ArrayObject), 0,
+                     Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
     nb::object made = checked(PyType_FromSpec(&spec));
     type = reinterpret_cast<PyTypeObject*>(made.inc_ref().ptr());
     return made;

@@ -2,8 +2,8 @@
 // and an ndarray of the same elements. So views, small work and all that flopwise lacks are NumPy's
 // own, errors included.
 //
-// For an array on another device, the ndarray is a mirror in memory that nothing has touched. It has
-// the right layout, and has the elements only while NumPy is working on it.
+// For an array on another device, the ndarray is a mirror in memory that nothing has touched. It
+// has the right layout, and has the elements only while NumPy is working on it.
 #pragma once
 
 #include "binding.h"
@@ -14,7 +14,8 @@ class ArrayObject {
 public:
     /// Null unless it is one.
     static ArrayObject* in(nb::handle object) {
-        return Py_IS_TYPE(object.ptr(), type) ? reinterpret_cast<ArrayObject*>(object.ptr()) : nullptr;
+        return Py_IS_TYPE(object.ptr(), type) ? reinterpret_cast<ArrayObject*>(object.ptr())
+                                              : nullptr;
     }
     /// What has no axes stands for one of NumPy's scalars, if it `may_be_scalar`.
     static nb::object of(const Array& array, bool may_be_scalar);

@@ -54,21 +54,25 @@ ArrayObject& array_object(nb::handle self) {
 /// The class's other methods are in flopwise._array.
 void bind_array_class(nb::module_& module) {
     module.attr("Array") = ArrayObject::make_class();
-    module.def("shape_of", [](nb::handle self) { return nb::tuple(nb::cast(array_object(self).shape())); });
+    module.def("shape_of",
+               [](nb::handle self) { return nb::tuple(nb::cast(array_object(self).shape())); });
     module.def("rank_of", [](nb::handle self) { return array_object(self).shape().size(); });
     module.def("size_of", [](nb::handle self) { return array_object(self).size(); });
     module.def("dtype_of", [](nb::handle self) {
         ArrayObject& own = array_object(self);
-        return own.known_host().is_valid() ? nb::borrow(Ndarray(own.known_host()).dtype) : numpy_dtype(own.array());
+        return own.known_host().is_valid() ? nb::borrow(Ndarray(own.known_host()).dtype)
+                                           : numpy_dtype(own.array());
     });
     module.def("device_of", [](nb::handle self) {
         return array_object(self).is_remote() ? array_object(self).array().device().id() : "cpu";
     });
     module.def("is_scalar", [](nb::handle self) { return array_object(self).is_scalar(); });
-    module.def("copy_to_numpy", [](nb::handle self) { return copy_to_numpy(array_object(self).array()); });
+    module.def("copy_to_numpy",
+               [](nb::handle self) { return copy_to_numpy(array_object(self).array()); });
     module.def("share_with_numpy", [](nb::handle self) {
         ArrayObject& own = array_object(self);
-        if (own.is_remote()) return own.array().device().is_gpu() ? nb::none() : to_numpy(own.array());
+        if (own.is_remote())
+            return own.array().device().is_gpu() ? nb::none() : to_numpy(own.array());
         own.expose();
         return own.for_numpy();
     });

@@ -109,7 +109,9 @@ nb::object object_for(const Array& array);
 struct Ndarray {
     explicit Ndarray(nb::handle object);
 
-    std::int64_t size() const { return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies()); }
+    std::int64_t size() const {
+        return std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+    }
     /// The bytes that its elements lie between.
     std::pair<const char*, const char*> extent() const {
         std::pair<const char*, const char*> ends{data, data + (size() > 0 ? item_size : 0)};
@@ -203,14 +205,17 @@ struct nanobind::detail::type_caster<fw::Array> {
     template <class T>
     using Cast = const fw::Array&;
     template <class T>
-    static constexpr bool can_cast() { return true; }
+    static constexpr bool can_cast() {
+        return true;
+    }
 
     bool from_python(handle object, std::uint32_t /*flags*/, cleanup_list* /*list*/) noexcept try {
         return (array = fw::python::as_array(object)) != nullptr;
     } catch (const std::exception&) {
         return false;
     }
-    static handle from_cpp(const fw::Array& own, rv_policy /*policy*/, cleanup_list* /*list*/) noexcept try {
+    static handle from_cpp(const fw::Array& own, rv_policy /*policy*/,
+                           cleanup_list* /*list*/) noexcept try {
         return fw::python::object_for(own).release();
     } catch (const std::exception&) {
         return {};

@@ -116,7 +116,7 @@ std::optional<Array> from_dlpack(nb::handle object, bool takes_host) {
 void bind_dlpack(nb::module_& module) {
     module.def("dlpack_device_of", place_of);
     module.def("to_dlpack", to_dlpack, "array"_a, nb::kw_only(), "stream"_a = nb::none(),
-              "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());
+               "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none());
     module.def(
         "from_dlpack",
         [](nb::handle object) {

@@ -45,7 +45,8 @@ nb::list list_devices() {
 
 void raise_current() {
     // Only a bound function has its exceptions translated.
-    const nb::object thrower = nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); });
+    const nb::object thrower =
+        nb::cpp_function([error = std::current_exception()] { std::rethrow_exception(error); });
     PyObject_CallNoArgs(thrower.ptr());
 }
 

@@ -216,18 +216,21 @@ std::optional<Arg> number_of(nb::handle object) {
 }
 
 nb::object ndarray_over(ForeignArray elements, nb::handle dtype, nb::object base) {
-    for (std::int64_t& stride : elements.strides) stride *= elements.element != nullptr ? 1 : size_of(elements.dtype);
+    for (std::int64_t& stride : elements.strides)
+        stride *= elements.element != nullptr ? 1 : size_of(elements.dtype);
     static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
     nb::object view = checked(PyArray_NewFromDescr(
-        &PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype.inc_ref().ptr()), static_cast<int>(elements.shape.size()),
-        reinterpret_cast<npy_intp*>(elements.shape.data()), reinterpret_cast<npy_intp*>(elements.strides.data()),
-        elements.data, elements.is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+        &PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype.inc_ref().ptr()),
+        static_cast<int>(elements.shape.size()), reinterpret_cast<npy_intp*>(elements.shape.data()),
+        reinterpret_cast<npy_intp*>(elements.strides.data()), elements.data,
+        elements.is_writable ? NPY_ARRAY_WRITEABLE : 0, nullptr));
     if (PyArray_SetBaseObject(as_ndarray(view), base.release().ptr()) < 0) throw nb::python_error();
     return view;
 }
 
 nb::object keeper_of(const Array& array) {
-    return nb::capsule(new Array(array), [](void* kept) noexcept { delete static_cast<Array*>(kept); });
+    return nb::capsule(new Array(array),
+                       [](void* kept) noexcept { delete static_cast<Array*>(kept); });
 }
 
 nb::object to_numpy(const Array& array) {
@@ -236,14 +239,17 @@ nb::object to_numpy(const Array& array) {
 
 Ndarray::Ndarray(nb::handle object)
     : data(PyArray_BYTES(as_ndarray(object))),
-      shape(reinterpret_cast<const std::int64_t*>(PyArray_DIMS(as_ndarray(object))), PyArray_NDIM(as_ndarray(object))),
-      strides(reinterpret_cast<const std::int64_t*>(PyArray_STRIDES(as_ndarray(object))), shape.size()),
+      shape(reinterpret_cast<const std::int64_t*>(PyArray_DIMS(as_ndarray(object))),
+            PyArray_NDIM(as_ndarray(object))),
+      strides(reinterpret_cast<const std::int64_t*>(PyArray_STRIDES(as_ndarray(object))),
+              shape.size()),
       item_size(PyArray_ITEMSIZE(as_ndarray(object))),
       base(PyArray_BASE(as_ndarray(object))),
       dtype(reinterpret_cast<PyObject*>(PyArray_DESCR(as_ndarray(object)))),
       is_writable(PyArray_ISWRITEABLE(as_ndarray(object))) {
     const auto number = static_cast<std::size_t>(PyArray_TYPE(as_ndarray(object)));
-    is_plain = number < own_types.size() && own_types[number] && is_usable(as_ndarray(object)) && shape.size() < 16;
+    is_plain = number < own_types.size() && own_types[number] && is_usable(as_ndarray(object)) &&
+               shape.size() < 16;
 }
 
 nb::object ndarray_of_scalar(nb::handle scalar) {

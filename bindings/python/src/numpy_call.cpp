@@ -23,7 +23,9 @@ public:
         count_ < near_.size() ? void(near_[count_] = item) : far_.push_back(item);
         ++count_;
     }
-    std::span<T> all() { return count_ <= near_.size() ? std::span(near_).first(count_) : std::span(far_); }
+    std::span<T> all() {
+        return count_ <= near_.size() ? std::span(near_).first(count_) : std::span(far_);
+    }
 
 private:
     std::array<T, 6> near_{};
@@ -33,7 +35,8 @@ private:
 
 class NumpyCall {
 public:
-    NumpyCall(nb::handle function, const Arguments& arguments) : function_(function), arguments_(arguments) {}
+    NumpyCall(nb::handle function, const Arguments& arguments)
+        : function_(function), arguments_(arguments) {}
 
     nb::object run(Effect effect) {
         for (PyObject* value : arguments_.values) find_arrays(value, 0);
@@ -59,8 +62,12 @@ private:
     static nb::object unwrapped(nb::handle value, int depth) {
         if (ArrayObject* array = ArrayObject::in(value)) return array->for_numpy();
         if (!is_container(value) || depth == deepest) return nb::borrow(value);
-        const auto may_hold_one = [](PyObject* item) { return ArrayObject::in(item) != nullptr || is_container(item); };
-        if (std::ranges::none_of(std::span(PySequence_Fast_ITEMS(value.ptr()), PySequence_Fast_GET_SIZE(value.ptr())), may_hold_one))
+        const auto may_hold_one = [](PyObject* item) {
+            return ArrayObject::in(item) != nullptr || is_container(item);
+        };
+        if (std::ranges::none_of(std::span(PySequence_Fast_ITEMS(value.ptr()),
+                                           PySequence_Fast_GET_SIZE(value.ptr())),
+                                 may_hold_one))
             return nb::borrow(value);
         nb::list items;
         for (const nb::handle item : value) items.append(unwrapped(item, depth + 1));
@@ -74,15 +81,19 @@ private:
             }
             Few<PyObject*> values;
         } held;
-        for (PyObject* value : arguments_.values) held.values.add(unwrapped(value, 0).release().ptr());
+        for (PyObject* value : arguments_.values)
+            held.values.add(unwrapped(value, 0).release().ptr());
         return checked(into_python([&] {
-            return PyObject_Vectorcall(function_.ptr(), held.values.all().data(), arguments_.by_position().size(), arguments_.names);
+            return PyObject_Vectorcall(function_.ptr(), held.values.all().data(),
+                                       arguments_.by_position().size(), arguments_.names);
         }));
     }
 
     ArrayObject* owner_of(nb::handle ndarray) {
         for (PyObject* array : arrays_.all()) {
-            if (!ArrayObject::in(array)->is_scalar() && ArrayObject::in(array)->owner_holds(Ndarray(ndarray))) return ArrayObject::in(array);
+            if (!ArrayObject::in(array)->is_scalar() &&
+                ArrayObject::in(array)->owner_holds(Ndarray(ndarray)))
+                return ArrayObject::in(array);
         }
         return nullptr;
     }
@@ -90,25 +101,31 @@ private:
     bool are_views(nb::handle result) {
         if (is_exact_ndarray(result)) return owner_of(result) != nullptr;
         if (!is_container(result)) return false;
-        return std::all_of(result.begin(), result.end(), [&](nb::handle item) { return are_views(item); });
+        return std::all_of(result.begin(), result.end(),
+                           [&](nb::handle item) { return are_views(item); });
     }
 
     nb::object run_on_mirrors(Effect effect) {
         if (effect == Effect::views) {
-            if (nb::object result = call(); are_views(result)) return wrapped(std::move(result), effect, 0);
+            if (nb::object result = call(); are_views(result))
+                return wrapped(std::move(result), effect, 0);
         }
         std::vector<std::pair<ArrayObject*, nb::object>> watched;
-        const auto bytes_of = [](ArrayObject* array) { return call_python(array->host().attr("tobytes"), nb::tuple()); };
+        const auto bytes_of = [](ArrayObject* array) {
+            return call_python(array->host().attr("tobytes"), nb::tuple());
+        };
         for (PyObject* object : arrays_.all()) {
             ArrayObject* array = ArrayObject::in(object);
             array->is_remote() ? array->fill_mirror() : array->prepare_to_write();
-            if (array->is_remote() && effect == Effect::writes) watched.emplace_back(array, bytes_of(array));
+            if (array->is_remote() && effect == Effect::writes)
+                watched.emplace_back(array, bytes_of(array));
         }
         nb::object result = call();
         for (const auto& [array, before] : watched) {
             if (bytes_of(array).equal(before)) continue;
             Given changed(array->host(), false);
-            unlocked([&, &target = array->array(), value = changed.arg()] { assign(target, value); });
+            unlocked(
+                [&, &target = array->array(), value = changed.arg()] { assign(target, value); });
         }
         return wrapped(std::move(result), effect, 0);
     }
@@ -128,18 +145,22 @@ private:
             if (ArrayObject::in(array)->is_host(result)) return nb::borrow(array);
         }
         const Ndarray own(result);
-        if (ArrayObject* owner = own.base.is_valid() ? owner_of(result) : nullptr) return owner->view(std::move(result));
+        if (ArrayObject* owner = own.base.is_valid() ? owner_of(result) : nullptr)
+            return owner->view(std::move(result));
         const bool is_given = std::ranges::count(others_.all(), result.ptr()) > 0;
         if (is_given || (own.base.is_valid() && is_foreign(own))) {
-            for (PyObject* array : is_given ? std::span<PyObject*>() : arrays_.all()) ArrayObject::in(array)->expose();
-            if (!own.is_plain || scope.is_in_jit || (is_given && effect != Effect::views)) return result;
+            for (PyObject* array : is_given ? std::span<PyObject*>() : arrays_.all())
+                ArrayObject::in(array)->expose();
+            if (!own.is_plain || scope.is_in_jit || (is_given && effect != Effect::views))
+                return result;
             nb::object shared = ArrayObject::adopting(std::move(result));
             ArrayObject::in(shared)->expose();
             return shared;
         }
         if (!own.is_plain) return result;
         if (remote_ != nullptr) return uploaded(remote_->array().device(), result, false);
-        return scope.device != nullptr ? uploaded(*scope.device, result, false) : ArrayObject::adopting(std::move(result));
+        return scope.device != nullptr ? uploaded(*scope.device, result, false)
+                                       : ArrayObject::adopting(std::move(result));
     }
 
     nb::object wrapped(nb::object result, Effect effect, int depth) {
@@ -149,13 +170,17 @@ private:
         if (ArrayObject* owner = is_ndarray(result) ? owner_of(result) : nullptr) owner->expose();
         const bool is_tuple = PyTuple_Check(result.ptr());
         if ((!is_tuple && !PyList_CheckExact(result.ptr())) || depth == deepest) return result;
-        const auto is_array = [](PyObject* item) { return is_ndarray(item) || is_numpy_scalar(item); };
-        const std::span items(PySequence_Fast_ITEMS(result.ptr()), PySequence_Fast_GET_SIZE(result.ptr()));
+        const auto is_array = [](PyObject* item) {
+            return is_ndarray(item) || is_numpy_scalar(item);
+        };
+        const std::span items(PySequence_Fast_ITEMS(result.ptr()),
+                              PySequence_Fast_GET_SIZE(result.ptr()));
         if (std::ranges::none_of(items, is_array)) return result;
         nb::list all;
         for (PyObject* item : items) all.append(wrapped(nb::borrow(item), effect, depth + 1));
         if (!is_tuple) return all;
-        return PyTuple_CheckExact(result.ptr()) ? nb::tuple(all) : call_python(result.type(), nb::tuple(all));
+        return PyTuple_CheckExact(result.ptr()) ? nb::tuple(all)
+                                                : call_python(result.type(), nb::tuple(all));
     }
 
     nb::handle function_;
@@ -172,7 +197,8 @@ nb::object returned_scalar(nb::object scalar, ArrayObject* remote) {
     if (scope.is_in_jit) return scalar;
     nb::object ndarray = ndarray_of_scalar(scalar);
     if (!Ndarray(ndarray).is_plain) return scalar;
-    return remote != nullptr ? uploaded(remote->array().device(), ndarray, true) : ArrayObject::adopting(std::move(ndarray), true);
+    return remote != nullptr ? uploaded(remote->array().device(), ndarray, true)
+                             : ArrayObject::adopting(std::move(ndarray), true);
 }
 
 nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect) {

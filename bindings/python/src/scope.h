@@ -17,6 +17,8 @@ struct Scope {
     bool compiles_at_once = false;
     /// Is told of each function that NumPy runs on large arrays, and of each site.
     PyObject* observer = nullptr;
+    /// Whether any operation has had `least_size` elements.
+    bool has_met_large = false;
 };
 
 inline constinit thread_local Scope scope;

@@ -5,17 +5,27 @@
 namespace fw::python {
 namespace {
 
-/// For any other key.
+/// Functions, for any other key.
+constinit PyObject* get_field = nullptr;
 constinit PyObject* get_by_arrays = nullptr;
 constinit PyObject* set_by_arrays = nullptr;
 
 bool is_basic_item(PyObject* item) {
-    return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis ||
-           (is_numpy_scalar(item) && PyIndex_Check(item) != 0);
+    return PyLong_CheckExact(item) || PySlice_Check(item) || item == Py_None ||
+           item == Py_Ellipsis || (is_numpy_scalar(item) && PyIndex_Check(item) != 0);
 }
 
 std::span<PyObject* const> items_of(PyObject* const& key) {
-    return PyTuple_CheckExact(key) ? std::span<PyObject* const>(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key)) : std::span(&key, 1);
+    return PyTuple_CheckExact(key)
+               ? std::span<PyObject* const>(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
+               : std::span(&key, 1);
+}
+
+template <class... Object>
+nb::object call_with(PyObject* function, Object*... arguments) {
+    const std::array all{arguments...};
+    return checked(into_python(
+        [&] { return PyObject_Vectorcall(function, all.data(), all.size(), nullptr); }));
 }
 
 /// Even of one element.
@@ -32,8 +42,11 @@ nb::object view_at(ArrayObject& array, PyObject* key) {
 
 PyObject* get_item(PyObject* self, PyObject* key) try {
     ArrayObject& array = *ArrayObject::in(self);
-    if (!std::ranges::all_of(items_of(key), is_basic_item) || array.is_scalar())
-        return call_python(get_by_arrays, nb::make_tuple(nb::handle(self), nb::handle(key))).release().ptr();
+    const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item);
+    if (!is_basic || array.is_scalar())
+        return call_with(is_basic || PyUnicode_Check(key) ? get_field : get_by_arrays, self, key)
+            .release()
+            .ptr();
     nb::object found = checked(PyObject_GetItem(array.host().ptr(), key));
     if (is_exact_ndarray(found)) return array.view(std::move(found)).release().ptr();
     if (array.is_remote()) {
@@ -43,7 +56,8 @@ PyObject* get_item(PyObject* self, PyObject* key) try {
     }
     // One of NumPy's structs is a view.
     if (!Ndarray(array.host()).is_plain && !array.is_remote()) array.expose();
-    if (!scope.is_in_jit || array.is_remote()) found = returned_scalar(std::move(found), array.is_remote() ? &array : nullptr);
+    if (!scope.is_in_jit || array.is_remote())
+        found = returned_scalar(std::move(found), array.is_remote() ? &array : nullptr);
     return found.release().ptr();
 } catch (...) {
     raise_current();
@@ -55,21 +69,25 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
     if (value == nullptr) throw nb::value_error("cannot delete array elements");
     ArrayObject* source = ArrayObject::in(value);
     const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item) && !array.is_scalar();
-    if (is_basic && source != nullptr && source->is_pending() && source->size() >= scope.least_size) {
+    if (is_basic && source != nullptr && source->is_pending() &&
+        source->size() >= scope.least_size) {
         const nb::object place = view_at(array, key);
         const Array& target = ArrayObject::in(place)->array();
-        if (target.dtype() == source->array().dtype() && target.shape() == source->shape() && Ndarray(array.host()).is_writable) {
+        if (target.dtype() == source->array().dtype() && target.shape() == source->shape() &&
+            Ndarray(array.host()).is_writable) {
             unlocked([&, &given = source->array()] { assign(target, given); });
             return 0;
         }
     }
-    if (!is_basic || array.is_remote() || (source != nullptr && (source->is_remote() || source->is_pending()))) {
-        call_python(set_by_arrays, nb::make_tuple(nb::handle(self), nb::handle(key), nb::handle(value)));
+    if (!is_basic || array.is_remote() ||
+        (source != nullptr && (source->is_remote() || source->is_pending()))) {
+        call_with(set_by_arrays, self, key, value);
         return 0;
     }
     if (is_any_pending()) ArrayObject::in(view_at(array, key))->prepare_to_write();
     const nb::object given = source != nullptr ? source->for_numpy() : nb::borrow(value);
-    return into_python([&, host = array.host()] { return PyObject_SetItem(host.ptr(), key, given.ptr()); });
+    return into_python(
+        [&, host = array.host()] { return PyObject_SetItem(host.ptr(), key, given.ptr()); });
 } catch (...) {
     raise_current();
     return -1;
@@ -78,19 +96,27 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
 }  // namespace
 
 std::array<PyType_Slot, 2> subscript_slots() {
-    return {{{Py_mp_subscript, reinterpret_cast<void*>(get_item)}, {Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)}}};
+    return {{{Py_mp_subscript, reinterpret_cast<void*>(get_item)},
+             {Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)}}};
 }
 
 void bind_subscripts(nb::module_& module) {
-    module.def("subscript_by", [](nb::object get, nb::object set) {
+    module.def("subscript_by", [](nb::object field, nb::object get, nb::object set) {
+        get_field = field.release().ptr();
         get_by_arrays = get.release().ptr();
         set_by_arrays = set.release().ptr();
     });
-    module.def("view_at", [](nb::handle array, nb::handle key) {
-        PyObject* const own = key.ptr();
-        const bool is_basic = ArrayObject::in(array) != nullptr && std::ranges::all_of(items_of(own), is_basic_item);
-        return is_basic && !ArrayObject::in(array)->is_scalar() ? view_at(*ArrayObject::in(array), key.ptr()) : nb::none();
-    }, "array"_a, "key"_a.none());
+    module.def(
+        "view_at",
+        [](nb::handle array, nb::handle key) {
+            PyObject* const own = key.ptr();
+            const bool is_basic = ArrayObject::in(array) != nullptr &&
+                                  std::ranges::all_of(items_of(own), is_basic_item);
+            return is_basic && !ArrayObject::in(array)->is_scalar()
+                       ? view_at(*ArrayObject::in(array), key.ptr())
+                       : nb::none();
+        },
+        "array"_a, "key"_a.none());
 }
 
 }  // namespace fw::python

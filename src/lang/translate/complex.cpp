@@ -114,7 +114,9 @@ std::optional<Rvalue> NumpyOperators::call_complex(const Expr& call, Rvalues arg
     }
     constexpr std::array<std::pair<std::string_view, std::string_view>, 7> symbols{
         {{"add", "+"},
-         {"subtract", "-"}, {"equal", "=="}, {"not_equal", "!="},
+         {"subtract", "-"},
+         {"equal", "=="},
+         {"not_equal", "!="},
          {"multiply", "*"},
          {"divide true_divide", "/"},
          {"pow power", "**"}}};

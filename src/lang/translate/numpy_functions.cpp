@@ -302,10 +302,16 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
         return logical(name, args, call.span);
     if (takes("divide true_divide", 2))
         return binary({"/", token.span}, args[0], args[1], call.span);
-    constexpr auto comparisons = std::to_array<std::array<std::string_view, 2>>(
-        {{"less", "<"}, {"less_equal", "<="}, {"greater", ">"}, {"greater_equal", ">="}, {"equal", "=="}, {"not_equal", "!="}});
+    constexpr auto comparisons =
+        std::to_array<std::array<std::string_view, 2>>({{"less", "<"},
+                                                        {"less_equal", "<="},
+                                                        {"greater", ">"},
+                                                        {"greater_equal", ">="},
+                                                        {"equal", "=="},
+                                                        {"not_equal", "!="}});
     for (const auto& [word, symbol] : comparisons) {
-        if (takes(word, 2)) return binary({std::string(symbol), token.span}, args[0], args[1], call.span);
+        if (takes(word, 2))
+            return binary({std::string(symbol), token.span}, args[0], args[1], call.span);
     }
     if (takes("reciprocal", 1))
         return binary({"/", token.span}, literal({"1"}, false, call.span), args[0], call.span);
@@ -326,7 +332,8 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
         if (name == "ldexp")
             result.dtype = result_of(Operation::real, args.first(1), call.span).dtype;
         if (name == "nextafter" && size_of(result.dtype) == 2)
-            source_.fail(call.span, "nextafter takes no {}; convert it to float32", name_of(result.dtype));
+            source_.fail(call.span, "nextafter takes no {}; convert it to float32",
+                         name_of(result.dtype));
         const bool only_classifies = is_one_of(name, "isnan isinf isfinite signbit");
         if (only_classifies && !is_float(args[0].scalar())) result.dtype = DType::float32;
         return on_builtin(*builtin, args, result);

@@ -1,0 +1,118 @@
+"""Reading and assigning through masks and arrays of integers."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import Array
+from ._native import attempted, copy_to
+from ._recorded import (
+    allocate,
+    apply,
+    assign,
+    converted,
+    number,
+    operand,
+    reduce,
+    require,
+    run_now,
+    settled,
+)
+
+
+#: Checking the indices takes launches of its own, so on the CPU NumPy is quicker up to this.
+LEAST_INDICES = 1 << 16
+
+
+def leaves_nothing_to_numpy(array: Array) -> bool:
+    return array.device != "cpu" or _core.compiles_at_once()
+
+
+def take(table: Any, place: Any) -> Any:
+    return table[place]
+
+
+def put(table: Any, place: Any, value: Any) -> None:
+    table[place] = value
+
+
+def count(table: Any, place: Any) -> None:
+    table[place] += 1
+
+
+@functools.cache
+def kernel_of(function: Callable[..., Any]) -> Any:
+    from . import kernel
+
+    return kernel(function)
+
+
+def run(function: Callable[..., Any], table: Array, *others: Any) -> Any:
+    own = [x.to_device(table.device) if type(x) is Array else x for x in others]
+    return run_now(function.__name__, kernel_of(function), table, *own)
+
+
+def places_in(array: Array, key: Any) -> Array:
+    """Where each element of `array[key]` is in the flattened array."""
+    indices = [operand(index) for index in (key if type(key) is tuple else [key])]
+    require(0 < len(indices) <= array.ndim and array.flags.c_contiguous and array.size)
+    require(leaves_nothing_to_numpy(array) or max(index.size for index in indices) >= LEAST_INDICES)
+    dtype = np.int32 if array.size < 1 << 31 else np.int64
+    flat = None
+    for index, length in zip(indices, array.shape, strict=False):
+        require(index.dtype.kind in "iu" and index.size)
+        ends = [reduce("min", index), reduce("max", index)]
+        _core.materialize(ends)
+        require(-length <= int(ends[0]) and int(ends[1]) < length)
+        own = converted(index, dtype)
+        if int(ends[0]) < 0:
+            own = apply("where", apply("less", own, 0), apply("add", own, length), own)
+        flat = own if flat is None else apply("add", apply("multiply", flat, length), own)
+    assert flat is not None
+    if rest := array.shape[len(indices) :]:
+        within = np.arange(math.prod(rest), dtype=dtype).reshape(rest)
+        flat = apply(
+            "add", apply("multiply", flat[(..., *(None,) * len(rest))], within.size), within
+        )
+    return flat
+
+
+@attempted
+def gather(array: Array, key: Any) -> Any:
+    require(array.dtype.kind in "biuf")
+    places = places_in(array, key)
+    return settled(converted(run(take, array.reshape(-1), places), array.dtype))
+
+
+def scatter(array: Array, key: Any, value: Any) -> None:
+    require(array.dtype.kind in "biuf" and array.flags.writeable)
+    require(np.isscalar(value) or leaves_nothing_to_numpy(array))
+    places = places_in(array, key)
+    if np.isscalar(value):
+        run(put, array.reshape(-1), places, number(value, array.dtype))
+        return
+    values = allocate(places.shape, array.dtype, [array])
+    assign(values, value)
+    # Of several values for one place, NumPy keeps the last.
+    visits = allocate([array.size], np.int32, [array])
+    assign(visits, 0)
+    run(count, visits, places)
+    require(int(reduce("max", visits)) == 1)
+    run(put, array.reshape(-1), places, values)
+
+
+@attempted
+def set_items(array: Array, key: Any, value: Any) -> None:
+    if (view := _core.view_at(array, key)) is not None:
+        assign(view, value)
+    elif type(key) is tuple or (mask := operand(key)).dtype != bool:
+        scatter(array, key, value)
+    else:
+        require(0 < mask.ndim and mask.shape == array.shape[: mask.ndim])
+        require(np.isscalar(value) or operand(value).ndim == 0)
+        wide = mask[(..., *(None,) * (array.ndim - mask.ndim))] if mask.ndim < array.ndim else mask
+        copy_to(array, value, "unsafe", wide)
