@@ -29,7 +29,10 @@ def seconds_for(function: Callable[..., Any], inputs: Sequence[Any]) -> float:
 
 def race(name: str) -> dict[str, float]:
     function, inputs = CORPUS[name].function, CORPUS[name].inputs(CORPUS[name].length)
-    entrants = {"NumPy": (function, inputs), "flopwise": (fw.jit(function), inputs)}
+    entrants: dict[str, tuple[Callable[..., Any], Sequence[Any]]] = {
+        "NumPy": (function, inputs),
+        "flopwise": (fw.jit(function), inputs),
+    }
     first, expected = seconds_for(*entrants["flopwise"]), outcome(function, inputs)
     require_agreement(outcome(*entrants["flopwise"]), expected)
     if name in VERSIONS:
@@ -50,9 +53,7 @@ def summarise(title: str, rows: list[dict[str, float]]) -> None:
     for peer in ("NumPy", "JAX"):
         if ratios := [row[peer] / row["flopwise"] for row in rows if peer in row]:
             mean = statistics.geometric_mean(ratios)
-            print(
-                f"{title}, {len(ratios)} beside {peer}: {mean:.2f}x, and {min(ratios):.2f}x at worst"
-            )
+            print(f"{title}, {len(ratios)} beside {peer}: {mean:.2f}x, at worst {min(ratios):.2f}x")
 
 
 def main() -> None:

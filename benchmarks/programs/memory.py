@@ -3,6 +3,7 @@
 import resource
 import subprocess
 import sys
+from collections.abc import Callable
 
 import flopwise as fw
 import numpy as np
@@ -21,11 +22,12 @@ def settling(x: Array, steps: int) -> Array:
 
 
 def run(name: str, entrant: str) -> None:
+    function: Callable[..., object]
     if name in STEPS:
         function, inputs = settling, [np.zeros(5000), STEPS[name]]
     else:
         function, inputs = CORPUS[name].function, list(CORPUS[name].inputs(CORPUS[name].length))
-    call = fw.jit(function) if entrant == "flopwise" else function
+    call: Callable[..., object] = fw.jit(function) if entrant == "flopwise" else function
     for _ in range(1 if name in STEPS else 3):
         call(*inputs)
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)

@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 from beside_numpy import assert_agrees, assert_same, recorded
 from flopwise._counterparts import UFUNCS
+from flopwise._native import words
 
 TYPES = [np.dtype(code) for code in "?bhiqBHIQefdFD"]
-EXACT = """add subtract multiply divide sqrt square negative floor_divide remainder fmod minimum
-    maximum copysign nextafter""".split()
+EXACT = words("""
+    add subtract multiply divide sqrt square negative floor_divide remainder fmod minimum
+    maximum copysign nextafter
+""")
 #: One in this many pairs of types is tried.
 SAMPLE = int(os.environ.get("FLOPWISE_SAMPLE", "23"))
 
@@ -42,7 +45,7 @@ def test_ufuncs_have_numpys_types_and_values(name):
         if is_complex:
             # Complex infinities are not C99's.
             case = [
-                np.where(np.isfinite(x) & (x != 0) & (abs(x) < 9), x, np.ones_like(x))
+                np.where(np.isfinite(x) & (x != 0) & (abs(x + 0j) < 9), x, np.ones_like(x))
                 if np.ndim(x)
                 else x
                 for x in case
@@ -75,40 +78,105 @@ def in_place(change):
 
 ROWS = np.int32([3, -1, 0])
 NATIVE = {
-    "sum": lambda a, b: (a.sum(), np.sum(a, 0), a.sum(axis=(0, -1), keepdims=True), a.sum(dtype="f")),
+    "sum": lambda a, b: (
+        a.sum(),
+        np.sum(a, 0),
+        a.sum(axis=(0, -1), keepdims=True),
+        a.sum(dtype="f"),
+    ),
     "mean": lambda a, b: (a.mean(), np.mean(a, axis=1), a.var(0, ddof=1), np.std(a)),
-    "extremes": lambda a, b: (a.min(), np.amax(a, 1), a.argmax(), np.argmin(a, axis=0, keepdims=True)),
+    "extremes": lambda a, b: (
+        a.min(),
+        np.amax(a, 1),
+        a.argmax(),
+        np.argmin(a, axis=0, keepdims=True),
+    ),
     "truth": lambda a, b: ((a > 3).any(), np.all(a, axis=0), np.count_nonzero(a > 2, axis=1)),
-    "ufunc methods": lambda a, b: (np.add.reduce(a), np.maximum.reduce(a, None), np.subtract.outer(a, b[0])),
-    "where": lambda a, b: (np.where(a > b, a, 0), np.where(a, 1, 2.5), np.clip(a, 2, b), a.clip(max=3)),
-    "copies": lambda a, b: (a.copy(), np.array(a), a.T.flatten(), np.zeros_like(a), np.full_like(a, 2.5)),
+    "ufunc methods": lambda a, b: (
+        np.add.reduce(a),
+        np.maximum.reduce(a, None),
+        np.subtract.outer(a, b[0]),
+    ),
+    "where": lambda a, b: (
+        np.where(a > b, a, 0),
+        np.where(a, 1, 2.5),
+        np.clip(a, 2, b),
+        a.clip(max=3),
+    ),
+    "copies": lambda a, b: (
+        a.copy(),
+        np.array(a),
+        a.T.flatten(),
+        np.zeros_like(a),
+        np.full_like(a, 2.5),
+    ),
     "diff": lambda a, b: (np.diff(a), np.diff(a, 2, axis=0), np.diff(a > 2)),
-    "vectors": lambda a, b: (a @ b[0], a[:, 0] @ b, a[0] @ b[1], np.dot(a[0], b[1]), np.outer(a, b[0])),
-    "matrices": lambda a, b: (a.astype("f") @ b.T.astype("f"), np.linalg.norm(a.astype("f"), axis=1)),
+    "vectors": lambda a, b: (
+        a @ b[0],
+        a[:, 0] @ b,
+        a[0] @ b[1],
+        np.dot(a[0], b[1]),
+        np.outer(a, b[0]),
+    ),
+    "matrices": lambda a, b: (
+        a.astype("f") @ b.T.astype("f"),
+        np.linalg.norm(a.astype("f"), axis=1),
+    ),
     "einsum": lambda a, b: [
         np.einsum(text, a, b) for text in ("ij,ij", "ij,ij->i", "ij,kj->ki", "ij,ik", "ij,kl->il")
     ],
-    "joins": lambda a, b: (np.concatenate([a, b + 1], 1), np.stack([a * 2, b], -1), np.vstack([a, b]), np.hstack([a[0], b[1]])),
-    "roll": lambda a, b: (np.roll(a, 2), np.roll(a, -1, 0), np.roll(a, (1, 9), (0, 1)), np.roll(a, 0, 1)),
-    "pad": lambda a, b: [np.pad(a, 1, constant_values=3), np.pad(a, ((0, 2), (1, 0)))]
-    + [np.pad(a, ((1, 3), (2, 0)), mode) for mode in ("edge", "wrap", "reflect", "symmetric")],
+    "joins": lambda a, b: (
+        np.concatenate([a, b + 1], 1),
+        np.stack([a * 2, b], -1),
+        np.vstack([a, b]),
+        np.hstack([a[0], b[1]]),
+    ),
+    "roll": lambda a, b: (
+        np.roll(a, 2),
+        np.roll(a, -1, 0),
+        np.roll(a, (1, 9), (0, 1)),
+        np.roll(a, 0, 1),
+    ),
+    "pad": lambda a, b: (
+        [np.pad(a, 1, constant_values=3), np.pad(a, ((0, 2), (1, 0)))]
+        + [np.pad(a, ((1, 3), (2, 0)), mode) for mode in ("edge", "wrap", "reflect", "symmetric")]
+    ),
     "out": in_place(lambda a, b: (np.add(a, b, out=a), np.multiply(a, 2, b))),
-    "overlap": in_place(lambda a, b: (operator.iadd(a[1:], a[:-1]), operator.setitem(b, ..., b[::-1] * 2))),
-    "masks": in_place(lambda a, b: (operator.setitem(a, a > 3, 1), operator.setitem(b, a[:, 0] > 1, 2.5))),
+    "overlap": in_place(
+        lambda a, b: (operator.iadd(a[1:], a[:-1]), operator.setitem(b, ..., b[::-1] * 2))
+    ),
+    "masks": in_place(
+        lambda a, b: (operator.setitem(a, a > 3, 1), operator.setitem(b, a[:, 0] > 1, 2.5))
+    ),
     "gather": lambda a, b: (a[ROWS], a[ROWS[:, None], ROWS - 2], b[0][(a > 3).astype("i")]),
-    "scatter": in_place(lambda a, b: (operator.setitem(a, ROWS, b[:3] * 2), operator.setitem(b, (ROWS, ROWS // 9), 9))),
+    "scatter": in_place(
+        lambda a, b: (
+            operator.setitem(a, ROWS, b[:3] * 2),
+            operator.setitem(b, (ROWS, ROWS // 9), 9),
+        )
+    ),
     "a row into all": in_place(lambda a, b: operator.setitem(a, ..., a - a[1])),
     "fill": in_place(lambda a, b: (a.fill(2), np.copyto(b, a, where=b > 3))),
-}  # fmt: skip
+}
 OTHERS = {
     "eigh": lambda a, b: np.linalg.eigh(a[:, :5] + a[:, :5].T).eigenvalues,
     "sort": in_place(lambda a, b: (a.sort(axis=0), np.add.at(b, ([0, 0], [1, 1]), 1))),
     "gather": lambda a, b: (a[[0, 2]], a[a > 3], a[:, b[0].argsort()], a[1, 2], a[::-2, None, 1]),
-    "scatter": in_place(lambda a, b: (operator.setitem(a, [1, 1, 0], b[:3]), operator.setitem(b, 0, range(7)))),
+    "scatter": in_place(
+        lambda a, b: (operator.setitem(a, [1, 1, 0], b[:3]), operator.setitem(b, 0, range(7)))
+    ),
     "last wins": in_place(lambda a, b: operator.setitem(a, ROWS // 9, b[:3])),
     "outside": in_place(lambda a, b: operator.setitem(a, ROWS + 2, 1)),
     "views": in_place(lambda a, b: (a.reshape(-1)[::3].fill(9), np.flip(b.T, 0)[1].fill(4))),
-    "python": lambda a, b: (len(a), [row.sum() for row in a], a.tolist(), str(a + 1), repr(b), f"{a.max():.1f}", 3 in a),
+    "python": lambda a, b: (
+        len(a),
+        [row.sum() for row in a],
+        a.tolist(),
+        str(a + 1),
+        repr(b),
+        f"{a.max():.1f}",
+        3 in a,
+    ),
     "shapes": lambda a, b: a + b.T,
     "axis": lambda a, b: a.sum(axis=2),
     "index": lambda a, b: (a + 1)[5],
@@ -117,7 +185,7 @@ OTHERS = {
     "truth": lambda a, b: bool(a + b),
     "empty": lambda a, b: a[:0].max(),
     "product": lambda a, b: a @ b,
-}  # fmt: skip
+}
 
 
 def pair(dtype):

@@ -74,8 +74,8 @@ class Writer:
             f"{name}.sort(axis=0)",
             f"{name}[[0, 2]] = 7",
             f"box.append({self.expression(shape)})",
-            f"box += [{self.expression(shape)}.max(axis={axis}), {self.expression(None)}.min(axis=0)]",
-            f"box.append(row := {self.expression(None)}.min(axis={axis}) + 1); {name} = {name} - row",
+            f"box += [{self.expression(shape)}.max(axis={axis}), {self.whole()}.min(0)]",
+            f"box.append(r := {self.expression(None)}.min({axis}) + 1); {name} = {name} - r",
             f"box.append(held := {self.expression(shape)}); box.append(held.max(axis={axis}) * 2)",
             f"if {self.expression(shape)}.min() > 0: {name}[0] = 1",
         )

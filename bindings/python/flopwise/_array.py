@@ -26,10 +26,12 @@ COMPARISONS = {
     "ne": "not_equal",
 }  # fmt: skip
 UNARY = {"neg": "negative", "pos": "positive", "abs": "absolute", "invert": "invert"}
-METHODS = """all any argmax argmin argpartition argsort astype byteswap choose clip compress conj
-    conjugate copy cumprod cumsum diagonal dot dump dumps fill flatten max mean min nonzero partition
-    prod put ravel repeat reshape round searchsorted sort squeeze std sum swapaxes take tobytes tofile
-    tolist trace transpose var view"""
+METHODS = """
+    all any argmax argmin argpartition argsort astype byteswap choose clip compress conj
+    conjugate copy cumprod cumsum diagonal dot dump dumps fill flatten max mean min nonzero
+    partition prod put ravel repeat reshape round searchsorted sort squeeze std sum swapaxes
+    take tobytes tofile tolist trace transpose var view
+"""
 
 
 def method(function: Method) -> Method:
@@ -37,8 +39,8 @@ def method(function: Method) -> Method:
     return function
 
 
-def reading(original: Callable[..., Any], name: str, **how: Any) -> Any:
-    return named(_core.function(original, **({"inputs": 64} | how)), name, original)
+def reading(original: Callable[..., Any], name: str, inputs: int = 64, **how: Any) -> Any:
+    return named(_core.function(original, inputs=inputs, **how), name, original)
 
 
 def by_name(name: str) -> Callable[..., Any]:
@@ -54,7 +56,11 @@ def by_name(name: str) -> Callable[..., Any]:
 def add_operators() -> None:
     for word, ufunc in (ARITHMETIC | COMPARISONS | UNARY).items():
         own = getattr(operator, f"__{word}__")
-        how = {"ufunc": ufunc, "inputs": 1 if word in UNARY else 2, "work": _core.Work.broadcast}
+        how: dict[str, Any] = {
+            "ufunc": ufunc,
+            "inputs": 1 if word in UNARY else 2,
+            "work": _core.Work.broadcast,
+        }
         setattr(Array, f"__{word}__", reading(own, ufunc, **how))
         if word in ARITHMETIC:
             setattr(Array, f"__r{word}__", reading(own, ufunc, is_reflected=True, **how))
@@ -67,7 +73,7 @@ def add_operators() -> None:
     ):
         setattr(Array, f"__{word}__", reading(own, word, native=native))
         setattr(Array, f"__r{word}__", reading(own, word, native=native, is_reflected=True))
-    Array.__imatmul__ = reading(operator.imatmul, "matmul", inputs=0)
+    Array.__imatmul__ = reading(operator.imatmul, "matmul", inputs=0)  # type: ignore[attr-defined]
 
 
 def add_subscripts() -> None:

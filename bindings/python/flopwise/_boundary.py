@@ -18,7 +18,7 @@ SMALL_BYTES = 1 << 14
 def rebuilt(old: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
     if all(a is b for a, b in zip(old, items, strict=True)):
         return old
-    return tuple(items) if type(old) is tuple else type(old)._make(items)  # type: ignore[attr-defined,no-any-return]
+    return tuple(items) if type(old) is tuple else type(old)._make(items)  # type: ignore[attr-defined]
 
 
 def is_tuple(value: Any) -> bool:

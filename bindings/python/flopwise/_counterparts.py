@@ -7,27 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _native
+from . import _core, _joins, _native, _products, _reductions  # noqa: F401
 from ._core import Array, Function, Work
-from ._native import NATIVE, attempted
+from ._native import NATIVE, attempted, words
 
-UFUNCS = frozenset(
-    """add subtract multiply divide floor_divide remainder fmod power negative positive absolute
+UFUNCS = words("""
+    add subtract multiply divide floor_divide remainder fmod power negative positive absolute
     fabs sign square sqrt cbrt exp exp2 expm1 log log2 log10 log1p logaddexp sin cos tan arcsin
     arccos arctan arctan2 hypot sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg degrees
-    radians floor ceil trunc rint copysign nextafter minimum maximum fmin fmax isnan isinf isfinite
-    signbit conjugate less less_equal greater greater_equal equal not_equal logical_and logical_or
-    logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift right_shift""".split()
-)
+    radians floor ceil trunc rint copysign nextafter minimum maximum fmin fmax isnan isinf
+    isfinite signbit conjugate less less_equal greater greater_equal equal not_equal logical_and
+    logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift
+    right_shift
+""")
 #: They read no element, as a rule.
-VIEWS = frozenset(
-    """reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze
-    expand_dims atleast_1d atleast_2d atleast_3d broadcast_to broadcast_arrays flip fliplr flipud
-    rot90 real imag diagonal view unstack ascontiguousarray asarray asanyarray
-    lib.stride_tricks.sliding_window_view""".split()
-)
+VIEWS = words("""
+    reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze
+    expand_dims atleast_1d atleast_2d atleast_3d broadcast_to broadcast_arrays flip fliplr
+    flipud rot90 real imag diagonal view unstack ascontiguousarray asarray asanyarray
+    lib.stride_tricks.sliding_window_view
+""")
 #: They ask only for shapes and types.
-INQUIRIES = frozenset("shape ndim size result_type can_cast iscomplexobj isrealobj".split())
+INQUIRIES = words("shape ndim size result_type can_cast iscomplexobj isrealobj")
 REDUCED_AS = {"add": "sum", "minimum": "min", "maximum": "max"}
 
 
@@ -90,4 +91,4 @@ def watch_errors() -> None:
 
 
 watch_errors()
-Function.__repr__ = lambda self: f"<flopwise's {self.__name__}>"  # type: ignore[method-assign]
+Function.__repr__ = lambda self: f"<flopwise's {vars(self)['__name__']}>"  # type: ignore[method-assign]

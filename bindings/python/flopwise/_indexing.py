@@ -23,7 +23,6 @@ from ._recorded import (
     settled,
 )
 
-
 #: Checking the indices takes launches of its own, so on the CPU NumPy is quicker up to this.
 LEAST_INDICES = 1 << 16
 
@@ -112,7 +111,7 @@ def set_items(array: Array, key: Any, value: Any) -> None:
     elif type(key) is tuple or (mask := operand(key)).dtype != bool:
         scatter(array, key, value)
     else:
-        require(0 < mask.ndim and mask.shape == array.shape[: mask.ndim])
+        require(mask.ndim > 0 and mask.shape == array.shape[: mask.ndim])
         require(np.isscalar(value) or operand(value).ndim == 0)
         wide = mask[(..., *(None,) * (array.ndim - mask.ndim))] if mask.ndim < array.ndim else mask
         copy_to(array, value, "unsafe", wide)

@@ -11,14 +11,15 @@ import numpy as np
 from . import _core
 from ._core import Array
 from ._counterparts import counterpart, of_function
+from ._native import words
 
 #: Their functions take or give arrays.
 SUBMODULES = frozenset(("linalg", "fft", "random", "lib", "stride_tricks"))
 #: The standard gives them `device=`.
-CREATORS = frozenset(
-    """arange array asarray astype empty empty_like eye full full_like linspace ones ones_like zeros
-    zeros_like fftfreq rfftfreq""".split()
-)
+CREATORS = words("""
+    arange array asarray astype empty empty_like eye full full_like linspace ones ones_like
+    zeros zeros_like fftfreq rfftfreq
+""")
 OWN: dict[str, Any] = {}
 
 
@@ -70,7 +71,7 @@ class EitherArray(type):
 
 
 @own
-class ndarray(np.ndarray, metaclass=EitherArray):  # type: ignore[type-arg]
+class ndarray(np.ndarray, metaclass=EitherArray):
     """For isinstance, which takes flopwise's arrays too."""
 
 

@@ -66,7 +66,7 @@ class Reach:
         if package == self._package:
             return True
         is_library = (namespace.get("__file__") or "<frozen").startswith(library_folders())
-        return not is_library and package not in ("flopwise", "numpy") or package == "__main__"
+        return (not is_library and package not in ("flopwise", "numpy")) or package == "__main__"
 
     def _referents(self, item: Any) -> Iterable[Any]:
         if isinstance(item, np.ndarray):

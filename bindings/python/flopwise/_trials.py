@@ -154,7 +154,7 @@ def check(
 ) -> Accuracy:
     def on(device: str) -> dict[str, Any]:
         return outcome(
-            program, lambda *given: program.run(*given, device, is_eager=True), (args, keywords)
+            program, lambda a, k: program.run(a, k, device, is_eager=True), (args, keywords)
         )
 
     def in_numpy(given: Arguments) -> dict[str, Any]:
@@ -223,7 +223,8 @@ def bench(
     seconds = {who: statistics.median(turn[who] for turn in turns) for who in entrants}
     lines = [f"{'':<12}{'ms':>12}{'First call':>12}{'Speed':>9}"]
     lines += [
-        f"{who:<12}{1e3 * seconds[who]:>12.3f}{1e3 * first[who]:>12.3f}{seconds['numpy'] / seconds[who]:>8.2f}x"
+        f"{who:<12}{1e3 * seconds[who]:>12.3f}{1e3 * first[who]:>12.3f}"
+        f"{seconds['numpy'] / seconds[who]:>8.2f}x"
         for who in entrants
     ]
     text = "\n".join(lines)
