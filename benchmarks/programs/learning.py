@@ -11,7 +11,7 @@ def correlation(data: Array) -> Array:
     return scores.T @ scores / len(data)
 
 
-@program(1_000_000, lambda n: (drawn(n, low=-1), drawn(n, low=-1), drawn(n)), held_out=True)
+@program(1_000_000, lambda n: (drawn(n, low=-1), drawn(n, low=-1), drawn(n)))
 def radial_profile(x: Array, y: Array, signal: Array) -> Array:
     radius = np.sqrt(x**2 + y**2)
     counts, _ = np.histogram(radius, 50, (0, 1.5))

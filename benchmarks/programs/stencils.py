@@ -100,7 +100,7 @@ def around(u: Array) -> Array:
     return np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 1, 1) + np.roll(u, -1, 1) - 4 * u
 
 
-@program(256, lambda n: (drawn(n, n), drawn(n, n, high=0.3), 100), held_out=True)
+@program(256, lambda n: (drawn(n, n), drawn(n, n, high=0.3), 100))
 def gray_scott(u: Array, v: Array, steps: int) -> tuple[Array, Array]:
     for _ in range(steps):
         reacted = u * v * v

@@ -10,6 +10,8 @@ FLOPWISE_API Array ufunc(std::string_view name, std::span<const Arg> operands);
 /// "sum", "mean", "var", "std", "min", "max", "argmin" or "argmax".
 FLOPWISE_API Array reduction(std::string_view name, const Array& terms, const Along& along = {},
                              int ddof = 0);
+/// Each element moves that far along the axis, and wraps round.
+FLOPWISE_API Array roll(const Array& array, std::int64_t shift, int axis = 0);
 /// Writes to the elements of an array or a view, as if the value had been computed first.
 FLOPWISE_API void assign(const Array& target, const Arg& value);
 /// Computes them now, together.

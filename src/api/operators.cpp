@@ -43,6 +43,10 @@ Array reduction(std::string_view name, const Array& terms, const Along& along, i
     return Internals::wrap(lazy::reduce(name, Internals::value_of(terms), along, ddof));
 }
 
+Array roll(const Array& array, std::int64_t shift, int axis) {
+    return Internals::wrap(lazy::roll(Internals::value_of(array), shift, axis));
+}
+
 void assign(const Array& target, const Arg& value) {
     lazy::assign(Internals::value_of(target), Operands({&value, 1}).given[0]);
 }

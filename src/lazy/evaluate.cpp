@@ -46,8 +46,20 @@ public:
             });
             text_ += rounds ? ")\n" : "\n";
             if (recording().on_run) sites_.push_back(value->recipe.site);
+            if (!value->recipe.operands[0].shifts.empty())
+                rolls_.push_back(value->shared_from_this());
         }
+        if (!rolls_.empty() && !reduces) pieces_ = pieces_of(roots[0]->shape, shifts_);
+        needs_rolls_stored_ =
+            !rolls_.empty() && (reduces || (pieces_.size() > most_pieces && all.size() > 1));
         if (outputs_.back().get() == roots[0].get()) destination_ = destination;
+    }
+
+    /// Stores its rolls if it cannot run in pieces, and is then out of date.
+    bool settles_rolls() const {
+        if (!needs_rolls_stored_) return false;
+        for (const Handle& roll : rolls_) elements_of(roll);
+        return true;
     }
 
     bool has_destination() const { return destination_ != nullptr; }
@@ -56,8 +68,9 @@ public:
     /// if that would cost about as much as storing the result first.
     bool protect_inputs() {
         const auto is_at_risk = [&](const Argument& input) {
-            return !input.number && static_cast<const Layout&>(input.array) != *destination_ &&
-                   may_overlap(input.array, *destination_);
+            const bool is_in_step = static_cast<const Layout&>(input.array) == *destination_ &&
+                                    shifts_of(input).empty();
+            return !input.number && !is_in_step && may_overlap(input.array, *destination_);
         };
         std::vector<Array*> at_risk;
         std::size_t bytes = 0;
@@ -78,27 +91,60 @@ public:
         std::vector<Array> made;
         for (std::size_t i = 0; i + (destination_ != nullptr ? 1 : 0) < outputs_.size(); ++i)
             made.push_back(arguments_[first_output + i].array);
-        runtime::Explanation explanation;
+        Recording::Run report;
         const auto& on_run = recording().on_run;
-        kernel_for(text_, precision_)
-            ->run({.arguments = arguments_,
-                   .explanation = on_run ? &explanation : nullptr,
-                   .queue = &home_});
+        const std::shared_ptr<runtime::Kernel> kernel = kernel_for(text_, precision_);
+        const auto run_on = [&](std::vector<Argument>& arguments) {
+            runtime::Explanation explanation;
+            kernel->run({.arguments = arguments,
+                         .explanation = on_run ? &explanation : nullptr,
+                         .queue = &home_});
+            report.launches += static_cast<int>(explanation.launches.size());
+            for (const auto& launch : explanation.launches) report.seconds += launch.run_seconds;
+        };
+        if (pieces_.empty()) run_on(arguments_);
+        for (const Piece& piece : pieces_) {
+            std::vector<Argument> parts = arguments_;
+            for (std::size_t i = 0; i < parts.size(); ++i) {
+                if (!parts[i].number)
+                    parts[i].array = part_of(parts[i].array, shifts_of(arguments_[i]), piece);
+            }
+            run_on(parts);
+        }
         for (std::size_t i = 0; i < made.size(); ++i) outputs_[i]->store(std::move(made[i]));
-        if (on_run) on_run(report_of(explanation));
+        if (!on_run) return;
+        report.formula = text_;
+        report.sites = sites_;
+        for (const Argument& argument : arguments_)
+            report.bytes += argument.number ? 0 : argument.array.bytes();
+        on_run(report);
     }
 
 private:
+    /// Enough for a stencil that wraps round three axes.
+    static constexpr std::size_t most_pieces = 27;
+
+    const Shifts& shifts_of(const Argument& argument) const {
+        static const Shifts none;
+        const auto place = static_cast<std::size_t>(&argument - arguments_.data());
+        return place < shifts_.size() ? shifts_[place] : none;
+    }
+
     void add_input(const Operand& operand) {
         const Array* array = operand.value ? &operand.value->stored() : nullptr;
         const auto same = std::ranges::find_if(arguments_, [&](const Argument& known) {
             return array != nullptr && !known.number &&
                    static_cast<const Layout&>(known.array) == *array &&
-                   known.array.storage == array->storage && known.array.element == array->element;
+                   known.array.storage == array->storage && known.array.element == array->element &&
+                   shifts_of(known) == operand.shifts;
         });
         write_input(text_, same - arguments_.begin(), operand.dtype);
         if (same != arguments_.end()) return;
         Argument& input = arguments_.emplace_back();
+        if (!operand.shifts.empty()) {
+            shifts_.resize(arguments_.size());
+            shifts_.back() = operand.shifts;
+        }
         input.is_weak = false;
         input.imag = operand.imag;
         array != nullptr ? void(input.array = *array) : void(input.number = operand.number);
@@ -111,14 +157,6 @@ private:
         return array;
     }
 
-    Recording::Run report_of(const runtime::Explanation& explanation) const {
-        Recording::Run report{text_, sites_, static_cast<int>(explanation.launches.size())};
-        for (const Argument& argument : arguments_)
-            report.bytes += argument.number ? 0 : argument.array.bytes();
-        for (const auto& launch : explanation.launches) report.seconds += launch.run_seconds;
-        return report;
-    }
-
     runtime::Queue& home_;
     const Array* destination_ = nullptr;
     Precision precision_ = Precision::precise;
@@ -126,6 +164,11 @@ private:
     std::vector<Argument> arguments_;
     std::vector<Handle> outputs_;
     std::vector<std::uint64_t> sites_;
+    /// By argument, as far as the last that is rolled.
+    std::vector<Shifts> shifts_;
+    std::vector<Handle> rolls_;
+    std::vector<Piece> pieces_;
+    bool needs_rolls_stored_ = false;
 };
 
 /// The newest of them, and the others that can share its kernel.
@@ -161,8 +204,9 @@ std::vector<Handle> wanted_values(FunctionRef<bool(const Value&)> test) {
 }  // namespace
 
 void evaluate(std::vector<Handle> values) {
-    for (std::vector<Handle> batch; !(batch = next_batch(values)).empty();)
-        Batch(batch, nullptr).run();
+    for (std::vector<Handle> roots; !(roots = next_batch(values)).empty();) {
+        if (Batch batch(roots, nullptr); !batch.settles_rolls()) batch.run();
+    }
 }
 
 void evaluate_all() {
@@ -191,6 +235,7 @@ void evaluate_readers(const Array& array, const Value* spared) {
 
 bool evaluate_into(const Handle& value, const Array& array) {
     Batch batch({&value, 1}, &array);
+    if (batch.settles_rolls()) return evaluate_into(value, array);
     if (!batch.has_destination() || !batch.protect_inputs()) return false;
     batch.run();
     return true;

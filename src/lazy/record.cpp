@@ -190,6 +190,26 @@ Handle map(std::string_view function, std::span<const Given> operands) {
     return std::move(recorder).finish(shape);
 }
 
+Handle roll(const Handle& value, std::int64_t shift, int axis) {
+    const int rank = value->shape.size();
+    if (axis < -rank || axis >= rank)
+        fail(ErrorKind::argument, "'roll' cannot take the axis {} of an array of {}", axis,
+             count_of(rank, "dimension"));
+    Operand source{.value = value, .shifts = Shifts(rank)};
+    if (const BriefLock lock; !value->is_stored() && !value->recipe.operands[0].shifts.empty()) {
+        source.shifts = value->recipe.operands[0].shifts;
+        // The caller's handle keeps the one that this drops.
+        source.value = value->recipe.operands[0].value;
+    }
+    elements_of(source.value);
+    const int own = (axis + rank) % rank;
+    const std::int64_t length = std::max<std::int64_t>(value->shape[own], 1);
+    source.shifts[own] = (source.shifts[own] + shift % length + length) % length;
+    Recorder recorder(name_of(value->dtype), std::array{Given{source.value}});
+    recorder.recipe.operands[0].shifts = source.shifts;
+    return std::move(recorder).finish(value->shape);
+}
+
 Handle reduce(std::string_view function, const Handle& terms, const Along& along, int ddof) {
     const int rank = terms->shape.size();
     AxisSet axes;

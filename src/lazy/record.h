@@ -15,6 +15,8 @@ struct Given {
 /// A ufunc, `where`, or the name of a type, which converts.
 Handle map(std::string_view function, std::span<const Given> operands);
 
+Handle roll(const Handle& value, std::int64_t shift, int axis);
+
 Handle reduce(std::string_view function, const Handle& terms, const Along& along, int ddof);
 
 /// It converts, broadcasts, and runs now.

@@ -6,7 +6,7 @@
 
 #include <flopwise/recording.h>
 
-#include "runtime/memory/array.h"
+#include "lazy/pieces.h"
 
 namespace fw::lazy {
 
@@ -21,6 +21,8 @@ struct Operand {
     std::optional<Scalar> imag = std::nullopt;
     /// It is written into the kernel.
     bool is_literal = false;
+    /// Only a stored value has any.
+    Shifts shifts = {};
 };
 
 struct Recipe {

@@ -226,7 +226,7 @@ def test_auto_tries_the_gpu_once_that_could_pay_and_keeps_the_faster(monkeypatch
 
 def test_a_program_of_small_arrays_comes_to_be_called_as_it_is():
     program = fw.jit(lambda a: type(a + 1).__name__)
-    assert [program(drawn(5)) for _ in range(10)] == ["Array"] * 8 + ["ndarray"] * 2
+    assert [program(drawn(5)) for _ in range(5)] == ["Array"] * 3 + ["ndarray"] * 2
     assert program(drawn(5000)) == program(drawn(5)) == "Array"
 
 

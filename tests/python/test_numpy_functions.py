@@ -137,6 +137,18 @@ NATIVE = {
         np.roll(a, (1, 9), (0, 1)),
         np.roll(a, 0, 1),
     ),
+    "rolls": lambda a, b: (
+        sum(np.roll(np.roll(a, i, 0), j, 1) for i in (-1, 0, 1) for j in (-1, 0, 1))
+        + np.roll(b[0], 2),
+        sum(np.roll(a, (i, i), (0, 1)) for i in range(7)),
+        (np.roll(a, 1, 1) * b).sum(axis=0),
+        operator.setitem(a, ..., np.roll(a, 1, 0) + a),
+    ),
+    "histogram": lambda a, b: (
+        np.histogram(a, 7),
+        np.histogram(a.real / 10, 5, (0.1, 0.6)),
+        np.histogram(a, 3, (2, 5), weights=b.astype("d")),
+    ),
     "pad": lambda a, b: (
         [np.pad(a, 1, constant_values=3), np.pad(a, ((0, 2), (1, 0)))]
         + [np.pad(a, ((1, 3), (2, 0)), mode) for mode in ("edge", "wrap", "reflect", "symmetric")]
@@ -194,7 +206,7 @@ def pair(dtype):
 
 @pytest.mark.parametrize("name", NATIVE)
 def test_functions_are_recorded_on_every_device(name, device):
-    if device.startswith(("gles", "metal")) and name in ("extremes", "truth", "where"):
+    if device.startswith(("gles", "metal")) and name in ("extremes", "truth", "where", "histogram"):
         pytest.skip("it has no 64-bit numbers")
     assert_agrees(NATIVE[name], *pair("f"), device=device, ulps=4)
     assert fw.jit(NATIVE[name], device=device).explain(*pair("f")).fallbacks == []

@@ -22,7 +22,8 @@ INPUTS = {
 }
 
 
-EXPRESSIONS = """t - day; t + d; e + day; day - n; d - e; d + 1; t - start; t; -d; abs(d); d * n; x * d
+EXPRESSIONS = """t - day; t + d; e + day; day - n; d - e; d + 1; t - start; t; -d; abs(d)
+    d * n; x * d
     d / n; d // n; d / x; d / e; d // e; d % e; t < day; t >= day; t == t; t != day; d > 0
     isnat(t); where(x > 0, t, day); minimum(t, day); maximum(d, e); fmax(t, day)
     clip(e, d, d); (t - start) / np.timedelta64(1, 'h'); t[1:] - t[:-1]; day[n]; np.max(t)

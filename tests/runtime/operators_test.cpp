@@ -34,6 +34,13 @@ TEST_F(Operators, AnExpressionIsOneLaunchAndStoresNoTemporary) {
     EXPECT_EQ(runs[0].bytes, 24);
 }
 
+TEST_F(Operators, ARollIsReadWhereItLies) {
+    const Array x = stored({1.0F, 2.0F, 4.0F, 8.0F});
+    EXPECT_EQ((roll(x, 1) + roll(x, -1)).to_vector<float>(), (Floats{10, 5, 10, 5}));
+    ASSERT_EQ(runs.size(), 1);
+    EXPECT_EQ(runs[0].launches, 3);
+}
+
 TEST_F(Operators, TypesAreNumpys) {
     const Array bytes = stored<std::uint8_t>({200, 100});
     EXPECT_EQ((bytes + 100).to_vector<std::uint8_t>(), (std::vector<std::uint8_t>{44, 200}));

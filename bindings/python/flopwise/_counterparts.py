@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _joins, _native, _products, _reductions  # noqa: F401
+from . import _core, _histograms, _joins, _native, _products, _reductions  # noqa: F401
 from ._core import Array, Function, Work
 from ._native import NATIVE, attempted, words
 

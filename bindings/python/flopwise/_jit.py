@@ -18,8 +18,8 @@ from ._recorded import OBSERVER
 
 #: NumPy is quicker on fewer elements, on the CPU.
 LEAST_SIZE = 4096
-#: After so many calls in a row that left everything to NumPy, the function is called as it is.
-IDLE_CALLS = 8
+#: After so many calls of one size that left all to NumPy, the function is called as it is.
+IDLE_CALLS = 3
 
 
 @functools.cache
@@ -33,11 +33,16 @@ def best_gpu() -> str:
     return probe.device
 
 
-def are_small(values: tuple[Any, ...]) -> bool:
-    for value in values:
-        if value.size >= LEAST_SIZE if type(value) is np.ndarray else type(value) is Array:
-            return False
-    return True
+def sizes_of(values: tuple[Any, ...]) -> list[Any]:
+    """Roughly, since a whole number may be a length or else only count the steps."""
+    return [
+        value.shape
+        if type(value) is np.ndarray
+        else value.bit_length()
+        if type(value) is int
+        else type(value)
+        for value in values
+    ]
 
 
 class Placement:
@@ -84,6 +89,7 @@ class Program:
         functools.update_wrapper(self, function, updated=())
         self.function, self.device, self.precision = function, device, precision
         self._variables: list[Variable] | None = None
+        self._last_sizes: list[Any] = []
         self._idle_calls, self._longest_idle_call = 0, 0.0
         self._placement = functools.lru_cache(maxsize=64)(lambda _shapes, size: Placement(size))
 
@@ -91,15 +97,17 @@ class Program:
         if _core.is_in_jit():
             return self._call_as_written(args, keywords)
         began = time.perf_counter()
-        if self._idle_calls >= IDLE_CALLS and are_small(
-            (*args, *keywords.values()) if keywords else args
-        ):
+        values = (*args, *keywords.values()) if keywords else args
+        sizes = sizes_of(values)
+        if sizes != self._last_sizes or Array in sizes:
+            self._last_sizes, self._idle_calls = sizes, 0
+        elif self._idle_calls >= IDLE_CALLS:
             result = self.function(*args, **keywords)
             # It may have come to make large arrays of its own.
             if time.perf_counter() - began > self._longest_idle_call:
                 self._idle_calls = 0
             return result
-        device, placement = self.place((*args, *keywords.values()))
+        device, placement = self.place(values)
         result = self.run(args, keywords, device, is_eager=False)
         seconds = time.perf_counter() - began
         self._longest_idle_call = 2 * seconds + 1e-3

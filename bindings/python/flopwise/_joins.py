@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from . import _core
 from ._core import Array
 from ._native import native
 from ._recorded import (
+    accepted,
     allocate,
     assign,
     operand,
@@ -65,14 +67,14 @@ def vstack(tup: Sequence[Any]) -> Array:
 @native("roll", 3)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     result = operand(a)
+    if axis is None and result.ndim == 1:
+        axis = 0
     if axis is None:
         return roll(result.reshape(-1), shift, 0).reshape(result.shape)
     steps = zip(shift, axis, strict=True) if type(axis) is tuple else [(shift, axis)]
     require(axis != ())
     for places, given in steps:
-        own = normalize_axis_index(given, result.ndim)
-        cut = -operator.index(places) % result.shape[own]
-        result = concatenate([along(result, own, cut, None), along(result, own, cut)], own)
+        result = accepted(_core.roll(result, operator.index(places), operator.index(given)))
     return result
 
 

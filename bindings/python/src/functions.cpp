@@ -260,6 +260,12 @@ void bind_functions(nb::module_& module) {
                 unlocked([&] { return reduction(name, array, {axes, keeps_axes}, ddof); }), true);
         });
     });
+    module.def("roll", [](nb::handle values, std::int64_t shift, int axis) {
+        return recorded(std::array{values.ptr()}, [&](std::span<const Arg> /*args*/) {
+            const Array array = Given(values, false).array();
+            return ArrayObject::of(unlocked([&] { return roll(array, shift, axis); }), false);
+        });
+    });
     module.def("assign", [](const Array& target, nb::handle value) {
         return recorded(std::array{value.ptr()}, [&](std::span<const Arg> args) {
             unlocked([&] { assign(target, args[0]); });
