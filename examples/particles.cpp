@@ -3,12 +3,16 @@
 #include <flopwise/flopwise.hpp>
 #include <iostream>
 
+namespace {
+
 struct Particle {
     float position[3];  // NOLINT(modernize-avoid-c-arrays)
     float velocity[3];  // NOLINT(modernize-avoid-c-arrays)
     int bounces;
 };
 FLOPWISE_FIELDS(Particle, position, velocity, bounces)
+
+}  // namespace
 
 int main(int argc, char** argv) try {
     const fw::Kernel step(R"(

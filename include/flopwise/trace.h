@@ -162,6 +162,7 @@ inline Traced& operator-=(Traced& a, const detail::Addend& b) {
 // clang-format off
 #define FW_REBINDING(op) \
     inline Traced& Traced::Place::operator op(const Traced& value) & { return static_cast<Traced&>(*this) op value; }
+// NOLINTNEXTLINE(misc-unconventional-assign-operator): a named place becomes a plain value
 FW_REBINDING(=) FW_REBINDING(+=) FW_REBINDING(-=) FW_REBINDING(*=) FW_REBINDING(/=) FW_REBINDING(%=)
 FW_REBINDING(&=) FW_REBINDING(|=) FW_REBINDING(^=) FW_REBINDING(<<=) FW_REBINDING(>>=)
 #undef FW_REBINDING

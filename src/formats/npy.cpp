@@ -133,10 +133,11 @@ runtime::Array parse_npy(const runtime::Array& file) {
              needed, data.size());
     }
     if (header.is_fortran_order) std::ranges::reverse(header.shape);
-    const bool stays = is_usable(header, data.data());
-    runtime::Array array =
-        stays ? runtime::borrow_structs(data.data(), header.element, header.shape, {})
-              : copy_of(data.data(), header);
+    const char* elements = data.data();
+    const bool stays = is_usable(header, elements);
+    runtime::Array array = stays
+                               ? runtime::borrow_structs(elements, header.element, header.shape, {})
+                               : copy_of(elements, header);
     if (stays) array.storage = file.storage;
     array.is_writable = false;
     for (int axis = 0, last = static_cast<int>(header.shape.size()) - 1;

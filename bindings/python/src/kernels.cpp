@@ -113,7 +113,7 @@ PyMethodDef method_named(const char* name, const char* summary = nullptr) {
         +[](PyObject* self, PyObject* const* values, Py_ssize_t count, PyObject* names) {
             return vectorcall<method>(self, values, count, names);
         };
-    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call)),
+    return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
             METH_FASTCALL | METH_KEYWORDS, summary};
 }
 

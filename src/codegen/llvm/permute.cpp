@@ -57,7 +57,7 @@ private:
         }
         if (sources.first + sources.count / 2 >= std::ssize(sources_))
             return holding(results, {sources.first, sources.count / 2});
-        while (results.count * length_ < std::ssize(wanted_)) {
+        while (std::int64_t{results.count} * length_ < std::ssize(wanted_)) {
             const Range twice{results.first & -(2 * results.count), 2 * results.count};
             if (std::ssize(lanes_for(twice, sources)) > length_) break;
             results = twice;
@@ -69,7 +69,7 @@ private:
 
     Mixture shuffled(Range results, Range sources) {
         const int half = std::max(sources.count / 2, 1);
-        const Mixture a = holding(results, {sources.first, half});
+        Mixture a = holding(results, {sources.first, half});
         const Mixture b =
             sources.count > 1 ? holding(results, {sources.first + half, half}) : Mixture();
         std::vector<int> lanes = lanes_for(results, sources);

@@ -50,7 +50,7 @@ std::optional<Translator::Place> Translator::place_for_input(const Rvalue& input
     if (is_written) parameter.role = ir::Role::inout;
     Type type = parameter.type;
     if (rank == 0) {
-        const Place place = allocate(type);
+        Place place = allocate(type);
         b_.store(place.local, place.start, input.parts[0]);
         return place;
     }

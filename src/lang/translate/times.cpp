@@ -193,7 +193,7 @@ Rvalue Times::reduce(std::string_view name, const Rvalue& x,
     if (name == "min") return time_of(type, total("min", count));
     if (is_one_of(name, "max argmax")) {
         // Turned by one place, so that NaT is the highest.
-        const Rvalue last = number(INT64_MAX);
+        Rvalue last = number(INT64_MAX);
         const Rvalue most = total(
             std::string(name),
             numbers_.choose(
@@ -204,7 +204,7 @@ Rvalue Times::reduce(std::string_view name, const Rvalue& x,
     }
     if (!is_one_of(name, "sum mean") || type.is_date) refused(name, {x});
     const Rvalue is_known = apply("logical_not", {is_nat(x)});
-    const Rvalue sum = total("sum", on("*", count, is_known));
+    Rvalue sum = total("sum", on("*", count, is_known));
     const Rvalue whole =
         unless(on(">", total("sum", is_nat(x)), number(0)), type, [&] { return sum; });
     return name == "sum" ? whole : scaled("/", whole, total("sum", is_known));

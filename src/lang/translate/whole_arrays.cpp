@@ -70,11 +70,10 @@ Rvalue Translator::reduce(const Expr& call) {
             source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()",
                          word);
         const Token how = word == "std" ? Token{"var", name.span} : name;
-        const Rvalue parts =
+        Rvalue parts =
             on_parts({each, sources_}, [&](const Shaped& part) { return total(how, part); });
         if (!how.text.ends_with("var")) return parts;
-        const Rvalue variance =
-            numpy.binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
+        Rvalue variance = numpy.binary({"+", name.span}, parts.items[0], parts.items[1], call.span);
         if (word == "var") return variance;
         return numpy
             .call({Kind::call, {"sqrt", name.span}, call.span, std::vector<Expr>(1)},

@@ -271,9 +271,10 @@ private:
             const double merging = per_team + 4 * std::log2(tiling_.lanes) * (1 + body);
             return {rows * (per_row + each * registers + copies * merging), rows};
         }
-        const std::int64_t chunks = pieces(length(*blocking.lane_axis), lanes_ * registers);
+        const int chunk = lanes_ * registers;
+        const std::int64_t chunks = pieces(length(*blocking.lane_axis), chunk);
         // The end of a row moves by slower means.
-        const int parts = length(*blocking.lane_axis) % (lanes_ * registers) != 0 ? 1 : 0;
+        const int parts = length(*blocking.lane_axis) % chunk != 0 ? 1 : 0;
         return {rows * (per_row + static_cast<double>((chunks + parts) * registers) * each),
                 rows * static_cast<double>(chunks)};
     }

@@ -339,7 +339,8 @@ bool are_fields(const Array& a, const Array& b) {
     for (int axis = 0; axis < std::min(a.rank(), b.rank()); ++axis) {
         const std::int64_t stride = std::abs(a.strides[axis]);
         if (a.is_on_host() && b.is_on_host() && distance > 0 && distance < stride &&
-            stride <= longest_step * size_of(a.type) && a.strides[axis] == b.strides[axis])
+            stride <= std::int64_t{longest_step} * size_of(a.type) &&
+            a.strides[axis] == b.strides[axis])
             return true;
     }
     return false;

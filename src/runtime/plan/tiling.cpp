@@ -138,7 +138,7 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
         add(Walk::along_rows, limits);
         add(Walk::along_rows, one_register);
         // Keeping a sum's error takes six operations, which more steps at a time share.
-        if (domain[axis] >= 2 * steps_per_lane * register_lanes)
+        if (domain[axis] >= std::int64_t{2} * steps_per_lane * register_lanes)
             add(Walk::along_rows, one_register).unrolled = steps_per_lane;
         // Each lane has a row, and they are transposed in registers.
         for (const Walk walk : {Walk::across_rows, Walk::along_rows})
@@ -147,7 +147,7 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
     // Unrolling other axes may leave too few stretches for the cores.
     for (std::size_t i = 0, count = all.size(); i < count; ++i) {
         ReductionTiling cut = all[i];
-        const std::int64_t steps = power_below(static_cast<double>(cut.stretch / cut.lanes) / 8);
+        const std::int64_t steps = power_below(static_cast<double>(cut.stretch) / cut.lanes / 8);
         if (steps < shortest_preferred) continue;
         cut.cost *= static_cast<double>(steps * cut.lanes) / static_cast<double>(cut.stretch);
         cut.stretch = steps * cut.lanes;
