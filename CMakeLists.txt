@@ -61,12 +61,12 @@ function(compile_by_folder target)
 endfunction()
 
 find_package(Threads REQUIRED)
-foreach(need "fmt;9" "ZLIB" "nlohmann_json;3")
+foreach(need "fmt;9" "ZLIB" "nlohmann_json;3" "hwy")
   find_package(${need} QUIET)
   list(GET need 0 name)
   if(NOT ${name}_FOUND)
     message(FATAL_ERROR "${name} was not found. 'scripts/run --version' installs all that the build needs; "
-                        "on Debian the least is libfmt-dev, zlib1g-dev and nlohmann-json3-dev.")
+                        "on Debian the least is libfmt-dev, libhwy-dev, zlib1g-dev and nlohmann-json3-dev.")
   endif()
 endforeach()
 

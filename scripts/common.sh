@@ -72,13 +72,14 @@ install_wanted() {
 
 want_build_tools() {
     if is_macos; then
-        want_formulae cmake ninja fmt cli11 nlohmann-json icu4c libpng libzip llvm@19
+        want_formulae cmake ninja fmt highway cli11 nlohmann-json icu4c libpng libzip llvm@19
         return
     fi
     want g++ command -v "${CXX:-g++}"
     want cmake command -v cmake
     want ninja-build command -v ninja
     want libfmt-dev has_header fmt/core.h
+    want libhwy-dev has_header hwy/contrib/sort/vqsort.h
     want libcli11-dev has_header CLI/CLI.hpp
     want nlohmann-json3-dev has_header nlohmann/json.hpp
     want zlib1g-dev has_header zlib.h

@@ -74,9 +74,9 @@ if(NOT FLOPWISE_SANITIZE)
 endif()
 set_source_files_properties(devices/cpu/tile_kernels.cpp PROPERTIES
   COMPILE_OPTIONS "${tile_level};-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
-# A wheel can count on no library beyond the system's own.
+# A wheel should need as few other libraries as it can.
 target_link_libraries(flopwise_core PUBLIC $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>
-  nlohmann_json::nlohmann_json ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  nlohmann_json::nlohmann_json ZLIB::ZLIB hwy::hwy_contrib Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(flopwise SHARED)
 add_library(flopwise::flopwise ALIAS flopwise)

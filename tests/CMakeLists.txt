@@ -53,25 +53,25 @@ function(add_conformance name device)
   set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${ARGN}")
 endfunction()
 
-# These suites compile the most kernels. Where compiling is slow, one in six of their tests is run,
-# and each such device takes another sixth. `ctest -C Thorough` runs all six, side by side.
+# These suites compile the most kernels. Where compiling is slow, one in twelve of their tests is run,
+# and each such device takes another twelfth. `ctest -C Thorough` runs all twelve, side by side.
 set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
-function(add_sampled_conformance name device usual_sixth)
+function(add_sampled_conformance name device usual_twelfth)
   cmake_parse_arguments(given "" "PROGRAM;ALSO_LONG" "" PROGRAM conformance_tests ${ARGN})
   set(command ${given_PROGRAM} --device ${device})
   string(JOIN : long_suites ${long_suites} ${given_ALSO_LONG})
   add_test(NAME conformance.${name} COMMAND ${command} --gtest_filter=-${long_suites})
   set_tests_properties(conformance.${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${given_UNPARSED_ARGUMENTS}")
-  foreach(sixth RANGE 5)
-    if(sixth EQUAL usual_sixth)
+  foreach(twelfth RANGE 11)
+    if(twelfth EQUAL usual_twelfth)
       set(test conformance.${name}.sample)
       add_test(NAME ${test} COMMAND ${command} --gtest_filter=${long_suites})
     else()
-      set(test conformance.${name}.sixth${sixth})
+      set(test conformance.${name}.twelfth${twelfth})
       add_test(NAME ${test} CONFIGURATIONS Thorough COMMAND ${command} --gtest_filter=${long_suites})
     endif()
     set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77
-      ENVIRONMENT "GTEST_TOTAL_SHARDS=6;GTEST_SHARD_INDEX=${sixth};${given_UNPARSED_ARGUMENTS}")
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=12;GTEST_SHARD_INDEX=${twelfth};${given_UNPARSED_ARGUMENTS}")
   endforeach()
 endfunction()
 
@@ -88,7 +88,7 @@ add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTES
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG
-  MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*)
+  MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)

@@ -129,6 +129,8 @@ public:
     Array transposed(int axis, int other_axis) const;
     /// A view of `count` places on one axis: first, first + step, and so on.
     Array slice(int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) const;
+    /// A copy of the elements that a mask keeps, in order, or of the rows that integers name.
+    Array operator[](const Array& subscript) const;
     /// A view with another shape. The array must be in C order, or have one axis.
     Array reshaped(const Shape& shape) const;
 

@@ -4,6 +4,7 @@
 #include <flopwise/array.h>
 #include <flopwise/ast.h>
 #include <flopwise/check.h>
+#include <flopwise/combining.h>
 #include <flopwise/error.h>
 #include <flopwise/fields.h>
 #include <flopwise/inspect.h>

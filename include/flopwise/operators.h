@@ -7,9 +7,15 @@ namespace fw {
 
 /// Any built-in of formulas that acts on each element, `where`, or the name of a type.
 FLOPWISE_API Array ufunc(std::string_view name, std::span<const Arg> operands);
-/// "sum", "mean", "var", "std", "min", "max", "argmin" or "argmax".
+/// Any reduction of formulas, such as "sum", "std", "argmax", "any" or "median".
 FLOPWISE_API Array reduction(std::string_view name, const Array& terms, const Along& along = {},
                              int ddof = 0);
+/// "cumsum", "cumprod", "sort" or "argsort". With no axis it takes all in C order, and is flat.
+FLOPWISE_API Array along_axis(std::string_view name, const Array& array, std::optional<int> axis);
+/// Formulas of `_a`, `_b` and so on, such as "_a[_b]", whose shapes may depend on the data. They
+/// run now, fused with those operands that have only been recorded.
+FLOPWISE_API std::vector<Array> compute(std::span<const std::string> formulas,
+                                        std::span<const Arg> operands);
 /// Each element moves that far along the axis, and wraps round.
 FLOPWISE_API Array roll(const Array& array, std::int64_t shift, int axis = 0);
 /// Writes to the elements of an array or a view, as if the value had been computed first.
@@ -56,6 +62,9 @@ FW_NAMED(hypot) FW_NAMED(atan2) FW_NAMED(fmod) FW_NAMED(copysign) FW_NAMED(minim
 FW_NAMED(where) FW_UFUNC(pow, "power")
 FW_REDUCTION(sum, "sum") FW_REDUCTION(mean, "mean") FW_REDUCTION(variance, "var") FW_REDUCTION(deviation, "std")
 FW_REDUCTION(min, "min") FW_REDUCTION(max, "max") FW_REDUCTION(argmin, "argmin") FW_REDUCTION(argmax, "argmax")
+FW_REDUCTION(prod, "prod") FW_REDUCTION(any, "any") FW_REDUCTION(all, "all") FW_REDUCTION(count_nonzero, "count_nonzero")
+FW_REDUCTION(nansum, "nansum") FW_REDUCTION(nanmean, "nanmean") FW_REDUCTION(nanmin, "nanmin")
+FW_REDUCTION(nanmax, "nanmax") FW_REDUCTION(median, "median")
 
 #undef FW_UFUNC
 #undef FW_NAMED
@@ -68,5 +77,40 @@ FW_REDUCTION(min, "min") FW_REDUCTION(max, "max") FW_REDUCTION(argmin, "argmin")
     Array cast(const Array& array) {
     return ufunc(name_of(dtype_of<T>()), std::array{Arg(array)});
 }
+
+inline Array cumsum(const Array& x, std::optional<int> axis = std::nullopt) {
+    return along_axis("cumsum", x, axis);
+}
+inline Array cumprod(const Array& x, std::optional<int> axis = std::nullopt) {
+    return along_axis("cumprod", x, axis);
+}
+/// Stable, with NaN last.
+inline Array sort(const Array& x, std::optional<int> axis = -1) {
+    return along_axis("sort", x, axis);
+}
+inline Array argsort(const Array& x, std::optional<int> axis = -1) {
+    return along_axis("argsort", x, axis);
+}
+
+// These have NumPy's meanings, and run now.
+FLOPWISE_API Array quantile(const Array& x, const Arg& q, const Along& along = {});
+FLOPWISE_API Array searchsorted(const Array& sorted, const Arg& values, bool is_right = false);
+/// One for each axis.
+FLOPWISE_API std::vector<Array> nonzero(const Array& x);
+FLOPWISE_API Array unique(const Array& x);
+FLOPWISE_API Array bincount(const Array& keys, const std::optional<Array>& weights = std::nullopt,
+                            std::int64_t least_length = 0);
+
+struct Histogram {
+    Array counts;
+    Array edges;
+};
+/// `bins` is how many, or else their edges.
+FLOPWISE_API Histogram histogram(const Array& x, const Arg& bins = 10,
+                                 std::optional<std::array<double, 2>> range = std::nullopt,
+                                 const std::optional<Array>& weights = std::nullopt);
+/// Adds each value to that element of an array of one axis, however often an index comes.
+FLOPWISE_API void add_at(const Array& target, const Array& indices, const Arg& values);
+FLOPWISE_API Array add_reduceat(const Array& x, const Array& starts, int axis = 0);
 
 }  // namespace fw

@@ -38,22 +38,27 @@ struct Step {
         int row;
     };
 
-    enum class Combine : std::uint8_t { none, sum, min, max };
+    enum class Combine : std::uint8_t { none, sum, min, max, prod, cumsum, cumprod, select };
 
     /// Evaluate it on the blocks of the inputs, then the block's first place on each axis, and the
     /// block's shape as an Over.
     Kernel kernel;
     std::vector<Input> inputs;
     Shape shape;
-    /// Unless it is `none`, the first output has a length of 1 on these axes, and the step's result
-    /// is those of all the blocks, combined along them. Otherwise its result is its first output.
+    /// For `sum`, `min` and `max`, the first output has a length of 1 on these axes, and the step's
+    /// result is those of all the blocks, combined along them. For `none` it is the first output.
+    /// For the next three it is NumPy's function of that output along them, which for several is
+    /// flat. For `select` it is the second output where the first, a mask over them, is not 0.
     Combine combine;
     std::vector<int> axes;
     std::vector<Output> outputs;
 };
 
 /// Takes the inputs as `evaluate` does, but only for their types and shapes, so views with strides
-/// of 0 will do. Refuses a kernel that writes to a whole array.
-FLOPWISE_API std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs);
+/// of 0 will do. Refuses a kernel that writes to a whole array, sorts or sums by key.
+/// `kept` has the number of elements in each selection's result so far, and the steps end with the
+/// first selection that it lacks.
+FLOPWISE_API std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs,
+                                                std::span<const std::int64_t> kept = {});
 
 }  // namespace fw

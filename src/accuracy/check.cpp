@@ -115,7 +115,8 @@ public:
             other_ = run_on_copies(kernel, inputs_,
                                    {.arguments = {}, .shape = call.shape, .queue = rival});
         if (rival == nullptr) require_wider_type();
-        shapes_ = own_.explanation.kernel->shapes_for(slots_, call.shape);
+        shapes_ =
+            own_.explanation.kernel->shapes_for(slots_, call.shape, own_.explanation.measured);
     }
 
     Accuracy run() {
@@ -167,6 +168,12 @@ private:
     OutputAccuracy check_output(std::uint32_t output, std::size_t number) {
         const ir::Parameter& parameter = graph().parameters[output];
         const Array& got = own_.results[number];
+        if (other_ && other_->results[number].shape != got.shape) {
+            fail(ErrorKind::run,
+                 "'{}' has the shape {} on {}, and {} on {}, so they select different elements",
+                 parameter.name, shape_text(got.shape.all()), own_.explanation.queue->id,
+                 shape_text(other_->results[number].shape.all()), other_->explanation.queue->id);
+        }
         const bool is_stored_wider = is_float(parameter.type) && is_float(got.type) &&
                                      size_of(got.type) > size_of(parameter.type);
         OutputAccuracy accuracy;

@@ -25,14 +25,20 @@ void Total::add(const Total& later) {
     };
     const Wide a = as_wide(value_);
     const Wide b = as_wide(later.value_);
-    if (kind_ != Kind::sum) {
+    if (kind_ == Kind::min || kind_ == Kind::max) {
         if (!place_ || (kind_ == Kind::min ? b < a : b > a) || (std::isnan(b) && !std::isnan(a)))
             *this = later;
         return;
     }
     place_ = later.place_;
     if (!is_float(type_)) {
-        value_.bits = evaluate(ir::Op::add, type_, type_, {value_.bits, later.value_.bits});
+        value_.bits = evaluate(kind_ == Kind::sum ? ir::Op::add : ir::Op::mul, type_, type_,
+                               {value_.bits, later.value_.bits});
+        return;
+    }
+    if (kind_ == Kind::prod) {
+        value_.error = value_.error * std::abs(b) + std::abs(a) * later.value_.error;
+        value_.real = a * b;
         return;
     }
     value_.real = a + b;

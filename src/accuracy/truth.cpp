@@ -1,6 +1,7 @@
 #include "accuracy/truth.h"
 #include <algorithm>
 #include <cmath>
+#include "accuracy/collectives.h"
 #include "accuracy/total.h"
 #include "accuracy/wide_interpreter.h"
 #include "devices/host/host_device.h"
@@ -203,8 +204,14 @@ Truth::Truth(const graph::Graph& graph, const runtime::Slots& slots, const graph
     : graph_(graph), slots_(slots), shapes_(shapes), flushes_subnormals_(flushes_subnormals) {
     const graph::Dependencies dependencies(graph, storing_);
     for (const graph::Id root : dependencies.roots) {
-        if (graph[root].as<graph::Reduce>() != nullptr) reduce(root);
-        if (storing_.is_stored[root]) store(root);
+        if (graph[root].as<graph::Reduce>() != nullptr && !graph[root].is_ordered()) {
+            reduce(root);
+        } else if (graph[root].is_collective()) {
+            stored_[{root}] = collected(graph, shapes, root, all_of(root));
+        } else if (storing_.is_stored[root]) {
+            for (std::uint32_t i = 0; std::vector<Number> & values : all_of(root))
+                stored_[{root, i++}] = std::move(values);
+        }
     }
 }
 
@@ -248,7 +255,7 @@ void Truth::reduce(graph::Id id) {
     }
 }
 
-void Truth::store(graph::Id id) {
+std::vector<std::vector<Number>> Truth::all_of(graph::Id id) const {
     const Slice slice(*this, id);
     const std::int64_t count = count_elements(slice.domain.all());
     std::map<std::uint32_t, std::vector<Number>> by_parameter;
@@ -266,7 +273,9 @@ void Truth::store(graph::Id id) {
             }
         }
     });
-    for (auto& [i, values] : by_parameter) stored_[slice.fusion.ports[i].array] = std::move(values);
+    std::vector<std::vector<Number>> all;
+    for (const std::uint32_t i : slice.fusion.results) all.push_back(std::move(by_parameter[i]));
+    return all;
 }
 
 void Truth::evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer,

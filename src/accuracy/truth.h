@@ -29,7 +29,8 @@ private:
     class Runner;
 
     void reduce(graph::Id id);
-    void store(graph::Id id);
+    /// A stored value's results, or a collective node's operands.
+    std::vector<std::vector<Number>> all_of(graph::Id id) const;
     void evaluate(std::uint32_t output, std::span<const std::int64_t> places, Tracer* tracer,
                   FunctionRef<void(std::size_t, const Number&)> take) const;
 

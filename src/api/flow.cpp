@@ -18,7 +18,10 @@ public:
         for (graph::Id id = 0; id < graph_.parameters.size(); ++id) {
             if (graph_.parameters[id].is_input()) add_input(id);
         }
-        const auto view = std::ranges::find_if(graph_.nodes, &graph::Node::rearranges);
+        const auto view = std::ranges::find_if(graph_.nodes, [](const graph::Node& node) {
+            return node.rearranges() ||
+                   (node.is_collective() && node.as<graph::Reduce>() == nullptr);
+        });
         if (view != graph_.nodes.end()) {
             nodes_.push_back({FlowNode::Kind::view, view->name});
             return std::move(nodes_);

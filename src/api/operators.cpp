@@ -1,13 +1,14 @@
 #include <flopwise/operators.h>
 
 #include "api/internals.h"
+#include "lazy/combining.h"
 #include "lazy/record.h"
 #include "support/fail.h"
 
 namespace fw {
 namespace {
 
-constexpr std::size_t most_operands = 3;
+constexpr std::size_t most_operands = 5;
 
 /// Arguments that are Arrays stay as they are, and so may be pending.
 struct Operands {
@@ -41,6 +42,26 @@ Array ufunc(std::string_view name, std::span<const Arg> operands) {
 
 Array reduction(std::string_view name, const Array& terms, const Along& along, int ddof) {
     return Internals::wrap(lazy::reduce(name, Internals::value_of(terms), along, ddof));
+}
+
+Array along_axis(std::string_view name, const Array& array, std::optional<int> axis) {
+    return Internals::wrap(lazy::along(name, Internals::value_of(array), axis));
+}
+
+std::vector<Array> compute(std::span<const std::string> formulas, std::span<const Arg> operands) {
+    const Operands own(operands);
+    std::vector<Array> results;
+    for (lazy::Handle& value : lazy::compute(formulas, std::span(own.given).first(own.count)))
+        results.push_back(Internals::wrap(std::move(value)));
+    return results;
+}
+
+Kernel combining(const Kernel& kernel, std::span<const Arg> inputs, const Combining& how) {
+    std::vector<runtime::Argument> arguments;
+    runtime::Call call;
+    Internals::unwrap(inputs, arguments, call);
+    call.announce_long_work();
+    return Internals::wrap(lazy::combining(Internals::unwrap(kernel), call, how));
 }
 
 Array roll(const Array& array, std::int64_t shift, int axis) {

@@ -7,7 +7,8 @@
 
 namespace fw {
 
-std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs) {
+std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> inputs,
+                                   std::span<const std::int64_t> kept) {
     runtime::Kernel& whole = Internals::unwrap(kernel);
     std::vector<runtime::Argument> arguments;
     runtime::Call call;
@@ -23,12 +24,17 @@ std::vector<Step> split_into_steps(const Kernel& kernel, std::span<const Arg> in
     runtime::Slots slots;
     match_arguments(whole.parameters(), call.arguments, false, slots);
     const runtime::Queue* named = whole.named_device();
-    const auto [typed, shapes] = whole.resolve(
+    auto [typed, shapes] = whole.resolve(
         slots, call.shape, (named != nullptr ? *named : runtime::cpu_queue()).device.features);
     if (shapes.was_flat)
         fail(ErrorKind::argument,
              "a flat array cannot be read as rows block by block; give it a last axis of the row's "
              "length");
+
+    graph::Shapes::Bounds lengths;
+    for (std::size_t i = 0; i < std::min(kept.size(), typed.measures.size()); ++i)
+        lengths[typed.measures[i]] = kept[i];
+    if (!lengths.empty()) shapes = typed.shapes_for(slots, call.shape, lengths);
 
     std::vector<DType> types;
     for (const runtime::Argument* input : std::span(slots).first(call.arguments.size()))

@@ -36,7 +36,7 @@ Axes launch_shape(Workload& workload, runtime::Kernel& kernel) {
     std::vector all{shapes.launch()};
     for (graph::Id id = 0; id < typed.graph.size(); ++id) {
         const graph::Node& node = typed.graph[id];
-        if (node.as<graph::Reduce>() != nullptr || node.as<graph::Output>() != nullptr)
+        if (shapes.is_known(id) && (node.is_collective() || node.as<graph::Output>() != nullptr))
             all.push_back(shapes.domain(id).shape);
     }
     return std::ranges::max(all, {}, [](const Axes& axes) {

@@ -204,4 +204,15 @@ Inputs::Inputs(const runtime::Kernel& kernel, const lang::NumberedWords& source,
     if (!request.shape.empty()) shape_ = parse_shape(request.shape);
 }
 
+void Inputs::keep_only(std::span<const std::int64_t> rows) {
+    for (std::vector<std::string>& column : texts_) {
+        if (!rows.empty() && rows.back() >= std::ssize(column))
+            fail(ErrorKind::argument, "--keep has {}, and the selection has more",
+                 count_of(column.size(), "row"));
+        std::vector<std::string> kept;
+        for (const std::int64_t row : rows) kept.push_back(column[row]);
+        column = std::move(kept);
+    }
+}
+
 }  // namespace fw::cli

@@ -18,6 +18,8 @@ public:
     runtime::Call call() { return {.arguments = arguments_, .shape = shape_}; }
     /// Those of `--keep`.
     const std::vector<formats::Column>& kept_columns() const { return kept_; }
+    /// Drops their other rows. The numbers rise.
+    void keep_only(std::span<const std::int64_t> rows);
 
 private:
     std::vector<runtime::Argument> arguments_;

@@ -5,6 +5,7 @@
 #include "cli/inputs.h"
 #include "cli/output.h"
 #include "cli/status_line.h"
+#include "graph/rows.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/queue/registry.h"
 #include "support/fail.h"
@@ -79,12 +80,17 @@ void run(const RunRequest& request) {
     call.allocate = [&](DType type, const Axes& shape) {
         return destination.allocate(type, shape);
     };
+    std::optional<Array> rows;
+    if (!inputs.kept_columns().empty()) call.kept_rows = &rows;
     StatusLine status;
     const runtime::Progress progress = [&](double share) { status.show_share(share); };
     if (status.is_seen()) call.progress = &progress;
     runtime::wait(kernel.run(call));
     status.clear();
     if (request.explain) std::fputs(describe(explanation).c_str(), stderr);
+    // It refuses what has sorted the rows.
+    if (call.kept_rows != nullptr) with_kept_rows(explanation.kernel->graph);
+    if (rows) inputs.keep_only(runtime::integers_in(*rows));
 
     const runtime::Parameters parameters = kernel.signature();
     std::vector<formats::Column> arrays;

@@ -46,6 +46,8 @@ struct Variant {
     bool is_reproducible = false;
     /// It has loops, and too few elements to fill a GPU.
     bool is_sparse = false;
+    /// A CPU should take one element at a time.
+    bool is_scalar = false;
     /// How many places of the domain each element's code has written out, one after another.
     int copies = 1;
     Tuning tuning = {};

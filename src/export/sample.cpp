@@ -10,15 +10,16 @@ namespace {
 /// As many axes as the node names.
 int rank_needed(const graph::Node& node) {
     if (const auto* view = node.as<graph::View>()) {
-        if (view->subscripts.empty()) return view->kind == graph::View::Kind::index ? 1 : 2;
+        if (view->subscripts.empty())
+            return view->kind == graph::View::Kind::index || view->kind >= graph::View::Kind::mask
+                       ? 1
+                       : 2;
         return static_cast<int>(std::ranges::count_if(view->subscripts, [](graph::Subscript item) {
             return item.kind <= graph::Subscript::Kind::index;
         }));
     }
     const auto* reduce = node.as<graph::Reduce>();
-    const auto* position = node.as<graph::Position>();
-    const graph::AxisList axes =
-        reduce != nullptr ? reduce->axes : (position != nullptr ? position->axes : std::nullopt);
+    const graph::AxisList axes = node.axes() != nullptr ? *node.axes() : std::nullopt;
     int rank = reduce != nullptr && axes ? 2 : 1;
     for (const int axis : axes.value_or(std::vector<int>()))
         rank = std::max(rank, std::min(axis < 0 ? -(axis + 1) : axis, most_axes - 2) + 1);
@@ -65,8 +66,11 @@ std::vector<Code> sample_launches(const runtime::Kernel& original, const Target&
     // Slices have shapes of their own.
     const bool has_views =
         std::ranges::any_of(nodes, &graph::Node::rearranges) && !kernel.plain().rule.walked_table;
-    const auto [typed, shapes] =
-        kernel.resolve(slots, has_views ? std::nullopt : std::optional(launch), target.features);
+    const std::optional<Axes> given = has_views ? std::nullopt : std::optional(launch);
+    const runtime::TypedKernel& typed = kernel.resolve(slots, given, target.features).kernel;
+    graph::Shapes::Bounds lengths;
+    for (const graph::Id measure : typed.measures) lengths[measure] = count_elements(launch.all());
+    const runtime::CallShapes shapes = typed.shapes_for(slots, given, lengths);
 
     const auto layouts = runtime::Layouts::with_new_outputs(typed.graph, shapes, slots);
     std::vector<Code> launches;

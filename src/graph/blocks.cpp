@@ -34,10 +34,12 @@ public:
           target_(target),
           step_(step),
           places_(fusion.ports.size()) {
-        const auto [shape, axes] = reduces() ? whole.shapes.domain(target.node)
-                                             : Shapes::Domain{whole.shapes[target.node]};
+        const auto [shape, axes] = whole.graph[target.node].is_collective()
+                                       ? whole.shapes.domain(target.node)
+                                       : Shapes::Domain{whole.shapes[target.node]};
         step.shape = shape;
         if (reduces()) add_reduction(axes);
+        if (whole.graph[target.node].is_ordered()) leave_to_caller(axes);
         for (std::uint32_t i = 0; i < places_.size(); ++i) add(i, stores);
         if (finds_place())
             extreme_ = add_input({{target.node}}, whole.graph[Ref{target.node}], true);
@@ -60,6 +62,22 @@ private:
     const Fusion::Reduction& reduction() const { return fusion_.phases[0].reductions[0]; }
     DType counting_type() const {
         return count_elements(step_.shape.all()) > INT32_MAX ? DType::int64 : DType::int32;
+    }
+
+    void leave_to_caller(AxisSet axes) {
+        const Node& node = whole_.graph[target_.node];
+        if (node.as<Select>() != nullptr) {
+            step_.combine = Step::Combine::select;
+            axes = (1U << whole_.shapes.window(node.operands[0].node).lines.size()) - 1;
+        } else if (node.as<Scan>() != nullptr) {
+            step_.combine = node.combiner()->kind == Combiner::Kind::sum ? Step::Combine::cumsum
+                                                                         : Step::Combine::cumprod;
+        } else {
+            step_.combine = Step::Combine::prod;
+        }
+        for (int axis = 0; axis < step_.shape.size(); ++axis) {
+            if (axes[axis]) step_.axes.push_back(axis);
+        }
     }
 
     void add_reduction(AxisSet reduced) {
@@ -216,6 +234,13 @@ std::vector<BlockStep> steps_by_block(const Graph& graph, const Shapes& shapes,
                  "the kernel writes anywhere in '{}', so it cannot run block by block",
                  parameter.name);
     }
+    for (const Node& node : graph.nodes) {
+        const bool is_custom =
+            node.combiner() != nullptr && node.combiner()->kind == Combiner::Kind::custom;
+        if (is_custom || node.as<Sort>() != nullptr || node.as<Scatter>() != nullptr)
+            fail(ErrorKind::argument, "'{}' cannot run block by block; compute its arrays first",
+                 node.name);
+    }
     const Storing storing(graph, {}, false);
     WholeCall whole{graph, shapes, types};
     std::vector<BlockStep> steps;
@@ -230,7 +255,13 @@ std::vector<BlockStep> steps_by_block(const Graph& graph, const Shapes& shapes,
     };
     std::map<Shape, std::vector<Id>> outputs_by_shape;
     const Dependencies dependencies(graph, storing);
+    const std::vector<Id> measures = graph.measures();
+    auto measure = measures.begin();
     for (const Id id : dependencies.roots) {
+        if (!shapes.is_known(id))
+            fail(ErrorKind::argument,
+                 "'{}' uses only the shape of a selection, so it cannot run block by block",
+                 graph[id].name);
         const std::span lengths = shapes[id].all();
         if (graph[id].as<Output>() != nullptr)
             outputs_by_shape[{lengths.begin(), lengths.end()}].push_back(id);
@@ -239,6 +270,7 @@ std::vector<BlockStep> steps_by_block(const Graph& graph, const Shapes& shapes,
                  "the kernel stores several values at once, so it cannot run block by block");
         for (std::uint32_t i = 0; i < graph[id].results.size(); ++i)
             add(Stage::of(graph, id), {id, i});
+        if (graph[id].as<Select>() != nullptr && !shapes.is_known(*measure++)) return steps;
     }
     for (const auto& [lengths, outputs] : outputs_by_shape) add({.results = outputs}, {outputs[0]});
     return steps;

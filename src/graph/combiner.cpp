@@ -1,15 +1,14 @@
 #include "graph/combiner.h"
 
+#include "graph/running_state.h"
 #include "ir/evaluate.h"
-#include "ir/term.h"
 
 namespace fw::graph {
 namespace {
 
-using Item = std::vector<ir::Term>;
-
 ir::Op op_of(Combiner::Kind kind) {
     using enum Combiner::Kind;
+    if (kind == prod) return ir::Op::mul;
     return kind == sum ? ir::Op::add : (kind == min ? ir::Op::min : ir::Op::max);
 }
 
@@ -30,19 +29,17 @@ Item combined(Combiner::Kind kind, const Item& a, const Item& b) {
 Combiner::Combiner(Kind how, DType type, std::optional<DType> place_type)
     : kind(how), identity{identity_of(how, type)} {
     if (place_type) identity.push_back(identity_of(Kind::min, *place_type));
-    ir::Builder b;
-    std::array<Item, 2> items;
-    for (Item& item : items) {
-        for (const Scalar part : identity)
-            item.push_back(
-                {&b, b.input(b.add_parameter({"item", ir::Role::in, part.type}), 0, part.type)});
-    }
-    for (const ir::Term part : combined(kind, items[0], items[1]))
-        b.output(b.add_parameter({"item", ir::Role::out, part.type()}), 0, part.value);
-    function = std::move(b).finish();
+    std::vector<DType> types;
+    for (std::size_t i = 0; i < 2 * identity.size(); ++i)
+        types.push_back(identity[i % identity.size()].type);
+    function = function_of(types, [&](const Item& both) {
+        const auto middle = both.begin() + std::ssize(identity);
+        return combined(kind, {both.begin(), middle}, {middle, both.end()});
+    });
 }
 
 Scalar identity_of(Combiner::Kind kind, DType type) {
+    if (kind == Combiner::Kind::prod) return Scalar::of(1).to(type).value();
     return ir::identity_of(op_of(kind), type);
 }
 

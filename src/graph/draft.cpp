@@ -95,33 +95,6 @@ private:
     std::map<std::uint32_t, std::uint32_t> result_of_;
 };
 
-/// The Arguments, and what the Outputs need, with each node after its operands.
-Graph in_order(Graph graph) {
-    constexpr Id unplaced = UINT32_MAX;
-    std::vector<Id> place(graph.size(), unplaced);
-    std::vector<Node> nodes;
-    for (Id root = 0; root < graph.size(); ++root) {
-        if (root >= graph.parameters.size() && graph[root].as<Output>() == nullptr) continue;
-        // Each node on the way down, and its next operand. A chain may be too long to recurse on.
-        for (std::vector<std::pair<Id, std::size_t>> path{{root, 0}}; !path.empty();) {
-            const auto [id, next] = path.back();
-            Node& node = graph.nodes[id];
-            if (next < node.operands.size()) {
-                ++path.back().second;
-                if (place[node.operands[next].node] == unplaced)
-                    path.emplace_back(node.operands[next].node, 0);
-                continue;
-            }
-            for (Ref& operand : node.operands) operand.node = place[operand.node];
-            place[id] = static_cast<Id>(nodes.size());
-            nodes.push_back(std::move(node));
-            path.pop_back();
-        }
-    }
-    graph.nodes = std::move(nodes);
-    return graph;
-}
-
 class Splitter {
 public:
     Splitter(const Draft& draft, bool lacks_float64)

@@ -3,8 +3,10 @@
 #include <map>
 #include <set>
 
+#include "graph/running_state.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
+#include "ir/term.h"
 #include "support/fp_mode.h"
 
 namespace fw::graph {
@@ -16,6 +18,12 @@ using ir::Role;
 using Reading = std::pair<Id, Path>;
 /// For each result, its components.
 using Results = std::vector<ir::Values>;
+
+const Combiner& counting(DType type) {
+    static const std::array<Combiner, 2> both{
+        {{Combiner::Kind::sum, DType::int32}, {Combiner::Kind::sum, DType::int64}}};
+    return both.at(type == DType::int64 ? 1 : 0);
+}
 
 class Fuser {
 public:
@@ -37,10 +45,16 @@ public:
 
         for (const Stage::Phase& phase : stage_.phases) {
             Fusion::Phase& own = fusion_.phases.emplace_back();
-            for (const Id id : phase.reductions) own.reductions.push_back(add_reduction(id));
+            for (const Id id : phase.reductions) {
+                // Selections that share a stage have one mask.
+                if (own.reductions.empty() || graph_[id].as<Select>() == nullptr)
+                    own.reductions.push_back(graph_[id].is_ordered() ? add_ordered(id)
+                                                                     : add_reduction(id));
+            }
             for (const Id id : phase.stores) store(id, own.outputs);
         }
         for (const Id id : stage_.results) store(id, fusion_.results);
+        if (!stage_.phases.empty()) add_order(stage_.phases[0].reductions[0]);
         fusion_.function = std::move(b_).finish();
         remove_dead_code(fusion_.function);
         return std::move(fusion_);
@@ -75,7 +89,11 @@ private:
     }
 
     void want_store(Id id) {
-        if (graph_[id].as<Output>() != nullptr) return want_operands({id, {}});
+        const Node& node = graph_[id];
+        if (stage_.part == Stage::Part::identity || node.as<Count>() != nullptr) return;
+        if (stage_.part == Stage::Part::operands || node.as<Output>() != nullptr ||
+            node.as<Scatter>() != nullptr || node.as<Select>() != nullptr)
+            return want_operands({id, {}});
         roots_.insert(id);
         readings_.try_emplace({id, {}});
     }
@@ -140,10 +158,105 @@ private:
         return reduction;
     }
 
+    bool is_running(Id id) const {
+        return graph_[id].is_ordered() && !stage_.phases.empty() &&
+               std::ranges::count(stage_.phases[0].reductions, id) > 0;
+    }
+
+    /// The parameters for a state of an ordered node.
+    Fusion::Reduction& running(Id id) {
+        const auto [known, is_new] = running_.try_emplace(id);
+        if (!is_new) return known->second;
+        const Node& node = graph_[id];
+        const Combiner& own =
+            node.combiner() != nullptr ? *node.combiner() : counting(graph_[node.operands[0]].type);
+        Fusion::Reduction& reduction = known->second = {own.state ? &own.state->combiner : &own};
+        for (const Scalar part : reduction.combiner->identity) {
+            reduction.terms.push_back(add_port({{id}}, {node.name, Role::out, part.type}));
+            reduction.totals.push_back(add_port({{id}}, {node.name, Role::in, part.type}));
+            reduction.carries.push_back(add_port(
+                {{id}},
+                {.name = node.name, .type = part.type, .is_indexed = true, .whole_axes = 1}));
+        }
+        return reduction;
+    }
+
+    const RunningState* state_of(Id id) const {
+        return graph_[id].combiner() != nullptr ? graph_[id].combiner()->state.get() : nullptr;
+    }
+
+    Results total_so_far(Id id) {
+        ir::Values parts;
+        for (const std::uint32_t i : running(id).totals)
+            parts.push_back(b_.input(i, 0, b_.parameter(i).type));
+        if (const RunningState* state = state_of(id)) parts = inline_call(b_, state->finish, parts);
+        Results results;
+        for (const ir::Value part : parts) results.push_back({part});
+        return results;
+    }
+
+    Fusion::Reduction add_ordered(Id id) {
+        ir::Values parts;
+        for (std::size_t i = 0; i < graph_[id].results.size(); ++i)
+            parts.push_back(value_of({id, {}}, i)[0]);
+        if (const RunningState* state = state_of(id)) parts = inline_call(b_, state->start, parts);
+        for (std::size_t i = 0; i < parts.size(); ++i) b_.output(running(id).terms[i], 0, parts[i]);
+        return running(id);
+    }
+
+    void add_order(Id first) {
+        if (!graph_[first].is_ordered()) return;
+        const auto add = [&](const char* name, Role role, DType type) {
+            return add_port({{first}}, {name, role, type});
+        };
+        fusion_.order = {add("stretch", Role::offset, DType::int64),
+                         add("stretch in row", Role::offset, DType::int32), std::nullopt};
+        if (graph_[first].as<Select>() != nullptr)
+            fusion_.order->kept_before = add("kept", Role::stride, DType::int64);
+    }
+
+    void scatter(Id id) {
+        ir::Parameter sums = graph_[Ref{id}];
+        sums.role = Role::inout;
+        sums.is_indexed = true;
+        sums.whole_axes = 1;
+        const std::uint32_t array = add_port({{id}}, sums);
+        const std::uint32_t length = add_port(
+            {{id}},
+            {.name = sums.name, .role = Role::size, .type = DType::int32, .axis = 0, .of = array});
+        const ir::Term place{&b_, value_of({id, {}}, 0)[0]};
+        // As unsigned, a negative place is a huge one.
+        const DType word = size_of(place.type()) == 8 ? DType::uint64 : DType::uint32;
+        const ir::Term is_within =
+            place.to(word) < place.with(b_.input(length, 0, DType::int32)).to(word);
+        const auto add = [&] {
+            b_.access(ir::Op::atomic_add, array, sums.type,
+                      {place.to(DType::int32).value, value_of({id, {}}, 1)[0]});
+            return ir::Values();
+        };
+        b_.branch(is_within.value, b_.arm(add), {});
+    }
+
     void store(Id id, std::vector<std::uint32_t>& written) {
         const Node& node = graph_[id];
+        if (stage_.part == Stage::Part::operands) {
+            for (std::size_t i = 0; i < node.reads().size(); ++i) {
+                const ir::Values& value = value_of({id, {}}, i);
+                written.push_back(
+                    output(add_port({{id}}, {node.name, Role::out, b_.type_of(value[0])}), value));
+            }
+            return;
+        }
+        if (stage_.part == Stage::Part::identity)
+            return written.push_back(add_output({id}, {b_.number(node.results[0].type, -0.0)}));
+        if (node.as<Scatter>() != nullptr) return scatter(id);
+        if (node.as<Select>() != nullptr)
+            return written.push_back(add_output({id}, value_of({id, {}}, 1)));
+        if (node.as<Count>() != nullptr)
+            return written.push_back(
+                add_output({id}, total_so_far(stage_.phases[0].reductions[0])[0]));
         for (std::uint32_t i = 0; i < node.results.size(); ++i) {
-            written.push_back(node.as<Reduce>() != nullptr
+            written.push_back(node.as<Reduce>() != nullptr && !node.is_ordered()
                                   ? port({{id, i}}, node.results[i])
                                   : add_output({id, i}, readings_.at({id, {}})[i]));
         }
@@ -161,6 +274,7 @@ private:
     const Stage& stage_;
     /// The values that this stage stores.
     std::set<Id> roots_;
+    std::map<Id, Fusion::Reduction> running_;
     std::map<Reading, Results> readings_;
     std::map<std::tuple<Ref, Path, Role, std::optional<int>, DType>, std::uint32_t> numbers_;
     ir::Builder b_;
@@ -211,6 +325,7 @@ Results Fuser::compute(const Reading& reading) {
     const auto& [id, path] = reading;
     const Node& node = graph_[id];
     if (node.as<View>() != nullptr) return {value_of(reading, 0)};
+    if (is_running(id)) return total_so_far(id);
     if (!is_leaf(id)) {
         Inliner inliner(*this, reading, node);
         inliner.run();

@@ -10,7 +10,8 @@ using Path = std::vector<Id>;
 
 /// Work that can share its passes over one shape.
 struct Stage {
-    /// One pass. It may use the totals of those before it.
+    /// One pass. It may use the totals of those before it. A stage of ordered nodes has only one,
+    /// which may use the totals so far.
     struct Phase {
         std::vector<Id> reductions = {};
         /// The Outputs and stored values that are written at every place.
@@ -23,10 +24,15 @@ struct Stage {
     std::vector<Phase> phases = {};
     /// The Outputs, stored values and totals that are written once, at the end.
     std::vector<Id> results = {};
+    /// What is computed of a collective node among the results, if not the node itself.
+    enum class Part : std::uint8_t { all, operands, identity } part = Part::all;
 
-    /// The one that computes a single Reduce, Output or stored value.
+    /// The one that computes a single Output, stored value or Reduce that is not ordered; or else
+    /// the operands of any other node.
     static Stage of(const Graph& graph, Id root) {
-        return graph[root].as<Reduce>() != nullptr ? Stage{{{{root}}}} : Stage{.results = {root}};
+        const Node& node = graph[root];
+        if (node.as<Reduce>() != nullptr && !node.is_ordered()) return {{{{root}}}};
+        return {.results = {root}, .part = node.is_collective() ? Part::operands : Part::all};
     }
 
     bool operator==(const Stage&) const = default;
@@ -47,6 +53,8 @@ struct Fusion {
         const Combiner* combiner;
         std::vector<std::uint32_t> terms = {};
         std::vector<std::uint32_t> totals = {};
+        /// If it is ordered: whole arrays of the totals up to the end of each stretch.
+        std::vector<std::uint32_t> carries = {};
 
         bool operator==(const Reduction&) const = default;
     };
@@ -60,12 +68,24 @@ struct Fusion {
         bool operator==(const Phase&) const = default;
     };
 
+    /// Further parameters of an ordered stage, which the function does not use.
+    struct Order {
+        /// Of an element's stretch: its place among the carries, and in its own row.
+        std::uint32_t stretch;
+        std::uint32_t stretch_in_row;
+        /// Of a selection: how many elements were kept before those that its outputs have room for.
+        std::optional<std::uint32_t> kept_before;
+
+        bool operator==(const Order&) const = default;
+    };
+
     ir::Function function;
     /// One for each parameter.
     std::vector<Port> ports;
     /// As in the stage, but by parameter.
     std::vector<Phase> phases;
     std::vector<std::uint32_t> results;
+    std::optional<Order> order = std::nullopt;
 };
 
 /// Inlines each Map that the stage needs, once for each path, down to the nodes that are stored.

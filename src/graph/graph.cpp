@@ -9,8 +9,24 @@ namespace fw::graph {
 
 std::span<const Ref> Node::reads() const {
     if (const Map* map = as<Map>()) return std::span(operands).first(map->reads);
-    if (as<Reduce>() != nullptr) return std::span(operands).first(results.size());
-    return std::span(operands).first(as<View>() != nullptr || as<Output>() != nullptr ? 1 : 0);
+    if (combiner() != nullptr) return std::span(operands).first(results.size());
+    if (as<Select>() != nullptr || as<Scatter>() != nullptr) return std::span(operands).first(2);
+    return std::span(operands).first(as<Argument>() != nullptr || as<Position>() != nullptr ? 0
+                                                                                            : 1);
+}
+
+const Combiner* Node::combiner() const {
+    if (const Scan* scan = as<Scan>()) return &scan->combiner;
+    return as<Reduce>() != nullptr ? &as<Reduce>()->combiner : nullptr;
+}
+
+const AxisList* Node::axes() const {
+    return std::visit(
+        [](const auto& own) -> const AxisList* {
+            if constexpr (requires { own.axes; }) return &own.axes;
+            return nullptr;
+        },
+        operation);
 }
 
 bool Node::indexes(std::size_t operand) const {
@@ -40,9 +56,17 @@ std::vector<Id> Graph::sources_of(std::span<const Ref> operands) const {
     return {met.begin(), met.end()};
 }
 
+std::vector<Id> Graph::measures() const {
+    std::vector<Id> found;
+    for (Id id = 0; id < size(); ++id) {
+        if (nodes[id].as<Measure>() != nullptr) found.push_back(id);
+    }
+    return found;
+}
+
 bool Graph::is_elementwise() const {
     return std::ranges::none_of(
-        nodes, [](const Node& node) { return node.as<Reduce>() != nullptr || node.rearranges(); });
+        nodes, [](const Node& node) { return node.is_collective() || node.rearranges(); });
 }
 
 bool Graph::any_body(bool (*test)(const ir::Function&)) const {
@@ -51,8 +75,35 @@ bool Graph::any_body(bool (*test)(const ir::Function&)) const {
     });
 }
 
+Graph in_order(Graph graph) {
+    constexpr Id unplaced = UINT32_MAX;
+    std::vector<Id> place(graph.size(), unplaced);
+    std::vector<Node> nodes;
+    for (Id root = 0; root < graph.size(); ++root) {
+        if (root >= graph.parameters.size() && graph[root].as<Output>() == nullptr) continue;
+        // Each node on the way down, and its next operand. A chain may be too long to recurse on.
+        for (std::vector<std::pair<Id, std::size_t>> path{{root, 0}}; !path.empty();) {
+            const auto [id, next] = path.back();
+            Node& node = graph.nodes[id];
+            if (next < node.operands.size()) {
+                ++path.back().second;
+                if (place[node.operands[next].node] == unplaced)
+                    path.emplace_back(node.operands[next].node, 0);
+                continue;
+            }
+            for (Ref& operand : node.operands) operand.node = place[operand.node];
+            place[id] = static_cast<Id>(nodes.size());
+            nodes.push_back(std::move(node));
+            path.pop_back();
+        }
+    }
+    graph.nodes = std::move(nodes);
+    return graph;
+}
+
 std::string to_text(const Graph& graph) {
-    constexpr std::array names{"argument", "position", "map", "view", "reduce", "output"};
+    constexpr std::array names{"argument", "position", "map",   "view",    "reduce",  "scan",
+                               "sort",     "select",   "count", "measure", "scatter", "output"};
     std::string text;
     for (Id id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
@@ -62,6 +113,8 @@ std::string to_text(const Graph& graph) {
         for (const ir::Parameter& result : node.results)
             text += fmt::format(" -> {}x{}", name_of(result.type), result.width);
         text += "\n" + (node.as<Map>() != nullptr ? to_text(node.as<Map>()->body) : "");
+        if (node.is_ordered() && node.combiner() != nullptr)
+            text += to_text(node.combiner()->function);
     }
     return text;
 }

@@ -74,6 +74,16 @@ struct View {
         /// second operand is the other factor.
         left_factor,
         right_factor,
+        /// Lines up a mask with the first axes of the second operand.
+        mask,
+        /// What a Select has kept. The second operand is the Measure of its Count.
+        kept,
+        /// One number, as many times as the second operand says: a bound, or a Measure.
+        repeat,
+        /// All of a stored array, in C order.
+        flat,
+        /// The same array, which must have one axis.
+        vector,
     };
 
     Kind kind;
@@ -94,7 +104,50 @@ struct Reduce {
     Product product = Product::no;
     /// As an instruction's.
     std::uint32_t origin = 0;
+    /// Otherwise only a sum or a product may be of nothing.
+    bool may_be_empty = false;
 };
+
+/// The totals so far of its operands' elements, which are the parts of an item.
+struct Scan {
+    Combiner combiner;
+    /// One axis. With none it goes through all in C order, and is flat.
+    AxisList axes = std::nullopt;
+    std::uint32_t origin = 0;
+};
+
+/// Its operand's elements, or else their places, in a stable order with NaN last.
+struct Sort {
+    /// Several are sorted as one, in C order.
+    AxisList axes = std::nullopt;
+    bool gives_places = false;
+    /// The sorted axis comes first, before what a reduction would leave. Otherwise it is where it
+    /// was.
+    bool leads = false;
+    bool keeps_axes = false;
+
+    auto operator<=>(const Sort&) const = default;
+};
+
+/// Packs, in order, those elements of its second operand for which the first is 1 and not 0. That
+/// is a `mask` View, and its axes become one. There is room for all, and the rest is unset.
+struct Select {
+    auto operator<=>(const Select&) const = default;
+};
+
+/// How many elements its operand, a Select, has kept.
+struct Count {
+    auto operator<=>(const Count&) const = default;
+};
+
+/// Hands the host an integer that a later shape depends on. See rounds.h.
+struct Measure {
+    auto operator<=>(const Measure&) const = default;
+};
+
+/// For each place of its third operand, which has one axis, the sum of those elements of the second
+/// for which the first is that place. They are added in any order, and the rest are dropped.
+struct Scatter {};
 
 /// Hands its operand to the caller. If the parameter is indexed, the operand is the Map that writes
 /// it.
@@ -102,7 +155,8 @@ struct Output {
     std::uint32_t parameter;
 };
 
-using Operation = std::variant<Argument, Position, Map, View, Reduce, Output>;
+using Operation = std::variant<Argument, Position, Map, View, Reduce, Scan, Sort, Select, Count,
+                               Measure, Scatter, Output>;
 
 struct Node {
     /// As the user wrote it, for errors. Empty for a value that is only shared.
@@ -125,6 +179,21 @@ struct Node {
     /// Whether its elements do not line up with those of its operands, even after a reduction.
     bool rearranges() const { return as<View>() != nullptr || is_product(); }
 
+    /// Whether an element of it needs many of its operands', so that it is never computed again.
+    bool is_collective() const {
+        return combiner() != nullptr || as<Sort>() != nullptr || as<Count>() != nullptr ||
+               as<Scatter>() != nullptr || as<Select>() != nullptr;
+    }
+    /// Whether it goes through its operands in order, with a total so far.
+    bool is_ordered() const {
+        return as<Scan>() != nullptr || as<Select>() != nullptr ||
+               (as<Reduce>() != nullptr && combiner()->is_ordered());
+    }
+    /// Of a Reduce or a Scan.
+    const Combiner* combiner() const;
+    /// Null if it is not along any.
+    const AxisList* axes() const;
+
     /// The operands whose values it needs.
     std::span<const Ref> reads() const;
     /// Whether it reaches that one of them by offset.
@@ -136,6 +205,8 @@ struct Graph {
     std::vector<ir::Parameter> parameters;
     /// Each comes after its operands, and the parameters' Arguments come first.
     std::vector<Node> nodes;
+    /// It is a round of a call, and is given the shape of the whole call's launch.
+    bool is_round = false;
 
     const Node& operator[](Id id) const { return nodes[id]; }
     const ir::Parameter& operator[](Ref ref) const { return nodes[ref.node].results[ref.result]; }
@@ -149,11 +220,16 @@ struct Graph {
     /// The operands, and all that those among them which are Maps are computed from, in order.
     std::vector<Id> sources_of(std::span<const Ref> operands) const;
 
+    /// The Measures, in order.
+    std::vector<Id> measures() const;
     /// Whether each element of the launch is computed from that element of the inputs alone.
     bool is_elementwise() const;
     /// Whether any of its functions passes the test.
     bool any_body(bool (*test)(const ir::Function&)) const;
 };
+
+/// Keeps the Arguments and what the Outputs need, with each node after its operands.
+Graph in_order(Graph graph);
 
 /// A listing, for tests and for keys.
 std::string to_text(const Graph& graph);

@@ -29,15 +29,30 @@ bool is_elementwise(const Node& node) {
     return node.as<Map>() != nullptr || node.as<Output>() != nullptr;
 }
 
+/// Whether it counts in place of its operands, as the user sees them.
+bool has_own_shape(const Node& node) {
+    return node.rearranges() &&
+           (node.as<View>() == nullptr || node.as<View>()->kind < View::Kind::mask);
+}
+
 }  // namespace
 
 LaunchRule::LaunchRule(const Graph& graph)
     : says(graph.parameters.size()),
       is_early(graph.size()),
       takes_given_shape(downstream_of(
-          graph, [](const Node& node) { return node.as<Reduce>() != nullptr || node.rearranges(); },
+          graph, [](const Node& node) { return node.is_collective() || node.rearranges(); },
           is_elementwise)) {
     takes_given_shape.flip();
+    // The rounds of a call must agree on every shape.
+    if (graph.is_round || !graph.measures().empty()) takes_given_shape.assign(graph.size(), false);
+    if (graph.is_round) {
+        std::fill_n(is_early.begin(), graph.parameters.size(), true);
+        return;
+    }
+    const std::vector<bool> is_late = downstream_of(
+        graph, [](const Node& node) { return node.as<Measure>() != nullptr; },
+        [](const Node&) { return true; });
     const std::vector<bool> needs_launch =
         downstream_of(graph, is_launch_index, [](const Node&) { return true; });
     const std::vector<bool> follows_index =
@@ -58,19 +73,20 @@ LaunchRule::LaunchRule(const Graph& graph)
         }
         const bool is_seen = is_met[id] || !has_user[id];
         const bool is_input = id < graph.parameters.size() && node.results[0].is_input();
-        const bool is_source = is_seen && (is_input ? node.results[0].whole_axes == 0
-                                                    : node.rearranges() && !needs_launch[id]);
+        const bool is_source =
+            is_seen && (is_input ? node.results[0].whole_axes == 0
+                                 : has_own_shape(node) && !needs_launch[id] && !is_late[id]);
         if (is_source) sources.push_back(id);
         is_early[id] = is_early[id] || is_source || id < graph.parameters.size();
         if (is_input && node.results[0].whole_axes > 0) walked_table = id;
 
         const bool is_table =
             node.as<View>() != nullptr && node.as<View>()->kind == View::Kind::table;
-        if (is_table && needs_launch[id]) walked_table = node.operands[0].node;
+        if (is_table && needs_launch[id] && !is_late[id]) walked_table = node.operands[0].node;
         for (std::size_t i = 0; i < node.operands.size(); ++i) {
             const Id operand = node.operands[i].node;
             has_user[operand] = true;
-            const bool is_whole = is_table && i == 0 && !needs_launch[operand];
+            const bool is_whole = is_table && i == 0 && !needs_launch[operand] && !is_late[operand];
             if (is_early[id] || is_whole) is_early[operand] = true;
             if (is_seen && !is_source && !is_whole) is_met[operand] = true;
         }

@@ -56,8 +56,8 @@ Dependencies::Dependencies(const Graph& graph, const Storing& storing) : sources
     std::vector<bool> is_needed(graph.size());
     for (Id id = graph.size(); id-- > 0;) {
         const Node& node = graph[id];
-        const bool is_kept = node.as<Reduce>() != nullptr ||
-                             (storing.is_stored[id] && !node.is_on_host(Map::Host::once));
+        const bool is_kept =
+            node.is_collective() || (storing.is_stored[id] && !node.is_on_host(Map::Host::once));
         if (node.as<Output>() == nullptr && !(is_kept && is_needed[id])) continue;
         roots.push_back(id);
         sources[id] = sources_of(id, graph, storing);
@@ -87,9 +87,13 @@ Schedule::Schedule(const Graph& graph, const Storing& storing, const Dependencie
 std::optional<Stage> Schedule::propose(bool is_one_pass) const {
     if (pending_.empty()) return std::nullopt;
     const Id first = pending_[0];
-    if (storing_.is_library_product(first) || graph_[first].is_on_host(Map::Host::each_element))
+    const Node& node = graph_[first];
+    if (node.is_ordered()) return ordered_from(first);
+    if (node.as<Reduce>() != nullptr && !storing_.is_library_product(first))
+        return sweep_from(first, is_one_pass);
+    if (node.is_collective() || node.is_on_host(Map::Host::each_element))
         return Stage{.results = {first}};
-    return graph_[first].as<Reduce>() != nullptr ? sweep_from(first, is_one_pass) : map_from(first);
+    return map_from(first);
 }
 
 void Schedule::complete(const Stage& stage) {
@@ -105,7 +109,7 @@ Stage Schedule::map_from(Id first) const {
     const Flags none(graph_.size());
     Stage stage;
     for (const Id id : pending_) {
-        if (graph_[id].as<Reduce>() == nullptr && shapes_[id] == shapes_[first] &&
+        if (!graph_[id].is_collective() && shapes_[id] == shapes_[first] &&
             is_ready(id, {shapes_[first]}, none))
             stage.results.push_back(id);
     }
@@ -120,10 +124,10 @@ Stage Schedule::sweep_from(Id first, bool is_one_pass) const {
     do {
         Stage::Phase phase;
         for (const Id id : pending_) {
+            const bool reduces = graph_[id].as<Reduce>() != nullptr && !graph_[id].is_ordered();
             if (is_taken[id] || storing_.is_library_product(id) ||
-                !is_ready(id, domain, is_reduced))
+                (graph_[id].is_collective() && !reduces) || !is_ready(id, domain, is_reduced))
                 continue;
-            const bool reduces = graph_[id].as<Reduce>() != nullptr;
             const Shapes::Domain own = reduces ? shapes_.domain(id) : Shapes::Domain{shapes_[id]};
             is_taken[id] =
                 own.shape == domain.shape && (reduces ? own.axes == domain.axes : can_scatter_);
@@ -143,7 +147,7 @@ Stage Schedule::sweep_from(Id first, bool is_one_pass) const {
     std::set<Id> needed_later;
     for (const Id id : pending_) {
         if (is_taken[id]) continue;
-        if (graph_[id].as<Reduce>() == nullptr &&
+        if (!graph_[id].is_collective() &&
             follows_from_totals(id, is_reduced, shapes_[first], walked)) {
             stage.results.push_back(id);
             continue;
@@ -153,6 +157,58 @@ Stage Schedule::sweep_from(Id first, bool is_one_pass) const {
         }
     }
     stage.results.insert(stage.results.end(), needed_later.begin(), needed_later.end());
+    return stage;
+}
+
+bool Schedule::can_share_walk(Id first, Id other) const {
+    const Node& a = graph_[first];
+    const Node& b = graph_[other];
+    if (!b.is_ordered() || a.operation.index() != b.operation.index()) return false;
+    const Shapes::Domain own = shapes_.domain(first);
+    const Shapes::Domain theirs = shapes_.domain(other);
+    const auto mask_of = [&](const Node& select) {
+        return graph_[select.operands[0].node].operands[0];
+    };
+    return own.shape == theirs.shape && own.axes == theirs.axes &&
+           shapes_[first] == shapes_[other] &&
+           (a.as<Select>() == nullptr || mask_of(a) == mask_of(b)) &&
+           is_ready(other, own, Flags(graph_.size()));
+}
+
+Stage Schedule::ordered_from(Id first) const {
+    Stage stage{.phases = {{}}};
+    Stage::Phase& phase = stage.phases[0];
+    Flags is_taken(graph_.size());
+    for (const Id id : pending_) {
+        is_taken[id] = can_share_walk(first, id);
+        if (is_taken[id]) phase.reductions.push_back(id);
+    }
+    if (graph_[first].as<Reduce>() != nullptr) {
+        stage.results = phase.reductions;
+        return stage;
+    }
+    const auto is_own = [&](Dependencies::Source source) -> bool { return is_taken[source.node]; };
+    const auto is_at_hand = [&](Dependencies::Source source) {
+        return is_own(source) ? source.is_direct : !is_pending_[source.node];
+    };
+    const bool selects = graph_[first].as<Select>() != nullptr;
+    std::set<Id> stored;
+    if (selects) stored.insert(phase.reductions.begin(), phase.reductions.end());
+    for (const Id id : pending_) {
+        const std::vector<Dependencies::Source>& sources = dependencies_.sources[id];
+        if (std::ranges::none_of(sources, is_own)) continue;
+        if (graph_[id].as<Count>() != nullptr) {
+            stage.results.push_back(id);
+        } else if (!selects && !graph_[id].is_collective() && shapes_[id] == shapes_[first] &&
+                   std::ranges::all_of(sources, is_at_hand)) {
+            stored.insert(id);
+        } else {
+            for (const Dependencies::Source source : sources) {
+                if (is_own(source)) stored.insert(source.node);
+            }
+        }
+    }
+    phase.stores.assign(stored.begin(), stored.end());
     return stage;
 }
 

@@ -30,8 +30,8 @@ public:
              const Shapes& shapes, bool can_scatter);
 
     /// The next stage, if anything is left. If `is_one_pass`, each element of the launch sees all
-    /// that it reduces, and so may go on to use the totals. A library's product comes alone, as a
-    /// result.
+    /// that it reduces, and so may go on to use the totals. A library's product, a Sort or
+    /// a Scatter comes alone, as a result.
     std::optional<Stage> propose(bool is_one_pass) const;
     void complete(const Stage& stage);
 
@@ -42,6 +42,8 @@ private:
 
     Stage map_from(Id first) const;
     Stage sweep_from(Id first, bool is_one_pass) const;
+    Stage ordered_from(Id first) const;
+    bool can_share_walk(Id first, Id other) const;
     bool is_ready(Id root, const Shapes::Domain& domain, const Flags& is_reduced) const;
     bool follows_from_totals(Id root, const Flags& is_reduced, const Axes& first_total,
                              const Walked& walked) const;

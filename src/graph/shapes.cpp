@@ -19,8 +19,8 @@ AxisSet axes_in(const Node& node, const AxisList& list, const Axes& shape) {
             if (node.operands.empty())
                 fail(ErrorKind::argument, "the kernel calls {}, but the launch's shape is {}",
                      node.name, shape_text(shape.all()));
-            fail(ErrorKind::argument, "'{}' reduces axis {}, but the shape is {}", node.name, axis,
-                 shape_text(shape.all()));
+            fail(ErrorKind::argument, "'{}' {} axis {}, but the shape is {}", node.name,
+                 node.as<Reduce>() != nullptr ? "reduces" : "takes", axis, shape_text(shape.all()));
         }
         if (axes[(axis + rank) % rank])
             fail(ErrorKind::argument, "'{}' reduces axis {} twice", node.name,
@@ -34,7 +34,11 @@ AxisSet axes_in(const Node& node, const AxisList& list, const Axes& shape) {
 
 Shapes::Shapes(const Graph& graph, const LaunchRule& rule, std::vector<Axes> arguments,
                Bounds bounds)
-    : graph_(&graph), rule_(&rule), bounds_(std::move(bounds)), shapes_(std::move(arguments)) {
+    : graph_(&graph),
+      rule_(&rule),
+      bounds_(std::move(bounds)),
+      shapes_(std::move(arguments)),
+      is_unknown_(graph.size()) {
     shapes_.resize(graph.size());
     for (auto id = static_cast<Id>(graph.parameters.size()); id < graph.size(); ++id) {
         if (rule.is_early[id]) infer(id);
@@ -51,28 +55,61 @@ void Shapes::set_launch(const Axes& shape, bool is_given) {
 
 Shapes::Domain Shapes::domain(Id id) const {
     const Node& node = (*graph_)[id];
-    const auto* reduce = node.as<Reduce>();
-    const auto* position = node.as<Position>();
-    if (reduce == nullptr && position == nullptr) return {shapes_[id]};
+    if (node.as<Scatter>() != nullptr) return {broadcast_operands(node, node.reads())};
+    if (node.as<Select>() != nullptr) {
+        const Axes& shape = shapes_[node.operands[1].node];
+        return {shape, axes_in(node, std::nullopt, shape)};
+    }
+    const AxisList* axes = node.axes();
+    if (axes == nullptr) return {shapes_[id]};
     const bool is_launchs =
         node.operands.empty() ||
         (is_given_ && !rule_->is_early[id] && rule_->takes_given_shape[node.operands[0].node]);
     const Axes& shape = is_launchs ? launch_ : shapes_[node.operands[0].node];
-    return {shape, axes_in(node, reduce != nullptr ? reduce->axes : position->axes, shape)};
+    return {shape, axes_in(node, *axes, shape)};
+}
+
+Axes Shapes::collected(Id id) const {
+    const Node& node = (*graph_)[id];
+    const auto [terms, axes] = domain(id);
+    if (const auto* reduce = node.as<Reduce>()) {
+        const Combiner::Kind kind = reduce->combiner.kind;
+        if (kind != Combiner::Kind::sum && kind != Combiner::Kind::prod && !reduce->may_be_empty &&
+            count_along(terms, axes) == 0) {
+            fail(ErrorKind::argument,
+                 "'{}' is {} of nothing, which has no value: the shape is {}, which is empty",
+                 node.name,
+                 kind == Combiner::Kind::custom ? "without initial=, and" : "a min or max",
+                 shape_text(terms.all()));
+        }
+        return reduced_shape(terms, axes, reduce->keeps_axes);
+    }
+    if (node.as<Count>() != nullptr) return {};
+    if (node.as<Scatter>() != nullptr) return shapes_[node.operands[2].node];
+    const auto* sort = node.as<Sort>();
+    const auto* scan = node.as<Scan>();
+    if ((scan != nullptr && scan->axes) || (sort != nullptr && sort->axes && !sort->leads))
+        return terms;
+    // The axes that it goes through become the first.
+    const AxisSet joined = node.as<Select>() != nullptr
+                               ? (1U << window(node.operands[0].node).lines.size()) - 1
+                               : axes;
+    const Axes rest = reduced_shape(terms, joined, sort != nullptr && sort->keeps_axes);
+    Axes shape;
+    shape.push_back(count_along(terms, joined));
+    for (const std::int64_t length : rest.all()) shape.push_back(length);
+    return shape;
 }
 
 void Shapes::infer(Id id) {
     const Node& node = (*graph_)[id];
     Axes& shape = shapes_[id];
-    if (const auto* reduce = node.as<Reduce>()) {
-        const auto [terms, axes] = domain(id);
-        if (reduce->combiner.kind != Combiner::Kind::sum && count_along(terms, axes) == 0) {
-            fail(ErrorKind::argument,
-                 "'{}' is a min or max of nothing, which has no value: the shape is {}, which is "
-                 "empty",
-                 node.name, shape_text(terms.all()));
-        }
-        shape = reduced_shape(terms, axes, reduce->keeps_axes);
+    is_unknown_[id] =
+        (node.as<Measure>() != nullptr && !bounds_.contains(id)) ||
+        std::ranges::any_of(node.operands, [&](Ref own) { return !is_known(own.node); });
+    if (is_unknown_[id]) return;
+    if (node.is_collective()) {
+        shape = collected(id);
     } else if (node.as<Position>() != nullptr) {
         if (node.results[0].role == ir::Role::index) shape = domain(id).shape;
     } else if (node.as<View>() != nullptr) {
@@ -86,13 +123,13 @@ void Shapes::infer(Id id) {
         const Window& own = windows_[id] = window_of(node, {shape_of, number_of, window_at});
         shape = own.shape.first(own.shape.size() - own.indexed_axes);
     } else {
-        shape = node.spans_launch() ? launch_ : broadcast_operands(node);
+        shape = node.spans_launch() ? launch_ : broadcast_operands(node, node.operands);
     }
 }
 
-Axes Shapes::broadcast_operands(const Node& node) const {
+Axes Shapes::broadcast_operands(const Node& node, std::span<const Ref> operands) const {
     Axes shape;
-    for (const Ref operand : node.operands) {
+    for (const Ref operand : operands) {
         if (!broadcast_into(shape, shapes_[operand.node].all())) refuse_operands(node);
     }
     return shape;
@@ -144,6 +181,9 @@ std::vector<Id> bounds_in(const Graph& graph) {
         const auto* view = node.as<View>();
         if (view == nullptr) continue;
         auto operand = node.operands.begin() + 1;
+        const bool has_length = view->kind == View::Kind::kept || view->kind == View::Kind::repeat;
+        if (has_length && graph[operand->node].as<Measure>() == nullptr)
+            bounds.insert(operand->node);
         for (const Subscript& item : view->subscripts) {
             const bool is_index = item.kind == Subscript::Kind::index;
             for (auto count = is_index ? 1 : std::ranges::count(item.has_bound, true); count > 0;

@@ -11,7 +11,8 @@ namespace fw::graph {
 /// Whatever does not fit throws an error that names it.
 class Shapes {
 public:
-    /// The values of the Maps that are bounds or indices of subscripts.
+    /// The values of the Maps that are bounds or indices of subscripts, and of any Measures that
+    /// have been taken.
     using Bounds = std::map<Id, std::int64_t>;
 
     /// Finds those that come before the launch's. `arguments` has one for each parameter.
@@ -22,7 +23,10 @@ public:
     const Axes& launch() const { return launch_; }
     const Axes& operator[](Id id) const { return shapes_[id]; }
 
-    /// What a Reduce combines or a Position counts.
+    /// False if it follows from a Measure that is yet to be taken.
+    bool is_known(Id id) const { return !is_unknown_[id]; }
+
+    /// What a collective node goes through, or a Position counts.
     struct Domain {
         Axes shape;
         AxisSet axes = {};
@@ -41,19 +45,21 @@ public:
 
 private:
     void infer(Id id);
-    Axes broadcast_operands(const Node& node) const;
+    Axes collected(Id id) const;
+    Axes broadcast_operands(const Node& node, std::span<const Ref> operands) const;
     [[noreturn]] void refuse_operands(const Node& node) const;
 
     const Graph* graph_;
     const LaunchRule* rule_;
     Bounds bounds_;
     std::vector<Axes> shapes_;
+    std::vector<bool> is_unknown_;
     std::map<Id, Window> windows_;
     Axes launch_;
     bool is_given_ = false;
 };
 
-/// The keys that Shapes::Bounds needs.
+/// The Maps that Shapes::Bounds needs.
 std::vector<Id> bounds_in(const Graph& graph);
 
 }  // namespace fw::graph

@@ -32,13 +32,13 @@ void cut_chains(const Graph& graph, std::vector<bool>& is_stored) {
     for (Id id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
         for (const Ref operand : node.reads()) level[id] = std::max(level[id], level[operand.node]);
-        if (node.as<Reduce>() != nullptr) {
+        if (node.is_collective()) {
             ++level[id];
             continue;
         }
         for (const auto [operand, result] : node.reads()) {
             const bool is_link = !graph[operand].reads().empty() &&
-                                 graph[operand].as<Reduce>() == nullptr && !is_stored[operand];
+                                 !graph[operand].is_collective() && !is_stored[operand];
             if (is_link)
                 span[id] = std::max(span[id], span[operand] + (level[id] > level[operand] ? 1 : 0));
         }
@@ -52,6 +52,22 @@ bool is_worth_storing(const Node& node, std::size_t shifts) {
     const ir::Function& body = node.as<Map>()->body;
     return shifts > most_shifts ||
            static_cast<double>(shifts - 1) * cost_of(body, body.body) > most_repeated_work;
+}
+
+/// A selection goes through its mask twice, and must find the same both times.
+bool is_mask_worth_storing(const Graph& graph, Ref mask) {
+    double cost = 0;
+    for (const Id id : graph.sources_of({&mask, 1})) {
+        const Map* map = graph[id].as<Map>();
+        if (map == nullptr) continue;
+        cost += cost_of(map->body, map->body.body);
+        for (const ir::Inst& inst : map->body.insts) {
+            if (inst.flags.fast && is_float(inst.type) &&
+                info(inst.op).kind != ir::Kind::other_pure && is_pure(inst.op))
+                return true;
+        }
+    }
+    return cost > most_repeated_work;
 }
 
 }  // namespace
@@ -73,12 +89,21 @@ Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
             for (const Ref factor : std::span(node.operands).last(2)) take_whole(factor);
             continue;
         }
+        const View* view = node.as<View>();
+        if (node.as<Sort>() != nullptr || (view != nullptr && view->kind == View::Kind::flat))
+            take_whole(node.operands[0]);
+        if (node.as<Sort>() != nullptr || node.as<Scatter>() != nullptr) is_whole[id] = true;
+        if (node.as<Output>() != nullptr && graph[node.operands[0].node].as<Sort>() != nullptr)
+            is_whole[node.as<Output>()->parameter] = true;
+        if (node.as<Select>() != nullptr) {
+            const Ref mask = graph[node.operands[0].node].operands[0];
+            if (is_mask_worth_storing(graph, mask)) is_stored[mask.node] = true;
+        }
         const bool is_hosts =
             has_host && node.as<Map>() != nullptr && !node.is_on_host(Map::Host::never);
         if (!paths[id].empty() && (is_hosts || is_worth_storing(node, paths[id].size())))
             is_stored[id] = true;
-        if (is_stored[id] || node.as<Reduce>() != nullptr || node.as<Output>() != nullptr)
-            paths[id] = {{}};
+        if (is_stored[id] || node.is_collective() || node.as<Output>() != nullptr) paths[id] = {{}};
         // The host computes its own operands.
         if (is_hosts && node.is_on_host(Map::Host::once)) continue;
         for (Path path : std::exchange(paths[id], {})) {
@@ -107,7 +132,8 @@ std::vector<Id> large_products(const Graph& graph, const Shapes& shapes) {
     std::vector<Id> products;
     for (Id id = 0; id < graph.size(); ++id) {
         const Node& node = graph[id];
-        if (!node.is_product() || node.as<Reduce>()->product != Reduce::Product::of_floats)
+        if (!node.is_product() || !shapes.is_known(id) ||
+            node.as<Reduce>()->product != Reduce::Product::of_floats)
             continue;
         const double factor = std::max(count(shapes[node.operands.end()[-2].node]),
                                        count(shapes[node.operands.back().node]));

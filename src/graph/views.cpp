@@ -154,9 +154,36 @@ Window factor_window(const Axes& own, const Axes& other, bool is_left) {
     return framer.window;
 }
 
+Window mask_window(const Node& node, const Axes& mask, const Axes& array) {
+    if (mask.size() > array.size() || !std::ranges::equal(mask.all(), array.first(mask.size())))
+        fail(ErrorKind::argument, "in '{}', a mask of shape {} does not fit an array of shape {}",
+             node.name, shape_text(mask.all()), shape_text(array.all()));
+    Framer framer(mask);
+    for (int axis = 0; axis < mask.size(); ++axis) framer.add_whole(axis);
+    framer.add_units(array.size() - mask.size());
+    return framer.window;
+}
+
+/// An empty row counts as one element.
+Window kept_window(const Axes& room, std::int64_t elements) {
+    const std::int64_t row = count_elements(room.all().subspan(1));
+    Framer framer(room);
+    framer.add(0, 0, 1, std::min(elements / std::max<std::int64_t>(row, 1), room[0]));
+    for (int axis = 1; axis < room.size(); ++axis) framer.add_whole(axis);
+    return framer.window;
+}
+
+Window one_axis(const Node& node, std::int64_t length, bool is_flat) {
+    if (length < 0) fail(ErrorKind::argument, "'{}' cannot have a length of {}", node.name, length);
+    return {.shape = Axes({&length, 1}), .is_flat = is_flat};
+}
+
 }  // namespace
 
 Layout Window::show(const Layout& operand) const {
+    if (is_flat)
+        return {operand.origin, operand.type, shape,
+                strides_in_c_order(shape, size_of(operand.type))};
     Layout view{operand.origin, operand.type, shape, shape};
     for (int axis = 0; axis < shape.size(); ++axis) view.strides[axis] = 0;
     for (int axis = 0; axis < operand.rank(); ++axis) {
@@ -175,6 +202,13 @@ Window window_of(const Node& node, const ViewOperands& operands) {
     if (kind == subscript || kind == table) return SubscriptReader(node, operands).read();
     if (kind == left_factor || kind == right_factor)
         return factor_window(shape, operands.shape(1), kind == left_factor);
+    if (kind == mask) return mask_window(node, shape, operands.shape(1));
+    if (kind == kept) return kept_window(shape, operands.number(1));
+    if (kind == repeat) return one_axis(node, operands.number(1), false);
+    if (kind == flat) return one_axis(node, count_elements(shape.all()), true);
+    if (kind == vector && shape.size() != 1)
+        fail(ErrorKind::argument, "'{}' needs an array of one axis, and not of shape {}", node.name,
+             shape_text(shape.all()));
     Framer framer(shape);
     for (int axis = 0; axis < shape.size(); ++axis)
         framer.add_whole(kind == transpose ? shape.size() - 1 - axis : axis);

@@ -21,6 +21,8 @@ struct Window {
     int indexed_axes = 0;
     /// Of a table: how many of its own axes come after those of the indices.
     int trailing_axes = 0;
+    /// It has no lines, and its operand is dense.
+    bool is_flat = false;
 
     /// Of an array that broadcasts to the operand's shape.
     Layout show(const Layout& operand) const;

@@ -70,8 +70,8 @@ struct Local {
     Type type = Type::float32;
     std::uint32_t length = 1;
     std::vector<std::uint64_t> table = {};
-    /// Unless it is 0, a team has the array in common, and its elements are vectors of this many
-    /// floats, among which a load's or a store's `imm` chooses.
+    /// Unless it is 0, a team has the array in common. Over 1, its elements are vectors of this
+    /// many floats, among which a load's or a store's `imm` chooses.
     int shared_width = 0;
 
     bool operator==(const Local&) const = default;

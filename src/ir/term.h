@@ -1,6 +1,8 @@
 // Arithmetic notation for building IR.
 #pragma once
 
+#include <cmath>
+
 #include "ir/builder.h"
 
 namespace fw::ir {
@@ -60,6 +62,19 @@ inline Term operator-(Term a) {
 
 inline Term operator~(Term a) {
     return apply(Op::bit_not, a);
+}
+
+/// Knuth's: the rounded sum, and its exact error.
+inline std::array<Term, 2> two_sum(Term a, Term b) {
+    const Term sum = a + b;
+    const Term part_of_b = sum - a;
+    return {sum, (a - (sum - part_of_b)) + (b - part_of_b)};
+}
+
+/// A value and its error, as one. A zero keeps its sign, and an infinity has no error.
+inline Term corrected(Term value, Term error) {
+    const Term size = apply(Op::abs, error);
+    return select((size > 0) & (size < INFINITY), value + error, value);
 }
 
 /// The same float, of which a driver's optimiser knows nothing.

@@ -31,6 +31,8 @@ Unit::Unit(std::string name, ast::Module module)
 
 Unit::Unit(graph::Draft draft) : source_({}, {}), translated_(std::move(draft)) {}
 
+Unit::Unit(graph::Graph graph) : source_({}, {}), split_(std::move(graph)) {}
+
 bool Unit::is_generic() const {
     return !module_.functions.empty() && module_.functions.back().result.is_inferred();
 }
@@ -80,6 +82,7 @@ graph::Draft Unit::draft(const Typing& typing, const std::string& entry,
 
 graph::Graph Unit::translate(const Typing& typing, const std::string& entry,
                              Precision precision) const {
+    if (split_) return *split_;
     graph::Graph graph;
     with_deep_stack([&] {
         graph = split(draft(typing, entry, precision), typing.widest_float != DType::float64);

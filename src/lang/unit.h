@@ -19,13 +19,14 @@ public:
     Unit(std::string name, ast::Module module);
     /// One that has been translated already.
     explicit Unit(graph::Draft draft);
+    explicit Unit(graph::Graph graph);
     Unit(const Unit&) = delete;
     Unit& operator=(const Unit&) = delete;
 
     const Source& source() const { return source_; }
     /// Whether its types come from its arguments.
     bool is_generic() const;
-    bool is_draft() const { return translated_.has_value(); }
+    bool is_draft() const { return translated_ || split_; }
     ast::Rules rules() const { return module_.rules; }
     bool has_function(std::string_view name) const;
     /// Those of `pi`, `inf` and `nan` that a formula reads as constants.
@@ -47,6 +48,7 @@ private:
     Source source_;
     Module module_;
     std::optional<graph::Draft> translated_;
+    std::optional<graph::Graph> split_;
 };
 
 }  // namespace fw::lang

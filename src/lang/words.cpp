@@ -19,7 +19,7 @@ std::string unquoted(std::string_view literal) {
 /// Whether what stands beside a comparison leaves its operand alone, as `+` would not.
 bool is_boundary(const Lexeme& token) {
     return token.kind == LexemeKind::line_end || token.kind == LexemeKind::end ||
-           is_one_of(token.text, "( ) , ; = and or not if else");
+           is_one_of(token.text, "( ) [ ] , ; = and or not if else");
 }
 
 }  // namespace

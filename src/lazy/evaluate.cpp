@@ -1,5 +1,7 @@
 #include "lazy/evaluate.h"
 
+#include <fmt/format.h>
+
 #include <ranges>
 #include <utility>
 
@@ -20,39 +22,28 @@ public:
     /// With a destination, there is one root, which goes there and stays pending.
     Batch(std::span<const Handle> roots, const Array* destination) : home_(roots[0]->home) {
         const BriefLock lock;
-        const std::vector<Value*> all = ancestry_of(roots);
-        if (all.empty()) return;
-        text_.reserve(48 * all.size());
-        arguments_.reserve(2 * all.size() + 2);
-        precision_ = all.back()->recipe.precision;
-        // Without a reduction, all of a formula's outputs have one shape.
-        const bool reduces =
-            std::ranges::any_of(all, [](const Value* value) { return value->recipe.reduces; });
-        std::vector<std::string> names;
-        names.reserve(all.size());
-        for (Value* value : all) {
-            const bool is_output = std::ranges::count(roots, value, &Handle::get) > 0 ||
-                                   (value->is_wanted() && !value->is_temporary &&
-                                    (reduces || value->shape == roots[0]->shape));
-            if (is_output) outputs_.push_back(value->shared_from_this());
-            text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size())))
-                .append(" = ");
-            // A formula would keep more of its digits than NumPy does.
-            const bool rounds = value->dtype == DType::float16;
-            if (rounds) text_ += "float16(";
-            write_call(text_, value->recipe, [&](const Operand& operand) {
-                const auto known = std::ranges::find(all, operand.value.get());
-                known != all.end() ? void(text_ += names[known - all.begin()]) : add_input(operand);
-            });
-            text_ += rounds ? ")\n" : "\n";
-            if (recording().on_run) sites_.push_back(value->recipe.site);
-            if (!value->recipe.operands[0].shifts.empty())
-                rolls_.push_back(value->shared_from_this());
+        write(ancestry_of(roots), roots);
+        if (!outputs_.empty() && outputs_.back().get() == roots[0].get())
+            destination_ = destination;
+    }
+
+    explicit Batch(const Finale& finale) : home_(finale.home), results_(finale.expressions.size()) {
+        std::vector<Handle> operands;
+        for (const Operand& operand : finale.operands) {
+            if (operand.value) operands.push_back(operand.value);
         }
-        if (!rolls_.empty() && !reduces) pieces_ = pieces_of(roots[0]->shape, shifts_);
-        needs_rolls_stored_ =
-            !rolls_.empty() && (reduces || (pieces_.size() > most_pieces && all.size() > 1));
-        if (outputs_.back().get() == roots[0].get()) destination_ = destination;
+        const BriefLock lock;
+        const std::vector<Value*> all = ancestry_of(operands);
+        const std::vector<std::string> names = write(all, {});
+        for (char letter = 'a'; const Operand& operand : finale.operands) {
+            text_ += fmt::format("_{} = ", letter++);
+            const auto known = std::ranges::find(all, operand.value.get());
+            known != all.end() ? void(text_ += names[known - all.begin()]) : add_input(operand);
+            text_ += '\n';
+        }
+        for (int number = 0; const std::string& expression : finale.expressions)
+            text_ += fmt::format("z{} = {}\n", number++, expression);
+        precision_ = recording().precision;
     }
 
     /// Stores its rolls if it cannot run in pieces, and is then out of date.
@@ -81,22 +72,25 @@ public:
         return true;
     }
 
-    void run() {
-        if (outputs_.empty()) return;
+    /// Returns a finale's values.
+    std::vector<Handle> run() {
+        if (outputs_.empty() && results_ == 0) return {};
         const std::size_t first_output = arguments_.size();
-        for (const Handle& output : outputs_) {
+        for (const Handle& output : results_ == 0 ? std::span(outputs_) : std::span<Handle>()) {
             const bool goes_there = destination_ != nullptr && &output == &outputs_.back();
             arguments_.push_back({.array = goes_there ? *destination_ : allocated(*output)});
         }
         std::vector<Array> made;
-        for (std::size_t i = 0; i + (destination_ != nullptr ? 1 : 0) < outputs_.size(); ++i)
-            made.push_back(arguments_[first_output + i].array);
+        for (std::size_t i = first_output;
+             i + (destination_ != nullptr ? 1 : 0) < arguments_.size(); ++i)
+            made.push_back(arguments_[i].array);
         Recording::Run report;
         const auto& on_run = recording().on_run;
         const std::shared_ptr<runtime::Kernel> kernel = kernel_for(text_, precision_);
         const auto run_on = [&](std::vector<Argument>& arguments) {
             runtime::Explanation explanation;
             kernel->run({.arguments = arguments,
+                         .results = results_ > 0 ? &made : nullptr,
                          .explanation = on_run ? &explanation : nullptr,
                          .queue = &home_});
             report.launches += static_cast<int>(explanation.launches.size());
@@ -111,18 +105,60 @@ public:
             }
             run_on(parts);
         }
-        for (std::size_t i = 0; i < made.size(); ++i) outputs_[i]->store(std::move(made[i]));
-        if (!on_run) return;
+        std::vector<Handle> results;
+        for (std::size_t i = 0; i < made.size(); ++i) {
+            i < outputs_.size() ? outputs_[i]->store(std::move(made[i]))
+                                : results.push_back(std::make_shared<Value>(std::move(made[i])));
+        }
+        if (!on_run) return results;
         report.formula = text_;
         report.sites = sites_;
         for (const Argument& argument : arguments_)
             report.bytes += argument.number ? 0 : argument.array.bytes();
         on_run(report);
+        return results;
     }
 
 private:
     /// Enough for a stencil that wraps round three axes.
     static constexpr std::size_t most_pieces = 27;
+
+    /// Returns each one's name. It needs the BriefLock.
+    std::vector<std::string> write(const std::vector<Value*>& all, std::span<const Handle> roots) {
+        if (all.empty()) return {};
+        text_.reserve(48 * all.size());
+        arguments_.reserve(2 * all.size() + 2);
+        precision_ = all.back()->recipe.precision;
+        // Without a reduction, all of a formula's outputs have one shape.
+        const bool reduces = roots.empty() || std::ranges::any_of(all, [](const Value* value) {
+                                 return value->recipe.reduces;
+                             });
+        std::vector<std::string> names;
+        names.reserve(all.size());
+        for (Value* value : all) {
+            const bool is_output = std::ranges::count(roots, value, &Handle::get) > 0 ||
+                                   (value->is_wanted() && !value->is_temporary &&
+                                    (reduces || value->shape == roots[0]->shape));
+            if (is_output) outputs_.push_back(value->shared_from_this());
+            text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size())))
+                .append(" = ");
+            // A formula would keep more of its digits than NumPy does.
+            const bool rounds = value->dtype == DType::float16;
+            if (rounds) text_ += "float16(";
+            write_call(text_, value->recipe, [&](const Operand& operand) {
+                const auto known = std::ranges::find(all, operand.value.get());
+                known != all.end() ? void(text_ += names[known - all.begin()]) : add_input(operand);
+            });
+            text_ += rounds ? ")\n" : "\n";
+            if (recording().on_run) sites_.push_back(value->recipe.site);
+            if (!value->recipe.operands[0].shifts.empty())
+                rolls_.push_back(value->shared_from_this());
+        }
+        if (!rolls_.empty() && !reduces) pieces_ = pieces_of(roots[0]->shape, shifts_);
+        needs_rolls_stored_ =
+            !rolls_.empty() && (reduces || (pieces_.size() > most_pieces && all.size() > 1));
+        return names;
+    }
 
     const Shifts& shifts_of(const Argument& argument) const {
         static const Shifts none;
@@ -138,14 +174,15 @@ private:
                    known.array.storage == array->storage && known.array.element == array->element &&
                    shifts_of(known) == operand.shifts;
         });
-        write_input(text_, same - arguments_.begin(), operand.dtype);
+        operand.is_weak ? void(text_ += fmt::format("x{}", arguments_.size()))
+                        : write_input(text_, same - arguments_.begin(), operand.dtype);
         if (same != arguments_.end()) return;
         Argument& input = arguments_.emplace_back();
         if (!operand.shifts.empty()) {
             shifts_.resize(arguments_.size());
             shifts_.back() = operand.shifts;
         }
-        input.is_weak = false;
+        input.is_weak = operand.is_weak;
         input.imag = operand.imag;
         array != nullptr ? void(input.array = *array) : void(input.number = operand.number);
     }
@@ -158,6 +195,8 @@ private:
     }
 
     runtime::Queue& home_;
+    /// How many a finale has.
+    std::size_t results_ = 0;
     const Array* destination_ = nullptr;
     Precision precision_ = Precision::precise;
     std::string text_;
@@ -207,6 +246,19 @@ void evaluate(std::vector<Handle> values) {
     for (std::vector<Handle> roots; !(roots = next_batch(values)).empty();) {
         if (Batch batch(roots, nullptr); !batch.settles_rolls()) batch.run();
     }
+}
+
+std::vector<Handle> evaluate(const Finale& finale) {
+    for (const Operand& operand : finale.operands) {
+        if (!operand.value || operand.value->is_stored()) continue;
+        const auto is_like_it = [&] {
+            const BriefLock lock;
+            return operand.value->recipe.precision == recording().precision;
+        };
+        if (!is_like_it()) elements_of(operand.value);
+    }
+    Batch batch(finale);
+    return batch.settles_rolls() ? evaluate(finale) : batch.run();
 }
 
 void evaluate_all() {

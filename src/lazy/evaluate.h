@@ -11,6 +11,16 @@ void evaluate(std::vector<Handle> values);
 void evaluate_all();
 const runtime::Array& elements_of(const Handle& value);
 
+/// Expressions of `_a`, `_b` and so on, whose shapes only running them will tell.
+struct Finale {
+    std::span<const std::string> expressions;
+    std::vector<Operand> operands;
+    runtime::Queue& home;
+};
+
+/// In one kernel with those of its operands that are pending.
+std::vector<Handle> evaluate(const Finale& finale);
+
 /// Stores each value that is still wanted and would read any of those elements, but `spared`.
 void evaluate_readers(const runtime::Array& array, const Value* spared = nullptr);
 

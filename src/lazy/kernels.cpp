@@ -60,6 +60,15 @@ std::shared_ptr<runtime::Kernel> kernel_for(const std::string& text, Precision p
         [&] { return translated(text, precision); });
 }
 
+std::shared_ptr<runtime::Kernel> kernel_for(const graph::Draft& draft, const Options& options,
+                                            std::string_view key) {
+    using Kernel = std::shared_ptr<runtime::Kernel>;
+    return remembered<Kernel>(
+        immortal<Table<Kernel>>(),
+        fmt::format("{} {} {}", options.device, name_of(options.precision), key),
+        [&] { return std::make_shared<runtime::Kernel>(draft, options); });
+}
+
 DType type_of(const Recipe& recipe) {
     std::string key = recipe.function;
     for (const Operand& operand : recipe.operands)

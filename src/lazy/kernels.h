@@ -15,6 +15,10 @@ void write_input(std::string& text, std::size_t number, DType type);
 /// It keeps the last thousand or so.
 std::shared_ptr<runtime::Kernel> kernel_for(const std::string& text, Precision precision);
 
+/// The same for a draft, of which the key tells all.
+std::shared_ptr<runtime::Kernel> kernel_for(const graph::Draft& draft, const Options& options,
+                                            std::string_view key);
+
 /// The translator is the judge. Throws if the function does not take those operands.
 DType type_of(const Recipe& recipe);
 

@@ -64,18 +64,22 @@ void settle_exponent(Operand& exponent, const Given& given, DType base) {
         fail(ErrorKind::argument, "an integer's power needs an exponent that cannot be negative");
 }
 
+/// The first GPU among them, or else any other device that is not the CPU.
+runtime::Queue& home_of(std::span<const Given> all, runtime::Queue* home) {
+    for (const Given& given : all) {
+        if (given.value && (home == nullptr || home->is_host) &&
+            &given.value->home != &runtime::cpu_queue())
+            home = &given.value->home;
+    }
+    return home != nullptr ? *home : runtime::cpu_queue();
+}
+
 /// Gathers one operation's operands.
 class Recorder {
 public:
     Recorder(std::string_view function, std::span<const Given> all, runtime::Queue* home = nullptr)
-        : recipe{std::string(function), std::vector<Operand>(all.size())}, home_(home) {
-        for (const Given& given : all) {
-            if (!given.value || (home_ != nullptr && !home_->is_host) ||
-                &given.value->home == &runtime::cpu_queue())
-                continue;
-            home_ = &given.value->home;
-        }
-        if (home_ == nullptr) home_ = &runtime::cpu_queue();
+        : recipe{std::string(function), std::vector<Operand>(all.size())},
+          home_(&home_of(all, home)) {
         // A condition has no say in the type.
         const std::size_t first = function == "where" ? 1 : 0;
         std::optional<DType> strong;
@@ -220,7 +224,8 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
         axes.set((axis + rank) % rank);
     }
     for (int axis = 0; along.axes.empty() && axis < rank; ++axis) axes.set(axis);
-    if (count_along(terms->shape, axes) == 0 && function != "sum")
+    if (count_along(terms->shape, axes) == 0 &&
+        !lang::is_one_of(function, "sum prod nansum any all count_nonzero"))
         fail(ErrorKind::argument, "'{}' needs at least one element", function);
 
     Recorder recorder(function, std::array{Given{terms}});
@@ -232,6 +237,36 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
     if (ddof != 0) keywords += fmt::format(", ddof={}", ddof);
     recorder.recipe.reduces = recorder.recipe.follows_reduction = true;
     return std::move(recorder).finish(reduced_shape(terms->shape, axes, along.keeps_axes));
+}
+
+Handle along(std::string_view function, const Handle& value, std::optional<int> axis) {
+    const int rank = value->shape.size();
+    if (axis && (*axis < -rank || *axis >= rank))
+        fail(ErrorKind::argument, "'{}' cannot take the axis {} of an array of {}", function, *axis,
+             count_of(rank, "dimension"));
+    Recorder recorder(function, std::array{Given{value}});
+    recorder.recipe.keywords = axis ? fmt::format(", axis={}", *axis) : ", axis=None";
+    recorder.recipe.reduces = recorder.recipe.follows_reduction = true;
+    return std::move(recorder).finish(axis ? value->shape
+                                           : Axes(std::array{count_elements(value->shape.all())}));
+}
+
+std::vector<Handle> compute(std::span<const std::string> expressions,
+                            std::span<const Given> operands) {
+    Finale finale{expressions, {}, home_of(operands, nullptr)};
+    for (const Given& given : operands) {
+        if (is_number(given)) {
+            finale.operands.push_back(number_beside(*given.other, {}));
+            finale.operands.back().is_weak = given.other->is_weak;
+            continue;
+        }
+        Handle value = given.value ? given.value->shared_from_this()
+                                   : std::make_shared<Value>(given.other->array);
+        if (&value->home != &finale.home)
+            value = std::make_shared<Value>(upload(finale.home, elements_of(value)));
+        finale.operands.push_back({value, value->dtype});
+    }
+    return evaluate(finale);
 }
 
 void assign(const Handle& target, const Given& source) {

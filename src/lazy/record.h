@@ -19,6 +19,13 @@ Handle roll(const Handle& value, std::int64_t shift, int axis);
 
 Handle reduce(std::string_view function, const Handle& terms, const Along& along, int ddof);
 
+/// `cumsum`, `cumprod`, `sort` or `argsort`. With no axis, it is flat.
+Handle along(std::string_view function, const Handle& value, std::optional<int> axis);
+
+/// Runs expressions of `_a`, `_b` and so on at once, fused with whatever is pending.
+std::vector<Handle> compute(std::span<const std::string> expressions,
+                            std::span<const Given> operands);
+
 /// It converts, broadcasts, and runs now.
 void assign(const Handle& target, const Given& source);
 

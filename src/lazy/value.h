@@ -23,6 +23,8 @@ struct Operand {
     bool is_literal = false;
     /// Only a stored value has any.
     Shifts shifts = {};
+    /// A number that has not been given a type.
+    bool is_weak = false;
 };
 
 struct Recipe {

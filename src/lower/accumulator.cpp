@@ -21,12 +21,7 @@ Values Accumulator::first_state() const {
 
 Values Accumulator::add(const Values& state, const Values& item) const {
     if (!is_compensated()) return join(state, item);
-    // Knuth's two-sum, whose error is exact.
-    const Term a = term(state[0]);
-    const Term b = term(item[0]);
-    const Term sum = a + b;
-    const Term part_of_b = sum - a;
-    const Term error = (a - (sum - part_of_b)) + (b - part_of_b);
+    const auto [sum, error] = two_sum(term(state[0]), term(item[0]));
     return {sum.value, (term(state[1]) + error).value};
 }
 

@@ -4,8 +4,8 @@
 #include <ranges>
 #include "ir/analysis.h"
 #include "ir/passes.h"
-#include "ir/rewriter.h"
 #include "lower/accumulator.h"
+#include "lower/walker.h"
 #include "support/fp_mode.h"
 
 namespace fw::lower {
@@ -17,35 +17,6 @@ using ir::Term;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-using Kind = Sweep::Source::Kind;
-
-/// A parameter and one of its components.
-using Component = std::pair<std::uint32_t, std::uint64_t>;
-using Components = std::map<Component, Value>;
-
-/// One copy of a function's body, whose inputs and outputs are the caller's business.
-class Instance final : public ir::Rewriter {
-public:
-    Instance(const ir::Function& source, ir::Builder& out, FunctionRef<Value(Component)> input)
-        : Rewriter(source, out), input_(input) {}
-
-    using Rewriter::mapped;
-
-    Components outputs;
-    /// A value to take from a parameter, rather than compute.
-    std::optional<std::pair<Value, Component>> supplied;
-
-private:
-    void visit(Value value) override {
-        const ir::Inst& inst = source_[value];
-        if (supplied && supplied->first == value) return bind(value, input_(supplied->second));
-        if (inst.op == Op::input) return bind(value, input_({inst.ref, inst.imm}));
-        if (inst.op != Op::output) return Rewriter::visit(value);
-        outputs[{inst.ref, inst.imm}] = mapped(inst.args[0]);
-    }
-
-    FunctionRef<Value(Component)> input_;
-};
 
 /// A value that waits in an output, from the last walk but one until the last.
 struct Kept {
@@ -79,32 +50,16 @@ std::optional<Kept> find_kept(const ir::Function& function, const Sweep& sweep) 
     return best;
 }
 
-class SweepBuilder {
+class SweepBuilder : Walker {
 public:
-    SweepBuilder(const ir::Function& function, const Sweep& sweep)
-        : function_(function), sweep_(sweep), b_(function.parameters) {
-        assign_roles();
-        const auto add = [&](const char* name, Role role, Type type) {
-            return term(b_.input(b_.add_parameter({name, role, type}), 0, type));
-        };
-        const Term lane = add("lane", Role::offset, Type::int32);
-        const Term remaining = add("remaining", Role::offset, sweep.length_type);
-        const Term stretch = add("stretch", Role::stride, sweep.length_type);
-        if (sweep.lanes > 1) lane_ = lane;
-        count_ = apply(Op::min, remaining, stretch).to(Type::int32);
-        for (const auto [places, overlaps] : sweep.block) {
-            const Term left = add("left", Role::offset, Type::int32);
-            shifts_.push_back(overlaps ? apply(Op::min, left - places, zero_) : zero_);
-            totals_.resize(totals_.size() * places);
-        }
-    }
+    SweepBuilder(const ir::Function& function, const Sweep& sweep) : Walker(function, sweep) {}
 
     ir::Function build() && {
         for (const Sweep::Phase& phase : sweep_.phases) walk(phase);
         // What happens to each element has happened in any walks.
         const ir::Function ending = slice(function_, sweep_.results, sweep_.phases.empty());
         std::vector<Components> results;
-        for (int copy = 0; copy < copies(); ++copy) {
+        for (int copy = 0; copy < copies_; ++copy) {
             results.push_back(instantiate(ending, {zero_, copy}));
             for (const auto& [component, value] : totals_[copy]) {
                 if (std::ranges::count(sweep_.results, component.first) > 0)
@@ -113,7 +68,7 @@ public:
             if (!sweep_.is_team) store(results[copy], {zero_, copy});
         }
         const auto write_results = [&] {
-            for (int copy = 0; copy < copies(); ++copy) store(results[copy], {zero_, copy});
+            for (int copy = 0; copy < copies_; ++copy) store(results[copy], {zero_, copy});
             return Values();
         };
         if (sweep_.is_team) b_.branch((lane_ == 0).value, b_.arm(write_results), {});
@@ -121,17 +76,6 @@ public:
     }
 
 private:
-    /// A distance along the walk. The small constant is kept apart, to show that reads are
-    /// adjacent.
-    struct Distance {
-        Term shared;
-        /// Which place of the block it is from, in C order.
-        int copy = 0;
-        int neighbour = 0;
-        /// Whether `shared` is a multiple of the sweep's `neighbours`.
-        bool is_aligned = false;
-    };
-
     /// An accumulator, and the components that make up its item.
     struct Tally {
         Accumulator accumulator;
@@ -143,83 +87,15 @@ private:
     /// Those of each place of the block.
     using Tallies = std::vector<std::vector<Tally>>;
 
-    Term term(Value value) { return {&b_, value}; }
-    int copies() const { return static_cast<int>(totals_.size()); }
-
-    void assign_roles() {
-        std::vector<std::uint32_t> written = sweep_.results;
-        for (const Sweep::Phase& phase : sweep_.phases)
-            written.insert(written.end(), phase.outputs.begin(), phase.outputs.end());
-        for (std::uint32_t i = 0; i < sweep_.sources.size(); ++i) {
-            ir::Parameter& parameter = b_.parameter(i);
-            const bool is_written = std::ranges::count(written, i) > 0;
-            if (is_written && parameter.role == Role::in) parameter.role = Role::out;
-            if (parameter.is_output() && !is_written && !parameter.is_indexed)
-                parameter.role = Role::in;
-            if (sweep_.sources[i].kind == Kind::array) parameter.is_indexed = true;
-            if (sweep_.sources[i].kind != Kind::counter) continue;
-            parameter.role = Role::offset;
-            parameter.type = sweep_.sources[i].position_type;
-        }
-    }
-
-    /// An array's offset or a counter's value, `step` places along from this element's first.
-    Term position(Component component, Distance step) {
-        const std::uint32_t i = component.first;
-        const Type type = sweep_.sources[i].position_type;
-        const auto supplied = [&](Role role, int axis) {
-            return term(b_.supplied({.name = function_.parameters[i].name,
-                                     .role = role,
-                                     .type = type,
-                                     .axis = axis,
-                                     .of = i}));
-        };
-        const bool is_array = sweep_.sources[i].kind == Kind::array;
-        Term start = is_array ? supplied(Role::offset, 0) : term(b_.input(i, 0, type));
-        // The masks change nothing, but show the compiler the alignment.
-        if (sweep_.sources[i].is_aligned && step.is_aligned)
-            return ((start + step.shared.to(type)) & -sweep_.neighbours) | step.neighbour;
-        if (is_array && std::ranges::count(sweep_.results, i) == 0)
-            start = start & -sweep_.neighbours;
-        const Term stride = supplied(Role::stride, walk_axis);
-        Term place = start + step.shared.to(type) * stride + step.neighbour * stride;
-        for (int axis = static_cast<int>(shifts_.size()), rest = step.copy; axis-- > 0;) {
-            const Term across = supplied(Role::stride, first_block_axis + axis);
-            place =
-                place + shifts_[axis].to(type) * across + rest % sweep_.block[axis].places * across;
-            rest /= sweep_.block[axis].places;
-        }
-        if (component.second == 0) return place;
-        return place +
-               static_cast<double>(component.second) * supplied(Role::stride, component_axis);
-    }
-
-    Value fetch(Component component, Distance step) {
+    Value total_or_input(Component component, Distance step) {
         const Components& totals = totals_[step.copy];
-        if (const auto total = totals.find(component); total != totals.end()) return total->second;
-        const std::uint32_t i = component.first;
-        const Type type = ir::promoted(function_.parameters[i].type);
-        switch (sweep_.sources[i].kind) {
-            case Kind::array:
-                return b_.access(Op::read, i, type, {position(component, step).value});
-            case Kind::counter: return position(component, step).to(type).value;
-            default: return b_.input(i, component.second, type);
-        }
-    }
-
-    void store(Component component, Distance step, Value value) {
-        const std::uint32_t i = component.first;
-        if (sweep_.sources[i].kind == Kind::fixed) return b_.output(i, component.second, value);
-        b_.access(Op::write, i, b_.type_of(value), {position(component, step).value, value});
-    }
-
-    void store(const Components& components, Distance step) {
-        for (const auto& [component, value] : components) store(component, step, value);
+        const auto total = totals.find(component);
+        return total != totals.end() ? total->second : fetch(component, step);
     }
 
     Components instantiate(const ir::Function& body, Distance step,
                            const Sweep::Phase* phase = nullptr) {
-        const auto input = [&](Component component) { return fetch(component, step); };
+        const auto input = [&](Component component) { return total_or_input(component, step); };
         Instance instance(body, b_, input);
         if (kept_ && phase == &sweep_.phases.back())
             instance.supplied = {kept_->value, {kept_->output, 0}};
@@ -231,7 +107,7 @@ private:
 
     std::vector<Tally> tallies_of(const Sweep::Phase& phase) {
         std::vector<Tally> tallies;
-        for (const auto& [combiner, terms, totals] : phase.reductions) {
+        for (const auto& [combiner, terms, totals, carries] : phase.reductions) {
             const Accumulator accumulator(b_, *combiner, !sweep_.combines);
             for (int number = 0; number < function_.parameters[terms[0]].width; ++number) {
                 Tally& tally =
@@ -301,7 +177,7 @@ private:
         return unpack(b_.loop(pack(first), types, [&](const Values& carried) {
             const Term step = unpack(carried);
             b_.exit_if((step >= end).value, carried);
-            for (int copy = 0; copy < copies(); ++copy) {
+            for (int copy = 0; copy < copies_; ++copy) {
                 const std::vector<Values> items =
                     items_at(phase, body, tallies[copy],
                              {step + own, copy, 0, steps >= sweep_.neighbours}, steps);
@@ -334,14 +210,14 @@ private:
         const std::vector wanted = sweep_.combines ? phase.outputs : phase.computed();
         const ir::Function body =
             slice(function_, wanted, !sweep_.combines && &phase == sweep_.phases.data());
-        Tallies tallies(copies(), tallies_of(phase));
+        Tallies tallies(copies_, tallies_of(phase));
         if (!sweep_.is_unrolled_whole) {
             Term step = zero_;
             if (const int whole = sweep_.unrolled * sweep_.lanes; whole > 0)
                 step = loop(phase, body, tallies, step, count_ - (whole - 1), sweep_.unrolled);
             loop(phase, body, tallies, step, count_ - lane_, 1);
         }
-        for (int copy = 0; copy < copies(); ++copy) {
+        for (int copy = 0; copy < copies_; ++copy) {
             std::vector<Values> items;
             if (sweep_.is_unrolled_whole)
                 items = items_at(phase, body, tallies[copy], {zero_, copy}, sweep_.unrolled);
@@ -357,25 +233,16 @@ private:
         }
     }
 
-    const ir::Function& function_;
-    const Sweep& sweep_;
     const std::optional<Kept> kept_ = find_kept(function_, sweep_);
-    ir::Builder b_;
-    const Term zero_ = term(b_.number(Type::int32, 0));
-    Term lane_ = zero_;
-    /// The length of this stretch.
-    Term count_ = zero_;
-    /// For each axis of the block: how far before its own place this element starts.
-    std::vector<Term> shifts_;
     /// For each place of the block.
-    std::vector<Components> totals_{1};
+    std::vector<Components> totals_ = std::vector<Components>(copies_);
 };
 
 }  // namespace
 
 ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep) {
     const IeeeMode mode;
-    return SweepBuilder(function, sweep).build();
+    return sweep.order ? walk_in_order(function, sweep) : SweepBuilder(function, sweep).build();
 }
 
 }  // namespace fw::lower

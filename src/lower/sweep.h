@@ -64,6 +64,17 @@ struct Sweep {
     bool is_unrolled_whole = false;
     std::vector<BlockAxis> block = {};
 
+    /// With it, the one phase keeps the items in order. If it has outputs, they see the total so
+    /// far, which starts from the carry of the stretch before.
+    std::optional<graph::Fusion::Order> order = std::nullopt;
+    bool has_carries = false;
+    /// Each lane of a team takes this many places in a row, and no others.
+    int run = 0;
+    /// For a device that cannot scatter: each lane has one place's outputs, and walks up to it.
+    bool is_by_place = false;
+    /// No stretch is shorter than the others.
+    bool is_even = false;
+
     bool changes_function() const { return !phases.empty() || !block.empty(); }
     bool operator==(const Sweep&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include "graph/rows.h"
 #include "runtime/queue/registry.h"
 #include "support/fail.h"
 #include "support/interrupt.h"
@@ -41,6 +42,11 @@ Kernel::Kernel(ast::Module module, Options options)
 Kernel::Kernel(graph::Draft draft, Options options)
     : options_(std::move(options)),
       unit_(std::make_shared<lang::Unit>(std::move(draft))),
+      named_(find_device(options_.device)) {}
+
+Kernel::Kernel(graph::Graph graph, Options options)
+    : options_(std::move(options)),
+      unit_(std::make_shared<lang::Unit>(std::move(graph))),
       named_(find_device(options_.device)) {}
 
 Kernel::Kernel(const Kernel& other, Options options, std::span<const std::string> parts)
@@ -101,6 +107,14 @@ Kernel::Resolution Kernel::resolve(const Slots& slots, const std::optional<Axes>
     Resolution resolution{second, second.shapes_for(slots, shape)};
     resolution.shapes.was_flat = shapes.was_flat;
     return resolution;
+}
+
+const Rounds& Kernel::rounds_of(const TypedKernel& kernel, bool with_rows) {
+    return rounds_.get(std::pair(&kernel, with_rows), [&] {
+        return Rounds(
+            with_rows ? with_kept_rows(kernel.graph).value_or(kernel.graph) : kernel.graph,
+            options_);
+    });
 }
 
 Event Kernel::run(const Call& call) {

@@ -5,6 +5,7 @@
 #include "lang/unit.h"
 #include "runtime/call/call_cache.h"
 #include "runtime/call/composite_call.h"
+#include "runtime/call/rounds.h"
 #include "runtime/plan/typed_kernel.h"
 
 namespace fw::runtime {
@@ -21,6 +22,7 @@ public:
     Kernel(std::string text, Options options);
     Kernel(ast::Module module, Options options);
     Kernel(graph::Draft draft, Options options);
+    Kernel(graph::Graph graph, Options options);
     /// The same unit, with other options, and with those parts as well.
     Kernel(const Kernel& other, Options options, std::span<const std::string> parts = {});
 
@@ -55,6 +57,9 @@ public:
     Resolution resolve(const Slots& slots, const std::optional<Axes>& shape,
                        const Features& features);
 
+    /// For one of its own that has Measures. `with_rows` is for Call::kept_rows.
+    const Rounds& rounds_of(const TypedKernel& kernel, bool with_rows);
+
 private:
     const TypedKernel& typed(const lang::Typing& typing);
     lang::Typing plain_typing() const;
@@ -75,6 +80,7 @@ private:
         });
     Queue* const named_;
     OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> with_parts_;
+    OnceMap<std::pair<const TypedKernel*, bool>, Rounds> rounds_;
     CallCache<PreparedCall> calls_;
     CallCache<CompositeCall> composite_calls_;
 };

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import zlib
 from pathlib import Path
 
 import pytest
@@ -44,4 +45,10 @@ def flopwise(tmp_path, monkeypatch):
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
         listing = json.loads(subprocess.check_output([PROGRAM, "devices", "--json"]))
-        metafunc.parametrize("device", [device["id"] for device in listing])
+        ids = [device["id"] for device in listing]
+        # Emulated GPUs compile slowly, so each test takes one of them.
+        emulated = [one for one in ids if one.startswith(("gles", "opencl", "vulkan"))]
+        if emulated and not os.environ.get("FLOPWISE_THOROUGH"):
+            emulated.pop(zlib.crc32(metafunc.function.__name__.encode()) % len(emulated))
+            ids = [one for one in ids if one not in emulated]
+        metafunc.parametrize("device", ids)

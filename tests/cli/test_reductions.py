@@ -92,3 +92,18 @@ def test_nist_is_matched_as_closely_as_numpy_does(flopwise, device, path):
     numpys = abs(np.array([x.mean(), x.std(ddof=1)]) - certified)
     # Either may be the luckier in its last bit.
     assert np.all(ours <= numpys + np.spacing(abs(certified))), (ours, numpys)
+
+
+def test_a_selection_keeps_columns_beside_their_rows(flopwise):
+    Path("t.csv").write_text("name,kind,x\nann,a,3\nbo,b,-1\ncy,a,5\ndi,a,-2\n")
+
+    def kept(formula, run=flopwise):
+        return run("run", formula, "t.csv", "--keep", "name")
+
+    assert kept("y = 2*x[x > 0]") == "name,y\nann,6\ncy,10\n"
+    assert kept("_a = x[kind == 'a']; y = cumsum(_a[_a < 4])") == "name,y\nann,3\ndi,1\n"
+    assert kept("y = x[x > 9]") == "name,y\n"
+    assert kept("y = x - mean(x[x > 0])").splitlines()[2] == "bo,-5"
+    assert "'sort(x)' moves them" in kept("sort(x)", flopwise.refuses)
+    assert "moves them" in kept("x[1:][x[1:] > 0]", flopwise.refuses)
+    assert "another mask" in kept("a = x[x > 0]; b = x[x < 0]", flopwise.refuses)

@@ -5,9 +5,6 @@
 namespace fw::test {
 namespace {
 
-#define SKIP_WITHOUT_SCATTER() \
-    if (!features().can_scatter) GTEST_SKIP() << "the device cannot scatter"
-
 TEST(WholeArrays, AreReadAnywhere) {
     const Kernel kernel = compile("float f(int i, const float t[]) { return t[i] + t.length(); }");
     EXPECT_EQ(kernel.evaluate(Ints{2, 0, 2}, Floats{10, 20, 30})[0].to_vector<float>(),

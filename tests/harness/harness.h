@@ -47,6 +47,9 @@ private:
 #define SKIP_WITHOUT(type) \
     if (!features().supports(type)) GTEST_SKIP() << "the device has no " << name_of(type)
 
+#define SKIP_WITHOUT_SCATTER() \
+    if (!features().can_scatter) GTEST_SKIP() << "the device cannot scatter"
+
 inline Kernel compile(const std::string& text, Precision precision = Precision::precise) {
     return Kernel(text, {.device = device_id(), .precision = precision});
 }

@@ -20,6 +20,7 @@ PROJECTS = {
     "spvutils": "glslang",
     "spvtools": "SPIRV-Tools",
     "fmt": "{fmt}",
+    "hwy": "Highway",
     "nlohmann": "nlohmann/json",
     "CLI": "CLI11",
     "icu": "ICU",

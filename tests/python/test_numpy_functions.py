@@ -169,11 +169,56 @@ NATIVE = {
     ),
     "a row into all": in_place(lambda a, b: operator.setitem(a, ..., a - a[1])),
     "fill": in_place(lambda a, b: (a.fill(2), np.copyto(b, a, where=b > 3))),
+    "scans": lambda a, b: (
+        a.cumsum(),
+        np.cumprod(b % 3, axis=0),
+        np.add.accumulate(a, axis=1),
+        np.cumulative_sum(b, axis=1),
+        (a % 3).prod(axis=0),
+    ),
+    "nan": lambda a, b: [
+        f(np.where(a > 5, np.nan, b), axis=1) for f in (np.nansum, np.nanmean, np.nanmin, np.nanmax)
+    ],
+    "sorts": lambda a, b: (
+        np.sort(a),
+        np.sort(b, None),
+        a.argsort(0, kind="stable"),
+        np.searchsorted(np.sort(a[0]), b, "right"),
+    ),
+    "sort in place": in_place(lambda a, b: a.sort(axis=0)),
+    "quantiles": lambda a, b: (
+        np.median(a, axis=0),
+        np.quantile(b, 0.25),
+        np.percentile(a, [0, 50], axis=1, keepdims=True),
+    ),
+    "selections": lambda a, b: (
+        a[a > 3],
+        a[b[:, 0] > 3],
+        np.nonzero(a),
+        np.where(b > 6),
+        np.flatnonzero(b),
+    ),
+    "into a mask": in_place(
+        lambda a, b: (operator.setitem(a, b > 3, b[b > 3]), operator.setitem(b, a[:, 0] > 3, a[0]))
+    ),
+    "unique": lambda a, b: (np.unique(a), np.unique(b, True, True, True), np.unique_counts(a)),
+    "by key": lambda a, b: (
+        np.bincount(a[0].astype("i"), b[0], 9),
+        np.add.reduceat(a, ROWS % 5),
+        np.histogram(b, [0, 1, 5]),
+    ),
+    "add.at": in_place(lambda a, b: np.add.at(a, ROWS // 9, b[:3])),
 }
 OTHERS = {
     "eigh": lambda a, b: np.linalg.eigh(a[:, :5] + a[:, :5].T).eigenvalues,
     "sort": in_place(lambda a, b: (a.sort(axis=0), np.add.at(b, ([0, 0], [1, 1]), 1))),
-    "gather": lambda a, b: (a[[0, 2]], a[a > 3], a[:, b[0].argsort()], a[1, 2], a[::-2, None, 1]),
+    "gather": lambda a, b: (
+        a[[0, 2]],
+        a[a > 3],
+        a[:, b[0].astype("i") % 7],
+        a[1, 2],
+        a[::-2, None, 1],
+    ),
     "scatter": in_place(
         lambda a, b: (operator.setitem(a, [1, 1, 0], b[:3]), operator.setitem(b, 0, range(7)))
     ),
@@ -206,8 +251,11 @@ def pair(dtype):
 
 @pytest.mark.parametrize("name", NATIVE)
 def test_functions_are_recorded_on_every_device(name, device):
-    if device.startswith(("gles", "metal")) and name in ("extremes", "truth", "where", "histogram"):
+    wide = ("extremes", "truth", "where", "histogram", "nan", "sorts", "quantiles", "by key")
+    if device.startswith(("gles", "metal")) and name in wide:
         pytest.skip("it has no 64-bit numbers")
+    if device.startswith("gles") and name in ("selections", "into a mask", "unique", "add.at"):
+        pytest.skip("it cannot scatter")
     assert_agrees(NATIVE[name], *pair("f"), device=device, ulps=4)
     assert fw.jit(NATIVE[name], device=device).explain(*pair("f")).fallbacks == []
 

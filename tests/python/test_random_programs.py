@@ -49,6 +49,8 @@ class Writer:
             f"np.roll({x}, 1, {self.pick(0, 1)})",
             f"np.clip({x}, -9, 9).astype('{self.pick(*self.types)}')",
             f"{x}.copy()",
+            f"np.sort({x}, axis={self.pick(0, 1)}, kind='stable')",
+            f"np.cumsum({x} > {y}, axis={self.pick(0, 1)}, dtype='f')",
         )
 
     def statement(self):
@@ -67,12 +69,20 @@ class Writer:
                 f"{place} = {self.part(shape)}.astype('f').clip(-9, 9)",
             )
         name, axis = self.pick(*self.names), self.pick(0, 1, None)
+        # Their results have 64 bits.
+        wide = (
+            f"box.append(np.argsort({self.expression(shape)}, axis={axis}, kind='stable'))",
+            f"box.append(np.bincount({self.expression(shape)}.clip(0, 9).astype('i').ravel()))",
+        )
         return self.pick(
             f"{self.whole()}[1, 2] = 5",
             f"{name}[{self.expression(None)} > 1] = 3",
             f"{self.expression(None)}",
-            f"{name}.sort(axis=0)",
+            f"{name}.sort(axis=0, kind='stable')",
             f"{name}[[0, 2]] = 7",
+            f"box.append({self.whole()}[{self.expression(None)} > 0])",
+            f"m = {self.expression(None)} < 0; {name}[m] = {self.whole()}.clip(-9, 9)[m]",
+            *(wide if "d" in self.types else ()),
             f"box.append({self.expression(shape)})",
             f"box += [{self.expression(shape)}.max(axis={axis}), {self.whole()}.min(0)]",
             f"box.append(r := {self.expression(None)}.min({axis}) + 1); {name} = {name} - r",

@@ -111,5 +111,27 @@ TEST_F(Operators, AMistakeThrowsAtOnce) {
     EXPECT_EQ(x.to_vector<float>(), (Floats{1, 2}));
 }
 
+TEST_F(Operators, ScanSortSelectAndGroup) {
+    const Array x = Device("cpu").upload(Floats{3, -1, 2, 2});
+    const Array k = Device("cpu").upload(Ints{1, 0, 1, 2});
+    EXPECT_EQ(cumsum(x * x).to_vector<float>(), (Floats{9, 10, 14, 18}));
+    EXPECT_EQ(argsort(-x).to_vector<std::int64_t>(), (Longs{0, 2, 3, 1}));
+    EXPECT_EQ(x[x * 2 > 0].to_vector<float>(), (Floats{3, 2, 2}));
+    EXPECT_EQ(unique(x).to_vector<float>(), (Floats{-1, 2, 3}));
+    EXPECT_EQ((median(x) + prod(x)).to_vector<float>(), Floats{-10});
+    EXPECT_EQ(quantile(x, 1, {{0}}).to_vector<float>(), Floats{3});
+    EXPECT_EQ(searchsorted(sort(x), 2, true).to_vector<std::int64_t>(), Longs{3});
+    EXPECT_EQ(nonzero(k)[0].to_vector<std::int64_t>(), (Longs{0, 2, 3}));
+    EXPECT_EQ(bincount(k, x).to_vector<double>(), (Doubles{-1, 5, 2}));
+    EXPECT_EQ(histogram(x, 2, {{-2, 4}}).counts.to_vector<std::int64_t>(), (Longs{1, 3}));
+    EXPECT_EQ(add_reduceat(x, k).to_vector<float>(), (Floats{-1, 3, -1, 4}));
+    add_at(x, k, 1);
+    EXPECT_EQ(x.to_vector<float>(), (Floats{4, 1, 3, 2}));
+    const auto affine = [](auto a1, auto b1, auto a2, auto b2) {
+        return std::tuple(a1 * a2, b1 * a2 + b2);
+    };
+    EXPECT_EQ(scan(affine, {x, x})[1].to_vector<float>(), (Floats{4, 5, 18, 38}));
+}
+
 }  // namespace
 }  // namespace fw::test

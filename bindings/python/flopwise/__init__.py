@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, SupportsIndex, overload
 import numpy as np
 
 from . import _array, _core, _kernel, numpy  # noqa: F401
+from ._combining import reduce, scan
 from ._core import (
     Array,
     Event,
@@ -58,6 +59,8 @@ __all__ = [
     "matmul",
     "random_normal",
     "random_uniform",
+    "reduce",
+    "scan",
     "set_memory_limit",
     "shared",
     "size",

@@ -93,7 +93,7 @@ def add_subscripts() -> None:
 
 def add_methods() -> None:
     for name in METHODS.split():
-        setattr(Array, name, of_function(by_name(name), name))
+        setattr(Array, name, of_function(by_name(name), "ndarray.sort" if name == "sort" else name))
     conversions = {
         "__bool__": bool, "__int__": int, "__complex__": complex, "__index__": operator.index,
         "__round__": round, "__str__": str, "__format__": format, "__contains__": operator.contains,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _histograms, _joins, _native, _products, _reductions  # noqa: F401
+from . import _core, _histograms, _indexing, _joins, _native, _orders, _products, _reductions  # noqa: F401
 from ._core import Array, Function, Work
 from ._native import NATIVE, attempted, words
 
@@ -29,7 +29,7 @@ VIEWS = words("""
 """)
 #: They ask only for shapes and types.
 INQUIRIES = words("shape ndim size result_type can_cast iscomplexobj isrealobj")
-REDUCED_AS = {"add": "sum", "minimum": "min", "maximum": "max"}
+REDUCED_AS = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
 
 
 def named(function: Function, name: str, original: Any) -> Function:
@@ -55,6 +55,13 @@ def of_ufunc(ufunc: np.ufunc) -> Function:
         if name in REDUCED_AS:
             reduce = NATIVE[REDUCED_AS[name]].function
             own["reduce"] = lambda array, axis=0, *rest, **more: reduce(array, axis, *rest, **more)
+        if running := NATIVE.get(f"cum{REDUCED_AS.get(name)}"):
+            own["accumulate"] = lambda array, axis=0, **more: (
+                NotImplemented if axis is None else running.function(array, axis, **more)
+            )
+        own |= {
+            way: NATIVE[f"{name}.{way}"].function for way in ("at", "reduceat") if name == "add"
+        }
     for method in ("reduce", "accumulate", "reduceat", "outer", "at"):
         original, inputs = getattr(ufunc, method), 0 if method == "at" else 2
         work = Work.outer if method == "outer" else Work.largest

@@ -16,6 +16,8 @@ from ._flow import first_view
 from ._inputs import plain
 
 Chunks = tuple[tuple[int, ...], ...]
+#: Each block is reduced by the kernel. For the other steps, it gives Dask the operands.
+BY_BLOCK = ("sum", "min", "max")
 
 
 class Input(NamedTuple):
@@ -67,6 +69,8 @@ class Job(NamedTuple):
     kernel: Kernel
     inputs: tuple[Outline | Number, ...]
     shape: tuple[int, ...] | None
+    #: The size of each selection's result so far.
+    kept: tuple[int, ...] = ()
 
 
 @functools.lru_cache(maxsize=64)
@@ -75,7 +79,7 @@ def steps_of(job: Job) -> list[Step]:
     keywords = {} if job.shape is None else {"shape": job.shape}
     return [
         Step(kernel, [Input(*fields) for fields in inputs], *rest)
-        for kernel, inputs, *rest in job.kernel._steps(*examples, **keywords)
+        for kernel, inputs, *rest in job.kernel._steps(job.kept, *examples, **keywords)
     ]
 
 
@@ -136,7 +140,9 @@ def lazy_step(job: Job, number: int, inputs: list[tuple[Any, int]]) -> list[Any]
         *pairs,
         concatenate=True,
         align_arrays=False,
-        adjust_chunks={axis: 1 if axis in step.axes else chunks[axis] for axis in axes},
+        adjust_chunks={
+            a: 1 if a in step.axes and step.combine in BY_BLOCK else chunks[a] for a in axes
+        },
         meta=np.empty((0,) * len(axes), object),
         token="flopwise",
     )
@@ -166,6 +172,22 @@ def combined(step: Step, partials: Any) -> Any:
         return getattr(partials, step.combine)(axis=axes, keepdims=True)
     wider = np.float64 if partials.dtype.kind == "f" else partials.dtype
     return partials.sum(axis=axes, dtype=wider, keepdims=True).astype(partials.dtype)
+
+
+def in_order(step: Step, operands: list[Any]) -> Any:
+    values, axes = operands[-1], tuple(step.axes)
+    if step.combine == "select":
+        mask = operands[0][(..., *[0] * (values.ndim - len(axes)))] != 0
+        # Later shapes depend on how many there are, so this much is computed now.
+        rows = values.reshape(mask.size, *values.shape[len(axes) :])[mask.ravel()]
+        return rows.compute_chunk_sizes()
+    # In a block of its own, a product could overflow where the whole does not.
+    wider = np.float64 if step.combine == "cumsum" and values.itemsize < 8 else np.longdouble
+    dtype = wider if values.dtype.kind == "f" else values.dtype
+    if step.combine == "prod":
+        return values.prod(axis=axes, dtype=dtype, keepdims=True).astype(values.dtype)
+    line, axis = (values, axes[0]) if len(axes) == 1 else (values.ravel(), 0)
+    return getattr(line, step.combine)(axis=axis, dtype=dtype).astype(values.dtype)
 
 
 def normalized(value: Any) -> Any:
@@ -205,6 +227,7 @@ def call(kernel: Kernel, inputs: list[Any], shape: Any) -> Any:
     values = list(map(normalized, inputs))
     # The library refuses a wrong call, and says why.
     kernel._steps(
+        (),
         *(outline(value, True).stand_in() for value in values),
         **({} if shape is None else {"shape": shape}),
     )
@@ -218,15 +241,26 @@ def call(kernel: Kernel, inputs: list[Any], shape: Any) -> Any:
     def source(given: Input, step: Step) -> tuple[Any, int]:
         """The array, and how many of its axes are cut into blocks."""
         array = totals[given.number] if given.is_step else values[given.number]
-        if given.is_step and given.rank < len(steps[given.number].shape):
+        if (
+            given.is_step
+            and steps[given.number].combine in (*BY_BLOCK, "prod")
+            and given.rank < len(steps[given.number].shape)
+        ):
             array = array.squeeze(tuple(steps[given.number].axes))
         if given.view:
             return viewed(array, given.view, step.shape), len(step.shape)
         return array, 0 if given.is_whole else given.rank
 
-    for number, step in enumerate(steps):
+    while (number := len(totals)) < len(steps):
+        step = steps[number]
         outputs = lazy_step(job, number, [source(given, step) for given in step.inputs])
-        totals[number] = combined(step, outputs[0]) if step.combine else outputs[0]
+        if step.combine in BY_BLOCK:
+            totals[number] = combined(step, outputs[0])
+        else:
+            totals[number] = in_order(step, outputs) if step.combine else outputs[0]
+        if step.combine == "select":
+            job = job._replace(kept=(*job.kept, totals[number].size))
+            steps = steps_of(job)
         results.update(zip((output[0] for output in step.outputs), outputs, strict=True))
     ordered = tuple(results[place] for place in range(len(kernel.outputs)))
     return ordered[0] if len(ordered) == 1 else ordered

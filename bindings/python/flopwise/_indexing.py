@@ -9,12 +9,14 @@ import numpy as np
 
 from . import _core
 from ._core import Array
-from ._native import attempted, copy_to
+from ._native import attempted, copy_to, native
 from ._recorded import (
     allocate,
     apply,
     assign,
+    compute,
     converted,
+    copied,
     number,
     operand,
     reduce,
@@ -41,6 +43,10 @@ def put(table: Any, place: Any, value: Any) -> None:
 
 def count(table: Any, place: Any) -> None:
     table[place] += 1
+
+
+def add(table: Any, place: Any, value: Any) -> None:
+    table[place] += value
 
 
 @functools.cache
@@ -82,6 +88,9 @@ def places_in(array: Array, key: Any) -> Array:
 
 @attempted
 def gather(array: Array, key: Any) -> Any:
+    if type(key) is not tuple and operand(key).dtype == bool:
+        require(key.ndim > 0)
+        return converted(compute("_a[_b]", array, key), array.dtype)
     require(array.dtype.kind in "biuf")
     places = places_in(array, key)
     return settled(converted(run(take, array.reshape(-1), places), array.dtype))
@@ -104,6 +113,37 @@ def scatter(array: Array, key: Any, value: Any) -> None:
     run(put, array.reshape(-1), places, values)
 
 
+def fill_in_order(array: Array, mask: Array, value: Any) -> None:
+    require(array.dtype.kind in "biuf" and array.flags.writeable and array.flags.c_contiguous)
+    require(mask.ndim == array.ndim or value.ndim <= array.ndim - mask.ndim + 1)
+    require(mask.ndim < array.ndim or value.ndim == 1)
+    rest = array.shape[mask.ndim :]
+    rows = compute("flatnonzero(_a)", mask)
+    require(rows.size and array.size)
+    values = allocate((rows.size, *rest), array.dtype, [array])
+    assign(values, value)
+    places = (
+        apply("add", apply("multiply", rows[:, None], math.prod(rest)), np.arange(math.prod(rest)))
+        if rest
+        else rows
+    )
+    run(put, array.reshape(-1), places, values.reshape(places.shape))
+
+
+@native("add.at", 0)
+def add_at(a: Any, indices: Any, b: Any) -> None:
+    array = operand(a)
+    require(array.dtype.kind in "iuf" and array.itemsize >= 4 and array.flags.writeable)
+    require(np.result_type(array.dtype, getattr(b, "dtype", b)) == array.dtype)
+    places = places_in(array, indices)
+    values = number(b, array.dtype) if np.isscalar(b) else copied(operand(b), array.dtype)
+    require(np.broadcast_shapes(places.shape, values.shape) == places.shape)
+    if _core.precision() == "reproducible":
+        assign(array.reshape(-1), compute("add.at(_a, _b, _c)", array.reshape(-1), places, values))
+    else:
+        run(add, array.reshape(-1), places, values)
+
+
 @attempted
 def set_items(array: Array, key: Any, value: Any) -> None:
     if (view := _core.view_at(array, key)) is not None:
@@ -112,6 +152,7 @@ def set_items(array: Array, key: Any, value: Any) -> None:
         scatter(array, key, value)
     else:
         require(mask.ndim > 0 and mask.shape == array.shape[: mask.ndim])
-        require(np.isscalar(value) or operand(value).ndim == 0)
+        if not np.isscalar(value) and operand(value).ndim > 0:
+            return fill_in_order(array, mask, value)
         wide = mask[(..., *(None,) * (array.ndim - mask.ndim))] if mask.ndim < array.ndim else mask
         copy_to(array, value, "unsafe", wide)

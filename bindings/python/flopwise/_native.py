@@ -14,6 +14,7 @@ from ._recorded import (
     allocate,
     apply,
     assign,
+    compute,
     converted,
     copied,
     number,
@@ -146,10 +147,22 @@ native("ones_like", 2)(lambda a, dtype=None: full_like(a, 1, dtype))
 
 
 @native("where", 3)
-def where(condition: Any, x: Any, y: Any, /) -> Array:
+def where(condition: Any, /, *sides: Any) -> Any:
+    if not sides:
+        return nonzero(condition)
+    x, y = sides
     result = apply("where", converted(operand(condition), bool), x, y)
     require(result.ndim > 0)
     return result
+
+
+@native("nonzero", 1)
+def nonzero(a: Any) -> tuple[Array, ...]:
+    require(operand(a).ndim > 0)
+    return tuple(compute([f"nonzero(_a)[{axis}]" for axis in range(a.ndim)], a))
+
+
+native("flatnonzero", 1)(lambda a: compute("flatnonzero(_a)", operand(a)))
 
 
 @native("clip", 3)

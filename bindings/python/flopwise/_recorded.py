@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array
+from ._errors import DeviceError, RunError
 
 
 class Observer(Protocol):
@@ -72,6 +73,22 @@ def reduce(
     axes = [] if axis is None else list(axis) if type(axis) is tuple else [axis]
     require(terms.ndim > 0 and axis != () and bool not in map(type, axes))
     return accepted(_core.reduction(name, terms, axes, keepdims, ddof))
+
+
+def along(name: str, values: Array, axis: Any) -> Array:
+    require(values.ndim > 0 and type(axis) is not bool)
+    return accepted(_core.along_axis(name, values, axis))
+
+
+def compute(formulas: str | Sequence[str], *operands: Any) -> Any:
+    """Of `_a`, `_b` and so on, now. What fails, or is beyond the device, is left to NumPy too."""
+    try:
+        results = accepted(
+            _core.compute([formulas] if type(formulas) is str else formulas, *operands)
+        )
+    except (RunError, DeviceError):
+        results = accepted(NotImplemented)
+    return results[0] if type(formulas) is str else results
 
 
 def settled(result: Array) -> Any:

@@ -31,7 +31,7 @@ def total(name: str, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: b
     terms = operand(a)
     if dtype is None:
         return settled(reduce(name, terms, axis, keepdims))
-    require(name == "sum" or np.dtype(dtype).kind == "f")
+    require(not name.endswith("mean") or np.dtype(dtype).kind == "f")
     return settled(converted(reduce(name, converted(terms, dtype), axis, keepdims), dtype))
 
 
@@ -53,7 +53,13 @@ def spread(
 
 FORMS: list[tuple[str, Callable[..., Any], str]] = [
     ("sum", total, "sum"),
+    ("prod", total, "prod"),
+    ("nansum", total, "nansum"),
     ("mean", total, "mean"),
+    ("nanmean", total, "nanmean"),
+    ("nanmin", extreme, "nanmin"),
+    ("nanmax", extreme, "nanmax"),
+    ("median", extreme, "median"),
     ("var", spread, "var"),
     ("std", spread, "std"),
     ("min amin", extreme, "min"),

@@ -10,6 +10,8 @@
 namespace fw::python {
 namespace {
 
+constexpr std::size_t most_operands = 5;
+
 /// How many elements a function works on, from its arguments.
 enum class Work : std::uint8_t { largest, broadcast, outer, all_but_first };
 
@@ -89,10 +91,10 @@ bool is_operand(nb::handle value) {
 /// words.
 template <class Action>
 nb::object recorded(std::span<PyObject* const> operands, const Action& action) try {
-    if (operands.size() > 3 || !std::ranges::all_of(operands, is_operand))
+    if (operands.size() > most_operands || !std::ranges::all_of(operands, is_operand))
         return nb::not_implemented();
-    std::array<std::optional<Given>, 3> arrays;
-    std::array args{Arg(0), Arg(0), Arg(0)};
+    std::array<std::optional<Given>, most_operands> arrays;
+    std::array args{Arg(0), Arg(0), Arg(0), Arg(0), Arg(0)};
     for (std::size_t i = 0; i < operands.size(); ++i) {
         const std::optional<Arg> number =
             ArrayObject::in(operands[i]) != nullptr ? std::nullopt : number_of(operands[i]);
@@ -259,6 +261,26 @@ void bind_functions(nb::module_& module) {
             return ArrayObject::of(
                 unlocked([&] { return reduction(name, array, {axes, keeps_axes}, ddof); }), true);
         });
+    });
+    module.def(
+        "along_axis",
+        [](std::string_view name, nb::handle values, std::optional<int> axis) {
+            return recorded(std::array{values.ptr()}, [&](std::span<const Arg> /*args*/) {
+                const Array array = Given(values, false).array();
+                return ArrayObject::of(unlocked([&] { return along_axis(name, array, axis); }),
+                                       false);
+            });
+        },
+        "name"_a, "values"_a, "axis"_a.none());
+    module.def("compute", [](const std::vector<std::string>& formulas, const nb::args& operands) {
+        return recorded(
+            {PySequence_Fast_ITEMS(operands.ptr()), operands.size()},
+            [&](std::span<const Arg> args) -> nb::object {
+                nb::list results;
+                for (const Array& result : unlocked([&] { return compute(formulas, args); }))
+                    results.append(ArrayObject::of(result, true));
+                return results;
+            });
     });
     module.def("roll", [](nb::handle values, std::int64_t shift, int axis) {
         return recorded(std::array{values.ptr()}, [&](std::span<const Arg> /*args*/) {

@@ -172,11 +172,14 @@ nb::tuple fields_of(const Step::Input& input) {
 }
 
 nb::object steps_of(nb::handle self, const Arguments& arguments) {
-    const Call call(bound(self), arguments, false);
+    if (arguments.by_position().empty()) refuse("steps are for a call on Dask arrays");
+    const auto kept = nb::cast<std::vector<std::int64_t>>(nb::handle(arguments.values[0]));
+    const Call call(bound(self), {arguments.values.subspan(1), arguments.names}, false);
     nb::list steps;
     for (const Step& step :
-         call.make([&](auto args) { return split_into_steps(bound(self).kernel, args); })) {
-        constexpr std::array combines{"", "sum", "min", "max"};
+         call.make([&](auto args) { return split_into_steps(bound(self).kernel, args, kept); })) {
+        constexpr std::array combines{"",     "sum",    "min",     "max",
+                                      "prod", "cumsum", "cumprod", "select"};
         nb::list inputs;
         for (const Step::Input& input : step.inputs) inputs.append(fields_of(input));
         nb::list outputs;
@@ -187,6 +190,17 @@ nb::object steps_of(nb::handle self, const Arguments& arguments) {
                                     outputs));
     }
     return steps;
+}
+
+/// The inputs follow the fields of a Combining.
+nb::object combining_kernel(nb::handle self, const Arguments& arguments) {
+    if (arguments.by_position().size() < 4) refuse("this is for flopwise.scan and flopwise.reduce");
+    const auto field = [&](std::size_t i) { return nb::handle(arguments.values[i]); };
+    const Combining how{nb::cast<std::size_t>(field(0)), nb::cast<bool>(field(1)),
+                        nb::cast<std::optional<int>>(field(2)), nb::cast<bool>(field(3))};
+    const Call call(bound(self), {arguments.values.subspan(4), arguments.names}, false);
+    return wrap(call.make([&](auto args) { return combining(bound(self).kernel, args, how); }),
+                nb::none());
 }
 
 nb::object flow_nodes_of(nb::handle self, const Arguments& /*none*/) {
@@ -251,6 +265,7 @@ nb::object make_kernel_class() {
         method_named<launch>("launch",
                              "Queues it, with out= for its outputs, and returns an Event."),
         method_named<steps_of>("_steps"),
+        method_named<combining_kernel>("_combining"),
         method_named<flow_nodes_of>("_flow"),
         method_named<accuracy_of>("_check"),
         method_named<explanation_of>("_explain"),

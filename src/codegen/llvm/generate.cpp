@@ -228,7 +228,7 @@ Vectorization choose_vectorization(const ir::Function& function, const Variant& 
     const ir::ValueMap<bool> varying = find_varying(function, variant);
     Profile profile;
     profile.add(function, function.body, varying);
-    if (walks_own_stretches(function, varying)) return {};
+    if (variant.is_scalar || walks_own_stretches(function, varying)) return {};
     const int lane_bytes = 4 * profile.wide_instructions > profile.instructions ? 8 : 4;
     Vectorization layout{.register_lanes = vector_bytes(isa) / lane_bytes,
                          .mask_bits = isa == Isa::avx512 ? 1 : 8 * lane_bytes};

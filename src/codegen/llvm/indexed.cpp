@@ -329,6 +329,7 @@ void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     };
     const Reg offsets = reg(inst.args[0]);
     const Reg values = reg(inst.args[1]);
+    if (out_.layout.lanes == 1) return store(offsets, values);
     const auto lane_by_lane = [&] {
         const Reg each_offset = out_.spill(offsets);
         const Reg each_value = out_.spill(values);

@@ -131,6 +131,7 @@ private:
         out_.line("if (rest >= {}) return;", out_.convert("threads", uint));
         if (team_size(function_) > 1) out_.line("{} member = rest % {}u;", uint, grid_.group_size);
         work();
+        if (team_size(function_) > 1 && syntax_.ends_with_barrier) out_.line("{}", syntax_.barrier);
     }
 
     /// Reads one element of each sector. The test never holds, but keeps the reads.
@@ -350,7 +351,8 @@ private:
         for (std::size_t i = 0; i < function_.locals.size(); ++i) {
             const ir::Local& local = function_.locals[i];
             if (local.shared_width > 0)
-                declare(syntax_.shared_vectors.at(size_of(local.type) / 8),
+                declare(local.shared_width > 1 ? syntax_.shared_vectors.at(size_of(local.type) / 8)
+                                               : type(local.type),
                         fmt::format("local{}", i), local.length);
         }
     }

@@ -73,6 +73,8 @@ struct ComputeSyntax {
     /// Of four floats and of two doubles.
     std::array<std::string_view, 2> shared_vectors = {"float4", "double2"};
     std::string_view barrier = {};
+    /// PoCL has all of a team follow its first member out of a kernel, unless they meet first.
+    bool ends_with_barrier = false;
     /// Takes {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
     std::string_view shuffle = {};
     int warp_size = 1;

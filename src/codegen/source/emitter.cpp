@@ -159,7 +159,7 @@ void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
 
 std::string Emitter::local_element(const ir::Inst& access) const {
     const std::string element = fmt::format("local{}[{}]", access.ref, name(access.args[0]));
-    return function_.locals[access.ref].shared_width > 0 ? element + '.' + "xyzw"[access.imm]
+    return function_.locals[access.ref].shared_width > 1 ? element + '.' + "xyzw"[access.imm]
                                                          : element;
 }
 

@@ -69,6 +69,7 @@ constexpr Dialect opencl{
             .atomic_element = "(volatile __global {type}*)&{name}[{offset}]",
             .shared = "__local {type} {name}[{length}];",
             .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
+            .ends_with_barrier = true,
         },
 };
 

@@ -7,7 +7,8 @@
 
 namespace fw::lang {
 
-constexpr std::string_view formula_reductions = "sum mean std var min max amin amax argmin argmax";
+constexpr std::string_view formula_reductions =
+    "sum prod mean std var min max amin amax argmin argmax cumsum cumprod";
 /// These need no prefix, and are not inputs.
 constexpr std::string_view formula_constants = "pi inf nan True False None ...";
 
@@ -19,6 +20,9 @@ struct Equation {
     std::vector<Token> arguments;
     Expr value;
 };
+
+/// Any function within a definition takes text and keywords.
+std::vector<Equation> parse_equations(const Source& source, bool is_definition = false);
 
 /// The function that has the formula's inputs and outputs.
 ast::Function kernel_of(const Source& source, std::vector<Equation> equations,

@@ -1,7 +1,7 @@
 // Formulas, with Python's syntax and precedence.
 #include <array>
 
-#include "lang/syntax/formula.h"
+#include "lang/syntax/definitions.h"
 #include "lang/syntax/parser.h"
 #include "lang/types/type.h"
 #include "support/dtype.h"
@@ -9,15 +9,16 @@
 namespace fw::lang {
 namespace {
 
-constexpr std::string_view other_methods = "astype clip conj conjugate round transpose";
+constexpr std::string_view other_methods =
+    "all any argsort astype clip conj conjugate nonzero round searchsorted transpose";
 constexpr std::string_view comparisons = "< <= > >= == !=";
 constexpr std::array<std::string_view, 2> logical_levels{"or", "and"};
 constexpr std::array<std::string_view, 5> arithmetic_levels{"|", "&", "<< >>", "+ -", "* / // % @"};
 
 class FormulaParser : Parser {
 public:
-    explicit FormulaParser(const Source& source)
-        : Parser(source, tokenize(source, Form::formula)) {}
+    FormulaParser(const Source& source, bool is_definition)
+        : Parser(source, tokenize(source, Form::formula)), is_definition_(is_definition) {}
 
     std::vector<Equation> equations() {
         std::vector<Equation> all;
@@ -72,26 +73,33 @@ private:
         for (std::vector<Expr>* side : {&targets, &values}) {
             if (side == &values) expect("=");
             do side->push_back(expression());
-            while (accept(","));
+            while (accept(",") && !peek().is("="));
         }
+        const Token& function = values[0].token;
+        const bool has_items = values.size() == 1 && values[0].kind == Kind::call &&
+                               is_defined(function.text) &&
+                               definition_of(function.text).gives_tuple;
         const bool is_pair = values.size() == 1 && values[0].kind == Kind::call &&
                              unqualified(values[0].token.text) == "frexp";
-        if ((is_pair ? 2 : values.size()) != targets.size() ||
+        if ((!has_items && (is_pair ? 2 : values.size()) != targets.size()) ||
             !std::ranges::all_of(targets, is_variable))
             source_.fail(targets[0].span,
                          "this needs one name on the left for each value on the right");
         const auto held = [&](std::size_t i) {
             return Expr{Kind::name, {fmt::format("_'{}", i), values[i].span}, values[i].span};
         };
+        if (is_pair || has_items) {
+            values.assign(targets.size(), Expr(values[0]));
+            for (std::size_t i = 0; i < values.size(); ++i)
+                values[i] = {Kind::subscript,
+                             {"["},
+                             values[i].span,
+                             {values[i], {Kind::number, {std::to_string(i)}}}};
+        }
         for (std::size_t i = 0; i < values.size(); ++i)
             all.push_back({held(i).token, {}, values[i]});
-        for (std::size_t i = 0; i < targets.size(); ++i) {
-            const Expr place{Kind::number, {std::to_string(i)}};
-            all.push_back({targets[i].token,
-                           {},
-                           is_pair ? Expr{Kind::subscript, {"["}, values[0].span, {held(0), place}}
-                                   : held(i)});
-        }
+        for (std::size_t i = 0; i < targets.size(); ++i)
+            all.push_back({targets[i].token, {}, held(i)});
     }
 
     Equation compound_assignment(Expr target) {
@@ -209,7 +217,8 @@ private:
         if (!is_one_of(name.text, formula_reductions) && !is_one_of(name.text, other_methods)) {
             source_.fail(name.span,
                          "a formula has no '.{}'; it has .T, .real, .imag, and the methods {} {}",
-                         name.text, "sum mean std var min max argmin argmax", other_methods);
+                         name.text, "sum prod mean std var min max argmin argmax cumsum cumprod",
+                         other_methods);
         }
         expect("(");
         Token function{fmt::format("np.{}", name.text), name.span};
@@ -271,6 +280,11 @@ private:
             fail_expecting("a number, a name or '('");
         }
         Token name = qualified_name();
+        if (unqualified(name.text) == "add" && peek().is(".") &&
+            is_one_of(peek(1).text, "at reduceat")) {
+            next();
+            name = {fmt::format("np.add.{}", next().text), since(first.span)};
+        }
         if (!accept("(")) return node(Kind::name, std::move(name), first.span);
 
         std::vector<Expr> arguments = list_until(")", [&] { return argument(name); });
@@ -288,24 +302,34 @@ private:
 
     Expr argument(const Token& function) {
         const auto value = [&] { return expression(); };
-        const bool reduces = is_one_of(unqualified(function.text), formula_reductions);
-        if (is_one_of(unqualified(function.text), "datetime64 timedelta64") &&
-            peek().kind == LexemeKind::text) {
-            const Lexeme unit = next();
-            return node(Kind::text, unit, unit.span);
-        }
-        if (!at_keyword_argument()) return reduces && at_tuple() ? tuple(value) : value();
+        const bool has_options = is_definition_ || is_defined(function.text);
+        const auto option = [&] {
+            const bool takes_text =
+                has_options || is_one_of(unqualified(function.text), "datetime64 timedelta64");
+            if (!takes_text || peek().kind != LexemeKind::text || !is_one_of(peek(1).text, ", )"))
+                return value();
+            const Lexeme text = next();
+            return node(Kind::text, text, text.span);
+        };
+        const bool reduces =
+            has_options || is_one_of(unqualified(function.text), formula_reductions);
+        if (!at_keyword_argument()) return reduces && at_tuple() ? tuple(value) : option();
         if (!reduces && unqualified(function.text) != "interp")
             source_.fail(peek().span, "'{}' takes its arguments by position", function.text);
-        return keyword_argument(value);
+        return keyword_argument(option);
     }
+
+    bool is_definition_;
 };
 
 }  // namespace
 
+std::vector<Equation> parse_equations(const Source& source, bool is_definition) {
+    return FormulaParser(source, is_definition).equations();
+}
+
 Module parse_formula(const Source& source, std::span<const std::string> outputs) {
-    return {
-        Rules::formula, {}, {}, {kernel_of(source, FormulaParser(source).equations(), outputs)}};
+    return {Rules::formula, {}, {}, {kernel_of(source, parse_equations(source), outputs)}};
 }
 
 }  // namespace fw::lang

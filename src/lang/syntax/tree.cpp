@@ -159,6 +159,13 @@ void refuse_if_it_draws(const Source& source, const Token& name) {
     refuse_if(word.starts_with("gl_"), "use a parameter in its place");
 }
 
+Expr placed_at(Expr expr, Span span) {
+    expr.span = expr.token.span = span;
+    for (Token& symbol : expr.operators) symbol.span = span;
+    for (Expr& operand : expr.operands) operand = placed_at(std::move(operand), span);
+    return expr;
+}
+
 bool is_one_of(std::string_view word, std::string_view words) {
     for (std::size_t start = 0; start < words.size();) {
         const std::size_t stop = std::min(words.find(' ', start), words.size());

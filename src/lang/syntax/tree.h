@@ -26,6 +26,9 @@ Module parse_functions(const Source& source);
 /// Throws unless each node has the parts that its kind calls for, as a parser's always do.
 void validate(const Module& module);
 
+/// With that span all through.
+Expr placed_at(Expr expr, Span span);
+
 /// Fails if it is one of GLSL's names that mean something only where pixels are drawn.
 void refuse_if_it_draws(const Source& source, const Token& name);
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/float_parts.h"
 #include "lang/syntax/lexer.h"
 #include "lang/syntax/tree.h"
-#include "lang/translate/float_parts.h"
 #include "lang/translate/fusing.h"
 
 namespace fw::lang {

@@ -118,8 +118,8 @@ std::optional<Rvalue> Translator::call_c_special(const Expr& expr) {
         const auto part = [&](ir::Term (*compute)(Terms)) {
             return c_->on_components({&x, 1}, DType::float32, expr.span, compute);
         };
-        write(assignable(expr.operands[1]), part(binary_exponent));
-        return part(binary_fraction);
+        write(assignable(expr.operands[1]), part(ir::binary_exponent));
+        return part(ir::binary_fraction);
     }
     if (name.is("modf")) {
         require_arity(source_, expr, 2);

@@ -26,19 +26,24 @@ std::uint32_t Cuts::add(graph::Operation operation, std::vector<std::uint32_t> o
                         ir::Parameter result) {
     graph::Draft::Cut cut{result.name, std::move(operation), std::move(operands), {}};
     cut.results = {b_.add_parameter(std::move(result))};
+    results_.insert(cut.results[0]);
     return draft.cuts.emplace_back(std::move(cut)).results[0];
 }
 
-std::uint32_t Cuts::add_view(const graph::View& view, const std::vector<std::uint32_t>& operands,
+std::uint32_t Cuts::add_once(const Comparable& operation,
+                             const std::vector<std::uint32_t>& operands,
                              const ir::Parameter& result) {
-    const auto [known, is_new] = views_.try_emplace({view, operands});
-    if (is_new) known->second = add(view, operands, result);
+    const auto [known, is_new] = known_.try_emplace({operation, operands});
+    if (is_new)
+        known->second =
+            std::visit([&](const auto& own) { return add(own, operands, result); }, operation);
     return known->second;
 }
 
 bool Cuts::are_numbers(const ShapeSources& sources) const {
-    return std::ranges::all_of(
-        sources, [&](std::uint32_t i) { return b_.function().parameters[i].is_number; });
+    return std::ranges::all_of(sources, [&](std::uint32_t i) {
+        return b_.function().parameters[i].is_number && !results_.contains(i);
+    });
 }
 
 }  // namespace fw::lang

@@ -24,8 +24,10 @@ public:
     /// Returns the input that has its result.
     std::uint32_t add(graph::Operation operation, std::vector<std::uint32_t> operands,
                       ir::Parameter result);
-    /// The same, but a view that has been taken before is not added again.
-    std::uint32_t add_view(const graph::View& view, const std::vector<std::uint32_t>& operands,
+    /// The same, but one that has been added before is not added again.
+    using Comparable =
+        std::variant<graph::View, graph::Sort, graph::Select, graph::Count, graph::Measure>;
+    std::uint32_t add_once(const Comparable& operation, const std::vector<std::uint32_t>& operands,
                            const ir::Parameter& result);
 
     /// Whether they are all a call's plain numbers.
@@ -36,8 +38,9 @@ public:
 
 private:
     ir::Builder& b_;
+    std::set<std::uint32_t> results_;
     std::map<std::pair<ir::Value, ShapeSources>, std::uint32_t> outputs_;
-    std::map<std::pair<graph::View, std::vector<std::uint32_t>>, std::uint32_t> views_;
+    std::map<std::pair<Comparable, std::vector<std::uint32_t>>, std::uint32_t> known_;
 };
 
 }  // namespace fw::lang

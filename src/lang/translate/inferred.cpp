@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-#include "lang/syntax/formula.h"
+#include "lang/syntax/definitions.h"
 #include "lang/translate/times.h"
 #include "lang/translate/translator.h"
 
@@ -189,6 +189,8 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
     const bool compares = is_one_of(call.token.text, "min max") && args.size() > 1 &&
                           args.back().kind != Kind::keyword && args.back().kind != Kind::list;
     if (is_one_of(name, formula_reductions) && !compares) return reduce(call);
+    if (is_defined(call.token.text)) return call_defined(call);
+    if (call.token.text.starts_with(private_mark)) return call_primitive(call);
     if (name == "transpose" || name == "matmul") {
         require_arity(source_, call, name == "matmul" ? 2 : 1);
         if (name == "transpose") return transposed(args[0], call.span);

@@ -376,7 +376,8 @@ Integer Integers::sum(const Integer& x, int count_bits, FunctionRef<Term(Term)> 
     return {guard_(total, (total >> shift) == top + carry, type), range.within(type)};
 }
 
-Integer Integers::cramped_sum(const Integer& x, FunctionRef<Term(Term)> total_of) const {
+Integer Integers::checked_total(const Integer& x, FunctionRef<Term(Term)> total_of) const {
+    if (wraps_) return sum(x, 0, total_of);
     const Term term = held_in(x, type_);
     const Term total = total_of(term);
     return {guard_(total, has_not_wrapped(total, total_of(term.to(DType::float32))), type_),

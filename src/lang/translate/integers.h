@@ -66,8 +66,9 @@ public:
 
     /// Of up to 2^`count_bits` terms. `total_of` adds up a word of each, and may wrap.
     Integer sum(const Integer& x, int count_bits, FunctionRef<ir::Term(ir::Term)> total_of) const;
-    /// For words with no room for a count: a sum in floats shows whether this one has wrapped.
-    Integer cramped_sum(const Integer& x, FunctionRef<ir::Term(ir::Term)> total_of) const;
+    /// For a product, or words with no room for a count: the same in floats shows whether it has
+    /// wrapped.
+    Integer checked_total(const Integer& x, FunctionRef<ir::Term(ir::Term)> total_of) const;
 
 private:
     Integers(ir::Builder& builder, DType type, bool wraps, Guard guard)

@@ -5,7 +5,7 @@ namespace fw::lang {
 
 using ir::Term;
 
-Translator::Table Translator::table_of(const Expr& array) {
+Translator::Table Translator::table_of(const Expr& array, std::string_view function) {
     if (python_) return python_->table_of(array);
     const Span span = array.span;
     if (is_declared(array)) {
@@ -21,7 +21,7 @@ Translator::Table Translator::table_of(const Expr& array) {
     on_whole_arrays(span, [&] {
         whole = with_sources(array);
         if (cuts_.are_numbers(whole.second))
-            source_.fail(span, "interp takes an array here, but this is one number");
+            source_.fail(span, "{} takes an array here, but this is one number", function);
         const std::uint32_t first = pass_number({operators_->literal({"0"}, false, span), {}});
         table = add_table(whole, {graph::View::Kind::table, {{graph::Subscript::Kind::index}}},
                           {0, first}, span);

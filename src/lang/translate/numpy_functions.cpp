@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "lang/syntax/definitions.h"
 #include "lang/translate/numpy_operators.h"
 #include "lang/translate/times.h"
 #include "support/text.h"
@@ -296,7 +297,7 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
         };
         return Rvalue{.type = tuple_type(),
                       .span = call.span,
-                      .items = {part(binary_fraction), part(binary_exponent)}};
+                      .items = {part(ir::binary_fraction), part(ir::binary_exponent)}};
     }
     if (takes("logical_not", 1) || takes(logical_functions, 2))
         return logical(name, args, call.span);
@@ -344,12 +345,15 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
 
 std::vector<std::string> NumpyOperators::function_names() const {
     std::vector<std::string> names = builtin_names(Form::formula);
+    std::ranges::copy(defined_names(), std::back_inserter(names));
     const auto add_all = [&](std::string_view words) {
         for (const std::string_view word : split(words, ' ')) names.emplace_back(word);
     };
     for (const Closed& closed : closed_functions) add_all(closed.names);
     add_all(logical_functions);
-    add_all("logical_not reciprocal where uint8 int32 float32 sum mean std var argmin argmax");
+    add_all(
+        "logical_not reciprocal where uint8 int32 float32 sum prod cumsum cumprod mean std var "
+        "argmin argmax");
     add_all(
         "complex complex64 complex128 real imag conj conjugate angle isnat timedelta64 datetime64");
     return names;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/combiner.h"
 #include "lang/translate/builtins.h"
 #include "lang/translate/complex_math.h"
 #include "lang/translate/integers.h"
@@ -105,7 +106,8 @@ private:
     std::optional<Rvalue> call_complex(const Expr& call, Rvalues args);
 
     // reductions.cpp
-    Rvalue sum(const Rvalue& x, Reducing& reducing);
+    /// A sum or a product.
+    Rvalue accumulate(graph::Combiner::Kind kind, const Rvalue& x, Reducing& reducing);
     Rvalue mean(const Rvalue& x, Reducing& reducing, bool is_for_terms, int ddof);
     Rvalue extreme(const Rvalue& x, const Token& name, Reducing& reducing);
 

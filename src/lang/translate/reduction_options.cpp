@@ -10,7 +10,8 @@ ReductionOptions read_reduction_options(const Source& source, const Token& funct
                                         FunctionRef<std::optional<Scalar>(const Expr&)> constant) {
     std::vector<std::string> known{"axis", "keepdims"};
     if (is_one_of(unqualified(function.text), "std var")) known.emplace_back("ddof");
-    ReductionOptions options;
+    ReductionOptions options{.is_running = unqualified(function.text).starts_with("cum")};
+    if (options.is_running) known.pop_back();
     std::set<std::string_view> seen;
     for (const Expr& argument : arguments) {
         const bool is_named = argument.kind == Expr::Kind::keyword;
@@ -32,6 +33,8 @@ ReductionOptions read_reduction_options(const Source& source, const Token& funct
         } else if (name == "ddof") {
             options.ddof = whole(value);
         } else if (!value.token.is("None")) {
+            if (options.is_running && value.kind == Expr::Kind::list)
+                source.fail(value.span, "'{}' takes one axis, or None", function.text);
             options.axes.emplace();
             for (const Expr& axis : value.kind == Expr::Kind::list ? std::span(value.operands)
                                                                    : std::span(&value, 1)) {

@@ -12,6 +12,9 @@ struct ReductionOptions {
     bool keeps_axes = false;
     /// What a variance takes from the count.
     int ddof = 0;
+    /// It gives the total so far at each place.
+    bool is_running = false;
+    bool may_be_empty = false;
 };
 
 /// For "min", "max" and their arg forms, and otherwise a sum.

@@ -1,7 +1,9 @@
-// NumPy's reductions, in terms of sum, min and max.
+// NumPy's reductions and scans, in terms of sum, product, min and max.
 #include "lang/translate/reductions.h"
 
 #include <utility>
+
+#include "graph/running_state.h"
 
 namespace fw::lang {
 
@@ -22,12 +24,19 @@ Term NumpyOperators::Reducing::total(graph::Combiner::Kind kind, Term value, boo
     std::vector operands{cuts_.pass_out(value.value, sources_, name_)};
     operands.insert(operands.end(), factors_.begin(), factors_.end());
     last_ = cuts_.draft.cuts.size();
-    const std::uint32_t total = cuts_.add(graph::Reduce{{kind, value.type()},
-                                                        options_.axes,
-                                                        options_.keeps_axes || is_for_terms,
-                                                        product_,
-                                                        b_.origin},
-                                          operands, {.name = name_, .type = value.type()});
+    graph::Combiner combiner(kind, value.type());
+    if (combiner.is_ordered() || (options_.is_running && !b_.flags.fast))
+        combiner = with_state(std::move(combiner));
+    graph::Operation operation =
+        graph::Reduce{combiner, options_.axes, options_.keeps_axes || is_for_terms,
+                      product_, b_.origin,     options_.may_be_empty};
+    if (options_.is_running) operation = graph::Scan{combiner, options_.axes, b_.origin};
+    if (scatter_) {
+        operation = graph::Scatter();
+        operands = {scatter_->front(), operands[0], scatter_->back()};
+    }
+    const std::uint32_t total =
+        cuts_.add(operation, operands, {.name = name_, .type = value.type()});
     (is_for_terms ? sources_ : totals_).insert(total);
     return read(total);
 }
@@ -54,9 +63,12 @@ Term NumpyOperators::Reducing::place(DType type) {
     return read(total);
 }
 
-Rvalue NumpyOperators::sum(const Rvalue& x, Reducing& reducing) {
+Rvalue NumpyOperators::accumulate(graph::Combiner::Kind kind, const Rvalue& x, Reducing& reducing) {
     const auto total_of = [&](Term value) {
-        return reducing.total(graph::Combiner::Kind::sum, value);
+        // Not every device has atomics of 64 bits.
+        const bool is_short =
+            reducing.scatters() && x.scalar() == DType::boolean && !typing_.is_large;
+        return reducing.total(kind, is_short ? value.to(DType::int32) : value).to(value.type());
     };
     const DType type = x.scalar();
     Result result{type, std::max(x.strength, Strength::weak), x.span};
@@ -69,7 +81,8 @@ Rvalue NumpyOperators::sum(const Rvalue& x, Reducing& reducing) {
     const bool is_cramped =
         typing_.widest_integer == DType::int32 && type != DType::boolean && !wraps;
     Rvalue total = on_integers({&x, 1}, result, [&](const Integers& integers, auto terms) {
-        if (is_cramped) return integers.cramped_sum(terms[0], total_of);
+        if (is_cramped || kind == graph::Combiner::Kind::prod)
+            return integers.checked_total(terms[0], total_of);
         return integers.sum(terms[0], typing_.is_large ? 47 : 31, total_of);
     });
     // A count is an integer whatever Options::dtype is.
@@ -121,8 +134,10 @@ Rvalue NumpyOperators::reduce(const Token& name, const Rvalue& x, int ddof, Redu
     b_.origin = origin_of(name.span);
     result_of(Operation::closed, {&x, 1}, x.span);
     Rvalue total;
-    if (word == "sum") {
-        total = sum(x, reducing);
+    if (word.ends_with("sum") || word.ends_with("prod")) {
+        total = accumulate(
+            word.ends_with("sum") ? graph::Combiner::Kind::sum : graph::Combiner::Kind::prod, x,
+            reducing);
     } else if (word == "mean") {
         total = mean(x, reducing, false, 0);
     } else if (word == "std" || word == "var") {

@@ -21,6 +21,10 @@ public:
     /// Says that the sums are the matrix product of those two parameters.
     void mark_product(graph::Reduce::Product product, std::vector<std::uint32_t> factors);
 
+    /// Makes them sums by key, for each place of the array `like`.
+    void scatter_by(std::uint32_t keys, std::uint32_t like) { scatter_ = {keys, like}; }
+    bool scatters() const { return scatter_.has_value(); }
+
     /// With `is_for_terms`, later terms use the total, so it keeps its axes.
     ir::Term total(graph::Combiner::Kind kind, ir::Term value, bool is_for_terms = false);
     /// Of the last total: how many terms it has, and the place of the first that gave it.
@@ -40,6 +44,7 @@ private:
     ReductionOptions options_;
     graph::Reduce::Product product_ = graph::Reduce::Product::no;
     std::vector<std::uint32_t> factors_;
+    std::optional<std::array<std::uint32_t, 2>> scatter_;
     ShapeSources& sources_;
     ShapeSources totals_;
     /// The number of the last total's cut.

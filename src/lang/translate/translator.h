@@ -44,6 +44,8 @@ public:
 
 private:
     class Python;
+    /// What definitions are made of.
+    class Primitive;
 
     /// What a name without a declared type stands for.
     struct Named {
@@ -148,10 +150,12 @@ private:
     bool is_declared(const Expr& expr) const;
     /// Translates an operation that starts from its own operands' shapes.
     Rvalue on_whole_arrays(Span span, NumpyOperators::Side operation);
+    ReductionOptions options_of(const Token& function, std::span<const Expr> arguments);
     Rvalue reduce(const Expr& call);
     Rvalue transposed(const Expr& array, Span span);
     Rvalue subscripted(const Expr& expr);
-    Shaped subscript_value(const Expr& expr, bool is_bound);
+    Shaped subscript_value(const Expr& expr, bool is_bound, bool may_be_mask = false);
+    Rvalue selected(const Shaped& array, const Shaped& mask, Span span);
     std::uint32_t pass_number(const Shaped& number);
     std::uint32_t add_table(const Shaped& array, const graph::View& view,
                             std::vector<std::uint32_t> operands, Span span);
@@ -168,6 +172,10 @@ private:
     /// What a view's input gives, of an array that was `model`.
     Rvalue viewed(const Rvalue& model, const graph::View& view,
                   const std::vector<std::uint32_t>& operands, Span span);
+
+    // defined.cpp: the functions of syntax/definitions.h. `item` is any subscript on the call.
+    Rvalue call_defined(const Expr& call, const Expr* item = nullptr);
+    Rvalue call_primitive(const Expr& call);
 
     // structs.cpp
     std::optional<Type> struct_named(const Token& name);
@@ -233,7 +241,7 @@ private:
         ir::Term length;
         std::function<Rvalue(ir::Term)> at;
     };
-    Table table_of(const Expr& array);
+    Table table_of(const Expr& array, std::string_view function = "interp");
     Rvalue interpolate(const Expr& call);
 
     // print.cpp

@@ -1,6 +1,7 @@
 // A formula's reductions, subscripts, transposes and products, as cuts for the graph.
 #include <utility>
 
+#include "lang/syntax/definitions.h"
 #include "lang/translate/times.h"
 #include "lang/translate/translator.h"
 
@@ -38,16 +39,19 @@ Rvalue Translator::on_whole_arrays(Span span, NumpyOperators::Side operation) {
     return lambda_ != nullptr ? lambda_->from_numpy(value) : value;
 }
 
+ReductionOptions Translator::options_of(const Token& function, std::span<const Expr> arguments) {
+    return read_reduction_options(source_, function, arguments, [&](const Expr& expr) {
+        const Rvalue value = with_sources(expr).first;
+        return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
+    });
+}
+
 Rvalue Translator::reduce(const Expr& call) {
     const Token& name = call.token;
     if (call.operands.empty()) source_.fail(call.span, "'{}' needs something to reduce", name.text);
     NumpyOperators& numpy = lambda_ != nullptr ? lambda_->numpy() : *numpy_;
     return on_whole_arrays(call.span, [&] {
-        const ReductionOptions options = read_reduction_options(
-            source_, name, std::span(call.operands).subspan(1), [&](const Expr& expr) {
-                const Rvalue value = with_sources(expr).first;
-                return value.type.is_scalar() ? b_.known(value.parts[0]) : std::nullopt;
-            });
+        const ReductionOptions options = options_of(name, std::span(call.operands).subspan(1));
         Rvalue each = translate(call.operands[0]);
         if (lambda_ != nullptr) each = lambda_->to_numpy(each);
         each.span = call.span;
@@ -66,7 +70,12 @@ Rvalue Translator::reduce(const Expr& call) {
                 });
         }
         if (!each.type.is_complex()) return total(name, {each, sources_});
-        if (!is_one_of(word, "sum mean var std"))
+        if (word.ends_with("prod"))
+            source_.fail(
+                call.span,
+                "'{}' takes no complex numbers; take it of their abs(), and add up their angle()",
+                word);
+        if (!is_one_of(word, "sum cumsum mean var std"))
             source_.fail(call.span, "complex numbers have no order; take '{}' of their abs()",
                          word);
         const Token how = word == "std" ? Token{"var", name.span} : name;
@@ -110,7 +119,7 @@ Rvalue Translator::viewed(const Rvalue& model, const View& view,
                           const std::vector<std::uint32_t>& operands, Span span) {
     const ir::Type type = b_.type_of(model.parts[0]);
     const std::uint32_t input =
-        cuts_.add_view(view, operands, {.name = std::string(source_.excerpt(span)), .type = type});
+        cuts_.add_once(view, operands, {.name = std::string(source_.excerpt(span)), .type = type});
     sources_.insert(input);
     return {.type = model.type,
             .parts = {b_.input(input, 0, type)},
@@ -132,11 +141,15 @@ Rvalue Translator::transposed(const Expr& array, Span span) {
     });
 }
 
-Translator::Shaped Translator::subscript_value(const Expr& expr, bool is_bound) {
+Translator::Shaped Translator::subscript_value(const Expr& expr, bool is_bound, bool may_be_mask) {
     Shaped index = with_sources(expr);
     const Rvalue& value = index.first;
-    if (value.type.is_scalar() && value.scalar() == DType::boolean)
-        source_.fail(expr.span, "a subscript cannot be a bool; to choose by a mask, use where()");
+    if (value.type.is_scalar() && value.scalar() == DType::boolean) {
+        if (may_be_mask && !cuts_.are_numbers(index.second)) return index;
+        source_.fail(expr.span,
+                     "a mask must be an array, and the only subscript; beside others, use "
+                     "flatnonzero(mask)");
+    }
     if (!value.type.is_scalar() || !is_integer(value.scalar())) {
         source_.fail(expr.span,
                      "a subscript must be an integer, but this is {}; cast it, as in int32(...)",
@@ -159,7 +172,17 @@ std::uint32_t Translator::pass_number(const Shaped& number) {
 }
 
 Rvalue Translator::subscripted(const Expr& expr) {
-    const Shaped array = with_sources(expr.operands[0]);
+    const Expr& whole = expr.operands[0];
+    if (whole.kind == Kind::call && is_defined(whole.token.text) &&
+        definition_of(whole.token.text).gives_tuple)
+        return call_defined(whole, &expr.operands[1]);
+    const Shaped array = with_sources(whole);
+    if (array.first.label.starts_with(private_mark)) {
+        source_.fail(
+            expr.span,
+            "this is only the first of the tuple that NumPy gives; name each, as in 'a, b = {}(x)'",
+            array.first.label.substr(1));
+    }
     if (array.first.type == tuple_type()) {
         const std::int64_t place =
             operators_->constant_integer(translate(expr.operands[1]), "an index into a tuple");
@@ -192,7 +215,8 @@ Rvalue Translator::subscripted(const Expr& expr) {
             subscript.kind = Subscript::Kind::ellipsis;
         } else {
             subscript.kind = Subscript::Kind::index;
-            const Shaped& index = indices.emplace_back(subscript_value(item, false));
+            const Shaped& index = indices.emplace_back(subscript_value(item, false, &item == &all));
+            if (index.first.scalar() == DType::boolean) return selected(array, index, expr.span);
             const bool is_number = cuts_.are_numbers(index.second);
             if (!is_number) view.kind = View::Kind::table;
             operands.push_back(is_number ? pass_number(index) : pass_out(index));
@@ -209,11 +233,30 @@ Rvalue Translator::subscripted(const Expr& expr) {
     });
 }
 
+Rvalue Translator::selected(const Shaped& array, const Shaped& mask, Span span) {
+    const std::string name(source_.excerpt(span));
+    const ir::Parameter count{.name = name,
+                              .type = options_.typing.is_large ? DType::int64 : DType::int32};
+    const std::uint32_t ones =
+        cuts_.add_output(b_.convert(mask.first.parts[0], count.type), mask.second, name);
+    return on_parts(array, [&](const Shaped& part) {
+        const std::uint32_t values = pass_out(part);
+        const std::uint32_t lined_up =
+            cuts_.add_once(View{View::Kind::mask}, {ones, values}, count);
+        const std::uint32_t packed =
+            cuts_.add_once(graph::Select(), {lined_up, values},
+                           {.name = name, .type = b_.type_of(part.first.parts[0])});
+        const std::uint32_t length = cuts_.add_once(
+            graph::Measure(), {cuts_.add_once(graph::Count(), {packed}, count)}, count);
+        return viewed(part.first, {View::Kind::kept}, {packed, length}, span);
+    });
+}
+
 std::uint32_t Translator::add_table(const Shaped& array, const View& view,
                                     std::vector<std::uint32_t> operands, Span span) {
     operands[0] = pass_out(array);
     const auto rank = std::ranges::count(view.subscripts, Subscript::Kind::index, &Subscript::kind);
-    const std::uint32_t table = cuts_.add_view(view, operands,
+    const std::uint32_t table = cuts_.add_once(view, operands,
                                                {.name = std::string(source_.excerpt(span)),
                                                 .type = b_.type_of(array.first.parts[0]),
                                                 .is_indexed = true,

@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "lang/syntax/formula.h"
+#include "lang/syntax/definitions.h"
 
 namespace fw::lang {
 namespace {
@@ -82,11 +82,29 @@ private:
                 visit(expr.operands[1], std::max(need, Need::integer));
             return;
         }
+        if (expr.kind == Kind::call && is_defined(expr.token.text))
+            return visit_arguments(expr, need);
         const bool chooses =
             expr.kind == Kind::conditional || unqualified(expr.token.text) == "where";
         const Need inner = need_within(expr, need);
         for (const Expr& operand : expr.operands)
             visit(operand, chooses && &operand == expr.operands.data() ? Need::any : inner);
+    }
+
+    void visit_arguments(const Expr& call, Need need) {
+        const std::vector<Expr>& parameters = definition_of(call.token.text).signature.operands;
+        const bool keeps_type =
+            is_one_of(unqualified(call.token.text), "sort unique nansum nanmin nanmax at reduceat");
+        for (std::size_t i = 0; i < call.operands.size(); ++i) {
+            const Expr& argument = call.operands[i];
+            const std::string_view name =
+                (argument.kind == Kind::keyword || i >= parameters.size() ? argument
+                                                                          : parameters[i])
+                    .token.text;
+            Need own = keeps_type && need != Need::any ? Need::integer : Need::any;
+            if (name == "indices") own = Need::integer;
+            visit(argument, name == "minlength" ? Need::number : own);
+        }
     }
 
     std::map<std::string_view, Need> needs_;

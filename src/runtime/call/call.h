@@ -21,6 +21,10 @@ struct Call {
     /// Makes each new output that is the host's, in C order, in place of the usual allocator.
     std::function<Array(DType, const Axes&)> allocate = nullptr;
 
+    /// If not null, and the outputs follow from a selection, it gets the number of each row that is
+    /// kept. The call must have `results`.
+    std::optional<Array>* kept_rows = nullptr;
+
     void announce_long_work() const {
         if (before_long_work != nullptr) (*before_long_work)();
     }

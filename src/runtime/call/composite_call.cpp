@@ -2,6 +2,7 @@
 
 #include "lang/types/time_type.h"
 #include "runtime/kernel.h"
+#include "runtime/memory/staging.h"
 #include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/placement/placement.h"
@@ -240,18 +241,55 @@ void CompositeCall::add_outputs(const Call& call) {
         if (const graph::Id i = port.array.node; i < inputs.size())
             form_.fix_value(parts_[i].whole, *call.arguments[parts_[i].whole].number);
     }
-    Parameters rest = Parameters(typed.graph.parameters).subspan(inputs.size());
+    typed_ = &typed;
+    outputs_ = outputs_in_order(signature_);
+    if (typed.measures.empty())
+        shape_outputs(call, [&graph = typed.graph, &all = shapes](std::uint32_t i) {
+            return all[graph.output_of(i)];
+        });
+}
+
+void CompositeCall::shape_outputs(const Call& call,
+                                  FunctionRef<Axes(std::uint32_t)> shape_of_field) {
+    std::erase_if(parts_, [&](const Part& part) { return part.whole >= call.arguments.size(); });
+    made_.clear();
+    Parameters rest = Parameters(typed_->graph.parameters).subspan(parts_.size());
     for (std::size_t i = call.arguments.size(); i < signature_.size(); ++i) {
         const Parameters fields = rest.first(std::ranges::count_if(
             rest, [&](const ir::Parameter& field) { return is_part_of(signature_[i], field); }));
-        const Axes& shape =
-            shapes[typed.graph.output_of(static_cast<std::uint32_t>(parts_.size()))];
+        const Axes shape = shape_of_field(static_cast<std::uint32_t>(parts_.size()));
         made_.push_back({.array = new_output(fields, shape, *home_)});
         for (const ir::Parameter& field : fields)
             parts_.push_back(part_for(field, made_.back(), wholes_[i]));
         rest = rest.subspan(fields.size());
     }
-    outputs_ = outputs_in_order(signature_);
+}
+
+void CompositeCall::allocate_outputs(const Call& call) {
+    for (Argument& output : made_) {
+        Array& array = output.array;
+        array = like(array, call.allocate && home_->is_host
+                                ? call.allocate(array.type, array.shape)
+                                : Array::allocate(*home_, array.type, array.shape));
+    }
+}
+
+void CompositeCall::run_and_gather(const Call& call) {
+    std::vector<Argument> inputs = fields_of(call);
+    std::vector<Array> fields;
+    Call own = call;
+    own.arguments = inputs;
+    own.results = &fields;
+    own.allocate = nullptr;
+    kernel_->run_on_fields(own);
+    shape_outputs(call, [&](std::uint32_t i) { return fields[i - inputs.size()].shape; });
+    allocate_outputs(call);
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+        const Part& part = parts_[inputs.size() + i];
+        Argument place;
+        part.take_from(made_[part.whole - call.arguments.size()], place);
+        copy_on(*home_, fields[i], place.array);
+    }
 }
 
 Event CompositeCall::run(const Call& call) {
@@ -260,20 +298,19 @@ Event CompositeCall::run(const Call& call) {
             for (Argument& argument : *all) argument.array.storage = nullptr;
         }
     });
-    for (Argument& output : made_) {
-        Array& array = output.array;
-        array = like(array, call.allocate && home_->is_host
-                                ? call.allocate(array.type, array.shape)
-                                : Array::allocate(*home_, array.type, array.shape));
-    }
     const auto whole = [&](std::size_t i) -> const Argument& {
         return i < call.arguments.size() ? call.arguments[i] : made_[i - call.arguments.size()];
     };
-    for (std::size_t i = 0; i < parts_.size(); ++i)
-        parts_[i].take_from(whole(parts_[i].whole), fields_[i]);
-    const Event event =
-        kernel_->run_on_fields({fields_, call.shape, nullptr, call.explanation, call.queue,
-                                call.progress, call.before_long_work, call.stream});
+    Event event;
+    if (typed_ != nullptr && !typed_->measures.empty()) {
+        run_and_gather(call);
+    } else {
+        allocate_outputs(call);
+        for (std::size_t i = 0; i < parts_.size(); ++i)
+            parts_[i].take_from(whole(parts_[i].whole), fields_[i]);
+        event = kernel_->run_on_fields({fields_, call.shape, nullptr, call.explanation, call.queue,
+                                        call.progress, call.before_long_work, call.stream});
+    }
     if (call.results != nullptr) call.results->clear();
     for (const std::uint32_t i : outputs_) call.results->push_back(whole(wholes_[i]).array);
     return event;

@@ -43,6 +43,11 @@ private:
     std::size_t place_of(const ir::Parameter& parameter) const;
     static Part part_for(const ir::Parameter& parameter, const Argument& whole, std::size_t number);
     void add_outputs(const Call& call);
+    /// Lays out each new output, from the shape of its first field.
+    void shape_outputs(const Call& call, FunctionRef<Axes(std::uint32_t)> shape_of_field);
+    void allocate_outputs(const Call& call);
+    /// Where the data decides their shapes, the fields are computed first, and then gathered.
+    void run_and_gather(const Call& call);
 
     CallForm form_;
     Parameters signature_;
@@ -52,6 +57,8 @@ private:
     std::vector<Part> parts_;
     std::vector<std::uint32_t> outputs_;
     Queue* home_ = nullptr;
+    /// Only if it makes results.
+    const TypedKernel* typed_ = nullptr;
     /// Both have storage only during a call.
     std::vector<Argument> made_;
     std::vector<Argument> fields_;

@@ -12,7 +12,10 @@
 namespace fw::runtime {
 
 PreparedCall::PreparedCall(Kernel& kernel, const Call& call)
-    : form_(call), makes_results_(call.results != nullptr), options_(kernel.options()) {
+    : form_(call),
+      makes_results_(call.results != nullptr),
+      owner_(kernel),
+      options_(kernel.options()) {
     resolve(kernel, call);
     const graph::Graph& graph = kernel_->graph;
     parameters_.resize(slots_.size());
@@ -275,7 +278,25 @@ private:
     Event host_event_;
 };
 
+Event PreparedCall::run_in_rounds(const Call& call) {
+    call.announce_long_work();
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+        const std::optional<std::size_t>& argument = parameters_[i].argument;
+        slots_[i] = argument ? &call.arguments[*argument] : nullptr;
+    }
+    if (call.explanation != nullptr)
+        *call.explanation = {call.explanation->is_detailed, nullptr, shapes_->launch(), kernel_};
+    Event event =
+        owner_.rounds_of(*kernel_, call.kept_rows != nullptr).run(call, slots_, shapes_->launch());
+    if (call.kept_rows != nullptr && call.results->size() > outputs_.size()) {
+        *call.kept_rows = call.results->back();
+        call.results->pop_back();
+    }
+    return event;
+}
+
 Event PreparedCall::run(const Call& call) {
+    if (!kernel_->measures.empty()) return run_in_rounds(call);
     const ScopeExit release([&] {
         for (Argument& output : made_) output.array.storage = nullptr;
     });

@@ -54,6 +54,7 @@ private:
     class Run;
 
     void resolve(Kernel& kernel, const Call& call);
+    Event run_in_rounds(const Call& call);
     void take_arguments(const Call& call);
     void compute_numbers();
     void make_results(const Call& call);
@@ -65,6 +66,7 @@ private:
     CallForm form_;
     const bool makes_results_;
 
+    Kernel& owner_;
     const Options& options_;
     const TypedKernel* kernel_ = nullptr;
     std::optional<CallShapes> shapes_;

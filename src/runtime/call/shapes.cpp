@@ -92,7 +92,9 @@ private:
 
     void check_output(std::uint32_t i) const {
         const ir::Parameter& output = graph_.parameters[i];
-        if (!is_array(i) || !output.is_output() || output.whole_axes > 0) return;
+        if (!is_array(i) || !output.is_output() || output.whole_axes > 0 ||
+            !shapes_.is_known(graph_.output_of(i)))
+            return;
         const Axes& wanted = shapes_[graph_.output_of(i)];
         if (rule_.says[i] == Say::always
                 ? wanted == array(i).shape.first(outer_rank(output, array(i)))

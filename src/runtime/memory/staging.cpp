@@ -181,6 +181,16 @@ bool fits_easily(const Queue& queue, std::size_t bytes) {
     return bytes <= std::min(queue.allocator.room() / 4, queue.device.limits.most_array_bytes);
 }
 
+void copy_on(Queue& queue, const Array& from, const Array& to) {
+    const DType type = ir::promoted(from.type);
+    Kernel& kernel = immortal<OnceMap<DType, Kernel>>().get(type, [&] {
+        return Kernel(fmt::format("{0} same({0} x) {{ return x; }}", name_of(type)),
+                      {.device = "cpu"});
+    });
+    std::array arguments{Argument{.array = from}, Argument{.array = to}};
+    kernel.run({.arguments = arguments, .queue = &queue});
+}
+
 void run_staged(Queue& queue, const graph::Graph& graph, const std::vector<bool>& is_whole,
                 const Slots& slots, SlotLaunch launch) {
     Staging(queue, graph, is_whole, slots).run(graph.is_elementwise(), launch);

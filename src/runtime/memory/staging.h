@@ -21,4 +21,7 @@ void run_on_host_copies(Parameters parameters, const Slots& slots, SlotLaunch la
 /// Whether the device can hold an array of that size beside a few more like it.
 bool fits_easily(const Queue& queue, std::size_t bytes);
 
+/// Converts each element to the other array's type, by a kernel on that queue.
+void copy_on(Queue& queue, const Array& from, const Array& to);
+
 }  // namespace fw::runtime

@@ -127,6 +127,16 @@ void download(const Array& from, const Array& to) {
     if (to.fills_storage()) to.storage->taint->set({});
 }
 
+std::vector<std::int64_t> integers_in(const Array& array) {
+    const Array own = upload(cpu_queue(), array);
+    std::vector<std::int64_t> integers;
+    for (std::int64_t i = 0; i < own.count(); ++i)
+        integers.push_back(
+            Scalar::load(own.type, devices::host_pointer(own.origin + i * size_of(own.type)))
+                .as_signed());
+    return integers;
+}
+
 Array stage(Queue& queue, const Array& host, bool with_contents) {
     // A broadcast view is smaller than its elements.
     const bool is_compact =

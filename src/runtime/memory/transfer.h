@@ -11,6 +11,9 @@ Array upload(Queue& queue, const Array& from);
 /// Copies an array that lives anywhere into host memory of the same type and shape.
 void download(const Array& from, const Array& to);
 
+/// Those of an array that lives anywhere, in C order.
+std::vector<std::int64_t> integers_in(const Array& array);
+
 /// A GPU's stand-in for a host array. It keeps the layout where that makes the copy one block.
 Array stage(Queue& queue, const Array& host, bool with_contents);
 

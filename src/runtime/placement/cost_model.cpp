@@ -10,7 +10,13 @@ namespace fw::runtime {
 CostModel::CostModel(const graph::Graph& graph, Precision precision)
     : graph_(graph), precision_(precision) {
     for (graph::Id id = 0; id < graph.size(); ++id) {
-        if (graph[id].as<graph::Reduce>() != nullptr) work_.push_back({id, 2, {}});
+        const graph::Node& node = graph[id];
+        if (node.is_collective())
+            work_.push_back({id,
+                             node.as<graph::Sort>() != nullptr
+                                 ? 60.0
+                                 : (node.as<graph::Reduce>() != nullptr ? 2.0 : 12.0),
+                             {}});
         const auto* map = graph[id].as<graph::Map>();
         if (map == nullptr) continue;
         work_.push_back({id, cost_of(map->body, map->body.body), loop_bounds(map->body)});

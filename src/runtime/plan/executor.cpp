@@ -7,6 +7,7 @@
 #include "runtime/plan/product.h"
 #include "runtime/plan/streaming.h"
 #include "runtime/queue/registry.h"
+#include "runtime/sort/sort.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
 #include "support/scope_exit.h"
@@ -100,6 +101,13 @@ Event Executor::run(LaunchContext& context, const Slots& slots,
     is_streaming_ = !queue_.is_host && std::ranges::any_of(slots, [](const Argument* argument) {
         return !argument->number && argument->array.is_on_host();
     });
+    // Before anything has run, so that `auto` can still move the call.
+    for (const Plan::Command& command :
+         queue_.is_host ? std::span<const Plan::Command>() : plan_.commands) {
+        if (const auto* work = std::get_if<Plan::Sort>(&command.work))
+            require_room_to_sort(queue_, work->layouts[0].count(), work->length, work->type,
+                                 work->gives_places);
+    }
     // Chunks have variants of their own.
     if (!is_compiled_ && !is_streaming_) compile();
     if (!std::exchange(is_intact_, false)) untie();
@@ -115,8 +123,8 @@ Event Executor::run(LaunchContext& context, const Slots& slots,
         last = nullptr;  // An event that is held costs a fence.
         if (!temporaries_.empty()) allocate(command);
         note_uses(command);
-        const auto* product = std::get_if<Plan::Multiply>(&command.work);
-        last = product != nullptr ? multiply(*product) : launch(command, tied);
+        last = std::holds_alternative<Plan::RunKernel>(command.work) ? launch(command, tied)
+                                                                     : run_library(command);
         if (!temporaries_.empty()) finish(i);
         ++i;
     }
@@ -202,13 +210,19 @@ bool Executor::stream(const Plan::Command& command) {
     if (streamed.empty()) return false;
     LoopNest whole = work.nest;
     tie(work.ties, work.nest.operands.data(), whole.operands.data());
-    runtime::stream(
-        queue_, *context_, whole, uses_, streamed, [&](LoopNest chunk, std::span<const Use> uses) {
-            KernelLaunch own = launch_for(std::move(chunk), queue_.device.target);
-            own.launch.operands = own.operands;
-            return submit(queue_, own, own.code->tuner_for(queue_, own.variant, options_.variant),
-                          own.launch, uses);
-        });
+    std::vector<std::int64_t> ends;
+    if (whole.packs()) {
+        const std::uint32_t carries = whole.sweep.phases[0].reductions[0].carries[0];
+        ends = integers_in(array(std::ranges::find(work.ties, carries, &Plan::Tie::operand)->slot));
+    }
+    runtime::stream(queue_, *context_, whole, uses_, streamed, ends,
+                    [&](LoopNest chunk, std::span<const Use> uses) {
+                        KernelLaunch own = launch_for(std::move(chunk), queue_.device.target);
+                        own.launch.operands = own.operands;
+                        return submit(queue_, own,
+                                      own.code->tuner_for(queue_, own.variant, options_.variant),
+                                      own.launch, uses);
+                    });
     return true;
 }
 
@@ -239,19 +253,33 @@ Event Executor::submit_and_explain(Queue& queue, const KernelLaunch& planned, Tu
     return event;
 }
 
-Event Executor::multiply(const Plan::Multiply& work) {
-    std::array<Array, 3> arrays;
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-        const Array& base = array(work.slots.at(i));
-        arrays.at(i) = {work.layouts.at(i), base.storage};
+template <std::size_t count>
+std::array<Array, count> Executor::views(const std::array<std::uint32_t, count>& slots,
+                                         const std::array<Layout, count>& layouts) const {
+    std::array<Array, count> arrays;
+    for (std::size_t i = 0; i < count; ++i) {
+        const Array& base = array(slots.at(i));
+        arrays.at(i) = {layouts.at(i), base.storage};
         arrays.at(i).origin += planned_origin(base);
     }
+    return arrays;
+}
+
+Event Executor::run_library(const Plan::Command& command) {
     const Stopwatch watch;
     Explanation::Entry entry;
     context_->has_launched = true;
     run_interruptibly(context_->progress, [&] {
-        runtime::multiply(queue_, arrays, options_.precision,
-                          context_->explanation != nullptr ? &entry.code_origin : nullptr);
+        if (const auto* work = std::get_if<Plan::Sort>(&command.work)) {
+            const auto [keys, sorted] = views(work->slots, work->layouts);
+            entry.code_origin =
+                sort({queue_, keys, sorted, work->length, work->type, work->gives_places});
+            entry.library = "sort";
+            return;
+        }
+        const auto& work = std::get<Plan::Multiply>(command.work);
+        multiply(queue_, views(work.slots, work.layouts), options_.precision,
+                 context_->explanation != nullptr ? &entry.code_origin : nullptr);
     });
     Event event = queue_.enqueue(no_faults(), uses_, [](std::uint32_t* /*status*/) {});
     if (context_->explanation == nullptr) return event;

@@ -37,7 +37,11 @@ private:
     Event launch(const Plan::Command& command, Tied& tied);
     /// False if it needs nothing from the host.
     bool stream(const Plan::Command& command);
-    Event multiply(const Plan::Multiply& work);
+    /// A product or a sort.
+    Event run_library(const Plan::Command& command);
+    template <std::size_t count>
+    std::array<Array, count> views(const std::array<std::uint32_t, count>& slots,
+                                   const std::array<Layout, count>& layouts) const;
     void finish(std::size_t number);
     Event submit(Queue& queue, const KernelLaunch& planned, Tuner& tuner, Launch& launch,
                  std::span<const Use> uses);

@@ -12,8 +12,9 @@ namespace {
 
 std::string describe_launch(const Explanation::Entry& launch) {
     if (launch.function == nullptr)
-        return fmt::format("product: {}\nrun:     {:.3f} ms, without transfers\n",
-                           launch.code_origin, 1e3 * launch.run_seconds);
+        return fmt::format("{:<9}{}\nrun:     {:.3f} ms, without transfers\n",
+                           fmt::format("{}:", launch.library), launch.code_origin,
+                           1e3 * launch.run_seconds);
     std::string text;
     const std::vector<bool> used = used_parameters(*launch.function);
     for (std::size_t i = 0; i < used.size(); ++i) {

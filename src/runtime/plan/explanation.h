@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "runtime/compile/tuner.h"
 #include "runtime/placement/choice.h"
 
@@ -11,14 +13,15 @@ class TypedKernel;
 struct Explanation {
     /// A command of its plan.
     struct Entry {
-        /// Null for a matrix product.
+        /// Null for a matrix product or a sort.
         const ir::Function* function = nullptr;
         Variant variant = {};
         std::vector<Tuning> candidates = {};
-        /// Where the code came from, or the product's method.
+        /// Where the code came from, or the library's method.
         std::string code_origin = {};
         double build_seconds = 0;
         double run_seconds = 0;
+        std::string_view library = "product";
     };
 
     /// Whether to fill in all after `kernel`, which waits for each launch.
@@ -33,6 +36,8 @@ struct Explanation {
     std::int64_t chunks = 0;
     /// If `auto` had one to make.
     std::optional<Choice> choice = std::nullopt;
+    /// The value of each of the graph's Measures.
+    std::map<std::uint32_t, std::int64_t> measured = {};
 };
 
 /// Of one that is detailed.

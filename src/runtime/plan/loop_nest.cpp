@@ -34,6 +34,7 @@ public:
         sweep_.unrolled = tiling_.unrolled;
         sweep_.is_unrolled_whole = tiling_.is_unrolled_whole;
         sweep_.keeps_values = sweep_.keeps_values && !tiling_.is_unrolled_whole;
+        if (tiling_.is_ordered) follow_order();
         if (walks_in_vectors()) sweep_.neighbours = tiling_.neighbours;
         sweep_.length_type = tiling_.length > INT32_MAX ? DType::int64 : DType::int32;
         sweep_.sources.resize(parameters_.size());
@@ -71,6 +72,13 @@ public:
     }
 
 private:
+    void follow_order() {
+        sweep_.is_even = tiling_.length > 0 && tiling_.length % tiling_.stretch == 0;
+        if (tiling_.is_team) sweep_.run = static_cast<int>(tiling_.stretch / tiling_.lanes);
+        // The code is the same for any number of them.
+        if (sweep_.is_by_place) sweep_.lanes = 2;
+    }
+
     /// Whether it moves by `size` along the walk, from a whole number of the tiling's neighbours.
     bool is_aligned(const Operand& operand, int size) const {
         std::int64_t low_bits = operand.origin;
@@ -84,7 +92,7 @@ private:
     bool walks_in_vectors() const {
         for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
             const Operand& operand = operands_[i];
-            if (parameters_[i].is_counter() || nest_.is_result(i) ||
+            if (parameters_[i].is_counter() || nest_.moves_by_stretch(i) ||
                 operand.strides[tiling_.axis] == 0)
                 continue;
             const int size = size_of(bindings_[i].storage);
@@ -98,6 +106,15 @@ private:
     bool cut_into_stretches(std::uint32_t i) {
         std::int64_t& stride = operands_[i].strides[tiling_.axis];
         const bool is_result = nest_.is_result(i);
+        if (tiling_.is_ordered && nest_.moves_by_stretch(i)) return is_result && tiling_.is_team;
+        if (tiling_.is_ordered) {
+            const bool is_own = sweep_.is_by_place && nest_.is_written_in_walk(i);
+            lane_strides_[i] = is_own ? stride : stride * sweep_.run;
+            if (!is_own) walk_strides_[i] = stride;
+            stride *= tiling_.stretch;
+            return !is_own &&
+                   (walk_strides_[i] != 0 || tiling_.length == 0 || nest_.is_written_in_walk(i));
+        }
         if (!is_result) walk_strides_[i] = stride;
         if (is_result ? !tiling_.is_team : sweep_.neighbours == 1) lane_strides_[i] = stride;
         stride *= is_result ? tiling_.results_per_part() : tiling_.stretch;
@@ -109,7 +126,8 @@ private:
     void follow(std::uint32_t i) {
         using Kind = lower::Sweep::Source::Kind;
         Binding& binding = bindings_[i];
-        const bool counts_aligned = sweep_.neighbours > 1 && is_aligned(operands_[i], 1);
+        const bool counts_aligned =
+            sweep_.neighbours > 1 && !tiling_.is_ordered && is_aligned(operands_[i], 1);
         const bool walks = walks_ && cut_into_stretches(i);
         const auto moves_along = [&](int axis) { return operands_[i].strides[axis] != 0; };
         if (!walks && std::ranges::none_of(block_axes_, moves_along)) return;
@@ -136,7 +154,7 @@ private:
             Binding& binding = bindings_.emplace_back(Binding{added.type, Access::strided});
             std::int64_t& lane_stride =
                 lane_strides_.emplace_back(number == lower::lane_number ? 1 : 0);
-            if (number == lower::remaining_length && walks_) {
+            if (number == lower::remaining_length && walks_ && !sweep_.is_even) {
                 operand.origin = tiling_.length;
                 operand.strides[tiling_.axis] = -tiling_.stretch;
             }
@@ -178,6 +196,36 @@ private:
     std::vector<std::int64_t> lane_strides_ = walk_strides_;
 };
 
+/// Settles what depends on how much of its axis an ordered nest has been left with.
+void shape_ordered(LoopNest& nest, Blocking& blocking, int vector_bytes) {
+    // Fewer would leave most of a register idle.
+    constexpr std::int64_t fewest_lanes = 8;
+    // Scattering costs each lane about as much as this much arithmetic does alone.
+    constexpr double most_scalar_cost = 24;
+    ReductionTiling& tiling = nest.tiling;
+    if (!tiling.is_team && tiling.length > 0)
+        tiling.stretch = std::min(tiling.stretch, tiling.length);
+    if (nest.sweep.is_by_place) tiling.lanes = static_cast<int>(tiling.stretch);
+    if (vector_bytes == 0) return;
+
+    const PerAxis& strides = nest.operands[nest.leader()].strides;
+    Axes elements = nest.domain;
+    elements[tiling.axis] = tiling.parts;
+    const auto merit = [&](int axis) {
+        const std::int64_t stride =
+            std::abs(strides[axis]) * (axis == tiling.axis ? tiling.stretch : 1);
+        return std::pair(std::min(elements[axis], fewest_lanes), -stride);
+    };
+    int best = 0;
+    for (int axis = 1; axis < elements.size(); ++axis)
+        best = merit(axis) >= merit(best) ? axis : best;
+    blocking.lane_axis = best;
+    nest.variant.is_scalar = count_elements(elements.all()) < fewest_lanes / 2 ||
+                             (nest.packs() && nest.stage->profile.cost <= most_scalar_cost);
+    if (nest.variant.is_scalar && !tiling.is_unrolled_whole) tiling.unrolled = nest.packs() ? 8 : 0;
+    nest.variant.copies = tiling.copies();
+}
+
 }  // namespace
 
 LoopNest::LoopNest(FusedStage& fused, const Axes& shape)
@@ -194,6 +242,19 @@ bool LoopNest::is_result(std::uint32_t i) const {
 bool LoopNest::is_written_in_walk(std::uint32_t i) const {
     return std::ranges::any_of(
         sweep.phases, [&](const auto& phase) { return std::ranges::count(phase.outputs, i) > 0; });
+}
+
+bool LoopNest::moves_by_stretch(std::uint32_t i) const {
+    return is_result(i) ||
+           (sweep.order && (i == sweep.order->stretch || i == sweep.order->stretch_in_row));
+}
+
+void LoopNest::take_part(std::int64_t first, std::int64_t length) {
+    for (std::uint32_t i = 0; i < operands.size(); ++i)
+        operands[i].origin += (moves_by_stretch(i) ? first / tiling.stretch : first) *
+                              operands[i].strides[tiling.axis];
+    domain[tiling.axis] = length;
+    tiling = tiling.shortened(length);
 }
 
 PerAxis LoopNest::leading_strides(AxisSet axes) const {
@@ -219,14 +280,18 @@ std::size_t LoopNest::leader() const {
 
 KernelLaunch launch_for(LoopNest nest, const Target& target) {
     Blocking blocking{nest.domain};
-    if (target.limits.vector_bytes > 0) {
+    if (nest.sweep.order) {
+        shape_ordered(nest, blocking, target.limits.vector_bytes);
+    } else if (target.limits.vector_bytes > 0) {
         blocking = choose_blocking(nest, target.limits.vector_bytes);
         nest.domain = blocking.domain;
         nest.variant.copies = nest.tiling.copies();
     }
     // Some devices need dense outputs.
     const bool is_led_by_result = !target.features.can_scatter && !nest.sweep.phases.empty();
-    std::size_t leader = is_led_by_result ? nest.sweep.results.at(0) : nest.leader();
+    const std::vector<std::uint32_t>& results =
+        nest.sweep.is_by_place ? nest.sweep.phases[0].outputs : nest.sweep.results;
+    std::size_t leader = is_led_by_result ? results.at(0) : nest.leader();
     SweepPlanner sweep(nest, blocking.places);
     VariantCache& code =
         nest.sweep.changes_function() ? sweep.follow_tiling(target) : nest.stage->code_for({});

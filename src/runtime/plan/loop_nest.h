@@ -30,6 +30,15 @@ struct LoopNest {
     Parameters parameters() const { return stage->fusion.function.parameters; }
     bool is_result(std::uint32_t i) const;
     bool is_written_in_walk(std::uint32_t i) const;
+    /// Whether it takes one step for each of the tiling's results, and not for each place.
+    bool moves_by_stretch(std::uint32_t i) const;
+    /// Whether it is the pass of a selection that writes what is kept.
+    bool packs() const {
+        return sweep.order && sweep.order->kept_before && !sweep.combines &&
+               !sweep.phases[0].outputs.empty();
+    }
+    /// Keeps only some places of the walked axis, which start with a stretch.
+    void take_part(std::int64_t first, std::int64_t length);
     /// The strides of the first array that moves along one of the axes, or zeros.
     PerAxis leading_strides(AxisSet axes) const;
     /// The operand whose memory sets the order of the axes: the first array that is walked, or a

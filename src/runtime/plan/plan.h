@@ -33,8 +33,18 @@ struct Plan {
         std::array<Layout, 3> layouts;
     };
 
+    /// Each stretch of `length` elements of the second, in C order, is that of the first, sorted.
+    struct Sort {
+        std::array<std::uint32_t, 2> slots;
+        std::array<Layout, 2> layouts;
+        std::int64_t length;
+        /// What the keys are compared as.
+        DType type;
+        bool gives_places;
+    };
+
     struct Command {
-        std::variant<RunKernel, Multiply> work;
+        std::variant<RunKernel, Multiply, Sort> work;
         /// Slots of arrays.
         std::vector<std::uint32_t> reads;
         std::vector<std::uint32_t> writes;

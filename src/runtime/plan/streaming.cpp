@@ -26,11 +26,13 @@ struct Box {
 
 class Streamer {
 public:
-    Streamer(Queue& queue, const LoopNest& whole, std::span<const StreamedOperand> streamed)
+    Streamer(Queue& queue, const LoopNest& whole, std::span<const StreamedOperand> streamed,
+             std::span<const std::int64_t> ends)
         : queue_(queue),
           parameters_(whole.parameters()),
           whole_(whole),
           streamed_(streamed),
+          ends_(ends),
           stretch_(std::max<std::int64_t>(whole.tiling.stretch, 1)),
           all_bytes_(bytes_in(whole.domain)),
           order_(axis_order()),
@@ -90,7 +92,7 @@ private:
 
     /// The box, in the steps that an operand takes.
     Box box_for(std::size_t i, Box box) const {
-        if (whole_.tiling.length == 0 || !whole_.is_result(i)) return box;
+        if (whole_.tiling.length == 0 || !whole_.moves_by_stretch(i)) return box;
         const int axis = whole_.tiling.axis;
         const int each = whole_.tiling.results_per_part();
         box.first[axis] = box.first[axis] / stretch_ * each;
@@ -98,7 +100,17 @@ private:
         return box;
     }
 
+    bool is_packed(std::size_t i) const { return whole_.packs() && whole_.is_written_in_walk(i); }
+
+    /// A selection's output, from that element on.
+    Array packed_part(std::size_t i, std::int64_t first, std::int64_t count) const {
+        Array part{Layout::dense(type_of(i), Axes({&count, 1}))};
+        part.origin = whole_.operands[i].origin + first * size_of(part.type);
+        return part;
+    }
+
     Piece piece_of(std::size_t i, const Box& in_launch) const {
+        if (is_packed(i)) return {packed_part(i, 0, count_elements(in_launch.shape.all())), {}};
         const Box box = box_for(i, in_launch);
         const PerAxis strides = strides_of(i);
         Piece piece{{{whole_.operands[i].origin, type_of(i)}}, {}};
@@ -137,6 +149,8 @@ private:
                        }).parameter);
         std::vector<int> order(whole_.domain.size());
         std::iota(order.rbegin(), order.rend(), 0);
+        // What each chunk of a selection keeps must follow on from the last's.
+        if (whole_.packs()) return order;
         std::ranges::stable_sort(order, {}, [&](int axis) { return std::abs(strides[axis]); });
         return order;
     }
@@ -207,13 +221,27 @@ private:
         }
         for (std::size_t number = 0; number < streamed_.size(); ++number) {
             const auto [i, is_read, is_written] = streamed_[number];
-            const Piece piece = piece_of(i, box);
+            const Piece piece = is_packed(i) ? Piece{kept_by(chunk, i, box), {}} : piece_of(i, box);
             Array packed = packed_like(piece.array, slot[number].origin);
             packed.storage = slot[number].storage;
             point_at(chunk, i, packed, piece.launch_axes);
-            transfers.push_back({piece.array, packed, is_read, is_written});
+            if (piece.array.count() > 0)
+                transfers.push_back({piece.array, packed, is_read, is_written});
         }
         return chunk;
+    }
+
+    /// It also tells the chunk where that starts.
+    Array kept_by(LoopNest& chunk, std::size_t i, const Box& box) const {
+        const graph::Fusion::Order& order = whole_.sweep.order.value();
+        const std::int64_t first = chunk.operands[order.stretch].origin;
+        const std::int64_t stretches = count_elements(box_for(order.stretch, box).shape.all());
+        const std::int64_t before = first > 0 ? ends_[first - 1] : 0;
+        const std::uint32_t kept = order.kept_before.value();
+        chunk.operands[kept].origin = before;
+        chunk.variant.bindings[kept] = {ends_.back() > INT32_MAX ? DType::int64 : DType::int32,
+                                        Access::scalar};
+        return packed_part(i, before, ends_[first + stretches - 1] - before);
     }
 
     void point_at(LoopNest& chunk, std::size_t i, const Array& packed,
@@ -238,6 +266,7 @@ private:
     Parameters parameters_;
     const LoopNest& whole_;
     std::span<const StreamedOperand> streamed_;
+    std::span<const std::int64_t> ends_;
     /// Chunks cut the axis that a reduction walks only at multiples of this.
     std::int64_t stretch_;
     std::size_t all_bytes_;
@@ -249,10 +278,11 @@ private:
 }  // namespace
 
 void stream(Queue& queue, LaunchContext& context, const LoopNest& whole, std::span<const Use> uses,
-            std::span<const StreamedOperand> streamed, ChunkLaunch launch) {
+            std::span<const StreamedOperand> streamed, std::span<const std::int64_t> ends,
+            ChunkLaunch launch) {
     std::vector<Use> in_part(uses.begin(), uses.end());
     for (Use& use : in_part) use.overwrites_all = false;
-    Streamer(queue, whole, streamed).run(context, in_part, launch);
+    Streamer(queue, whole, streamed, ends).run(context, in_part, launch);
     for (const Use& use : uses) {
         if (use.writes && use.overwrites_all) use.storage->taint->set({});
     }

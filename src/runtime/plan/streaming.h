@@ -16,8 +16,10 @@ struct StreamedOperand {
 using ChunkLaunch = FunctionRef<Event(LoopNest, std::span<const Use>)>;
 
 /// Gives `launch` each chunk, with those operands on the device, and waits for them all. Every
-/// index keeps its value, and every reduction its stretches.
+/// index keeps its value, and every reduction its stretches. Of a selection, `ends` has how many
+/// elements are kept up to the end of each stretch.
 void stream(Queue& queue, LaunchContext& context, const LoopNest& whole, std::span<const Use> uses,
-            std::span<const StreamedOperand> streamed, ChunkLaunch launch);
+            std::span<const StreamedOperand> streamed, std::span<const std::int64_t> ends,
+            ChunkLaunch launch);
 
 }  // namespace fw::runtime

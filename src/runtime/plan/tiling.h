@@ -1,7 +1,7 @@
 // The geometry of one pass of a reduction.
 #pragma once
 
-#include "codegen/launch.h"
+#include "codegen/target.h"
 
 namespace fw::runtime {
 
@@ -35,9 +35,11 @@ struct ReductionTiling {
     double cost = 0;
     /// `unrolled` is the whole length.
     bool is_unrolled_whole = false;
+    /// Each lane takes its share of the stretch in one piece, and they leave one result.
+    bool is_ordered = false;
 
     /// The partial results that each stretch leaves.
-    int results_per_part() const { return is_team ? 1 : lanes; }
+    int results_per_part() const { return is_team || is_ordered ? 1 : lanes; }
     std::int64_t results() const { return parts * results_per_part(); }
     /// Its share of Variant::copies. A lightly unrolled loop still wants many registers.
     int copies() const { return is_unrolled_whole || unrolled > 2 ? unrolled : 1; }
@@ -57,5 +59,10 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
 /// One whose order of additions depends only on the shape and the axes. They must not have been
 /// merged.
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits);
+
+/// For a pass that keeps the order along that axis. If it `is_fixed`, the stretches depend only on
+/// the length.
+ReductionTiling ordered_tiling(const Axes& domain, int axis, const PerAxis& strides,
+                               const TermProfile& profile, const Target& target, bool is_fixed);
 
 }  // namespace fw::runtime

@@ -15,6 +15,16 @@ ir::Function walks_of(const graph::Fusion& fusion) {
     return slice(fusion.function, computed, true);
 }
 
+bool can_fault(const ir::Function& function) {
+    return contains(function, ir::Op::check) || contains(function, ir::Op::guard);
+}
+
+std::vector<bool> needed_by_terms(const graph::Fusion& fusion) {
+    if (!fusion.order) return {};
+    return used_parameters(
+        slice(fusion.function, graph::Fusion::Phase{fusion.phases[0].reductions}.computed(), true));
+}
+
 TermProfile profile_of(const graph::Fusion& fusion) {
     // Neighbours' loops would run apart, and long code would take long to compile for each.
     constexpr double most_cost_to_share = 4000;
@@ -29,9 +39,17 @@ TermProfile profile_of(const graph::Fusion& fusion) {
     });
     if (fusion.phases.empty()) return profile;
     const ir::Function walks = walks_of(fusion);
-    profile.can_fault = contains(walks, ir::Op::check) || contains(walks, ir::Op::guard);
+    profile.can_fault = can_fault(walks);
     profile.draws = contains(walks, ir::Op::philox) && !contains(walks, ir::Op::loop) &&
                     profile.cost <= most_cost_to_share;
+    for (const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
+        const ir::Function& combine = reduction.combiner->function;
+        if (!fusion.order) break;
+        profile.cost += cost_of(combine, combine.body);
+        profile.can_fault = profile.can_fault || can_fault(combine);
+        profile.is_straight =
+            profile.is_straight && combine.locals.empty() && !contains(combine, ir::Op::loop);
+    }
     return profile;
 }
 
@@ -56,7 +74,8 @@ FusedStage::FusedStage(graph::Fusion fused)
       is_walked(fusion.phases.empty() ? std::vector<bool>() : used_parameters(walks_of(fusion))),
       is_read_at_end(fusion.phases.empty()
                          ? std::vector<bool>()
-                         : used_parameters(slice(fusion.function, fusion.results, false))) {}
+                         : used_parameters(slice(fusion.function, fusion.results, false))),
+      is_in_terms(needed_by_terms(fusion)) {}
 
 VariantCache& FusedStage::code_for(const lower::Sweep& sweep) {
     return code_.get(sweep, [&] {
@@ -71,9 +90,9 @@ TypedKernel::TypedKernel(graph::Graph translated, Precision wanted)
       bounds(graph, bounds_in(graph), precision),
       numbers(graph, numbers_for_devices(graph), precision) {}
 
-CallShapes TypedKernel::shapes_for(const Slots& slots, const std::optional<Axes>& given) const {
+CallShapes TypedKernel::shapes_for(const Slots& slots, const std::optional<Axes>& given,
+                                   graph::Shapes::Bounds known) const {
     check_arrays(graph.parameters, slots);
-    graph::Shapes::Bounds known;
     if (!bounds.nodes.empty()) {
         std::vector<std::int64_t> values(bounds.nodes.size());
         ir::Interpreter interpreter(bounds.fusion().function);

@@ -23,6 +23,8 @@ public:
     /// By parameter: whether the passes need it, and whether the results do.
     const std::vector<bool> is_walked;
     const std::vector<bool> is_read_at_end;
+    /// Of an ordered stage: whether the terms need it.
+    const std::vector<bool> is_in_terms;
 
     VariantCache& code_for(const lower::Sweep& sweep);
 
@@ -49,13 +51,16 @@ public:
     const bool has_loops =
         graph.any_body([](const ir::Function& body) { return contains(body, ir::Op::loop); });
     const graph::LaunchRule rule{graph};
+    /// With any, it runs in rounds.
+    const std::vector<graph::Id> measures = graph.measures();
     /// The bounds of subscripts, and the further numbers that devices read.
     const HostArithmetic bounds;
     const HostArithmetic numbers;
     const CostModel cost_model{graph, precision};
 
-    /// Checks the arguments, as `find_shapes` does.
-    CallShapes shapes_for(const Slots& slots, const std::optional<Axes>& given) const;
+    /// Checks the arguments, as `find_shapes` does. `known` has any Measures that have been taken.
+    CallShapes shapes_for(const Slots& slots, const std::optional<Axes>& given,
+                          graph::Shapes::Bounds known = {}) const;
 
     Strategy& strategy_for(const graph::Shapes& shapes) const;
     FusedStage& fused(Strategy& strategy, const graph::Stage& stage) const;

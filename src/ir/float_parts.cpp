@@ -1,12 +1,9 @@
-#include "lang/translate/float_parts.h"
+#include "ir/float_parts.h"
 
 #include <cmath>
 
-namespace fw::lang {
+namespace fw::ir {
 namespace {
-
-using ir::Op;
-using ir::Term;
 
 struct Format {
     explicit Format(Term x)
@@ -88,4 +85,4 @@ Term next_after(std::span<const Term> args) {
                   select(is_there, y.bits_as(word), stepped).bits_as(x.type()));
 }
 
-}  // namespace fw::lang
+}  // namespace fw::ir

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <flopwise/combining.h>
+
+#include "runtime/kernel.h"
+
+namespace fw::lazy {
+
+/// As fw::combining.
+std::shared_ptr<runtime::Kernel> combining(runtime::Kernel& kernel, const runtime::Call& example,
+                                           const Combining& how);
+
+}  // namespace fw::lazy

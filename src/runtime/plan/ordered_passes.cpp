@@ -1,0 +1,316 @@
+// Reduce, then scan: one pass folds each stretch to its total, those totals are scanned in the same
+// way, and a last pass goes through each stretch from its carry. No launch waits on itself, so none
+// needs a promise of forward progress.
+#include <algorithm>
+
+#include "runtime/plan/operands.h"
+#include "runtime/plan/plan_writer.h"
+#include "support/fail.h"
+
+namespace fw::runtime {
+namespace {
+
+class OrderedPasses {
+public:
+    OrderedPasses(PlanWriter& writer, const graph::Stage& stage)
+        : writer_(writer),
+          first_(stage.phases[0].reductions[0]),
+          domain_(writer.shapes.domain(first_)),
+          stage_(writer.kernel.fused(writer.strategy, stage)) {}
+
+    void add_scan() {
+        if (count_elements(domain_.shape.all()) == 0) return;
+        Pass pass = first_pass();
+        const bool is_flat = writer_.shapes[first_].size() != domain_.shape.size();
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i) {
+            if (stage_.is_in_terms[i] || !stage_.is_walked[i] || is_state(i)) continue;
+            writer_.describe(pass, i, is_flat ? 1 : pass.domain.size());
+            if (!is_flat) continue;
+            const Axes strides = strides_in_c_order(pass.domain, pass.operands[i].strides[0]);
+            std::ranges::copy(strides.all(), pass.operands[i].strides.begin());
+        }
+        pass.sweep.phases[0].outputs = fusion_.phases[0].outputs;
+        tile(pass);
+        scan(std::move(pass));
+    }
+
+    void add_reduction() {
+        if (count_along(domain_.shape, ~domain_.axes) == 0) return;
+        Pass pass = first_pass();
+        for (tile(pass); stretches_of(pass) > 1; tile(pass)) pass = fold(pass);
+        finish(std::move(pass));
+    }
+
+    void add_selection() {
+        // Even rows that are empty must be counted.
+        const int mask_rank = static_cast<int>(
+            writer_.shapes.window(writer_.graph[first_].operands[0].node).lines.size());
+        const bool is_empty = count_elements(domain_.shape.all()) == 0;
+        for (int axis = mask_rank; axis < domain_.shape.size(); ++axis)
+            domain_.shape[axis] = std::max<std::int64_t>(domain_.shape[axis], 1);
+        if (is_empty) return add_reduction();
+
+        Pass pass = first_pass();
+        const std::vector<std::uint32_t>& outputs = fusion_.phases[0].outputs;
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i) {
+            if (stage_.is_in_terms[i] || !stage_.is_walked[i] || is_state(i)) continue;
+            writer_.describe(pass, i, pass.domain.size());
+            if (std::ranges::count(outputs, i) == 0) continue;
+            pass.operands[i].strides = {};
+            Binding& binding = pass.variant.bindings[i];
+            binding.access = Access::indexed;
+            binding.has_long_offsets = has_long_offsets(pass.operands[i], binding.storage);
+        }
+        const std::uint32_t kept = fusion_.order->kept_before.value();
+        describe_number(pass.parameters()[kept], 0, pass.operands[kept],
+                        pass.variant.bindings[kept]);
+        pass.sweep.phases[0].outputs = outputs;
+        tile(pass);
+        const Slots ends = scan(std::move(pass));
+        if (fusion_.results.empty()) return;
+
+        // The count is the last of those.
+        Pass count = upper_pass(reduced_shape(domain_.shape, domain_.axes, true));
+        const Layout& all = *writer_.layout_of(ends[0]);
+        const Layout last{all.extent().end - size_of(all.type), all.type};
+        writer_.describe_as(count, fusion_.phases[0].reductions[0].terms[0], ends[0], &last);
+        tile(count);
+        finish(std::move(count));
+    }
+
+private:
+    /// One for each part of the states.
+    using Slots = std::vector<std::uint32_t>;
+    using Parts = std::vector<std::uint32_t> graph::Fusion::Reduction::*;
+
+    std::vector<std::uint32_t> all_of(Parts parts) const {
+        std::vector<std::uint32_t> all;
+        for (const graph::Fusion::Reduction& reduction : fusion_.phases[0].reductions)
+            std::ranges::copy(reduction.*parts, std::back_inserter(all));
+        return all;
+    }
+
+    bool is_state(std::uint32_t i) const {
+        return std::ranges::count(terms_, i) + std::ranges::count(totals_, i) > 0;
+    }
+
+    Pass blank_pass(const Axes& domain) const {
+        Pass pass(stage_, domain);
+        pass.sweep.phases = {{fusion_.phases[0].reductions}};
+        pass.sweep.order = fusion_.order;
+        return pass;
+    }
+
+    Pass first_pass() const {
+        if (!writer_.target.features.has_int64 && count_elements(domain_.shape.all()) > INT32_MAX)
+            fail(ErrorKind::device,
+                 "{} has no int64, which '{}' needs for over {} elements; use another device",
+                 writer_.target.name, writer_.graph[first_].name, INT32_MAX);
+        Pass pass = blank_pass(domain_.shape);
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i) {
+            if (stage_.is_in_terms[i] && !is_state(i))
+                writer_.describe(pass, i, pass.domain.size());
+        }
+        return pass;
+    }
+
+    Pass upper_pass(const Axes& domain) const {
+        Pass pass = blank_pass(domain);
+        pass.sweep.combines = true;
+        return pass;
+    }
+
+    /// It walks the last of the axes that is long. Those before it join it, where they can.
+    void tile(Pass& pass) {
+        if (domain_.axes.none()) {
+            domain_.axes.set(pass.domain.size());
+            pass.domain.push_back(1);
+        }
+        const auto is_real = [&](std::uint32_t i) { return is_float(pass.parameters()[i].type); };
+        const bool is_fixed = writer_.kernel.precision == Precision::reproducible &&
+                              std::ranges::any_of(totals_, is_real);
+        std::optional<int> inner;
+        for (int axis = pass.domain.size() - 1; axis >= 0; --axis) {
+            if (!domain_.axes[axis]) continue;
+            if (!inner || pass.domain[*inner] == 1) {
+                inner = axis;
+                continue;
+            }
+            const auto continues = [&](const Operand& operand) {
+                return operand.strides[axis] == operand.strides[*inner] * pass.domain[*inner];
+            };
+            if (pass.domain[axis] != 1 &&
+                (is_fixed || !std::ranges::all_of(pass.operands, continues)))
+                break;
+            pass.domain[*inner] *= std::exchange(pass.domain[axis], 1);
+        }
+        if (count_along(pass.domain, domain_.axes) == 0) {
+            pass.domain = reduced_shape(pass.domain, domain_.axes, true);
+            pass.tiling = {.axis = *inner, .is_ordered = true};
+            return;
+        }
+        TermProfile profile = stage_.profile;
+        profile.can_fault = profile.can_fault || pass.has_checked_arrays();
+        pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),
+                                     profile, writer_.target, is_fixed);
+    }
+
+    Axes stretch_counts(const Pass& pass) const {
+        Axes counts = pass.domain;
+        counts[pass.tiling.axis] = pass.tiling.parts;
+        return counts;
+    }
+
+    std::int64_t stretches_of(const Pass& pass) const {
+        return count_along(stretch_counts(pass), domain_.axes);
+    }
+
+    /// Of an array with one element for each stretch, and those of a row together.
+    Layout by_stretch(const Pass& pass, DType type) const {
+        Layout layout = Layout::dense(type, stretch_counts(pass));
+        std::int64_t stride = size_of(type);
+        for (const bool is_walked : {true, false}) {
+            for (int axis = layout.rank() - 1; axis >= 0; --axis) {
+                if (domain_.axes[axis] == is_walked)
+                    layout.strides[axis] = std::exchange(stride, stride * layout.shape[axis]);
+            }
+        }
+        return layout;
+    }
+
+    /// The same, with each row's along the walked axis.
+    Layout by_row(const Pass& pass, DType type) const {
+        Layout layout = by_stretch(pass, type);
+        layout.shape = reduced_shape(layout.shape, domain_.axes, true);
+        layout.shape[pass.tiling.axis] = stretches_of(pass);
+        layout.strides[pass.tiling.axis] = size_of(type);
+        return layout;
+    }
+
+    Slots add_states(const Pass& pass) {
+        Slots slots;
+        for (const std::uint32_t i : totals_)
+            slots.push_back(
+                writer_.add_temporary(pass.parameters()[i], stretch_counts(pass), true));
+        return slots;
+    }
+
+    void describe_states(Pass& pass, std::span<const std::uint32_t> parameters, const Slots& slots,
+                         FunctionRef<Layout(DType)> layout) const {
+        for (std::size_t i = 0; i < slots.size(); ++i) {
+            const Layout view = layout(writer_.layout_of(slots[i])->type);
+            writer_.describe_as(pass, parameters[i], slots[i], &view);
+        }
+    }
+
+    /// Adds the pass that leaves each stretch's total, and returns one that reads those.
+    Pass fold(const Pass& whole, Slots* totals = nullptr) {
+        Pass pass = blank_pass(whole.domain);
+        pass.sweep.combines = whole.sweep.combines;
+        pass.tiling = whole.tiling;
+        const auto is_needed = [&](std::uint32_t i) -> bool {
+            return pass.sweep.combines ? std::ranges::count(terms_, i) > 0 : stage_.is_in_terms[i];
+        };
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i) {
+            if (!is_needed(i)) continue;
+            pass.operands[i] = whole.operands[i];
+            pass.variant.bindings[i] = whole.variant.bindings[i];
+        }
+        std::ranges::copy_if(whole.ties, std::back_inserter(pass.ties), is_needed,
+                             &Plan::Tie::operand);
+        const Slots slots = add_states(whole);
+        pass.sweep.results = totals_;
+        describe_states(pass, totals_, slots, [&](DType type) { return by_stretch(whole, type); });
+        add(std::move(pass));
+
+        Pass next = upper_pass(by_row(whole, DType::uint8).shape);
+        describe_states(next, terms_, slots, [&](DType type) { return by_row(whole, type); });
+        if (totals != nullptr) *totals = slots;
+        return next;
+    }
+
+    /// Returns the totals up to the end of each stretch, if it needed them.
+    Slots scan(Pass pass) {
+        const bool has_several = stretches_of(pass) > 1;
+        Slots ends;
+        if (has_several || pass.packs()) {
+            Pass upper = fold(pass, &ends);
+            if (has_several) {
+                ends = add_states(pass);
+                upper.sweep.phases[0].outputs = totals_;
+                describe_states(upper, totals_, ends,
+                                [&](DType type) { return by_row(pass, type); });
+                tile(upper);
+                scan(std::move(upper));
+            }
+            describe_carries(pass, ends);
+        }
+        if (!writer_.target.features.can_scatter) {
+            if (pass.domain.size() == most_axes)
+                fail(ErrorKind::device, "{} scans arrays of up to {} axes", writer_.target.name,
+                     most_axes - 1);
+            pass.sweep.is_by_place = true;
+        }
+        add(std::move(pass));
+        return ends;
+    }
+
+    void describe_carries(Pass& pass, const Slots& ends) const {
+        pass.sweep.has_carries = true;
+        const std::vector carries = all_of(&graph::Fusion::Reduction::carries);
+        for (std::size_t i = 0; i < ends.size(); ++i)
+            writer_.describe_as(pass, carries[i], ends[i]);
+        const Layout places = by_stretch(pass, DType::uint8);
+        for (const std::uint32_t i : {fusion_.order->stretch, fusion_.order->stretch_in_row}) {
+            pass.variant.bindings[i] = {places.count() > INT32_MAX ? DType::int64 : DType::int32,
+                                        Access::strided};
+            for (int axis = 0; axis < places.rank(); ++axis) {
+                if (i == fusion_.order->stretch || domain_.axes[axis])
+                    pass.operands[i].strides[axis] = places.strides[axis];
+            }
+        }
+    }
+
+    void finish(Pass pass) {
+        pass.sweep.results = fusion_.results;
+        for (const std::uint32_t i : fusion_.results)
+            writer_.describe_result(pass, i, domain_.axes);
+        add(std::move(pass));
+    }
+
+    /// Where neighbouring elements run in step, a last stretch that is short goes apart.
+    void add(Pass pass) {
+        const std::int64_t length = pass.tiling.length;
+        const std::int64_t rest = length > 0 ? length % pass.tiling.stretch : 0;
+        if (rest == 0 || (writer_.target.limits.vector_bytes == 0 && !pass.sweep.is_by_place))
+            return writer_.add(std::move(pass));
+        Pass last = pass;
+        last.take_part(length - rest, rest);
+        pass.take_part(0, length - rest);
+        writer_.add(std::move(pass));
+        writer_.add(std::move(last));
+    }
+
+    PlanWriter& writer_;
+    const graph::Id first_;
+    graph::Shapes::Domain domain_;
+    FusedStage& stage_;
+    const graph::Fusion& fusion_ = stage_.fusion;
+    const std::vector<std::uint32_t> terms_ = all_of(&graph::Fusion::Reduction::terms);
+    const std::vector<std::uint32_t> totals_ = all_of(&graph::Fusion::Reduction::totals);
+};
+
+}  // namespace
+
+void add_ordered(PlanWriter& writer, graph::Stage& stage) {
+    const graph::Node& first = writer.graph[stage.phases[0].reductions[0]];
+    OrderedPasses passes(writer, stage);
+    if (first.as<graph::Scan>() != nullptr) return passes.add_scan();
+    if (first.as<graph::Reduce>() != nullptr) return passes.add_reduction();
+    for (const graph::Id selection : stage.phases[0].reductions) {
+        if (const auto output = writer.write_to_output(selection)) stage.results.push_back(*output);
+    }
+    passes.add_selection();
+}
+
+}  // namespace fw::runtime
