@@ -10,7 +10,7 @@ import numpy as np
 from harness import RANDOM, race, uniform
 
 KEYS = 100_000
-SHAPES = {
+SHAPES: dict[str, list[tuple[int, ...]]] = {
     "cumsum(x, axis=1)": [(1 << 21, 8), (1 << 17, 100), (16, 1 << 20)],
     "cumsum(x, axis=0)": [(4096, 4096), (1 << 22, 3)],
     "sort(x, axis=1)": [(1 << 20, 8), (1 << 13, 1000)],

@@ -56,6 +56,8 @@ bool is_worth_storing(const Node& node, std::size_t shifts) {
 
 /// A selection goes through its mask twice, and must find the same both times.
 bool is_mask_worth_storing(const Graph& graph, Ref mask) {
+    // A CPU packs one element at a time.
+    constexpr double most_cost = 16;
     double cost = 0;
     for (const Id id : graph.sources_of({&mask, 1})) {
         const Map* map = graph[id].as<Map>();
@@ -67,7 +69,7 @@ bool is_mask_worth_storing(const Graph& graph, Ref mask) {
                 return true;
         }
     }
-    return cost > most_repeated_work;
+    return cost > most_cost;
 }
 
 }  // namespace

@@ -150,7 +150,7 @@ private:
         return all;
     }
 
-    State step(const State& before, Distance at, bool is_writing, bool has_room) {
+    State step(const State& before, Distance at, bool is_writing) {
         Components known;
         const Components lifted = instantiate(lifting_, at, known);
         State own;
@@ -159,15 +159,14 @@ private:
         State after = joined(before, own);
         if (!is_writing) return after;
         const Components written = outputs(phase_.outputs, after, at, known);
-        selects() ? pack(written, term(before[0]), term(own[0]) != 0, has_room)
-                  : store(written, at);
+        selects() ? pack(written, term(before[0]), term(own[0]) != 0) : store(written, at);
         return after;
     }
 
     /// A lone lane writes even what it drops, and the next element that it keeps overwrites that.
-    /// So while there is room, it needs no branch.
-    void pack(const Components& values, Term place, Term is_kept, bool is_sure_of_room) {
-        const Term has_room = is_sure_of_room ? term(b_.boolean(true)) : place < end_;
+    /// So its one branch is easy to predict.
+    void pack(const Components& values, Term place, Term is_kept) {
+        const Term has_room = place < end_;
         const auto write = [&] {
             for (const auto& [component, value] : values)
                 b_.access(ir::Op::write, component.first, b_.type_of(value), {place.value, value});
@@ -177,11 +176,8 @@ private:
     }
 
     State walk(State state, bool is_writing) {
-        const bool packs_alone = is_writing && selects() && !sweep_.is_team;
         const auto take = [&](Term first, int steps) {
-            for (int i = 0; i < steps; ++i)
-                state = step(state, {first, 0, i, false}, is_writing,
-                             packs_alone && !sweep_.is_unrolled_whole);
+            for (int i = 0; i < steps; ++i) state = step(state, {first, 0, i, false}, is_writing);
         };
         if (sweep_.is_unrolled_whole) {
             take(zero_, sweep_.unrolled);
@@ -197,7 +193,7 @@ private:
             state = b_.loop(all, types, [&](const ir::Values& carried) {
                 const Term first = term(carried.back());
                 b_.exit_if((first >= count_ - (steps - 1)).value, carried);
-                if (packs_alone) b_.exit_if((term(carried[0]) > end_ - steps).value, carried);
+                if (is_writing && selects()) b_.exit_if((term(carried[0]) >= end_).value, carried);
                 state.assign(carried.begin(), carried.end() - 1);
                 take(first, steps);
                 state.push_back((first + steps).value);
