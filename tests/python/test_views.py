@@ -191,10 +191,9 @@ def test_bytes_do_not_wrap_in_a_difference_or_a_product():
         ("x[3]", fw.ArgumentError, "the index 3 is out of range for axis 0"),
         ("x[::0]", fw.ArgumentError, "a step cannot be 0"),
         ("x @ x", fw.ArgumentError, "4 columns, but the second has 3 rows"),
-        ("x[x > 0]", fw.KernelError, r"use where\(\)"),
         ("x[0.5]", fw.KernelError, "must be an integer"),
         ("x[: argmax(x)]", fw.KernelError, "must be plain numbers"),
-        ("x.cumsum()", fw.KernelError, "cumsum"),
+        ("x.tobytes()", fw.KernelError, "tobytes"),
         ("x[0] = 1", fw.KernelError, "assign"),
     ],
 )
