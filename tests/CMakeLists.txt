@@ -87,8 +87,10 @@ add_sampled_conformance(vulkan vulkan 1 ${validated})
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG
+# These are sampled too where compiling is slowest.
+set(middling_suites
   MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
+add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites})
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
@@ -151,7 +153,7 @@ if(FLOPWISE_SANITIZE)
   add_test(NAME files COMMAND ${pytest} test_csv.py test_csv_layout.py test_npy.py test_npz.py test_png.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(files PROPERTIES ENVIRONMENT FLOPWISE=$<TARGET_FILE:flopwise_cli> COST 1000)
-  add_sampled_conformance(checked cpu 0)
+  add_sampled_conformance(checked cpu 0 ALSO_LONG ${middling_suites})
   set_tests_properties(unit files conformance.checked conformance.checked.sample PROPERTIES LABELS address)
   set_tests_properties(stress PROPERTIES LABELS "address;thread")
   # These take minutes under a sanitizer.

@@ -3,18 +3,10 @@
 // the later's, and gives n.
 #pragma once
 
+#include <flopwise/recording.h>
 #include <flopwise/trace.h>
 
 namespace fw {
-
-struct Combining {
-    std::size_t parts = 1;
-    bool is_scan = true;
-    /// With none, it goes through all the elements in C order.
-    std::optional<int> axis = 0;
-    /// A reduction then starts from an item, and so may be of nothing.
-    bool has_initial = false;
-};
 
 /// The kernel that takes the n arrays, and then any initial item. `inputs` are for a call of
 /// `kernel`: the arrays twice, for their types, and then any plain numbers, which it keeps.

@@ -5,6 +5,7 @@
 #include <flopwise/types.h>
 
 #include <functional>
+#include <optional>
 
 namespace fw {
 
@@ -30,5 +31,15 @@ struct Recording {
 };
 
 FLOPWISE_API Recording& recording();
+
+/// How fw::combining goes through its arrays.
+struct Combining {
+    std::size_t parts = 1;
+    bool is_scan = true;
+    /// With none, it goes through all the elements in C order.
+    std::optional<int> axis = 0;
+    /// A reduction then starts from an item, and so may be of nothing.
+    bool has_initial = false;
+};
 
 }  // namespace fw

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <flopwise/combining.h>
+#include <flopwise/recording.h>
 
 #include "runtime/kernel.h"
 

@@ -32,5 +32,5 @@ set_property(TEST metal.selectors APPEND PROPERTY ENVIRONMENT METAL_METHODS=$<TA
 add_test_program(metal_tests simulated.cpp *_test.cpp)
 target_link_libraries(metal_tests PRIVATE conformance metal_simulator)
 target_compile_definitions(metal_tests PRIVATE METAL_SIMULATOR_LIBRARY="$<TARGET_FILE:metal_simulator>")
-add_sampled_conformance(metal metal 3 PROGRAM metal_tests)
+add_sampled_conformance(metal metal 3 PROGRAM metal_tests ALSO_LONG ${middling_suites})
 set_tests_properties(conformance.metal PROPERTIES COST 1000)
