@@ -257,6 +257,8 @@ int dispatch(std::span<char*> arguments) {
     emit_command.add_option("--target", target, join(emit::target_names()))
         ->required()
         ->type_name("T");
+    emit_command.add_option("--variant", kernel.variant, "One that run --explain lists")
+        ->type_name("V");
     emit_command.callback([&] { emit(kernel, target); });
 
     bool as_json = false;

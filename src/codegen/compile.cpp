@@ -1,8 +1,12 @@
 #include "codegen/compile.h"
 
+#include <algorithm>
+
 #include "codegen/requirements.h"
 #include "ir/analysis.h"
+#include "support/fail.h"
 #include "support/fp_mode.h"
+#include "support/text.h"
 
 namespace fw::codegen {
 
@@ -31,6 +35,18 @@ Code compile(Code code, const Tuning& tuning, const Target& target) {
     verify(code.lockstep ? *code.lockstep : code.function);
     code.source = target.generator->write(code, target);
     return code;
+}
+
+const Tuning& choose_tuning(std::span<const Tuning> tunings, std::string_view choice,
+                            std::string_view owner) {
+    if (choice == "auto" || choice == "tune") return tunings.front();
+    const auto named = std::ranges::find(tunings, choice, &Tuning::name);
+    if (named != tunings.end()) return *named;
+    std::vector<std::string> names;
+    for (const Tuning& tuning : tunings) names.push_back(fmt::format("'{}'", tuning.name()));
+    fail(ErrorKind::argument,
+         "{} has no variant '{}' of this kernel; it has {}, besides 'auto' and 'tune'", owner,
+         choice, join(names));
 }
 
 Code compile(const ir::Function& function, const Variant& variant, const Target& target) {

@@ -15,6 +15,11 @@ Code specialize(const ir::Function& function, const Variant& variant, const Targ
 /// Finishes specialised code in one of the generator's tunings, and writes its source.
 Code compile(Code code, const Tuning& tuning, const Target& target);
 
+/// The one that Options::variant pins, or else the first, which is the likeliest. Throws if
+/// `owner`, a device or a language, has none of that name.
+const Tuning& choose_tuning(std::span<const Tuning> tunings, std::string_view choice,
+                            std::string_view owner);
+
 /// All of that, in the likeliest tuning.
 Code compile(const ir::Function& function, const Variant& variant, const Target& target);
 

@@ -53,7 +53,11 @@ std::vector<std::string> sources(const runtime::Kernel& kernel, std::string_view
     const Target target = language->target();
     std::vector<std::string> all;
     for (const Code& launch : sample_launches(kernel, target)) {
-        const std::string source = codegen::compile(launch.function, launch.variant, target).source;
+        const Code code = codegen::specialize(launch.function, launch.variant, target);
+        const std::vector<Tuning> tunings = target.generator->tunings(code, target);
+        const Tuning& tuning =
+            codegen::choose_tuning(tunings, kernel.options().variant, target_name);
+        const std::string source = codegen::compile(code, tuning, target).source;
         all.push_back(target_name == "asm" ? assembly_of(source) : source);
     }
     return all;

@@ -65,6 +65,16 @@ def test_emit(flopwise, target, sign):
     assert sign in flopwise("emit", "y = sin(x)", "--target", target)
 
 
+def test_emit_takes_a_variant(flopwise):
+    vulkan = ("emit", "y = 2*x", "--target", "vulkan", "--variant")
+    assert "local_size_x = 128" in flopwise(*vulkan, "elements=4,group=128")
+    assert "local_size_x = 256" in flopwise(*vulkan, "elements=4,group=256")
+    assert "'elements=4,group=256'" in flopwise.refuses(*vulkan, "fragment")
+    gles = ("emit", "y = 2*x", "--target", "gles", "--variant")
+    assert "gl_FragCoord" in flopwise(*gles, "fragment")
+    assert "gl_FragCoord" not in flopwise(*gles, "vertex,vectors=2")
+
+
 def test_a_variant_is_shown_pinned_tuned_and_remembered(flopwise, device):
     def variants(*options):
         flopwise(

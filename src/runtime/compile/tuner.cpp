@@ -6,8 +6,6 @@
 #include "runtime/compile/trial.h"
 #include "support/fail.h"
 
-#include "support/text.h"
-
 namespace fw::runtime {
 namespace {
 
@@ -28,26 +26,18 @@ Tuner::Tuner(Queue& queue, const ir::Function& function, const Variant& variant,
     const Target& target = queue.device.target;
     candidates_ =
         compiler_ != nullptr ? target.generator->tunings(code_, target) : std::vector<Tuning>(1);
+    const Tuning* first = &codegen::choose_tuning(candidates_, choice, queue.id);
     const bool is_pinned = choice != "auto" && !is_eager_;
-    std::string wanted = is_pinned ? choice : "";
     // Racing stores and atomics can differ from run to run, so no rival could be checked.
-    const bool can_race = candidates_.size() > 1 && !scatters(code_.function);
-    if (!is_pinned && can_race) {
+    if (!is_pinned && candidates_.size() > 1 && !scatters(code_.function)) {
         key_ = fmt::format("winner\n{}\n{}\n{}", queue.device.name(), compiler_->fingerprint(),
                            codegen::compile(code_, candidates_[0], target).source);
-        if (!is_eager_) wanted = DiskCache::for_user().find(key_).value_or("");
+        const std::string stored = is_eager_ ? "" : DiskCache::for_user().find(key_).value_or("");
+        const auto winner = std::ranges::find(candidates_, stored, &Tuning::name);
+        is_settled_ = winner != candidates_.end();
+        if (is_settled_) first = &*winner;
     }
-    const auto named = std::ranges::find(candidates_, wanted, &Tuning::name);
-    if (is_pinned && named == candidates_.end()) {
-        std::vector<std::string> names;
-        for (const Tuning& tuning : candidates_)
-            names.push_back(fmt::format("'{}'", tuning.name()));
-        fail(ErrorKind::argument,
-             "{} has no variant '{}' of this kernel; it has {}, besides 'auto' and 'tune'",
-             queue.id, choice, join(names));
-    }
-    champion_ = &add(named != candidates_.end() ? *named : candidates_[0]);
-    is_settled_ = named != candidates_.end() || !can_race;
+    champion_ = &add(*first);
     build_seconds_ = age_.seconds();
 }
 
