@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import flopwise as fw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,6 +24,13 @@ def uniform(low: float, high: float, *shape: int) -> Array:
     values *= high - low
     values += low
     return values
+
+
+def finish(*values: Any) -> None:
+    """Waits for flopwise's arrays among them, through any API. A device keeps its work in order."""
+    if arrays := [value for value in values if type(value) is fw.Array]:
+        fw._core.materialize(arrays)
+        arrays[-1][(-1,) * arrays[-1].ndim].item()
 
 
 def race(

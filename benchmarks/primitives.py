@@ -1,4 +1,4 @@
-"""Scans, sorts, selections and sums by key. Its argument may be a GPU's id."""
+"""Scans, sorts, selections and sums by key. With the argument `cuda`, on NVIDIA's GPU."""
 
 import sys
 from collections.abc import Callable
@@ -7,9 +7,10 @@ from typing import Any
 
 import flopwise as fw
 import numpy as np
-from harness import RANDOM, race, uniform
+from harness import RANDOM, finish, race, uniform
 
 KEYS = 100_000
+CALLS = 5
 SHAPES: dict[str, list[tuple[int, ...]]] = {
     "cumsum(x, axis=1)": [(1 << 21, 8), (1 << 17, 100), (16, 1 << 20)],
     "cumsum(x, axis=0)": [(4096, 4096), (1 << 22, 3)],
@@ -59,31 +60,40 @@ def on_cpu() -> None:
             )
 
 
-def on_gpu(device: str) -> None:
+def on_gpu() -> None:
     import cupy
     import torch
 
     x, keys = uniform(0, 1, 1 << 27), RANDOM.integers(0, KEYS, 1 << 27)
     tx, tk, cx = torch.tensor(x).cuda(), torch.tensor(keys).cuda(), cupy.asarray(x)
-    ours = {"x": fw.array(x, device), "k": fw.array(keys, device)}
-    peers: dict[str, dict[str, Callable[[], object]]] = {
-        "cumsum(x)": {"a copy": tx.clone, "PyTorch": lambda: tx.cumsum(0)},
+    # The first of each is the check, too. PyTorch's float32 sums by key lose digits.
+    peers: dict[str, dict[str, Callable[[], Any]]] = {
+        "cumsum(x)": {"PyTorch": lambda: tx.cumsum(0), "a copy": tx.clone},
         "x[x > 0.5]": {"PyTorch": lambda: tx[tx > 0.5]},
         "sort(x)": {"CuPy": lambda: cupy.sort(cx)},
         "bincount(k, x)": {"PyTorch": lambda: torch.bincount(tk, tx)},
     }
+    ids = [it.id for it in fw.devices() if it.id in ("cuda:0", "vulkan:0", "opencl:0")]
+    ours = {device: {"x": fw.array(x, device), "k": fw.array(keys, device)} for device in ids}
 
-    def waited(run: Callable[[], object]) -> None:
-        run()
-        torch.cuda.synchronize()
-
-    def read(kernel: fw.Kernel) -> None:
-        kernel(*(ours[name] for name in kernel.inputs))[-1].item()
+    def repeated(run: Callable[[], object], wait: Callable[[Any], object]) -> None:
+        for _ in range(CALLS - 1):
+            run()
+        wait(run())
 
     for text, theirs in peers.items():
-        entrants = {name: partial(waited, run) for name, run in theirs.items()}
-        race(text, {**entrants, "flopwise": partial(read, fw.kernel(text, device))})
+        expected = cupy.asarray(next(iter(theirs.values()))())
+        entrants: dict[str, Callable[[], object]] = {
+            name: partial(repeated, run, lambda _: torch.cuda.synchronize())
+            for name, run in theirs.items()
+        }
+        for device, inputs in ours.items():
+            kernel = fw.kernel(text, device)
+            call = partial(kernel, *map(inputs.get, kernel.inputs))
+            assert cupy.allclose(cupy.asarray(call().numpy()), expected, 1e-4), (text, device)
+            entrants[f"flopwise, {device}"] = partial(repeated, call, finish)
+        race(text, entrants, CALLS, turns=2)
 
 
 if __name__ == "__main__":
-    on_gpu(sys.argv[1]) if sys.argv[1:] else on_cpu()
+    on_gpu() if sys.argv[1:] == ["cuda"] else on_cpu()

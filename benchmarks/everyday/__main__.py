@@ -7,16 +7,15 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from types import ModuleType
 from typing import Any
 
-import flopwise as fw
 import numpy as np
 from race import tables
 
 from everyday.cases import Case, draw
 
+OURS = ("flopwise", "Vulkan", "OpenCL")
 TURNS = 3
 TURN_SECONDS = 0.02
 
@@ -29,7 +28,7 @@ class Outcome:
     limit: float
 
     def ratio(self) -> float:
-        theirs = min(seconds for name, seconds in self.seconds.items() if name != "flopwise")
+        theirs = min(seconds for name, seconds in self.seconds.items() if name not in OURS)
         return theirs / self.seconds["flopwise"]
 
     def is_slow(self) -> bool:
@@ -68,17 +67,15 @@ def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
 
 
 def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
-    inputs = case.inputs()
-    placed = (
-        inputs if device == "cpu" else {name: fw.array(x, device) for name, x in inputs.items()}
-    )
-    entrants = machine.peers(case.text, inputs) | {
-        "flopwise": partial(fw.kernel(case.text, device), **placed)
-    }
-    got = np.asarray(entrants["flopwise"]())
+    library = machine.LIBRARY
+    inputs = case.inputs(library)
+    entrants = machine.entrants(case, inputs)
     wide = {name: x.astype(float) for name, x in inputs.items()}
-    truth = eval(case.text.replace("float32", "float64"), {"np": np}, wide)
-    np.testing.assert_allclose(got, truth, rtol=1e-4, atol=1e-5, err_msg=case.title())
+    truth = eval(case.text.replace("float32", "float64"), {"np": library}, wide)
+    for who in entrants.keys() & OURS:
+        got = library.asarray(np.asarray(entrants[who]()))
+        is_right = got.shape == truth.shape and library.allclose(got, truth, 1e-4, 1e-5)
+        assert is_right, f"{who} is wrong on {case.title()}"
 
     for run in entrants.values():
         machine.wait(run())
@@ -98,10 +95,9 @@ def main() -> None:
     parser.add_argument("numbers", type=int, nargs="*", default=range(100), help="only these cases")
     arguments = parser.parse_args()
     machine = importlib.import_module(f"everyday.on_{arguments.device}")
-    outcomes = [
-        race(number, draw(arguments.seed, number, machine.ELEMENTS), arguments.device, machine)
-        for number in arguments.numbers
-    ]
+    cases = {number: draw(arguments.seed, number, machine.ELEMENTS) for number in arguments.numbers}
+    machine.prepare(list(cases.values()))
+    outcomes = [race(number, case, arguments.device, machine) for number, case in cases.items()]
     print(
         tables.header(
             "Case",
@@ -116,6 +112,10 @@ def main() -> None:
     print(
         f"\nThe geometric mean is {mean:.2f}. Under 0.9, and not within 10% of the limit: {slow}."
     )
+    for api in outcomes[0].seconds.keys() & OURS[1:]:
+        ratios = [outcome.seconds["flopwise"] / outcome.seconds[api] for outcome in outcomes]
+        mean, under = statistics.geometric_mean(ratios), sum(ratio < 0.4 for ratio in ratios)
+        print(f"{api} reaches {mean:.2f} of CUDA, and {min(ratios):.2f} at worst. Under 0.4: {under}.")
 
 
 if __name__ == "__main__":

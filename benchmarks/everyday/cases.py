@@ -31,8 +31,11 @@ class Case:
     views: list[str]
     operations: int
 
-    def inputs(self) -> dict[str, NDArray[Any]]:
-        numbers = np.random.default_rng(1)
+    def function(self, library: Any) -> Any:
+        return eval(f"lambda {', '.join(self.shapes)}: {self.text}", {"np": library})
+
+    def inputs(self, library: Any = np) -> dict[str, NDArray[Any]]:
+        numbers = library.random.default_rng(1)
         scale = 1 if self.dtype.startswith("float") else 4
         return {
             name: (scale * numbers.random(shape, np.float32)).astype(self.dtype)

@@ -5,11 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import flopwise as fw
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from everyday.cases import Case
+
 ELEMENTS = 1 << 22
+LIBRARY = np
 # glibc would give each large result back, and a peer's time would be mostly page faults.
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 for option, value in {M_TRIM_THRESHOLD: 2**31 - 1, M_MMAP_MAX: 0, M_ARENA_MAX: 1}.items():
@@ -23,11 +27,13 @@ def wait(result: Any) -> None:
     jax.block_until_ready(result)
 
 
-def peers(text: str, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]:
-    def function(library: Any) -> Any:
-        return eval(f"lambda {', '.join(inputs)}: {text}", {"np": library})
+def prepare(_cases: list[Case]) -> None:
+    """JAX compiles quickly."""
 
+
+def entrants(case: Case, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]:
     return {
-        "NumPy": partial(function(np), *inputs.values()),
-        "JAX": partial(jax.jit(function(jnp)), *map(jnp.asarray, inputs.values())),
+        "NumPy": partial(case.function(np), *inputs.values()),
+        "JAX": partial(jax.jit(case.function(jnp)), *map(jnp.asarray, inputs.values())),
+        "flopwise": partial(fw.kernel(case.text, "cpu"), **inputs),
     }

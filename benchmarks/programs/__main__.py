@@ -1,92 +1,84 @@
-"""Races each program under flopwise.jit against NumPy, and against JAX where it has a version."""
+"""Races each program under flopwise.jit against NumPy or CuPy, and JAX where it has a version."""
 
 import argparse
-import copy
+import importlib
 import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
-import flopwise as fw
 import jax
+from race import tables
 
 from programs import CORPUS
 from programs.agreement import as_list, outcome, require_agreement
+from programs.corpus import Entrant
 from programs.in_jax import VERSIONS
 
 TURNS = 5
+Row = dict[str, float]
 
 
-def seconds_for(function: Callable[..., Any], inputs: Sequence[Any]) -> float:
-    own = copy.deepcopy(inputs)
-    time.sleep(0.12)  # The last entrant's idle threads spin for a while.
-    began = time.perf_counter()
-    jax.block_until_ready(function(*own))
-    return time.perf_counter() - began
+def race(name: str, machine: ModuleType) -> Row:
+    def seconds_for(entrant: Entrant, inputs: Sequence[Any]) -> float:
+        own = entrant.own(inputs)
+        machine.wait(own)
+        time.sleep(machine.PAUSE)
+        began = time.perf_counter()
+        machine.wait(own + as_list(entrant.function(*own)))
+        return time.perf_counter() - began
 
-
-def race(name: str) -> dict[str, float]:
-    function, inputs = CORPUS[name].function, CORPUS[name].inputs(CORPUS[name].length)
-    entrants: dict[str, tuple[Callable[..., Any], Sequence[Any]]] = {
-        "NumPy": (function, inputs),
-        "flopwise": (fw.jit(function), inputs),
-    }
-    first, expected = seconds_for(*entrants["flopwise"]), outcome(function, inputs)
-    require_agreement(outcome(*entrants["flopwise"]), expected)
+    program = CORPUS[name]
+    inputs, entrants = program.inputs(machine.SCALE * program.length), machine.entrants(program)
     if name in VERSIONS:
-        entrants["JAX"] = (
-            VERSIONS[name],
-            [jax.numpy.asarray(x) if hasattr(x, "shape") else x for x in inputs],
-        )
-        require_agreement(as_list(VERSIONS[name](*entrants["JAX"][1])), expected)
-    turns = [
-        {who: seconds_for(*entrant) for who, entrant in entrants.items()} for _ in range(TURNS)
-    ]
-    return {who: statistics.median(turn[who] for turn in turns) for who in entrants} | {
-        "first": first
-    }
+        entrants["JAX"] = Entrant(VERSIONS[name], jax.numpy.array)
+    first = seconds_for(entrants["flopwise"], inputs)
+    expected, *others = (outcome(entrant, inputs) for entrant in entrants.values())
+    for got in others:
+        require_agreement(got, expected)
+    turns = [{who: seconds_for(it, inputs) for who, it in entrants.items()} for _ in range(TURNS)]
+    medians = {who: statistics.median(turn[who] for turn in turns) for who in entrants}
+    return medians | {"First call": first}
 
 
-def summarise(title: str, rows: list[dict[str, float]]) -> None:
-    for peer in ("NumPy", "JAX"):
-        if ratios := [row[peer] / row["flopwise"] for row in rows if peer in row]:
-            mean = statistics.geometric_mean(ratios)
-            print(f"{title}, {len(ratios)} beside {peer}: {mean:.2f}x, at worst {min(ratios):.2f}x")
+def summarise(title: str, rows: list[Row], baseline: str) -> None:
+    for who, peer in (("flopwise", baseline), ("flopwise", "JAX"), ("Vulkan", "flopwise")):
+        if ratios := [row[peer] / row[who] for row in rows if peer in row and who in row]:
+            mean, worst = statistics.geometric_mean(ratios), min(ratios)
+            print(f"{title} ({len(ratios)}), {who} over {peer}: {mean:.2f}x, at worst {worst:.2f}x")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("programs", description=__doc__)
-    parser.add_argument("device", choices=["cpu"])
+    parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument(
         "names", nargs="*", help="only these programs, or 'tuned' for all that are not held out"
     )
-    names = parser.parse_args().names or list(CORPUS)
+    arguments = parser.parse_args()
+    machine = importlib.import_module(f"programs.on_{arguments.device}")
+    on_cpu, baseline = arguments.device == "cpu", machine.BASELINE
+    names = arguments.names or [name for name in CORPUS if on_cpu or CORPUS[name].is_of_arrays]
     if names == ["tuned"]:
         names = [name for name, program in CORPUS.items() if not program.is_held_out]
-    jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_x64", True)
-    print(
-        "| Program | NumPy, ms | JAX, ms | flopwise, ms | First call, ms | Over NumPy |\n"
-        + "|---" * 6
-        + "|"
-    )
+    columns = [baseline, "JAX", "flopwise", *([] if on_cpu else ["Vulkan"]), "First call"]
+    print(tables.header("Program", *(f"{who}, ms" for who in columns), f"Over {baseline}"))
     rows = {}
     for name in names:
-        row = rows[name] = race(name)
-        cells = [
-            f"{1e3 * row[who]:.1f}" if who in row else ""
-            for who in ("NumPy", "JAX", "flopwise", "first")
-        ]
-        title = name + "*" * CORPUS[name].is_held_out
-        print(
-            f"| {title} | {' | '.join(cells)} | {row['NumPy'] / row['flopwise']:.2f} |", flush=True
-        )
+        row = rows[name] = race(name, machine)
+        cells = [tables.figure(1e3 * row[who]) if who in row else "" for who in columns]
+        title, ratio = name + "*" * CORPUS[name].is_held_out, row[baseline] / row["flopwise"]
+        print(tables.line([title, *cells, f"{ratio:.2f}"]), flush=True)
     of_arrays = [name for name in names if CORPUS[name].is_of_arrays]
-    summarise("Array programs", [rows[name] for name in of_arrays])
-    summarise("Those held out (*)", [rows[name] for name in of_arrays if CORPUS[name].is_held_out])
-    summarise("Scalar loops", [rows[name] for name in names if name not in of_arrays])
+    for title, chosen in {
+        "Array programs": of_arrays,
+        "Those held out": [name for name in of_arrays if CORPUS[name].is_held_out],
+        "Scalar loops": [name for name in names if name not in of_arrays],
+    }.items():
+        summarise(title, [rows[name] for name in chosen], baseline)
 
 
 if __name__ == "__main__":

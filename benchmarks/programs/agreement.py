@@ -1,22 +1,24 @@
 """What a program returns and does to its arguments, beside what it should."""
 
-import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from programs.corpus import Entrant
 
 
 def as_list(returned: Any) -> list[Any]:
     return [] if returned is None else list(returned) if isinstance(returned, tuple) else [returned]
 
 
-def outcome(function: Callable[..., Any], inputs: Sequence[Any]) -> list[Any]:
+def outcome(entrant: Entrant, inputs: Sequence[Any]) -> list[Any]:
     """Its results, and then the arguments that it has changed."""
-    own = copy.deepcopy(inputs)
-    results = as_list(function(*own))
+    own = entrant.own(inputs)
+    results = list(map(entrant.download, as_list(entrant.function(*own))))
+    after = map(entrant.download, own)
     return results + [
-        new for new, old in zip(own, inputs, strict=True) if not np.array_equal(new, old)
+        new for new, old in zip(after, inputs, strict=True) if not np.array_equal(new, old)
     ]
 
 

@@ -22,6 +22,17 @@ class Program:
     is_held_out: bool
 
 
+@dataclass(frozen=True)
+class Entrant:
+    function: Callable[..., Any]
+    #: To a copy in its own kind of array, and back to NumPy's.
+    upload: Callable[[Array], Array] = np.array
+    download: Callable[[Array], Array] = np.asarray
+
+    def own(self, inputs: Sequence[Any]) -> list[Any]:
+        return [self.upload(x) if isinstance(x, np.ndarray) else x for x in inputs]
+
+
 CORPUS: dict[str, Program] = {}
 
 

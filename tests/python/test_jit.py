@@ -41,8 +41,9 @@ def drawn(*shape):
 def test_the_corpus_agrees_with_numpy(name):
     program = CORPUS[name]
     inputs = [min(x, 12) if isinstance(x, int) else x for x in program.inputs(12)]
-    expected = agreement.outcome(program.function, inputs)
-    agreement.require_agreement(agreement.outcome(recorded(program.function), inputs), expected)
+    expected = agreement.outcome(agreement.Entrant(program.function), inputs)
+    got = agreement.outcome(agreement.Entrant(recorded(program.function)), inputs)
+    agreement.require_agreement(got, expected)
 
 
 def test_a_statement_is_one_launch_and_the_callers_arrays_change(device):
