@@ -50,6 +50,8 @@ struct Variant {
     bool is_scalar = false;
     /// How many places of the domain each element's code has written out, one after another.
     int copies = 1;
+    /// Each of a GPU's groups takes this many rows at a time, because some array is transposed.
+    int tile_rows = 1;
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;

@@ -64,6 +64,8 @@ struct Limits {
     /// Of one kernel: the bytes of its arrays' addresses, scalars and strides, and its arrays.
     std::size_t most_argument_bytes = SIZE_MAX;
     std::size_t most_arrays = SIZE_MAX;
+    /// Of all that one kernel indexes, if it can stream only dense arrays; or else 0.
+    std::size_t most_table_bytes = 0;
 };
 
 /// Values for `most_work` that take about a second on the slowest GPUs of each kind.

@@ -31,8 +31,8 @@ struct Language {
 constexpr std::array<Language, 7> languages{{{"llvm", host_target},
                                              {"asm", host_target},
                                              {"cuda", codegen::source::cuda_target},
-                                             {"vulkan", codegen::source::vulkan_target},
-                                             {"opencl", codegen::source::opencl_target},
+                                             {"vulkan", [] { return codegen::source::vulkan_target(); }},
+                                             {"opencl", [] { return codegen::source::opencl_target(); }},
                                              {"metal", codegen::source::metal_target},
                                              {"gles", codegen::source::gles_target}}};
 

@@ -1,9 +1,11 @@
 // Scans, selections, and reductions that do not commute. A launch either folds each stretch to its
 // total, or goes through it from the total of all that come before, and writes.
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "ir/passes.h"
+#include "ir/team_scan.h"
 #include "lower/walker.h"
 
 namespace fw::lower {
@@ -22,8 +24,6 @@ public:
         lifting_ =
             slice(function, sweep.combines ? std::span<std::uint32_t>() : terms_, !sweep.combines);
         writing_ = slice(function, writes() ? phase_.outputs : sweep.results, false);
-        if (sweep.is_team)
-            count_ = apply(ir::Op::min, count_ - lane_ * sweep.run, zero_.number(sweep.run));
         if (sweep.is_by_place) count_ = lane_ + 1;
     }
 
@@ -36,6 +36,7 @@ private:
     using Term = ir::Term;
     /// The parts of all the reductions' states.
     using State = ir::Values;
+    using Join = std::function<State(const State&, const State&)>;
 
     bool writes() const { return !phase_.outputs.empty(); }
     bool selects() const { return order_.kept_before && !sweep_.combines; }
@@ -44,8 +45,7 @@ private:
     }
 
     void fold() {
-        State total = walk(identity_, false);
-        if (sweep_.is_team) total = scan_team(total).total;
+        const State total = sweep_.is_team ? fold_tile() : walk(identity_, false);
         Components known;
         const Components results = outputs(sweep_.results, total, {zero_}, known);
         if (!sweep_.is_team) return store(results, {zero_});
@@ -62,7 +62,7 @@ private:
             const Term stretch = given(order_.stretch);
             const Term is_first = given(order_.stretch_in_row) == 0;
             const Term back = select(is_first, zero_, zero_.number(-1));
-            state = chosen(is_first, identity_, carry_of(stretch + back.to(stretch.type())));
+            state = select(is_first, identity_, carry_of(stretch + back.to(stretch.type())));
         }
         if (selects()) {
             for (const std::uint32_t i : phase_.outputs) {
@@ -73,7 +73,7 @@ private:
             end_ = term(carry_of(given(order_.stretch))[0]) - before;
             state[0] = (term(state[0]) - before).value;
         }
-        if (sweep_.is_team) state = joined(state, scan_team(walk(identity_, false)).before);
+        if (sweep_.is_team) return selects() ? select_tile(term(state[0])) : scan_tile(state);
         state = walk(state, !sweep_.is_by_place);
         if (!sweep_.is_by_place) return;
         Components known;
@@ -85,13 +85,6 @@ private:
         for (const std::uint32_t i : carries_)
             state.push_back(
                 b_.access(ir::Op::read, i, function_.parameters[i].type, {stretch.value}));
-        return state;
-    }
-
-    State chosen(Term condition, const State& if_true, const State& if_false) {
-        State state;
-        for (std::size_t i = 0; i < if_true.size(); ++i)
-            state.push_back(b_.select(condition.value, if_true[i], if_false[i]));
         return state;
     }
 
@@ -108,25 +101,100 @@ private:
         return state;
     }
 
-    struct Shares {
-        State before;
-        State total;
+    /// A team's places, which each lane reads `lanes` apart so that together they read in order. It
+    /// scans a run of neighbours, so the states pass through the team's memory.
+    struct Tile {
+        std::vector<State> states;
+        std::vector<Components> known;
     };
 
-    /// After each step, a lane knows the total of twice as many neighbours, and of those among them
-    /// that come before it.
-    Shares scan_team(const State& own) {
-        Shares shares{identity_, own};
-        for (int distance = 1; distance < sweep_.lanes; distance *= 2) {
-            State theirs;
-            for (const ir::Value part : shares.total) theirs.push_back(b_.exchange(part, distance));
-            const Term is_later = (lane_ & distance) != 0;
-            if (writes())
-                shares.before = chosen(is_later, joined(theirs, shares.before), shares.before);
-            shares.total = joined(chosen(is_later, theirs, shares.total),
-                                  chosen(is_later, shares.total, theirs));
+    /// Past the tile's end, it is the last place again.
+    Distance in_tile(int i) const { return {apply(ir::Op::min, lane_ + i * sweep_.lanes, count_ - 1)}; }
+    Term is_in_tile(int i) const { return lane_ + i * sweep_.lanes < count_; }
+
+    Tile read_tile() {
+        Tile tile{{}, std::vector<Components>(sweep_.run)};
+        for (int i = 0; i < sweep_.run; ++i)
+            tile.states.push_back(select(is_in_tile(i), lifted(in_tile(i), tile.known[i]), identity_));
+        return tile;
+    }
+
+    /// From places that are `lanes` apart to runs, or back.
+    std::vector<State> transposed(std::vector<State> states, bool to_runs) {
+        const auto slot = [&](int i, bool is_in_run) {
+            return (is_in_run ? lane_ * sweep_.run + i : lane_ + i * sweep_.lanes).value;
+        };
+        for (std::size_t part = 0; part < states[0].size(); ++part) {
+            const auto is_constant = [&](const State& state) { return state[part] == states[0][part] && b_.known(state[part]); };
+            if (std::ranges::all_of(states, is_constant)) continue;
+            const ir::Type type = b_.type_of(states[0][part]);
+            const ir::Type word = shared_type(type);
+            const auto recast = [&](ir::Value value, ir::Type to) {
+                return is_float(type) ? b_.bitcast(value, to) : b_.convert(value, to);
+            };
+            const auto [shared, is_new] = shared_.try_emplace(word);
+            if (is_new) {
+                shared->second = b_.add_local({.type = word,
+                                  .length = static_cast<std::uint32_t>(sweep_.run * sweep_.lanes),
+                                  .shared_width = 1});
+            } else {
+                b_.barrier(sweep_.lanes);
+            }
+            for (int i = 0; i < sweep_.run; ++i)
+                b_.store(shared->second, slot(i, !to_runs), recast(states[i][part], word));
+            b_.barrier(sweep_.lanes);
+            for (int i = 0; i < sweep_.run; ++i)
+                states[i][part] = recast(b_.load(shared->second, slot(i, to_runs)), type);
         }
-        return shares;
+        return states;
+    }
+
+    /// Leaves each run's own running totals in `states`.
+    ir::TeamScan scan_runs(std::vector<State>& states, const State& identity, const Join& join) {
+        states = transposed(std::move(states), true);
+        for (int i = 1; i < sweep_.run; ++i) states[i] = join(states[i - 1], states[i]);
+        return scan_team(lane_, sweep_.lanes, states.back(), identity, join);
+    }
+
+    State fold_tile() {
+        Tile tile = read_tile();
+        if (!selects()) return scan_runs(tile.states, identity_, join_).total;
+        // A count comes out the same in any order.
+        Term kept = zero_;
+        for (const State& state : tile.states) kept = kept + term(state[0]).to(ir::Type::int32);
+        const State all = scan_team(lane_, sweep_.lanes, {kept.value}, {zero_.value}, add_).total;
+        return {b_.convert(all[0], b_.type_of(identity_[0]))};
+    }
+
+    void select_tile(Term kept_before) {
+        Tile tile = read_tile();
+        std::vector<State> counts;
+        for (const State& state : tile.states) counts.push_back({b_.convert(state[0], ir::Type::int32)});
+        const State before = scan_runs(counts, {zero_.value}, add_).before;
+        for (State& count : counts) count = add_(before, count);
+        counts = transposed(counts, false);
+        for (int i = 0; i < sweep_.run; ++i) {
+            const Term after = kept_before + term(counts[i][0]).to(kept_before.type());
+            when((term(tile.states[i][0]) != 0) & (after <= end_), [&] {
+                pack(outputs(phase_.outputs, {after.value}, in_tile(i), tile.known[i]), after - 1);
+            });
+        }
+    }
+
+    void scan_tile(const State& carry) {
+        Tile tile = read_tile();
+        const State before = joined(carry, scan_runs(tile.states, identity_, join_).before);
+        for (State& state : tile.states) state = joined(before, state);
+        const std::vector<State> totals = transposed(tile.states, false);
+        for (int i = 0; i < sweep_.run; ++i) {
+            when(is_in_tile(i), [&] {
+                store(outputs(phase_.outputs, totals[i], in_tile(i), tile.known[i]), in_tile(i));
+            });
+        }
+    }
+
+    void when(Term condition, FunctionRef<void()> body) {
+        b_.branch(condition.value, b_.arm([&] { body(); return ir::Values(); }), {});
     }
 
     /// `known` has what has been read at that place.
@@ -150,29 +218,29 @@ private:
         return all;
     }
 
-    State step(const State& before, Distance at, bool is_writing) {
-        Components known;
-        const Components lifted = instantiate(lifting_, at, known);
+    State lifted(Distance at, Components& known) {
+        const Components computed = instantiate(lifting_, at, known);
         State own;
         for (const std::uint32_t i : terms_)
-            own.push_back(sweep_.combines ? fetch({i, 0}, at) : lifted.at({i, 0}));
-        State after = joined(before, own);
+            own.push_back(sweep_.combines ? fetch({i, 0}, at) : computed.at({i, 0}));
+        return own;
+    }
+
+    State step(const State& before, Distance at, bool is_writing) {
+        Components known;
+        State after = joined(before, lifted(at, known));
         if (!is_writing) return after;
         const Components written = outputs(phase_.outputs, after, at, known);
-        selects() ? pack(written, term(before[0]), term(own[0]) != 0) : store(written, at);
+        // A lone lane writes even what it drops, and the next element that it keeps overwrites
+        // that. So its one branch is easy to predict.
+        if (selects()) when(term(before[0]) < end_, [&] { pack(written, term(before[0])); });
+        if (!selects()) store(written, at);
         return after;
     }
 
-    /// A lone lane writes even what it drops, and the next element that it keeps overwrites that.
-    /// So its one branch is easy to predict.
-    void pack(const Components& values, Term place, Term is_kept) {
-        const Term has_room = place < end_;
-        const auto write = [&] {
-            for (const auto& [component, value] : values)
-                b_.access(ir::Op::write, component.first, b_.type_of(value), {place.value, value});
-            return ir::Values();
-        };
-        b_.branch((sweep_.is_team ? has_room & is_kept : has_room).value, b_.arm(write), {});
+    void pack(const Components& values, Term place) {
+        for (const auto& [component, value] : values)
+            b_.access(ir::Op::write, component.first, b_.type_of(value), {place.value, value});
     }
 
     State walk(State state, bool is_writing) {
@@ -216,6 +284,10 @@ private:
     ir::Function writing_;
     /// Of a selection: how many are kept by the end of this stretch.
     Term end_ = zero_;
+    const Join join_ = [this](const State& a, const State& b) { return joined(a, b); };
+    const Join add_ = [this](const State& a, const State& b) { return State{(term(a[0]) + term(b[0])).value}; };
+    /// The team's arrays, by their types.
+    std::map<ir::Type, std::uint32_t> shared_;
 };
 
 }  // namespace

@@ -68,14 +68,14 @@ struct Sweep {
     /// far, which starts from the carry of the stretch before.
     std::optional<graph::Fusion::Order> order = std::nullopt;
     bool has_carries = false;
-    /// Each lane of a team takes this many places in a row, and no others.
+    /// Each lane of a team takes this many places, and no others. They all have the same start.
     int run = 0;
     /// For a device that cannot scatter: each lane has one place's outputs, and walks up to it.
     bool is_by_place = false;
     /// No stretch is shorter than the others.
     bool is_even = false;
 
-    bool changes_function() const { return !phases.empty() || !block.empty(); }
+    bool changes_function() const { return !sources.empty(); }
     bool operator==(const Sweep&) const = default;
 };
 
@@ -90,6 +90,11 @@ enum SweepParameter : std::uint8_t {
 
 /// The `axis` of such a stride.
 enum SweepAxis : std::uint8_t { walk_axis, component_axis, first_block_axis };
+
+/// The type in which a team's memory holds a part of a scan's state. Parts take turns in one array.
+constexpr ir::Type shared_type(ir::Type part) {
+    return size_of(part) == 8 ? part : ir::Type::uint32;
+}
 
 /// The function that does it. Its terms and totals have become arrays, or are unused.
 ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep);

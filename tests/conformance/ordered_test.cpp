@@ -74,10 +74,12 @@ TEST(Ordered, ALambdaNeedNotCommute) {
 }
 
 TEST(Ordered, SortsAreStableWithNanLast) {
-    for (const std::size_t length : {5, 3000}) {
+    for (const std::size_t length : {5, 3000, 140'001}) {
+        if (length > 3000 && !features().can_scatter) continue;
         Floats x = digits(length);
+        for (std::size_t i = 1; i < length; i += 3) x[i] /= static_cast<float>(i % 1000 + 1);
         for (std::size_t i = 0; i < length; i += 3)
-            x[i] = std::array{-0.0F, NAN, 1e-42F, -INFINITY}.at(i % 4);
+            x[i] = std::array{-0.0F, NAN, 1e-42F, -INFINITY, -NAN}.at(i % 5);
         Ints order = counting<std::int32_t>(length);
         std::ranges::stable_sort(order, [&](int a, int b) {
             return x[a] < x[b] || (std::isnan(x[b]) && !std::isnan(x[a]));

@@ -43,7 +43,7 @@ TEST(PlantedFault, InGeneratedSourceFailsTheLint) {
           {"device const float* buffer", "const float* buffer"},
           {"device const float* buffer", "threadgroup const float* buffer"},
           {"(device atomic_uint*)", "(threadgroup atomic_uint*)"},
-          {"fetch_add(device A*", "fetch_add(constant A*"},
+          {"FETCH(add, device)", "FETCH(add, constant)"},
           {"long threads = words[0]", "long threads = words[0] = 1"},
           {"long threads", "long long threads"},
           {"float v", "double v"},

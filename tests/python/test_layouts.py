@@ -101,6 +101,14 @@ class Case:
         return f"{self.real('a')} @ {self.real('b')}"
 
     def verify(self, device):
+        try:
+            self.compare(device)
+        except Exception as error:
+            layouts = [(x.shape, x.strides) for x in self.inputs.values()]
+            error.add_note(f"{self.text} on {self.dtype} {layouts}")
+            raise
+
+    def compare(self, device):
         expected = np.asarray(eval(self.text, {"np": np}, self.inputs))
         kernel = fw.kernel(
             self.text, device, self.choose.choice(["precise"] * 4 + ["reproducible"])
@@ -117,13 +125,16 @@ class Case:
 
 @pytest.mark.parametrize("seed", range(SEEDS or 80))
 def test_any_layout_agrees_with_numpy(seed):
-    case = Case(seed, elements=[100_000, 100_000, 5000][seed % 3])
-    try:
-        case.verify("cpu")
-    except Exception as error:
-        layouts = [(x.shape, x.strides) for x in case.inputs.values()]
-        error.add_note(f"{case.text} on {case.dtype} {layouts}")
-        raise
+    Case(seed, elements=[100_000, 100_000, 5000][seed % 3]).verify("cpu")
+
+
+def test_any_layout_agrees_on_a_gpu(device):
+    if device in ("cpu", "reference"):
+        pytest.skip("it is no GPU")
+    for seed in range(SEEDS or 8):
+        case = Case(seed, elements=100_000)
+        if not device.startswith("gles") or np.dtype(case.dtype).itemsize < 8:
+            case.verify(device)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Scans, sorts, selections and sums by key in formulas, beside NumPy."""
 
 import itertools
+import os
 import runpy
 from pathlib import Path
 
@@ -389,3 +390,16 @@ def test_the_example():
     np.testing.assert_allclose(
         example["means_by_key"](key, x), [x[key == k].mean() for k in range(10)]
     )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("i4", (2, 131_101)), ("u1", (131_072,)), ("f8", (1_050_001,))]
+)
+def test_long_rows_sort_on_a_gpu(device, scatters, dtype, shape):
+    if device == "reference" or (dtype == "f8" and not os.environ.get("FLOPWISE_THOROUGH")):
+        pytest.skip("it takes long")
+    x = np.frombuffer(RANDOM.bytes(np.prod(shape) * np.dtype(dtype).itemsize), dtype).copy()
+    x[::3] = x[1]
+    x = x.reshape(shape[::-1]).T
+    assert fw.evaluate("sort(x)", x, device=device).tobytes() == np.sort(x, kind="stable").tobytes()
+    agrees("argsort(x)", device, x=x, expected=np.argsort(x, kind="stable"))

@@ -154,15 +154,16 @@ private:
     }
 
     void take_turns() {
-        out_.line("{} turn = {};", type(Type::int64), for_group(syntax_.thread_number));
-        out_.line("const int member = (int)turn & {};", grid_.group_size - 1);
+        const std::string_view uint = type(Type::uint32);
+        out_.line("{} turn = {};", uint, for_group(syntax_.thread_number));
+        out_.line("int member = {} & {};", out_.convert("turn", "int"), grid_.group_size - 1);
         tallies_.open();
-        out_.block(
-            fmt::format("for (; turn < threads; turn += {})", for_group(syntax_.thread_count)),
-            [&] {
-                out_.line("{} rest = turn;", type(Type::uint32));
-                work();
-            });
+        out_.block(fmt::format("for (; turn < {}; turn += {}u)", out_.convert("threads", uint),
+                               Grid::most_tallying_groups * grid_.group_size),
+                   [&] {
+                       out_.line("{} rest = turn;", uint);
+                       work();
+                   });
         tallies_.merge([&](const ir::Tally& tally, const std::string& offset) {
             return spell(syntax_.atomic_element, {Word::Kind::buffer, tally.parameter}, offset,
                          tally.type);
@@ -183,12 +184,23 @@ private:
         const auto length = [&](int axis) {
             return out_.convert(fmt::format("length{}", axis), uint);
         };
+        const bool is_tiled = grid_.tile_rows > 1;
+        if (is_tiled) {
+            out_.line("{} in_tile{} = rest % {}u;", uint, inner_, grid_.tile_columns());
+            out_.line("{} in_tile{} = rest / {}u % {}u;", uint, inner_ - 1, grid_.tile_columns(),
+                      grid_.tile_rows);
+            out_.line("rest /= {}u;", grid_.tile_columns() * grid_.tile_rows);
+        }
         for (int axis = inner_; axis >= 0; --axis) {
             const int pack = axis == inner_ ? grid_.pack : 1;
             const int step = grid_.is_spread ? 1 : pack;
-            if (axis > 0 || axis == inner_)
+            if (axis > 0 || axis == inner_ || is_tiled)
                 out_.line("{} steps{} = ({} + {}u) / {}u;", uint, axis, length(axis), pack - 1,
                           pack);
+            if (is_tiled && axis >= inner_ - 1) {
+                take_from_tile(axis, axis == inner_ ? grid_.tile_columns() : grid_.tile_rows, step);
+                continue;
+            }
             out_.line("{} place{} = {} * {}u;", uint, axis,
                       axis > 0 ? fmt::format("rest % steps{}", axis) : "rest", step);
             if (axis > 0) out_.line("rest /= steps{};", axis);
@@ -206,6 +218,14 @@ private:
             }
             out_.line("{} offset{} = {};", type(Type::int64), i, join(terms, " + "));
         }
+    }
+
+    void take_from_tile(int axis, int side, int step) {
+        const std::string_view uint = type(Type::uint32);
+        out_.line("{0} tiles{1} = (steps{1} + {2}u) / {3}u;", uint, axis, side - 1, side);
+        out_.line("{0} place{1} = rest % tiles{1} * {2}u + in_tile{1};", uint, axis, side);
+        out_.line("if (place{0} >= steps{0}) {1};", axis, grid_.tallies.empty() ? "return" : "continue");
+        out_.line("place{0} *= {1}u; rest /= tiles{0};", axis, step);
     }
 
     /// How far the thread's element `k` is from its first.
@@ -338,6 +358,7 @@ private:
     }
 
     void declare_shared() {
+        tallies_.declare();
         std::set<Type> types;
         for (const ir::Value value : function_.body.insts) {
             if (needs_shared_memory(function_[value])) types.insert(function_[value].type);
@@ -357,11 +378,24 @@ private:
         }
     }
 
+    /// A word at a time, which every API can do.
+    std::string shuffled(const std::string& value, const ir::Inst& inst) const {
+        const Type bits = size_of(inst.type) == 8 ? Type::uint64 : Type::uint32;
+        const std::string own = out_.bit_cast(value, inst.type, bits);
+        const auto word = [&](const std::string& part) {
+            return out_.convert(fmt::format(fmt::runtime(syntax_.shuffle),
+                                            out_.convert(part, type(Type::uint32)), inst.imm),
+                                type(bits));
+        };
+        const std::string upper =
+            bits == Type::uint64 ? " | " + word(fmt::format("({} >> 32)", own)) + " << 32" : "";
+        return out_.bit_cast(fmt::format("({}{})", word(own), upper), bits, inst.type);
+    }
+
     /// A team is one whole group.
     std::string exchange(const ir::Inst& inst) {
         const std::string value = out_.name(inst.args[0]);
-        if (!needs_shared_memory(inst))
-            return fmt::format(fmt::runtime(syntax_.shuffle), value, inst.imm);
+        if (!needs_shared_memory(inst)) return shuffled(value, inst);
         out_.line("{0} shared_{1}[member] = {2}; {0}", syntax_.barrier, fw::name_of(inst.type),
                   value);
         return fmt::format("shared_{}[member ^ {}u]", fw::name_of(inst.type), inst.imm);

@@ -2,9 +2,10 @@
 
 namespace fw::codegen::source {
 
-std::string_view ComputeSyntax::atomic_name(const ir::Inst& inst) const {
-    if (is_float(inst.type) && (inst.op != ir::Op::atomic_add || !adds_floats_atomically))
-        return {};
+std::string_view ComputeSyntax::atomic_name(const ir::Inst& inst, bool is_shared) const {
+    if (is_float(inst.type) && inst.op != ir::Op::atomic_add) return {};
+    if (is_float(inst.type)) return float_adds.at(is_shared ? 1 : 0).at(size_of(inst.type) / 8);
+    if (is_shared && size_of(inst.type) > widest_shared_atomic) return {};
     return atomics.at(size_of(inst.type) / 8)
         .at(static_cast<int>(inst.op) - static_cast<int>(ir::Op::atomic_add));
 }
@@ -32,9 +33,9 @@ lower::Traits Dialect::traits(bool knows_approximations) const {
             .meets_ptxas = true,
             .licence = licence,
             .float_rsqrt_guess_bits = rsqrt_guess_bits,
-            .has_native = [this, knows_approximations](ir::Inst inst) {
+            .has_native = [dialect = *this, knows_approximations](ir::Inst inst) {
                 inst.flags.fast = inst.flags.fast && knows_approximations;
-                return !spelling_of(inst).empty();
+                return !dialect.spelling_of(inst).empty();
             }};
 }
 

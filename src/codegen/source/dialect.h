@@ -59,12 +59,15 @@ struct ComputeSyntax {
 
     /// Add, min, max and compare-and-swap, for 32 bits and then for 64. All take integers.
     std::array<std::array<std::string_view, 4>, 2> atomics = {};
-    bool adds_floats_atomically = false;
+    /// Of float and of double: in main memory, and then in a group's.
+    std::array<std::array<std::string_view, 2>, 2> float_adds = {};
     /// Their first argument. Its {type} has the size of the array's own.
     std::string_view atomic_element = {};
-    /// How many threads the launch has. It is given only if groups can copy tallies: the same
-    /// atomics work on their memory, and a barrier does not wait for a thread that has returned.
-    std::string_view thread_count = {};
+    /// The same in a group's memory, and the bytes of the widest integer that they take there.
+    std::string_view shared_atomic_element = {};
+    int widest_shared_atomic = 8;
+    /// A barrier does not wait for a thread that has returned.
+    bool barrier_skips_returned = false;
 
     /// Declares the array {name}[{length}] in a group's memory, inside the kernel or else before
     /// it.
@@ -75,12 +78,12 @@ struct ComputeSyntax {
     std::string_view barrier = {};
     /// PoCL has all of a team follow its first member out of a kernel, unless they meet first.
     bool ends_with_barrier = false;
-    /// Takes {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
+    /// Takes the uint32 {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
     std::string_view shuffle = {};
     int warp_size = 1;
 
     /// The function for an atomic instruction, or nothing.
-    std::string_view atomic_name(const ir::Inst& inst) const;
+    std::string_view atomic_name(const ir::Inst& inst, bool is_shared = false) const;
 };
 
 struct Dialect {
@@ -129,10 +132,20 @@ struct Dialect {
     lower::Traits traits(bool knows_approximations = true) const;
 };
 
+/// What a Vulkan device may have beyond the least.
+struct VulkanExtras {
+    /// For float and for double, in main memory and in a group's.
+    std::array<bool, 2> adds_floats = {};
+    bool has_long_shared_atomics = false;
+    /// The fewest threads in a subgroup, if they can shuffle.
+    int subgroup_size = 1;
+};
+
 const Dialect& cuda_dialect();
-const Dialect& opencl_dialect();
+/// NVIDIA's has shuffles and float atomics, by way of PTX.
+const Dialect& opencl_dialect(bool is_nvidias = false);
 const Dialect& metal_dialect();
-const Dialect& vulkan_dialect();
+Dialect vulkan_dialect(const VulkanExtras& extras = {});
 const Dialect& gles_dialect();
 
 /// More words than this do not fit in the push constants that every Vulkan device has. They then

@@ -85,7 +85,7 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
             case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
             case Op::barrier: line("{}", dialect_.compute.barrier); break;
             case Op::check:
-                line("if (!{}) {{ {} = {}u; return; }}", arg(0), status_, inst.ref + 1);
+                line("if (!{}) {{ {} = {}u; {}; }}", arg(0), status_, inst.ref + 1, on_failure);
                 break;
             case Op::exit_if:
                 block(fmt::format("if ({})", arg(0)), [&] {

@@ -40,6 +40,9 @@ public:
     std::string bit_cast(std::string_view value, ir::Type from, ir::Type to) const;
     const std::string& text() const { return text_; }
 
+    /// How a failed check leaves the element.
+    std::string_view on_failure = "return";
+
 private:
     void statements(const ir::Block& block, const ir::Inst* loop, Component component);
     void branch(const ir::Inst& inst, Component component);

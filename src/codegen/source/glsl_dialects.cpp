@@ -77,6 +77,9 @@ std::string vulkan_preamble(std::span<const DType> types, std::size_t words) {
     std::string text = "#version 450\n";
     for (const std::string& name : extensions)
         text += fmt::format("#extension {} : require\n", name);
+    // These ask nothing of the device unless they are used.
+    for (const char* name : {"GL_EXT_shader_atomic_float", "GL_KHR_shader_subgroup_shuffle"})
+        text += fmt::format("#extension {} : enable\n", name);
     text += "#define multiply_add fma\n";
     for (const std::string& reference : references) text += reference;
     const std::string block = fmt::format("Words {{ int64_t words[{}]; }}", words);
@@ -123,10 +126,12 @@ constexpr Dialect vulkan = [] {
         .move_vector = glsl_move,
         .atomics = {{{"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"},
                      {"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"}}},
+        .shared_atomic_element = "{name}[{offset}]",
         .shared = "shared {type} {name}[{length}];",
         .is_shared_inside = false,
         .shared_vectors = {"vec4", "dvec2"},
         .barrier = "barrier();",
+        .shuffle = "subgroupShuffleXor({0}, {1}u)",
     };
     dialect.compute.atomic_element = dialect.compute.element;
     return dialect;
@@ -134,8 +139,15 @@ constexpr Dialect vulkan = [] {
 
 }  // namespace
 
-const Dialect& vulkan_dialect() {
-    return vulkan;
+Dialect vulkan_dialect(const VulkanExtras& extras) {
+    Dialect dialect = vulkan;
+    for (auto& names : dialect.compute.float_adds) {
+        for (std::size_t i = 0; i < names.size(); ++i)
+            names.at(i) = extras.adds_floats.at(i) ? "atomicAdd" : "";
+    }
+    dialect.compute.widest_shared_atomic = extras.has_long_shared_atomics ? 8 : 4;
+    dialect.compute.warp_size = extras.subgroup_size;
+    return dialect;
 }
 
 const Dialect& gles_dialect() {

@@ -6,9 +6,11 @@
 #include <set>
 
 #include <bit>
+#include "codegen/source/group_tallies.h"
 #include "ir/analysis.h"
 #include "ir/lockstep.h"
 #include "ir/loops.h"
+#include "support/arithmetic.h"
 
 namespace fw::codegen::source {
 namespace {
@@ -21,8 +23,6 @@ constexpr double compute_bound_cost = 200;
 constexpr int tally_bytes = 32 << 10;
 /// One for each thread of a warp.
 constexpr std::int64_t most_tally_copies = 32;
-/// Each merges its copies, so there should be no more than fill the largest GPU.
-constexpr std::int64_t most_tallying_groups = 512;
 
 /// Enough elements for the widest array to move 16 bytes at a time.
 int choose_pack(const ir::Function& function, const Variant& variant) {
@@ -70,7 +70,8 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
 }
 
 std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
-                                 const Variant& variant, int largest_group) {
+                                 const Variant& variant, const Limits& limits) {
+    const int largest_group = limits.largest_group;
     if (const int team = team_size(function); team > 1) return {{Tuning::Route::threads, 1, team}};
     const int usual = choose_pack(function, variant);
     std::vector<Tuning> tunings;
@@ -78,7 +79,7 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
         const Tuning tuning{Tuning::Route::threads, elements, std::min(group_size, largest_group)};
         if (std::ranges::find(tunings, tuning) == tunings.end()) tunings.push_back(tuning);
     };
-    if (!dialect.compute.thread_count.empty() && !find_tallies(function).empty())
+    if (limits.group_memory_bytes >= tally_bytes && can_tally_in_groups(dialect, function))
         tunings.push_back({Tuning::Route::threads, usual, std::min(512, largest_group), true});
     // A lone warp would wait for each line of the array in turn.
     const bool can_fetch = !dialect.unroll_by.empty() && !read_by_all(function, variant).empty();
@@ -115,12 +116,13 @@ SweepLimits grid_sweeps(const Dialect& dialect, int largest_group) {
 Grid::Grid(const ir::Function& function, const Variant& variant)
     : pack(variant.tuning.elements),
       group_size(variant.tuning.group_size),
+      tile_rows(variant.tile_rows),
       is_spread(pack > 1 &&
                 (contains(function, ir::Op::read) || contains(function, ir::Op::write))) {
     using enum Word::Kind;
     words.push_back({Word::Kind::threads});
     // A thread's number needs no length to give its place on the outermost axis.
-    for (int axis = variant.rank > 1 ? 1 : 0; axis < variant.rank; ++axis)
+    for (int axis = variant.rank > 1 && tile_rows == 1 ? 1 : 0; axis < variant.rank; ++axis)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
     if (variant.tuning.prefetches) fetched = read_by_all(function, variant);
@@ -151,8 +153,10 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
 }
 
 std::int64_t Grid::threads(const Launch& launch) const {
-    std::int64_t count = (launch.row_length() + pack - 1) / pack;
-    for (int axis = 0; axis + 1 < launch.rank; ++axis) count *= launch.shape[axis];
+    const auto padded = [](std::int64_t length, int tile) { return pieces(length, tile) * tile; };
+    std::int64_t count = padded(pieces(launch.row_length(), pack), tile_columns());
+    for (int axis = 0; axis + 1 < launch.rank; ++axis)
+        count *= padded(launch.shape[axis], axis + 2 == launch.rank ? tile_rows : 1);
     return count;
 }
 

@@ -1,6 +1,7 @@
 // How a launch maps onto a grid of GPU threads, and what the kernel is told about it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -41,8 +42,13 @@ struct Word {
 struct Grid {
     Grid(const ir::Function& function, const Variant& variant);
 
+    /// Each merges its copies, so there should be no more than fill the largest GPU.
+    static constexpr std::int64_t most_tallying_groups = 512;
+
     int pack;
     int group_size;
+    /// As in Variant.
+    int tile_rows;
     /// They are not neighbours, but a row's worth of threads apart, so that where the kernel reads
     /// at its own place, neighbouring threads read neighbouring elements.
     bool is_spread;
@@ -52,6 +58,8 @@ struct Grid {
     /// The arrays that each group first pulls into its cache.
     std::vector<std::uint32_t> fetched;
 
+    /// In threads.
+    int tile_columns() const { return tile_rows > 1 ? std::max(group_size / tile_rows, 1) : 1; }
     /// The elements of a group's memory that its copies may fill.
     int room_for(const ir::Tally& tally) const;
     std::int64_t threads(const Launch& launch) const;
@@ -68,7 +76,7 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
 
 /// The elements for each thread and the sizes of group that are worth trying.
 std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
-                                 const Variant& variant, int largest_group);
+                                 const Variant& variant, const Limits& limits);
 
 SweepLimits grid_sweeps(const Dialect& dialect, int largest_group);
 

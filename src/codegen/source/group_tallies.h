@@ -7,6 +7,8 @@
 
 namespace fw::codegen::source {
 
+bool can_tally_in_groups(const Dialect& dialect, const ir::Function& function);
+
 /// Writes a kernel's code for that. `member` must be the thread's number within its group.
 class GroupTallies {
 public:
@@ -16,6 +18,7 @@ public:
     GroupTallies(const Dialect& dialect, const Grid& grid, Emitter& out)
         : dialect_(dialect), grid_(grid), out_(out) {}
 
+    void declare();
     void open();
     /// The expression for an atomic, given the one that would reach the real array.
     std::string redirect(const ir::Inst& atomic, const std::string& offset, std::string real) const;
@@ -23,7 +26,6 @@ public:
 
 private:
     void for_each_in_group(const std::string& count, FunctionRef<void()> body);
-    std::string_view atomic_name(const ir::Tally& tally) const;
 
     const Dialect& dialect_;
     const Grid& grid_;

@@ -10,15 +10,11 @@ constexpr std::string_view metal_preamble = R"(#pragma METAL fp contract(off)
 #include <metal_stdlib>
 using namespace metal;
 
-template <class A, class T> T fetch_add(device A* at, T x) {
-    return atomic_fetch_add_explicit(at, x, memory_order_relaxed);
+#define FETCH(op, space) template <class A, class T> T fetch_##op(space A* at, T x) { \
+    return atomic_fetch_##op##_explicit(at, x, memory_order_relaxed); \
 }
-template <class A, class T> T fetch_min(device A* at, T x) {
-    return atomic_fetch_min_explicit(at, x, memory_order_relaxed);
-}
-template <class A, class T> T fetch_max(device A* at, T x) {
-    return atomic_fetch_max_explicit(at, x, memory_order_relaxed);
-}
+FETCH(add, device) FETCH(min, device) FETCH(max, device)
+FETCH(add, threadgroup) FETCH(min, threadgroup) FETCH(max, threadgroup)
 template <class A, class T> T compare_swap(device A* at, T expected, T wanted) {
     T found = expected;
     while (!atomic_compare_exchange_weak_explicit(at, &found, wanted, memory_order_relaxed,
@@ -74,8 +70,13 @@ constexpr Dialect metal{
             .most_lanes = 1,
             .atomics = {{{"fetch_add", "fetch_min", "fetch_max", "compare_swap"}}},
             .atomic_element = "(device atomic_{type}*)&{name}[{offset}]",
+            .shared_atomic_element = "(threadgroup atomic_{type}*)&{name}[{offset}]",
+            .widest_shared_atomic = 4,
             .shared = "threadgroup {type} {name}[{length}];",
             .barrier = "threadgroup_barrier(mem_flags::mem_threadgroup);",
+            .shuffle = "simd_shuffle_xor({0}, (ushort){1})",
+            // Apple's GPUs have 32, but Intel's may have this few.
+            .warp_size = 8,
         },
 };
 

@@ -23,12 +23,46 @@ constexpr auto opencl_spellings = std::to_array<Spelling>({
     {Op::copysign, "copysign({0}, {1})", "copysign({0}, {1})"},
 });
 
+// Only a loop keeps subnormals, which can matter only beside a tiny addend.
+constexpr std::string_view float_adds = R"(#define FLOAT_ADD(space, real, word, swap) \
+real add_##space##_##real(volatile __##space real* sum, real x) { \
+    NATIVE_ADD_##space##_##real \
+    for (word seen = as_##word(*sum), found;; seen = found) { \
+        const word wanted = as_##word(as_##real(seen) + x); \
+        found = wanted == seen ? seen : swap((volatile __##space word*)sum, seen, wanted); \
+        if (found == seen) return as_##real(seen); \
+    } \
+}
+#define NATIVE_ADD_global_float PTX_ADD("f32", "f")
+#define NATIVE_ADD_global_double PTX_ADD("f64", "d")
+#define NATIVE_ADD_local_float
+#define NATIVE_ADD_local_double
+FLOAT_ADD(global, float, uint, atomic_cmpxchg)
+FLOAT_ADD(local, float, uint, atomic_cmpxchg)
+)";
+constexpr std::string_view double_adds = R"(#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#ifdef cl_khr_int64_base_atomics
+FLOAT_ADD(global, double, ulong, atom_cmpxchg)
+FLOAT_ADD(local, double, ulong, atom_cmpxchg)
+#endif
+)";
+constexpr std::string_view in_ptx = R"(#define PTX_ADD(type, kind) if (!(fabs(x) < 0x1p-100f)) { \
+    __asm__ volatile("atom.global.add." type " %0, [%1], %0;" : "+" kind(x) : "l"(sum) : "memory"); \
+    return x; \
+}
+uint shuffle_word(uint x, uint bits) {
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(x) : "r"(bits));
+    return x;
+}
+)";
+
+template <bool IsNvidias>
 std::string opencl_preamble(std::span<const DType> types, std::size_t /*words*/) {
-    const bool has_double = std::ranges::count(types, DType::float64) > 0;
     return fmt::format(
         "#pragma OPENCL FP_CONTRACT OFF\n#ifdef cl_khr_int64_base_atomics\n"
-        "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n#endif\n{}",
-        has_double ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "");
+        "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n#endif\n{}{}{}",
+        IsNvidias ? in_ptx : "#define PTX_ADD(type, kind)\n", float_adds,
+        std::ranges::count(types, DType::float64) > 0 ? double_adds : "");
 }
 
 // vload on global memory would promise only an element's alignment.
@@ -53,7 +87,7 @@ constexpr Dialect opencl{
     .unroll = "#pragma unroll",
     .compute =
         {
-            .preamble = opencl_preamble,
+            .preamble = opencl_preamble<false>,
             .signature = "__kernel __attribute__((reqd_work_group_size({group}, 1, 1)))\nvoid "
                          "{name}({parameters})",
             .no_alias = "restrict ",
@@ -66,17 +100,28 @@ constexpr Dialect opencl{
             .move_vector = opencl_move,
             .atomics = {{{"atomic_add", "atomic_min", "atomic_max", "atomic_cmpxchg"},
                          {"atom_add", "", "", "atom_cmpxchg"}}},
+            .float_adds = {{{"add_global_float", "add_global_double"},
+                            {"add_local_float", "add_local_double"}}},
             .atomic_element = "(volatile __global {type}*)&{name}[{offset}]",
+            .shared_atomic_element = "&{name}[{offset}]",
             .shared = "__local {type} {name}[{length}];",
             .barrier = "barrier(CLK_LOCAL_MEM_FENCE);",
             .ends_with_barrier = true,
         },
 };
 
+constexpr Dialect nvidias = [] {
+    Dialect dialect = opencl;
+    dialect.compute.preamble = opencl_preamble<true>;
+    dialect.compute.shuffle = "shuffle_word({0}, {1})";
+    dialect.compute.warp_size = 32;
+    return dialect;
+}();
+
 }  // namespace
 
-const Dialect& opencl_dialect() {
-    return opencl;
+const Dialect& opencl_dialect(bool is_nvidias) {
+    return is_nvidias ? nvidias : opencl;
 }
 
 }  // namespace fw::codegen::source

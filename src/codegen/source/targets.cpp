@@ -21,7 +21,7 @@ public:
     GridGenerator(std::string_view api, const Dialect& dialect) : api_(api), dialect_(dialect) {}
 
     std::vector<Tuning> tunings(const Code& code, const Target& target) const override {
-        return grid_tunings(dialect_, code.function, code.variant, target.limits.largest_group);
+        return grid_tunings(dialect_, code.function, code.variant, target.limits);
     }
 
     void finish(Code& code) const override {
@@ -59,7 +59,7 @@ private:
     }
 
     std::string_view api_;
-    const Dialect& dialect_;
+    const Dialect dialect_;
 };
 
 class FeedbackGenerator final : public Generator {
@@ -113,15 +113,15 @@ Target metal_target() {
     return target;
 }
 
-Target vulkan_target() {
+Target vulkan_target(const VulkanExtras& extras) {
     // vkCmdUpdateBuffer takes that many bytes.
-    Target target = grid_target("vulkan", "Vulkan", vulkan_dialect(), 256, 65536);
+    Target target = grid_target("vulkan", "Vulkan", vulkan_dialect(extras), 256, 65536);
     target.features.flushes_subnormals = true;
     return target;
 }
 
-Target opencl_target() {
-    return grid_target("opencl", "OpenCL", opencl_dialect(), 256, 1024);
+Target opencl_target(bool is_nvidias) {
+    return grid_target("opencl", "OpenCL", opencl_dialect(is_nvidias), 256, 1024);
 }
 
 Target gles_target() {
@@ -134,7 +134,8 @@ Target gles_target() {
         // The first bounds the temporary streams of a launch. Vertices share nothing, so each
         // pass of a reduction leaves partial results for the next.
         .limits = {.most_elements = 1 << 24,
-                   .sweeps = {.enough_elements = 1 << 18, .least_work = 256, .most_steps = 256}},
+                   .sweeps = {.enough_elements = 1 << 18, .least_work = 256, .most_steps = 256},
+ .most_table_bytes = 64 << 20},
         .traits = gles_dialect().traits(),
         .generator = std::make_shared<FeedbackGenerator>()};
 }

@@ -54,6 +54,7 @@ public:
         traits.has_rough_division = !features.is_software;
         traits.cuts_loops = traits.loses_loop_results = traits.garbles_bit_masks =
             features.is_software;
+        limits.most_table_bytes = renderer_->most_table_bytes();
         // Mesa crashes on an attribute's offset beyond 2^31.
         limits.most_array_bytes = (std::size_t{1} << 31) - 2 * vertex_bytes;
         if (!features.is_software)

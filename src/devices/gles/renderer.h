@@ -33,6 +33,7 @@ public:
 
     explicit Renderer(const Gl& gl);
 
+    std::int64_t most_table_bytes() const { return 16 * tables_.width * most_table_rows_; }
     void run(Job& job);
 
 private:

@@ -19,6 +19,13 @@ bool runs_on_cpu(const Api& api, cl_device_id id) {
     return (api.number<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0;
 }
 
+/// NVIDIA's own driver, on a GPU that adds doubles atomically.
+bool has_recent_ptx(const Api& api, cl_device_id id) {
+    constexpr cl_device_info compute_capability = 0x4000;
+    return api.has_extension(id, "cl_nv_device_attribute_query") &&
+           api.number<cl_uint>(id, compute_capability) >= 6;
+}
+
 /// Along the first axis, which is the one that generated kernels use.
 int largest_group_of(const Api& api, cl_device_id id) {
     const auto axes = api.number<std::array<std::size_t, 16>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);
@@ -29,7 +36,7 @@ int largest_group_of(const Api& api, cl_device_id id) {
 class OpenclDevice final : public Device, Compiler {
 public:
     OpenclDevice(const Api& api, cl_device_id id)
-        : Device(source::opencl_target()), api_(api), id_(id) {
+        : Device(source::opencl_target(has_recent_ptx(api, id))), api_(api), id_(id) {
         const auto floats = api.number<cl_device_fp_config>(id, CL_DEVICE_SINGLE_FP_CONFIG);
         features.has_float64 = api.number<cl_device_fp_config>(id, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
         features.has_long_atomics = api.has_extension(id, "cl_khr_int64_base_atomics");

@@ -4,6 +4,7 @@
 
 #include "codegen/source/dialect.h"
 #include "support/fail.h"
+#include "support/stopwatch.h"
 #include "support/text.h"
 
 namespace fw::devices::vulkan {
@@ -19,14 +20,18 @@ std::uint32_t compute_family(const Adapter& adapter) {
     return family - families.begin();
 }
 
-/// Links the three sets of features, as queries and device creation both want them.
-VkPhysicalDeviceFeatures2 chain(VkPhysicalDeviceVulkan11Features& of_11,
-                                VkPhysicalDeviceVulkan12Features& of_12) {
+/// Links the sets of features, as queries and device creation both want them.
+VkPhysicalDeviceFeatures2 chain(const Adapter& adapter, VkPhysicalDeviceVulkan11Features& of_11,
+                                VkPhysicalDeviceVulkan12Features& of_12,
+                                VkPhysicalDeviceShaderAtomicFloatFeaturesEXT& of_floats) {
     auto all = blank<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
     of_11.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES;
     of_12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+    of_floats.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT;
     all.pNext = &of_11;
     of_11.pNext = &of_12;
+    if (has_extension(adapter.extensions, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME))
+        of_12.pNext = &of_floats;
     return all;
 }
 
@@ -37,7 +42,9 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical)
     vk.vkGetPhysicalDeviceProperties(handle, &properties);
     vk.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
     if (properties.apiVersion < VK_API_VERSION_1_2) return;
-    VkPhysicalDeviceFeatures2 all = chain(features_11, features_12);
+    extensions = enumerate<VkExtensionProperties>(
+        [&](auto... out) { vk.vkEnumerateDeviceExtensionProperties(handle, nullptr, out...); });
+    VkPhysicalDeviceFeatures2 all = chain(*this, features_11, features_12, float_atomics);
     vk.vkGetPhysicalDeviceFeatures2(handle, &all);
     features = all.features;
     auto of_11 = blank<VkPhysicalDeviceVulkan11Properties>(
@@ -47,7 +54,13 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical)
     auto every = blank<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
     every.pNext = &of_11;
     of_11.pNext = &of_12;
+    auto sizes = blank<VkPhysicalDeviceSubgroupSizeControlProperties>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
+    // Without it, a kernel's subgroups may be smaller than the device reports.
+    if (has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) of_12.pNext = &sizes;
     vk.vkGetPhysicalDeviceProperties2(handle, &every);
+    if ((of_11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0)
+        subgroup_size = static_cast<int>(std::max(sizes.minSubgroupSize, 1U));
     largest_allocation = of_11.maxMemoryAllocationSize;
     driver = of_12.driverID;
 }
@@ -107,11 +120,13 @@ Context::Context(const Adapter& physical, const Device& owning_device)
 void Context::create_device(std::uint32_t family) {
     VkPhysicalDeviceVulkan11Features wanted_11{};
     VkPhysicalDeviceVulkan12Features wanted_12{};
-    VkPhysicalDeviceFeatures2 wanted = chain(wanted_11, wanted_12);
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics = adapter.float_atomics;
+    VkPhysicalDeviceFeatures2 wanted = chain(adapter, wanted_11, wanted_12, float_atomics);
     wanted.features.shaderInt64 = wanted_12.bufferDeviceAddress = wanted_12.timelineSemaphore =
         VK_TRUE;
     wanted.features.shaderFloat64 = adapter.features.shaderFloat64;
     wanted_12.shaderBufferInt64Atomics = adapter.features_12.shaderBufferInt64Atomics;
+    wanted_12.shaderSharedInt64Atomics = adapter.features_12.shaderSharedInt64Atomics;
     wanted_11.storageBuffer16BitAccess = adapter.features_11.storageBuffer16BitAccess;
     wanted_12.storageBuffer8BitAccess = adapter.features_12.storageBuffer8BitAccess;
 
@@ -124,13 +139,11 @@ void Context::create_device(std::uint32_t family) {
     info.pNext = &wanted;
     info.queueCreateInfoCount = 1;
     info.pQueueCreateInfos = &queue;
-    // A driver that has this extension must be told that we know.
-    const char* const subset = "VK_KHR_portability_subset";
-    const auto extensions = enumerate<VkExtensionProperties>([&](auto... out) {
-        vk.vkEnumerateDeviceExtensionProperties(adapter.handle, nullptr, out...);
-    });
-    info.enabledExtensionCount = has_extension(extensions, subset) ? 1 : 0;
-    info.ppEnabledExtensionNames = &subset;
+    // A driver that has the first must be told that we know.
+    std::vector extensions{"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME};
+    std::erase_if(extensions, [&](const char* name) { return !has_extension(adapter.extensions, name); });
+    info.enabledExtensionCount = extensions.size();
+    info.ppEnabledExtensionNames = extensions.data();
     check(vk.vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
 }
 
@@ -175,6 +188,10 @@ bool Context::has_finished(std::uint64_t place) const {
 }
 
 void Context::wait_for(std::uint64_t place) const {
+    // Waking from the driver's sleep takes longer than most kernels do.
+    for (const Stopwatch watch; is_discrete_ && watch.seconds() < 2e-3;) {
+        if (has_finished(place)) return;
+    }
     auto info = blank<VkSemaphoreWaitInfo>(VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO);
     info.semaphoreCount = 1;
     info.pSemaphores = &timeline_;

@@ -24,7 +24,11 @@ struct Adapter {
     VkPhysicalDeviceFeatures features{};
     VkPhysicalDeviceVulkan11Features features_11{};
     VkPhysicalDeviceVulkan12Features features_12{};
+    VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
     VkPhysicalDeviceMemoryProperties memory{};
+    std::vector<VkExtensionProperties> extensions;
+    /// As in codegen::source::VulkanExtras.
+    int subgroup_size = 1;
     VkDeviceSize largest_allocation = 0;
     std::optional<VkDriverId> driver;
 };
@@ -56,6 +60,7 @@ private:
     void collect();
 
     const Device& owner_;
+    const bool is_discrete_ = adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
     std::mutex mutex_;
     VkQueue queue_ = VK_NULL_HANDLE;
     VkSemaphore timeline_ = VK_NULL_HANDLE;

@@ -39,10 +39,18 @@ struct Opened {
         Buffer::allocate(context, 4 * status_word_count, Buffer::Place::host);
 };
 
+source::VulkanExtras extras_of(const Adapter& adapter) {
+    const auto& floats = adapter.float_atomics;
+    return {{floats.shaderBufferFloat32AtomicAdd != 0 && floats.shaderSharedFloat32AtomicAdd != 0,
+             floats.shaderBufferFloat64AtomicAdd != 0 && floats.shaderSharedFloat64AtomicAdd != 0},
+            adapter.features_12.shaderSharedInt64Atomics != 0,
+            adapter.subgroup_size};
+}
+
 class VulkanDevice final : public Device, Compiler {
 public:
     explicit VulkanDevice(const Adapter& adapter)
-        : Device(source::vulkan_target()), adapter_(adapter) {
+        : Device(source::vulkan_target(extras_of(adapter))), adapter_(adapter) {
         const VkPhysicalDeviceType type = adapter.properties.deviceType;
         features.has_float64 = adapter.features.shaderFloat64 != 0;
         features.has_narrow_storage = adapter.features_11.storageBuffer16BitAccess != 0 &&
@@ -124,7 +132,7 @@ private:
     void learn_traits() {
         // Mesa has a driver for the same GPUs, with Mesa's ways.
         const bool is_nvidias = adapter_.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-        lower::Traits& traits = target.traits = source::vulkan_dialect().traits(is_nvidias);
+        lower::Traits& traits = target.traits = source::vulkan_dialect(extras_of(adapter_)).traits(is_nvidias);
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
         traits.has_fma = traits.has_mad = is_nvidias;

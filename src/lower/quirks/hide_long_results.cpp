@@ -17,13 +17,11 @@ private:
     ir::Value replace(const ir::Inst& inst, const ir::Values& args) override {
         const ir::Term result{&out_, Rewriter::replace(inst, args)};
         if (!is_integer(inst.type) || size_of(inst.type) != 8 || args.empty()) return result.value;
-        static const int mode = getenv("HM") ? atoi(getenv("HM")) : 3;
-        ir::Term zero = result.with(out_.hidden_zero());
-        if (mode & 1) zero = zero * (2 * ++hidden_ + 1);
-        if (mode & 2) zero = zero.to(ir::Type::int32);
-        return (result ^ zero.to(inst.type)).value;
+        // The shift hides which bits are needed, and the mask which are known, in both halves.
+        const ir::Term zero = result.with(out_.hidden_zero()).to(ir::Type::int32).to(inst.type);
+        if (getenv("HM")) return (result ^ result.with(out_.hidden_zero()).to(inst.type)).value;
+        return ((result ^ zero) >> zero).value;
     }
-    int hidden_ = 0;
 };
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/analysis.h"
 #include "runtime/plan/blocking.h"
+#include "runtime/plan/coalescing.h"
 #include "runtime/plan/launch_axes.h"
 #include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
@@ -15,8 +17,9 @@ using ir::Role;
 /// Gives a nest's operands the form that its lower::Sweep takes them in.
 class SweepPlanner {
 public:
-    /// `places` is as in Blocking.
-    SweepPlanner(LoopNest& nest, const Axes& places) : nest_(nest) {
+    /// `places` is as in Blocking. The `looked_up` inputs are read by offset, even if not walked.
+    SweepPlanner(LoopNest& nest, const Axes& places, std::vector<std::uint32_t> looked_up)
+        : nest_(nest), looked_up_(std::move(looked_up)) {
         for (int axis = 0; axis < places.size(); ++axis) {
             if (places[axis] == 1) continue;
             block_axes_.push_back(axis);
@@ -29,13 +32,17 @@ public:
     }
 
     VariantCache& follow_tiling(const Target& target) {
+        if (!walks_ && sweep_.block.empty() && looked_up_.empty()) return nest_.stage->code_for({});
         sweep_.lanes = tiling_.lanes;
         sweep_.is_team = tiling_.is_team;
         sweep_.unrolled = tiling_.unrolled;
         sweep_.is_unrolled_whole = tiling_.is_unrolled_whole;
         sweep_.keeps_values = sweep_.keeps_values && !tiling_.is_unrolled_whole;
         if (tiling_.is_ordered) follow_order();
-        if (walks_in_vectors()) sweep_.neighbours = tiling_.neighbours;
+        // Half as many doubles fill a vector.
+        for (const int neighbours : {tiling_.neighbours / 2, tiling_.neighbours}) {
+            if (neighbours > 1 && walks_in_vectors(neighbours)) sweep_.neighbours = neighbours;
+        }
         sweep_.length_type = tiling_.length > INT32_MAX ? DType::int64 : DType::int32;
         sweep_.sources.resize(parameters_.size());
         for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
@@ -79,24 +86,24 @@ private:
         if (sweep_.is_by_place) sweep_.lanes = 2;
     }
 
-    /// Whether it moves by `size` along the walk, from a whole number of the tiling's neighbours.
-    bool is_aligned(const Operand& operand, int size) const {
+    /// Whether it moves by `size` along the walk, from a whole number of `neighbours`.
+    bool is_aligned(const Operand& operand, int size, int neighbours) const {
         std::int64_t low_bits = operand.origin;
         for (int axis = 0; axis < nest_.domain.size(); ++axis)
             low_bits |= axis != tiling_.axis && nest_.domain[axis] > 1 ? operand.strides[axis] : 0;
         return operand.strides[tiling_.axis] == size &&
-               low_bits % (std::int64_t{size} * tiling_.neighbours) == 0;
+               low_bits % (std::int64_t{size} * neighbours) == 0;
     }
 
     /// Whether every array that moves along the walk can be read a vector at a time.
-    bool walks_in_vectors() const {
+    bool walks_in_vectors(int neighbours) const {
         for (std::uint32_t i = 0; i < parameters_.size(); ++i) {
             const Operand& operand = operands_[i];
             if (parameters_[i].is_counter() || nest_.moves_by_stretch(i) ||
                 operand.strides[tiling_.axis] == 0)
                 continue;
             const int size = size_of(bindings_[i].storage);
-            if (size * tiling_.neighbours != vector_alignment || !is_aligned(operand, size))
+            if (size * neighbours != vector_alignment || !is_aligned(operand, size, neighbours))
                 return false;
         }
         return true;
@@ -109,7 +116,7 @@ private:
         if (tiling_.is_ordered && nest_.moves_by_stretch(i)) return is_result && tiling_.is_team;
         if (tiling_.is_ordered) {
             const bool is_own = sweep_.is_by_place && nest_.is_written_in_walk(i);
-            lane_strides_[i] = is_own ? stride : stride * sweep_.run;
+            lane_strides_[i] = is_own ? stride : 0;
             if (!is_own) walk_strides_[i] = stride;
             stride *= tiling_.stretch;
             return !is_own &&
@@ -127,10 +134,10 @@ private:
         using Kind = lower::Sweep::Source::Kind;
         Binding& binding = bindings_[i];
         const bool counts_aligned =
-            sweep_.neighbours > 1 && !tiling_.is_ordered && is_aligned(operands_[i], 1);
+            sweep_.neighbours > 1 && !tiling_.is_ordered && is_aligned(operands_[i], 1, sweep_.neighbours);
         const bool walks = walks_ && cut_into_stretches(i);
         const auto moves_along = [&](int axis) { return operands_[i].strides[axis] != 0; };
-        if (!walks && std::ranges::none_of(block_axes_, moves_along)) return;
+        if (!walks && std::ranges::none_of(block_axes_, moves_along) && std::ranges::count(looked_up_, i) == 0) return;
         if (parameters_[i].is_counter()) {
             sweep_.sources[i] = {Kind::counter, binding.storage, counts_aligned};
             return;
@@ -188,6 +195,7 @@ private:
     const ReductionTiling& tiling_ = nest_.tiling;
     lower::Sweep& sweep_ = nest_.sweep;
     const bool walks_ = !sweep_.phases.empty();
+    const std::vector<std::uint32_t> looked_up_;
     std::vector<int> block_axes_;
     std::vector<Operand>& operands_ = nest_.operands;
     std::vector<Binding>& bindings_ = nest_.variant.bindings;
@@ -195,6 +203,33 @@ private:
     std::vector<std::int64_t> walk_strides_ = std::vector<std::int64_t>(parameters_.size());
     std::vector<std::int64_t> lane_strides_ = walk_strides_;
 };
+
+/// For a device that can stream only dense words: the inputs that are not laid out as the leader is,
+/// while there is room for them among the tables. The host would have to gather the rest.
+std::vector<std::uint32_t> inputs_to_look_up(const LoopNest& nest, std::size_t leader,
+                                             std::size_t most_bytes) {
+    // Each table starts a row of the texture.
+    constexpr std::size_t most_padding = 1 << 18;
+    const Parameters parameters = nest.parameters();
+    const auto step = [&](std::size_t i, int axis) {
+        const int bytes = size_of(nest.variant.bindings[i].storage) * parameters[i].width;
+        return static_cast<double>(nest.operands[i].strides[axis]) / bytes;
+    };
+    std::size_t bytes = 0;
+    std::vector<std::uint32_t> found;
+    for (std::uint32_t i = 0; i < parameters.size(); ++i) {
+        const Binding& binding = nest.variant.bindings[i];
+        if (binding.access == Access::scalar || parameters[i].is_counter() || nest.is_result(i))
+            continue;
+        bool is_dense = size_of(binding.storage) == 4;
+        for (int axis = 0; axis < nest.domain.size(); ++axis)
+            is_dense = is_dense && (nest.domain[axis] == 1 || step(i, axis) == step(leader, axis));
+        if (is_dense && binding.access == Access::strided) continue;
+        bytes += nest.operands[i].reach.bytes() + most_padding;
+        if (parameters[i].role == Role::in) found.push_back(i);
+    }
+    return bytes <= most_bytes && !nest.sweep.order ? found : std::vector<std::uint32_t>();
+}
 
 /// Settles what depends on how much of its axis an ordered nest has been left with.
 void shape_ordered(LoopNest& nest, Blocking& blocking, int vector_bytes) {
@@ -279,6 +314,7 @@ std::size_t LoopNest::leader() const {
 }
 
 KernelLaunch launch_for(LoopNest nest, const Target& target) {
+    const bool has_warps = target.limits.largest_group > 1;
     Blocking blocking{nest.domain};
     if (nest.sweep.order) {
         shape_ordered(nest, blocking, target.limits.vector_bytes);
@@ -286,23 +322,36 @@ KernelLaunch launch_for(LoopNest nest, const Target& target) {
         blocking = choose_blocking(nest, target.limits.vector_bytes);
         nest.domain = blocking.domain;
         nest.variant.copies = nest.tiling.copies();
+    } else if (has_warps) {
+        blocking.places = places_sharing_loads(nest);
     }
     // Some devices need dense outputs.
     const bool is_led_by_result = !target.features.can_scatter && !nest.sweep.phases.empty();
     const std::vector<std::uint32_t>& results =
         nest.sweep.is_by_place ? nest.sweep.phases[0].outputs : nest.sweep.results;
     std::size_t leader = is_led_by_result ? results.at(0) : nest.leader();
-    SweepPlanner sweep(nest, blocking.places);
-    VariantCache& code =
-        nest.sweep.changes_function() ? sweep.follow_tiling(target) : nest.stage->code_for({});
+    SweepPlanner sweep(nest, blocking.places,
+                       inputs_to_look_up(nest, leader, target.limits.most_table_bytes));
+    VariantCache& code = sweep.follow_tiling(target);
     if (!is_led_by_result) leader = sweep.stand_in(leader, code.function.parameters);
 
     const auto places = static_cast<double>(count_elements(blocking.places.all()));
     Launch launch{
         .rank = nest.domain.size(), .operands = nest.operands, .cost = nest.tiling.cost * places};
     std::ranges::copy(nest.domain.all(), launch.shape.begin());
+    const Traffic traffic(code.function.parameters, nest.variant,
+                          std::max<std::int64_t>(nest.tiling.stretch, 1));
+    if (has_warps && nest.tiling.lanes == 1 && !nest.sweep.phases.empty() && !results.empty()) {
+        leader = traffic.better_leader(launch, leader,
+                                       sweep.stand_in(results[0], code.function.parameters));
+    }
     simplify_axes(launch, leader, blocking.lane_axis);
     if (nest.tiling.lanes > 1) sweep.add_lanes(launch);
+    if (has_warps) {
+        const int rows = traffic.tile(launch);
+        // A team is a group already, but its neighbours now share what it fetches.
+        if (team_size(code.function) == 1) nest.variant.tile_rows = rows;
+    }
     code.complete(nest.variant, launch, target);
     launch.operands = {};
     return {&code, std::move(nest.variant), launch, std::move(nest.operands)};

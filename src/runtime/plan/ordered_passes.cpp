@@ -2,6 +2,7 @@
 // way, and a last pass goes through each stretch from its carry. No launch waits on itself, so none
 // needs a promise of forward progress.
 #include <algorithm>
+#include <set>
 
 #include "runtime/plan/operands.h"
 #include "runtime/plan/plan_writer.h"
@@ -151,6 +152,14 @@ private:
         }
         TermProfile profile = stage_.profile;
         profile.can_fault = profile.can_fault || pass.has_checked_arrays();
+        std::set<DType> shared;
+        for (const std::uint32_t i : totals_) {
+            const DType part = pass.parameters()[i].type;
+            profile.state_bytes += size_of(part);
+            // A selection counts within a tile in 32 bits.
+            const DType held = pass.sweep.order->kept_before && !pass.sweep.combines ? DType::uint32 : lower::shared_type(part);
+            if (shared.insert(held).second) profile.shared_bytes += size_of(held);
+        }
         pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),
                                      profile, writer_.target, is_fixed);
     }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/plan/blocking.h"
+#include "runtime/plan/coalescing.h"
 #include "runtime/plan/launch_axes.h"
 #include "runtime/plan/plan_writer.h"
 #include "support/fail.h"
@@ -89,6 +90,7 @@ private:
             if (writer_.target.limits.vector_bytes > 0 && profile.is_straight &&
                 strides != PerAxis{} && pass.tiling.length > 0)
                 improve_tiling(pass, reduced, profile, writer_.target.limits);
+            if (writer_.target.limits.largest_group > 1) unroll_short_walk(pass, profile, limits);
         }
         if (pass.tiling.length == 0) pass.domain = reduced_shape(pass.domain, reduced, true);
         Axes partials = pass.domain;

@@ -18,6 +18,9 @@ struct TermProfile {
     bool is_straight = false;
     /// Its reads at offsets of its own.
     int gathers = 0;
+    /// Of an ordered pass: the bytes of its state, and of one number of each lower::shared_type.
+    int state_bytes = 0;
+    int shared_bytes = 0;
 };
 
 /// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.

@@ -1,41 +1,30 @@
-#include "runtime/sort/merge_kernels.h"
-
-#include <cmath>
+// A merge sort for every GPU. Each thread finds its own part of a merge by a binary search along a
+// diagonal, the merge path of Green, McColl and Bader.
 #include <functional>
 
-#include "ir/passes.h"
-#include "ir/term.h"
+#include "runtime/sort/sort_kernel.h"
 
 namespace fw::runtime {
 namespace {
 
-namespace p = merge_parameter;
+namespace p = sort_parameter;
 using ir::Op;
-using ir::Term;
 
-Term least(Term a, Term b) {
-    return apply(Op::min, a, b);
-}
-
-class MergeKernel {
+class MergeKernel : SortKernel {
 public:
-    explicit MergeKernel(const MergeForm& form) : form_(form), b_(parameters()) {}
+    explicit MergeKernel(const SortForm& form) : SortKernel(form) {}
 
     ir::Function build() && {
         switch (form_.step) {
-            case MergeForm::Step::sort_tiles: sort_tiles(); break;
-            case MergeForm::Step::split: split(); break;
-            case MergeForm::Step::merge_tiles: merge_tiles(); break;
-            case MergeForm::Step::merge_elements: merge_elements();
+            case SortForm::Step::sort_tiles: sort_tiles(); break;
+            case SortForm::Step::split: split(); break;
+            case SortForm::Step::merge_tiles: merge_tiles(); break;
+            default: merge_elements();
         }
-        return ir::optimize(std::move(b_).finish());
+        return finish();
     }
 
 private:
-    struct Element {
-        Term key;
-        Term place;
-    };
     using Elements = std::vector<Element>;
 
     /// Two sorted runs: from `first` to `middle`, and from there to `end`.
@@ -46,84 +35,11 @@ private:
     };
     using KeyAt = FunctionRef<Term(Term)>;
 
-    std::vector<ir::Parameter> parameters() const {
-        using ir::Role;
-        const bool scatters = form_.step != MergeForm::Step::merge_elements;
-        const bool finds_splits = form_.step == MergeForm::Step::split;
-        const auto array = [](const char* name, Role role, DType type, bool is_indexed) {
-            return ir::Parameter{.name = name,
-                                 .role = role,
-                                 .type = type,
-                                 .is_indexed = is_indexed,
-                                 .whole_axes = is_indexed ? 2 : 0};
-        };
-        const auto role = [&](bool is_written) {
-            return is_written && !finds_splits ? Role::out : Role::in;
-        };
-        std::vector all{
-            array("keys", Role::in, word_, true), array("places", Role::in, DType::int32, true),
-            array("sorted", role(form_.writes_keys), word_, scatters),
-            array("order", role(form_.has_places), DType::int32, scatters),
-            array("splits", finds_splits ? Role::out : Role::in, DType::int32, !finds_splits)};
-        all.resize(p::rows, {"stride", Role::stride, DType::int64});
-        all.push_back({"rows", Role::stride, DType::int64});
-        all.resize(p::row, {"length", Role::stride, DType::int32});
-        all.push_back({"row", Role::offset, DType::int64});
-        all.resize(p::count, {"place", Role::offset, DType::int32});
-        return all;
-    }
-
-    Term term(ir::Value value) { return {&b_, value}; }
-    Term integer(int value) { return term(b_.number(DType::int32, value)); }
-    Term given(std::uint32_t i) { return term(b_.input(i, 0, b_.parameter(i).type)); }
-
-    void when(Term condition, FunctionRef<void()> body) {
-        b_.branch(condition.value, b_.arm([&] {
-            body();
-            return ir::Values();
-        }),
-                  {});
-    }
-
-    /// In signed integers, since some devices would take a subnormal for 0.
-    Term rank(Term key) const {
-        const DType whole = size_of(word_) == 8 ? DType::int64 : DType::int32;
-        if (!is_float(form_.type)) return is_signed_integer(form_.type) ? key.to(whole) : key;
-        const Term size = (key << 1 >> 1).to(whole);
-        const Term infinity =
-            size.with(size.builder->constant({whole, Scalar::of(INFINITY).to(form_.type)->bits}));
-        return select(size > infinity, infinity + 1, select(key.to(whole) < 0, -size, size));
-    }
-
-    /// It goes after any other.
-    Term padding() {
-        const Term ones = ~term(b_.number(word_, 0));
-        return is_signed_integer(form_.type) ? ones >> 1 : ones;
-    }
-
-    Term offset(std::uint32_t array, Term row, Term place) {
-        return row * given(p::strides + 2 * array) +
-               place.to(DType::int64) * given(p::strides + 2 * array + 1);
-    }
-
-    Term read(std::uint32_t array, Term row, Term place) {
-        return term(b_.access(Op::read, array, b_.parameter(array).type,
-                              {offset(array, row, place).value}));
-    }
-
-    Element element_at(Term row, Term place) {
-        return {read(p::keys, row, place),
-                form_.has_places && !form_.numbers_them ? read(p::places, row, place) : place};
-    }
-
-    void write(Term row, Term place, const Element& element) {
-        if (form_.writes_keys)
-            b_.access(Op::write, p::new_keys, word_,
-                      {offset(p::new_keys, row, place).value, element.key.value});
-        if (form_.has_places)
-            b_.access(Op::write, p::new_places, DType::int32,
-                      {offset(p::new_places, row, place).value, element.place.value});
-    }
+/// It goes after any other key.
+Term padding() {
+    const Term ones = ~term(b_.number(word_, 0));
+    return is_signed_integer(form_.type) ? ones >> 1 : ones;
+}
 
     /// How many of the first `count` keys of a merge come from the first run.
     Term merge_path(const Runs& runs, Term count, KeyAt key_at) {
@@ -178,16 +94,14 @@ private:
 
     void split() {
         const Term place = given(p::column) * form_.tile();
-        b_.output(p::splits, 0, path_in_row(runs_around(place), place).value);
+        b_.access(Op::write, p::new_table, DType::int32,
+                  {offset_in_table(tile_count(), given(p::column)).value,
+                   path_in_row(runs_around(place), place).value});
     }
 
     void share() {
-        for (const DType type : {word_, DType::int32}) {
-            if (shared_.empty() || form_.has_places)
-                shared_.push_back(b_.add_local({.type = type,
-                                                .length = static_cast<std::uint32_t>(form_.tile()),
-                                                .shared_width = 1}));
-        }
+        shared_ = {add_shared(word_)};
+        if (form_.has_places) shared_.push_back(add_shared(DType::int32));
     }
 
     Term shared_key(Term slot) {
@@ -197,12 +111,6 @@ private:
     Element shared_element(Term slot) {
         return {shared_key(slot), form_.has_places ? term(b_.load(shared_[1], slot.value)) : slot};
     }
-
-    /// The slots that a thread moves between memory and the tile, so that neighbours move
-    /// neighbours.
-    Term moved_slot(int i) { return given(p::member) + i * form_.threads; }
-    /// The slots that it merges.
-    Term own_slot(int i) { return given(p::member) * keys_per_thread + i; }
 
     void put(const Elements& elements, Term (MergeKernel::*slot)(int)) {
         b_.barrier(form_.threads);
@@ -223,7 +131,7 @@ private:
         Term key_of_a = shared_key(a);
         Term key_of_b = shared_key(b);
         Elements merged;
-        for (int i = 0; i < keys_per_thread; ++i) {
+        for (int i = 0; i < keys_to_merge; ++i) {
             const Term is_first = takes_first(runs, a, b, key_of_a, key_of_b);
             const Term slot = least(select(is_first, a, b), integer(form_.tile() - 1));
             merged.push_back({select(is_first, key_of_a, key_of_b), shared_element(slot).place});
@@ -240,7 +148,7 @@ private:
         share();
         const Term room = given(p::width);
         const auto row_of = [&](Term slot) {
-            return given(p::row) + (slot / room).to(DType::int64);
+            return given(p::row) + (slot / room).to(form_.offset_type);
         };
         const auto place_of = [&](Term slot) {
             return given(p::column) * form_.tile() + (slot - slot / room * room);
@@ -249,7 +157,7 @@ private:
             return (row_of(slot) < given(p::rows)) & (place_of(slot) < given(p::length));
         };
         Elements own;
-        for (int i = 0; i < keys_per_thread; ++i) {
+        for (int i = 0; i < keys_to_merge; ++i) {
             const Term slot = moved_slot(i);
             const Term key = read(p::keys, least(row_of(slot), given(p::rows) - 1),
                                   least(place_of(slot), given(p::length) - 1));
@@ -258,9 +166,9 @@ private:
         put(own, &MergeKernel::moved_slot);
 
         // Only neighbours swap, which is stable.
-        for (int i = 0; i < keys_per_thread; ++i) own[i] = shared_element(own_slot(i));
-        for (int round = 0; round < keys_per_thread; ++round) {
-            for (int i = round % 2; i + 1 < keys_per_thread; i += 2) {
+        for (int i = 0; i < keys_to_merge; ++i) own[i] = shared_element(own_slot(i));
+        for (int round = 0; round < keys_to_merge; ++round) {
+            for (int i = round % 2; i + 1 < keys_to_merge; i += 2) {
                 const Term swaps = rank(own[i + 1].key) < rank(own[i].key);
                 const auto either = [&](const Element& a, const Element& b) {
                     return Element{select(swaps, b.key, a.key), select(swaps, b.place, a.place)};
@@ -272,13 +180,13 @@ private:
         put(own, &MergeKernel::own_slot);
         b_.loop({integer(1).value}, {}, [&](const ir::Values& state) {
             const Term threads = term(state[0]);
-            const Term run = threads * keys_per_thread;
+            const Term run = threads * keys_to_merge;
             b_.exit_if((run >= room).value, {});
-            const Term first = (given(p::member) & -(threads * 2)) * keys_per_thread;
+            const Term first = (given(p::member) & -(threads * 2)) * keys_to_merge;
             put(merge_own({first, first + run, first + run + run}), &MergeKernel::own_slot);
             return ir::Values{(threads * 2).value};
         });
-        for (int i = 0; i < keys_per_thread; ++i) {
+        for (int i = 0; i < keys_to_merge; ++i) {
             const Term slot = moved_slot(i);
             when(is_real(slot), [&] { write(row_of(slot), place_of(slot), shared_element(slot)); });
         }
@@ -290,10 +198,8 @@ private:
         const Term start = given(p::column) * form_.tile();
         const Runs runs = runs_around(start);
         const Term count = least(runs.end - start, integer(form_.tile()));
-        const Term tiles = (given(p::length) - 1) / form_.tile() + 1;
         const auto split_at = [&](Term tile) {
-            const Term at = row * tiles.to(DType::int64) + least(tile, tiles - 1).to(DType::int64);
-            return term(b_.access(Op::read, p::splits, DType::int32, {at.value}));
+            return entry(p::table, offset_in_table(tile_count(), least(tile, tile_count() - 1)));
         };
         const Term before = split_at(given(p::column));
         const Term from_first = select(start + count == runs.end, runs.middle - runs.first,
@@ -301,28 +207,25 @@ private:
                                 before;
         const Term second = runs.middle + (start - runs.first - before);
         Elements own;
-        for (int i = 0; i < keys_per_thread; ++i) {
+        for (int i = 0; i < keys_to_merge; ++i) {
             const Term slot = least(moved_slot(i), count - 1);
             own.push_back(element_at(row, select(slot < from_first, runs.first + before + slot,
                                                  second + (slot - from_first))));
         }
         put(own, &MergeKernel::moved_slot);
         put(merge_own({integer(0), from_first, count}), &MergeKernel::own_slot);
-        for (int i = 0; i < keys_per_thread; ++i)
+        for (int i = 0; i < keys_to_merge; ++i)
             when(moved_slot(i) < count,
                  [&] { write(row, start + moved_slot(i), shared_element(moved_slot(i))); });
     }
 
-    const MergeForm form_;
-    const DType word_ = size_of(form_.type) == 8 ? DType::uint64 : DType::uint32;
-    ir::Builder b_;
     /// The team's keys, and any places.
     std::vector<std::uint32_t> shared_;
 };
 
 }  // namespace
 
-ir::Function merge_kernel(const MergeForm& form) {
+ir::Function merge_kernel(const SortForm& form) {
     return MergeKernel(form).build();
 }
 

@@ -48,18 +48,23 @@ std::string sort(SortJob job) {
                                      : (job.length > INT32_MAX ? DType::int64 : DType::int32),
                                  result.shape);
     job.sorted = as_rows(own, job.length).value();
-    job.queue.is_host ? sort_on_host(job) : sort_by_merging(job);
+    std::string method = "vqsort";
+    if (job.queue.is_host) {
+ sort_on_host(job);
+ } else {
+ method = sort_on_gpu(job);
+ }
     if (!direct) copy_on(job.queue, own, result);
-    return job.queue.is_host ? "vqsort" : "merge";
+    return method;
 }
 
 void require_room_to_sort(const Queue& queue, std::int64_t count, std::int64_t length, DType type,
                           bool gives_places) {
-    if (length > longest_merged_row)
+    if (length > longest_row_on_gpu)
         fail(ErrorKind::device,
              "{} sorts rows of up to {} elements, and not {}; use the device 'cpu'", queue.id,
-             with_commas(longest_merged_row), with_commas(length));
-    // Two copies to merge between, and one for the result.
+             with_commas(longest_row_on_gpu), with_commas(length));
+    // Two copies to move between, and one for the result.
     const std::size_t each =
         static_cast<std::size_t>(count) * (std::max(size_of(type), 4) + (gives_places ? 4 : 0));
     if (3 * each <= queue.allocator.room()) return;

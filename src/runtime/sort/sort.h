@@ -23,10 +23,11 @@ std::string sort(SortJob job);
 void require_room_to_sort(const Queue& queue, std::int64_t count, std::int64_t length, DType type,
                           bool gives_places);
 
-constexpr std::int64_t longest_merged_row = 1 << 30;
+constexpr std::int64_t longest_row_on_gpu = 1 << 30;
 
 // For these two, both arrays are matrices of the rows, and the keys have the job's type.
 void sort_on_host(const SortJob& job);
-void sort_by_merging(const SortJob& job);
+/// Returns the name of its method.
+std::string sort_on_gpu(const SortJob& job);
 
 }  // namespace fw::runtime

@@ -29,6 +29,7 @@ struct Fiber {
     Invocation invocation{};
     /// The line of the barrier that it waits at.
     int place = 0;
+    std::uint32_t offered = 0;
 };
 
 /// The big lock guards this.
@@ -113,6 +114,18 @@ extern "C" [[gnu::visibility("default")]] void metal_simulator_barrier(bool orde
     s.has_weak_barrier |= !orders_group_memory;
     s.running->place = line;
     switch_stacks(&s.running->top, s.top);
+}
+
+extern "C" [[gnu::visibility("default")]] std::uint32_t metal_simulator_shuffle(std::uint32_t value,
+    std::uint32_t bits, int line) {
+    constexpr std::uint32_t narrowest_simd_group = 8;
+    Scheduler& s = scheduler();
+    s.running->offered = value;
+    metal_simulator_barrier(true, line);
+    const std::uint32_t lane = s.running->invocation.positions[1][0];
+    const std::uint32_t taken = bits < narrowest_simd_group ? s.fibers[lane ^ bits].offered : ~0U;
+    metal_simulator_barrier(true, -line);
+    return taken;
 }
 
 extern "C" [[gnu::visibility("default")]] bool metal_simulator_fails_spuriously() {
