@@ -23,19 +23,19 @@ Row = dict[str, float]
 
 
 def race(name: str, machine: ModuleType) -> Row:
-    def seconds_for(entrant: Entrant, inputs: Sequence[Any]) -> float:
-        own = entrant.own(inputs)
-        machine.wait(own)
-        time.sleep(machine.PAUSE)
-        began = time.perf_counter()
-        machine.wait(own + as_list(entrant.function(*own)))
+    def seconds_for(entrant: Entrant, inputs: Sequence[Any], runs: int = machine.RUNS) -> float:
+        for own in [entrant.own(inputs) for _ in range(runs)]:
+            machine.wait(own)
+            time.sleep(machine.PAUSE)
+            began = time.perf_counter()
+            machine.wait(own + as_list(entrant.function(*own)))
         return time.perf_counter() - began
 
     program = CORPUS[name]
     inputs, entrants = program.inputs(machine.SCALE * program.length), machine.entrants(program)
     if name in VERSIONS:
         entrants["JAX"] = Entrant(VERSIONS[name], jax.numpy.array)
-    first = seconds_for(entrants["flopwise"], inputs)
+    first = seconds_for(entrants["flopwise"], inputs, 1)
     expected, *others = (outcome(entrant, inputs) for entrant in entrants.values())
     for got in others:
         require_agreement(got, expected)

@@ -12,6 +12,7 @@ BASELINE = "NumPy"
 SCALE = 1
 #: The last entrant's idle threads spin for a while.
 PAUSE = 0.12
+RUNS = 1
 jax.config.update("jax_platforms", "cpu")
 
 

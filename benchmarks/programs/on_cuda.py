@@ -16,6 +16,8 @@ from programs.corpus import Entrant, Program
 BASELINE = "CuPy"
 SCALE = 2
 PAUSE = 0
+#: The last is timed. The GPU idles while the host uploads, and the first run wakes it.
+RUNS = 2
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 jax.config.update("jax_default_matmul_precision", "highest")
 

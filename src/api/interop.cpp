@@ -1,6 +1,7 @@
 #include <flopwise/interop.h>
 
 #include "api/internals.h"
+#include "lazy/masked.h"
 #include "devices/host/host_device.h"
 #include "runtime/memory/transfer.h"
 #include "support/fail.h"
@@ -130,6 +131,23 @@ bool is_any_pending() {
 
 void mark_temporary(const Array& array) {
     Internals::value_of(array)->is_temporary = true;
+}
+
+bool is_unshared(const Array& array) {
+    const lazy::Handle& value = Internals::value_of(array);
+    if (value.use_count() > 1) return false;
+    if (!value->is_stored()) return true;
+    const runtime::Array& own = value->stored();
+    return own.storage.use_count() == 1 && own.is_writable && own.is_contiguous() && !lazy::is_exposed(own);
+}
+
+std::optional<Array> select_later(const Array& array, const Array& mask) {
+    lazy::Handle kept = lazy::select_later(Internals::value_of(array), Internals::value_of(mask));
+    return kept ? std::optional(Internals::wrap(std::move(kept))) : std::nullopt;
+}
+
+bool assign_selected(const Array& target, const Array& mask, const Array& value) {
+    return lazy::assign_selected(Internals::value_of(target), Internals::value_of(mask), Internals::value_of(value));
 }
 
 void prepare_to_write(const Array& array) {

@@ -46,9 +46,13 @@ public:
         precision_ = recording().precision;
     }
 
-    /// Stores its rolls if it cannot run in pieces, and is then out of date.
-    bool settles_rolls() const {
-        if (!needs_rolls_stored_) return false;
+    /// Stores its selections, and its rolls if it cannot run in pieces. It is then out of date.
+    bool settles_operands() const {
+        for (const auto& [value, operands] : selections_) {
+            static const std::string selection = "_a[_b]";
+            if (!value->is_stored()) value->store(evaluate({{&selection, 1}, operands, home_})[0]->stored());
+        }
+        if (!needs_rolls_stored_ || !selections_.empty()) return !selections_.empty();
         for (const Handle& roll : rolls_) elements_of(roll);
         return true;
     }
@@ -67,7 +71,9 @@ public:
         std::size_t bytes = 0;
         for (Argument& input : arguments_ | std::views::filter(is_at_risk))
             bytes += at_risk.emplace_back(&input.array)->bytes();
-        if (2 * bytes > destination_->bytes()) return false;
+        // Only the host could gather a GPU's strided array without a kernel.
+        const auto is_strided = [](const Array* input) { return !input->is_contiguous(); };
+        if (2 * bytes > destination_->bytes() || (!home_.is_host && std::ranges::any_of(at_risk, is_strided))) return false;
         for (Array* input : at_risk) *input = upload(home_, *input);
         return true;
     }
@@ -153,6 +159,7 @@ private:
             if (recording().on_run) sites_.push_back(value->recipe.site);
             if (!value->recipe.operands[0].shifts.empty())
                 rolls_.push_back(value->shared_from_this());
+            if (value->recipe.selects) selections_.emplace_back(value->shared_from_this(), value->recipe.operands);
         }
         if (!rolls_.empty() && !reduces) pieces_ = pieces_of(roots[0]->shape, shifts_);
         needs_rolls_stored_ =
@@ -206,6 +213,7 @@ private:
     /// By argument, as far as the last that is rolled.
     std::vector<Shifts> shifts_;
     std::vector<Handle> rolls_;
+    std::vector<std::pair<Handle, std::vector<Operand>>> selections_;
     std::vector<Piece> pieces_;
     bool needs_rolls_stored_ = false;
 };
@@ -244,7 +252,7 @@ std::vector<Handle> wanted_values(FunctionRef<bool(const Value&)> test) {
 
 void evaluate(std::vector<Handle> values) {
     for (std::vector<Handle> roots; !(roots = next_batch(values)).empty();) {
-        if (Batch batch(roots, nullptr); !batch.settles_rolls()) batch.run();
+        if (Batch batch(roots, nullptr); !batch.settles_operands()) batch.run();
     }
 }
 
@@ -258,7 +266,7 @@ std::vector<Handle> evaluate(const Finale& finale) {
         if (!is_like_it()) elements_of(operand.value);
     }
     Batch batch(finale);
-    return batch.settles_rolls() ? evaluate(finale) : batch.run();
+    return batch.settles_operands() ? evaluate(finale) : batch.run();
 }
 
 void evaluate_all() {
@@ -270,7 +278,7 @@ const Array& elements_of(const Handle& value) {
     return value->stored();
 }
 
-void evaluate_readers(const Array& array, const Value* spared) {
+void evaluate_readers(const Array& array, std::initializer_list<const Value*> spared) {
     if (pending_count() == 0) return;
     std::vector<const Value*> readers;
     evaluate(wanted_values([&](const Value& value) {
@@ -281,13 +289,13 @@ void evaluate_readers(const Array& array, const Value* spared) {
                        : std::ranges::count(readers, operand.value.get()) > 0;
         });
         if (reads) readers.push_back(&value);
-        return reads && &value != spared;
+        return reads && std::ranges::count(spared, &value) == 0;
     }));
 }
 
 bool evaluate_into(const Handle& value, const Array& array) {
     Batch batch({&value, 1}, &array);
-    if (batch.settles_rolls()) return evaluate_into(value, array);
+    if (batch.settles_operands()) return evaluate_into(value, array);
     if (!batch.has_destination() || !batch.protect_inputs()) return false;
     batch.run();
     return true;

@@ -21,8 +21,8 @@ struct Finale {
 /// In one kernel with those of its operands that are pending.
 std::vector<Handle> evaluate(const Finale& finale);
 
-/// Stores each value that is still wanted and would read any of those elements, but `spared`.
-void evaluate_readers(const runtime::Array& array, const Value* spared = nullptr);
+/// Stores each value that is still wanted and would read any of those elements, but the `spared`.
+void evaluate_readers(const runtime::Array& array, std::initializer_list<const Value*> spared = {});
 
 /// Computes a pending value of the array's type and shape straight into it.
 /// Returns false if its elements could then be overwritten before they were read.

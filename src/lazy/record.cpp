@@ -280,7 +280,7 @@ void assign(const Handle& target, const Given& source) {
         return;
     if (value && !value->is_stored() && value->dtype == target->dtype &&
         value->shape == target->shape && &value->home == &target->home && !is_exposed(place)) {
-        evaluate_readers(place, value.get());
+        evaluate_readers(place, {value.get()});
         if (evaluate_into(value, place)) return redirect(*value, target);
     }
     if (value && value->shape != target->shape) elements_of(value);
@@ -290,11 +290,13 @@ void assign(const Handle& target, const Given& source) {
         !broadcast_into(both, recorder.shape.all()) || both != target->shape)
         fail(ErrorKind::argument, "the shape {} cannot be assigned to {}",
              shape_text(recorder.shape.all()), shape_text(target->shape.all()));
-    const Handle converted = std::move(recorder).finish(target->shape);
-    evaluate_readers(place, converted.get());
-    if (evaluate_into(converted, place)) return;
-    const Handle copy = map(name_of(target->dtype),
-                            std::array{Given{std::make_shared<Value>(elements_of(converted))}});
+    overwrite(place, std::move(recorder).finish(target->shape));
+}
+
+void overwrite(const runtime::Array& place, const Handle& value, const Value* spared) {
+    evaluate_readers(place, {value.get(), spared});
+    if (evaluate_into(value, place)) return;
+    const Handle copy = map(name_of(value->dtype), std::array{Given{std::make_shared<Value>(elements_of(value))}});
     if (!evaluate_into(copy, place)) internal_error("a new array overlaps an old one");
 }
 

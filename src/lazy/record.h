@@ -29,4 +29,7 @@ std::vector<Handle> compute(std::span<const std::string> expressions,
 /// It converts, broadcasts, and runs now.
 void assign(const Handle& target, const Given& source);
 
+/// With a value of its own type and shape. Whatever would read it runs first, but for `spared`.
+void overwrite(const runtime::Array& place, const Handle& value, const Value* spared = nullptr);
+
 }  // namespace fw::lazy

@@ -29,10 +29,12 @@ struct Operand {
 
 struct Recipe {
     /// NumPy's name for a ufunc, a reduction or a type, and any keywords that follow its operands.
-    std::string function;
+    std::string function = {};
     std::vector<Operand> operands;
     std::string keywords = {};
     bool reduces = false;
+    /// It has no function, and is the elements of its first operand that its second keeps.
+    bool selects = false;
     Precision precision = Precision::precise;
     /// As in Recording.
     std::uint64_t site = 0;

@@ -37,6 +37,21 @@ def test_functions_agree_with_numpy_on_both_sides_of_their_cuts(name, dtype):
     )
 
 
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS.split() if name != "reciprocal"])
+def test_infinities_and_nans_give_c99s_values(name):
+    parts = [-np.inf, -2, -0.0, 0.0, 0.5, 4, np.inf, np.nan]
+    z = np.array([complex(*pair) for pair in itertools.product(parts, parts)])
+    z = z[~np.isfinite(z)]
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(z) + 0j if name in ("abs", "angle") else getattr(np, name)(z)
+    got = fw.evaluate(f"np.{name}(z)", z)
+    # C99 leaves open the sign of a part beside a NaN.
+    is_open = np.isnan(z) | np.isnan(expected)
+    for part in (np.real, np.imag):
+        pair = (np.where(is_open, np.abs(part(one)), part(one)) for one in (got, expected))
+        assert_allclose(*pair, 1e-15)
+
+
 def test_nothing_overflows_before_its_result():
     z = np.complex64([3e38 + 1e38j, 1e-38 - 3e-38j, -2e38 + 2e38j])
     for text in ("z / (z / 2)", "abs(z)", "sqrt(z)", "log(z)", "exp(89 + 0.8j + 0 * z)"):

@@ -46,6 +46,40 @@ def test_the_corpus_agrees_with_numpy(name):
     agreement.require_agreement(got, expected)
 
 
+def test_an_update_through_a_mask_selects_nothing(device):
+    def grow(z, c):
+        is_inside = np.abs(z) < 0.8
+        z[is_inside] = z[is_inside] ** 2 + c[is_inside]
+        z[is_inside] *= 2
+
+    def refill(z, values):
+        z[np.abs(z) >= 0] = values
+
+    if device.startswith("gles"):
+        pytest.skip("the device cannot scatter")
+    z, c = drawn(2, 50, 200).view(np.complex64)
+    for function, other, most_launches in ((grow, c, 8), (refill, c.ravel(), 12)):
+        report = fw.jit(function, device=device).explain(z, other)
+        assert report.fallbacks == []
+        assert report.launches <= most_launches
+        got, expected = z.copy(), z.copy()
+        recorded(function, device)(got, other)
+        function(expected, other)
+        np.testing.assert_allclose(got, expected, 1e-5)
+
+
+def test_updates_of_an_array_that_nobody_else_sees_fuse():
+    def total_of(x):
+        total = x[0] * x[0]
+        for row in range(1, 4):
+            total += x[row] * x[row]
+        return total
+
+    x = drawn(4, 5000)
+    assert fw.jit(total_of, device="cpu").explain(x).launches == 1
+    assert_array_equal(recorded(total_of)(x), total_of(x))
+
+
 def test_a_statement_is_one_launch_and_the_callers_arrays_change(device):
     a, b = drawn(2, 5000)
     report = fw.jit(relax, device=device).explain(a, b, steps=4)

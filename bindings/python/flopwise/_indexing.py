@@ -90,6 +90,8 @@ def places_in(array: Array, key: Any) -> Array:
 def gather(array: Array, key: Any) -> Any:
     if type(key) is not tuple and operand(key).dtype == bool:
         require(key.ndim > 0)
+        if type(key) is Array and (later := _core.select_later(array, key)) is not None:
+            return later
         return converted(compute("_a[_b]", array, key), array.dtype)
     require(array.dtype.kind in "biuf")
     places = places_in(array, key)
@@ -114,7 +116,7 @@ def scatter(array: Array, key: Any, value: Any) -> None:
 
 
 def fill_in_order(array: Array, mask: Array, value: Any) -> None:
-    require(array.dtype.kind in "biuf" and array.flags.writeable and array.flags.c_contiguous)
+    require(array.dtype.kind in "biufc" and array.flags.writeable and array.flags.c_contiguous)
     require(mask.ndim == array.ndim or value.ndim <= array.ndim - mask.ndim + 1)
     require(mask.ndim < array.ndim or value.ndim == 1)
     rest = array.shape[mask.ndim :]
@@ -127,7 +129,9 @@ def fill_in_order(array: Array, mask: Array, value: Any) -> None:
         if rest
         else rows
     )
-    run(put, array.reshape(-1), places, values.reshape(places.shape))
+    for part in ("real", "imag") if array.dtype.kind == "c" else ("real",):
+        table, own = getattr(array.reshape(-1), part), getattr(values.reshape(places.shape), part)
+        run(put, table, places, own)
 
 
 @native("add.at", 0)
@@ -152,6 +156,8 @@ def set_items(array: Array, key: Any, value: Any) -> None:
         scatter(array, key, value)
     else:
         require(mask.ndim > 0 and mask.shape == array.shape[: mask.ndim])
+        if _core.is_pending(value) and _core.assign_selected(array, mask, value):
+            return None
         if not np.isscalar(value) and operand(value).ndim > 0:
             return fill_in_order(array, mask, value)
         wide = mask[(..., *(None,) * (array.ndim - mask.ndim))] if mask.ndim < array.ndim else mask

@@ -74,8 +74,12 @@ def ufunc_into(name: str, inputs: int, *operands: Any, out: Any = None) -> Any:
 
 
 def update(name: str, target: Array, value: Any) -> Any:
+    # NumPy would have a temporary then too, so putting off the write takes no more memory.
+    may_wait = _core.is_pending(target) or _core.is_pending(value)
     result = apply(name, target, value)
-    return result if _core.is_scalar(target) else store(target, result)
+    if _core.is_scalar(target):
+        return result
+    return target if may_wait and _core.become(target, result) else store(target, result)
 
 
 def ufunc_outer(name: str, a: Any, b: Any) -> Array:

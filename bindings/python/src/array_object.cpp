@@ -108,6 +108,14 @@ Shape ArrayObject::shape() const {
     return {own.shape.begin(), own.shape.end()};
 }
 
+bool ArrayObject::become(ArrayObject& other) {
+    const bool may = host_ == nullptr && !is_exposed_ && other.is_pending() && is_unshared(*array_) &&
+        array_->dtype() == other.array_->dtype() && shape() == other.shape() &&
+        array_->device().id() == other.array_->device().id();
+    if (may) array_.swap(other.array_);
+    return may;
+}
+
 void ArrayObject::prepare_to_write() {
     if (!is_any_pending() || !owner().array_) return;
     const Array& own = Ndarray(host()).is_plain ? array() : owner().array();

@@ -40,6 +40,8 @@ public:
     /// Null unless it has been made.
     nb::handle known_host() const { return host_; }
 
+    /// Takes another's elements for its own, unless someone could tell that from an assignment.
+    bool become(ArrayObject& other);
     /// Before NumPy writes to its ndarray.
     void prepare_to_write();
     /// Before anyone else gets its ndarray.

@@ -294,6 +294,20 @@ void bind_functions(nb::module_& module) {
             return nb::none();
         });
     });
+    module.def("is_pending", [](nb::handle value) {
+        return ArrayObject::in(value) != nullptr && ArrayObject::in(value)->is_pending();
+    }, "value"_a.none());
+    module.def("become", [](nb::handle target, nb::handle result) {
+        return ArrayObject::in(target) != nullptr && ArrayObject::in(result) != nullptr &&
+               ArrayObject::in(target)->become(*ArrayObject::in(result));
+    });
+    module.def("select_later", [](const Array& array, const Array& mask) {
+        const std::optional<Array> kept = unlocked([&] { return select_later(array, mask); });
+        return kept ? ArrayObject::of(*kept, false) : nb::none();
+    });
+    module.def("assign_selected", [](const Array& target, const Array& mask, const Array& value) {
+        return unlocked([&] { return assign_selected(target, mask, value); });
+    });
     bind_scope(module);
     bind_subscripts(module);
 }

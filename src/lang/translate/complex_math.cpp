@@ -26,6 +26,16 @@ Term scaled(Term small, Term large) {
     return select(small == 0, small * with_sign(large.number(1), large), small * large);
 }
 
+/// A length times the cosine of an angle, which need not be known if the length is 0 or infinite.
+Term along(Term length, Term angle) {
+    const Term is_extreme = (length == 0) | (size(length) == INFINITY);
+    return select(is_extreme & ~(size(angle) < INFINITY), length, length * apply(Op::cos, angle));
+}
+
+Term is_infinite(const Complex& z) {
+    return (size(z.real) == INFINITY) | (size(z.imag) == INFINITY);
+}
+
 Complex whole_number(const Complex& like, double value) {
     return {like.real.number(value), like.real.number(0), true};
 }
@@ -48,19 +58,22 @@ Complex complex_exp(const Complex& z) {
     const Term is_large = z.real > (z.real.type() == DType::float32 ? 80 : 700);
     const Term factor = apply(Op::exp, select(is_large, z.real - step, z.real));
     const Term rest = select(is_large, factor.number(std::exp(step)), factor.number(1));
-    return {factor * apply(Op::cos, z.imag) * rest, scaled(apply(Op::sin, z.imag), factor) * rest};
+    const Term sine = select((z.real == -INFINITY) & ~(size(z.imag) < INFINITY), factor, apply(Op::sin, z.imag));
+    // An exponential that has only underflowed says nothing of the angle.
+    const Term real = select(size(z.real) == INFINITY, along(factor, z.imag), factor * apply(Op::cos, z.imag));
+    return {real * rest, scaled(sine, factor) * rest};
 }
 
 Complex complex_log(const Complex& z) {
     const Term large = apply(Op::max, size(z.real), size(z.imag));
     const Term small = apply(Op::min, size(z.real), size(z.imag));
-    const Term ratio = select((large == 0) | (large == INFINITY), large.number(0), small / large);
+    const Term ratio = select(large == 0, large.number(0), small / large);
     // Near the unit circle, the logarithm of a rounded length would have no digits left.
     const Term is_near = (large > 0.5) & (large < 2);
     const Term excess = select(is_near, (large - 1) * (large + 1) + small * small, ratio * ratio);
-    return {
-        apply(Op::log, select(is_near, large.number(1), large)) + 0.5 * apply(Op::log1p, excess),
-        apply(Op::atan2, z.imag, z.real)};
+    const Term real =
+        apply(Op::log, select(is_near, large.number(1), large)) + 0.5 * apply(Op::log1p, excess);
+    return {select(is_infinite(z), real.number(INFINITY), real), apply(Op::atan2, z.imag, z.real)};
 }
 
 Complex complex_sqrt(const Complex& z) {
@@ -79,13 +92,13 @@ Complex complex_sqrt(const Complex& z) {
 }
 
 Complex complex_sinh(const Complex& z) {
-    return {apply(Op::sinh, z.real) * apply(Op::cos, z.imag),
+    return {along(apply(Op::sinh, z.real), z.imag),
             scaled(apply(Op::sin, z.imag), apply(Op::cosh, z.real))};
 }
 
 Complex complex_cosh(const Complex& z) {
-    return {apply(Op::cosh, z.real) * apply(Op::cos, z.imag),
-            scaled(apply(Op::sin, z.imag), apply(Op::sinh, z.real))};
+    return {along(apply(Op::cosh, z.real), z.imag),
+            select(z.real == 0, scaled(z.real, apply(Op::sin, z.imag)), scaled(apply(Op::sin, z.imag), apply(Op::sinh, z.real)))};
 }
 
 // This and the inverse functions follow Kahan's "Branch cuts for complex elementary functions".
@@ -97,21 +110,27 @@ Complex complex_tanh(const Complex& z) {
         apply(Op::sinh, with_sign(apply(Op::min, size(z.real), t.number(limit)), z.real));
     const Term divisor = 1 / beta + s * s;
     const Term beyond = apply(Op::exp, -2 * apply(Op::max, size(z.real) - limit, t.number(0)));
-    return {apply(Op::sqrt, 1 + s * s) * s / divisor, t / beta / divisor * beyond};
+    return chosen(size(z.real) == INFINITY, {with_sign(t.number(1), z.real), with_sign(t.number(0), t)},
+        {select(z.real == 0, z.real, apply(Op::sqrt, 1 + s * s) * s / divisor),
+         select(z.imag == 0, z.imag, t / beta / divisor * beyond)});
 }
 
 Complex complex_asin(const Complex& z) {
     const Complex p = complex_sqrt({1 - z.real, -z.imag});
     const Complex q = complex_sqrt({1 + z.real, z.imag});
-    return {apply(Op::atan2, z.real, p.real * q.real - p.imag * q.imag),
-            apply(Op::asinh, p.real * q.imag - p.imag * q.real)};
+    const Term is_far = is_infinite(z);
+    const Term cosine = select(is_far, size(z.imag), p.real * q.real - p.imag * q.imag);
+    return {select(z.real == 0, z.real, apply(Op::atan2, z.real, cosine)),
+            select(is_far, with_sign(cosine.number(INFINITY), z.imag), apply(Op::asinh, p.real * q.imag - p.imag * q.real))};
 }
 
 Complex complex_acos(const Complex& z) {
     const Complex p = complex_sqrt({1 - z.real, -z.imag});
     const Complex q = complex_sqrt({1 + z.real, z.imag});
-    return {2 * apply(Op::atan2, p.real, q.real),
-            apply(Op::asinh, q.real * p.imag - q.imag * p.real)};
+    const Term is_far = is_infinite(z);
+    const Term angle = apply(Op::atan2, select(is_far, size(z.imag), p.real), select(is_far, z.real, q.real));
+    return {select(z.real == 0, angle.number(std::numbers::pi / 2), select(is_far, angle, 2 * angle)),
+            select(is_far, with_sign(angle.number(INFINITY), -z.imag), apply(Op::asinh, q.real * p.imag - q.imag * p.real))};
 }
 
 Complex complex_acosh(const Complex& z) {
@@ -127,9 +146,11 @@ Complex complex_atanh(const Complex& z) {
     const Term real =
         select(distance < 0x1p-50, 0.5 * (std::numbers::ln2 - apply(Op::log, distance)),
                0.25 * apply(Op::log1p, a / distance * 4 / distance));
-    return {with_sign(real, z.real),
-            0.5 * apply(Op::atan2, 2 * (z.imag / scale),
-                        (1 - a) / scale * (1 + a) - z.imag / scale * z.imag)};
+    const Term is_far = is_infinite(z);
+    const Term imag = 0.5 * apply(Op::atan2, 2 * (z.imag / scale),
+                        (1 - a) / scale * (1 + a) - z.imag / scale * z.imag);
+    return {with_sign(select(is_far | (a == 0), a.number(0), real), z.real),
+            select(is_far & (size(z.imag) >= 0), with_sign(a.number(std::numbers::pi / 2), z.imag), imag)};
 }
 
 Complex times(const Complex& z, double factor) {
