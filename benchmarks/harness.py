@@ -30,7 +30,7 @@ def finish(*values: Any) -> None:
     """Waits for flopwise's arrays among them, through any API. A device keeps its work in order."""
     if arrays := [value for value in values if type(value) is fw.Array]:
         fw._core.materialize(arrays)
-        arrays[-1][(-1,) * arrays[-1].ndim].item()
+        arrays[-1][(*(slice(1),) * arrays[-1].ndim, ...)].numpy()
 
 
 def race(

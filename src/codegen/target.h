@@ -53,7 +53,7 @@ struct Limits {
     /// All that it has, or a guess.
     std::size_t memory_bytes = std::size_t{2} << 30;
     /// Of freed memory that is kept for the next arrays, if that is under a sixteenth of the whole.
-    std::size_t most_spare_bytes = std::size_t{1} << 30;
+    std::size_t most_spare_bytes = std::size_t{4} << 30;
     /// Of a chunk of host arrays, in and out together. Larger ones leave the host's caches, and
     /// smaller ones spend their time on handing over.
     std::size_t chunk_bytes = 16 << 20;

@@ -231,6 +231,10 @@ void Builder::store(std::uint32_t local, Value index, Value value, std::uint64_t
     append({.op = Op::store, .ref = local, .imm = component, .args = {index, value}});
 }
 
+void Builder::tally(std::uint32_t local, Value index, Value value) {
+    append({.op = Op::tally, .ref = local, .args = {index, value}});
+}
+
 std::uint32_t Builder::number_of(const Fault& fault) {
     const auto [entry, is_new] = fault_numbers_.try_emplace(fault.message, function_.faults.size());
     if (is_new) function_.faults.push_back(fault);

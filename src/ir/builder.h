@@ -58,6 +58,8 @@ public:
     /// The index is an int32, already checked.
     Value load(std::uint32_t local, Value index, std::uint64_t component = 0);
     void store(std::uint32_t local, Value index, Value value, std::uint64_t component = 0);
+    /// Into a team's array of uint32.
+    void tally(std::uint32_t local, Value index, Value value);
     void check(Value condition, const Fault& fault);
     /// The value, with a check that lasts only while something uses it.
     Value guard(Value value, Value condition, const Fault& fault);

@@ -95,6 +95,7 @@ Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* 
         case Op::output: break;
         case Op::load: result = local_element(member, inst, args[0]); break;
         case Op::store: local_element(member, inst, args[0]) = args[1]; break;
+        case Op::tally: local_element(member, inst, args[0]) += args[1]; break;
         case Op::exchange: result = team_[member.number ^ inst.imm].values[inst.args[0]]; break;
         case Op::check:
             if (args[0] != 0) break;

@@ -34,6 +34,7 @@ enum class Kind : std::uint8_t {
     X(output,        1, effect,     special,  1) /* likewise; only in the outermost block */       \
     X(load,          1, read,       special,  2) /* local[ref][index] */                           \
     X(store,         2, effect,     special,  2) /* local[ref][index] = value */                   \
+    X(tally,         2, effect,     special,  4) /* the same with +=, atomic within a team */      \
     X(read,          1, read,       special,  2) /* element at an offset in the array ref */       \
     X(write,         2, effect,     special,  2) /* offset, value */                               \
     X(atomic_add,    2, update,     special, 10) /* likewise */                                    \

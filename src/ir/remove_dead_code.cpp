@@ -47,7 +47,7 @@ private:
                 std::ranges::copy(inst.args, std::back_inserter(needs_[value]));
             }
             if (inst.op == Op::branch) link_branch(inst);
-            if (inst.op == Op::store) stores_[inst.ref].push_back(value);
+            if (inst.op == Op::store || inst.op == Op::tally) stores_[inst.ref].push_back(value);
         }
     }
 

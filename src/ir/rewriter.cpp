@@ -54,6 +54,7 @@ void Rewriter::visit(Value value) {
         case Op::output: return out_.output(parameter(inst), inst.imm, args[0]);
         case Op::load: return bind(value, out_.load(local(inst.ref), args[0], inst.imm));
         case Op::store: return out_.store(local(inst.ref), args[0], args[1], inst.imm);
+        case Op::tally: return out_.tally(local(inst.ref), args[0], args[1]);
         case Op::check: return out_.check(args[0], source_.faults[inst.ref]);
         case Op::guard: return bind(value, out_.guard(args[0], args[1], source_.faults[inst.ref]));
         case Op::print: return out_.print(source_.formats[inst.ref], args[0]);

@@ -98,6 +98,7 @@ private:
                 return names_component(inst) && owner == nullptr &&
                        function_.parameters[inst.ref].is_output();
             case Op::load: return accesses(inst.type);
+            case Op::tally:
             case Op::store: return accesses(arg(1)) && function_.locals[inst.ref].table.empty();
             case Op::check: return arg(0) == Type::boolean && inst.ref < function_.faults.size();
             case Op::guard:

@@ -56,5 +56,8 @@ def test_random_idioms_agree_with_the_interpreter(device):
     if device == "reference":
         pytest.skip("it is the interpreter")
     kinds = ["int", "uint"] if device.startswith("gles") else [*DTYPES, "long", "ulong"]
+    # NVIDIA's Vulkan gets one of each of these wrong, unless it is stopped.
+    for seed in (617, 200254, 200459) if device.startswith("vulkan") else ():
+        assert differences(seed, device, ["long", "long", "ulong"]) == [], f"seed {seed}"
     for seed in range(int(os.environ.get("FLOPWISE_FORMULAS", 6))):
         assert differences(seed, device, kinds) == [], f"seed {seed}"

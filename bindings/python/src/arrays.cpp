@@ -4,11 +4,12 @@
 #include "array_object.h"
 
 namespace fw::python {
-namespace {
 
 nb::object copy_to_numpy(const Array& array) {
     return to_numpy(unlocked([&] { return Device("cpu").upload(array); }));
 }
+
+namespace {
 
 Method method_named(std::string_view name) {
     constexpr std::array<std::string_view, 6> names{"auto",  "naive",  "transposed",

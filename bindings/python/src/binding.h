@@ -142,6 +142,7 @@ bool is_numpy_scalar(nb::handle object);
 std::optional<Arg> number_of(nb::handle object);
 /// A host array, with no copy. Throws if it holds the outcome of a failed launch.
 nb::object to_numpy(const Array& array);
+nb::object copy_to_numpy(const Array& array);
 /// `base` keeps the elements.
 nb::object ndarray_over(ForeignArray elements, nb::handle dtype, nb::object base);
 nb::object keeper_of(const Array& array);

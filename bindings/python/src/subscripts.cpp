@@ -28,16 +28,22 @@ nb::object call_with(PyObject* function, Object*... arguments) {
         [&] { return PyObject_Vectorcall(function, all.data(), all.size(), nullptr); }));
 }
 
+/// The key must be basic.
+bool is_of_one_element(ArrayObject& array, PyObject* key) {
+    const std::span<PyObject* const> items = items_of(key);
+    return items.size() == Ndarray(array.host()).shape.size() && std::ranges::all_of(items, PyIndex_Check);
+}
+
 /// Even of one element.
 nb::object view_at(ArrayObject& array, PyObject* key) {
-    nb::object found = checked(PyObject_GetItem(array.host().ptr(), key));
-    if (!is_exact_ndarray(found)) {
+    nb::object whole = nb::borrow(key);
+    if (is_of_one_element(array, key)) {
         nb::list items;
         for (PyObject* item : items_of(key)) items.append(nb::handle(item));
         items.append(nb::ellipsis());
-        found = checked(PyObject_GetItem(array.host().ptr(), nb::tuple(items).ptr()));
+        whole = nb::tuple(items);
     }
-    return array.view(std::move(found));
+    return array.view(checked(PyObject_GetItem(array.host().ptr(), whole.ptr())));
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) try {
@@ -47,13 +53,11 @@ PyObject* get_item(PyObject* self, PyObject* key) try {
         return call_with(is_basic || PyUnicode_Check(key) ? get_field : get_by_arrays, self, key)
             .release()
             .ptr();
-    nb::object found = checked(PyObject_GetItem(array.host().ptr(), key));
+    // Even reading one element of a mirror may have the system clear a huge page.
+    nb::object found = array.is_remote() && is_of_one_element(array, key)
+                           ? scalar_of(copy_to_numpy(ArrayObject::in(view_at(array, key))->array()))
+                           : checked(PyObject_GetItem(array.host().ptr(), key));
     if (is_exact_ndarray(found)) return array.view(std::move(found)).release().ptr();
-    if (array.is_remote()) {
-        const nb::object element = view_at(array, key);
-        ArrayObject::in(element)->fill_mirror();
-        found = scalar_of(ArrayObject::in(element)->host());
-    }
     // One of NumPy's structs is a view.
     if (!Ndarray(array.host()).is_plain && !array.is_remote()) array.expose();
     if (!scope.is_in_jit || array.is_remote())
@@ -69,8 +73,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
     if (value == nullptr) throw nb::value_error("cannot delete array elements");
     ArrayObject* source = ArrayObject::in(value);
     const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item) && !array.is_scalar();
-    if (is_basic && source != nullptr && source->is_pending() &&
-        source->size() >= scope.least_size) {
+    if (is_basic && source != nullptr && Ndarray(array.host()).is_plain &&
+        ((source->is_pending() && source->size() >= scope.least_size) || (source->is_remote() && array.is_remote() && !source->is_scalar()))) {
         const nb::object place = view_at(array, key);
         const Array& target = ArrayObject::in(place)->array();
         if (target.dtype() == source->array().dtype() && target.shape() == source->shape() &&

@@ -353,6 +353,13 @@ private:
                                  fmt::format("{}({})", syntax_.atomic_name(inst), join(args)));
     }
 
+    std::string tally(const ir::Inst& inst) const {
+        return fmt::format("{}({}, {});", syntax_.atomic_name({.op = ir::Op::atomic_add, .type = Type::uint32}, true),
+            fmt::format(fmt::runtime(syntax_.shared_atomic_element), fmt::arg("type", type(Type::uint32)),
+                        fmt::arg("name", fmt::format("local{}", inst.ref)), fmt::arg("offset", out_.name(inst.args[0]))),
+            out_.name(inst.args[1]));
+    }
+
     bool needs_shared_memory(const ir::Inst& inst) const {
         return inst.op == ir::Op::exchange && std::cmp_greater_equal(inst.imm, syntax_.warp_size);
     }
@@ -403,6 +410,7 @@ private:
 
     std::string component(const ir::Inst& inst) {
         if (inst.op == ir::Op::exchange) return exchange(inst);
+        if (inst.op == ir::Op::tally) return tally(inst);
         if (is_indexed_access(inst.op)) return indexed(inst);
         const std::size_t i = inst.ref;
         if (inst.op == ir::Op::output)

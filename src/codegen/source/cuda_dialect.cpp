@@ -153,6 +153,7 @@ constexpr Dialect cuda{
             .element = "{name}[{offset}]",
             .move_vector = cuda_move,
             .aligned_statement = "__builtin_assume((unsigned long long){name} % 16 == 0);",
+            .prefetches = true,
             .atomics = {{{"atomic_add", "atomicMin", "atomicMax", "atomicCAS"},
                          {"atomic_add", "atomicMin", "atomicMax", "atomicCAS"}}},
             .float_adds = {{{"atomic_add", "atomic_add"}, {"atomic_add", "atomic_add"}}},

@@ -57,6 +57,9 @@ struct ComputeSyntax {
     /// Tells the compiler that an indexed array is aligned, so that it may join neighbouring reads.
     std::string_view aligned_statement = {};
 
+    /// Whether Tuning::prefetches is worth trying.
+    bool prefetches = false;
+
     /// Add, min, max and compare-and-swap, for 32 bits and then for 64. All take integers.
     std::array<std::array<std::string_view, 4>, 2> atomics = {};
     /// Of float and of double: in main memory, and then in a group's.

@@ -81,6 +81,7 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
             case Op::branch: branch(inst, component); break;
             case Op::loop: loop(inst, component); break;
             case Op::output:
+            case Op::tally:
             case Op::write: line("{}", component(inst)); break;
             case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
             case Op::barrier: line("{}", dialect_.compute.barrier); break;

@@ -110,6 +110,7 @@ constexpr Dialect vulkan = [] {
     dialect.exact_qualifier = "precise ";
     dialect.licence = lower::Licence::folds_special_values;
     dialect.unroll = "[[unroll]]";
+    dialect.unroll_by = "[[partial_count({0})]]";
     dialect.mul_high = "uint(uint64_t({0}) * uint64_t({1}) >> 32)";
     // NVIDIA's driver took `c ? c && g : !c && !g` for true when only g was.
     dialect.choice_of_bools = "({0} && {1}) || (!{0} && {2})";

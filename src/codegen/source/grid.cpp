@@ -82,7 +82,7 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
     if (limits.group_memory_bytes >= tally_bytes && can_tally_in_groups(dialect, function))
         tunings.push_back({Tuning::Route::threads, usual, std::min(512, largest_group), true});
     // A lone warp would wait for each line of the array in turn.
-    const bool can_fetch = !dialect.unroll_by.empty() && !read_by_all(function, variant).empty();
+    const bool can_fetch = dialect.compute.prefetches && !read_by_all(function, variant).empty();
     const Tuning fetching{Tuning::Route::threads, 1, std::min(128, largest_group), false, true};
     if (can_fetch && variant.is_sparse) tunings.push_back(fetching);
     // Small groups reach more of the GPU's processors.

@@ -113,6 +113,9 @@ constexpr Dialect opencl{
 constexpr Dialect nvidias = [] {
     Dialect dialect = opencl;
     dialect.compute.preamble = opencl_preamble<true>;
+    dialect.unroll_by = "#pragma unroll {0}";
+    dialect.compute.aligned_statement = "__builtin_assume((ulong){name} % 16 == 0);";
+    dialect.compute.prefetches = true;
     dialect.compute.shuffle = "shuffle_word({0}, {1})";
     dialect.compute.warp_size = 32;
     return dialect;

@@ -52,7 +52,7 @@ public:
             limits.largest_group = std::min(limits.largest_group, 256);
         limits.group_memory_bytes = api.number<cl_ulong>(id, CL_DEVICE_LOCAL_MEM_SIZE);
         // On a CPU, barriers are slow to run and slower to compile.
-        limits.sweeps = source::grid_sweeps(source::opencl_dialect(),
+        limits.sweeps = source::grid_sweeps(source::opencl_dialect(has_recent_ptx(api, id)),
                                             features.is_software ? 4 : limits.largest_group);
         limits.most_array_bytes = api.number<cl_ulong>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
         if (!features.is_software)

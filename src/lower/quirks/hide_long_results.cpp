@@ -19,7 +19,6 @@ private:
         if (!is_integer(inst.type) || size_of(inst.type) != 8 || args.empty()) return result.value;
         // The shift hides which bits are needed, and the mask which are known, in both halves.
         const ir::Term zero = result.with(out_.hidden_zero()).to(ir::Type::int32).to(inst.type);
-        if (getenv("HM")) return (result ^ result.with(out_.hidden_zero()).to(inst.type)).value;
         return ((result ^ zero) >> zero).value;
     }
 };

@@ -40,6 +40,8 @@ void tile_for_threads(ReductionTiling& tiling, std::int64_t rows, bool is_across
     constexpr std::int64_t rows_to_fill = 1 << 16;
     constexpr std::int64_t longest_for_one = 1024;
     constexpr std::int64_t shortest_run = 4;
+    // While one team scans, others must be reading.
+    constexpr int largest_team = 128;
     constexpr double most_unrolled_cost = 128;
     const SweepLimits& limits = target.limits.sweeps;
     const bool has_team = limits.has_teams && limits.most_lanes > 1 && !profile.can_fault &&
@@ -52,9 +54,9 @@ void tile_for_threads(ReductionTiling& tiling, std::int64_t rows, bool is_across
         };
         // An odd run spreads the threads over memory's banks. Its states must fit in registers.
         const bool is_light = profile.cost <= most_unrolled_cost && profile.state_bytes <= 16;
-        const std::int64_t longest_run = getenv("SR") ? atoi(getenv("SR")) : is_light ? (profile.shared_bytes > 4 ? 7 : 15) : 3;
+        const std::int64_t longest_run = is_light ? (profile.shared_bytes > 4 ? 7 : 15) : 3;
         const std::size_t room = target.limits.group_memory_bytes / ((longest_run + 3) * profile.shared_bytes);
-        const auto most_lanes = std::min<std::int64_t>(getenv("SL") ? atoi(getenv("SL")) : limits.most_lanes, static_cast<std::int64_t>(std::bit_floor(room)));
+        const auto most_lanes = std::min<std::int64_t>(std::min(limits.most_lanes, largest_team), static_cast<std::int64_t>(std::bit_floor(room)));
         tiling.lanes = static_cast<int>(power_within(pieces(tiling.length, longest_run), limits.fewest_lanes, most_lanes));
         tiling.is_team = true;
         tiling.stretch = std::min(pieces(tiling.length, tiling.lanes) | 1, longest_run) * tiling.lanes;

@@ -24,8 +24,7 @@ public:
         constexpr int fewest_to_rank = 64;
         // Below this, there are too few merges to cost as much as the digits.
         const std::int64_t shortest = size_of(word_) == 4 ? 1 << 17 : 1 << 20;
-        threads_ = team_for(keys_to_rank * (size_of(word_) + 4) + 4);
-        if (getenv("RT")) threads_ = atoi(getenv("RT"));
+        threads_ = team_for(keys_to_rank * (size_of(word_) + 4) + 4, 4 * digit_count);
         if (length_ >= shortest && threads_ >= fewest_to_rank) {
             sort_by_radix();
             return "radix";
@@ -42,10 +41,10 @@ private:
     using Shape = std::array<std::int64_t, 3>;
 
     /// The largest that the device has room for.
-    int team_for(std::size_t bytes_each) const {
+    int team_for(std::size_t bytes_each, std::size_t other_bytes = 0) const {
         const Limits& limits = job_.queue.device.limits;
         const std::size_t most =
-            std::min<std::size_t>(limits.sweeps.most_lanes, limits.group_memory_bytes / bytes_each);
+            std::min<std::size_t>(limits.sweeps.most_lanes, (limits.group_memory_bytes - other_bytes) / bytes_each);
         return limits.sweeps.has_teams ? std::max(static_cast<int>(std::bit_floor(most)), 1) : 1;
     }
 
@@ -80,7 +79,7 @@ private:
         const Array sums = matrix(DType::int32, by_band[1] * digit_count);
         const Array moves = matrix(DType::int32, tiles * digit_count);
         for (int bit = 0; bit < bits_of(word_); bit += digit_bits) {
-            rearrange(Step::group_tiles, by_tile, bit, false, {{p::new_table, ends}});
+            launch(form(Step::count_digits), by_tile, bit, {{p::keys, current_[p::keys]}, {p::new_table, ends}});
             launch(form(Step::sum_bands), by_band, band, {{p::table, ends}, {p::new_table, sums}});
             launch(form(Step::find_moves), by_band, band,
                    {{p::table, ends}, {p::band_sums, sums}, {p::new_table, moves}});

@@ -100,8 +100,8 @@ Term padding() {
     }
 
     void share() {
-        shared_ = {add_shared(word_)};
-        if (form_.has_places) shared_.push_back(add_shared(DType::int32));
+        shared_ = {add_shared(word_, form_.tile())};
+        if (form_.has_places) shared_.push_back(add_shared(DType::int32, form_.tile()));
     }
 
     Term shared_key(Term slot) {

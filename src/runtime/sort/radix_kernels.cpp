@@ -1,8 +1,5 @@
-// One pass of a radix sort, from the lowest digit up, as in Satish, Harris and Garland's: tiles are
-// sorted by the digit, and each digit's keys then move together. No team waits for another, and
-// nothing is atomic.
-#include <bit>
-
+// One pass of a radix sort, from the lowest digit up. Each tile's digits are counted, and those counts
+// summed. A tile is then sorted by the digit, so that it moves in runs. No team waits for another.
 #include "ir/team_scan.h"
 #include "runtime/sort/sort_kernel.h"
 
@@ -18,7 +15,7 @@ public:
 
     ir::Function build() && {
         switch (form_.step) {
-            case SortForm::Step::group_tiles: group_tiles(); break;
+            case SortForm::Step::count_digits: count_digits(); break;
             case SortForm::Step::sum_bands: sum_bands(); break;
             case SortForm::Step::find_moves: find_moves(); break;
             default: move_keys();
@@ -68,17 +65,40 @@ private:
         b_.access(Op::write, p::new_table, DType::int32, {offset.value, value.value});
     }
 
+    ir::TeamScan sum_team(Term own) {
+        const auto add = [&](const ir::Values& a, const ir::Values& b) { return ir::Values{(term(a[0]) + term(b[0])).value}; };
+        return ir::scan_team(given(p::member), form_.threads, {own.value}, {integer(0).value}, add);
+    }
+
+    Terms read_tile(std::uint32_t array) {
+        return for_each_key([&](int i) { return read(array, given(p::row), place_of(i)); });
+    }
+
+    void count_digits() {
+        const int digits_each = digit_count / form_.threads;
+        const auto own_digit = [&](int i) { return given(p::member) * digits_each + i; };
+        const std::uint32_t counts = add_shared(DType::uint32, digit_count);
+        const Terms keys = read_tile(p::keys);
+        const Term one = integer(1).to(DType::uint32);
+        for (int i = 0; i < digits_each; ++i) store(counts, own_digit(i), one.number(0));
+        barrier();
+        for (int i = 0; i < keys_to_rank; ++i)
+            when(moved_slot(i) < keys_in_tile(), [&] { b_.tally(counts, digit_of(keys[i]).value, one.value); });
+        barrier();
+        Terms ends{integer(0)};
+        for (int i = 0; i < digits_each; ++i) ends.push_back(ends.back() + load(counts, own_digit(i)).to(DType::int32));
+        const Term before = term(sum_team(ends.back()).before[0]);
+        for (int i = 0; i < digits_each; ++i)
+            tabulate(offset_of(tile_count(), given(p::column), own_digit(i)), before + ends[i + 1]);
+    }
+
     /// Replaces each count with the sum of those before it: by half-digit, and then by thread.
     void scan_counts(std::uint32_t counts) {
         const auto slot = [&](int i) { return given(p::member) * (words_of_counts + 1) + i; };
         Terms before{integer(0)};
         for (int i = 0; i <= words_of_counts; ++i)
             before.push_back(before.back() + load(counts, slot(i)));
-        const ir::TeamScan team = ir::scan_team(
-            given(p::member), form_.threads, {before.back().value}, {before[0].value},
-            [&](const ir::Values& a, const ir::Values& b) {
-                return ir::Values{(term(a[0]) + term(b[0])).value};
-            });
+        const ir::TeamScan team = sum_team(before.back());
         // The upper counts follow all of the lower.
         const Term first = term(team.before[0]) + (term(team.total[0]) << slot_bits);
         for (int i = 0; i <= words_of_counts; ++i) store(counts, slot(i), first + before[i]);
@@ -108,48 +128,6 @@ private:
         barrier();
         for (int i = 0; i < keys_to_rank; ++i) store(shared, slots[i], tags[i]);
         barrier();
-    }
-
-    void note_ends(std::uint32_t tags) {
-        for (int i = 0; i < digit_count / form_.threads; ++i) {
-            const Term beyond = (moved_slot(i) + 1) << slot_bits;
-            Term end = integer(0);
-            for (unsigned step = std::bit_floor(unsigned{keys_to_rank} * form_.threads); step > 0; step /= 2) {
-                const Term next = least(end + step, keys_in_tile());
-                end = select(load(tags, next - 1) < beyond, next, end);
-            }
-            tabulate(offset_of(tile_count(), given(p::column), moved_slot(i)), end);
-        }
-    }
-
-    void fill(std::uint32_t shared, std::uint32_t array) {
-        const Terms found = for_each_key([&](int i) { return read(array, given(p::row), place_of(i)); });
-        for (int i = 0; i < keys_to_rank; ++i) store(shared, moved_slot(i), found[i]);
-        barrier();
-    }
-
-    void group_tiles() {
-        const std::uint32_t keys = add_shared(word_);
-        const std::uint32_t spare = add_shared(DType::int32);
-        fill(keys, p::keys);
-        const auto tag = [&](int i) {
-            const Term digit = select(own_slot(i) < keys_in_tile(), digit_of(load(keys, own_slot(i))), integer(digit_count - 1));
-            return digit << slot_bits | own_slot(i);
-        };
-        sort_tags(for_each_key(tag), slot_bits, spare);
-        sort_tags(for_each_key([&](int i) { return load(spare, own_slot(i)); }), slot_bits + half_bits, spare);
-        note_ends(spare);
-
-        const Terms from = for_each_key([&](int i) { return load(spare, moved_slot(i)) & slot_mask; });
-        const bool reads_places = form_.has_places && !form_.numbers_them;
-        if (reads_places) {
-            barrier();
-            fill(spare, p::places);
-        }
-        for (int i = 0; i < keys_to_rank; ++i) {
-            const Element element{load(keys, from[i]), reads_places ? load(spare, from[i]) : tile_start() + from[i]};
-            when(moved_slot(i) < keys_in_tile(), [&] { write(given(p::row), tile_start() + moved_slot(i), element); });
-        }
     }
 
     /// Adds up what `change_at` gives for each number from `first` to `end`, and shows `visit` each
@@ -204,14 +182,41 @@ private:
         accumulate(outside - end_in(band_start(), digit - 1), band_start(), band_end(), change_at, note);
     }
 
+    void fill(std::uint32_t shared, const Terms& values) {
+        for (int i = 0; const Term value : values) store(shared, moved_slot(i++), value);
+    }
+
     void move_keys() {
-        std::vector<Element> own;
-        for (int i = 0; i < keys_to_rank; ++i) own.push_back(element_at(given(p::row), place_of(i)));
-        const Terms moves = for_each_key([&](int i) {
-            return entry(p::table, offset_of(tile_count(), given(p::column), digit_of(own[i].key)));
-        });
-        for (int i = 0; i < keys_to_rank; ++i)
-            when(moved_slot(i) < keys_in_tile(), [&] { write(given(p::row), moves[i] + moved_slot(i), own[i]); });
+        const std::uint32_t keys = add_shared(word_, form_.tile());
+        const std::uint32_t tags = add_shared(DType::int32, form_.tile());
+        const std::uint32_t moves = add_shared(DType::int32, digit_count);
+        Terms own_moves;
+        for (int i = 0; i < digit_count / form_.threads; ++i)
+            own_moves.push_back(entry(p::table, offset_of(tile_count(), given(p::column), moved_slot(i))));
+        fill(keys, read_tile(p::keys));
+        fill(moves, own_moves);
+        barrier();
+        const auto first_tag = [&](int i) {
+            const Term digit = select(own_slot(i) < keys_in_tile(), digit_of(load(keys, own_slot(i))), integer(digit_count - 1));
+            return digit << slot_bits | own_slot(i);
+        };
+        sort_tags(for_each_key(first_tag), slot_bits, tags);
+        sort_tags(for_each_key([&](int i) { return load(tags, own_slot(i)); }), slot_bits + half_bits, tags);
+
+        const Terms sorted = for_each_key([&](int i) { return load(tags, moved_slot(i)); });
+        // They wait where the tags were.
+        const bool reads_places = form_.has_places && !form_.numbers_them;
+        if (reads_places) {
+            barrier();
+            fill(tags, read_tile(p::places));
+            barrier();
+        }
+        for (int i = 0; i < keys_to_rank; ++i) {
+            const Term from = sorted[i] & slot_mask;
+            const Term to = load(moves, sorted[i] >> slot_bits) + moved_slot(i);
+            const Element element{load(keys, from), reads_places ? load(tags, from) : tile_start() + from};
+            when(moved_slot(i) < keys_in_tile(), [&] { write(given(p::row), to, element); });
+        }
     }
 };
 

@@ -92,9 +92,9 @@ Term SortKernel::entry(std::uint32_t table, Term offset) {
     return term(b_.access(Op::read, table, DType::int32, {offset.value}));
 }
 
-std::uint32_t SortKernel::add_shared(DType type) {
+std::uint32_t SortKernel::add_shared(DType type, int length) {
     return b_.add_local(
-        {.type = type, .length = static_cast<std::uint32_t>(form_.tile()), .shared_width = 1});
+        {.type = type, .length = static_cast<std::uint32_t>(length), .shared_width = 1});
 }
 
 }  // namespace fw::runtime

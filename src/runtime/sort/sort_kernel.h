@@ -21,12 +21,13 @@ struct SortForm {
         merge_tiles,
         /// With no teams, each element of a merge finds itself.
         merge_elements,
-        /// A team sorts one tile by a digit, and notes where each digit's keys end.
-        group_tiles,
+        /// For each tile and digit, where its keys would end if the tile were sorted by that.
+        count_digits,
         /// Adds up those ends, over each band of tiles.
         sum_bands,
         /// For each tile and digit, how far its keys must move.
         find_moves,
+        /// A team sorts one tile by the digit, and moves it.
         move_keys,
     };
 
@@ -40,7 +41,7 @@ struct SortForm {
     bool numbers_them = false;
     bool writes_keys = false;
 
-    bool is_of_radix() const { return step >= Step::group_tiles; }
+    bool is_of_radix() const { return step >= Step::count_digits; }
     int tile() const { return threads * (is_of_radix() ? keys_to_rank : keys_to_merge); }
     bool operator==(const SortForm&) const = default;
 };
@@ -100,7 +101,7 @@ protected:
     /// In a table with that many `columns` for each row of keys.
     Term offset_in_table(Term columns, Term column);
     Term entry(std::uint32_t table, Term offset);
-    std::uint32_t add_shared(DType type);
+    std::uint32_t add_shared(DType type, int length);
     /// The slots that a thread moves between memory and a tile, so that neighbours move neighbours.
     Term moved_slot(int i) { return given(sort_parameter::member) + i * form_.threads; }
     /// The slots that it works on.
