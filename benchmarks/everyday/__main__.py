@@ -17,7 +17,6 @@ from everyday.cases import Case, draw
 
 OURS = ("flopwise", "Vulkan", "OpenCL")
 TURNS = 3
-TURN_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -48,22 +47,22 @@ def wait_for_idle_threads() -> None:
             return
 
 
-def take_turn(run: Callable[[], Any], wait: Callable[[Any], None]) -> float:
+def take_turn(run: Callable[[], Any], machine: ModuleType) -> float:
     """The first calls wake the entrant's threads, and bring its arrays back into the caches."""
 
     def seconds_per_call(calls: int) -> float:
         start = time.perf_counter()
         for _ in range(calls - 1):
             run()
-        wait(run())
+        machine.wait(run())
         return (time.perf_counter() - start) / calls
 
     wait_for_idle_threads()
     first = seconds_per_call(1)
-    if first > 2 * TURN_SECONDS:
+    if first > 2 * machine.TURN_SECONDS:
         return first
-    warm = seconds_per_call(math.ceil(TURN_SECONDS / first / 2))
-    return seconds_per_call(math.ceil(TURN_SECONDS / warm))
+    warm = seconds_per_call(math.ceil(machine.TURN_SECONDS / first / 2))
+    return seconds_per_call(math.ceil(machine.TURN_SECONDS / warm))
 
 
 def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
@@ -79,7 +78,7 @@ def race(number: int, case: Case, device: str, machine: ModuleType) -> Outcome:
 
     for run in entrants.values():
         machine.wait(run())
-    turns = [[take_turn(run, machine.wait) for run in entrants.values()] for _ in range(TURNS)]
+    turns = [[take_turn(run, machine) for run in entrants.values()] for _ in range(TURNS)]
     seconds = dict(zip(entrants, map(statistics.median, zip(*turns, strict=True)), strict=True))
     operations = case.operations * (2 if case.dtype == "float64" else 1)
     limits = importlib.import_module(f"race.limits_{device}")

@@ -14,6 +14,7 @@ from everyday.cases import Case
 
 ELEMENTS = 1 << 22
 LIBRARY = np
+TURN_SECONDS = 0.02
 # glibc would give each large result back, and a peer's time would be mostly page faults.
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 for option, value in {M_TRIM_THRESHOLD: 2**31 - 1, M_MMAP_MAX: 0, M_ARENA_MAX: 1}.items():

@@ -16,6 +16,8 @@ from everyday.cases import Case
 
 ELEMENTS = 1 << 26
 LIBRARY = cupy
+TURN_SECONDS = 0.008
+WORKERS_BYTES = 14 << 30
 APIS = {"flopwise": "cuda:0", "Vulkan": "vulkan:0", "OpenCL": "opencl:0"}
 
 
@@ -26,31 +28,28 @@ def wait(result: Any) -> None:
         cupy.cuda.runtime.deviceSynchronize()
 
 
-def in_torch(case: Case) -> Any:
-    """torch.compile takes NumPy's own functions, and runs them where its tensors are."""
-    torch.compiler.reset()
-    return torch.compile(torch.compiler.wrap_numpy(case.function(np)), dynamic=False)
-
-
-def compile_in_torch(case: Case) -> None:
-    dtype = getattr(torch, case.dtype)
-    in_torch(case)(*(torch.ones(size, dtype=dtype, device="cuda") for size in case.shapes.values()))
-    torch.cuda.empty_cache()
+def run_once(case: Case) -> None:
+    for run in entrants(case, case.inputs(cupy)).values():
+        wait(run())
 
 
 def prepare(cases: list[Case]) -> None:
-    """Fills torch.compile's cache on every core, since its compiles take far longer than the race."""
+    """Fills the entrants' caches on many cores, since compiling takes far longer than the race."""
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
-    with multiprocessing.get_context("spawn").Pool(min(os.cpu_count() or 1, 12)) as pool:
-        pool.map(compile_in_torch, cases, 1)
+    workers = min(os.cpu_count() or 1, cupy.cuda.runtime.memGetInfo()[0] // WORKERS_BYTES)
+    with multiprocessing.get_context("spawn").Pool(max(workers, 1)) as pool:
+        pool.map(run_once, cases, 1)
 
 
 def entrants(case: Case, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]:
     torch.cuda.empty_cache()
     cupy.get_default_memory_pool().free_all_blocks()
+    torch.compiler.reset()
+    # It takes NumPy's own functions, and runs them where its tensors are.
+    in_torch = torch.compile(torch.compiler.wrap_numpy(case.function(np)), dynamic=False)
     found = {
         "CuPy": partial(case.function(cupy), *inputs.values()),
-        "torch.compile": partial(in_torch(case), *map(torch.from_dlpack, inputs.values())),
+        "torch.compile": partial(in_torch, *map(torch.from_dlpack, inputs.values())),
     }
     present, on_host = {device.id for device in fw.devices()}, {k: x.get() for k, x in inputs.items()}
     for who, device in APIS.items():
