@@ -22,7 +22,7 @@ configure_file(bench/maps/sources.h.in generated/bench/maps/sources.h @ONLY)
 
 # Everything but the command. The command and the tests link it directly.
 set(core_sources "")
-foreach(layer support ir graph lang math lower codegen devices runtime accuracy linalg lazy export bench api)
+foreach(layer support ir derive graph lang math lower codegen devices runtime accuracy linalg lazy gradients export bench api)
   file(GLOB_RECURSE layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   list(APPEND core_sources ${layer_sources})
 endforeach()

@@ -7,6 +7,7 @@
 #include <flopwise/combining.h>
 #include <flopwise/error.h>
 #include <flopwise/fields.h>
+#include <flopwise/gradients.h>
 #include <flopwise/inspect.h>
 #include <flopwise/interop.h>
 #include <flopwise/kernel.h>

@@ -95,6 +95,7 @@ void Device::set_memory_limit(std::size_t bytes) const {
 }
 
 Array Device::upload(const Array& array) const {
+    lazy::require_untraced(Internals::stored(array), "a copy to a device or to NumPy");
     return Internals::wrap(runtime::upload(*queue_, Internals::stored(array)));
 }
 
@@ -189,6 +190,7 @@ Array Array::reshaped(const Shape& shape) const {
 void Array::download(const Array& to) const {
     const runtime::Array& from = Internals::stored(*this);
     const runtime::Array& place = Internals::unwrap(to);
+    for (const runtime::Array* own : {&from, &place}) lazy::require_untraced(*own, "a download");
     if (from.element != nullptr || place.element != nullptr) require_alike(from, place);
     runtime::download(from, place);
 }

@@ -6,6 +6,7 @@
 
 #include "devices/host/host_device.h"
 #include "lazy/evaluate.h"
+#include "lazy/trace.h"
 #include "runtime/kernel.h"
 #include "runtime/memory/structs.h"
 

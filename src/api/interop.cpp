@@ -126,7 +126,7 @@ bool is_pending(const Array& array) {
 }
 
 bool is_any_pending() {
-    return lazy::pending_count() > 0;
+    return lazy::pending_count() > 0 || lazy::is_any_trace();
 }
 
 void mark_temporary(const Array& array) {

@@ -1,6 +1,7 @@
 #include <flopwise/flopwise.hpp>
 
 #include "api/internals.h"
+#include "gradients/traced_call.h"
 #include "support/fail.h"
 
 namespace fw {
@@ -109,7 +110,9 @@ Event Kernel::launch_list(std::span<const Arg> args) const {
     const ArgumentList arguments;
     runtime::Call call;
     Internals::unwrap(args, arguments.items, call);
-    return Internals::wrap(kernel_->run(call));
+    if (!gradients::is_traced(call)) return Internals::wrap(kernel_->run(call));
+    gradients::run_traced(*kernel_, call);
+    return {};
 }
 
 std::vector<Array> Kernel::evaluate_list(std::span<const Arg> args) const {
@@ -118,7 +121,7 @@ std::vector<Array> Kernel::evaluate_list(std::span<const Arg> args) const {
     runtime::Call call;
     Internals::unwrap(args, arguments.items, call);
     call.results = &results;
-    kernel_->run(call);
+    gradients::is_traced(call) ? gradients::run_traced(*kernel_, call) : void(kernel_->run(call));
     std::vector<Array> arrays;
     arrays.reserve(results.size());
     for (runtime::Array& result : results) arrays.push_back(Internals::wrap(std::move(result)));

@@ -1,6 +1,8 @@
 #include "linalg/matmul.h"
+#include <flopwise/gradients.h>
 #include <flopwise/matmul.h>
 #include "api/internals.h"
+#include "gradients/operations.h"
 #include "support/fail.h"
 #include "support/interrupt.h"
 
@@ -32,6 +34,7 @@ void in_order_of(std::uintptr_t stream, std::initializer_list<const Array*> arra
 
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
              const Progress& progress) {
+    for (const Array* own : {&a, &b, &c}) lazy::require_untraced(Internals::stored(*own), "a product into a given array");
     runtime::Event event;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b, &c}, [&] {
@@ -46,6 +49,7 @@ Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions
 
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options,
              const Progress& progress) {
+    if (is_traced(a) || is_traced(b)) return Internals::wrap(gradients::product(Internals::value_of(a), Internals::value_of(b), options));
     std::optional<runtime::Array> product;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b}, [&] {

@@ -1,6 +1,7 @@
 #include <flopwise/operators.h>
 
 #include "api/internals.h"
+#include "gradients/traced_call.h"
 #include "lazy/combining.h"
 #include "lazy/record.h"
 #include "support/fail.h"
@@ -41,17 +42,17 @@ Array ufunc(std::string_view name, std::span<const Arg> operands) {
 }
 
 Array reduction(std::string_view name, const Array& terms, const Along& along, int ddof) {
-    return Internals::wrap(lazy::reduce(name, Internals::value_of(terms), along, ddof));
+    return Internals::wrap(gradients::reduce(name, Internals::value_of(terms), along, ddof));
 }
 
 Array along_axis(std::string_view name, const Array& array, std::optional<int> axis) {
-    return Internals::wrap(lazy::along(name, Internals::value_of(array), axis));
+    return Internals::wrap(gradients::along(name, Internals::value_of(array), axis));
 }
 
 std::vector<Array> compute(std::span<const std::string> formulas, std::span<const Arg> operands) {
     const Operands own(operands);
     std::vector<Array> results;
-    for (lazy::Handle& value : lazy::compute(formulas, std::span(own.given).first(own.count)))
+    for (lazy::Handle& value : gradients::evaluate(lazy::finale_for(formulas, std::span(own.given).first(own.count))))
         results.push_back(Internals::wrap(std::move(value)));
     return results;
 }

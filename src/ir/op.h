@@ -46,6 +46,8 @@ enum class Kind : std::uint8_t {
     X(print,         1, effect,     special, 99) /* formats[ref], with the operand in any {} */    \
     X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
     X(guard,         2, read,       special,  2) /* value, condition: a check, if it is used */    \
+    X(variable,      1, read,       special,  0) /* its operand, as a value of its own */          \
+    X(derivative,    2, read,       special,  0) /* of the first by the second; see derivatives.h */\
     X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
     X(loop,         -1, control,    special,  3) /* first values; block: body */                   \
     X(exit_if,      -1, control,    special,  2) /* condition, results; directly in a body */      \

@@ -57,6 +57,8 @@ void Rewriter::visit(Value value) {
         case Op::tally: return out_.tally(local(inst.ref), args[0], args[1]);
         case Op::check: return out_.check(args[0], source_.faults[inst.ref]);
         case Op::guard: return bind(value, out_.guard(args[0], args[1], source_.faults[inst.ref]));
+        case Op::variable:
+        case Op::derivative: return bind(value, out_.mark(inst.op, args));
         case Op::print: return out_.print(source_.formats[inst.ref], args[0]);
         case Op::exchange: return bind(value, out_.exchange(args[0], static_cast<int>(inst.imm)));
         case Op::barrier: return out_.barrier(static_cast<int>(inst.imm));

@@ -104,6 +104,8 @@ private:
             case Op::guard:
                 return arg(0) == inst.type && arg(1) == Type::boolean &&
                        inst.ref < function_.faults.size();
+            case Op::variable:
+            case Op::derivative: return arg(0) == inst.type;
             case Op::print: return inst.ref < function_.formats.size();
             case Op::barrier:
                 return (owner == nullptr || owner->op == Op::loop) && std::has_single_bit(inst.imm);

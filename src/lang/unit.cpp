@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "derive/derivatives.h"
 #include "ir/passes.h"
 #include "ir/races.h"
 #include "lang/syntax/formula.h"
@@ -12,6 +13,37 @@
 #include "support/stack.h"
 
 namespace fw::lang {
+namespace {
+
+std::vector<derive::Activity::Link> links_of(const graph::Draft& draft) {
+    std::vector<derive::Activity::Link> links;
+    for (const graph::Draft::Cut& cut : draft.cuts) {
+        // A view's further operands only shape it.
+        const bool is_view = std::holds_alternative<graph::View>(cut.operation);
+        for (const std::uint32_t operand : std::span(cut.operands).first(is_view ? 1 : cut.operands.size())) {
+            for (const std::uint32_t result : cut.results) links.emplace_back(operand, result);
+        }
+    }
+    return links;
+}
+
+void take_gradient(graph::Draft& draft, const Gradient& gradient) {
+    const std::vector<ir::Parameter>& all = draft.function.parameters;
+    const auto output = std::ranges::find_if(all, &ir::Parameter::is_output);
+    if (!draft.cuts.empty() || std::ranges::count_if(all, &ir::Parameter::is_output) != 1 || output->role != ir::Role::out ||
+        output->width != 1 || output->is_indexed || !is_float(output->type))
+        fail(ErrorKind::argument, "only a kernel that gives one float for each element has a gradient that is a kernel");
+    std::vector<std::uint32_t> inputs;
+    for (const std::string& name : gradient.inputs) {
+        const auto input = std::ranges::find_if(all, [&](const ir::Parameter& own) { return own.is_input() && own.name == name; });
+        if (input == all.end() || input->is_indexed || !is_float(input->type))
+            fail(ErrorKind::argument, "a kernel's gradient is by floats of each element's own, which '{}' is not", name);
+        inputs.push_back(static_cast<std::uint32_t>(input - all.begin()));
+    }
+    draft.function = derive::gradient(draft.function, inputs, gradient.keeps_value);
+}
+
+}  // namespace
 
 Unit::Unit(std::string name, std::string text, std::span<const std::string> outputs)
     : source_(name.empty() ? "kernel" : std::move(name), without_mark(std::move(text))) {
@@ -32,6 +64,12 @@ Unit::Unit(std::string name, ast::Module module)
 Unit::Unit(graph::Draft draft) : source_({}, {}), translated_(std::move(draft)) {}
 
 Unit::Unit(graph::Graph graph) : source_({}, {}), split_(std::move(graph)) {}
+
+Unit::Unit(const Unit& other, Gradient gradient)
+    : source_(other.source_), module_(other.module_), translated_(other.translated_), split_(other.split_), gradients_(other.gradients_) {
+    if (split_) fail(ErrorKind::argument, "a step of another kernel has no gradient of its own");
+    gradients_.push_back(std::move(gradient));
+}
 
 bool Unit::is_generic() const {
     return !module_.functions.empty() && module_.functions.back().result.is_inferred();
@@ -73,9 +111,11 @@ graph::Draft Unit::draft(const Typing& typing, const std::string& entry,
         draft = translated_ ? *translated_
                             : lang::translate(source_, module_, {entry, precision, typing});
         draft.function = ir::optimize(std::move(draft.function));
+        draft.function = derive::with_derivatives(std::move(draft.function), links_of(draft));
         if (module_.rules == Rules::python) draft.function = ir::hoist_numbers(draft.function);
         if (const auto race = ir::settle_races(draft.function, typing.launch))
             source_.fail(span_at(race->origin), "{}", race->message);
+        for (const Gradient& gradient : gradients_) take_gradient(draft, gradient);
     });
     return draft;
 }

@@ -11,6 +11,12 @@
 
 namespace fw::lang {
 
+/// Of a kernel's one output, by some of its inputs.
+struct Gradient {
+    std::vector<std::string> inputs;
+    bool keeps_value = false;
+};
+
 /// A kernel as a syntax tree. Every mistake in it throws an error, with a caret if it has a text.
 class Unit {
 public:
@@ -20,6 +26,7 @@ public:
     /// One that has been translated already.
     explicit Unit(graph::Draft draft);
     explicit Unit(graph::Graph graph);
+    Unit(const Unit& other, Gradient gradient);
     Unit(const Unit&) = delete;
     Unit& operator=(const Unit&) = delete;
 
@@ -49,6 +56,7 @@ private:
     Module module_;
     std::optional<graph::Draft> translated_;
     std::optional<graph::Graph> split_;
+    std::vector<Gradient> gradients_;
 };
 
 }  // namespace fw::lang

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lazy/kernels.h"
+#include "lazy/trace.h"
 #include "runtime/call/overlap.h"
 #include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
@@ -220,9 +221,8 @@ private:
 
 /// The newest of them, and the others that can share its kernel.
 std::vector<Handle> next_batch(std::span<const Handle> values) {
-    constexpr int heaviest = 64;
+    constexpr std::size_t heaviest = 96;
     std::vector<Handle> batch;
-    int weight = 0;
     const BriefLock lock;
     for (const Handle& value : values | std::views::reverse) {
         if (value->is_stored()) continue;
@@ -230,9 +230,12 @@ std::vector<Handle> next_batch(std::span<const Handle> values) {
         const bool fits =
             &value->home == &first.home && value->recipe.precision == first.recipe.precision &&
             (value->shape == first.shape || (value->recipe.reduces && first.recipe.reduces));
-        if (!fits || (!batch.empty() && weight + value->recipe.weight > heaviest)) continue;
-        weight += value->recipe.weight;
+        if (!fits) continue;
         batch.push_back(value);
+        if (batch.size() > 1 && ancestry_of(batch).size() > heaviest) {
+            batch.pop_back();
+            break;
+        }
     }
     return batch;
 }
@@ -279,6 +282,7 @@ const Array& elements_of(const Handle& value) {
 }
 
 void evaluate_readers(const Array& array, std::initializer_list<const Value*> spared) {
+    release_borrowers(array);
     if (pending_count() == 0) return;
     std::vector<const Value*> readers;
     evaluate(wanted_values([&](const Value& value) {
@@ -308,8 +312,9 @@ bool is_exposed(const Array& array) {
 
 void expose(const Array& array) {
     if (!array.storage) return;
+    require_untraced(array, "handing its memory to another library");
     if (const BriefLock lock; std::exchange(array.storage->is_exposed, true)) return;
-    if (pending_count() == 0) return;
+    if (pending_count() == 0 && !is_any_trace()) return;
     // Whoever has a part of it may well reach the rest.
     const devices::Memory& memory = *array.memory();
     Array whole{

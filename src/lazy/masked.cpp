@@ -4,6 +4,7 @@
 
 #include "lazy/evaluate.h"
 #include "lazy/record.h"
+#include "lazy/trace.h"
 #include "runtime/call/overlap.h"
 #include "runtime/memory/transfer.h"
 #include "runtime/queue/queue.h"
@@ -72,7 +73,7 @@ Handle unselected(const Handle& root, const Handle& mask) {
 
 Handle select_later(const Handle& values, const Handle& mask) {
     // A mask that is dropped cannot be assigned through, and is better fused with the selection.
-    if (mask->is_temporary || mask->dtype != DType::boolean || mask->shape != values->shape ||
+    if (mask->is_temporary || is_traced(*values) || mask->dtype != DType::boolean || mask->shape != values->shape ||
         mask->shape.size() == 0 || count_elements(mask->shape.all()) == 0 || &mask->home != &values->home ||
         values->dtype == DType::structure || size_of(values->dtype) < 4 ||
         !mask->home.device.features.can_scatter || !mask->home.device.features.has_int64 || !is_private(*mask) || !is_private(*values))
@@ -84,7 +85,7 @@ Handle select_later(const Handle& values, const Handle& mask) {
 
 bool assign_selected(const Handle& target, const Handle& mask, const Handle& value) {
     const runtime::Array& place = elements_of(target);
-    if (!mask->is_stored() || value->shape.size() != 1 || value->dtype != target->dtype ||
+    if (!mask->is_stored() || is_traced(*target) || is_traced(*value) || value->shape.size() != 1 || value->dtype != target->dtype ||
         mask->shape != target->shape || &value->home != &target->home || !place.is_writable ||
         overlaps_itself(place) || is_exposed(place) || may_overlap(mask->stored(), place))
         return false;

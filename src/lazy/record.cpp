@@ -4,6 +4,7 @@
 #include "lang/types/promotion.h"
 #include "lazy/evaluate.h"
 #include "lazy/kernels.h"
+#include "lazy/trace.h"
 #include "runtime/call/overlap.h"
 #include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
@@ -74,6 +75,45 @@ runtime::Queue& home_of(std::span<const Given> all, runtime::Queue* home) {
     return home != nullptr ? *home : runtime::cpu_queue();
 }
 
+/// Stores those that would be computed again for each place that they broadcast to, or that
+/// have grown enough.
+void cut_operands(Recipe& recipe) {
+    Axes shape;
+    for (const Operand& operand : recipe.operands) {
+        if (operand.value) broadcast_into(shape, operand.value->shape.all());
+    }
+    const std::int64_t count = count_elements(shape.all());
+    std::vector<Handle> repeated;
+    std::vector<Handle> fused;
+    {
+        const BriefLock lock;
+        for (const Operand& operand : recipe.operands) {
+            if (!operand.value || operand.value->is_stored()) continue;
+            const Recipe& own = operand.value->recipe;
+            const bool is_repeated =
+                !own.follows_reduction && count_elements(operand.value->shape.all()) < count;
+            (is_repeated || own.precision != recipe.precision ? repeated : fused)
+                .push_back(operand.value);
+            recipe.weight += own.weight;
+            recipe.follows_reduction = recipe.follows_reduction || own.follows_reduction;
+        }
+        if (recipe.weight > least_to_cut) {
+            const std::vector<Value*> ancestry = ancestry_of(fused);
+            const auto has_the_site = [&](const Value* value) {
+                return value->recipe.site == recipe.site && recipe.site != 0;
+            };
+            recipe.weight = static_cast<int>(ancestry.size()) + 1;
+            if (recipe.weight > heaviest ||
+                (recipe.weight > least_to_cut && std::ranges::any_of(ancestry, has_the_site))) {
+                repeated.insert(repeated.end(), fused.begin(), fused.end());
+                recipe.weight = 1;
+                recipe.follows_reduction = recipe.reduces;
+            }
+        }
+    }
+    if (!repeated.empty()) evaluate(std::move(repeated));
+}
+
 /// Gathers one operation's operands.
 class Recorder {
 public:
@@ -107,9 +147,7 @@ public:
         const Recording& now = recording();
         recipe.precision = now.precision;
         recipe.site = now.site;
-        if (pending_count() >= most_pending) evaluate_all();
-        cut_operands();
-        Handle value = Value::pending(type, result, *home_, std::move(recipe));
+        Handle value = record(std::move(recipe), type, result, *home_);
         if (reads_exposed_ && !is_assigned) evaluate({value});
         return value;
     }
@@ -131,46 +169,12 @@ private:
                  shape_text(shape.all()), shape_text(value->shape.all()));
         const bool is_shared = value->is_stored() && is_exposed(value->stored());
         if (&value->home != home_ || (is_shared && value->stored().bytes() <= most_copied_bytes)) {
+            require_untraced(elements_of(value), "a move to another device");
             value = std::make_shared<Value>(upload(*home_, elements_of(value)));
         } else if (is_shared) {
             reads_exposed_ = true;
         }
         return {value, value->dtype};
-    }
-
-    /// Stores those that would be computed again for each place that they broadcast to, or that
-    /// have grown enough.
-    void cut_operands() {
-        const std::int64_t count = count_elements(shape.all());
-        std::vector<Handle> repeated;
-        std::vector<Handle> fused;
-        {
-            const BriefLock lock;
-            for (const Operand& operand : recipe.operands) {
-                if (!operand.value || operand.value->is_stored()) continue;
-                const Recipe& own = operand.value->recipe;
-                const bool is_repeated =
-                    !own.follows_reduction && count_elements(operand.value->shape.all()) < count;
-                (is_repeated || own.precision != recipe.precision ? repeated : fused)
-                    .push_back(operand.value);
-                recipe.weight += own.weight;
-                recipe.follows_reduction = recipe.follows_reduction || own.follows_reduction;
-            }
-            if (recipe.weight > least_to_cut) {
-                const std::vector<Value*> ancestry = ancestry_of(fused);
-                const auto has_the_site = [&](const Value* value) {
-                    return value->recipe.site == recipe.site && recipe.site != 0;
-                };
-                recipe.weight = static_cast<int>(ancestry.size()) + 1;
-                if (recipe.weight > heaviest ||
-                    (recipe.weight > least_to_cut && std::ranges::any_of(ancestry, has_the_site))) {
-                    repeated.insert(repeated.end(), fused.begin(), fused.end());
-                    recipe.weight = 1;
-                    recipe.follows_reduction = recipe.reduces;
-                }
-            }
-        }
-        if (!repeated.empty()) evaluate(std::move(repeated));
     }
 
     runtime::Queue* home_;
@@ -186,7 +190,37 @@ void redirect(Value& value, const Handle& target) {
     if (!value.is_stored()) std::swap(value.recipe, copy);
 }
 
+void require_fit(const Axes& source, const Axes& target) {
+    if (Axes both = target; !broadcast_into(both, source.all()) || both != target)
+        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}", shape_text(source.all()), shape_text(target.all()));
+}
+
+void write(const Handle& target, const Given& source) {
+    const runtime::Array& place = target->stored();
+    const Handle& value = source.value;
+    if (value && !value->is_stored() && value->dtype == target->dtype &&
+        value->shape == target->shape && &value->home == &target->home && !is_exposed(place)) {
+        evaluate_readers(place, {value.get()});
+        if (evaluate_into(value, place)) return redirect(*value, target);
+    }
+    if (value && value->shape != target->shape) elements_of(value);
+    Recorder recorder(name_of(target->dtype), {&source, 1}, &target->home);
+    recorder.is_assigned = true;
+    require_fit(recorder.shape, target->shape);
+    overwrite(place, std::move(recorder).finish(target->shape));
+}
+
 }  // namespace
+
+Handle record(Recipe recipe, DType type, const Axes& shape, runtime::Queue& home) {
+    if (pending_count() >= most_pending) evaluate_all();
+    recipe.weight = 1;
+    recipe.follows_reduction = recipe.reduces;
+    cut_operands(recipe);
+    Handle value = Value::pending(type, shape, home, std::move(recipe));
+    trace_recipe(value);
+    return value;
+}
 
 Handle map(std::string_view function, std::span<const Given> operands) {
     Recorder recorder(function, operands);
@@ -200,7 +234,7 @@ Handle roll(const Handle& value, std::int64_t shift, int axis) {
         fail(ErrorKind::argument, "'roll' cannot take the axis {} of an array of {}", axis,
              count_of(rank, "dimension"));
     Operand source{.value = value, .shifts = Shifts(rank)};
-    if (const BriefLock lock; !value->is_stored() && !value->recipe.operands[0].shifts.empty()) {
+    if (const BriefLock lock; !value->is_stored() && !value->recipe.operands[0].shifts.empty() && !is_any_trace()) {
         source.shifts = value->recipe.operands[0].shifts;
         // The caller's handle keeps the one that this drops.
         source.value = value->recipe.operands[0].value;
@@ -235,7 +269,8 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
     if (!along.axes.empty()) keywords += ')';
     if (along.keeps_axes) keywords += ", keepdims=True";
     if (ddof != 0) keywords += fmt::format(", ddof={}", ddof);
-    recorder.recipe.reduces = recorder.recipe.follows_reduction = true;
+    recorder.recipe.reduces = true;
+    recorder.recipe.axes = axes;
     return std::move(recorder).finish(reduced_shape(terms->shape, axes, along.keeps_axes));
 }
 
@@ -246,13 +281,13 @@ Handle along(std::string_view function, const Handle& value, std::optional<int> 
              count_of(rank, "dimension"));
     Recorder recorder(function, std::array{Given{value}});
     recorder.recipe.keywords = axis ? fmt::format(", axis={}", *axis) : ", axis=None";
-    recorder.recipe.reduces = recorder.recipe.follows_reduction = true;
+    recorder.recipe.reduces = true;
+    recorder.recipe.axes = axis ? 1U << (*axis + rank) % rank : 0;
     return std::move(recorder).finish(axis ? value->shape
                                            : Axes(std::array{count_elements(value->shape.all())}));
 }
 
-std::vector<Handle> compute(std::span<const std::string> expressions,
-                            std::span<const Given> operands) {
+Finale finale_for(std::span<const std::string> expressions, std::span<const Given> operands) {
     Finale finale{expressions, {}, home_of(operands, nullptr)};
     for (const Given& given : operands) {
         if (is_number(given)) {
@@ -262,11 +297,13 @@ std::vector<Handle> compute(std::span<const std::string> expressions,
         }
         Handle value = given.value ? given.value->shared_from_this()
                                    : std::make_shared<Value>(given.other->array);
-        if (&value->home != &finale.home)
+        if (&value->home != &finale.home) {
+            require_untraced(elements_of(value), "a move to another device");
             value = std::make_shared<Value>(upload(finale.home, elements_of(value)));
+        }
         finale.operands.push_back({value, value->dtype});
     }
-    return evaluate(finale);
+    return finale;
 }
 
 void assign(const Handle& target, const Given& source) {
@@ -278,19 +315,10 @@ void assign(const Handle& target, const Given& source) {
     if (value && value->is_stored() && value->stored().storage == place.storage &&
         value->dtype == target->dtype && static_cast<const Layout&>(value->stored()) == place)
         return;
-    if (value && !value->is_stored() && value->dtype == target->dtype &&
-        value->shape == target->shape && &value->home == &target->home && !is_exposed(place)) {
-        evaluate_readers(place, {value.get()});
-        if (evaluate_into(value, place)) return redirect(*value, target);
-    }
-    if (value && value->shape != target->shape) elements_of(value);
-    Recorder recorder(name_of(target->dtype), {&source, 1}, &target->home);
-    recorder.is_assigned = true;
-    if (Axes both = target->shape;
-        !broadcast_into(both, recorder.shape.all()) || both != target->shape)
-        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}",
-             shape_text(recorder.shape.all()), shape_text(target->shape.all()));
-    overwrite(place, std::move(recorder).finish(target->shape));
+    if (!is_traced(place) && !(value && is_traced(*value))) return write(target, source);
+    const Operand operand = Recorder(name_of(target->dtype), {&source, 1}, &target->home).recipe.operands[0];
+    require_fit(operand.value ? operand.value->shape : Axes(), target->shape);
+    trace_write(place, operand, [&] { write(target, source); });
 }
 
 void overwrite(const runtime::Array& place, const Handle& value, const Value* spared) {

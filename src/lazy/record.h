@@ -1,7 +1,7 @@
 // Operations on arrays, with NumPy's types and shapes. Each throws at once if NumPy would.
 #pragma once
 
-#include "lazy/value.h"
+#include "lazy/evaluate.h"
 #include "runtime/call/arguments.h"
 
 namespace fw::lazy {
@@ -11,6 +11,9 @@ struct Given {
     Handle value = nullptr;
     const runtime::Argument* other = nullptr;
 };
+
+/// Its operands must be on that device, and its result of that type and shape.
+Handle record(Recipe recipe, DType type, const Axes& shape, runtime::Queue& home);
 
 /// A ufunc, `where`, or the name of a type, which converts.
 Handle map(std::string_view function, std::span<const Given> operands);
@@ -22,9 +25,8 @@ Handle reduce(std::string_view function, const Handle& terms, const Along& along
 /// `cumsum`, `cumprod`, `sort` or `argsort`. With no axis, it is flat.
 Handle along(std::string_view function, const Handle& value, std::optional<int> axis);
 
-/// Runs expressions of `_a`, `_b` and so on at once, fused with whatever is pending.
-std::vector<Handle> compute(std::span<const std::string> expressions,
-                            std::span<const Given> operands);
+/// With its operands on one device.
+Finale finale_for(std::span<const std::string> expressions, std::span<const Given> operands);
 
 /// It converts, broadcasts, and runs now.
 void assign(const Handle& target, const Given& source);

@@ -1,5 +1,7 @@
 #include "lazy/value.h"
 
+#include <utility>
+
 #include "runtime/memory/structs.h"
 #include "runtime/queue/registry.h"
 #include "support/process.h"
@@ -60,6 +62,7 @@ void Value::store(runtime::Array array) {
     const BriefLock lock;
     if (is_stored()) return;
     stored_ = std::move(array);
+    if (stored_.storage) stored_.storage->version = std::exchange(label, {});
     spent.swap(recipe.operands);
     forget(this);
     is_stored_.store(true, std::memory_order_release);

@@ -35,6 +35,8 @@ struct Recipe {
     bool reduces = false;
     /// It has no function, and is the elements of its first operand that its second keeps.
     bool selects = false;
+    /// That it reduces or goes along.
+    AxisSet axes = {};
     Precision precision = Precision::precise;
     /// As in Recording.
     std::uint64_t site = 0;
@@ -69,6 +71,8 @@ public:
     runtime::Queue& home;
     /// The BriefLock guards it. No handle may be dropped under that lock.
     Recipe recipe;
+    /// What it has been traced as, until it is stored. The BriefLock guards it.
+    std::weak_ptr<void> label;
     /// Its user is about to drop it.
     std::atomic<bool> is_temporary = false;
 

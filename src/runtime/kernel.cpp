@@ -60,6 +60,11 @@ Kernel::Kernel(const Kernel& other, Options options, std::span<const std::string
       }()),
       named_(find_device(options_.device)) {}
 
+Kernel::Kernel(const Kernel& other, lang::Gradient gradient)
+    : options_(other.options_),
+      unit_(std::make_shared<lang::Unit>(*other.unit_, std::move(gradient))),
+      named_(other.named_) {}
+
 Kernel& Kernel::with_parts(const std::vector<std::string>& parts) {
     return *with_parts_.get(parts,
                             [&] { return std::make_unique<Kernel>(*this, options_, parts); });

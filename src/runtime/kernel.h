@@ -23,6 +23,7 @@ public:
     Kernel(ast::Module module, Options options);
     Kernel(graph::Draft draft, Options options);
     Kernel(graph::Graph graph, Options options);
+    Kernel(const Kernel& other, lang::Gradient gradient);
     /// The same unit, with other options, and with those parts as well.
     Kernel(const Kernel& other, Options options, std::span<const std::string> parts = {});
 

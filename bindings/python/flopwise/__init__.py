@@ -27,6 +27,7 @@ from ._core import (
     shared,
 )
 from ._errors import ArgumentError, DeviceError, Error, KernelError, RunError
+from ._gradients import grad, jvp, stop_gradient, value_and_grad, vjp
 from ._jit import Program
 from ._markers import index, random_normal, random_uniform, size
 from ._reports import Accuracy, Benchmark
@@ -53,8 +54,10 @@ __all__ = [
     "empty",
     "evaluate",
     "from_dlpack",
+    "grad",
     "index",
     "jit",
+    "jvp",
     "kernel",
     "matmul",
     "random_normal",
@@ -64,6 +67,9 @@ __all__ = [
     "set_memory_limit",
     "shared",
     "size",
+    "stop_gradient",
+    "value_and_grad",
+    "vjp",
 ]
 
 

@@ -296,6 +296,9 @@ class Capture:
             return tuple(
                 self.frozen(item, number, f"{name}[{i}]", node) for i, item in enumerate(value)
             )
+        if type(value) is _core.Function:
+            # Under jit, `np` stands for flopwise's own.
+            value = vars(value).get("__wrapped__", value)
         if known := builtin_name(value):
             return Builtin(known)
         if isinstance(value, _core.Kernel) and value._function is not None:

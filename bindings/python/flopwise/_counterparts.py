@@ -1,5 +1,6 @@
 """For each of NumPy's functions, the one that stands for it on flopwise's arrays."""
 
+import contextlib
 import contextvars
 import functools
 from collections.abc import Callable
@@ -9,6 +10,7 @@ import numpy as np
 
 from . import _core, _histograms, _indexing, _joins, _native, _orders, _products, _reductions  # noqa: F401
 from ._core import Array, Function, Work
+from ._errors import ArgumentError
 from ._native import NATIVE, attempted, words
 
 UFUNCS = words("""
@@ -27,6 +29,8 @@ VIEWS = words("""
     flipud rot90 real imag diagonal view unstack ascontiguousarray asarray asanyarray
     lib.stride_tricks.sliding_window_view
 """)
+#: Each element of the result is one of the first argument's.
+REARRANGEMENTS = words("reshape ravel ascontiguousarray repeat tile take take_along_axis delete")
 #: They ask only for shapes and types.
 INQUIRIES = words("shape ndim size result_type can_cast iscomplexobj isrealobj")
 REDUCED_AS = {"add": "sum", "multiply": "prod", "minimum": "min", "maximum": "max"}
@@ -37,8 +41,22 @@ def named(function: Function, name: str, original: Any) -> Function:
     return function
 
 
+def rearrangement(original: Callable[..., Any], name: str) -> Callable[..., Any]:
+    view = named(_core.function(original, None, inputs=64, views=True), name, original)
+
+    def native(*args: Any, **keywords: Any) -> Any:
+        if name in VIEWS and args and _core.is_traced(args[0]):
+            with contextlib.suppress(ArgumentError):
+                return view(*args, **keywords)
+        return _indexing.rearranged(original, *args, **keywords)
+
+    return attempted(native)
+
+
 def of_function(original: Callable[..., Any], name: str) -> Function:
     native, inputs = NATIVE.get(name, (None, 64 if name in VIEWS else -1))
+    if name in REARRANGEMENTS:
+        native, inputs = rearrangement(original, name), max(inputs, 2)
     work = Work.outer if name == "outer" else Work.largest
     made = _core.function(original, native, inputs=inputs, work=work, views=name in VIEWS)
     return named(made, name, original)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,7 @@ LEAST_INDICES = 1 << 16
 
 
 def leaves_nothing_to_numpy(array: Array) -> bool:
-    return array.device != "cpu" or _core.compiles_at_once()
+    return array.device != "cpu" or _core.compiles_at_once() or _core.is_traced(array)
 
 
 def take(table: Any, place: Any) -> Any:
@@ -63,7 +64,9 @@ def run(function: Callable[..., Any], table: Array, *others: Any) -> Any:
 
 def places_in(array: Array, key: Any) -> Array:
     """Where each element of `array[key]` is in the flattened array."""
-    indices = [operand(index) for index in (key if type(key) is tuple else [key])]
+    keys = key if type(key) is tuple else [key]
+    is_traced = _core.is_traced(array)
+    indices = [operand(np.asarray(own) if is_traced and type(own) is list else own) for own in keys]
     require(0 < len(indices) <= array.ndim and array.flags.c_contiguous and array.size)
     require(leaves_nothing_to_numpy(array) or max(index.size for index in indices) >= LEAST_INDICES)
     dtype = np.int32 if array.size < 1 << 31 else np.int64
@@ -86,8 +89,36 @@ def places_in(array: Array, key: Any) -> Array:
     return flat
 
 
-@attempted
+def on_host(key: Any) -> Any:
+    if type(key) is tuple:
+        return tuple(map(on_host, key))
+    return key.numpy() if type(key) is Array else key
+
+
+def positions_in(array: Array) -> Any:
+    return np.arange(array.size).reshape(array.shape)
+
+
+def flattened(array: Array) -> Any:
+    return (array if array.flags.c_contiguous else copied(array, array.dtype)).reshape(-1)
+
+
+def rearranged(original: Callable[..., Any], a: Any, /, *args: Any, **keywords: Any) -> Any:
+    """For an array that is being differentiated, NumPy says only where each element comes from."""
+    if not _core.is_traced(a):
+        return NotImplemented
+    require("out" not in keywords and not any(x in ("A", "K") for x in (*args, *keywords.values()) if type(x) is str))
+    places = original(positions_in(a), *on_host(args), **{k: on_host(v) for k, v in keywords.items()})
+    return converted(run(take, flattened(a), _core.upload(np.asarray(places), a.device)), a.dtype)
+
+
 def gather(array: Array, key: Any) -> Any:
+    found = gather_on_device(array, key)
+    return rearranged(operator.getitem, array, key) if found is NotImplemented else found
+
+
+@attempted
+def gather_on_device(array: Array, key: Any) -> Any:
     if type(key) is not tuple and operand(key).dtype == bool:
         require(key.ndim > 0)
         if type(key) is Array and (later := _core.select_later(array, key)) is not None:
@@ -152,7 +183,7 @@ def add_at(a: Any, indices: Any, b: Any) -> None:
 def set_items(array: Array, key: Any, value: Any) -> None:
     if (view := _core.view_at(array, key)) is not None:
         assign(view, value)
-    elif type(key) is tuple or (mask := operand(key)).dtype != bool:
+    elif type(key) in (tuple, list) or (mask := operand(key)).dtype != bool:
         scatter(array, key, value)
     else:
         require(mask.ndim > 0 and mask.shape == array.shape[: mask.ndim])

@@ -78,6 +78,8 @@ class Placement:
 class Program:
     """What `jit` makes of a function."""
 
+    is_eager = False
+
     def __init__(self, function: Callable[..., Any], device: str, precision: str) -> None:
         if not callable(function):
             raise ArgumentError(f"jit takes a function, not a {type(function).__name__}")
@@ -131,7 +133,7 @@ class Program:
         self, args: tuple[Any, ...], keywords: dict[str, Any], device: str, is_eager: bool
     ) -> Any:
         """`is_eager` leaves nothing to NumPy for being small or rare."""
-        is_eager = is_eager or self.precision == "reproducible"
+        is_eager = is_eager or self.is_eager or self.precision == "reproducible"
         before = _core.enter(
             True, device, self.precision, 1 if is_eager else LEAST_SIZE, is_eager, OBSERVER.get()
         )

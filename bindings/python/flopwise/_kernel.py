@@ -133,6 +133,8 @@ def __repr__(self: Kernel) -> str:
 
 @method
 def __reduce__(self: Kernel) -> tuple[Any, ...]:
+    if hasattr(self, "recipe"):
+        return self.recipe  # type: ignore[no-any-return]
     if self._function is None:
         return sys.modules["flopwise"]._compiled, _core.recipe_of(self)
     from ._function import restored

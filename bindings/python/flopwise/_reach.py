@@ -63,10 +63,10 @@ class Reach:
 
     def _is_users(self, namespace: Any) -> bool:
         package = str(namespace.get("__name__")).partition(".")[0]
-        if package == self._package:
-            return True
-        is_library = (namespace.get("__file__") or "<frozen").startswith(library_folders())
-        return (not is_library and package not in ("flopwise", "numpy")) or package == "__main__"
+        if package in ("flopwise", "numpy"):
+            return False
+        is_library = str(namespace.get("__file__") or "<frozen").startswith(library_folders())
+        return not is_library or package in (self._package, "__main__")
 
     def _referents(self, item: Any) -> Iterable[Any]:
         if isinstance(item, np.ndarray):

@@ -57,21 +57,22 @@ def copied(values: Array, dtype: Any) -> Array:
     if kind == "f" and name in NARROW:
         values = apply(NARROW[name], values)
     result = apply(name, values)
-    require(result.ndim > 0)
+    require(result.ndim > 0 or _core.is_traced(values))
     return result
 
 
 def converted(values: Array, dtype: Any) -> Array:
     if values.dtype == dtype:
         return values
-    return copied(values, dtype) if values.ndim else copied(values[None], dtype)[0]
+    is_whole = values.ndim or _core.is_traced(values)
+    return copied(values, dtype) if is_whole else copied(values[None], dtype)[0]
 
 
 def reduce(
     name: str, terms: Array, axis: Any = None, keepdims: bool = False, ddof: int = 0
 ) -> Array:
     axes = [] if axis is None else list(axis) if type(axis) is tuple else [axis]
-    require(terms.ndim > 0 and axis != () and bool not in map(type, axes))
+    require((terms.ndim > 0 or _core.is_traced(terms)) and axis != () and bool not in map(type, axes))
     return accepted(_core.reduction(name, terms, axes, keepdims, ddof))
 
 
@@ -94,7 +95,7 @@ def compute(formulas: str | Sequence[str], *operands: Any) -> Any:
 def settled(result: Array) -> Any:
     """Under jit on the CPU, a scalar is NumPy's own, as it was without."""
     is_due = result.ndim == 0 and _core.is_in_jit() and result.device == "cpu"
-    return result[()] if is_due else result
+    return result[()] if is_due and not _core.is_traced(result) else result
 
 
 def number(value: Any, dtype: Any) -> Any:

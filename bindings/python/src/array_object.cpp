@@ -123,15 +123,16 @@ void ArrayObject::prepare_to_write() {
 }
 
 void ArrayObject::expose() {
-    owner().is_exposed_ = true;
     if (owner().array_) unlocked([&] { fw::expose(*owner().array_); });
+    owner().is_exposed_ = true;
 }
 
 void ArrayObject::fill_mirror() {
     Given given(host(), false);
     ArrayRef elements = given.elements();
     elements.is_writable = true;
-    unlocked([&, &own = array()] { own.download(Array::view(elements)); });
+    // Its caller sees to it that no derivative is lost.
+    unlocked([&, &own = array()] { (fw::is_traced(own) ? stop_gradient(own) : own).download(Array::view(elements)); });
 }
 
 nb::object ArrayObject::make_class() {

@@ -27,11 +27,13 @@ public:
     const Array& array();
     nb::handle host();
     /// That, or a scalar.
-    nb::object for_numpy() { return is_scalar_ ? scalar_of(host()) : nb::borrow(host()); }
+    nb::object for_numpy() { return is_scalar_ && !is_traced() ? scalar_of(host()) : nb::borrow(host()); }
     bool is_host(nb::handle ndarray) const { return ndarray.ptr() == host_; }
     bool owner_holds(const Ndarray& other);
 
     bool is_pending() const { return host_ == nullptr && fw::is_pending(*array_); }
+    /// Whether it is being differentiated.
+    bool is_traced() { return is_any_tape() && owner().array_ && fw::is_traced(*owner().array_); }
     /// On a device other than the CPU.
     bool is_remote() const { return is_remote_; }
     bool is_scalar() const { return is_scalar_; }
@@ -70,5 +72,6 @@ private:
 };
 
 std::array<PyType_Slot, 2> subscript_slots();
+void bind_gradients(nb::module_& module);
 
 }  // namespace fw::python

@@ -40,6 +40,7 @@ struct Survey {
         ArrayObject* array = ArrayObject::in(value);
         const nb::handle ndarray = array != nullptr ? array->known_host() : value;
         is_remote = is_remote || (array != nullptr && array->is_remote());
+        is_traced = is_traced || (array != nullptr && array->is_traced());
         if (array != nullptr && !ndarray.is_valid()) {
             add_size(array->size());
             if (array->is_pending()) largest_pending = std::max(largest_pending, array->size());
@@ -79,6 +80,7 @@ struct Survey {
     std::int64_t largest = 0;
     std::int64_t largest_pending = 0;
     bool is_remote = false;
+    bool is_traced = false;
 };
 
 bool is_operand(nb::handle value) {
@@ -143,7 +145,7 @@ bool is_worth_recording(const FunctionObject& function, const Survey& survey, st
     const bool may_pay = function.ufunc != Py_None || size >= 8 * scope.least_size;
     const std::uint64_t site = recording().site = current_site();
     if (scope.observer != nullptr) tell_observer("site", nb::int_(site));
-    return (may_pay && has_earned_compiling(site, size)) || survey.is_remote ||
+    return (may_pay && has_earned_compiling(site, size)) || survey.is_remote || survey.is_traced ||
            scope.compiles_at_once || survey.largest_pending >= scope.least_size;
 }
 
@@ -153,17 +155,17 @@ nb::object dispatch(nb::handle self, const Arguments& arguments) {
     for (PyObject* const& value : arguments.values) {
         survey.add(value);
         if (function.work == Work::all_but_first && &value == arguments.values.data() &&
-            !survey.is_remote)
+            !survey.is_remote && !survey.is_traced)
             survey = {};
     }
     const std::int64_t size = survey.size(function);
-    const bool is_large = size >= scope.least_size || survey.is_remote;
+    const bool is_large = size >= scope.least_size || survey.is_remote || survey.is_traced;
     scope.has_met_large = scope.has_met_large || is_large;
     const bool is_within = operations_within >= 0;
     const bool has_native = function.native != Py_None || function.ufunc != Py_None;
     if (has_native && (is_large || is_within) && survey.largest > 0 && !are_errors_trapped()) {
         if (!is_within && !is_worth_recording(function, survey, size))
-            return call_numpy(function.numpy, arguments, effect_of(function, arguments));
+            return call_numpy(function.numpy, arguments, effect_of(function, arguments), self);
         for (PyObject* value : arguments.values) {
             // Only the interpreter's stack has it.
             ArrayObject* array = Py_REFCNT(value) == 1 ? ArrayObject::in(value) : nullptr;
@@ -173,7 +175,7 @@ nb::object dispatch(nb::handle self, const Arguments& arguments) {
             return result;
     }
     if (is_large && !function.views && survey.largest > 0) tell_observer("fallback", self);
-    return call_numpy(function.numpy, arguments, effect_of(function, arguments));
+    return call_numpy(function.numpy, arguments, effect_of(function, arguments), self);
 }
 
 PyObject* call_function(PyObject* self, PyObject* const* values, std::size_t count,
@@ -308,6 +310,7 @@ void bind_functions(nb::module_& module) {
     module.def("assign_selected", [](const Array& target, const Array& mask, const Array& value) {
         return unlocked([&] { return assign_selected(target, mask, value); });
     });
+    bind_gradients(module);
     bind_scope(module);
     bind_subscripts(module);
 }

@@ -320,6 +320,10 @@ void bind_kernels(nb::module_& module) {
         const Kernel& kernel = bound(self).kernel;
         return unlocked([&] { return source_for(kernel, target); });
     });
+    module.def("gradient_of", [](nb::handle self, const std::vector<std::string>& inputs, bool keeps_value) {
+        const Kernel& kernel = bound(self).kernel;
+        return wrap(unlocked([&] { return keeps_value ? value_and_grad(kernel, inputs) : grad(kernel, inputs); }), nb::none());
+    });
     module.def("wrap_function", wrap_function);
     module.def("remember", remember);
     module.def("is_current", [](nb::handle self) {

@@ -35,11 +35,12 @@ private:
 
 class NumpyCall {
 public:
-    NumpyCall(nb::handle function, const Arguments& arguments)
-        : function_(function), arguments_(arguments) {}
+    NumpyCall(nb::handle function, const Arguments& arguments, nb::handle named)
+        : function_(function), arguments_(arguments), named_(named) {}
 
     nb::object run(Effect effect) {
         for (PyObject* value : arguments_.values) find_arrays(value, 0);
+        if (is_traced_ && effect == Effect::writes) refuse_derivative();
         if (remote_ != nullptr) return run_on_mirrors(effect);
         if (effect == Effect::writes) {
             for (PyObject* array : arrays_.all()) ArrayObject::in(array)->prepare_to_write();
@@ -48,10 +49,28 @@ public:
     }
 
 private:
+    [[noreturn]] void refuse_derivative() const {
+        refuse("'" + nb::cast<std::string>(named_.attr("__name__")) + "' would run in NumPy here, and so has no derivative");
+    }
+
+    /// Whether it is, or may be, numbers that vary smoothly with the arguments.
+    bool has_floats(nb::handle result) {
+        if (is_container(result) || PyTuple_Check(result.ptr()))
+            return std::any_of(result.begin(), result.end(), [&](nb::handle item) { return has_floats(item); });
+        if (is_exact_ndarray(result) && owner_of(result) != nullptr) return false;
+        if (is_ndarray(result) || is_numpy_scalar(result)) return !is_one_of_kinds(result, "biu") && nb::cast<std::int64_t>(result.attr("size")) > 0;
+        return PyFloat_Check(result.ptr()) || PyComplex_Check(result.ptr()) || PyBytes_Check(result.ptr());
+    }
+
+    static bool is_one_of_kinds(nb::handle array, std::string_view kinds) {
+        return kinds.find(nb::cast<std::string_view>(array.attr("dtype").attr("kind"))) != kinds.npos;
+    }
+
     void find_arrays(nb::handle value, int depth) {
         if (ArrayObject* array = ArrayObject::in(value)) {
             arrays_.add(value.ptr());
             if (array->is_remote()) remote_ = array;
+            is_traced_ = is_traced_ || array->is_traced();
         } else if (is_ndarray(value)) {
             others_.add(value.ptr());
         } else if (is_container(value) && depth < deepest) {
@@ -91,7 +110,7 @@ private:
 
     ArrayObject* owner_of(nb::handle ndarray) {
         for (PyObject* array : arrays_.all()) {
-            if (!ArrayObject::in(array)->is_scalar() &&
+            if ((!ArrayObject::in(array)->is_scalar() || is_traced_) &&
                 ArrayObject::in(array)->owner_holds(Ndarray(ndarray)))
                 return ArrayObject::in(array);
         }
@@ -164,6 +183,7 @@ private:
     }
 
     nb::object wrapped(nb::object result, Effect effect, int depth) {
+        if (is_traced_ && depth == 0 && has_floats(result)) refuse_derivative();
         if (is_exact_ndarray(result)) return wrapped_ndarray(std::move(result), effect);
         if (is_numpy_scalar(result)) return returned_scalar(std::move(result), remote_);
         // A subclass's array, such as a masked one, may be a view.
@@ -185,6 +205,8 @@ private:
 
     nb::handle function_;
     const Arguments& arguments_;
+    nb::handle named_;
+    bool is_traced_ = false;
     Few<PyObject*> arrays_;
     /// The ndarrays among the arguments.
     Few<PyObject*> others_;
@@ -201,8 +223,8 @@ nb::object returned_scalar(nb::object scalar, ArrayObject* remote) {
                              : ArrayObject::adopting(std::move(ndarray), true);
 }
 
-nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect) {
-    return NumpyCall(function, arguments).run(effect);
+nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect, nb::handle named) {
+    return NumpyCall(function, arguments, named).run(effect);
 }
 
 }  // namespace fw::python

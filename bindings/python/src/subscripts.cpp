@@ -46,9 +46,18 @@ nb::object view_at(ArrayObject& array, PyObject* key) {
     return array.view(checked(PyObject_GetItem(array.host().ptr(), whole.ptr())));
 }
 
+/// A scalar is a copy, as NumPy's is, but stays flopwise's.
+nb::object view_or_scalar(ArrayObject& array, PyObject* key) {
+    const nb::object view = view_at(array, key);
+    if (!is_of_one_element(array, key)) return view;
+    const Array& element = ArrayObject::in(view)->array();
+    return ArrayObject::of(unlocked([&] { return ufunc(name_of(element.dtype()), std::array{Arg(element)}); }), true);
+}
+
 PyObject* get_item(PyObject* self, PyObject* key) try {
     ArrayObject& array = *ArrayObject::in(self);
     const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item);
+    if (is_basic && array.is_traced()) return view_or_scalar(array, key).release().ptr();
     if (!is_basic || array.is_scalar())
         return call_with(is_basic || PyUnicode_Check(key) ? get_field : get_by_arrays, self, key)
             .release()
@@ -83,8 +92,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
             return 0;
         }
     }
-    if (!is_basic || array.is_remote() ||
-        (source != nullptr && (source->is_remote() || source->is_pending()))) {
+    if (!is_basic || array.is_remote() || array.is_traced() ||
+        (source != nullptr && (source->is_remote() || source->is_traced() || source->is_pending()))) {
         call_with(set_by_arrays, self, key, value);
         return 0;
     }

@@ -30,7 +30,7 @@ class Source {
 public:
     /// With no name, there is no text to point into.
     Source(std::string name, std::string text, std::vector<ast::Excerpt> excerpts = {});
-    Source(const Source&) = delete;
+    explicit Source(const Source&) = default;
     Source& operator=(const Source&) = delete;
 
     std::string_view text() const { return text_; }

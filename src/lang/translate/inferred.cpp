@@ -11,6 +11,7 @@ namespace fw::lang {
 void Translator::run_generic(const ast::Function& kernel) {
     for (const Declaration& global : module_.globals) declare(global);
     frames_.push_back({.function = &kernel, .scopes = std::deque<Scope>(1)});
+    if (numpy_ != nullptr) find_variables_of(kernel);
     std::vector<std::pair<std::uint32_t, Place>> written;
     for (std::size_t next = 0; const Declaration& parameter : kernel.parameters) {
         Rvalue value = receive_inferred(parameter.name, next);
@@ -144,6 +145,7 @@ std::shared_ptr<const Translator::Named> Translator::named(const Token& name, Rv
 }
 
 void Translator::name_value(const Token& name, Rvalue value, ShapeSources sources) {
+    if (variables_.contains(name.text)) value = as_variable(value);
     Place place{.type = value.type, .read_only = "is const"};
     place.named = named(name, std::move(value), std::move(sources));
     frame().scopes.back().insert_or_assign(name.text, std::move(place));
@@ -189,6 +191,8 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
     const bool compares = is_one_of(call.token.text, "min max") && args.size() > 1 &&
                           args.back().kind != Kind::keyword && args.back().kind != Kind::list;
     if (is_one_of(name, formula_reductions) && !compares) return reduce(call);
+    if (call.token.is("grad")) return derivative(call);
+    if (call.token.is("np.pullback") && module_.rules == Rules::numpy) return pullback(call);
     if (is_defined(call.token.text)) return call_defined(call);
     if (call.token.text.starts_with(private_mark)) return call_primitive(call);
     if (name == "transpose" || name == "matmul") {

@@ -177,6 +177,13 @@ private:
     Rvalue call_defined(const Expr& call, const Expr* item = nullptr);
     Rvalue call_primitive(const Expr& call);
 
+    // derivatives.cpp
+    void find_variables_of(const ast::Function& kernel);
+    Rvalue as_real(const Rvalue& value);
+    Rvalue as_variable(const Rvalue& value);
+    Rvalue derivative(const Expr& call);
+    Rvalue pullback(const Expr& call);
+
     // structs.cpp
     std::optional<Type> struct_named(const Token& name);
     Rvalue construct_struct(const Type& type, const Expr& call);
@@ -304,6 +311,8 @@ private:
     std::unordered_map<std::string_view, std::vector<const ast::Function*>> functions_;
     std::set<const ast::Function*> called_;
     std::map<std::string, Type, std::less<>> structs_;
+    /// The names that some derivative is by.
+    std::set<std::string, std::less<>> variables_;
     /// The first holds only the globals.
     std::deque<Frame> frames_;
     int depth_ = 0;

@@ -23,6 +23,17 @@ bool view_as_rows(const ir::Parameter& parameter, Array& array) {
     return true;
 }
 
+/// As when a gather is a kernel by itself. Each whole array is then a table for each place on its
+/// other axes.
+bool takes_tables(const graph::Graph& graph) {
+    return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
+        const auto* map = node.as<graph::Map>();
+        return map != nullptr && std::ranges::any_of(map->body.parameters, [&](const ir::Parameter& own) {
+            return own.role == ir::Role::offset && own.of && *own.of < node.operands.size() && node.operands[*own.of].node < graph.parameters.size() && map->body.parameters[*own.of].whole_axes > 0;
+        });
+    });
+}
+
 void check_whole(const ir::Parameter& parameter, const Array& array) {
     if (outer_rank(parameter, array) != 0) {
         fail(ErrorKind::argument, "the kernel indexes '{}' on {} {}{}, but its shape is {}",
@@ -140,7 +151,8 @@ CallShapes find_shapes(const graph::Graph& graph, const graph::LaunchRule& rule,
         Axes& shape = arguments.emplace_back();
         if (!parameter.is_input() || input->number) continue;
         if (parameter.has_row) was_flat |= view_as_rows(parameter, input->array);
-        if (parameter.whole_axes > 0) check_whole(parameter, input->array);
+        if (parameter.whole_axes > 0 && !takes_tables(graph))
+            check_whole(parameter, input->array);
         shape = input->array.shape.first(outer_rank(parameter, input->array));
     }
     CallShapes shapes{{graph, rule, std::move(arguments), std::move(bounds)}, was_flat};

@@ -33,6 +33,10 @@ struct Storage {
     std::shared_ptr<Taint> taint = std::make_shared<Taint>();
     /// Others can change it unseen, so no reading of it may be put off. The BriefLock guards this.
     bool is_exposed = false;
+    /// For lazy/trace.h: what its contents have been traced as, and the views of it that must be
+    /// copied before it changes.
+    std::weak_ptr<void> version = {};
+    std::vector<std::weak_ptr<struct Array>> borrowers = {};
 };
 
 /// A view of elements, in a device's memory or borrowed from the host.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gradients/arithmetic.h"
+#include "lazy/trace.h"
+
+namespace fw::gradients {
+
+/// The adjoint of that operand of a node that has a Recipe, from that of its result, which may be
+/// yet to broadcast. So may this. It asks for the operands' values only if it needs them.
+Handle pull_back_recipe(const lazy::Node& node, std::size_t operand, const Handle& adjoint,
+                        FunctionRef<const std::vector<lazy::Operand>&()> operands);
+
+}  // namespace fw::gradients
