@@ -112,7 +112,13 @@ bool is_zero(Term value) {
 }
 
 Term accumulated(Term total, Term part) {
-    return is_zero(total) ? part : (is_zero(part) ? total : total + part);
+    if (is_zero(total) || is_zero(part)) return is_zero(total) ? part : total;
+    ir::Builder& b = *total.builder;
+    if (b[part.value].op != Op::mul) std::swap(total, part);
+    if (b[part.value].op != Op::mul) return total + part;
+    const ir::Values factors = b[part.value].args;
+    const ir::FlagScope may_fuse(b, {.contract = true, .fast = b.flags.fast});
+    return apply(Op::fma, part.with(factors[0]), part.with(factors[1]), total);
 }
 
 Term weighted(Term weight, Term partial) {
@@ -126,6 +132,8 @@ Term weighted(Term weight, Term partial) {
 Term chained(Op op, std::span<const Term> operands, Term result, std::size_t operand, Term weight) {
     const Term zero = weight.number(0);
     if (is_zero(weight)) return zero;
+    // So 1 / sqrt(x) is shared with the value's own.
+    const ir::FlagScope may_fuse(*weight.builder, {.contract = true, .fast = weight.builder->flags.fast});
     switch (op) {
         case Op::add:
         case Op::convert:

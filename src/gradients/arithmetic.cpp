@@ -10,12 +10,20 @@ namespace fw::gradients {
 using lazy::elements_of;
 using runtime::Array;
 
+namespace {
+
+/// Each step of one rule is a site of its own, or it would be taken for a loop's next trip.
+void advance_site() {
+    std::uint64_t& site = recording().site;
+    if (site != 0) site += std::uint64_t{1} << 56;
+}
+
+}  // namespace
+
 Handle ufunc(std::string_view name, std::initializer_list<Item> operands) {
     std::vector<lazy::Given> given;
     for (const Item& item : operands) given.push_back({item.value, &item.number});
-    // Each step of one rule is a site of its own.
-    std::uint64_t& site = recording().site;
-    if (site != 0) site += std::uint64_t{1} << 56;
+    advance_site();
     return lazy::map(name, given);
 }
 
@@ -28,6 +36,7 @@ Handle reduced(std::string_view name, const Handle& terms, AxisSet axes) {
     for (int axis = 0; axis < terms->shape.size(); ++axis) {
         if (axes[axis]) along.axes.push_back(axis);
     }
+    advance_site();
     return along.axes.empty() ? terms : lazy::reduce(name, terms, along, 0);
 }
 
@@ -39,6 +48,7 @@ Handle summed_to(const Handle& value, const Axes& shape) {
     const Handle total = reduced("sum", value, stretched);
     Along leading;
     for (int axis = 0; axis < extra; ++axis) leading.axes.push_back(axis);
+    advance_site();
     return extra > 0 ? lazy::reduce("sum", total, leading, 0) : total;
 }
 

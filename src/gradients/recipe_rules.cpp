@@ -63,9 +63,11 @@ Handle of_roll(const lazy::Edge& rolled, Handle adjoint) {
 }
 
 /// By derive/rules.h, through the function that lang/translate/derivatives.cpp has for it.
-Handle of_ufunc(const lazy::Node& node, std::size_t operand, const Handle& adjoint, std::vector<lazy::Operand> operands) {
+Handle of_ufunc(const lazy::Node& node, std::size_t operand, const Handle& adjoint, bool has_holes, std::vector<lazy::Operand> operands) {
     lazy::Recipe recipe = node.recipe;
-    if (recipe.function != "pullback") recipe.keywords = fmt::format(", {}()", std::exchange(recipe.function, "pullback"));
+    const bool is_first = !recipe.function.ends_with("pullback");
+    if (is_first) recipe.keywords = fmt::format(", {}()", recipe.function);
+    recipe.function = is_first && !has_holes ? "plain_pullback" : "pullback";
     recipe.keywords += fmt::format(", {}", operand);
     recipe.operands = std::move(operands);
     recipe.operands.push_back({adjoint->shared_from_this(), adjoint->dtype});
@@ -75,7 +77,12 @@ Handle of_ufunc(const lazy::Node& node, std::size_t operand, const Handle& adjoi
 
 }  // namespace
 
-Handle pull_back_recipe(const lazy::Node& node, std::size_t operand, const Handle& adjoint,
+bool leaves_holes(const lazy::Node& node) {
+    return node.place || node.operation || node.recipe.function.ends_with("pullback") ||
+           lang::is_one_of(node.recipe.function, "where minimum maximum fmin fmax min max prod cumprod floor ceil trunc rint sign floor_divide copysign");
+}
+
+Handle pull_back_recipe(const lazy::Node& node, std::size_t operand, const Handle& adjoint, bool has_holes,
                         FunctionRef<const std::vector<lazy::Operand>&()> operands) {
     const std::string& name = node.recipe.function;
     const lazy::Edge& own = node.operands[operand];
@@ -98,7 +105,7 @@ Handle pull_back_recipe(const lazy::Node& node, std::size_t operand, const Handl
         const double number = other.operand.number.as_double();
         if (other.source == nullptr && !other.kept && std::isfinite(number) && number != 0) return to_operand(ufunc(name, {adjoint, number}));
     }
-    return summed_to(of_ufunc(node, operand, adjoint, operands()), own.shape);
+    return summed_to(of_ufunc(node, operand, adjoint, has_holes, operands()), own.shape);
 }
 
 }  // namespace fw::gradients

@@ -18,6 +18,10 @@ class Adjoint {
 public:
     explicit Adjoint(const Result& result) : result_(&result) {}
 
+    bool has_holes = false;
+
+    bool is_empty() const { return !whole_ && parts_.empty(); }
+
     /// The part broadcasts to the view's shape, or else to the result's.
     void add(const std::optional<Layout>& view, Handle part) {
         constexpr std::size_t most_waiting = 16;
@@ -27,6 +31,7 @@ public:
             is_own_ = false;
             return;
         }
+        has_holes = true;
         Layout place = *view;
         for (int axis = 0; axis < place.rank(); ++axis) {
             if (place.strides[axis] == 0 && place.shape[axis] > 1) place.shape[axis] = 1;
@@ -107,10 +112,17 @@ public:
     void run() {
         for (std::size_t place = nodes_.size(); place-- > 0;) {
             const Node& node = *nodes_[place];
-            const auto has_adjoint = [&](const Result& result) { return adjoints_.contains(&result); };
+            const auto has_adjoint = [&](const Result& result) {
+                const auto known = adjoints_.find(&result);
+                return known != adjoints_.end() && !known->second.is_empty();
+            };
             if (is_variable_[node.number - start_] || std::ranges::none_of(node.results, has_adjoint)) continue;
             // A loop's way back repeats where the loop did.
             recording().site = node.recipe.site != 0 ? node.recipe.site ^ 0x80 : 0;
+            const bool has_holes = leaves_holes(node) || adjoint_of(node.results[0]).has_holes;
+            for (const Edge& edge : node.operands) {
+                if (has_holes && varies(edge)) adjoint_of(*edge.source).has_holes = true;
+            }
             node.place ? pass_write(node) : pass_other(node, place);
             for (const Result& result : node.results) adjoints_.erase(&result);
         }
@@ -159,7 +171,7 @@ private:
             if (!wanted[i]) continue;
             const Edge& edge = node.operands[i];
             if (recording().site != 0) recording().site += std::uint64_t{1} << 48;
-            hand_back(edge, node.operation ? summed_to(parts[i], edge.shape) : pull_back_recipe(node, i, adjoints[0], operands));
+            hand_back(edge, node.operation ? summed_to(parts[i], edge.shape) : pull_back_recipe(node, i, adjoints[0], adjoint_of(node.results[0]).has_holes, operands));
         }
     }
 
@@ -208,7 +220,10 @@ std::vector<Handle> Tape::pull_back(std::span<const Handle> cotangents) const {
         const Handle& cotangent = cotangents[i++];
         if (cotangent->shape != output.shape)
             fail(ErrorKind::argument, "an output of shape {} cannot have a cotangent of shape {}", shape_text(output.shape.all()), shape_text(cotangent->shape.all()));
-        if (sweep.varies(output)) sweep.adjoint_of(*output.source).add(output.view, cotangent);
+        if (!sweep.varies(output)) continue;
+        Adjoint& adjoint = sweep.adjoint_of(*output.source);
+        adjoint.has_holes = adjoint.has_holes || output.shape.size() > 0 || outputs_.size() > 1;
+        adjoint.add(output.view, cotangent);
     }
     sweep.run();
 

@@ -280,6 +280,23 @@ def test_random_programs(device):
         assert_modes_agree(random_program(seed, not device.startswith("gles")), x, device, 5e-4)
 
 
+def test_second_derivatives_of_random_programs():
+    for seed in range(COUNT or 2):
+        x, direction = RANDOM.permutation(16).reshape(4, 4) / 16, RANDOM.normal(size=(4, 4))
+        gradient = fw.grad(lambda x, f=random_program(seed, True): np.sum(f(x)))
+        expected = (gradient(x + 1e-6 * direction) - gradient(x - 1e-6 * direction)) / 2e-6
+        allowed = 1e-6 * abs(expected).max()
+        assert_allclose(fw.jvp(gradient, (x,), (direction,))[1], expected, 0, allowed)
+        assert_allclose(fw.vjp(gradient, x)[1](direction)[0], expected, 0, allowed)
+
+
+def test_an_element_that_is_not_chosen_has_no_part_in_a_gradient():
+    x = np.array([0.0, -1, 4])
+    for text in ("r[2]", "r[2:].sum()", "r[x > 0].sum()", "np.nansum(r[1:])", "np.fmax(r, 1).sum()"):
+        function = eval(f"lambda x: (lambda r: {text})(np.sqrt(x) * 2)", {"np": np})
+        assert fw.grad(function)(x).tolist() == [0, 0, 0.5], text
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -57,7 +57,7 @@ Rvalue Translator::derivative(const Expr& call) {
 }
 
 // np.pullback(a, b, g, h, power(), 0, 1) is h times the derivative by b, of g times the derivative
-// of power(a, b) by a.
+// of power(a, b) by a. In np.plain_pullback, 0 times an infinite derivative is NaN.
 Rvalue Translator::pullback(const Expr& call) {
     const auto name = std::ranges::find_if(call.operands, [](const Expr& own) { return own.kind == Kind::call && own.operands.empty(); });
     if (name == call.operands.end()) source_.fail(call.span, "there is no function 'np.pullback'");
@@ -76,7 +76,8 @@ Rvalue Translator::pullback(const Expr& call) {
     Rvalue value = operators_->call(function, std::span(args).first(arity)).value();
     for (std::size_t i = 0; i < places.size(); ++i) {
         const ir::Term slope{&b_, b_.mark(ir::Op::derivative, {value.parts[0], variables[i]})};
-        value = with_part(value, derive::weighted(slope.with(args[arity + i].parts[0]).to(slope.type()), slope).value);
+        const ir::Term weight = slope.with(args[arity + i].parts[0]).to(slope.type());
+        value = with_part(value, (call.token.is("np.pullback") ? derive::weighted(weight, slope) : weight * slope).value);
     }
     return value;
 }
