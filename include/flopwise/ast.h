@@ -72,6 +72,8 @@ struct Declaration {
     /// Of `out(sum, axis=0)`: the call sum(axis=0).
     Expr reduction = {};
     Expr initializer = {};
+    /// Exported code takes it by value.
+    bool is_uniform = false;
 
     bool is_inferred() const { return type.text.empty(); }
     /// Whether it leaves out a length, and so stands for an array of any.

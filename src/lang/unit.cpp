@@ -79,6 +79,17 @@ bool Unit::has_function(std::string_view name) const {
     return std::ranges::count(module_.functions, name, &ast::Function::name) > 0;
 }
 
+bool Unit::is_uniform(std::string_view input, std::string_view entry) const {
+    const auto declares = [&](const Declaration& d) { return d.is_uniform && d.name.is(input); };
+    if (entry.empty() && has_function("main")) entry = "main";
+    const auto& all = module_.functions;
+    const auto kernel = std::ranges::find_if(all.rbegin(), all.rend(), [&](const ast::Function& f) {
+        return entry.empty() || f.name() == entry;
+    });
+    return std::ranges::any_of(module_.globals, declares) ||
+           (kernel != all.rend() && std::ranges::any_of(kernel->parameters, declares));
+}
+
 std::vector<std::string> Unit::bare_constants() const {
     if (!is_generic() || module_.rules == Rules::c || module_.rules == Rules::python) return {};
     return constants_in(module_.functions.back());

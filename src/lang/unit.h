@@ -36,6 +36,8 @@ public:
     bool is_draft() const { return translated_ || split_; }
     ast::Rules rules() const { return module_.rules; }
     bool has_function(std::string_view name) const;
+    /// Whether the kernel's input of that name is declared `uniform`.
+    bool is_uniform(std::string_view input, std::string_view entry) const;
     /// Those of `pi`, `inf` and `nan` that a formula reads as constants.
     std::vector<std::string> bare_constants() const;
 

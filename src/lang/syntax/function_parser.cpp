@@ -23,6 +23,7 @@ public:
                 // The fields of a uniform block with no name of its own are plain uniforms.
                 for (Declaration field : module_.structs.back().fields) {
                     field.direction = Direction::in;
+                    field.is_uniform = head.is_uniform;
                     module_.globals.push_back(std::move(field));
                 }
             } else if (!peek(1).is("(")) {
@@ -100,6 +101,7 @@ private:
                 head.direction = peek().is("out")     ? Direction::out
                                  : peek().is("inout") ? Direction::inout
                                                       : Direction::in;
+                head.is_uniform = peek().is("uniform");
             } else if (!at_ignored_qualifier()) {
                 break;
             }
