@@ -159,10 +159,6 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
 }
 
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits) {
-    // These define the results of `reproducible`, so they must never change.
-    constexpr int steps = 64;
-    constexpr int lanes = 32;
-
     ReductionTiling tiling;
     int innermost = 0;
     for (int axis = 0; axis < domain.size(); ++axis) {
@@ -171,9 +167,10 @@ ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLim
     }
     if (count_along(domain, reduced) == 0) return tiling;
     tiling.length = domain[tiling.axis];
-    if (tiling.axis == innermost && tiling.length > steps && domain.size() < most_axes)
-        tiling.lanes = lanes;
-    tiling.stretch = std::min<std::int64_t>(tiling.length, std::int64_t{steps} * tiling.lanes);
+    if (tiling.axis == innermost && tiling.length > fixed_steps && domain.size() < most_axes)
+        tiling.lanes = fixed_lanes;
+    tiling.stretch =
+        std::min<std::int64_t>(tiling.length, std::int64_t{fixed_steps} * tiling.lanes);
     tiling.parts = pieces(tiling.length, tiling.stretch);
     tiling.unrolled = std::min(limits.unrolled, 1);
     return tiling;

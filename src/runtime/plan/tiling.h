@@ -59,6 +59,10 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
                                            const TermProfile& profile, const SweepLimits& limits,
                                            int register_lanes);
 
+/// These define the results of `reproducible`, so they must never change.
+constexpr int fixed_steps = 64;
+constexpr int fixed_lanes = 32;
+
 /// One whose order of additions depends only on the shape and the axes. They must not have been
 /// merged.
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits);
