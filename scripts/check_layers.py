@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # Plain structs and enums, which any layer may use.
-VOCABULARY = {"error.h", "types.h", "ast.h", "check.h", "steps.h", "recording.h"}
+VOCABULARY = {"error.h", "types.h", "ast.h", "check.h", "export.h", "steps.h", "recording.h"}
 
 
 def layers() -> list[str]:

@@ -19,6 +19,11 @@ foreach(map linear damped orbit)
   read_parts(${map}_source bench/maps ${map}.fw)
 endforeach()
 configure_file(bench/maps/sources.h.in generated/bench/maps/sources.h @ONLY)
+foreach(part scalars.c vectors.c gles.c metal.c module.js webgpu.js webgl2.js)
+  string(MAKE_C_IDENTIFIER ${part} name)
+  read_parts(${name} export/runtime ${part})
+endforeach()
+configure_file(export/runtime/sources.h.in generated/export/runtime/sources.h @ONLY)
 
 # Everything but the command. The command and the tests link it directly.
 set(core_sources "")

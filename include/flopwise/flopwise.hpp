@@ -6,6 +6,7 @@
 #include <flopwise/check.h>
 #include <flopwise/combining.h>
 #include <flopwise/error.h>
+#include <flopwise/export.h>
 #include <flopwise/fields.h>
 #include <flopwise/gradients.h>
 #include <flopwise/inspect.h>

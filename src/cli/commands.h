@@ -1,6 +1,8 @@
 // What each command is given once main.cpp has parsed the command line. Each throws fw::Error.
 #pragma once
 
+#include <flopwise/export.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -97,6 +99,8 @@ struct MatmulRequest {
 void matmul(const MatmulRequest& request);
 
 void emit(const KernelRequest& request, const std::string& target);
+
+void export_kernel(const KernelRequest& request, const ExportOptions& options);
 
 void list_devices(bool as_json);
 

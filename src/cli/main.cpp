@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "export/emit.h"
+#include "export/export.h"
 #include "formats/encoding.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -33,6 +34,11 @@ Examples:
   flopwise check 'y = sqrt(x + 1) - sqrt(x)' x=uniform:1e6:1e7:1e5
   flopwise check kernel.fw x=x.npy --device cuda --precision fast --max-ulp 8
   flopwise check kernel.fw x=x.npy --device cuda --precision reproducible --against cpu --max-ulp 0)";
+
+constexpr const char* export_examples = R"(Examples:
+  flopwise export 'y = a*x + 1' --uniform a --target c --name scale -o generated
+  flopwise export orbit.fw --uniform steps --target web --name orbit
+  flopwise export 'y = a @ x' --shape a=rows,columns --shape x=columns --target gles --name apply)";
 
 constexpr const char* bench_examples =
     R"(The inputs are as for run. Arrays are repeated or cut to each size, a generator
@@ -220,6 +226,33 @@ void add_bench(CLI::App& app, BenchRequest& request) {
     command.callback([&] { run_bench(request); });
 }
 
+void add_export(CLI::App& app, KernelRequest& kernel, ExportOptions& options) {
+    CLI::App& command =
+        *app.add_subcommand("export", "Write a kernel as source that needs no flopwise");
+    add_kernel_options(command, kernel);
+    command.add_option("--target", options.target, join(emit::export_target_names()))
+        ->required()
+        ->type_name("T");
+    command.add_option("--name", options.name, "Of the files, and of what they declare")
+        ->required()
+        ->type_name("NAME");
+    command.add_option("-o,--output", options.folder, "The folder; by default this one")
+        ->type_name("DIR");
+    command.add_option("--uniform", options.uniforms, "The inputs that are passed by value")
+        ->type_name("A,B")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command
+        .add_option("--shape", options.shapes,
+                    "Names the lengths, as in rows,columns, or those of one input, as in a=rows,3")
+        ->type_name("SHAPE")
+        ->allow_extra_args(false);
+    command.add_option("--variant", kernel.variant, "For gles and metal: the packing, or tune")
+        ->type_name("V");
+    command.footer(export_examples);
+    command.callback([&] { export_kernel(kernel, options); });
+}
+
 /// `-x**2` is a kernel, not an option. A space in front keeps the parser from taking it for one.
 std::vector<std::string> reversed_arguments(std::span<char*> given) {
     std::vector<std::string> arguments(given.rbegin(), given.rend());
@@ -261,6 +294,9 @@ int dispatch(std::span<char*> arguments) {
         ->type_name("V");
     emit_command.callback([&] { emit(kernel, target); });
 
+    ExportOptions export_options;
+    add_export(app, kernel, export_options);
+
     bool as_json = false;
     CLI::App& devices =
         *app.add_subcommand("devices", "List the devices, and what the missing ones need");
@@ -278,7 +314,7 @@ int dispatch(std::span<char*> arguments) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
             const std::vector<std::string> commands{"run",  "check",   "bench", "matmul",
-                                                    "emit", "devices", "cache"};
+                                                    "emit", "export", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"
                                    : fmt::format("unknown command '{}'", arguments[0]),

@@ -7,7 +7,15 @@
 namespace fw::emit {
 namespace {
 
-/// As many axes as the node names.
+Axes shape_of_rank(int rank) {
+    constexpr std::int64_t length = 1024;
+    Axes shape;
+    for (int axis = 0; axis < rank; ++axis) shape.push_back(axis + 2 < rank ? 2 : length);
+    return shape;
+}
+
+}  // namespace
+
 int rank_needed(const graph::Node& node) {
     if (const auto* view = node.as<graph::View>()) {
         if (view->subscripts.empty())
@@ -26,41 +34,34 @@ int rank_needed(const graph::Node& node) {
     return rank;
 }
 
-Axes shape_of_rank(int rank) {
-    constexpr std::int64_t length = 1024;
-    Axes shape;
-    for (int axis = 0; axis < rank; ++axis) shape.push_back(axis + 2 < rank ? 2 : length);
-    return shape;
+Options with_default_dtype(const runtime::Kernel& kernel) {
+    Options options = kernel.options();
+    if (kernel.unit().is_generic()) options.dtype = options.dtype.value_or(DType::float32);
+    return options;
 }
 
-/// Its arrays have layouts, but no elements.
-std::vector<runtime::Argument> sample_inputs(const runtime::TypedKernel& kernel, const Axes& launch,
-                                             bool is_formula) {
-    std::vector<runtime::Argument> inputs;
-    for (const ir::Parameter& input : kernel.graph.parameters) {
-        if (!input.is_input()) continue;
-        Axes shape = input.whole_axes > 0 ? shape_of_rank(input.whole_axes) : launch;
-        if (input.has_row) shape.push_back(input.width);
-        const bool is_seed = is_formula && input.type == DType::int64;
-        inputs.push_back({.array = {Layout::dense(is_seed ? DType::int32 : input.type, shape)}});
-        if (input.is_number) inputs.back().number = Scalar::of(std::int64_t{1});
-    }
-    return inputs;
+runtime::Argument sample_input(const runtime::Kernel& kernel, const ir::Parameter& input,
+                               Axes shape) {
+    if (input.has_row) shape.push_back(input.width);
+    const bool is_seed = kernel.unit().is_generic() && input.type == DType::int64;
+    runtime::Argument sample{.array = {Layout::dense(is_seed ? DType::int32 : input.type, shape)}};
+    if (input.is_number) sample.number = Scalar::of(std::int64_t{1});
+    return sample;
 }
-
-}  // namespace
 
 std::vector<Code> sample_launches(const runtime::Kernel& original, const Target& target) {
-    const bool is_formula = original.unit().is_generic();
-    Options options = original.options();
-    if (is_formula) options.dtype = options.dtype.value_or(DType::float32);
-    runtime::Kernel kernel(original, options);
+    runtime::Kernel kernel(original, with_default_dtype(original));
 
     const std::vector<graph::Node>& nodes = kernel.plain().graph.nodes;
     int rank = 1;
     for (const graph::Node& node : nodes) rank = std::max(rank, rank_needed(node));
     const Axes launch = shape_of_rank(rank);
-    std::vector inputs = sample_inputs(kernel.plain(), launch, is_formula);
+    std::vector<runtime::Argument> inputs;
+    for (const ir::Parameter& input : kernel.parameters()) {
+        if (!input.is_input()) continue;
+        inputs.push_back(sample_input(
+            kernel, input, input.whole_axes > 0 ? shape_of_rank(input.whole_axes) : launch));
+    }
     runtime::Slots slots;
     match_arguments(kernel.parameters(), inputs, false, slots);
     // Slices have shapes of their own.

@@ -1,6 +1,8 @@
 import enum
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -121,6 +123,15 @@ class Kernel:
         self, *inputs: Any, out: Any = None, shape: _Shape | None = None, **named: Any
     ) -> Event: ...
     def emit(self, target: str) -> str: ...
+    def export(
+        self,
+        target: str,
+        dir: str | PathLike[str] = ".",
+        *,
+        name: str | None = None,
+        uniform: str | Iterable[str] = (),
+        shape: str | Iterable[str] = (),
+    ) -> list[Path]: ...
     def explain(self, /, *inputs: Any, shape: _Shape | None = None, **named: Any) -> str: ...
     _function: Any
     def _explain(self, /, *inputs: Any, **keywords: Any) -> str: ...
@@ -165,6 +176,9 @@ def compile(
 def names_of(kernel: Kernel, /) -> tuple[list[str], list[str], list[str]]: ...
 def recipe_of(kernel: Kernel, /) -> tuple[Any, ...] | None: ...
 def source_for(kernel: Kernel, target: str, /) -> str: ...
+def export_kernel(
+    kernel: Kernel, target: str, name: str, folder: str, uniforms: list[str], shapes: list[str], /
+) -> list[str]: ...
 def wrap_function(function: Any, /) -> Kernel: ...
 def remember(
     face: Kernel, kernel: Kernel, guards: Iterable[Any], has_defaults: bool, /

@@ -1,9 +1,11 @@
 """The methods of Kernel that are not on the path of a call."""
 
 import inspect
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from keyword import iskeyword
+from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _core
@@ -59,10 +61,37 @@ def trial(
 
 @method
 def emit(self: Kernel, target: str) -> str:
-    """Its code for llvm, asm, cuda, vulkan, opencl, metal or gles, which need not be here."""
+    """Its code for llvm, asm, cuda, vulkan, opencl, metal, gles or wgsl, which need not be here."""
     if not isinstance(target, str):
         raise ArgumentError(f"a target is a string such as 'cuda', not a {type(target).__name__}")
     return Text(_core.source_for(compiled(self)[0], target))
+
+
+@method
+def export(
+    self: Kernel,
+    target: str,
+    dir: str | os.PathLike[str] = ".",
+    *,
+    name: str | None = None,
+    uniform: str | Iterable[str] = (),
+    shape: str | Iterable[str] = (),
+) -> list[Path]:
+    """Writes it as source for c, gles, metal or web, which needs no flopwise, and returns the
+    files. The inputs in `uniform` are passed by value, and `shape` is as the command's --shape."""
+    kernel, hidden = compiled(self)
+    if hidden:
+        raise ArgumentError(
+            f"to be exported, the function must take {', '.join(hidden)} as arguments"
+        )
+    name = getattr(self, "__name__", "kernel") if name is None else name
+    uniforms = uniform.replace(",", " ").split() if isinstance(uniform, str) else list(uniform)
+    shapes = [shape] if isinstance(shape, str) else list(shape)
+    for text in (target, name, *uniforms, *shapes):
+        if not isinstance(text, str):
+            raise ArgumentError(f"export takes names as strings, not {text!r}")
+    paths = _core.export_kernel(kernel, target, name, os.fspath(dir), uniforms, shapes)
+    return [Path(path) for path in paths]
 
 
 @method

@@ -324,6 +324,14 @@ void bind_kernels(nb::module_& module) {
         const Kernel& kernel = bound(self).kernel;
         return wrap(unlocked([&] { return keeps_value ? value_and_grad(kernel, inputs) : grad(kernel, inputs); }), nb::none());
     });
+    module.def("export_kernel", [](nb::handle self, std::string target, std::string name,
+                                   std::string folder, std::vector<std::string> uniforms,
+                                   std::vector<std::string> shapes) {
+        const Kernel& kernel = bound(self).kernel;
+        const ExportOptions options{std::move(target), std::move(name), std::move(folder),
+                                    std::move(uniforms), std::move(shapes)};
+        return unlocked([&] { return export_kernel(kernel, options); });
+    });
     module.def("wrap_function", wrap_function);
     module.def("remember", remember);
     module.def("is_current", [](nb::handle self) {

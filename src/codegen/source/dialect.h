@@ -89,6 +89,23 @@ struct ComputeSyntax {
     std::string_view atomic_name(const ir::Inst& inst, bool is_shared = false) const;
 };
 
+/// Where a language departs from C's statements, operators and literals.
+struct Grammar {
+    /// Of a variable with a {type} and a {name}, and of an array that has a {length} too.
+    std::string_view variable = "{type} {name}";
+    std::string_view array = "{type} {name}[{length}]";
+    std::string_view choice = "{0} ? {1} : {2}";
+    /// Ends an element whose check {1} has failed. {0} is where to report that, and {2} leaves.
+    std::string_view failure = "{0} = {1}u; {2};";
+    std::string_view signed_suffix = {};
+    std::string_view unsigned_suffix = "u";
+    /// From the shortest digits that tell it from other floats.
+    std::string_view float_literal = "{}f";
+    bool shifts_only_by_unsigned = false;
+    /// Its operators neither wrap nor round to a float, so each result is converted to its type.
+    bool is_untyped = false;
+};
+
 struct Dialect {
     /// Indexed by DType. For bool and the 16-bit floats, the integer that holds them in memory.
     std::array<std::string_view, 13> stored_types;
@@ -112,8 +129,8 @@ struct Dialect {
     std::array<std::string_view, 2> from_bits;
     /// Of {0} and {1}, if the language has a way.
     std::string_view mul_high = {};
-    /// `{0} ? {1} : {2}`, where all three are bools.
-    std::string_view choice_of_bools = "{0} ? {1} : {2}";
+    /// In place of the grammar's choice, where all three operands are bools.
+    std::string_view choice_of_bools = {};
     /// Wraps a condition {0}.
     std::string_view unlikely = "{0}";
     /// Defines the constant array {1} of type {0}, length {2} and values {3}.
@@ -122,6 +139,7 @@ struct Dialect {
     /// Asks for {0} trips at a time.
     std::string_view unroll_by = {};
     ComputeSyntax compute = {};
+    Grammar grammar = {};
 
     std::string_view stored_type(DType type) const {
         return stored_types[static_cast<std::size_t>(type)];
@@ -150,6 +168,10 @@ const Dialect& opencl_dialect(bool is_nvidias = false);
 const Dialect& metal_dialect();
 Dialect vulkan_dialect(const VulkanExtras& extras = {});
 const Dialect& gles_dialect();
+const Dialect& wgsl_dialect();
+/// These two are for exported code, whose own prelude has the functions that they name.
+const Dialect& c_dialect();
+const Dialect& javascript_dialect();
 
 /// More words than this do not fit in the push constants that every Vulkan device has. They then
 /// come in a buffer, and its address is the one push constant.

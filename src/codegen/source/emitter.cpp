@@ -11,12 +11,11 @@
 #include "support/text.h"
 
 namespace fw::codegen::source {
-namespace {
 
 using ir::Op;
 using ir::Type;
 
-std::string_view operator_for(Op op) {
+std::string_view Emitter::operator_for(Op op) {
     switch (op) {
         case Op::add: return "+";
         case Op::sub: return "-";
@@ -36,11 +35,9 @@ std::string_view operator_for(Op op) {
     }
 }
 
-Type unsigned_like(Type type) {
+Type Emitter::unsigned_like(Type type) {
     return size_of(type) == 8 ? Type::uint64 : Type::uint32;
 }
-
-}  // namespace
 
 void Emitter::block(std::string_view head, FunctionRef<void()> body) {
     line("{}{}{{", head, head.empty() ? "" : " ");
@@ -67,15 +64,22 @@ void Emitter::element(const std::string& status, Component component) {
     status_ = status;
     for (std::size_t i = 0; i < function_.locals.size(); ++i) {
         const ir::Local& local = function_.locals[i];
-        if (local.table.empty() && local.shared_width == 0)
-            line("{} local{}[{}];", dialect_.value_type(local.type), i, local.length);
+        if (!local.table.empty() || local.shared_width > 0) continue;
+        line("{};", fmt::format(fmt::runtime(dialect_.grammar.array),
+                                fmt::arg("type", dialect_.value_type(local.type)),
+                                fmt::arg("name", fmt::format("local{}", i)),
+                                fmt::arg("length", length_of(local))));
     }
     statements(function_.body, nullptr, component);
 }
 
 void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component component) {
-    for (const ir::Value value : body.insts) {
+    for (const ir::Value value : body.insts) statement(value, owner, component);
+}
+
+void Emitter::statement(ir::Value value, const ir::Inst* owner, Component component) {
         const ir::Inst& inst = function_[value];
+        declare(inst.results);
         const auto arg = [&](std::size_t i) { return name(inst.args[i]); };
         switch (inst.op) {
             case Op::branch: branch(inst, component); break;
@@ -86,7 +90,7 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
             case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
             case Op::barrier: line("{}", dialect_.compute.barrier); break;
             case Op::check:
-                line("if (!{}) {{ {} = {}u; {}; }}", arg(0), status_, inst.ref + 1, on_failure);
+                line("if (!{}) {{ {} }}", arg(0), failure(inst));
                 break;
             case Op::exit_if:
                 block(fmt::format("if ({})", arg(0)), [&] {
@@ -95,15 +99,17 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
                 });
                 break;
             default:
-                line("{} {} = {};", type_of(value), name(value),
+                line("{} = {};", declaration(value),
                      names_parameter(inst.op) || inst.op == Op::exchange ? component(inst)
-                                                                         : expression(inst));
+                                                                         : typed_expression(inst));
         }
-    }
+}
+
+std::string Emitter::failure(const ir::Inst& check) const {
+    return fmt::format(fmt::runtime(dialect_.grammar.failure), status_, check.ref + 1, on_failure);
 }
 
 void Emitter::branch(const ir::Inst& inst, Component component) {
-    declare(inst.results);
     const auto arm = [&](std::string_view head, const ir::Block& body) {
         if (head == "else" && body.insts.empty() && body.yields.empty()) return;
         block(head, [&] {
@@ -132,36 +138,46 @@ unsigned Emitter::trips_at_once(const ir::Inst& loop) const {
 
 void Emitter::loop(const ir::Inst& inst, Component component) {
     const ir::Block& body = inst.blocks[0];
-    declare(inst.results);
     // Each variable has a twin for the next trip, since one's next value may be another's old one.
     for (std::size_t i = 0; i < body.carried.size(); ++i) {
-        line("{} next_{} = {};", type_of(body.carried[i]), name(body.carried[i]),
-             name(inst.args[i]));
+        line("{} = {};", declaration(body.carried[i], "next_"),
+             assigned(inst.args[i], body.carried[i]));
     }
     if (const unsigned trips = trips_at_once(inst); trips > 0 && !dialect_.unroll_by.empty())
         line("{}", fmt::format(fmt::runtime(dialect_.unroll_by), trips));
     block("for (;;)", [&] {
         for (const ir::Value value : body.carried)
-            line("{0} {1} = next_{1};", type_of(value), name(value));
+            line("{} = next_{};", declaration(value), name(value));
         statements(body, &inst, component);
         for (std::size_t i = 0; i < body.carried.size(); ++i) {
-            line("next_{} = {};", name(body.carried[i]), name(body.yields[i]));
+            line("next_{} = {};", name(body.carried[i]), assigned(body.yields[i], body.carried[i]));
         }
     });
 }
 
+std::string Emitter::declaration(ir::Value value, std::string_view prefix) const {
+    return fmt::format(fmt::runtime(dialect_.grammar.variable), fmt::arg("type", type_of(value)),
+                       fmt::arg("name", std::string(prefix) + name(value)));
+}
+
 void Emitter::declare(const ir::Values& variables) {
-    for (const ir::Value variable : variables) line("{} {};", type_of(variable), name(variable));
+    for (const ir::Value variable : variables) line("{};", declaration(variable));
 }
 
 void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
-    for (const ir::Value variable : variables) line("{} = {};", name(variable), name(*values++));
+    for (const ir::Value variable : variables) line("{} = {};", name(variable), assigned(*values++, variable));
 }
 
 std::string Emitter::local_element(const ir::Inst& access) const {
     const std::string element = fmt::format("local{}[{}]", access.ref, name(access.args[0]));
     return function_.locals[access.ref].shared_width > 1 ? element + '.' + "xyzw"[access.imm]
                                                          : element;
+}
+
+std::string Emitter::typed_expression(const ir::Inst& inst) const {
+    const std::string text = expression(inst);
+    const bool converts = dialect_.grammar.is_untyped && info(inst.op).kind == ir::Kind::arithmetic;
+    return converts ? convert(text, dialect_.value_type(inst.type)) : text;
 }
 
 std::string Emitter::expression(const ir::Inst& inst) const {
@@ -172,9 +188,9 @@ std::string Emitter::expression(const ir::Inst& inst) const {
     const Type operand = function_[inst.args[0]].type;
     switch (inst.op) {
         case Op::select:
-            return inst.type == Type::boolean
+            return inst.type == Type::boolean && !dialect_.choice_of_bools.empty()
                        ? fmt::format(fmt::runtime(dialect_.choice_of_bools), a, b, c)
-                       : fmt::format("{} ? {} : {}", a, b, c);
+                       : choice(a, b, c);
         case Op::convert: return convert(a, dialect_.value_type(inst.type));
         case Op::bitcast: return bit_cast(a, operand, inst.type);
         case Op::load: {
@@ -221,12 +237,22 @@ std::string Emitter::integer_expression(const ir::Inst& inst, const std::string&
         case Op::rem: return fmt::format("{0} - {0} / {1} * {1}", a, b);
         case Op::neg: return wrapping(zero, Op::sub, a);
         case Op::abs:
-            return fmt::format("{0} < {1} ? {2} : {0}", a, zero, wrapping(zero, Op::sub, a));
-        case Op::min: return fmt::format("{1} < {0} ? {1} : {0}", a, b);
-        case Op::max: return fmt::format("{0} < {1} ? {1} : {0}", a, b);
+            return choice(a + " < " + zero, wrapping(zero, Op::sub, a), a);
+        case Op::min: return choice(b + " < " + a, b, a);
+        case Op::max: return choice(a + " < " + b, b, a);
+        case Op::shr:
+            return fmt::format("{} >> {}", a,
+                               dialect_.grammar.shifts_only_by_unsigned
+                                   ? convert(b, dialect_.value_type(Type::uint32))
+                                   : b);
         case Op::bit_not: return "~" + a;
         default: return fmt::format("{} {} {}", a, operator_for(inst.op), b);
     }
+}
+
+std::string Emitter::choice(const std::string& condition, const std::string& if_true,
+                            const std::string& if_false) const {
+    return fmt::format(fmt::runtime(dialect_.grammar.choice), condition, if_true, if_false);
 }
 
 std::string Emitter::convert(std::string_view value, std::string_view type) const {
@@ -251,7 +277,8 @@ std::string Emitter::literal(Scalar scalar) const {
     const Type type = scalar.type;
     if (type == Type::boolean) return scalar.bits != 0 ? "true" : "false";
     const std::string_view length = size_of(type) == 8 ? dialect_.long_suffix : "";
-    const std::string bits = fmt::format("0x{:x}u{}", scalar.bits, length);
+    const Grammar& grammar = dialect_.grammar;
+    const std::string bits = fmt::format("0x{:x}{}{}", scalar.bits, grammar.unsigned_suffix, length);
     std::string text = scalar.text();
     if (is_float(type)) {
         const double magnitude = std::abs(scalar.as_double());
@@ -260,11 +287,12 @@ std::string Emitter::literal(Scalar scalar) const {
             scalar.bits == 0 || (magnitude >= smallest && magnitude < INFINITY);
         if (!is_ordinary) return bit_cast(bits, unsigned_like(type), type);
         if (text.find_first_of(".e") == std::string::npos) text += ".0";
-        text += type == Type::float32 ? "f" : dialect_.double_suffix;
+        text = type == Type::float32 ? fmt::format(fmt::runtime(grammar.float_literal), text)
+                                     : text.append(dialect_.double_suffix);
     } else if (is_signed_integer(type) && scalar.as_signed() == lowest_of(type)) {
         return convert(bits, dialect_.value_type(type));
     } else {
-        text += fmt::format("{}{}", is_signed_integer(type) ? "" : "u", length);
+        text += fmt::format("{}{}", is_signed_integer(type) ? grammar.signed_suffix : grammar.unsigned_suffix, length);
     }
     return text.starts_with('-') ? fmt::format("({})", text) : text;
 }
