@@ -22,6 +22,8 @@ struct ExportOptions {
     std::vector<std::string> uniforms = {};
     /// Each names the lengths of the launch, as "rows,columns", or of one input, as "a=rows,3".
     std::vector<std::string> shapes = {};
+    /// For "c": whether products and sums may fuse. A CPU without FMA then calls libm for each.
+    bool fma = false;
 };
 // NOLINTEND(readability-redundant-member-init)
 

@@ -249,6 +249,7 @@ void add_export(CLI::App& app, KernelRequest& kernel, ExportOptions& options) {
         ->allow_extra_args(false);
     command.add_option("--variant", kernel.variant, "For gles and metal: the packing, or tune")
         ->type_name("V");
+    command.add_flag("--fma", options.fma, "For c: fuse products and sums, for CPUs that have FMA");
     command.footer(export_examples);
     command.callback([&] { export_kernel(kernel, options); });
 }

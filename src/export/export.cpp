@@ -17,7 +17,7 @@ namespace {
 struct Platform {
     std::string_view name;
     Target (*target)();
-    std::vector<File> (*files)(const Signature&, const Program&, const std::string& name);
+    std::vector<File> (*files)(const Signature&, const Program&, const ExportOptions& options);
 };
 
 constexpr std::array<Platform, 1> platforms{{{"c", portable_cpu_target, c_files}}};
@@ -28,10 +28,12 @@ std::vector<File> files_for(const runtime::Kernel& kernel, const ExportOptions& 
         fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", options.target,
              join(export_target_names()));
     }
+    if (options.fma && options.target != "c")
+        fail(ErrorKind::argument, "fma is an option of the target 'c'; a GPU's driver decides for itself");
     require_export_name(options.name);
     const Target target = platform->target();
     const Signature signature(kernel, options, target);
-    return platform->files(signature, program_for(signature, target), options.name);
+    return platform->files(signature, program_for(signature, target), options);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ struct File {
 
 // Each throws if its target cannot run the program.
 std::vector<File> c_files(const Signature& signature, const Program& program,
-                          const std::string& name);
+                          const ExportOptions& options);
 
 /// The comment that starts each file.
 std::string banner_for(const Signature& signature);

@@ -85,9 +85,10 @@ Target portable_cpu_target() {
             .traits = {.rounds_long_integers_twice = true}};
 }
 
-Code for_host(const Code& kernel) {
+Code for_host(const Code& kernel, bool has_fma) {
     const IeeeMode mode;
-    const Target target = portable_cpu_target();
+    Target target = portable_cpu_target();
+    target.traits.has_fma = target.traits.has_mad = has_fma;
     Code code = codegen::bind(kernel.function, kernel.variant, target);
     ir::Function& function = code.function;
     function = lower::for_target(ir::rewritten<AtomicRemover>(function), target.traits,
@@ -103,7 +104,7 @@ ir::Function for_host(const ir::Function& function, bool is_reproducible) {
     Code code{function, {.bindings = {}, .is_reproducible = is_reproducible}};
     for (const ir::Parameter& parameter : function.parameters)
         code.variant.bindings.push_back({parameter.type, Access::scalar});
-    return for_host(code).function;
+    return for_host(code, false).function;
 }
 
 }  // namespace fw::emit

@@ -76,9 +76,10 @@ def export(
     name: str | None = None,
     uniform: str | Iterable[str] = (),
     shape: str | Iterable[str] = (),
+    fma: bool = False,
 ) -> list[Path]:
     """Writes it as source for c, gles, metal or web, which needs no flopwise, and returns the
-    files. The inputs in `uniform` are passed by value, and `shape` is as the command's --shape."""
+    files. The options are those of the command `flopwise export`."""
     kernel, hidden = compiled(self)
     if hidden:
         raise ArgumentError(
@@ -90,7 +91,7 @@ def export(
     for text in (target, name, *uniforms, *shapes):
         if not isinstance(text, str):
             raise ArgumentError(f"export takes names as strings, not {text!r}")
-    paths = _core.export_kernel(kernel, target, name, os.fspath(dir), uniforms, shapes)
+    paths = _core.export_kernel(kernel, target, name, os.fspath(dir), uniforms, shapes, bool(fma))
     return [Path(path) for path in paths]
 
 

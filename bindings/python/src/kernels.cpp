@@ -326,10 +326,10 @@ void bind_kernels(nb::module_& module) {
     });
     module.def("export_kernel", [](nb::handle self, std::string target, std::string name,
                                    std::string folder, std::vector<std::string> uniforms,
-                                   std::vector<std::string> shapes) {
+                                   std::vector<std::string> shapes, bool fma) {
         const Kernel& kernel = bound(self).kernel;
         const ExportOptions options{std::move(target), std::move(name), std::move(folder),
-                                    std::move(uniforms), std::move(shapes)};
+                                    std::move(uniforms), std::move(shapes), fma};
         return unlocked([&] { return export_kernel(kernel, options); });
     });
     module.def("wrap_function", wrap_function);

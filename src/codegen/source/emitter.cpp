@@ -86,7 +86,9 @@ void Emitter::statement(ir::Value value, const ir::Inst* owner, Component compon
             case Op::loop: loop(inst, component); break;
             case Op::output:
             case Op::tally:
-            case Op::write: line("{}", component(inst)); break;
+        case Op::write:
+                if (const std::string text = component(inst); !text.empty()) line("{}", text);
+                break;
             case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
             case Op::barrier: line("{}", dialect_.compute.barrier); break;
             case Op::check:

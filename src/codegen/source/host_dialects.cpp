@@ -10,6 +10,7 @@ using ir::Op;
 constexpr auto c_spellings = std::to_array<Spelling>({
     {Op::mul, "fw_rounded_f32({0} * {1})", "fw_rounded_f64({0} * {1})"},
     {Op::div, "fw_rounded_f32({0} / {1})", "fw_rounded_f64({0} / {1})"},
+    {Op::fma, "fw_fma_f32({0}, {1}, {2})", "fw_fma_f64({0}, {1}, {2})"},
     {Op::sqrt, "fw_sqrt_f32({0})", "fw_sqrt_f64({0})"},
 });
 

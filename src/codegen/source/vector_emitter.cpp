@@ -201,6 +201,8 @@ std::string VectorEmitter::vector_arithmetic(const ir::Inst& inst) const {
         case Op::mul:
         case Op::shl: return wrapping(inst.op);
         case Op::rem: return fmt::format("{} % {}", a, b);
+        case Op::fma:
+            return fmt::format("fw_fma_{}({}, {}, {})", vector_of(type), a, vector(inst.args[1]), b);
         case Op::sqrt: return fmt::format("fw_sqrt_{}({})", vector_of(type), a);
         case Op::neg: return negated;
         case Op::abs: return selected(compared(a, "<", "0", type), negated, a, type);

@@ -8,15 +8,16 @@
 
 #define FW_INLINE static inline __attribute__((always_inline, unused))
 
-// Keeps a product from fusing with a sum, whatever -ffp-contract says.
+// Keeps a product from fusing with a sum, whatever -ffp-contract says. With the order `volatile`,
+// vectors that are written in turns are computed in turns.
 #if defined(__aarch64__)
-#define FW_ROUND(x) __asm__("" : "+w"(x))
+#define FW_ROUND(x, order) __asm__ order("" : "+w"(x))
 #elif defined(__FMA__) || defined(__FMA4__) || defined(__AVX512F__)
-#define FW_ROUND(x) __asm__("" : "+v"(x))
+#define FW_ROUND(x, order) __asm__ order("" : "+v"(x))
 #elif defined(__SSE2__) || defined(__wasm__)
-#define FW_ROUND(x) (void)0
+#define FW_ROUND(x, order) (void)0
 #else
-#define FW_ROUND(x) __asm__("" : "+m"(x))
+#define FW_ROUND(x, order) __asm__ order("" : "+m"(x))
 #endif
 
 // The instruction alone. GCC's own sqrt calls libm, to set errno.
@@ -32,7 +33,7 @@
 #define FW_SQRT(x, sse, avx, neon, otherwise) otherwise
 #endif
 
-#define FW_FLOAT(name, real, word, sse, neon, root)    \
+#define FW_FLOAT(name, real, word, sse, neon, f)    \
     FW_INLINE word fw_bits_of_##name(real x) {         \
         word bits;                                     \
         __builtin_memcpy(&bits, &x, sizeof x);         \
@@ -44,15 +45,18 @@
         return x;                                      \
     }                                                  \
     FW_INLINE real fw_rounded_##name(real x) {         \
-        FW_ROUND(x);                                   \
+        FW_ROUND(x, );                                   \
         return x;                                      \
     }                                                  \
+    FW_INLINE real fw_fma_##name(real a, real b, real c) { \
+        return __builtin_fma##f(a, b, c); \
+    } \
     FW_INLINE real fw_sqrt_##name(real x) {            \
-        FW_SQRT(x, sse, ", %0", neon, x = root(x));    \
+        FW_SQRT(x, sse, ", %0", neon, x = __builtin_sqrt##f(x));    \
         return x;                                      \
     }
-FW_FLOAT(f32, float, uint32_t, "ss", "%s0", __builtin_sqrtf)
-FW_FLOAT(f64, double, uint64_t, "sd", "%d0", __builtin_sqrt)
+FW_FLOAT(f32, float, uint32_t, "ss", "%s0", f)
+FW_FLOAT(f64, double, uint64_t, "sd", "%d0", )
 
 // No optimiser can see it.
 FW_INLINE uint32_t fw_zero(void) {

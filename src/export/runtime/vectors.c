@@ -29,6 +29,17 @@ FW_INLINE bool fw_any(maskv mask) {
 #endif
 }
 
+// c += a * b, with one rounding.
+#if __has_builtin(__builtin_elementwise_fma)
+#define FW_FMA(sse, neon, otherwise) c = __builtin_elementwise_fma(a, b, c)
+#elif defined(__aarch64__) && !defined(__clang__)
+#define FW_FMA(sse, neon, otherwise) __asm__("fmla %0" neon ", %1" neon ", %2" neon : "+w"(c) : "w"(a), "w"(b))
+#elif defined(__FMA__) && defined(__AVX2__)
+#define FW_FMA(sse, neon, otherwise) __asm__("vfmadd231" sse " {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b))
+#else
+#define FW_FMA(sse, neon, otherwise) otherwise
+#endif
+
 #define FW_TYPE(name, type, word)                                       \
     typedef type name##v FW_VECTOR(type);                               \
     FW_INLINE name##v fw_##name(type x) {                               \
@@ -38,13 +49,17 @@ FW_INLINE bool fw_any(maskv mask) {
         const word wide = FW_CONVERT(mask, word);                       \
         return (name##v)((wide & (word)a) | (~wide & (word)b));         \
     }
-#define FW_REAL(name, sse, neon, root)                                      \
+#define FW_REAL(name, sse, neon, f)                                      \
     FW_INLINE name fw_rounded_##name(name x) {                              \
-        FW_ROUND(x);                                                        \
+        FW_ROUND(x, volatile);                                                        \
         return x;                                                           \
     }                                                                       \
+    FW_INLINE name fw_fma_##name(name a, name b, name c) { \
+        FW_FMA(sse, neon, FW_EACH_LANE c[lane] = __builtin_fma##f(a[lane], b[lane], c[lane])); \
+        return fw_rounded_##name(c); \
+    } \
     FW_INLINE name fw_sqrt_##name(name x) {                                 \
-        FW_SQRT(x, sse, "", neon, FW_EACH_LANE x[lane] = root(x[lane]));    \
+        FW_SQRT(x, sse, "", "%0" neon, FW_EACH_LANE x[lane] = __builtin_sqrt##f(x[lane]));    \
         return x;                                                           \
     }
 FW_TYPE(i32, int32_t, i32v)
@@ -73,6 +88,46 @@ FW_INLINE i32v fw_interleaved(i32v index) {
         const i32v at = offsets, is_on = active;                        \
         FW_EACH_LANE if (is_on[lane]) array[at[lane]] = (values)[lane]; \
     } while (0)
+
+// The hardware's own prefetcher stops at each page.
+FW_INLINE void fw_prefetch(const void* at, size_t bytes) {
+    for (size_t line = 0; line < bytes; line += 64)
+        __builtin_prefetch((const void*)((uintptr_t)at + 4096 + line));
+}
+
+// Results this large would only pass through the caches, so on x86 they go round them.
+FW_INLINE bool fw_is_huge(int32_t count) {
+#if defined(__AVX2__)
+    return count >= 1 << 22;
+#else
+    return (void)count, false;
+#endif
+}
+
+// How many elements to take first, so that the vectors of a huge result are aligned.
+FW_INLINE int32_t fw_lead(const void* at, size_t size, int32_t count) {
+    return fw_is_huge(count) ? (int32_t)(-(uintptr_t)at / size % FW_LANES) : 0;
+}
+
+// Writes a whole register to a result that may be huge. `fw_fence` must follow.
+#if defined(__AVX2__)
+#define FW_STREAM(at, x, is_huge)                                                          \
+    do {                                                                                   \
+        const __typeof__(x) all = x;                                                       \
+        if (is_huge && (uintptr_t)(at) % sizeof all == 0)                                  \
+            __asm__ volatile("vmovntps {%1, %0|%0, %1}" : "=m"(*(__typeof__(x)*)(void*)(at)) : "v"(all)); \
+        else                                                                               \
+            __builtin_memcpy(at, &all, sizeof all);                                        \
+    } while (0)
+#define fw_fence(is_huge) if (is_huge) __asm__ volatile("sfence" ::: "memory")
+#else
+#define FW_STREAM(at, x, is_huge)               \
+    do {                                        \
+        const __typeof__(x) all = x;            \
+        __builtin_memcpy(at, &all, sizeof all); \
+    } while (0)
+#define fw_fence(is_huge) (void)is_huge
+#endif
 
 // Moves between an array of `type` and a vector of `held`. Its elements are `width` numbers apart.
 #define FW_STORAGE(name, type, held)                                                              \
@@ -127,8 +182,8 @@ FW_TYPE(f64, double, i64v)
 FW_STORAGE(i64, int64_t, i64v)
 FW_STORAGE(u64, uint64_t, u64v)
 FW_STORAGE(f64, double, f64v)
-FW_REAL(f64v, "pd", "%0.2d", __builtin_sqrt)
-FW_REAL(f32v, "ps", "%0.2s", __builtin_sqrtf)
+FW_REAL(f64v, "pd", ".2d", )
+FW_REAL(f32v, "ps", ".2s", f)
 #else
-FW_REAL(f32v, "ps", "%0.4s", __builtin_sqrtf)
+FW_REAL(f32v, "ps", ".4s", f)
 #endif
