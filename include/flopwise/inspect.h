@@ -6,7 +6,7 @@
 namespace fw {
 
 /// The code of each launch on large dense arrays, for "llvm", "asm", "cuda", "vulkan", "opencl",
-/// "metal" or "gles". The device need not be here.
+/// "metal", "gles" or "wgsl". The device need not be here.
 FLOPWISE_API std::string source_for(const Kernel& kernel, std::string_view target);
 
 /// Runs it as `evaluate` would, and tells where, how and how long. It changes no array.

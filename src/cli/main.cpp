@@ -247,7 +247,7 @@ void add_export(CLI::App& app, KernelRequest& kernel, ExportOptions& options) {
                     "Names the lengths, as in rows,columns, or those of one input, as in a=rows,3")
         ->type_name("SHAPE")
         ->allow_extra_args(false);
-    command.add_option("--variant", kernel.variant, "For gles and metal: the packing, or tune")
+    command.add_option("--variant", kernel.variant, "For gles and metal: the only packing to write")
         ->type_name("V");
     command.add_flag("--fma", options.fma, "For c: fuse products and sums, for CPUs that have FMA");
     command.footer(export_examples);

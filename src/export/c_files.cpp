@@ -23,7 +23,7 @@ public:
         int widest = 0;
         for (std::size_t i = 0; i < program_.kernels.size(); ++i) {
             Code code = for_host(program_.kernels[i], has_fma_);
-            c_.number_checks(code.function);
+            c_.codes.number_checks(code.function);
             definitions_ += "\n" + c_kernel(code, i);
             widest = std::max(widest, widest_lane(code));
         }
@@ -32,7 +32,7 @@ public:
         add_whole();
         if (has_scratch_) add_scratch();
         if (can_be_split()) add_range();
-        return {{".h", c_.header("", declarations_)}, {".c", c_.source(definitions_)}};
+        return {{".h", c_.header()}, {".c", c_.source(definitions_)}};
     }
 
 private:
@@ -40,13 +40,6 @@ private:
         const ir::Function& kernel = program_.kernels[0].function;
         return program_.launches.size() == 1 && !has_scratch_ &&
                std::ranges::none_of(kernel.insts, ir::is_atomic, &ir::Inst::op);
-    }
-
-    void add_function(std::string_view comment, const std::string& head,
-                      std::span<const std::string> parameters, const std::string& body) {
-        const std::string prototype = c_prototype(head, parameters);
-        declarations_ += fmt::format("{}{}{};\n", declarations_.empty() ? "" : "\n", comment, prototype);
-        definitions_ += fmt::format("\n{} {}", prototype, body);
     }
 
     std::string call(const Program::Launch& launch, std::string_view first, std::string_view last) const {
@@ -74,7 +67,7 @@ private:
             body += fmt::format("    if (fw_code == 0) fw_code = {};\n",
                                 call(launch, "0", fmt::format("fw_words[{}]", launch.first_word)));
         }
-        add_function(comment, "int " + c_.name, parameters,
+        c_.add_function(comment, "int " + c_.name, parameters,
                      c_.planned("void*", body + "    return fw_code;\n"));
     }
 
@@ -98,7 +91,7 @@ private:
             if (program_.arrays[i].argument == nullptr)
                 body += fmt::format("    fw_bytes += {};\n", bytes_of(i));
         }
-        add_function("// The bytes of scratch memory that a call needs.\n",
+        c_.add_function("// The bytes of scratch memory that a call needs.\n",
                      fmt::format("size_t {}_scratch", c_.name), parameters,
                      body + "    return fw_bytes < SIZE_MAX ? (size_t)fw_bytes : SIZE_MAX;\n}\n");
     }
@@ -111,9 +104,9 @@ private:
         const Program::Launch& launch = program_.launches[0];
         const std::string body = fmt::format(
             "    if ({0} > {1} || {1} > (size_t)fw_words[{2}]) return {3};\n    return {4};\n", first,
-            last, launch.first_word, c_.code_for("the range is not among the elements"),
+            last, launch.first_word, c_.codes.code_for("the range is not among the elements"),
             call(launch, "(int32_t)" + first, last));
-        add_function(fmt::format("// The same, for the elements from `{}` up to `{}`, in C order. The arrays are the "
+        c_.add_function(fmt::format("// The same, for the elements from `{}` up to `{}`, in C order. The arrays are the "
                                  "whole ones.\n// Threads may run different ranges at once.\n",
                                  first, last),
                      fmt::format("int {}_range", c_.name), parameters, c_.planned("void*", body));
@@ -123,7 +116,6 @@ private:
     const bool has_scratch_ = program_.arrays.back().argument == nullptr;
     const bool has_fma_;
     CInterface c_;
-    std::string declarations_;
     std::string definitions_;
 };
 

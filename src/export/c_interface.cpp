@@ -95,20 +95,6 @@ std::string CInterface::planned(std::string_view element, std::string_view rest)
                        join(numbers), rest);
 }
 
-int CInterface::code_for(const std::string& message) {
-    const auto place = std::ranges::find(faults_, message, &Fault::message) - faults_.begin();
-    if (place == std::ssize(faults_)) faults_.emplace_back(message);
-    return static_cast<int>(place) + 1;
-}
-
-void CInterface::number_checks(ir::Function& function) {
-    if (!contains(function, ir::Op::check)) return function.faults.clear();
-    for (ir::Inst& inst : function.insts) {
-        if (inst.op == ir::Op::check) inst.ref = code_for(function.faults[inst.ref].message) - 1;
-    }
-    function.faults = faults_;
-}
-
 std::string CInterface::plan_function(std::string_view function_name, std::uint32_t words,
                                       std::vector<const Argument*>* used) {
     const std::vector<Argument>& arguments = signature_.arguments();
@@ -116,7 +102,7 @@ std::string CInterface::plan_function(std::string_view function_name, std::uint3
     std::iota(outputs.begin(), outputs.end(), arguments.size());
     ir::Function function = for_host(program_.host, signature_.is_reproducible());
     function = slice(std::move(function), outputs, used == nullptr);
-    number_checks(function);
+    codes.number_checks(function);
 
     const std::vector<bool> is_used = used_parameters(function);
     std::vector<std::string> parameters;
@@ -152,11 +138,18 @@ std::string CInterface::plan_function(std::string_view function_name, std::uint3
     return out.text();
 }
 
-std::string CInterface::header(std::string_view includes, std::string_view declarations) const {
+void CInterface::add_function(std::string_view comment, std::string_view head,
+                              std::span<const std::string> all_parameters, std::string_view body) {
+    const std::string prototype = c_prototype(head, all_parameters);
+    declarations_ += fmt::format("{}{};\n\n", comment, prototype);
+    functions_ += fmt::format("\n{} {}", prototype, body);
+}
+
+std::string CInterface::header(std::string_view types) const {
     return fmt::format(R"({banner}#ifndef FW_{name}_H
 #define FW_{name}_H
 
-{includes}#include <stdbool.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -164,8 +157,7 @@ std::string CInterface::header(std::string_view includes, std::string_view decla
 extern "C" {{
 #endif
 
-{declarations}
-// What a code of failure means.
+{declarations}// What a code of failure means.
 const char* {name}_error(int code);
 
 #ifdef __cplusplus
@@ -175,12 +167,12 @@ const char* {name}_error(int code);
 #endif
 )",
                        fmt::arg("banner", banner_for(signature_)), fmt::arg("name", name),
-                       fmt::arg("includes", includes), fmt::arg("declarations", declarations));
+                       fmt::arg("declarations", std::string(types) + declarations_));
 }
 
-std::string CInterface::source(std::string_view definitions) const {
+std::string CInterface::source(std::string_view definitions, std::string_view first_lines) const {
     std::string cases;
-    for (int code = 0; const Fault& fault : faults_)
+    for (int code = 0; const Fault& fault : codes.all())
         cases += fmt::format("        case {}: return {};\n", ++code, c_string(fault.message));
     return fmt::format(R"({0}#include "{1}.h"
 
@@ -193,7 +185,8 @@ const char* {1}_error(int code) {{
     }}
 }}
 )",
-                       banner_for(signature_), name, scalars_c, definitions, cases);
+                       banner_for(signature_).append(first_lines), name, scalars_c,
+ std::string(definitions) + functions_, cases);
 }
 
 }  // namespace fw::emit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "export/failure_codes.h"
 #include "export/names.h"
 #include "export/program.h"
 
@@ -11,6 +12,7 @@ public:
     CInterface(const Signature& signature, const Program& program, std::string exported_name);
 
     const std::string name;
+    FailureCodes codes;
 
     /// For a parameter of our own, a name that the user has not taken.
     std::string fresh(std::string_view wanted) { return identifiers_.add(wanted); }
@@ -24,25 +26,25 @@ public:
     /// `fw_words` and with `fw_arrays`, which has the arguments' arrays as `element`.
     std::string planned(std::string_view element, std::string_view rest) const;
 
-    /// A code of failure, from 1.
-    int code_for(const std::string& message);
-    /// Has its checks report those codes.
-    void number_checks(ir::Function& function);
-
     /// A function that sets the first `words`. It takes all the numbers among the arguments, or if
     /// `used` is given, only those that it needs, which it lists there.
     std::string plan_function(std::string_view function_name, std::uint32_t words,
                               std::vector<const Argument*>* used = nullptr);
 
+    /// Declares it in the header, after its comment, and defines it after all the rest.
+    void add_function(std::string_view comment, std::string_view head,
+                      std::span<const std::string> all_parameters, std::string_view body);
+
     /// The whole files. No code may be added after this.
-    std::string header(std::string_view includes, std::string_view declarations) const;
-    std::string source(std::string_view definitions) const;
+    std::string header(std::string_view types = "") const;
+    std::string source(std::string_view definitions, std::string_view first_lines = "") const;
 
 private:
     const Signature& signature_;
     const Program& program_;
     Identifiers identifiers_;
-    std::vector<Fault> faults_;
+    std::string declarations_;
+    std::string functions_;
 };
 
 /// In generated code, which no other variable's name can be.

@@ -6,6 +6,8 @@
 #include "codegen/source/targets.h"
 #include "devices/cpu/llvm_compiler.h"
 #include "devices/cpu/processor.h"
+#include "export/gpu_kernel.h"
+#include "export/program.h"
 #include "export/sample.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -21,6 +23,17 @@ std::string assembly_of(const std::string& llvm_ir) {
     const devices::cpu::LlvmApi* llvm = devices::cpu::load_llvm();
     if (llvm == nullptr) fail(ErrorKind::device, "{}", devices::cpu::llvm_advice());
     return devices::cpu::LlvmCompiler(*llvm, devices::cpu::chosen_isa()).assembly(llvm_ir);
+}
+
+/// No device of ours runs it, so these are the launches that `export` would make.
+std::vector<std::string> wgsl_sources(const runtime::Kernel& kernel) {
+    const Target target = any_webgpu_target();
+    const Signature signature(kernel, {}, target);
+    FailureCodes codes;
+    std::vector<std::string> all;
+    for (const Code& code : program_for(signature, target).kernels)
+        all.push_back(for_webgpu(code, kernel.options().variant, codes).shaders[0].source);
+    return all;
 }
 
 struct Language {
@@ -41,10 +54,12 @@ constexpr std::array<Language, 7> languages{{{"llvm", host_target},
 std::vector<std::string> target_names() {
     std::vector<std::string> names;
     for (const Language& language : languages) names.emplace_back(language.name);
+    names.emplace_back("wgsl");
     return names;
 }
 
 std::vector<std::string> sources(const runtime::Kernel& kernel, std::string_view target_name) {
+    if (target_name == "wgsl") return wgsl_sources(kernel);
     const auto* language = std::ranges::find(languages, target_name, &Language::name);
     if (language == languages.end()) {
         fail(ErrorKind::argument, "unknown target '{}'; the targets are {}", target_name,

@@ -14,6 +14,12 @@ struct File {
 // Each throws if its target cannot run the program.
 std::vector<File> c_files(const Signature& signature, const Program& program,
                           const ExportOptions& options);
+std::vector<File> gles_files(const Signature& signature, const Program& program,
+                             const ExportOptions& options);
+std::vector<File> metal_files(const Signature& signature, const Program& program,
+                              const ExportOptions& options);
+std::vector<File> web_files(const Signature& signature, const Program& program,
+                            const ExportOptions& options);
 
 /// The comment that starts each file.
 std::string banner_for(const Signature& signature);

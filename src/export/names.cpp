@@ -96,6 +96,15 @@ std::string c_string(std::string_view text) {
     return literal + '"';
 }
 
+std::string c_lines(std::string_view text) {
+    std::vector<std::string> lines;
+    for (std::size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+        length = std::min(text.find('\n'), text.size() - 1) + 1;
+        lines.push_back(c_string(text.substr(0, length)));
+    }
+    return join(lines, "\n     ");
+}
+
 std::string javascript_string(std::string_view text) {
     const std::string json =
         nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);

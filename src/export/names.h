@@ -24,5 +24,7 @@ void require_export_name(const std::string& name);
 /// A string literal that is only ASCII, and cannot end a page's script.
 std::string c_string(std::string_view text);
 std::string javascript_string(std::string_view text);
+/// One for each line, which C joins.
+std::string c_lines(std::string_view text);
 
 }  // namespace fw::emit

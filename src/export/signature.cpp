@@ -45,6 +45,8 @@ int launch_rank(const graph::Graph& graph) {
 
 /// It names the first operation whose length or order depends on more than a fixed set of passes.
 void require_exportable(const graph::Graph& graph, Precision precision) {
+    if (graph.any_body([](const ir::Function& body) { return contains(body, ir::Op::print); }))
+        fail(ErrorKind::argument, "'print' cannot be exported; take it out of the kernel");
     for (const graph::Node& node : graph.nodes) {
         std::string_view what;
         if (node.is_ordered()) what = "takes its items in order";

@@ -99,8 +99,9 @@ struct Grammar {
     std::string_view failure = "{0} = {1}u; {2};";
     std::string_view signed_suffix = {};
     std::string_view unsigned_suffix = "u";
-    /// From the shortest digits that tell it from other floats.
-    std::string_view float_literal = "{}f";
+    std::string_view float_suffix = "f";
+    /// So a float's literal needs all the digits that it has as a double.
+    bool reads_floats_as_doubles = false;
     bool shifts_only_by_unsigned = false;
     /// Its operators neither wrap nor round to a float, so each result is converted to its type.
     bool is_untyped = false;

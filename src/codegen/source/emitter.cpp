@@ -288,9 +288,9 @@ std::string Emitter::literal(Scalar scalar) const {
         const bool is_ordinary =
             scalar.bits == 0 || (magnitude >= smallest && magnitude < INFINITY);
         if (!is_ordinary) return bit_cast(bits, unsigned_like(type), type);
+        if (grammar.reads_floats_as_doubles) text = Scalar::of(scalar.as_double()).text();
         if (text.find_first_of(".e") == std::string::npos) text += ".0";
-        text = type == Type::float32 ? fmt::format(fmt::runtime(grammar.float_literal), text)
-                                     : text.append(dialect_.double_suffix);
+        text += type == Type::float32 ? grammar.float_suffix : dialect_.double_suffix;
     } else if (is_signed_integer(type) && scalar.as_signed() == lowest_of(type)) {
         return convert(bits, dialect_.value_type(type));
     } else {

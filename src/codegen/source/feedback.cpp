@@ -287,9 +287,13 @@ std::string generate_feedback(const Code& code) {
     const Feedback plan(code.function, code.variant);
     std::string text;
     for (std::size_t pass = 0; pass < plan.pass_starts.size(); ++pass) {
-        text += ShaderWriter(code, plan, pass).write();
+        text += generate_feedback(code, plan, pass);
     }
     return text;
+}
+
+std::string generate_feedback(const Code& code, const Feedback& plan, std::size_t pass) {
+    return ShaderWriter(code, plan, pass).write();
 }
 
 }  // namespace fw::codegen::source

@@ -60,5 +60,6 @@ std::vector<Tuning> feedback_tunings(const ir::Function& function, const Variant
 /// `// interleaved` or `// separate` and the varyings to capture; a fragment shader's is `//
 /// fragment`.
 std::string generate_feedback(const Code& code);
+std::string generate_feedback(const Code& code, const Feedback& plan, std::size_t pass);
 
 }  // namespace fw::codegen::source

@@ -47,7 +47,8 @@ constexpr Dialect javascript{
                 .failure = "return {1};",
                 .signed_suffix = "n",
                 .unsigned_suffix = "n",
-                .float_literal = "float32({})",
+                .float_suffix = "",
+                .reads_floats_as_doubles = true,
                 .is_untyped = true},
 };
 
