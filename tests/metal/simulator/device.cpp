@@ -100,6 +100,7 @@ struct Binding : Object {
                 return new Pipeline(kernel, std::min(kernel.most_threads.value_or(1024),
                                                      circumstances().largest_group));
             });
+    Class::named("MTLBuffer").on("length", [](Buffer& self) -> UInt { return self.length; });
     Class::named("MTLBuffer").on("contents", [](Buffer& self) -> void* {
         return self.contents.get();
     });
