@@ -190,3 +190,6 @@ if(FLOPWISE_SANITIZE MATCHES fuzzer)
 endif()
 
 add_subdirectory(metal)
+if(FLOPWISE_PYTHON_MODULE)
+  add_subdirectory(export)
+endif()

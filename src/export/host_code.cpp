@@ -26,11 +26,13 @@ private:
         const ir::Inst& inst = source_[value];
         if (!is_atomic(inst.op)) return Rewriter::visit(value);
         const ir::Values args = mapped(inst.args);
-        const Term old{&out_, out_.access(Op::read, inst.ref, inst.type, {args[0]})};
+        // A swap has the bits of its array's type.
+        const Type stored = source_.parameters[inst.ref].type;
+        const Term old = Term{&out_, out_.access(Op::read, inst.ref, stored, {args[0]})}.bits_as(inst.type);
         const Term next = inst.op == Op::compare_swap
                               ? select(old == old.with(args[1]), old.with(args[2]), old)
                               : apply(combining(inst.op), old, old.with(args[1]));
-        out_.access(Op::write, inst.ref, inst.type, {args[0], next.value});
+        out_.access(Op::write, inst.ref, stored, {args[0], next.bits_as(stored).value});
         bind(value, old.value);
     }
 };

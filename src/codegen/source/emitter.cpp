@@ -262,7 +262,7 @@ std::string Emitter::convert(std::string_view value, std::string_view type) cons
 }
 
 std::string Emitter::bit_cast(std::string_view value, Type from, Type to) const {
-    const std::size_t width = size_of(to) == 8 ? 1 : 0;
+    const std::size_t width = size_of(is_float(from) ? from : to) == 8 ? 1 : 0;
     std::string text(value);
     if (is_float(from)) text = fmt::format(fmt::runtime(dialect_.to_bits[width]), text);
     text = convert(text, dialect_.value_type(is_float(to) ? unsigned_like(to) : to));

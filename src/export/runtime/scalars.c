@@ -6,6 +6,10 @@
 #error "This file needs floats that round at each step. On x86, compile it with -msse2 -mfpmath=sse."
 #endif
 
+// A kernel may compare what it likes.
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#pragma GCC diagnostic ignored "-Wtype-limits"
+
 #define FW_INLINE static inline __attribute__((always_inline, unused))
 
 // Keeps a product from fusing with a sum, whatever -ffp-contract says. With the order `volatile`,

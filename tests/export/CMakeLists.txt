@@ -1,0 +1,10 @@
+add_executable(random_programs random_programs.cpp ../harness/random_program.cpp)
+target_include_directories(random_programs PRIVATE .. ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(random_programs PRIVATE fmt::fmt)
+
+set(programs FLOPWISE=$<TARGET_FILE:flopwise_cli> RANDOM_PROGRAMS=$<TARGET_FILE:random_programs>)
+if(TARGET metal_simulator)
+  list(APPEND programs METAL_SIMULATOR=$<TARGET_FILE:metal_simulator>)
+endif()
+add_test(NAME export COMMAND ${pytest} -rs ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(export PROPERTIES ENVIRONMENT "${places};${programs}" FIXTURES_REQUIRED prefix COST 500)
