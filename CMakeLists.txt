@@ -76,6 +76,8 @@ if(FLOPWISE_PYTHON_MODULE)
 endif()
 if(NOT SKBUILD)
   include(cmake/packages.cmake)
+  # For a project that takes this one in with add_subdirectory.
+  include(${PROJECT_BINARY_DIR}/flopwise-export.cmake)
 endif()
 if(FLOPWISE_TESTS)
   enable_testing()

@@ -176,7 +176,10 @@ Target any_webgpu_target() {
 
 GpuKernel for_webgpu(const Code& kernel, std::string_view variant, FailureCodes& codes) {
     Code code = specialized(kernel, any_webgpu_target(), codes);
-    const std::vector<Tuning> tunings = thread_packings(kernel);
+    std::vector<Tuning> tunings = thread_packings(kernel);
+    const GpuKernel any = outline(code, tunings[0]);
+    if (any.operands.size() + (any.has_checks ? 1 : 0) > most_bindings)
+        std::erase_if(tunings, [](const Tuning& tuning) { return tuning.elements > 1; });
     code.variant.tuning = codegen::choose_tuning(tunings, variant, "wgsl");
     GpuKernel packed = outline(code, code.variant.tuning);
     packed.shaders = {{wgsl_kernel(code, packed)}};

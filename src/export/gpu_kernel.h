@@ -25,6 +25,9 @@ struct GpuKernel {
         int width;
         bool is_read;
         bool is_written;
+        /// WebGPU may have no binding to spare for it. The host then copies it through a buffer
+        /// that it shares with others, and gives its word the number that it starts at there.
+        bool is_pooled = false;
     };
 
     struct Shader {

@@ -27,8 +27,8 @@ std::string javascript_kernel(const GpuKernel& kernel) {
         return fmt::format("[\"{}\", {}]", kinds.at(static_cast<std::size_t>(own.kind)), own.value);
     };
     const auto operand = [](GpuKernel::Operand own) {
-        return fmt::format("{{ parameter: {}, width: {}, isRead: {}, isWritten: {} }}", own.parameter,
-                           own.width, own.is_read, own.is_written);
+        return fmt::format("{{ parameter: {}, width: {}, isRead: {}, isWritten: {}{} }}", own.parameter,
+                           own.width, own.is_read, own.is_written, own.is_pooled ? ", isPooled: true" : "");
     };
     // A shader has no text of the user's.
     const auto shader = [](const GpuKernel::Shader& own) {

@@ -26,6 +26,7 @@ public:
             if (code.variant.bindings[i].access == Access::scalar)
                 kernel.words.push_back({Kind::launch, static_cast<int>(i)});
         }
+        fill_pool();
     }
 
     std::string write() {
@@ -52,6 +53,30 @@ private:
 
     bool is_packed() const { return kernel_.packing > 1; }
 
+    std::string word_of(std::uint32_t parameter) const {
+        const auto own = std::ranges::find_if(kernel_.words, [&](GpuKernel::Word each) {
+            return each.kind == Kind::launch && std::cmp_equal(each.value, parameter);
+        });
+        return word(own - kernel_.words.begin());
+    }
+
+    void fill_pool() {
+        std::size_t bindings = kernel_.operands.size() + (kernel_.has_checks ? 1 : 0);
+        for (GpuKernel::Operand& operand : kernel_.operands) {
+            if (bindings <= most_bindings || is_atomic_[operand.parameter]) continue;
+            if (std::exchange(has_pool_, true)) --bindings;
+            operand.is_pooled = true;
+            kernel_.words.push_back({Kind::launch, static_cast<int>(operand.parameter)});
+        }
+    }
+
+    /// One number of an array that is not packed.
+    std::string number_in(std::uint32_t i, const std::string& offset) const {
+        return std::ranges::find(kernel_.operands, i, &GpuKernel::Operand::parameter)->is_pooled
+                   ? fmt::format("pool[{} + u32({})]", word_of(i), offset)
+                   : fmt::format("array{}[{}]", i, offset);
+    }
+
     /// Floats travel as their bits, so that no driver touches a NaN or a subnormal on the way.
     Type held_in(std::uint32_t i) const {
         return is_atomic_[i] && function_.parameters[i].type == Type::int32 ? Type::int32
@@ -62,7 +87,8 @@ private:
         out_.line("@group(0) @binding(0) var<uniform> words: array<vec4<u32>, {}>;",
                   (kernel_.words.size() + 3) / 4);
         int binding = 0;
-        for (const auto [i, width, is_read, is_written] : kernel_.operands) {
+        for (const auto [i, width, is_read, is_written, is_pooled] : kernel_.operands) {
+            if (is_pooled) continue;
             const std::string_view type = dialect_.value_type(held_in(i));
             out_.line("@group(0) @binding({}) var<storage, {}> array{}: array<{}>;", ++binding,
                       is_written ? "read_write" : "read", i,
@@ -71,6 +97,8 @@ private:
             if (is_packed()) out_.line("var<private> pack{}: array<vec4<u32>, {}>;", i, width);
             if (is_atomic_[i]) declare_swap(i, type);
         }
+        if (has_pool_)
+            out_.line("@group(0) @binding({}) var<storage, read_write> pool: array<u32>;", ++binding);
         if (!kernel_.has_checks) return;
         out_.line("@group(0) @binding({}) var<storage, read_write> status: atomic<u32>;", ++binding);
         out_.block("fn fail(code: u32)", [&] {
@@ -92,7 +120,7 @@ private:
     }
 
     void move_packs(bool inward) {
-        for (const auto [i, width, is_read, is_written] : kernel_.operands) {
+        for (const auto [i, width, is_read, is_written, is_pooled] : kernel_.operands) {
             for (int v = 0; is_packed() && (inward ? is_read : is_written) && v < width; ++v) {
                 const std::string held = fmt::format("pack{}[{}]", i, v);
                 const std::string stored = fmt::format("array{}[id.x * {}u + {}u]", i, width, v);
@@ -118,7 +146,7 @@ private:
     std::string indexed(const ir::Inst& inst) const {
         const Type held = held_in(inst.ref);
         const std::string offset = out_.name(inst.args[0]);
-        const std::string element = fmt::format("array{}[{}]", inst.ref, offset);
+        const std::string element = number_in(inst.ref, offset);
         std::vector<std::string> args{inst.op == Op::compare_swap ? offset : "&" + element};
         for (const ir::Value arg : std::span(inst.args).subspan(1))
             args.push_back(out_.bit_cast(out_.name(arg), function_[arg].type, held));
@@ -135,16 +163,12 @@ private:
     std::string component(const ir::Inst& inst) const {
         const std::uint32_t i = inst.ref;
         if (i == element_parameter) return fmt::format("i32({} + number)", word(first_word));
-        if (code_.variant.bindings[i].access == Access::scalar) {
-            const auto own = std::ranges::find_if(kernel_.words, [&](GpuKernel::Word each) {
-                return each.kind == Kind::launch && std::cmp_equal(each.value, i);
-            });
-            return out_.bit_cast(word(own - kernel_.words.begin()), Type::uint32, inst.type);
-        }
+        if (code_.variant.bindings[i].access == Access::scalar)
+            return out_.bit_cast(word_of(i), Type::uint32, inst.type);
         const std::string place = fmt::format("{} * {}u + {}u", is_packed() ? "k" : "number",
                                               function_.parameters[i].width, inst.imm);
         const std::string number = is_packed() ? fmt::format("pack{0}[({1}) / 4u][({1}) % 4u]", i, place)
-                                               : fmt::format("array{}[{}]", i, place);
+                                               : number_in(i, place);
         if (inst.op == Op::input) return out_.bit_cast(number, Type::uint32, inst.type);
         const ir::Value value = inst.args[0];
         return fmt::format("{} = {};", number,
@@ -157,6 +181,7 @@ private:
     GpuKernel& kernel_;
     /// By parameter. Every access to such an array must be an atomic.
     std::vector<bool> is_atomic_;
+    bool has_pool_ = false;
     codegen::source::Emitter out_;
 };
 

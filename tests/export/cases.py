@@ -29,7 +29,7 @@ class Case:
     #: The launch's shape, where no array gives it.
     launch: tuple | None = None
     dtype: str = "float32"
-    #: What a target must have: "scatter", "float64", "int64" or "wide rows".
+    #: What a target must have: "scatter", "float64", "wide rows" or "long code".
     needs: tuple = ()
     #: A part of the message with which it must fail.
     fails: str = ""
@@ -112,6 +112,7 @@ def examples():
     with_atomics = {"precision": "precise", "tolerance": 1e-5, "needs": ("scatter",)}
     samples = {"x": floats(999), "weight": floats(999), "low": F(0), "high": F(0.9)}
     clusters = {"point": floats(500, 3), "centres": floats(4, 3), "sums": np.zeros((4, 4), F)}
+    scene = example("ray_marcher", {"iTime": F(1.2)}, launch=(6, 9))
     image = {"nir": floats(333), "red": floats(333, low=-0.1)}
     return [
         *both_ways(example("black_scholes", {"spot": floats(99, low=80, high=120)} | market), 1e-5),
@@ -125,7 +126,9 @@ def examples():
         ),
         *both_ways(example("nbody", {"body": bodies, "others": bodies, "softening": F(0.1)})),
         example("ndvi", image),
-        example("ray_marcher", {"iTime": F(1.2)}, launch=(6, 9)),
+        # In `reproducible` its shaders have megabytes, which SwiftShader cannot compile in 10 GB.
+        replace(scene, needs=("long code",)),
+        replace(scene, precision="precise", tolerance=1e-3),
         *both_ways(example("rk4", {"mu": floats(50, high=2), "dt": F(0.01), "steps": np.int32(50)})),
         *both_ways(example("softmax", {"x": floats(5, 300, high=9)})),
     ]
@@ -220,7 +223,7 @@ def types():
             {"m": floats(21, 3, 3)},
             needs=("wide rows",),
         ),
-        Case("20 arrays", "y = " + " + ".join(many), many, needs=("many arrays",)),
+        Case("20 arrays", "y = " + " + ".join(many), many),
         Case(
             "atomics",
             """void f(int k, inout int a[], inout uint b[]) {

@@ -15,7 +15,7 @@ from arena import Slot, c_arguments, parameters_of
 
 HERE = Path(__file__).parent
 STRICT = ("-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror")
-ALL_FEATURES = ("scatter", "float64", "wide rows", "many arrays")
+ALL_FEATURES = ("scatter", "float64", "wide rows", "long code")
 # Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
 STRICT_GLES = {"MESA_GLES_VERSION_OVERRIDE": "3.0", "LIBGL_ALWAYS_SOFTWARE": "1"}
 
@@ -94,7 +94,10 @@ class Compiled:
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(compile_one, sources))
-        simulator = [os.environ["METAL_SIMULATOR"]] if self.target == "metal" else []
+        simulator = []
+        if self.target == "metal":
+            library = Path(os.environ["METAL_SIMULATOR"])
+            simulator = [library, f"-Wl,-rpath,{library.parent}"]
         run(*self.compiler, *objects, *self.libraries, *simulator, "-o", folder / "program")
         return folder / "program"
 
@@ -150,10 +153,10 @@ RUNNERS = {
         launcher=("node", HERE / "run_in_node.mjs"),
         needs=("node", "wasm-ld-19"),
     ),
-    "gles": Compiled(("gcc",), "gles", ("many arrays",), ("-lEGL", "-lGLESv2"), needs=("gles",)),
-    "metal": Compiled(("clang-19",), "metal", ("scatter", "wide rows", "many arrays")),
+    "gles": Compiled(("gcc",), "gles", ("long code",), ("-lEGL", "-lGLESv2"), needs=("gles",)),
+    "metal": Compiled(("clang-19",), "metal", ("scatter", "wide rows", "long code")),
     "webgpu": InBrowser("webgpu", ("scatter", "wide rows")),
-    "webgl2": InBrowser("webgl2", ("many arrays",)),
+    "webgl2": InBrowser("webgl2", ()),
 }
 #: Other flags, which must change no result.
 RIVALS = {

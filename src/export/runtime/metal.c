@@ -102,8 +102,10 @@ static int fw_open(fw_device* device, fw_handle metal, fw_handle library) {
     if (metal == NULL) return FW_NO_DEVICE;
     device->metal = fw_retain(metal);
     if (library != NULL) device->library = fw_retain(library);
+    fw_saved saved;
+    fw_enter(device, &saved);
     device->queue = FW_GET(fw_handle, metal, "newCommandQueue");
-    return device->queue != NULL ? fw_reserve(device, &device->status, 4) : FW_DRIVER_FAILED;
+    return fw_leave(device, &saved, device->queue != NULL ? fw_reserve(device, &device->status, 4) : FW_DRIVER_FAILED);
 }
 
 static int fw_compile_library(fw_device* device) {

@@ -264,15 +264,16 @@ class Kernel {
         const gpu = this.#gpu;
         const kernel = gpu.kernels[number];
         const launch = words.slice(firstWord);
-        const widest = Math.max(1, ...kernel.operands.map(({ width }) => width));
-        const room = Math.floor((gpu.mostBytes / 4 - SPARE_NUMBERS) / widest / 1024) * 1024;
+        // Half of a buffer would hold a piece of all the streams.
+        const widths = kernel.operands.reduce((sum, { width }) => sum + width, 0);
+        const room = Math.floor(gpu.mostBytes / 8 / widths / 1024) * 1024;
         const step = Math.max(1024, Math.min(kernel.mostElements, room));
         const operands = kernel.operands.map((operand) => {
             const i = launch[operand.parameter];
             const buffer = buffers[i] ?? this.#borrow(Math.min(step, launch[0]) * operand.width);
             return { ...operand, buffer, numbers: words[i], piecewise: buffers[i] ? null : arrays[i].values };
         });
-        const runPiece = gpu.prepare(number, launch, operands);
+        const runPiece = gpu.prepare(number, launch, operands, Math.min(step, launch[0]));
         for (let first = 0; first < launch[0]; first += step) {
             const count = Math.min(step, launch[0] - first);
             const pieceOf = ({ piecewise, width }) => piecewise.subarray(first * width, (first + count) * width);

@@ -6,6 +6,7 @@ class WebGpu {
     #pipelines = [];
     #words;
     #status;
+    #pool;
     #mayHaveFailed = false;
 
     static async open(given) {
@@ -41,7 +42,9 @@ class WebGpu {
         this.#words = device.createBuffer({ size: 16 * Math.ceil(mostWords / 4), usage });
         this.#status = this.allocate(4);
         for (const { operands, hasChecks, shaders } of this.kernels) {
-            const types = operands.map(({ isWritten }) => (isWritten ? "storage" : "read-only-storage"));
+            const bound = operands.filter(({ isPooled }) => !isPooled);
+            const types = bound.map(({ isWritten }) => (isWritten ? "storage" : "read-only-storage"));
+            if (bound.length < operands.length) types.push("storage");
             if (hasChecks) types.push("storage");
             const most = device.limits.maxStorageBuffersPerShaderStage;
             if (types.length > most)
@@ -110,28 +113,53 @@ class WebGpu {
         this.device.queue.submit([encoder.finish()]);
     }
 
-    // Returns a function that runs a piece of the launch.
-    prepare(number, launch, operands) {
+    #requireRoom(bytes) {
+        if (bytes > this.mostBytes)
+            throw new RangeError(`indexed arrays need ${bytes} bytes, and WebGPU's limit here is ${this.mostBytes}`);
+    }
+
+    // Gives each one's word the number that it starts at.
+    #placeInPool(launch, pooled, step) {
+        let size = 0;
+        for (const { parameter, width, numbers } of pooled) {
+            launch[parameter] = size / 4;
+            size += 4 * (step * width || numbers);
+        }
+        this.#requireRoom(size);
+        if (this.#pool?.size >= size) return;
+        this.#pool?.destroy();
+        this.#pool = this.allocate(Math.max(size, 4));
+    }
+
+    // Returns a function that runs a piece of the launch, of up to `step` elements.
+    prepare(number, launch, operands, step) {
         const kernel = this.kernels[number];
         const { group, pipeline } = this.#pipelines[number];
-        for (const { width, buffer } of operands) {
-            if (width === 0 && buffer.size > this.mostBytes)
-                throw new RangeError(`an indexed array has ${buffer.size} bytes, and WebGPU's limit here is ${this.mostBytes}`);
-        }
+        const pooled = operands.filter(({ isPooled }) => isPooled);
+        const bound = operands.filter(({ isPooled }) => !isPooled);
+        bound.filter(({ width }) => width === 0).forEach(({ buffer }) => this.#requireRoom(buffer.size));
+        if (pooled.length > 0) this.#placeInPool(launch, pooled, step);
         return (first, count) => {
             this.write(this.#words, wordsFor(kernel, launch, first, count));
             const threads = Math.ceil(count / kernel.packing);
-            const resources = operands.map(({ buffer, offset, width }) => (
+            const resources = bound.map(({ buffer, offset, width }) => (
                 width > 0 ? { buffer, offset, size: 4 * threads * kernel.packing * width } : { buffer }));
+            if (pooled.length > 0) resources.push({ buffer: this.#pool });
             if (kernel.hasChecks) resources.push({ buffer: this.#status });
             this.#mayHaveFailed ||= kernel.hasChecks;
             const entries = [{ buffer: this.#words }, ...resources].map((resource, binding) => ({ binding, resource }));
+            const ends = ({ buffer, offset, parameter }) => [[buffer, offset], [this.#pool, 4 * launch[parameter]]];
+            const bytes = ({ width, numbers }) => 4 * (count * width || numbers);
             this.#submit((encoder) => {
+                for (const operand of pooled.filter(({ isRead }) => isRead))
+                    encoder.copyBufferToBuffer(...ends(operand).flat(), bytes(operand));
                 const pass = encoder.beginComputePass();
                 pass.setPipeline(pipeline);
                 pass.setBindGroup(0, this.device.createBindGroup({ layout: group, entries }));
                 pass.dispatchWorkgroups(Math.ceil(threads / THREADS_IN_GROUP));
                 pass.end();
+                for (const operand of pooled.filter(({ isWritten }) => isWritten))
+                    encoder.copyBufferToBuffer(...ends(operand).reverse().flat(), bytes(operand));
             });
         };
     }
@@ -146,8 +174,7 @@ class WebGpu {
     }
 
     destroy() {
-        this.#words?.destroy();
-        this.#status?.destroy();
+        [this.#words, this.#status, this.#pool].forEach((buffer) => buffer?.destroy());
         if (this.#ownsDevice) this.device.destroy();
     }
 }
