@@ -82,9 +82,11 @@ def ints(low, high, *shape, dtype=np.int32):
     return RANDOM.integers(low, high, shape).astype(dtype)
 
 
-def both_ways(case, tolerance=2e-6):
-    """With the reference's bits, and in the default precision."""
-    return [case, replace(case, precision="precise", tolerance=tolerance)]
+def both_ways(case, tolerance=2e-6, is_long=False):
+    """With the reference's bits, and in the default precision. SwiftShader runs out of memory as it
+    compiles the first, if that `is_long`."""
+    exact = replace(case, needs=("long code",)) if is_long else case
+    return [exact, replace(case, precision="precise", tolerance=tolerance)]
 
 
 def workloads():
@@ -122,14 +124,13 @@ def examples():
         example("kmeans", clusters, **with_atomics),
         example("mandelbrot", {"limit": np.int32(60)}, launch=(20, 37)),
         *both_ways(
-            example("monte_carlo", market | {"spot": F(100), "seed": np.int32(1)}, launch=(5000,))
+            example("monte_carlo", market | {"spot": F(100), "seed": np.int32(1)}, launch=(5000,)),
+ is_long=True,
         ),
         *both_ways(example("nbody", {"body": bodies, "others": bodies, "softening": F(0.1)})),
         example("ndvi", image),
-        # In `reproducible` its shaders have megabytes, which SwiftShader cannot compile in 10 GB.
-        replace(scene, needs=("long code",)),
-        replace(scene, precision="precise", tolerance=1e-3),
-        *both_ways(example("rk4", {"mu": floats(50, high=2), "dt": F(0.01), "steps": np.int32(50)})),
+        *both_ways(scene, 1e-3, is_long=True),
+        *both_ways(example("rk4", {"mu": floats(50, high=2), "dt": F(0.01), "steps": np.int32(50)}), is_long=True),
         *both_ways(example("softmax", {"x": floats(5, 300, high=9)})),
     ]
 

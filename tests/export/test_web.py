@@ -109,6 +109,13 @@ def test_a_lost_device_is_reported(script, backend):
     assert reason == "string"
 
 
+def test_zeros_from_a_gpu_that_has_died_unannounced_are_no_result(script):
+    body = """const k = await create("scale");
+        k.device.getBufferSubData = (target, offset, values) => values.fill(0);
+        return failure(k.run({ x: Float32Array.of(1, 2), a: 1 }));"""
+    assert "the GPU was lost" in script("webgl2", body)
+
+
 def test_auto_takes_webgl2_where_there_is_no_webgpu(script, tmp_path):
     with pytest.warns(match="needs WebGPU"):
         fw.kernel("void f(int i, inout int t[]) { t[i] += 1; }").export("web", tmp_path, name="count")

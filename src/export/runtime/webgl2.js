@@ -10,6 +10,8 @@ class WebGl2 {
     #texture;
     #spares = new Map();
     #code = 0;
+    #canary;
+    #hasRead = false;
 
     static async open(given) {
         if (typeof WEBGL2 === "string") throw new Error(WEBGL2);
@@ -31,6 +33,8 @@ class WebGl2 {
         this.#ownsDevice = ownsDevice;
         this.#feedback = gl.createTransformFeedback();
         this.#texture = gl.createTexture();
+        this.#canary = this.allocate(4);
+        this.write(this.#canary, Uint32Array.of(1));
         this.lost = new Promise((resolve) =>
             gl.canvas.addEventListener("webglcontextlost", () => resolve("its context was lost"), { once: true }));
     }
@@ -63,8 +67,12 @@ class WebGl2 {
     async guard(action) {
         const gl = this.device;
         const [outcome] = await Promise.allSettled([(async () => action())()]);
+        // A browser learns late that its GPU's process has died, and until then reads give zeros.
+        const isAlive = Uint32Array.of(this.#hasRead ? 0 : 1);
+        if (this.#hasRead) this.read(this.#canary, 0, isAlive);
         const error = gl.getError();
-        if (gl.isContextLost()) throw new Error("the GPU was lost: its context was lost");
+        if (!isAlive[0] || gl.isContextLost()) throw new Error("the GPU was lost: its context was lost");
+        this.#hasRead = false;
         if (error === gl.OUT_OF_MEMORY) throw new Error("WebGL2 is out of memory");
         if (error !== gl.NO_ERROR) throw new Error(`WebGL2 failed with the error 0x${error.toString(16)}`);
         if (outcome.status === "rejected") throw outcome.reason;
@@ -94,6 +102,7 @@ class WebGl2 {
     }
 
     read(buffer, offset, values) {
+        this.#hasRead = true;
         this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) => gl.getBufferSubData(target, offset, values));
     }
 
@@ -204,6 +213,7 @@ class WebGl2 {
         const gl = this.device;
         this.#programs.flat().forEach((program) => gl.deleteProgram(program));
         this.#spares.forEach(({ buffer }) => this.free(buffer));
+        this.free(this.#canary);
         gl.deleteTransformFeedback(this.#feedback);
         gl.deleteTexture(this.#texture);
         // A page may have only a few contexts.
