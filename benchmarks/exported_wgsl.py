@@ -77,7 +77,9 @@ class Shader:
 def race_workload(device: Any, name: str, power: int, precision: str) -> None:
     text = (ROOT / f"src/bench/maps/{name}.fw").read_text()
     is_orbit, count = name == "orbit", 1 << power
-    kernel = fw.kernel(text.replace("int steps", "uniform int steps"), "vulkan", precision=precision)
+    kernel = fw.kernel(
+        text.replace("int steps", "uniform int steps"), "vulkan", precision=precision
+    )
     inputs = [uniform(-1, 1, count), uniform(-1, 1, count)] if is_orbit else [uniform(0, 10, count)]
     shader = Shader(device, kernel.emit("wgsl"), inputs, len(inputs))
     given = [fw.array(x, "vulkan") for x in inputs] + [STEPS] * is_orbit

@@ -247,7 +247,8 @@ void add_export(CLI::App& app, KernelRequest& kernel, ExportOptions& options) {
                     "Names the lengths, as in rows,columns, or those of one input, as in a=rows,3")
         ->type_name("SHAPE")
         ->allow_extra_args(false);
-    command.add_option("--variant", kernel.variant, "For gles and metal: the only packing to write")
+    command
+        .add_option("--variant", kernel.variant, "For gles and metal: the only packing to write")
         ->type_name("V");
     command.add_flag("--fma", options.fma, "For c: fuse products and sums, for CPUs that have FMA");
     command.footer(export_examples);
@@ -314,7 +315,7 @@ int dispatch(std::span<char*> arguments) {
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run",  "check",   "bench", "matmul",
+            const std::vector<std::string> commands{"run",  "check",  "bench",   "matmul",
                                                     "emit", "export", "devices", "cache"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"

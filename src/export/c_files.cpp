@@ -11,15 +11,15 @@
 namespace fw::emit {
 namespace {
 
-
 class CWriter {
 public:
     CWriter(const Signature& signature, const Program& program, const ExportOptions& options)
         : program_(program), has_fma_(options.fma), c_(signature, program, options.name) {}
 
     std::vector<File> run() && {
-        definitions_ = "// Checks the lengths, and finds each array's size and each launch's words.\n" +
-                       c_.plan_function("fw_plan", program_.word_count);
+        definitions_ =
+            "// Checks the lengths, and finds each array's size and each launch's words.\n" +
+            c_.plan_function("fw_plan", program_.word_count);
         int widest = 0;
         for (std::size_t i = 0; i < program_.kernels.size(); ++i) {
             Code code = for_host(program_.kernels[i], has_fma_);
@@ -42,7 +42,8 @@ private:
                std::ranges::none_of(kernel.insts, ir::is_atomic, &ir::Inst::op);
     }
 
-    std::string call(const Program::Launch& launch, std::string_view first, std::string_view last) const {
+    std::string call(const Program::Launch& launch, std::string_view first,
+                     std::string_view last) const {
         return fmt::format("fw_kernel{}(&fw_words[{}], fw_arrays, {}, (int32_t){})", launch.kernel,
                            launch.first_word, first, last);
     }
@@ -56,7 +57,8 @@ private:
         if (has_scratch_) {
             const std::string scratch = c_.fresh("scratch");
             parameters.push_back("void* " + scratch);
-            comment += fmt::format("//   {}  has {}_scratch() bytes, aligned as malloc's are\n", scratch, c_.name);
+            comment += fmt::format("//   {}  has {}_scratch() bytes, aligned as malloc's are\n",
+                                   scratch, c_.name);
             body += fmt::format("    char* fw_free = {};\n", scratch);
         }
         for (std::size_t i = 0; i < program_.arrays.size(); ++i) {
@@ -68,11 +70,12 @@ private:
                                 call(launch, "0", fmt::format("fw_words[{}]", launch.first_word)));
         }
         c_.add_function(comment, "int " + c_.name, parameters,
-                     c_.planned("void*", body + "    return fw_code;\n"));
+                        c_.planned("void*", body + "    return fw_code;\n"));
     }
 
     std::string bytes_of(std::size_t array) const {
-        return fmt::format("fw_room(fw_words[{}], {})", array, size_of(program_.arrays[array].type));
+        return fmt::format("fw_room(fw_words[{}], {})", array,
+                           size_of(program_.arrays[array].type));
     }
 
     void add_scratch() {
@@ -85,15 +88,17 @@ private:
             names += argument->name + ", ";
         }
         std::string body = fmt::format(
-            "{{\n    int64_t fw_words[{}];\n    uint64_t fw_bytes = 0;\n    fw_count({}fw_words);\n",
+            "{{\n    int64_t fw_words[{}];\n    uint64_t fw_bytes = 0;\n    "
+            "fw_count({}fw_words);\n",
             program_.arrays.size(), names);
         for (std::size_t i = 0; i < program_.arrays.size(); ++i) {
             if (program_.arrays[i].argument == nullptr)
                 body += fmt::format("    fw_bytes += {};\n", bytes_of(i));
         }
-        c_.add_function("// The bytes of scratch memory that a call needs.\n",
-                     fmt::format("size_t {}_scratch", c_.name), parameters,
-                     body + "    return fw_bytes < SIZE_MAX ? (size_t)fw_bytes : SIZE_MAX;\n}\n");
+        c_.add_function(
+            "// The bytes of scratch memory that a call needs.\n",
+            fmt::format("size_t {}_scratch", c_.name), parameters,
+            body + "    return fw_bytes < SIZE_MAX ? (size_t)fw_bytes : SIZE_MAX;\n}\n");
     }
 
     void add_range() {
@@ -103,13 +108,16 @@ private:
         parameters.insert(parameters.begin(), {"size_t " + first, "size_t " + last});
         const Program::Launch& launch = program_.launches[0];
         const std::string body = fmt::format(
-            "    if ({0} > {1} || {1} > (size_t)fw_words[{2}]) return {3};\n    return {4};\n", first,
-            last, launch.first_word, c_.codes.code_for("the range is not among the elements"),
+            "    if ({0} > {1} || {1} > (size_t)fw_words[{2}]) return {3};\n    return {4};\n",
+            first, last, launch.first_word,
+            c_.codes.code_for("the range is not among the elements"),
             call(launch, "(int32_t)" + first, last));
-        c_.add_function(fmt::format("// The same, for the elements from `{}` up to `{}`, in C order. The arrays are the "
-                                 "whole ones.\n// Threads may run different ranges at once.\n",
-                                 first, last),
-                     fmt::format("int {}_range", c_.name), parameters, c_.planned("void*", body));
+        c_.add_function(fmt::format("// The same, for the elements from `{}` up to `{}`, in C "
+                                    "order. The arrays are the "
+                                    "whole ones.\n// Threads may run different ranges at once.\n",
+                                    first, last),
+                        fmt::format("int {}_range", c_.name), parameters,
+                        c_.planned("void*", body));
     }
 
     const Program& program_;

@@ -33,7 +33,8 @@ std::string variable_for(const ir::Function& function, std::size_t parameter) {
 
 std::string c_prototype(std::string_view head, std::span<const std::string> parameters) {
     constexpr std::size_t widest = 98;
-    const std::string line = fmt::format("{}({})", head, parameters.empty() ? "void" : join(parameters));
+    const std::string line =
+        fmt::format("{}({})", head, parameters.empty() ? "void" : join(parameters));
     return line.size() <= widest ? line
                                  : fmt::format("{}(\n    {})", head, join(parameters, ",\n    "));
 }
@@ -80,8 +81,9 @@ std::string CInterface::planned(std::string_view element, std::string_view rest)
     std::vector<std::string> numbers;
     std::vector<std::string> arrays;
     for (const Argument& argument : signature_.arguments()) {
-        argument.kind == Kind::array ? arrays.push_back(fmt::format("({}){}", element, argument.name))
-                                     : numbers.push_back(argument.name);
+        argument.kind == Kind::array
+            ? arrays.push_back(fmt::format("({}){}", element, argument.name))
+            : numbers.push_back(argument.name);
     }
     numbers.emplace_back("fw_words");
     return fmt::format(R"({{
@@ -131,7 +133,8 @@ std::string CInterface::plan_function(std::string_view function_name, std::uint3
             const Argument& argument = arguments[inst.ref];
             const bool has_row =
                 argument.kind == Kind::uniform && signature_.parameter(argument).has_row;
-            return variable_for(function, inst.ref) + (has_row ? fmt::format("[{}]", inst.imm) : "");
+            return variable_for(function, inst.ref) +
+                   (has_row ? fmt::format("[{}]", inst.imm) : "");
         });
         out.line("return 0;");
     });
@@ -186,7 +189,7 @@ const char* {1}_error(int code) {{
 }}
 )",
                        banner_for(signature_).append(first_lines), name, scalars_c,
- std::string(definitions) + functions_, cases);
+                       std::string(definitions) + functions_, cases);
 }
 
 }  // namespace fw::emit

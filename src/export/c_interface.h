@@ -22,8 +22,8 @@ public:
     std::string declaration(const Argument& argument, std::string_view handle = "") const;
     /// A line of comment for each.
     std::string described_parameters() const;
-    /// The body of a function of those parameters. Unless the plan fails, it goes on to `rest`, with
-    /// `fw_words` and with `fw_arrays`, which has the arguments' arrays as `element`.
+    /// The body of a function of those parameters. Unless the plan fails, it goes on to `rest`,
+    /// with `fw_words` and with `fw_arrays`, which has the arguments' arrays as `element`.
     std::string planned(std::string_view element, std::string_view rest) const;
 
     /// A function that sets the first `words`. It takes all the numbers among the arguments, or if

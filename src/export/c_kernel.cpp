@@ -51,29 +51,34 @@ public:
     std::string write_whole(std::size_t number, bool has_usual) {
         out_.block(head("int fw_kernel", number), [&] {
             unpack();
-            out_.block("for (int32_t element = first, count; element < last; element += count)", [&] {
-                has_usual ? try_usual(number) : set_count();
-                if (is_used_[row_parameter] && has_lanes_)
-                    out_.line("count = fw_least(count, columns - element % columns);");
-                write_step();
-            });
+            out_.block("for (int32_t element = first, count; element < last; element += count)",
+                       [&] {
+                           has_usual ? try_usual(number) : set_count();
+                           if (is_used_[row_parameter] && has_lanes_)
+                               out_.line("count = fw_least(count, columns - element % columns);");
+                           write_step();
+                       });
             out_.line("return 0;");
         });
         return out_.text();
     }
 
     std::string write_usual(std::size_t number) {
-        out_.line("// Takes whole steps, up to one that has a rare element, and returns where it stopped.");
+        out_.line(
+            "// Takes whole steps, up to one that has a rare element, and returns where it "
+            "stopped.");
         out_.block(head("int32_t fw_usual", number), [&] {
             unpack();
             out_.line("const int32_t count = {} * FW_LANES;", vectors_together);
             out_.line("const bool is_huge = fw_is_huge(last - first);");
             out_.line("int32_t element = first;");
             out_.block("for (; last - element >= count; element += count)", [&] {
-                if (is_used_[row_parameter]) out_.line("if (columns - element % columns < count) break;");
+                if (is_used_[row_parameter])
+                    out_.line("if (columns - element % columns < count) break;");
                 for (std::size_t i = 0; i < code_.variant.bindings.size(); ++i) {
                     if (!is_stream(i)) continue;
-                    const std::string step = parameter(i).width > 1 ? fmt::format(" * {}", parameter(i).width) : "";
+                    const std::string step =
+                        parameter(i).width > 1 ? fmt::format(" * {}", parameter(i).width) : "";
                     out_.line("{0}fw_prefetch(&{1}[element{2}], count{2} * sizeof *{1});",
                               can_stream(i) ? "if (!is_huge) " : "", variable(i), step);
                 }
@@ -91,8 +96,8 @@ private:
 
     static std::string head(std::string_view stem, std::size_t number) {
         return fmt::format(
-            "static {}{}(const int64_t* words, void* const* arrays, int32_t first, int32_t last)", stem,
-            number);
+            "static {}{}(const int64_t* words, void* const* arrays, int32_t first, int32_t last)",
+            stem, number);
     }
 
     /// Whether it is an output whose vectors are whole registers, and follow each other.
@@ -227,7 +232,8 @@ int widest_lane(const Code& code) {
         const bool assigns = inst.op == Op::store || inst.op == Op::output || !inst.results.empty();
         if (!varying[value] && !assigns) return;
         for (const ir::Values& values : {ir::Values{value}, inst.args, inst.results}) {
-            for (const ir::Value own : values) widest = std::max(widest, size_of(function[own].type));
+            for (const ir::Value own : values)
+                widest = std::max(widest, size_of(function[own].type));
         }
     });
     return widest;

@@ -41,13 +41,14 @@ struct Language {
     Target (*target)();
 };
 
-constexpr std::array<Language, 7> languages{{{"llvm", host_target},
-                                             {"asm", host_target},
-                                             {"cuda", codegen::source::cuda_target},
-                                             {"vulkan", [] { return codegen::source::vulkan_target(); }},
-                                             {"opencl", [] { return codegen::source::opencl_target(); }},
-                                             {"metal", codegen::source::metal_target},
-                                             {"gles", codegen::source::gles_target}}};
+constexpr std::array<Language, 7> languages{
+    {{"llvm", host_target},
+     {"asm", host_target},
+     {"cuda", codegen::source::cuda_target},
+     {"vulkan", [] { return codegen::source::vulkan_target(); }},
+     {"opencl", [] { return codegen::source::opencl_target(); }},
+     {"metal", codegen::source::metal_target},
+     {"gles", codegen::source::gles_target}}};
 
 }  // namespace
 

@@ -23,9 +23,9 @@ struct Platform {
 };
 
 constexpr std::array<Platform, 4> platforms{{{"c", portable_cpu_target, c_files},
-{"gles", any_gles_target, gles_files},
-{"metal", codegen::source::metal_target, metal_files},
-{"web", any_webgpu_target, web_files}}};
+                                             {"gles", any_gles_target, gles_files},
+                                             {"metal", codegen::source::metal_target, metal_files},
+                                             {"web", any_webgpu_target, web_files}}};
 
 std::vector<File> files_for(const runtime::Kernel& kernel, const ExportOptions& options) {
     const auto* platform = std::ranges::find(platforms, options.target, &Platform::name);
@@ -34,9 +34,11 @@ std::vector<File> files_for(const runtime::Kernel& kernel, const ExportOptions& 
              join(export_target_names()));
     }
     if (options.fma && options.target != "c")
-        fail(ErrorKind::argument, "fma is an option of the target 'c'; a GPU's driver decides for itself");
+        fail(ErrorKind::argument,
+             "fma is an option of the target 'c'; a GPU's driver decides for itself");
     if (kernel.options().variant != "auto" && (options.target == "c" || options.target == "web"))
-        fail(ErrorKind::argument, "the target '{}' has no variants; gles and metal have", options.target);
+        fail(ErrorKind::argument, "the target '{}' has no variants; gles and metal have",
+             options.target);
     require_export_name(options.name);
     const Target target = platform->target();
     const Signature signature(kernel, options, target);

@@ -16,11 +16,11 @@ std::string describe(const Signature& signature, const Program& program, const A
     const std::string& shape =
         std::ranges::find(program.arrays, &argument, &Program::Array::argument)->shape;
     const bool is_bits = is_float(parameter.type) && size_of(parameter.type) == 2;
-    return fmt::format("{}: {}{}, {}",
-                       parameter.role == ir::Role::inout ? "in and out"
-                                                         : (parameter.is_input() ? "in" : "out"),
-                       is_bits ? "the bits of " : "", name_of(parameter.type),
-                       shape.empty() ? "in the shape that NumPy would give it" : "[" + shape + "]");
+    return fmt::format(
+        "{}: {}{}, {}",
+        parameter.role == ir::Role::inout ? "in and out" : (parameter.is_input() ? "in" : "out"),
+        is_bits ? "the bits of " : "", name_of(parameter.type),
+        shape.empty() ? "in the shape that NumPy would give it" : "[" + shape + "]");
 }
 
 }  // namespace fw::emit

@@ -58,8 +58,9 @@ lower::Components accumulate(KernelBuilder& kernel, const graph::Fusion& fusion,
     const Term start = in_rows[1] * kernel.length(fold.stretch);
     const Term end = apply(Op::min, length - start, kernel.length(fold.stretch)) - lane;
     const auto place_at = [&](Term step) {
-        Place place{domain, kernel.unravel(in_rows[0], std::span(domain).first(axis)),
-                    (in_rows[0] * length + start + step) * kernel.length(fold.inner) + kernel.column()};
+        Place place{
+            domain, kernel.unravel(in_rows[0], std::span(domain).first(axis)),
+            (in_rows[0] * length + start + step) * kernel.length(fold.inner) + kernel.column()};
         place.axes.push_back(start + step + lane);
         std::ranges::copy(kernel.unravel(in_row[1], std::span(domain).subspan(axis + 1)),
                           std::back_inserter(place.axes));

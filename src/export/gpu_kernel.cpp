@@ -39,7 +39,8 @@ void require_features(const Code& code, const Target& target) {
     for (const DType type : {DType::float64, DType::int64, DType::uint64}) {
         if (target.features.supports(type) || !uses_type(function, type)) continue;
         fail(ErrorKind::argument,
-             "{} has no {}, which this kernel needs; use 32 bits, as in {}(index()), or the target 'c'",
+             "{} has no {}, which this kernel needs; use 32 bits, as in {}(index()), or the target "
+             "'c'",
              target.name, name_of(type), is_float(type) ? "float32" : "int32");
     }
 }
@@ -68,7 +69,8 @@ GpuKernel outline(const Code& code, const Tuning& tuning) {
     const ir::Function& function = code.function;
     const double most = std::min(65535.0 * threads_in_group * std::min(tuning.elements, 4),
                                  most_work_if_integrated / cost_of(function, function.body));
-    GpuKernel kernel{tuning.elements, std::max(static_cast<std::int64_t>(most) / unit, std::int64_t{1}) * unit,
+    GpuKernel kernel{tuning.elements,
+                     std::max(static_cast<std::int64_t>(most) / unit, std::int64_t{1}) * unit,
                      !function.faults.empty()};
     for (std::uint32_t i = fixed_parameter_count; i < function.parameters.size(); ++i) {
         const ir::Parameter& parameter = function.parameters[i];
@@ -125,19 +127,26 @@ GpuKernel by_feedback(const Code& specialised, const Tuning& tuning, const Targe
     const source::Feedback plan(code.function, code.variant);
     GpuKernel kernel = outline(code, tuning);
     // Its host puts the width of the tables' texture in the last.
-    kernel.words = {{WordKind::count, 1}, {WordKind::constant, 0}, {WordKind::first, 1}, {WordKind::constant, 0}};
+    kernel.words = {{WordKind::count, 1},
+                    {WordKind::constant, 0},
+                    {WordKind::first, 1},
+                    {WordKind::constant, 0}};
     static_assert(source::table_width_bits == 3 && source::batch_word_count == 4);
     for (const source::Word& word : plan.words) {
-        kernel.words.push_back(word.parameter == element_parameter
-                                   ? GpuKernel::Word{WordKind::constant, word.kind == source::Word::Kind::stride ? 1 : 0}
-                                   : GpuKernel::Word{WordKind::launch, static_cast<int>(word.parameter)});
+        kernel.words.push_back(
+            word.parameter == element_parameter
+                ? GpuKernel::Word{WordKind::constant,
+                                  word.kind == source::Word::Kind::stride ? 1 : 0}
+                : GpuKernel::Word{WordKind::launch, static_cast<int>(word.parameter)});
     }
     for (std::size_t pass = 0; pass < plan.pass_starts.size(); ++pass) {
-        GpuKernel::Shader& shader = kernel.shaders.emplace_back(GpuKernel::Shader{generate_feedback(code, plan, pass)});
+        GpuKernel::Shader& shader =
+            kernel.shaders.emplace_back(GpuKernel::Shader{generate_feedback(code, plan, pass)});
         for (const source::Stream& stream : plan.outputs_of(pass)) {
             const auto operand = std::ranges::find(kernel.operands, stream.parameter.value_or(0),
                                                    &GpuKernel::Operand::parameter);
-            shader.outputs.push_back(stream.parameter ? static_cast<int>(operand - kernel.operands.begin()) : -1);
+            shader.outputs.push_back(
+                stream.parameter ? static_cast<int>(operand - kernel.operands.begin()) : -1);
         }
     }
     return kernel;
@@ -210,11 +219,13 @@ std::vector<GpuKernel> for_gles(const Code& kernel, std::string_view variant, Fa
     return all;
 }
 
-std::vector<GpuKernel> for_metal(const Code& kernel, std::string_view variant, FailureCodes& codes) {
+std::vector<GpuKernel> for_metal(const Code& kernel, std::string_view variant,
+                                 FailureCodes& codes) {
     const Target target = source::metal_target();
     const Code specialised = specialized(kernel, target, codes);
     std::vector<GpuKernel> all;
-    for (const Tuning& tuning : chosen(thread_packings(kernel), specialised, variant, target.name)) {
+    for (const Tuning& tuning :
+         chosen(thread_packings(kernel), specialised, variant, target.name)) {
         const Code code = codegen::compile(specialised, tuning, target);
         GpuKernel& packed = all.emplace_back(outline(code, tuning));
         const source::Grid grid(code.function, code.variant);

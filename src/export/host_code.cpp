@@ -28,7 +28,8 @@ private:
         const ir::Values args = mapped(inst.args);
         // A swap has the bits of its array's type.
         const Type stored = source_.parameters[inst.ref].type;
-        const Term old = Term{&out_, out_.access(Op::read, inst.ref, stored, {args[0]})}.bits_as(inst.type);
+        const Term old =
+            Term{&out_, out_.access(Op::read, inst.ref, stored, {args[0]})}.bits_as(inst.type);
         const Term next = inst.op == Op::compare_swap
                               ? select(old == old.with(args[1]), old.with(args[2]), old)
                               : apply(combining(inst.op), old, old.with(args[1]));

@@ -31,7 +31,8 @@ private:
         } else if (is_indexed_access(inst.op)) {
             ir::Values args = mapped(inst.args);
             const Term offset{&out_, args[0]};
-            args[0] = (offset + kernel_.length(whole_layout(inst.ref).origin).to(offset.type())).value;
+            args[0] =
+                (offset + kernel_.length(whole_layout(inst.ref).origin).to(offset.type())).value;
             const std::uint32_t array = kernel_.parameter_for(array_of(inst.ref), Access::indexed);
             const Value result = out_.access(inst.op, array, inst.type, args);
             if (inst.op != Op::write) bind(value, result);
@@ -136,7 +137,8 @@ Term KernelBuilder::passed(Term value) {
     // A bool travels as an integer.
     const Term word = value.type() == DType::boolean ? value.to(DType::int32) : value;
     const auto [known, is_new] = parameters_.try_emplace({word.value, Access::scalar});
-    if (is_new) known->second = add_parameter({"number", Role::in, word.type()}, Access::scalar, word);
+    if (is_new)
+        known->second = add_parameter({"number", Role::in, word.type()}, Access::scalar, word);
     return input(known->second).to(value.type());
 }
 
@@ -185,7 +187,8 @@ Value KernelBuilder::read(const ArrayRef& array, Term offset, std::uint64_t comp
     return b.access(Op::read, parameter_for(array, Access::indexed), type, {number.value});
 }
 
-void KernelBuilder::write(const ArrayRef& array, Term offset, std::uint64_t component, Value value) {
+void KernelBuilder::write(const ArrayRef& array, Term offset, std::uint64_t component,
+                          Value value) {
     if (is_stream(array, offset))
         return b.output(parameter_for(array, Access::dense), component, value);
     const Term number = offset * array.element.width + static_cast<double>(component);

@@ -20,7 +20,8 @@ constexpr std::string_view reserved_words =
     "throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void "
     "volatile while xor xor_eq "
     // Macros and types that a program is likely to have.
-    "EOF I INFINITY NAN NO NULL Nil YES complex errno i386 imaginary linux nil noreturn stderr stdin "
+    "EOF I INFINITY NAN NO NULL Nil YES complex errno i386 imaginary linux nil noreturn stderr "
+    "stdin "
     "stdout unix char8_t char16_t char32_t int8_t int16_t int32_t int64_t size_t uint8_t uint16_t "
     "uint32_t uint64_t wchar_t GLuint "
     // Ours.
@@ -63,7 +64,8 @@ std::string Identifiers::add(std::string_view wanted) {
     if (has_reserved_start(name)) name.insert(0, name.starts_with('_') ? "the" : "the_");
     if (is_among(name, reserved_words) || looks_like_a_macro(name)) name += '_';
     const std::string stem = name.ends_with('_') ? name : name + '_';
-    for (int number = 2; !taken_.insert(name).second; ++number) name = stem + std::to_string(number);
+    for (int number = 2; !taken_.insert(name).second; ++number)
+        name = stem + std::to_string(number);
     return name;
 }
 

@@ -25,7 +25,8 @@ using Part = std::pair<std::size_t, lower::Component>;
 
 std::vector<Part> parts_of(const graph::Fusion& fusion) {
     std::vector<Part> parts;
-    for (std::size_t item = 0; const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
+    for (std::size_t item = 0;
+         const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
         for (const std::uint32_t i : reduction.terms) {
             for (int c = 0; c < fusion.function.parameters[i].width; ++c)
                 parts.push_back({item, {i, c}});
@@ -80,8 +81,8 @@ public:
 
     Program run() && {
         // An inout changes only once all else has read it.
-        std::ranges::stable_partition(pending_,
-                                      [&](Id id) { return graph_[id].as<graph::Output>() == nullptr; });
+        std::ranges::stable_partition(
+            pending_, [&](Id id) { return graph_[id].as<graph::Output>() == nullptr; });
         while (!pending_.empty()) {
             const Id first = pending_[0];
             is_reduction(first) ? add_reductions(take_like(first)) : add_map(take_like(first));
@@ -89,7 +90,8 @@ public:
         for (Program::Launch& launch : program_.launches) launch.first_word += counts_.size();
         for (const ir::Values* words : {&counts_, &words_}) {
             for (const ir::Value word : *words)
-                host_.output(host_.add_parameter({"word", ir::Role::out, host_.type_of(word)}), 0, word);
+                host_.output(host_.add_parameter({"word", ir::Role::out, host_.type_of(word)}), 0,
+                             word);
         }
         program_.word_count = counts_.size() + words_.size();
         program_.host = std::move(host_).finish();
@@ -138,7 +140,8 @@ private:
             if (is_reduction(id) != is_reduction(first) ||
                 std::ranges::any_of(dependencies_.sources[id], is_pending))
                 return false;
-            if (!is_reduction(id)) return is_output(id) == is_output(first) && are_same(shapes_[id], shapes_[first]);
+            if (!is_reduction(id))
+                return is_output(id) == is_output(first) && are_same(shapes_[id], shapes_[first]);
             return are_same(shapes_.domain(id), shapes_.domain(first)) &&
                    signature_.sample().domain(id).axes == signature_.sample().domain(first).axes;
         };
@@ -190,7 +193,8 @@ private:
         const graph::Fusion fusion = fuse(graph_, storing_.is_stored, {.results = results});
         const Lengths domain = shapes_[results[0]];
         const auto outer = std::span(domain).first(std::max<std::size_t>(domain.size(), 1) - 1);
-        KernelBuilder kernel = start_kernel(shapes_.count(outer), domain.empty() ? one() : domain.back());
+        KernelBuilder kernel =
+            start_kernel(shapes_.count(outer), domain.empty() ? one() : domain.back());
         Place place{domain, kernel.unravel(kernel.row(), outer), kernel.element()};
         if (!domain.empty()) place.axes.push_back(kernel.column());
         place_and_store(kernel, fusion, fusion.function, place, fusion.results);
@@ -232,7 +236,8 @@ private:
             for (const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
                 for (const std::uint32_t i : reduction.totals) {
                     const Ref total = fusion.ports[i].array;
-                    totals.push_back(axes.count() == 1 ? array_for(total) : add_array(graph_[total], domain));
+                    totals.push_back(axes.count() == 1 ? array_for(total)
+                                                       : add_array(graph_[total], domain));
                 }
             }
             axes.reset(axis);

@@ -93,8 +93,9 @@ public:
         }
         // Slices have shapes of their own.
         const bool has_views = std::ranges::any_of(graph_.nodes, &graph::Node::rearranges);
-        const bool is_given = shapes_.contains("") ? !has_views || !has_elements
-                                                   : !has_elements || (!has_views && !has_own_shapes);
+        const bool is_given = shapes_.contains("")
+                                  ? !has_views || !has_elements
+                                  : !has_elements || (!has_views && !has_own_shapes);
         if (!shapes_.contains("") && (shares_shape || is_given))
             shapes_[""] = add_lengths("n", launch_rank(graph_));
         if (is_given) signature_.given_ = shapes_[""];
@@ -150,8 +151,9 @@ private:
         const ir::Parameter& input = graph_.parameters[i];
         const runtime::Kernel& kernel = signature_.kernel_;
         if (std::ranges::count(options_.uniforms, inputs_[i]) == 0) {
-            return input.is_number || (input.whole_axes == 0 &&
-                                       kernel.unit().is_uniform(inputs_[i], kernel.options().entry));
+            return input.is_number ||
+                   (input.whole_axes == 0 &&
+                    kernel.unit().is_uniform(inputs_[i], kernel.options().entry));
         }
         if (input.is_output() || whole_axes_of(graph_, i) > 0 || shapes_.contains(inputs_[i])) {
             fail(ErrorKind::argument, "'{}' cannot be uniform, since {}", input.name,
@@ -200,7 +202,8 @@ void Signature::resolve(const Target& target) {
                                  return argument.shape.size();
                              }).shape.size();
     // Long enough for most constant subscripts, and short enough for an int32 to count a product.
-    const std::int64_t length = std::int64_t{1} << 30 / (std::max(rank, given_ ? given_->size() : 1) + 1);
+    const std::int64_t length = std::int64_t{1}
+                                << 30 / (std::max(rank, given_ ? given_->size() : 1) + 1);
     const auto sample_of = [&](const std::vector<Dimension>& shape) {
         Axes axes;
         for (const Dimension& dimension : shape) {

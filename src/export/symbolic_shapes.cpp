@@ -85,7 +85,8 @@ ir::Value SymbolicShapes::number(graph::Ref ref, std::uint64_t component) {
         lower::Instance body(node.as<graph::Map>()->body, host_, input);
         body.run();
         for (const auto& [output, value] : body.outputs)
-            numbers_[{ref.node, static_cast<std::uint32_t>(output.first - node.reads().size())}] = value;
+            numbers_[{ref.node, static_cast<std::uint32_t>(output.first - node.reads().size())}] =
+                value;
     }
     return numbers_.at(ref);
 }
@@ -119,8 +120,9 @@ const Lengths& SymbolicShapes::launch() {
 Lengths SymbolicShapes::domain(Id id) {
     const graph::Node& node = graph_[id];
     const graph::LaunchRule& rule = signature_.rule();
-    const bool is_launchs = node.operands.empty() || (signature_.given() && !rule.is_early[id] &&
-                                                      rule.takes_given_shape[node.operands[0].node]);
+    const bool is_launchs =
+        node.operands.empty() ||
+        (signature_.given() && !rule.is_early[id] && rule.takes_given_shape[node.operands[0].node]);
     return is_launchs ? launch() : (*this)[node.operands[0].node];
 }
 

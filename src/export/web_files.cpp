@@ -27,8 +27,9 @@ std::string javascript_kernel(const GpuKernel& kernel) {
         return fmt::format("[\"{}\", {}]", kinds.at(static_cast<std::size_t>(own.kind)), own.value);
     };
     const auto operand = [](GpuKernel::Operand own) {
-        return fmt::format("{{ parameter: {}, width: {}, isRead: {}, isWritten: {}{} }}", own.parameter,
-                           own.width, own.is_read, own.is_written, own.is_pooled ? ", isPooled: true" : "");
+        return fmt::format("{{ parameter: {}, width: {}, isRead: {}, isWritten: {}{} }}",
+                           own.parameter, own.width, own.is_read, own.is_written,
+                           own.is_pooled ? ", isPooled: true" : "");
     };
     // A shader has no text of the user's.
     const auto shader = [](const GpuKernel::Shader& own) {
@@ -63,7 +64,8 @@ public:
         : signature_(signature), program_(program) {}
 
     std::string module() {
-        std::string text = banner_for(signature_) + "\n" + module_js + "\n" + webgpu_js + "\n" + webgl2_js;
+        std::string text =
+            banner_for(signature_) + "\n" + module_js + "\n" + webgpu_js + "\n" + webgl2_js;
         const auto define = [&](std::string_view name, const std::string& value) {
             text += fmt::format("\nconst {} = {};\n", name, value);
         };
@@ -71,18 +73,25 @@ public:
                    return javascript_kernel(for_webgpu(code, "auto", codes_));
                }));
         define("WEBGL2", webgl2_kernels());
-        define("ARGUMENTS", javascript_list(signature_.arguments(), [&](const Argument& own) { return argument(own); }, ",\n    "));
+        define("ARGUMENTS", javascript_list(
+                                signature_.arguments(),
+                                [&](const Argument& own) { return argument(own); }, ",\n    "));
         define("THREADS_IN_GROUP", std::to_string(threads_in_group));
         define("TABLE_WIDTH_WORD", std::to_string(codegen::source::table_width_bits));
         define("ARRAY_COUNT", std::to_string(program_.arrays.size()));
         define("WORD_COUNT", std::to_string(program_.word_count));
-        define("LAUNCHES", javascript_list(program_.launches, [](Program::Launch launch) {
-                   return fmt::format("{{ kernel: {}, firstWord: {} }}", launch.kernel, launch.first_word);
-               }, ",\n    "));
+        define("LAUNCHES", javascript_list(
+                               program_.launches,
+                               [](Program::Launch launch) {
+                                   return fmt::format("{{ kernel: {}, firstWord: {} }}",
+                                                      launch.kernel, launch.first_word);
+                               },
+                               ",\n    "));
         text += "\n" + plan_function();
-        define("FAILURES", javascript_list(codes_.all(), [](const Fault& fault) {
-                   return javascript_string(fault.message);
-               }, ",\n    "));
+        define("FAILURES",
+               javascript_list(
+                   codes_.all(),
+                   [](const Fault& fault) { return javascript_string(fault.message); }, ",\n    "));
         return text;
     }
 
@@ -91,7 +100,8 @@ public:
         std::string outputs;
         for (const Argument& own : signature_.arguments()) {
             const auto field = [&](const std::string& type, std::string_view mark = "") {
-                return fmt::format("    /** {} */\n    {}{}: {};\n", describe(signature_, program_, own),
+                return fmt::format("    /** {} */\n    {}{}: {};\n",
+                                   describe(signature_, program_, own),
                                    javascript_string(key_of(own)), mark, type);
             };
             if (own.kind == Argument::Kind::length) {
@@ -108,8 +118,10 @@ public:
             if (parameter.is_input()) inputs += field(fmt::format("{0} | GpuArray<{0}>", type));
             if (parameter.is_output()) outputs += field(type);
         }
-        return fmt::format("{}\n/** A length may be left out if an array tells it. */\nexport interface Inputs {{\n{}}}\n\nexport interface Outputs {{\n{}}}\n\n{}",
-                           banner_for(signature_), inputs, outputs, module_d_ts);
+        return fmt::format(
+            "{}\n/** A length may be left out if an array tells it. */\nexport interface Inputs "
+            "{{\n{}}}\n\nexport interface Outputs {{\n{}}}\n\n{}",
+            banner_for(signature_), inputs, outputs, module_d_ts);
     }
 
 private:
@@ -133,22 +145,28 @@ private:
 
     std::string argument(const Argument& own) const {
         const std::string name = javascript_string(key_of(own));
-        if (own.kind == Argument::Kind::length) return fmt::format("{{ name: {}, kind: \"length\" }}", name);
+        if (own.kind == Argument::Kind::length)
+            return fmt::format("{{ name: {}, kind: \"length\" }}", name);
         const ir::Parameter& parameter = signature_.parameter(own);
         const std::string common = fmt::format("name: {}, type: \"{}\", width: {}", name,
                                                name_of(parameter.type), parameter.width);
         if (own.kind == Argument::Kind::uniform)
-            return fmt::format("{{ {}, kind: \"uniform\", hasRow: {} }}", common, parameter.has_row);
+            return fmt::format("{{ {}, kind: \"uniform\", hasRow: {} }}", common,
+                               parameter.has_row);
         if (size_of(parameter.type) == 8)
-            fail(ErrorKind::argument, "web has no {}, the type of '{}'", name_of(parameter.type), parameter.name);
+            fail(ErrorKind::argument, "web has no {}, the type of '{}'", name_of(parameter.type),
+                 parameter.name);
         const auto dimension = [&](const Dimension& length) {
             const auto* constant = std::get_if<std::int64_t>(&length);
-            return constant != nullptr ? std::to_string(*constant)
-                                       : javascript_string(signature_.arguments()[std::get<std::size_t>(length)].name);
+            return constant != nullptr
+                       ? std::to_string(*constant)
+                       : javascript_string(
+                             signature_.arguments()[std::get<std::size_t>(length)].name);
         };
-        return fmt::format("{{ {}, kind: \"array\", Type: {}, isInput: {}, isOutput: {}, shape: {} }}", common,
-                           typed_array_for(parameter.type), parameter.is_input(), parameter.is_output(),
-                           javascript_list(own.shape, dimension));
+        return fmt::format(
+            "{{ {}, kind: \"array\", Type: {}, isInput: {}, isOutput: {}, shape: {} }}", common,
+            typed_array_for(parameter.type), parameter.is_input(), parameter.is_output(),
+            javascript_list(own.shape, dimension));
     }
 
     std::string plan_function() {
@@ -162,10 +180,12 @@ private:
             out.tables();
             out.element("", [&](const ir::Inst& inst) {
                 if (inst.op == ir::Op::input)
-                    return out.convert(fmt::format("given[{}][{}]", inst.ref, inst.imm), dialect.value_type(inst.type));
+                    return out.convert(fmt::format("given[{}][{}]", inst.ref, inst.imm),
+                                       dialect.value_type(inst.type));
                 const ir::Value word = inst.args[0];
-                return fmt::format("words[{}] = Number({});", inst.ref - signature_.arguments().size(),
-                                   out.bit_cast(out.name(word), function[word].type, DType::uint32));
+                return fmt::format(
+                    "words[{}] = Number({});", inst.ref - signature_.arguments().size(),
+                    out.bit_cast(out.name(word), function[word].type, DType::uint32));
             });
             out.line("return 0;");
         });

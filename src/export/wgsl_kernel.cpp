@@ -98,9 +98,11 @@ private:
             if (is_atomic_[i]) declare_swap(i, type);
         }
         if (has_pool_)
-            out_.line("@group(0) @binding({}) var<storage, read_write> pool: array<u32>;", ++binding);
+            out_.line("@group(0) @binding({}) var<storage, read_write> pool: array<u32>;",
+                      ++binding);
         if (!kernel_.has_checks) return;
-        out_.line("@group(0) @binding({}) var<storage, read_write> status: atomic<u32>;", ++binding);
+        out_.line("@group(0) @binding({}) var<storage, read_write> status: atomic<u32>;",
+                  ++binding);
         out_.block("fn fail(code: u32)", [&] {
             out_.line("if (atomicLoad(&status) == 0u) {{ atomicStore(&status, code); }}");
         });
@@ -108,15 +110,19 @@ private:
 
     /// WGSL's own may fail for no reason.
     void declare_swap(std::uint32_t i, std::string_view type) {
-        out_.block(fmt::format("fn compare_swap{0}(at: i32, expected: {1}, wanted: {1}) -> {1}", i, type), [&] {
-            out_.line("var found = expected;");
-            out_.block("loop", [&] {
-                out_.line("let outcome = atomicCompareExchangeWeak(&array{}[at], expected, wanted);", i);
-                out_.line("found = outcome.old_value;");
-                out_.line("if (outcome.exchanged || found != expected) {{ break; }}");
+        out_.block(
+            fmt::format("fn compare_swap{0}(at: i32, expected: {1}, wanted: {1}) -> {1}", i, type),
+            [&] {
+                out_.line("var found = expected;");
+                out_.block("loop", [&] {
+                    out_.line(
+                        "let outcome = atomicCompareExchangeWeak(&array{}[at], expected, wanted);",
+                        i);
+                    out_.line("found = outcome.old_value;");
+                    out_.line("if (outcome.exchanged || found != expected) {{ break; }}");
+                });
+                out_.line("return found;");
             });
-            out_.line("return found;");
-        });
     }
 
     void move_packs(bool inward) {
@@ -137,8 +143,9 @@ private:
         const bool only_real = kernel_.has_checks || contains(function_, Op::loop);
         for (int k = 0; k < kernel_.packing; ++k) {
             const std::string call = fmt::format("element({0}u, first + {0}u);", k);
-            only_real && k > 0 ? out_.line("if (first + {}u < {}) {{ {} }}", k, word(count_word), call)
-                               : out_.line("{}", call);
+            only_real&& k > 0
+                ? out_.line("if (first + {}u < {}) {{ {} }}", k, word(count_word), call)
+                : out_.line("{}", call);
         }
         move_packs(false);
     }
@@ -167,8 +174,9 @@ private:
             return out_.bit_cast(word_of(i), Type::uint32, inst.type);
         const std::string place = fmt::format("{} * {}u + {}u", is_packed() ? "k" : "number",
                                               function_.parameters[i].width, inst.imm);
-        const std::string number = is_packed() ? fmt::format("pack{0}[({1}) / 4u][({1}) % 4u]", i, place)
-                                               : number_in(i, place);
+        const std::string number = is_packed()
+                                       ? fmt::format("pack{0}[({1}) / 4u][({1}) % 4u]", i, place)
+                                       : number_in(i, place);
         if (inst.op == Op::input) return out_.bit_cast(number, Type::uint32, inst.type);
         const ir::Value value = inst.args[0];
         return fmt::format("{} = {};", number,

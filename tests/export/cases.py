@@ -94,7 +94,9 @@ def workloads():
         return (ROOT / f"src/bench/maps/{name}.fw").read_text()
 
     # Some take the rare paths of sin and exp, and some results are subnormal.
-    x = np.concatenate([floats(1000, high=10), F([0, -0.0, 1e-40, 30, 33, 5e3, 1e20, np.inf, np.nan])])
+    x = np.concatenate(
+        [floats(1000, high=10), F([0, -0.0, 1e-40, 30, 33, 5e3, 1e20, np.inf, np.nan])]
+    )
     speeds = {"vx": floats(301, low=-1), "vy": floats(301, low=-1), "steps": np.int32(100)}
     return [
         Case("linear", text("linear"), {"x": x}),
@@ -125,12 +127,15 @@ def examples():
         example("mandelbrot", {"limit": np.int32(60)}, launch=(20, 37)),
         *both_ways(
             example("monte_carlo", market | {"spot": F(100), "seed": np.int32(1)}, launch=(5000,)),
- is_long=True,
+            is_long=True,
         ),
         *both_ways(example("nbody", {"body": bodies, "others": bodies, "softening": F(0.1)})),
         example("ndvi", image),
         *both_ways(scene, 1e-3, is_long=True),
-        *both_ways(example("rk4", {"mu": floats(50, high=2), "dt": F(0.01), "steps": np.int32(50)}), is_long=True),
+        *both_ways(
+            example("rk4", {"mu": floats(50, high=2), "dt": F(0.01), "steps": np.int32(50)}),
+            is_long=True,
+        ),
         *both_ways(example("softmax", {"x": floats(5, 300, high=9)})),
     ]
 
@@ -178,11 +183,19 @@ def views():
         *(Case(f"differences of {n}", "d = x[1:] - x[:-1]", {"x": floats(n)}) for n in (0, 1, 200)),
         *(Case(f"steps over {n}", steps, {"x": floats(n)}) for n in (2, 100)),
         Case("a stencil", stencil, {"u": floats(7, 90)}),
-        Case("a stored value", "_e = exp(sin(x)); y = _e[2:] + _e[1:-1] + _e[:-2]", {"x": floats(99)}),
-        Case("a bound that is passed", "y = x[k:] * a", {"x": floats(50), "k": np.int32(-7), "a": F(3)}),
+        Case(
+            "a stored value", "_e = exp(sin(x)); y = _e[2:] + _e[1:-1] + _e[:-2]", {"x": floats(99)}
+        ),
+        Case(
+            "a bound that is passed",
+            "y = x[k:] * a",
+            {"x": floats(50), "k": np.int32(-7), "a": F(3)},
+        ),
         Case("a transpose", "y = x.T * 2; z = x[..., 1] + x[:, -1]", {"x": floats(5, 33)}),
         Case("a gather", "y = t[i] * 2", table, {"n": 100}),
-        Case("a gather from a value", "y = (t * t)[i]", table, {"n": 100, "m": 19}, shapes=("t=m",)),
+        Case(
+            "a gather from a value", "y = (t * t)[i]", table, {"n": 100, "m": 19}, shapes=("t=m",)
+        ),
         Case(
             "broadcasting",
             "y = x * w + b[:, None]",
@@ -210,9 +223,19 @@ def types():
     return [
         Case("narrow types", narrow, small),
         Case("64 bits", wide, doubles, needs=("float64",)),
-        Case("a formula of doubles", "y = x / sum(sin(x))", {"x": doubles["x"]}, dtype="float64", needs=("float64",)),
+        Case(
+            "a formula of doubles",
+            "y = x / sum(sin(x))",
+            {"x": doubles["x"]},
+            dtype="float64",
+            needs=("float64",),
+        ),
         Case("rounding", rounding, {"x": edges, "k": ints(-2, 40, len(edges))}),
-        Case("an inout", "void f(inout vec2 p, float v) { p += v * p.yx; }", {"p": floats(67, 2), "v": floats(67)}),
+        Case(
+            "an inout",
+            "void f(inout vec2 p, float v) { p += v * p.yx; }",
+            {"p": floats(67, 2), "v": floats(67)},
+        ),
         Case(
             "uniforms",
             "vec3 f(vec3 p, uniform vec3 to, bool flips, uint8 k) { return (flips ? to - p : p) * k; }",
@@ -235,7 +258,10 @@ def types():
         Case(
             "names that mean something",
             "y = template + NULL * linux - kernel + scratch * first + fw_code + v1 + sum(words)",
-            {name: floats(9) for name in "template NULL linux kernel scratch first fw_code v1 words".split()},
+            {
+                name: floats(9)
+                for name in "template NULL linux kernel scratch first fw_code v1 words".split()
+            },
         ),
     ]
 

@@ -5,7 +5,8 @@
 
 #include "step.h"
 
-#define EXPECT(holds) ((holds) ? (void)0 : (void)(fprintf(stderr, "%d: %s\n", __LINE__, #holds), exit(1)))
+#define EXPECT(holds) \
+    ((holds) ? (void)0 : (void)(fprintf(stderr, "%d: %s\n", __LINE__, #holds), exit(1)))
 #define EXPECT_FAILURE(call, cause) EXPECT(strstr(step_error(call), cause) != NULL)
 
 #if defined(WITH_GLES)
@@ -27,11 +28,24 @@ static void read_buffer(Buffer buffer, void* values, size_t bytes) {
     glUnmapBuffer(GL_UNIFORM_BUFFER);
 }
 
-static const GLenum settings[] = {
-    GL_CURRENT_PROGRAM, GL_VERTEX_ARRAY_BINDING, GL_TRANSFORM_FEEDBACK_BINDING, GL_DRAW_FRAMEBUFFER_BINDING,
-    GL_READ_FRAMEBUFFER_BINDING, GL_RENDERBUFFER_BINDING, GL_ACTIVE_TEXTURE, GL_TEXTURE_BINDING_2D, GL_SAMPLER_BINDING,
-    GL_ARRAY_BUFFER_BINDING, GL_COPY_READ_BUFFER_BINDING, GL_COPY_WRITE_BUFFER_BINDING, GL_PIXEL_UNPACK_BUFFER_BINDING,
-    GL_TRANSFORM_FEEDBACK_BUFFER_BINDING, GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_PIXELS, GL_RASTERIZER_DISCARD};
+static const GLenum settings[] = {GL_CURRENT_PROGRAM,
+                                  GL_VERTEX_ARRAY_BINDING,
+                                  GL_TRANSFORM_FEEDBACK_BINDING,
+                                  GL_DRAW_FRAMEBUFFER_BINDING,
+                                  GL_READ_FRAMEBUFFER_BINDING,
+                                  GL_RENDERBUFFER_BINDING,
+                                  GL_ACTIVE_TEXTURE,
+                                  GL_TEXTURE_BINDING_2D,
+                                  GL_SAMPLER_BINDING,
+                                  GL_ARRAY_BUFFER_BINDING,
+                                  GL_COPY_READ_BUFFER_BINDING,
+                                  GL_COPY_WRITE_BUFFER_BINDING,
+                                  GL_PIXEL_UNPACK_BUFFER_BINDING,
+                                  GL_TRANSFORM_FEEDBACK_BUFFER_BINDING,
+                                  GL_UNPACK_ROW_LENGTH,
+                                  GL_UNPACK_SKIP_ROWS,
+                                  GL_UNPACK_SKIP_PIXELS,
+                                  GL_RASTERIZER_DISCARD};
 enum { setting_count = sizeof settings / sizeof *settings };
 static GLint own_state[2][setting_count];
 
@@ -55,9 +69,11 @@ static void start(void) {
     glGenTextures(1, &name), glBindTexture(GL_TEXTURE_2D, name);
     // Its filter would leave a texture of integers incomplete.
     glGenSamplers(1, &name), glBindSampler(0, name);
-    const GLenum targets[] = {GL_ARRAY_BUFFER, GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, GL_PIXEL_UNPACK_BUFFER, GL_TRANSFORM_FEEDBACK_BUFFER};
+    const GLenum targets[] = {GL_ARRAY_BUFFER, GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER,
+                              GL_PIXEL_UNPACK_BUFFER, GL_TRANSFORM_FEEDBACK_BUFFER};
     for (int i = 0; i < 5; ++i) glGenBuffers(1, &name), glBindBuffer(targets[i], name);
-    glPixelStorei(GL_UNPACK_ROW_LENGTH, 9), glPixelStorei(GL_UNPACK_SKIP_ROWS, 2), glPixelStorei(GL_UNPACK_SKIP_PIXELS, 1);
+    glPixelStorei(GL_UNPACK_ROW_LENGTH, 9), glPixelStorei(GL_UNPACK_SKIP_ROWS, 2),
+        glPixelStorei(GL_UNPACK_SKIP_PIXELS, 1);
     glActiveTexture(GL_TEXTURE3);
     get_state(own_state);
 }
@@ -83,7 +99,8 @@ static void* contents_of(Buffer buffer) {
 }
 
 static Buffer buffer_of(const void* values, size_t bytes) {
-    Buffer buffer = ((void* (*)(void*, void*, size_t, size_t))send)(device, sel_registerName("newBufferWithLength:options:"), bytes, 0);
+    Buffer buffer = ((void* (*)(void*, void*, size_t, size_t))send)(
+        device, sel_registerName("newBufferWithLength:options:"), bytes, 0);
     memcpy(contents_of(buffer), values, bytes);
     return buffer;
 }

@@ -124,11 +124,21 @@ class InBrowser:
                     dtype = value.model.dtype
                     kind = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
                     job["arrays"].append(
-                        {"name": key, "type": f"{kind.title()}Array", "offset": value.offset, "length": value.model.size}
-                        | {"isInput": value.given is not None, "isOutput": value.expected is not None}
+                        {
+                            "name": key,
+                            "type": f"{kind.title()}Array",
+                            "offset": value.offset,
+                            "length": value.model.size,
+                        }
+                        | {
+                            "isInput": value.given is not None,
+                            "isOutput": value.expected is not None,
+                        }
                     )
                 else:
-                    job["numbers"][key] = [own.item() for own in value] if isinstance(value, tuple) else value.item()
+                    job["numbers"][key] = (
+                        [own.item() for own in value] if isinstance(value, tuple) else value.item()
+                    )
             jobs.append(job)
         (folder / "arena").write_bytes(arena.initial())
         self.page.visit(folder)
@@ -142,11 +152,11 @@ RUNNERS = {
     "gcc": Compiled(("gcc", "-O2", *NATIVE, "-ffp-contract=fast")),
     "clang": Compiled(("clang-19", "-O2", *NATIVE, "-ffp-contract=fast")),
     "aarch64": Compiled(
-    ("clang-19", "--target=aarch64-linux-gnu", *BARE),
-    libraries=("-nostdlib", "-static", "-fuse-ld=lld"),
-    launcher=("qemu-aarch64",),
-    needs=("qemu", "ld.lld-19"),
-),
+        ("clang-19", "--target=aarch64-linux-gnu", *BARE),
+        libraries=("-nostdlib", "-static", "-fuse-ld=lld"),
+        launcher=("qemu-aarch64",),
+        needs=("qemu", "ld.lld-19"),
+    ),
     "wasm": Compiled(
         ("clang-19", "--target=wasm32", "-msimd128", *BARE),
         libraries=("-nostdlib", "-Wl,--no-entry"),
@@ -160,8 +170,17 @@ RUNNERS = {
 }
 #: Other flags, which must change no result.
 RIVALS = {
-    "gcc-sanitized": Compiled(("gcc", "-O0", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all")),
-    "gcc-avx2": Compiled(("gcc", "-O3", "-march=haswell" if NATIVE else "-O3", "-ffp-contract=fast")),
+    "gcc-sanitized": Compiled(
+        (
+            "gcc",
+            "-O0",
+            "-fsanitize=address,undefined,float-cast-overflow",
+            "-fno-sanitize-recover=all",
+        )
+    ),
+    "gcc-avx2": Compiled(
+        ("gcc", "-O3", "-march=haswell" if NATIVE else "-O3", "-ffp-contract=fast")
+    ),
     "clang-plain": Compiled(("clang-19", "-Os")),
     "gcc-aarch64": Compiled(
         ("aarch64-linux-gnu-gcc", *BARE),

@@ -118,7 +118,9 @@ def test_zeros_from_a_gpu_that_has_died_unannounced_are_no_result(script):
 
 def test_auto_takes_webgl2_where_there_is_no_webgpu(script, tmp_path):
     with pytest.warns(match="needs WebGPU"):
-        fw.kernel("void f(int i, inout int t[]) { t[i] += 1; }").export("web", tmp_path, name="count")
+        fw.kernel("void f(int i, inout int t[]) { t[i] += 1; }").export(
+            "web", tmp_path, name="count"
+        )
     body = """const first = (await create("scale")).backend;
         Object.defineProperty(navigator, "gpu", { value: undefined });
         return [first, (await create("scale")).backend, await failure(create("count"))];"""
@@ -129,7 +131,9 @@ def test_auto_takes_webgl2_where_there_is_no_webgpu(script, tmp_path):
 
 def test_the_example_page(page, tmp_path):
     RUNNERS["wasm"].require()
-    run(ROOT / "examples/web/build", tmp_path / "index.html", env=os.environ | {"CLANG": "clang-19"})
+    run(
+        ROOT / "examples/web/build", tmp_path / "index.html", env=os.environ | {"CLANG": "clang-19"}
+    )
     page.set_viewport_size({"width": 320, "height": 640})
     page.visit(tmp_path, "index.html?sizes=2")
     for backend in ("WebGPU", "WebGL2"):

@@ -328,7 +328,7 @@ void bind_kernels(nb::module_& module) {
                                    std::string folder, std::vector<std::string> uniforms,
                                    std::vector<std::string> shapes, bool fma) {
         const Kernel& kernel = bound(self).kernel;
-        const ExportOptions options{std::move(target), std::move(name), std::move(folder),
+        const ExportOptions options{std::move(target),   std::move(name),   std::move(folder),
                                     std::move(uniforms), std::move(shapes), fma};
         return unlocked([&] { return export_kernel(kernel, options); });
     });

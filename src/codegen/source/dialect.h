@@ -81,7 +81,8 @@ struct ComputeSyntax {
     std::string_view barrier = {};
     /// PoCL has all of a team follow its first member out of a kernel, unless they meet first.
     bool ends_with_barrier = false;
-    /// Takes the uint32 {0} from the thread whose number differs by the bits {1}, within `warp_size` threads.
+    /// Takes the uint32 {0} from the thread whose number differs by the bits {1}, within
+    /// `warp_size` threads.
     std::string_view shuffle = {};
     int warp_size = 1;
 

@@ -78,33 +78,31 @@ void Emitter::statements(const ir::Block& body, const ir::Inst* owner, Component
 }
 
 void Emitter::statement(ir::Value value, const ir::Inst* owner, Component component) {
-        const ir::Inst& inst = function_[value];
-        declare(inst.results);
-        const auto arg = [&](std::size_t i) { return name(inst.args[i]); };
-        switch (inst.op) {
-            case Op::branch: branch(inst, component); break;
-            case Op::loop: loop(inst, component); break;
-            case Op::output:
-            case Op::tally:
+    const ir::Inst& inst = function_[value];
+    declare(inst.results);
+    const auto arg = [&](std::size_t i) { return name(inst.args[i]); };
+    switch (inst.op) {
+        case Op::branch: branch(inst, component); break;
+        case Op::loop: loop(inst, component); break;
+        case Op::output:
+        case Op::tally:
         case Op::write:
-                if (const std::string text = component(inst); !text.empty()) line("{}", text);
-                break;
-            case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
-            case Op::barrier: line("{}", dialect_.compute.barrier); break;
-            case Op::check:
-                line("if (!{}) {{ {} }}", arg(0), failure(inst));
-                break;
-            case Op::exit_if:
-                block(fmt::format("if ({})", arg(0)), [&] {
-                    assign(owner->results, inst.args.data() + 1);
-                    line("break;");
-                });
-                break;
-            default:
-                line("{} = {};", declaration(value),
-                     names_parameter(inst.op) || inst.op == Op::exchange ? component(inst)
-                                                                         : typed_expression(inst));
-        }
+            if (const std::string text = component(inst); !text.empty()) line("{}", text);
+            break;
+        case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
+        case Op::barrier: line("{}", dialect_.compute.barrier); break;
+        case Op::check: line("if (!{}) {{ {} }}", arg(0), failure(inst)); break;
+        case Op::exit_if:
+            block(fmt::format("if ({})", arg(0)), [&] {
+                assign(owner->results, inst.args.data() + 1);
+                line("break;");
+            });
+            break;
+        default:
+            line("{} = {};", declaration(value),
+                 names_parameter(inst.op) || inst.op == Op::exchange ? component(inst)
+                                                                     : typed_expression(inst));
+    }
 }
 
 std::string Emitter::failure(const ir::Inst& check) const {
@@ -167,7 +165,8 @@ void Emitter::declare(const ir::Values& variables) {
 }
 
 void Emitter::assign(const ir::Values& variables, const ir::Value* values) {
-    for (const ir::Value variable : variables) line("{} = {};", name(variable), assigned(*values++, variable));
+    for (const ir::Value variable : variables)
+        line("{} = {};", name(variable), assigned(*values++, variable));
 }
 
 std::string Emitter::local_element(const ir::Inst& access) const {
@@ -238,8 +237,7 @@ std::string Emitter::integer_expression(const ir::Inst& inst, const std::string&
         // GLSL leaves % undefined for negative operands.
         case Op::rem: return fmt::format("{0} - {0} / {1} * {1}", a, b);
         case Op::neg: return wrapping(zero, Op::sub, a);
-        case Op::abs:
-            return choice(a + " < " + zero, wrapping(zero, Op::sub, a), a);
+        case Op::abs: return choice(a + " < " + zero, wrapping(zero, Op::sub, a), a);
         case Op::min: return choice(b + " < " + a, b, a);
         case Op::max: return choice(a + " < " + b, b, a);
         case Op::shr:
@@ -280,7 +278,8 @@ std::string Emitter::literal(Scalar scalar) const {
     if (type == Type::boolean) return scalar.bits != 0 ? "true" : "false";
     const std::string_view length = size_of(type) == 8 ? dialect_.long_suffix : "";
     const Grammar& grammar = dialect_.grammar;
-    const std::string bits = fmt::format("0x{:x}{}{}", scalar.bits, grammar.unsigned_suffix, length);
+    const std::string bits =
+        fmt::format("0x{:x}{}{}", scalar.bits, grammar.unsigned_suffix, length);
     std::string text = scalar.text();
     if (is_float(type)) {
         const double magnitude = std::abs(scalar.as_double());
@@ -294,7 +293,9 @@ std::string Emitter::literal(Scalar scalar) const {
     } else if (is_signed_integer(type) && scalar.as_signed() == lowest_of(type)) {
         return convert(bits, dialect_.value_type(type));
     } else {
-        text += fmt::format("{}{}", is_signed_integer(type) ? grammar.signed_suffix : grammar.unsigned_suffix, length);
+        text += fmt::format(
+            "{}{}", is_signed_integer(type) ? grammar.signed_suffix : grammar.unsigned_suffix,
+            length);
     }
     return text.starts_with('-') ? fmt::format("({})", text) : text;
 }

@@ -101,7 +101,8 @@ void VectorEmitter::statement(ir::Value value, const ir::Inst* owner, Component 
 void VectorEmitter::masked_branch(ir::Value value, Component component) {
     const ir::Inst& inst = function_[value];
     // An arm with nothing to compute only gives the results their first values.
-    const auto idle = std::ranges::find_if(inst.blocks, [](auto& arm) { return arm.insts.empty(); });
+    const auto idle =
+        std::ranges::find_if(inst.blocks, [](auto& arm) { return arm.insts.empty(); });
     const bool has_idle = idle != inst.blocks.end();
     for (std::size_t i = 0; i < inst.results.size(); ++i)
         line("{} = {};", declaration(inst.results[i]), has_idle ? vector(idle->yields[i]) : "{0}");
@@ -157,8 +158,8 @@ std::string VectorEmitter::local_load(const ir::Inst& load) const {
     const Type in_table = is_float(load.type) ? unsigned_like(load.type) : load.type;
     const std::string lanes = function_.locals[load.ref].table.empty()
                                   ? gather(load.type, array, local_offsets(load))
-                                  : fmt::format("fw_pick_{}({}, {}, {})", suffix_of(in_table), array,
-                                                vector(load.args[0]), active_and(""));
+                                  : fmt::format("fw_pick_{}({}, {}, {})", suffix_of(in_table),
+                                                array, vector(load.args[0]), active_and(""));
     return fmt::format("{}({}){}", is_bool ? "-" : "", vector_of(load.type), lanes);
 }
 
@@ -202,7 +203,8 @@ std::string VectorEmitter::vector_arithmetic(const ir::Inst& inst) const {
         case Op::shl: return wrapping(inst.op);
         case Op::rem: return fmt::format("{} % {}", a, b);
         case Op::fma:
-            return fmt::format("fw_fma_{}({}, {}, {})", vector_of(type), a, vector(inst.args[1]), b);
+            return fmt::format("fw_fma_{}({}, {}, {})", vector_of(type), a, vector(inst.args[1]),
+                               b);
         case Op::sqrt: return fmt::format("fw_sqrt_{}({})", vector_of(type), a);
         case Op::neg: return negated;
         case Op::abs: return selected(compared(a, "<", "0", type), negated, a, type);

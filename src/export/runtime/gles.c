@@ -1,4 +1,5 @@
-// Transform feedback. Streams are a vertex's attributes, and indexed arrays are copied to a texture.
+// Transform feedback. Streams are a vertex's attributes, and indexed arrays are copied to a
+// texture.
 #if defined(__APPLE__)
 #include <OpenGLES/ES3/gl.h>
 #else
@@ -21,12 +22,14 @@ typedef struct {
     char log[1024];
 } fw_device;
 
-static const GLenum fw_targets[][2] = {{GL_ARRAY_BUFFER, GL_ARRAY_BUFFER_BINDING},
-                                       {GL_COPY_READ_BUFFER, GL_COPY_READ_BUFFER_BINDING},
-                                       {GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER_BINDING},
-                                       {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
-                                       {GL_TRANSFORM_FEEDBACK_BUFFER, GL_TRANSFORM_FEEDBACK_BUFFER_BINDING}};
-static const GLenum fw_unpacking[] = {GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_PIXELS};
+static const GLenum fw_targets[][2] = {
+    {GL_ARRAY_BUFFER, GL_ARRAY_BUFFER_BINDING},
+    {GL_COPY_READ_BUFFER, GL_COPY_READ_BUFFER_BINDING},
+    {GL_COPY_WRITE_BUFFER, GL_COPY_WRITE_BUFFER_BINDING},
+    {GL_PIXEL_UNPACK_BUFFER, GL_PIXEL_UNPACK_BUFFER_BINDING},
+    {GL_TRANSFORM_FEEDBACK_BUFFER, GL_TRANSFORM_FEEDBACK_BUFFER_BINDING}};
+static const GLenum fw_unpacking[] = {GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS,
+                                      GL_UNPACK_SKIP_PIXELS};
 
 // All of the caller's state that a call changes.
 typedef struct {
@@ -65,7 +68,8 @@ static int fw_open(fw_device* device) {
     glBindRenderbuffer(GL_RENDERBUFFER, device->renderbuffer);
     glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 1, 1);
     glBindFramebuffer(GL_DRAW_FRAMEBUFFER, device->framebuffer);
-    glFramebufferRenderbuffer(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, device->renderbuffer);
+    glFramebufferRenderbuffer(GL_DRAW_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER,
+                              device->renderbuffer);
     glBindFramebuffer(GL_DRAW_FRAMEBUFFER, framebuffer);
     glBindRenderbuffer(GL_RENDERBUFFER, renderbuffer);
     return 0;
@@ -109,8 +113,10 @@ static int fw_leave(fw_device* device, const fw_saved* saved, int code) {
     glBindSampler(0, saved->sampler);
     glActiveTexture(saved->unit);
     if (!saved->discards) glDisable(GL_RASTERIZER_DISCARD);
-    for (int i = 0; i < FW_LENGTH(fw_targets); ++i) glBindBuffer(fw_targets[i][0], saved->buffers[i]);
-    for (int i = 0; i < FW_LENGTH(fw_unpacking); ++i) glPixelStorei(fw_unpacking[i], (GLint)saved->unpacking[i]);
+    for (int i = 0; i < FW_LENGTH(fw_targets); ++i)
+        glBindBuffer(fw_targets[i][0], saved->buffers[i]);
+    for (int i = 0; i < FW_LENGTH(fw_unpacking); ++i)
+        glPixelStorei(fw_unpacking[i], (GLint)saved->unpacking[i]);
     return driver_code != 0 ? driver_code : code;
 }
 
@@ -140,8 +146,9 @@ static uint64_t fw_size_of(fw_handle buffer) {
 
 static void* fw_map(fw_handle buffer, size_t bytes, bool is_upload) {
     glBindBuffer(GL_COPY_READ_BUFFER, buffer);
-    return glMapBufferRange(GL_COPY_READ_BUFFER, 0, (GLsizeiptr)bytes,
-                            is_upload ? GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT : GL_MAP_READ_BIT);
+    return glMapBufferRange(
+        GL_COPY_READ_BUFFER, 0, (GLsizeiptr)bytes,
+        is_upload ? GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT : GL_MAP_READ_BIT);
 }
 
 static int fw_unmap(void) {
@@ -151,7 +158,8 @@ static int fw_unmap(void) {
 static void fw_copy(fw_handle from, int64_t start, fw_handle to, int64_t place, int64_t bytes) {
     glBindBuffer(GL_COPY_READ_BUFFER, from);
     glBindBuffer(GL_COPY_WRITE_BUFFER, to);
-    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)start, (GLintptr)place, (GLsizeiptr)bytes);
+    glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr)start, (GLintptr)place,
+                        (GLsizeiptr)bytes);
 }
 
 static void fw_attach(fw_device* device, GLuint program, GLenum type, const char* source) {
@@ -170,8 +178,10 @@ static int fw_width_of(const fw_variant* variant, int operand) {
 }
 
 static int fw_compile(fw_device* device, const fw_variant* variant) {
-    static const char* const varyings[] = {"result0", "result1", "result2",  "result3",  "result4",  "result5",  "result6",  "result7",
-                                           "result8", "result9", "result10", "result11", "result12", "result13", "result14", "result15"};
+    static const char* const varyings[] = {"result0",  "result1",  "result2",  "result3",
+                                           "result4",  "result5",  "result6",  "result7",
+                                           "result8",  "result9",  "result10", "result11",
+                                           "result12", "result13", "result14", "result15"};
     for (int i = variant->first_shader; i < variant->first_shader + variant->shader_count; ++i) {
         if (device->programs[i] != 0) continue;
         const fw_shader* shader = &fw_shaders[i];
@@ -180,14 +190,17 @@ static int fw_compile(fw_device* device, const fw_variant* variant) {
         fw_attach(device, program, GL_VERTEX_SHADER, shader->text);
         fw_attach(device, program, GL_FRAGMENT_SHADER, "#version 300 es\nvoid main() {}");
         int numbers = 0;
-        for (int k = 0; k < shader->output_count; ++k) numbers += fw_width_of(variant, shader->outputs[k]);
-        glTransformFeedbackVaryings(program, numbers * variant->packing / 4, varyings,
-                                    shader->output_count > 1 ? GL_SEPARATE_ATTRIBS : GL_INTERLEAVED_ATTRIBS);
+        for (int k = 0; k < shader->output_count; ++k)
+            numbers += fw_width_of(variant, shader->outputs[k]);
+        glTransformFeedbackVaryings(
+            program, numbers * variant->packing / 4, varyings,
+            shader->output_count > 1 ? GL_SEPARATE_ATTRIBS : GL_INTERLEAVED_ATTRIBS);
         glLinkProgram(program);
         GLint is_linked = GL_FALSE;
         glGetProgramiv(program, GL_LINK_STATUS, &is_linked);
         if (!is_linked) {
-            if (device->log[0] == '\0') glGetProgramInfoLog(program, sizeof device->log, NULL, device->log);
+            if (device->log[0] == '\0')
+                glGetProgramInfoLog(program, sizeof device->log, NULL, device->log);
             glDeleteProgram(program);
             return FW_NOT_COMPILED;
         }
@@ -201,20 +214,23 @@ static int fw_fill_texture(fw_device* device, const fw_variant* variant, const i
                            const int64_t* counts, const fw_handle* buffers, GLuint* words) {
     int64_t texels = 0;
     bool has_tables = false;
-    for (const fw_operand* own = variant->operands; own < variant->operands + variant->operand_count; ++own) {
+    for (const fw_operand* own = variant->operands;
+         own < variant->operands + variant->operand_count; ++own) {
         if (own->width == 0) texels += (counts[launch[own->parameter]] + 3) / 4;
         has_tables |= own->width == 0;
     }
     if (!has_tables) return 0;
     int bits = 0;
     while ((int64_t)1 << 2 * bits < texels) ++bits;
-    const int64_t width = (int64_t)1 << bits, height = texels > 0 ? (texels + width - 1) / width : 1;
+    const int64_t width = (int64_t)1 << bits,
+                  height = texels > 0 ? (texels + width - 1) / width : 1;
     if (width > fw_get(GL_MAX_TEXTURE_SIZE)) return FW_TABLES_TOO_LARGE;
     const int code = fw_reserve(device, &device->tables, (uint64_t)(16 * width * height));
     if (code != 0) return code;
     words[FW_TABLE_WIDTH_WORD] = (GLuint)bits;
     texels = 0;
-    for (const fw_operand* own = variant->operands; own < variant->operands + variant->operand_count; ++own) {
+    for (const fw_operand* own = variant->operands;
+         own < variant->operands + variant->operand_count; ++own) {
         if (own->width > 0) continue;
         const int64_t array = launch[own->parameter];
         fw_copy(buffers[array], 0, device->tables.handle, 16 * texels, 4 * counts[array]);
@@ -227,7 +243,8 @@ static int fw_fill_texture(fw_device* device, const fw_variant* variant, const i
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     glBindBuffer(GL_PIXEL_UNPACK_BUFFER, device->tables.handle);
-    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, (GLsizei)width, (GLsizei)height, 0, GL_RGBA_INTEGER, GL_UNSIGNED_INT, NULL);
+    glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA32UI, (GLsizei)width, (GLsizei)height, 0, GL_RGBA_INTEGER,
+                 GL_UNSIGNED_INT, NULL);
     return 0;
 }
 
@@ -249,16 +266,19 @@ typedef struct {
 
 static fw_place fw_home_of(const fw_piece* piece, int operand) {
     const fw_operand* own = &piece->variant->operands[operand];
-    return (fw_place){piece->buffers[piece->launch[own->parameter]], (int64_t)4 * piece->first * own->width, false};
+    return (fw_place){piece->buffers[piece->launch[own->parameter]],
+                      (int64_t)4 * piece->first * own->width, false};
 }
 
 // A buffer cannot be read and written at once, so an inout leaves by a spare one too.
 static fw_place fw_place_of(fw_device* device, const fw_piece* piece, int operand, bool is_output) {
-    if (operand >= 0 && !piece->is_ragged && !(is_output && piece->variant->operands[operand].is_read))
+    if (operand >= 0 && !piece->is_ragged &&
+        !(is_output && piece->variant->operands[operand].is_read))
         return fw_home_of(piece, operand);
     fw_buffer* spare = &device->spares[1 + operand][is_output];
     const int numbers = piece->variant->packing * fw_width_of(piece->variant, operand);
-    const int code = fw_reserve(device, spare, (uint64_t)4 * (uint64_t)piece->vertices * (uint64_t)numbers);
+    const int code =
+        fw_reserve(device, spare, (uint64_t)4 * (uint64_t)piece->vertices * (uint64_t)numbers);
     return (fw_place){code == 0 ? spare->handle : 0, 0, true};
 }
 
@@ -271,11 +291,13 @@ static int fw_set_attributes(fw_device* device, const fw_piece* piece) {
         const fw_place home = fw_home_of(piece, i), place = fw_place_of(device, piece, i, false);
         if (place.buffer == 0) return -1;
         if (place.is_spare)
-            fw_copy(home.buffer, home.offset, place.buffer, 0, (int64_t)4 * piece->count * fw_width_of(piece->variant, i));
+            fw_copy(home.buffer, home.offset, place.buffer, 0,
+                    (int64_t)4 * piece->count * fw_width_of(piece->variant, i));
         glBindBuffer(GL_ARRAY_BUFFER, place.buffer);
         for (int byte = 0; byte < stride; byte += 16, ++slot) {
             glEnableVertexAttribArray((GLuint)slot);
-            glVertexAttribIPointer((GLuint)slot, 4, GL_UNSIGNED_INT, stride, (const void*)(uintptr_t)(place.offset + byte));
+            glVertexAttribIPointer((GLuint)slot, 4, GL_UNSIGNED_INT, stride,
+                                   (const void*)(uintptr_t)(place.offset + byte));
         }
     }
     return slot;
@@ -284,24 +306,28 @@ static int fw_set_attributes(fw_device* device, const fw_piece* piece) {
 static int fw_capture(fw_device* device, const fw_piece* piece, int shader, const GLuint* words) {
     const fw_variant* variant = piece->variant;
     glUseProgram(device->programs[shader]);
-    glUniform4uiv(glGetUniformLocation(device->programs[shader], "words"), (variant->word_count + 3) / 4, words);
+    glUniform4uiv(glGetUniformLocation(device->programs[shader], "words"),
+                  (variant->word_count + 3) / 4, words);
     for (int k = 0; k < fw_shaders[shader].output_count; ++k) {
         const int operand = fw_shaders[shader].outputs[k];
         const fw_place place = fw_place_of(device, piece, operand, true);
         if (place.buffer == 0) return FW_OUT_OF_MEMORY;
-        glBindBufferRange(GL_TRANSFORM_FEEDBACK_BUFFER, (GLuint)k, place.buffer, (GLintptr)place.offset,
-                          (GLsizeiptr)4 * piece->vertices * variant->packing * fw_width_of(variant, operand));
+        glBindBufferRange(
+            GL_TRANSFORM_FEEDBACK_BUFFER, (GLuint)k, place.buffer, (GLintptr)place.offset,
+            (GLsizeiptr)4 * piece->vertices * variant->packing * fw_width_of(variant, operand));
     }
     glBeginTransformFeedback(GL_POINTS);
     glDrawArrays(GL_POINTS, 0, piece->vertices);
     glEndTransformFeedback();
-    for (int k = 0; k < fw_shaders[shader].output_count; ++k) glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, (GLuint)k, 0);
+    for (int k = 0; k < fw_shaders[shader].output_count; ++k)
+        glBindBufferBase(GL_TRANSFORM_FEEDBACK_BUFFER, (GLuint)k, 0);
     return 0;
 }
 
 // The code of the first element whose check has failed.
 static int fw_status_of(fw_device* device, const fw_piece* piece) {
-    const uint32_t* codes = fw_map(fw_place_of(device, piece, -1, true).buffer, 4 * (size_t)piece->count, false);
+    const uint32_t* codes =
+        fw_map(fw_place_of(device, piece, -1, true).buffer, 4 * (size_t)piece->count, false);
     if (codes == NULL) return FW_OUT_OF_MEMORY;
     int code = 0;
     for (int32_t i = 0; i < piece->count && code == 0; ++i) code = (int)codes[i];
@@ -314,12 +340,14 @@ static int fw_draw(fw_device* device, const fw_piece* piece, const GLuint* words
     int code = slots < 0 ? FW_OUT_OF_MEMORY : 0;
     for (int i = 0; i < variant->shader_count && code == 0; ++i)
         code = fw_capture(device, piece, variant->first_shader + i, words);
-    for (slots = slots < 0 ? 16 : slots; slots > 0; --slots) glDisableVertexAttribArray((GLuint)slots - 1);
+    for (slots = slots < 0 ? 16 : slots; slots > 0; --slots)
+        glDisableVertexAttribArray((GLuint)slots - 1);
     for (int i = 0; i < variant->operand_count && code == 0; ++i) {
         if (!variant->operands[i].is_written) continue;
         const fw_place home = fw_home_of(piece, i), place = fw_place_of(device, piece, i, true);
         if (place.is_spare)
-            fw_copy(place.buffer, 0, home.buffer, home.offset, (int64_t)4 * piece->count * fw_width_of(variant, i));
+            fw_copy(place.buffer, 0, home.buffer, home.offset,
+                    (int64_t)4 * piece->count * fw_width_of(variant, i));
     }
     if (code == 0) code = fw_driver_code();
     return code == 0 && variant->has_checks ? fw_status_of(device, piece) : code;
@@ -328,7 +356,8 @@ static int fw_draw(fw_device* device, const fw_piece* piece, const GLuint* words
 static int fw_dispatch(fw_device* device, const fw_variant* variant, const int64_t* launch,
                        const int64_t* counts, const fw_handle* buffers) {
     GLuint words[FW_MOST_WORDS + 3] = {0};
-    for (int i = 0; i < variant->word_count; ++i) words[i] = (GLuint)fw_value_of(variant->words[i], launch, 0, 0);
+    for (int i = 0; i < variant->word_count; ++i)
+        words[i] = (GLuint)fw_value_of(variant->words[i], launch, 0, 0);
     int code = fw_fill_texture(device, variant, launch, counts, buffers, words);
     fw_piece piece = {variant, launch, buffers, 0, 0, 0, false};
     for (; piece.first < launch[0] && code == 0; piece.first += piece.count) {
@@ -359,7 +388,8 @@ static void fw_wait(void) {
 static void fw_close(fw_device* device) {
     if (device->attributes == 0) return;
     for (int i = 0; i < FW_LENGTH(device->programs); ++i) glDeleteProgram(device->programs[i]);
-    for (int i = 0; i < 2 * FW_LENGTH(device->spares); ++i) fw_release(&device->spares[i / 2][i % 2]);
+    for (int i = 0; i < 2 * FW_LENGTH(device->spares); ++i)
+        fw_release(&device->spares[i / 2][i % 2]);
     fw_release(&device->tables);
     glDeleteVertexArrays(1, &device->attributes);
     glDeleteTransformFeedbacks(1, &device->feedback);

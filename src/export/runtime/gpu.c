@@ -32,7 +32,8 @@ static uint64_t fw_bytes_of(const int64_t* words, int array) {
 }
 
 // Copies between the host and a buffer, which may hold each number in more bytes.
-static int fw_move(fw_handle buffer, void* host, const fw_array* array, size_t count, bool is_upload) {
+static int fw_move(fw_handle buffer, void* host, const fw_array* array, size_t count,
+                   bool is_upload) {
     if (count == 0) return 0;
     unsigned char* wide = fw_map(buffer, count * array->gpu_size, is_upload);
     unsigned char* narrow = host;
@@ -42,14 +43,17 @@ static int fw_move(fw_handle buffer, void* host, const fw_array* array, size_t c
         return fw_unmap();
     }
     for (; count-- > 0; wide += array->gpu_size, narrow += array->size) {
-        if (is_upload) memset(wide, array->is_signed && narrow[array->size - 1] > 127 ? 255 : 0, array->gpu_size);
+        if (is_upload)
+            memset(wide, array->is_signed && narrow[array->size - 1] > 127 ? 255 : 0,
+                   array->gpu_size);
         memcpy(is_upload ? wide : narrow, is_upload ? narrow : wide, array->size);
     }
     return fw_unmap();
 }
 
 // Moves the inputs in, or the outputs out.
-static int fw_move_all(const int64_t* words, const fw_handle* buffers, void* const* host, bool is_upload) {
+static int fw_move_all(const int64_t* words, const fw_handle* buffers, void* const* host,
+                       bool is_upload) {
     int code = 0;
     for (int i = 0; i < FW_LENGTH(fw_array_table) && code == 0; ++i) {
         const fw_array* array = &fw_array_table[i];
@@ -111,7 +115,8 @@ static double fw_seconds(void) {
 }
 
 // The best of a few runs, without the copies.
-static int fw_time(fw_gpu* gpu, const int64_t* words, const fw_handle* buffers, void* const* host, double* best) {
+static int fw_time(fw_gpu* gpu, const int64_t* words, const fw_handle* buffers, void* const* host,
+                   double* best) {
     int code = 0;
     for (int run = 0; run < 4 && code == 0; ++run) {
         code = fw_move_all(words, buffers, host, true);

@@ -22,12 +22,19 @@ void fw_pop_pool(void* pool) FW_RUNTIME(objc_autoreleasePoolPop);
 FW_INLINE void (*fw_sender(void))(void) {
     return fw_send;
 }
-#define FW_GET(result, object, name) ((result (*)(fw_handle, void*))fw_sender())(object, fw_selector(name))
+#define FW_GET(result, object, name) \
+    ((result(*)(fw_handle, void*))fw_sender())(object, fw_selector(name))
 #define FW_TYPES(...) (fw_handle, void*, __VA_ARGS__)
 #define FW_SEND(result, types, object, name, ...) \
     ((result(*) FW_TYPES types)fw_sender())(object, fw_selector(name), __VA_ARGS__)
 
-enum { FW_STORAGE_SHARED = 0, FW_MATH_SAFE = 0, FW_FUNCTIONS_PRECISE = 1, FW_COMPLETED = 4, FW_LANGUAGE_2_4 = 0x20004 };
+enum {
+    FW_STORAGE_SHARED = 0,
+    FW_MATH_SAFE = 0,
+    FW_FUNCTIONS_PRECISE = 1,
+    FW_COMPLETED = 4,
+    FW_LANGUAGE_2_4 = 0x20004
+};
 
 typedef struct {
     fw_handle handle;
@@ -60,7 +67,10 @@ static int fw_leave(fw_device* device, const fw_saved* saved, int code) {
 }
 
 static int fw_logged(fw_device* device, fw_handle error, int code) {
-    const char* text = error == NULL ? "" : FW_GET(const char*, FW_GET(fw_handle, error, "localizedDescription"), "UTF8String");
+    const char* text =
+        error == NULL
+            ? ""
+            : FW_GET(const char*, FW_GET(fw_handle, error, "localizedDescription"), "UTF8String");
     device->log[0] = '\0';
     strncat(device->log, text, sizeof device->log - 1);
     return code;
@@ -81,7 +91,8 @@ static int fw_reserve(fw_device* device, fw_buffer* buffer, uint64_t bytes) {
     // None may be empty.
     buffer->bytes = bytes < 16 ? 16 : bytes;
     if (buffer->bytes > FW_GET(fw_uint, device->metal, "maxBufferLength")) return FW_OUT_OF_MEMORY;
-    buffer->handle = FW_SEND(fw_handle, (fw_uint, fw_uint), device->metal, "newBufferWithLength:options:", buffer->bytes, FW_STORAGE_SHARED);
+    buffer->handle = FW_SEND(fw_handle, (fw_uint, fw_uint), device->metal,
+                             "newBufferWithLength:options:", buffer->bytes, FW_STORAGE_SHARED);
     return buffer->handle != NULL ? 0 : FW_OUT_OF_MEMORY;
 }
 
@@ -105,11 +116,14 @@ static int fw_open(fw_device* device, fw_handle metal, fw_handle library) {
     fw_saved saved;
     fw_enter(device, &saved);
     device->queue = FW_GET(fw_handle, metal, "newCommandQueue");
-    return fw_leave(device, &saved, device->queue != NULL ? fw_reserve(device, &device->status, 4) : FW_DRIVER_FAILED);
+    return fw_leave(
+        device, &saved,
+        device->queue != NULL ? fw_reserve(device, &device->status, 4) : FW_DRIVER_FAILED);
 }
 
 static int fw_compile_library(fw_device* device) {
-    fw_handle options = FW_GET(fw_handle, FW_GET(fw_handle, fw_class("MTLCompileOptions"), "alloc"), "init");
+    fw_handle options =
+        FW_GET(fw_handle, FW_GET(fw_handle, fw_class("MTLCompileOptions"), "alloc"), "init");
     if (FW_SEND(bool, (void*), options, "respondsToSelector:", fw_selector("setMathMode:"))) {
         FW_SEND(void, (long), options, "setMathMode:", FW_MATH_SAFE);
         FW_SEND(void, (long), options, "setMathFloatingPointFunctions:", FW_FUNCTIONS_PRECISE);
@@ -118,8 +132,9 @@ static int fw_compile_library(fw_device* device) {
     }
     FW_SEND(void, (fw_uint), options, "setLanguageVersion:", FW_LANGUAGE_2_4);
     fw_handle error = NULL;
-    device->library = FW_SEND(fw_handle, (fw_handle, fw_handle, fw_handle*), device->metal,
-                              "newLibraryWithSource:options:error:", fw_string(fw_library), options, &error);
+    device->library =
+        FW_SEND(fw_handle, (fw_handle, fw_handle, fw_handle*), device->metal,
+                "newLibraryWithSource:options:error:", fw_string(fw_library), options, &error);
     fw_let_go(options);
     return device->library != NULL ? 0 : fw_logged(device, error, FW_NOT_COMPILED);
 }
@@ -128,12 +143,14 @@ static int fw_compile(fw_device* device, const fw_variant* variant) {
     fw_handle* pipeline = &device->pipelines[variant->first_shader];
     if (*pipeline != NULL) return 0;
     if (device->library == NULL && fw_compile_library(device) != 0) return FW_NOT_COMPILED;
-    fw_handle function = FW_SEND(fw_handle, (fw_handle), device->library, "newFunctionWithName:",
-                                 fw_string(fw_shaders[variant->first_shader].text));
+    fw_handle function =
+        FW_SEND(fw_handle, (fw_handle), device->library,
+                "newFunctionWithName:", fw_string(fw_shaders[variant->first_shader].text));
     if (function == NULL) return FW_NOT_IN_LIBRARY;
     fw_handle error = NULL;
     *pipeline = FW_SEND(fw_handle, (fw_handle, fw_uint, fw_handle*, fw_handle*), device->metal,
-                        "newComputePipelineStateWithFunction:options:reflection:error:", function, 0, NULL, &error);
+                        "newComputePipelineStateWithFunction:options:reflection:error:", function,
+                        0, NULL, &error);
     fw_let_go(function);
     return *pipeline != NULL ? 0 : fw_logged(device, error, FW_NOT_COMPILED);
 }
@@ -154,27 +171,35 @@ static int fw_submit(fw_device* device) {
 static void fw_wait(void) {}
 
 static void fw_bind(fw_handle encoder, fw_handle buffer, fw_uint slot) {
-    FW_SEND(void, (fw_handle, fw_uint, fw_uint), encoder, "setBuffer:offset:atIndex:", buffer, 0, slot);
+    FW_SEND(void, (fw_handle, fw_uint, fw_uint), encoder, "setBuffer:offset:atIndex:", buffer, 0,
+            slot);
 }
 
 // Slot 0 has the words. Any status is next, and then the operands.
 static int fw_encode(fw_device* device, const fw_variant* variant, const int64_t* launch,
                      const fw_handle* buffers, int32_t first, int32_t count) {
-    if (device->commands == NULL) device->commands = FW_GET(fw_handle, device->queue, "commandBuffer");
-    fw_handle encoder = device->commands == NULL ? NULL : FW_GET(fw_handle, device->commands, "computeCommandEncoder");
+    if (device->commands == NULL)
+        device->commands = FW_GET(fw_handle, device->queue, "commandBuffer");
+    fw_handle encoder = device->commands == NULL
+                            ? NULL
+                            : FW_GET(fw_handle, device->commands, "computeCommandEncoder");
     if (encoder == NULL) return FW_DRIVER_FAILED;
     fw_handle pipeline = device->pipelines[variant->first_shader];
     FW_SEND(void, (fw_handle), encoder, "setComputePipelineState:", pipeline);
     int64_t words[FW_MOST_WORDS];
-    for (int i = 0; i < variant->word_count; ++i) words[i] = fw_value_of(variant->words[i], launch, first, count);
-    FW_SEND(void, (const void*, fw_uint, fw_uint), encoder, "setBytes:length:atIndex:", words, sizeof *words * (fw_uint)variant->word_count, 0);
+    for (int i = 0; i < variant->word_count; ++i)
+        words[i] = fw_value_of(variant->words[i], launch, first, count);
+    FW_SEND(void, (const void*, fw_uint, fw_uint), encoder, "setBytes:length:atIndex:", words,
+            sizeof *words*(fw_uint)variant->word_count, 0);
     fw_uint slot = 0;
     if (variant->has_checks) fw_bind(encoder, device->status.handle, ++slot);
-    for (int i = 0; i < variant->operand_count; ++i) fw_bind(encoder, buffers[launch[variant->operands[i].parameter]], ++slot);
+    for (int i = 0; i < variant->operand_count; ++i)
+        fw_bind(encoder, buffers[launch[variant->operands[i].parameter]], ++slot);
     const fw_size group = {FW_GET(fw_uint, pipeline, "maxTotalThreadsPerThreadgroup"), 1, 1};
     const fw_uint in_group = group.width * (fw_uint)variant->packing;
     const fw_size groups = {((fw_uint)count + in_group - 1) / in_group, 1, 1};
-    FW_SEND(void, (fw_size, fw_size), encoder, "dispatchThreadgroups:threadsPerThreadgroup:", groups, group);
+    FW_SEND(void, (fw_size, fw_size), encoder,
+            "dispatchThreadgroups:threadsPerThreadgroup:", groups, group);
     FW_GET(void, encoder, "endEncoding");
     return 0;
 }
@@ -186,7 +211,8 @@ static int fw_dispatch(fw_device* device, const fw_variant* variant, const int64
     for (int32_t first = 0, count; first < launch[0] && code == 0; first += count) {
         count = fw_least((int32_t)launch[0] - first, variant->most_elements);
         code = fw_encode(device, variant, launch, buffers, first, count);
-        if (code == 0 && (variant->has_checks || first + count < launch[0])) code = fw_submit(device);
+        if (code == 0 && (variant->has_checks || first + count < launch[0]))
+            code = fw_submit(device);
     }
     return code;
 }

@@ -3,7 +3,8 @@
 #error "This file needs IEEE arithmetic. Compile it with -fno-fast-math."
 #endif
 #if __FLT_EVAL_METHOD__ != 0 && __FLT_EVAL_METHOD__ != 16
-#error "This file needs floats that round at each step. On x86, compile it with -msse2 -mfpmath=sse."
+#error \
+    "This file needs floats that round at each step. On x86, compile it with -msse2 -mfpmath=sse."
 #endif
 
 // A kernel may compare what it likes.
@@ -37,27 +38,27 @@
 #define FW_SQRT(x, sse, avx, neon, otherwise) otherwise
 #endif
 
-#define FW_FLOAT(name, real, word, sse, neon, f)    \
-    FW_INLINE word fw_bits_of_##name(real x) {         \
-        word bits;                                     \
-        __builtin_memcpy(&bits, &x, sizeof x);         \
-        return bits;                                   \
-    }                                                  \
-    FW_INLINE real fw_##name##_from_bits(word bits) {  \
-        real x;                                        \
-        __builtin_memcpy(&x, &bits, sizeof x);         \
-        return x;                                      \
-    }                                                  \
-    FW_INLINE real fw_rounded_##name(real x) {         \
-        FW_ROUND(x, );                                   \
-        return x;                                      \
-    }                                                  \
-    FW_INLINE real fw_fma_##name(real a, real b, real c) { \
-        return __builtin_fma##f(a, b, c); \
-    } \
-    FW_INLINE real fw_sqrt_##name(real x) {            \
-        FW_SQRT(x, sse, ", %0", neon, x = __builtin_sqrt##f(x));    \
-        return x;                                      \
+#define FW_FLOAT(name, real, word, sse, neon, f)                 \
+    FW_INLINE word fw_bits_of_##name(real x) {                   \
+        word bits;                                               \
+        __builtin_memcpy(&bits, &x, sizeof x);                   \
+        return bits;                                             \
+    }                                                            \
+    FW_INLINE real fw_##name##_from_bits(word bits) {            \
+        real x;                                                  \
+        __builtin_memcpy(&x, &bits, sizeof x);                   \
+        return x;                                                \
+    }                                                            \
+    FW_INLINE real fw_rounded_##name(real x) {                   \
+        FW_ROUND(x, );                                           \
+        return x;                                                \
+    }                                                            \
+    FW_INLINE real fw_fma_##name(real a, real b, real c) {       \
+        return __builtin_fma##f(a, b, c);                        \
+    }                                                            \
+    FW_INLINE real fw_sqrt_##name(real x) {                      \
+        FW_SQRT(x, sse, ", %0", neon, x = __builtin_sqrt##f(x)); \
+        return x;                                                \
     }
 FW_FLOAT(f32, float, uint32_t, "ss", "%s0", f)
 FW_FLOAT(f64, double, uint64_t, "sd", "%d0", )

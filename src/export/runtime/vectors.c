@@ -33,34 +33,36 @@ FW_INLINE bool fw_any(maskv mask) {
 #if __has_builtin(__builtin_elementwise_fma)
 #define FW_FMA(sse, neon, otherwise) c = __builtin_elementwise_fma(a, b, c)
 #elif defined(__aarch64__) && !defined(__clang__)
-#define FW_FMA(sse, neon, otherwise) __asm__("fmla %0" neon ", %1" neon ", %2" neon : "+w"(c) : "w"(a), "w"(b))
+#define FW_FMA(sse, neon, otherwise) \
+    __asm__("fmla %0" neon ", %1" neon ", %2" neon : "+w"(c) : "w"(a), "w"(b))
 #elif defined(__FMA__) && defined(__AVX2__)
-#define FW_FMA(sse, neon, otherwise) __asm__("vfmadd231" sse " {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b))
+#define FW_FMA(sse, neon, otherwise) \
+    __asm__("vfmadd231" sse " {%2, %1, %0|%0, %1, %2}" : "+v"(c) : "v"(a), "v"(b))
 #else
 #define FW_FMA(sse, neon, otherwise) otherwise
 #endif
 
-#define FW_TYPE(name, type, word)                                       \
-    typedef type name##v FW_VECTOR(type);                               \
-    FW_INLINE name##v fw_##name(type x) {                               \
-        return x - (name##v){0};                                        \
-    }                                                                   \
+#define FW_TYPE(name, type, word)                                          \
+    typedef type name##v FW_VECTOR(type);                                  \
+    FW_INLINE name##v fw_##name(type x) {                                  \
+        return x - (name##v){0};                                           \
+    }                                                                      \
     FW_INLINE name##v fw_select_##name(maskv mask, name##v a, name##v b) { \
-        const word wide = FW_CONVERT(mask, word);                       \
-        return (name##v)((wide & (word)a) | (~wide & (word)b));         \
+        const word wide = FW_CONVERT(mask, word);                          \
+        return (name##v)((wide & (word)a) | (~wide & (word)b));            \
     }
-#define FW_REAL(name, sse, neon, f)                                      \
-    FW_INLINE name fw_rounded_##name(name x) {                              \
-        FW_ROUND(x, volatile);                                                        \
-        return x;                                                           \
-    }                                                                       \
-    FW_INLINE name fw_fma_##name(name a, name b, name c) { \
+#define FW_REAL(name, sse, neon, f)                                                            \
+    FW_INLINE name fw_rounded_##name(name x) {                                                 \
+        FW_ROUND(x, volatile);                                                                 \
+        return x;                                                                              \
+    }                                                                                          \
+    FW_INLINE name fw_fma_##name(name a, name b, name c) {                                     \
         FW_FMA(sse, neon, FW_EACH_LANE c[lane] = __builtin_fma##f(a[lane], b[lane], c[lane])); \
-        return fw_rounded_##name(c); \
-    } \
-    FW_INLINE name fw_sqrt_##name(name x) {                                 \
-        FW_SQRT(x, sse, "", "%0" neon, FW_EACH_LANE x[lane] = __builtin_sqrt##f(x[lane]));    \
-        return x;                                                           \
+        return fw_rounded_##name(c);                                                           \
+    }                                                                                          \
+    FW_INLINE name fw_sqrt_##name(name x) {                                                    \
+        FW_SQRT(x, sse, "", "%0" neon, FW_EACH_LANE x[lane] = __builtin_sqrt##f(x[lane]));     \
+        return x;                                                                              \
     }
 FW_TYPE(i32, int32_t, i32v)
 FW_TYPE(u32, uint32_t, i32v)
@@ -111,15 +113,18 @@ FW_INLINE int32_t fw_lead(const void* at, size_t size, int32_t count) {
 
 // Writes a whole register to a result that may be huge. `fw_fence` must follow.
 #if defined(__AVX2__)
-#define FW_STREAM(at, x, is_huge)                                                          \
-    do {                                                                                   \
-        const __typeof__(x) all = x;                                                       \
-        if (is_huge && (uintptr_t)(at) % sizeof all == 0)                                  \
-            __asm__ volatile("vmovntps {%1, %0|%0, %1}" : "=m"(*(__typeof__(x)*)(void*)(at)) : "v"(all)); \
-        else                                                                               \
-            __builtin_memcpy(at, &all, sizeof all);                                        \
+#define FW_STREAM(at, x, is_huge)                                 \
+    do {                                                          \
+        const __typeof__(x) all = x;                              \
+        if (is_huge && (uintptr_t)(at) % sizeof all == 0)         \
+            __asm__ volatile("vmovntps {%1, %0|%0, %1}"           \
+                             : "=m"(*(__typeof__(x)*)(void*)(at)) \
+                             : "v"(all));                         \
+        else                                                      \
+            __builtin_memcpy(at, &all, sizeof all);               \
     } while (0)
-#define fw_fence(is_huge) if (is_huge) __asm__ volatile("sfence" ::: "memory")
+#define fw_fence(is_huge) \
+    if (is_huge) __asm__ volatile("sfence" ::: "memory")
 #else
 #define FW_STREAM(at, x, is_huge)               \
     do {                                        \
