@@ -41,12 +41,16 @@ public:
     /// The launch's shape, unless it follows from the inputs.
     const std::optional<std::vector<Dimension>>& given() const { return given_; }
     const Options& options() const { return kernel_.options(); }
+    /// Whether its graph takes it that no whole array is empty.
+    bool needs_elements() const { return kernel_.unit().rules() == ast::Rules::python; }
     bool is_reproducible() const { return options().precision == Precision::reproducible; }
 
 private:
     class Reader;
 
     void resolve(const Target& target);
+    /// For a call in which every length is that.
+    void resolve(const Target& target, std::int64_t length);
 
     runtime::Kernel kernel_;
     std::vector<Argument> arguments_;

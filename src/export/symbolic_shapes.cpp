@@ -136,7 +136,11 @@ Lengths SymbolicShapes::infer(Id id) {
     const graph::Node& node = graph_[id];
     Lengths shape;
     if (node.as<graph::Argument>() != nullptr) {
-        if (node.results[0].whole_axes == 0) shape = lengths_of(argument_for(id).shape);
+        shape = lengths_of(argument_for(id).shape);
+        if (node.results[0].whole_axes == 0) return shape;
+        if (signature_.needs_elements())
+            host_.check((count(shape) > 0).value, fmt::format("'{}' is empty", node.name));
+        shape.clear();
     } else if (node.as<graph::Reduce>() != nullptr) {
         shape = reduced(id);
     } else if (node.as<graph::Position>() != nullptr) {
@@ -157,17 +161,21 @@ Lengths SymbolicShapes::reduced(Id id) {
     const graph::Reduce& reduce = *graph_[id].as<graph::Reduce>();
     const AxisSet axes = sample_.domain(id).axes;
     Lengths shape;
+    Lengths terms;
     for (int axis = 0; const Term length : domain(id)) {
         if (!axes[axis++]) {
             shape.push_back(length);
             continue;
         }
+        terms.push_back(length);
         if (reduce.keeps_axes) shape.push_back(constant(1));
         if (reduce.combiner.kind != graph::Combiner::Kind::sum && !reduce.may_be_empty)
             host_.check((length > 0).value,
                         fmt::format("'{}' is a min or max of nothing, which has no value",
                                     graph_[id].name));
     }
+    // An exact sum's type was chosen for no more than that.
+    count(terms);
     return shape;
 }
 

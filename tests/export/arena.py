@@ -99,7 +99,8 @@ class Arena:
 def parameters_of(header, function):
     """The type and the name of each."""
     listed = re.search(rf"\b{function}\(([^)]*)\);", header)[1].split(",")
-    return [re.fullmatch(r"\s*(.*?) ?(\w+)(?:\[\d+\])?", one, re.S).groups() for one in listed]
+    pattern = r"\s*(.*?) ?(\w+)(?:\[\d+\])?"
+    return [re.fullmatch(pattern, one, re.S).groups() for one in listed if one != "void"]
 
 
 def c_arguments(call, header, function):

@@ -3,6 +3,8 @@
 import os
 import re
 import subprocess
+import sys
+import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -203,15 +205,24 @@ def views():
             {"rows": 6, "columns": 40},
             shapes=("x=rows,columns", "w=columns", "b=rows"),
         ),
+        Case(
+            "lengths that differ",
+            "y = (x[1:] - x[:-1]) * w",
+            {"x": floats(30), "w": floats(29)},
+            {"n": 30, "m": 29},
+            shapes=("x=n", "w=m"),
+        ),
         Case("sizes on the host", "y = x * log(size()) + sqrt(size() / 3)", {"x": floats(41)}),
     ]
 
 
 def types():
-    narrow = """void f(int8 a, uint16 b, bool c, float16 h, out int16 p, out bool q, out float16 r, out uint8 s)
+    narrow = """void f(int8 a, uint16 b, bool c, float16 h,
+        out int16 p, out bool q, out float16 r, out uint8 s)
         { p = c ? a * 3 : b / 2; q = a < 0; r = h * 1.5; s = h * 300; }"""
     wide = """void f(double x, long i, float f, out double y, out long j, out float g) {
-        y = x > 0.5 ? exp(x) * i : floor(x * 1e3) / sqrt(f); j = (i << 35) / long(f * 9) + long(x * 1e19);
+        y = x > 0.5 ? exp(x) * i : floor(x * 1e3) / sqrt(f);
+        j = (i << 35) / long(f * 9) + long(x * 1e19);
         g = float(j) * f; }"""
     rounding = """void f(float x, int k, out vec4 r, out ivec3 i) {
         r = vec4(floor(x), ceil(x), trunc(x), rint(x)); i = ivec3(int(x), 7 << k, k / (k - 3)); }"""
@@ -219,6 +230,7 @@ def types():
     small = {"a": ints(-128, 128, 90, dtype=np.int8), "b": ints(0, 65536, 90, dtype=np.uint16)}
     small |= {"c": floats(90) > 0.5, "h": floats(90).astype(np.float16)}
     doubles = {"x": RANDOM.random(70), "i": ints(-99, 99, 70, dtype=np.int64), "f": floats(70)}
+    loaded = "y = template + NULL * linux - kernel + scratch * first + fw_code + v1 + sum(words)"
     many = {f"x{i}": floats(30) for i in range(20)}
     return [
         Case("narrow types", narrow, small),
@@ -238,7 +250,8 @@ def types():
         ),
         Case(
             "uniforms",
-            "vec3 f(vec3 p, uniform vec3 to, bool flips, uint8 k) { return (flips ? to - p : p) * k; }",
+            """vec3 f(vec3 p, uniform vec3 to, bool flips, uint8 k) {
+                return (flips ? to - p : p) * k; }""",
             {"p": floats(35, 3), "to": (F(1), F(2), F(3)), "flips": np.True_, "k": np.uint8(200)},
         ),
         Case(
@@ -251,18 +264,12 @@ def types():
         Case(
             "atomics",
             """void f(int k, inout int a[], inout uint b[]) {
-                atomicAdd(a[0], k); atomicMin(a[1], k); atomicMax(b[k & 3], uint(k)); a[2] += 2; a[3] ^= k; }""",
+                atomicAdd(a[0], k); atomicMin(a[1], k); atomicMax(b[k & 3], uint(k));
+                a[2] += 2; a[3] ^= k; }""",
             {"k": ints(-50, 50, 300), "a": np.zeros(4, np.int32), "b": np.zeros(4, np.uint32)},
             needs=("scatter",),
         ),
-        Case(
-            "names that mean something",
-            "y = template + NULL * linux - kernel + scratch * first + fw_code + v1 + sum(words)",
-            {
-                name: floats(9)
-                for name in "template NULL linux kernel scratch first fw_code v1 words".split()
-            },
-        ),
+        Case("loaded names", loaded, {name: floats(9) for name in fw.kernel(loaded).inputs}),
     ]
 
 
@@ -297,3 +304,31 @@ def random_case(number, can_scatter):
     # The others' floats are exact, apart from the signs of zeros.
     options = {} if kind == "rounds" else {"precision": "precise", "tolerance": 1e-30}
     return Case(f"random program {number}, {kind}", text, inputs, **options)
+
+
+def random_formula(seed):
+    """Subscripts, transposes, gathers, products and reductions. Each length has a name of its own,
+    unless that would hide from the exporter that two are equal."""
+    sys.path.append(str(ROOT / "tests/python"))
+    from test_views import Program
+
+    program = Program(seed)
+    inputs = {
+        name: np.int32(value) if isinstance(value, int) else np.ascontiguousarray(value)
+        for name, value in program.arguments(fw.kernel(program.text)).items()
+    }
+    arrays = {name: value for name, value in inputs.items() if not Case.is_uniform(value)}
+    lengths = {f"by{n}": n for array in arrays.values() for n in array.shape}
+    case = Case(f"random formula {seed}", program.text, inputs, lengths, "precise", 1e-30)
+
+    def shaped(spell):
+        shapes = (f"{name}={','.join(map(spell, own.shape))}" for name, own in arrays.items())
+        return replace(case, shapes=tuple(shapes))
+
+    named = shaped(lambda n: f"by{n}" if n > 1 else "1")
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            named.export("c", folder, "k")
+    except fw.ArgumentError:
+        return shaped(str)
+    return named

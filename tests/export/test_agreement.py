@@ -1,6 +1,6 @@
 """Exported code gives the reference's results, on every target.
 
-Each runner takes the three workloads and another sample of the rest, or with FLOPWISE_THOROUGH, all.
+Each runner takes the three workloads and a sample of the rest, or with FLOPWISE_THOROUGH, all.
 """
 
 import os
@@ -13,6 +13,7 @@ from runners import RIVALS, RUNNERS, InBrowser
 
 IS_THOROUGH = bool(os.environ.get("FLOPWISE_THOROUGH"))
 PROGRAMS = int(os.environ.get("FLOPWISE_RANDOM_PROGRAMS", 200 if IS_THOROUGH else 0))
+FORMULAS = int(os.environ.get("FLOPWISE_FORMULAS", 200 if IS_THOROUGH else 12))
 EVERY_RUNNER = RUNNERS | RIVALS
 WORKLOADS = cases.workloads()
 FEATURES = cases.reductions() + cases.views() + cases.types() + cases.failures()
@@ -57,3 +58,9 @@ def test_random_programs(name, first, request, tmp_path):
     numbers = range(first, min(first + 25, PROGRAMS))
     chosen = [cases.random_case(number, "scatter" in runner.features) for number in numbers]
     expect_agreement(runner, chosen, tmp_path)
+
+
+def test_random_formulas(request, tmp_path):
+    chosen = [cases.random_formula(seed) for seed in range(FORMULAS)]
+    assert sum("by" in "".join(case.shapes) for case in chosen) > len(chosen) / 2
+    expect_agreement(runner_named("gcc-sanitized", request), chosen, tmp_path)

@@ -81,7 +81,7 @@ def test_a_python_function():
     assert ctypes.CDLL("./halve.so").halve(ctypes.c_size_t(3), x, ctypes.c_float(3), y) == 0
     assert list(y) == [1, 2.5, 1000 / 512]
     table = np.ones(3)
-    with pytest.raises(fw.ArgumentError, match="must take .*table"):
+    with pytest.raises(fw.ArgumentError, match=r"must take .*table"):
         fw.kernel(lambda i: table[i]).export("c", name="k")
 
 

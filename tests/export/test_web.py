@@ -74,16 +74,16 @@ def test_a_bad_call_names_its_cause_and_the_next_works(script, backend):
 def test_work_is_split_to_fit_the_limits(script):
     """The device tells smaller limits than it has, and a spy holds the module to them."""
     body = """const device = await (await navigator.gpu.requestAdapter()).requestDevice();
-        const limits = { maxBufferSize: 65536, maxStorageBufferBindingSize: 65536, maxStorageBuffersPerShaderStage: 8 };
+        const limits = { maxBufferSize: 65536, maxStorageBufferBindingSize: 65536 };
         Object.defineProperty(device, "limits", { value: limits });
-        let largest = 0;
-        const createBuffer = device.createBuffer.bind(device);
-        device.createBuffer = (own) => (largest = Math.max(largest, own.size), createBuffer(own));
-        const k = await create("scale", device), x = Float32Array.from({ length: 100002 }, (_, i) => i);
+        const sizes = [], createBuffer = device.createBuffer.bind(device);
+        device.createBuffer = (own) => (sizes.push(own.size), createBuffer(own));
+        const k = await create("scale", device), x = new Float32Array(100002).map((_, i) => i);
         const { y, i } = await k.run({ x, a: 3 });
-        const small = await k.run({ x: await k.upload(x.subarray(0, 12002)), a: 3 }, { keep: true });
+        const kept = await k.run({ x: await k.upload(x.subarray(0, 12002)), a: 3 }, { keep: true });
         const isRight = (y, i) => y.every((v, j) => v === 3 * j) && i.every((v, j) => v === j);
-        return [y.length, isRight(y, i), isRight(await small.y.read(), await small.i.read()), largest <= 65536,
+        return [y.length, isRight(y, i), isRight(await kept.y.read(), await kept.i.read()),
+                Math.max(...sizes) <= 65536,
                 await failure((await create("total", device)).run({ y: x }))];"""
     *facts, refusal = script("webgpu", body)
     assert facts == [100002, True, True, True]
@@ -99,9 +99,11 @@ def test_webgl2_splits_a_long_array(script):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_lost_device_is_reported(script, backend):
-    body = """const k = await create("scale"), call = () => k.run({ x: Float32Array.of(1, 2), a: 1 });
+    body = """const k = await create("scale");
+        const call = () => k.run({ x: Float32Array.of(1, 2), a: 1 });
         await call();
-        backend === "webgpu" ? k.device.destroy() : k.device.getExtension("WEBGL_lose_context").loseContext();
+        if (backend === "webgpu") k.device.destroy();
+        else k.device.getExtension("WEBGL_lose_context").loseContext();
         return [await failure(call()), typeof (await k.lost), await failure(call())];"""
     before, reason, after = script(backend, body)
     assert "the GPU was lost" in before
