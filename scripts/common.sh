@@ -116,6 +116,10 @@ want_test_tools() {
     want libclblast1 has_library 'libclblast\.so\.1'
     # The Metal simulator compiles its kernels with it.
     want clang-19 command -v clang-19
+    # Exported C is run on arm64, and as WebAssembly.
+    want lld-19 command -v wasm-ld-19
+    want qemu-user command -v qemu-aarch64
+    want nodejs command -v node
 }
 
 # Installs Python packages into the build's own environment, once.

@@ -190,6 +190,6 @@ if(FLOPWISE_SANITIZE MATCHES fuzzer)
 endif()
 
 add_subdirectory(metal)
-if(FLOPWISE_PYTHON_MODULE)
+if(FLOPWISE_PYTHON_MODULE AND LINUX)
   add_subdirectory(export)
 endif()

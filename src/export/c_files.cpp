@@ -50,15 +50,13 @@ private:
 
     void add_whole() {
         std::vector<std::string> parameters = c_.parameters();
-        std::string comment =
+        const std::string scratch = has_scratch_ ? c_.fresh("scratch") : "";
+        const std::string comment =
             "// Runs the kernel. Returns 0, or a code of failure. Arrays are dense, in C order.\n" +
-            c_.described_parameters();
+            c_.described_parameters(scratch, c_.name + "_scratch() bytes, aligned as malloc's are");
         std::string body;
         if (has_scratch_) {
-            const std::string scratch = c_.fresh("scratch");
             parameters.push_back("void* " + scratch);
-            comment += fmt::format("//   {}  has {}_scratch() bytes, aligned as malloc's are\n",
-                                   scratch, c_.name);
             body += fmt::format("    char* fw_free = {};\n", scratch);
         }
         for (std::size_t i = 0; i < program_.arrays.size(); ++i) {

@@ -66,15 +66,16 @@ std::vector<std::string> CInterface::parameters(std::string_view handle) const {
     return all;
 }
 
-std::string CInterface::described_parameters() const {
-    std::size_t width = 0;
+std::string CInterface::described_parameters(std::string_view further,
+                                             std::string_view meaning) const {
+    std::size_t width = further.size();
     for (const Argument& argument : signature_.arguments())
         width = std::max(width, argument.name.size());
     std::string text;
     for (const Argument& argument : signature_.arguments())
         text += fmt::format("//   {:{}}  {}\n", argument.name, width,
                             describe(signature_, program_, argument));
-    return text;
+    return further.empty() ? text : text + fmt::format("//   {:{}}  {}\n", further, width, meaning);
 }
 
 std::string CInterface::planned(std::string_view element, std::string_view rest) const {

@@ -20,8 +20,9 @@ public:
     /// Each array is a pointer, or has the type `handle` if there is one.
     std::vector<std::string> parameters(std::string_view handle = "") const;
     std::string declaration(const Argument& argument, std::string_view handle = "") const;
-    /// A line of comment for each.
-    std::string described_parameters() const;
+    /// A line of comment for each, and for any further one.
+    std::string described_parameters(std::string_view further = "",
+                                     std::string_view meaning = "") const;
     /// The body of a function of those parameters. Unless the plan fails, it goes on to `rest`,
     /// with `fw_words` and with `fw_arrays`, which has the arguments' arrays as `element`.
     std::string planned(std::string_view element, std::string_view rest) const;

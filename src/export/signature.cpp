@@ -201,12 +201,14 @@ void Signature::resolve(const Target& target) {
     std::size_t rank = given_ ? given_->size() : 1;
     for (const Argument& argument : arguments_) rank = std::max(rank, argument.shape.size());
     try {
-        // Long enough for most constant subscripts, and short enough for an int32 to count a product.
+        // Long enough for most constant subscripts, and short enough for an int32 to count a
+        // product.
         resolve(target, std::int64_t{1} << 30 / (rank + 1));
     } catch (const Error&) {
         // Lengths may be meant to differ, as in x[1:] * w. Such short ones broadcast all the same.
-        const bool may_differ = std::ranges::count(arguments_, Kind::length, &Argument::kind) > 1 &&
-                                std::ranges::any_of(kernel_.plain().graph.nodes, &graph::Node::rearranges);
+        const bool may_differ =
+            std::ranges::count(arguments_, Kind::length, &Argument::kind) > 1 &&
+            std::ranges::any_of(kernel_.plain().graph.nodes, &graph::Node::rearranges);
         for (std::int64_t length = 4; may_differ && length > 0 && !resolution_; --length) {
             try {
                 resolve(target, length);

@@ -12,8 +12,11 @@ import flopwise as fw
 import numpy as np
 
 ROOT = Path(__file__).parents[2]
+IS_THOROUGH = bool(os.environ.get("FLOPWISE_THOROUGH"))
 RANDOM = np.random.default_rng(7)
 F = np.float32
+#: In bytes of WGSL. It may run out of memory on more.
+LONGEST_FOR_SWIFTSHADER = 400_000
 
 
 @dataclass(frozen=True)
@@ -303,7 +306,9 @@ def random_case(number, can_scatter):
         inputs["bins"] = np.zeros(8, np.int32)
     # The others' floats are exact, apart from the signs of zeros.
     options = {} if kind == "rounds" else {"precision": "precise", "tolerance": 1e-30}
-    return Case(f"random program {number}, {kind}", text, inputs, **options)
+    case = Case(f"random program {number}, {kind}", text, inputs, **options)
+    is_long = kind == "rounds" and len(case.kernel().emit("wgsl")) > LONGEST_FOR_SWIFTSHADER
+    return replace(case, needs=("long code",)) if is_long else case
 
 
 def random_formula(seed):

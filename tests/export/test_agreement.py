@@ -9,10 +9,10 @@ from dataclasses import replace
 import cases
 import pytest
 from arena import Arena
+from cases import IS_THOROUGH
 from runners import RIVALS, RUNNERS, InBrowser
 
-IS_THOROUGH = bool(os.environ.get("FLOPWISE_THOROUGH"))
-PROGRAMS = int(os.environ.get("FLOPWISE_RANDOM_PROGRAMS", 200 if IS_THOROUGH else 0))
+PROGRAMS = int(os.environ.get("FLOPWISE_RANDOM_PROGRAMS", 225 if IS_THOROUGH else 0))
 FORMULAS = int(os.environ.get("FLOPWISE_FORMULAS", 200 if IS_THOROUGH else 12))
 EVERY_RUNNER = RUNNERS | RIVALS
 WORKLOADS = cases.workloads()

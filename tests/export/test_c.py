@@ -101,9 +101,10 @@ def test_it_is_small_and_needs_no_library_and_no_state(tmp_path):
 @pytest.mark.parametrize("triple", ["arm64-apple-ios15", "aarch64-linux-android24"])
 def test_it_compiles_for_phones_without_warnings(triple, tmp_path):
     RUNNERS["clang"].require()
-    for case in (ORBIT, SOFTMAX):
-        _, source = replace(case, precision="precise").export("c", tmp_path, "k", fma=True)
-        flags = [f"--target={triple}", "-ffreestanding", *STRICT]
+    sample = [replace(case, precision="precise") for case in (ORBIT, SOFTMAX)]
+    for case in cases.workloads() + cases.examples() if cases.IS_THOROUGH else sample:
+        _, source = case.export("c", tmp_path, "k", fma=case.precision == "precise")
+        flags = [f"--target={triple}", "-O2" if cases.IS_THOROUGH else "-O0", "-ffreestanding", *STRICT]
         run("clang-19", *flags, "-c", source, "-o", tmp_path / "k.o")
 
 

@@ -1,5 +1,5 @@
 export type TypedArray =
-    | Float32Array | Int32Array | Uint32Array | Int16Array | Uint16Array | Int8Array | Uint8Array;
+    Float32Array | Int32Array | Uint32Array | Int16Array | Uint16Array | Int8Array | Uint8Array;
 
 /** An array that stays on the GPU. Any kernel on the same device can take it. */
 export interface GpuArray<T extends TypedArray> {

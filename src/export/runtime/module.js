@@ -1,10 +1,13 @@
 export default async function create({ backend = "auto", device } = {}) {
     const openers = { webgpu: WebGpu.open, webgl2: WebGl2.open };
     if (backend !== "auto" && !Object.keys(openers).includes(backend))
-        throw new TypeError(`unknown backend '${backend}'; the backends are auto, webgpu and webgl2`);
+        throw new TypeError(
+            `unknown backend '${backend}'; the backends are auto, webgpu and webgl2`,
+        );
     if (device) {
         const own = "createShaderModule" in device ? "webgpu" : "webgl2";
-        if (backend !== "auto" && backend !== own) throw new TypeError(`the device is not of ${backend}`);
+        if (backend !== "auto" && backend !== own)
+            throw new TypeError(`the device is not of ${backend}`);
         backend = own;
     }
     const reasons = [];
@@ -66,7 +69,15 @@ class GpuArray {
     }
 }
 
-const TYPED_ARRAYS = [Float32Array, Int32Array, Uint32Array, Int16Array, Uint16Array, Int8Array, Uint8Array];
+const TYPED_ARRAYS = [
+    Float32Array,
+    Int32Array,
+    Uint32Array,
+    Int16Array,
+    Uint16Array,
+    Int8Array,
+    Uint8Array,
+];
 
 // By name, since an array may come from another frame.
 function classOf(values) {
@@ -77,11 +88,13 @@ function classOf(values) {
 function checkArray(argument, array, device) {
     const { name, Type } = argument;
     if (classOf(array) !== Type) {
-        const hint = typeof array === "number" ? `; to pass a number, export with --uniform ${name}` : "";
+        const hint =
+            typeof array === "number" ? `; to pass a number, export with --uniform ${name}` : "";
         throw new TypeError(`'${name}' must be a ${Type.name}, here or on the GPU${hint}`);
     }
     if (isOnGpu(array) && !array.buffer) throw new Error(`'${name}' has been destroyed`);
-    if (isOnGpu(array) && array.gpu.device !== device) throw new Error(`'${name}' is on another device`);
+    if (isOnGpu(array) && array.gpu.device !== device)
+        throw new Error(`'${name}' is on another device`);
 }
 
 function overlap(a, b) {
@@ -112,10 +125,13 @@ function inferLengths(inputs) {
     const arrays = ARGUMENTS.filter((argument) => argument.isInput);
     for (let turn = 0; turn < arrays.length; ++turn) {
         for (const { name, shape, width } of arrays) {
-            const lengths = shape.map((length) => (typeof length === "number" ? length : known[length]));
+            const lengths = shape.map((length) =>
+                typeof length === "number" ? length : known[length],
+            );
             const missing = shape.filter((_, axis) => lengths[axis] === undefined);
             const rest = lengths.reduce((product, length) => product * Number(length ?? 1), width);
-            if (missing.length === 1 && rest > 0) known[missing[0]] = Math.floor(known[name].length / rest);
+            if (missing.length === 1 && rest > 0)
+                known[missing[0]] = Math.floor(known[name].length / rest);
         }
     }
     return known;
@@ -125,22 +141,28 @@ function inferLengths(inputs) {
 function prepare(inputs, out, device) {
     const arrays = ARGUMENTS.filter((argument) => argument.kind === "array");
     const isTaken = (argument) => argument.kind !== "array" || argument.isInput;
-    for (const [given, what, has] of [[inputs, "input", isTaken], [out, "output", (own) => !isTaken(own)]]) {
+    for (const [given, what, has] of [
+        [inputs, "input", isTaken],
+        [out, "output", (own) => !isTaken(own)],
+    ]) {
         const names = ARGUMENTS.filter(has).map((argument) => argument.name);
         const stranger = Object.keys(given).find((name) => !names.includes(name));
-        if (stranger) throw new TypeError(`there is no ${what} '${stranger}'; there are ${names.join(", ")}`);
+        if (stranger)
+            throw new TypeError(`there is no ${what} '${stranger}'; there are ${names.join(", ")}`);
     }
     const own = (given, name) => (Object.keys(given).includes(name) ? given[name] : undefined);
     const values = arrays.map(({ name, isInput }) => own(isInput ? inputs : out, name));
     arrays.forEach((argument, i) => {
-        if (argument.isInput && values[i] === undefined) throw new TypeError(`'${argument.name}' is missing`);
+        if (argument.isInput && values[i] === undefined)
+            throw new TypeError(`'${argument.name}' is missing`);
         if (values[i] !== undefined) checkArray(argument, values[i], device);
     });
 
     const known = inferLengths(inputs);
     const numbers = ARGUMENTS.map((argument) => {
         if (argument.kind === "array") return null;
-        if (known[argument.name] === undefined) throw new TypeError(`'${argument.name}' is missing`);
+        if (known[argument.name] === undefined)
+            throw new TypeError(`'${argument.name}' is missing`);
         return numbersOf(argument, known[argument.name]);
     });
     const words = new Uint32Array(WORD_COUNT);
@@ -149,9 +171,14 @@ function prepare(inputs, out, device) {
     arrays.forEach(({ name, isOutput }, i) => {
         if (!values[i]) return;
         if (values[i].length !== words[i])
-            throw new RangeError(`'${name}' has ${values[i].length} numbers, and must have ${words[i]}`);
-        const other = values.findIndex((array, j) => isOutput && j !== i && array && overlap(values[i], array));
-        if (other >= 0) throw new Error(`the kernel writes '${name}', which overlaps '${arrays[other].name}'`);
+            throw new RangeError(
+                `'${name}' has ${values[i].length} numbers, and must have ${words[i]}`,
+            );
+        const other = values.findIndex(
+            (array, j) => isOutput && j !== i && array && overlap(values[i], array),
+        );
+        if (other >= 0)
+            throw new Error(`the kernel writes '${name}', which overlaps '${arrays[other].name}'`);
     });
     return { words, arrays: arrays.map((argument, i) => ({ ...argument, values: values[i] })) };
 }
@@ -175,7 +202,8 @@ class Kernel {
 
     async upload(values) {
         const Type = classOf(values);
-        if (!Type || isOnGpu(values)) throw new TypeError("upload takes a typed array of up to 32 bits");
+        if (!Type || isOnGpu(values))
+            throw new TypeError("upload takes a typed array of up to 32 bits");
         return this.#inTurn(async (made) => {
             made.push(new GpuArray(this.#gpu, Type, values.length));
             this.#gpu.write(made[0].buffer, widened(values));
@@ -188,11 +216,15 @@ class Kernel {
             const { words, arrays } = prepare(inputs, out, this.device);
             arrays.forEach((array, i) => {
                 if (array.values) return;
-                array.values = keep ? new GpuArray(this.#gpu, array.Type, words[i]) : new array.Type(words[i]);
+                array.values = keep
+                    ? new GpuArray(this.#gpu, array.Type, words[i])
+                    : new array.Type(words[i]);
                 if (keep) made.push(array.values);
             });
             await this.#execute(words, arrays);
-            return Object.fromEntries(arrays.filter((a) => a.isOutput).map((a) => [a.name, a.values]));
+            return Object.fromEntries(
+                arrays.filter((a) => a.isOutput).map((a) => [a.name, a.values]),
+            );
         });
     }
 
@@ -228,7 +260,10 @@ class Kernel {
     #borrow(numbers) {
         const bytes = bytesFor(numbers);
         const place = this.#spare.findIndex((spare) => spare.bytes === bytes);
-        const loan = place >= 0 ? this.#spare.splice(place, 1)[0] : { bytes, buffer: this.#gpu.allocate(bytes) };
+        const loan =
+            place >= 0
+                ? this.#spare.splice(place, 1)[0]
+                : { bytes, buffer: this.#gpu.allocate(bytes) };
         this.#borrowed.push(loan);
         return loan.buffer;
     }
@@ -237,7 +272,9 @@ class Kernel {
     #isPiecewise(number, words, arrays) {
         if (LAUNCHES.length > 1 || !arrays[number] || isOnGpu(arrays[number].values)) return false;
         const [{ kernel, firstWord }] = LAUNCHES;
-        const uses = this.#gpu.kernels[kernel].operands.filter((o) => words[firstWord + o.parameter] === number);
+        const uses = this.#gpu.kernels[kernel].operands.filter(
+            (o) => words[firstWord + o.parameter] === number,
+        );
         return uses.length === 1 && uses[0].width > 0;
     }
 
@@ -256,7 +293,8 @@ class Kernel {
         }
         throwIfFailed(await gpu.status());
         for (const [i, { values, isOutput }] of arrays.entries()) {
-            if (isOutput && buffers[i] && !isOnGpu(values)) await download(gpu, buffers[i], 0, values);
+            if (isOutput && buffers[i] && !isOnGpu(values))
+                await download(gpu, buffers[i], 0, values);
         }
     }
 
@@ -271,20 +309,29 @@ class Kernel {
         const operands = kernel.operands.map((operand) => {
             const i = launch[operand.parameter];
             const buffer = buffers[i] ?? this.#borrow(Math.min(step, launch[0]) * operand.width);
-            return { ...operand, buffer, numbers: words[i], piecewise: buffers[i] ? null : arrays[i].values };
+            return {
+                ...operand,
+                buffer,
+                numbers: words[i],
+                piecewise: buffers[i] ? null : arrays[i].values,
+            };
         });
         const runPiece = gpu.prepare(number, launch, operands, Math.min(step, launch[0]));
         for (let first = 0; first < launch[0]; first += step) {
             const count = Math.min(step, launch[0] - first);
-            const pieceOf = ({ piecewise, width }) => piecewise.subarray(first * width, (first + count) * width);
+            const pieceOf = ({ piecewise, width }) =>
+                piecewise.subarray(first * width, (first + count) * width);
             for (const operand of operands) {
                 operand.offset = operand.piecewise ? 0 : 4 * first * operand.width;
-                if (operand.piecewise && operand.isRead) gpu.write(operand.buffer, widened(pieceOf(operand)));
+                if (operand.piecewise && operand.isRead)
+                    gpu.write(operand.buffer, widened(pieceOf(operand)));
             }
             runPiece(first, count);
             const results = operands.filter((operand) => operand.piecewise && operand.isWritten);
             if (results.length > 0) throwIfFailed(await gpu.status());
-            await Promise.all(results.map((operand) => download(gpu, operand.buffer, 0, pieceOf(operand))));
+            await Promise.all(
+                results.map((operand) => download(gpu, operand.buffer, 0, pieceOf(operand))),
+            );
         }
     }
 }

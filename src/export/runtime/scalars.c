@@ -7,6 +7,9 @@
     "This file needs floats that round at each step. On x86, compile it with -msse2 -mfpmath=sse."
 #endif
 
+#if defined(__clang__)
+#pragma clang fp reassociate(off)
+#endif
 // A kernel may compare what it likes.
 #pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Wtype-limits"

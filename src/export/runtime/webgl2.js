@@ -15,8 +15,12 @@ class WebGl2 {
 
     static async open(given) {
         if (typeof WEBGL2 === "string") throw new Error(WEBGL2);
-        const canvas = globalThis.document?.createElement("canvas") ?? (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1));
-        const context = given ?? canvas?.getContext("webgl2", { powerPreference: "high-performance", antialias: false });
+        const canvas =
+            globalThis.document?.createElement("canvas") ??
+            (globalThis.OffscreenCanvas && new OffscreenCanvas(1, 1));
+        const context =
+            given ??
+            canvas?.getContext("webgl2", { powerPreference: "high-performance", antialias: false });
         if (!context) throw new Error("there is no WebGL2 here");
         const gpu = new WebGl2(context, !given);
         try {
@@ -36,7 +40,10 @@ class WebGl2 {
         this.#canary = this.allocate(4);
         this.write(this.#canary, Uint32Array.of(1));
         this.lost = new Promise((resolve) =>
-            gl.canvas.addEventListener("webglcontextlost", () => resolve("its context was lost"), { once: true }));
+            gl.canvas.addEventListener("webglcontextlost", () => resolve("its context was lost"), {
+                once: true,
+            }),
+        );
     }
 
     #build(kernel) {
@@ -47,7 +54,10 @@ class WebGl2 {
         for (const { source, outputs } of kernel.shaders) {
             const program = gl.createProgram();
             passes.push(program);
-            const shaders = [[gl.VERTEX_SHADER, source], [gl.FRAGMENT_SHADER, fragment]].map(([type, text]) => {
+            const shaders = [
+                [gl.VERTEX_SHADER, source],
+                [gl.FRAGMENT_SHADER, fragment],
+            ].map(([type, text]) => {
                 const shader = gl.createShader(type);
                 gl.shaderSource(shader, text);
                 gl.compileShader(shader);
@@ -55,12 +65,20 @@ class WebGl2 {
                 return shader;
             });
             const numbers = outputs.reduce((sum, i) => sum + (kernel.operands[i]?.width ?? 1), 0);
-            const varyings = Array.from({ length: (numbers * kernel.packing) / 4 }, (_, i) => `result${i}`);
-            gl.transformFeedbackVaryings(program, varyings, outputs.length > 1 ? gl.SEPARATE_ATTRIBS : gl.INTERLEAVED_ATTRIBS);
+            const varyings = Array.from(
+                { length: (numbers * kernel.packing) / 4 },
+                (_, i) => `result${i}`,
+            );
+            gl.transformFeedbackVaryings(
+                program,
+                varyings,
+                outputs.length > 1 ? gl.SEPARATE_ATTRIBS : gl.INTERLEAVED_ATTRIBS,
+            );
             gl.linkProgram(program);
             const log = gl.getShaderInfoLog(shaders[0]) + gl.getProgramInfoLog(program);
             shaders.forEach((shader) => gl.deleteShader(shader));
-            if (!gl.getProgramParameter(program, gl.LINK_STATUS)) throw new Error(`WebGL2 could not build the kernel: ${log}`);
+            if (!gl.getProgramParameter(program, gl.LINK_STATUS))
+                throw new Error(`WebGL2 could not build the kernel: ${log}`);
         }
     }
 
@@ -71,10 +89,12 @@ class WebGl2 {
         const isAlive = Uint32Array.of(this.#hasRead ? 0 : 1);
         if (this.#hasRead) this.read(this.#canary, 0, isAlive);
         const error = gl.getError();
-        if (!isAlive[0] || gl.isContextLost()) throw new Error("the GPU was lost: its context was lost");
+        if (!isAlive[0] || gl.isContextLost())
+            throw new Error("the GPU was lost: its context was lost");
         this.#hasRead = false;
         if (error === gl.OUT_OF_MEMORY) throw new Error("WebGL2 is out of memory");
-        if (error !== gl.NO_ERROR) throw new Error(`WebGL2 failed with the error 0x${error.toString(16)}`);
+        if (error !== gl.NO_ERROR)
+            throw new Error(`WebGL2 failed with the error 0x${error.toString(16)}`);
         if (outcome.status === "rejected") throw outcome.reason;
         return outcome.value;
     }
@@ -87,9 +107,12 @@ class WebGl2 {
     }
 
     allocate(bytes) {
-        if (bytes >= 2 ** 31) throw new RangeError(`an array needs ${bytes} bytes, and WebGL2's limit is 2 GiB`);
+        if (bytes >= 2 ** 31)
+            throw new RangeError(`an array needs ${bytes} bytes, and WebGL2's limit is 2 GiB`);
         const buffer = this.device.createBuffer();
-        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) => gl.bufferData(target, bytes, gl.DYNAMIC_COPY));
+        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) =>
+            gl.bufferData(target, bytes, gl.DYNAMIC_COPY),
+        );
         return buffer;
     }
 
@@ -98,17 +121,24 @@ class WebGl2 {
     }
 
     write(buffer, values) {
-        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) => gl.bufferSubData(target, 0, values));
+        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) =>
+            gl.bufferSubData(target, 0, values),
+        );
     }
 
     read(buffer, offset, values) {
         this.#hasRead = true;
-        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) => gl.getBufferSubData(target, offset, values));
+        this.#bound(this.device.ARRAY_BUFFER, buffer, (gl, target) =>
+            gl.getBufferSubData(target, offset, values),
+        );
     }
 
     #copy(from, to, offset, bytes) {
         this.#bound(this.device.COPY_READ_BUFFER, from, (gl, source) =>
-            this.#bound(gl.COPY_WRITE_BUFFER, to, (_, target) => gl.copyBufferSubData(source, target, 0, offset, bytes)));
+            this.#bound(gl.COPY_WRITE_BUFFER, to, (_, target) =>
+                gl.copyBufferSubData(source, target, 0, offset, bytes),
+            ),
+        );
     }
 
     #spare(key, bytes) {
@@ -130,13 +160,29 @@ class WebGl2 {
         const most = gl.getParameter(gl.MAX_TEXTURE_SIZE);
         const widthBits = Math.ceil(Math.log2(texels + 1) / 2);
         const [width, height] = [2 ** widthBits, Math.max(1, Math.ceil(texels / 2 ** widthBits))];
-        if (width > most) throw new RangeError(`the indexed arrays do not fit WebGL2's texture of ${most} x ${most}`);
+        if (width > most)
+            throw new RangeError(
+                `the indexed arrays do not fit WebGL2's texture of ${most} x ${most}`,
+            );
         const staged = this.#spare("tables", 16 * width * height);
-        for (const { parameter, numbers, buffer } of tables) this.#copy(buffer, staged, launch[parameter], 4 * numbers);
+        for (const { parameter, numbers, buffer } of tables)
+            this.#copy(buffer, staged, launch[parameter], 4 * numbers);
         gl.bindTexture(gl.TEXTURE_2D, this.#texture);
-        for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER]) gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
+        for (const filter of [gl.TEXTURE_MIN_FILTER, gl.TEXTURE_MAG_FILTER])
+            gl.texParameteri(gl.TEXTURE_2D, filter, gl.NEAREST);
         this.#bound(gl.PIXEL_UNPACK_BUFFER, staged, () =>
-            gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA32UI, width, height, 0, gl.RGBA_INTEGER, gl.UNSIGNED_INT, 0));
+            gl.texImage2D(
+                gl.TEXTURE_2D,
+                0,
+                gl.RGBA32UI,
+                width,
+                height,
+                0,
+                gl.RGBA_INTEGER,
+                gl.UNSIGNED_INT,
+                0,
+            ),
+        );
         return widthBits;
     }
 
@@ -168,7 +214,13 @@ class WebGl2 {
             this.#bound(gl.ARRAY_BUFFER, buffer, () => {
                 for (let byte = 0; byte < 4 * packing * width; byte += 16, ++slot) {
                     gl.enableVertexAttribArray(slot);
-                    gl.vertexAttribIPointer(slot, 4, gl.UNSIGNED_INT, 4 * packing * width, offset + byte);
+                    gl.vertexAttribIPointer(
+                        slot,
+                        4,
+                        gl.UNSIGNED_INT,
+                        4 * packing * width,
+                        offset + byte,
+                    );
                 }
             });
         }
@@ -184,11 +236,15 @@ class WebGl2 {
             const program = this.#programs[number][pass];
             gl.useProgram(program);
             gl.uniform4uiv(gl.getUniformLocation(program, "words"), words);
-            outputs.forEach((i, index) => gl.bindBufferRange(gl.TRANSFORM_FEEDBACK_BUFFER, index, ...targetOf(i)));
+            outputs.forEach((i, index) =>
+                gl.bindBufferRange(gl.TRANSFORM_FEEDBACK_BUFFER, index, ...targetOf(i)),
+            );
             gl.beginTransformFeedback(gl.POINTS);
             gl.drawArrays(gl.POINTS, 0, vertices);
             gl.endTransformFeedback();
-            outputs.forEach((_, index) => gl.bindBufferBase(gl.TRANSFORM_FEEDBACK_BUFFER, index, null));
+            outputs.forEach((_, index) =>
+                gl.bindBufferBase(gl.TRANSFORM_FEEDBACK_BUFFER, index, null),
+            );
         });
         gl.bindTransformFeedback(gl.TRANSFORM_FEEDBACK, null);
         gl.disable(gl.RASTERIZER_DISCARD);

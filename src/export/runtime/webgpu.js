@@ -21,17 +21,28 @@ class WebGpu {
     }
 
     static async #requestDevice() {
-        const adapter = await globalThis.navigator?.gpu?.requestAdapter({ powerPreference: "high-performance" });
+        const adapter = await globalThis.navigator?.gpu?.requestAdapter({
+            powerPreference: "high-performance",
+        });
         if (!adapter) throw new Error("there is no WebGPU here");
-        const wanted = ["maxBufferSize", "maxStorageBufferBindingSize", "maxStorageBuffersPerShaderStage"];
-        const requiredLimits = Object.fromEntries(wanted.map((name) => [name, adapter.limits[name]]));
+        const wanted = [
+            "maxBufferSize",
+            "maxStorageBufferBindingSize",
+            "maxStorageBuffersPerShaderStage",
+        ];
+        const requiredLimits = Object.fromEntries(
+            wanted.map((name) => [name, adapter.limits[name]]),
+        );
         return adapter.requestDevice({ requiredLimits });
     }
 
     constructor(device, ownsDevice) {
         this.device = device;
         this.#ownsDevice = ownsDevice;
-        this.mostBytes = Math.min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize);
+        this.mostBytes = Math.min(
+            device.limits.maxStorageBufferBindingSize,
+            device.limits.maxBufferSize,
+        );
         this.lost = device.lost.then(({ message, reason }) => (this.#loss = message || reason));
     }
 
@@ -43,18 +54,28 @@ class WebGpu {
         this.#status = this.allocate(4);
         for (const { operands, hasChecks, shaders } of this.kernels) {
             const bound = operands.filter(({ isPooled }) => !isPooled);
-            const types = bound.map(({ isWritten }) => (isWritten ? "storage" : "read-only-storage"));
+            const types = bound.map(({ isWritten }) =>
+                isWritten ? "storage" : "read-only-storage",
+            );
             if (bound.length < operands.length) types.push("storage");
             if (hasChecks) types.push("storage");
             const most = device.limits.maxStorageBuffersPerShaderStage;
             if (types.length > most)
-                throw new Error(`the kernel needs ${types.length} buffers, and WebGPU's limit here is ${most}`);
-            const entries = ["uniform", ...types].map((type, binding) => (
-                { binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } }));
+                throw new Error(
+                    `the kernel needs ${types.length} buffers, and WebGPU's limit here is ${most}`,
+                );
+            const entries = ["uniform", ...types].map((type, binding) => ({
+                binding,
+                visibility: GPUShaderStage.COMPUTE,
+                buffer: { type },
+            }));
             const group = device.createBindGroupLayout({ entries });
             const pipeline = await device.createComputePipelineAsync({
                 layout: device.createPipelineLayout({ bindGroupLayouts: [group] }),
-                compute: { module: device.createShaderModule({ code: shaders[0].source }), entryPoint: "main" },
+                compute: {
+                    module: device.createShaderModule({ code: shaders[0].source }),
+                    entryPoint: "main",
+                },
             });
             this.#pipelines.push({ group, pipeline });
         }
@@ -82,7 +103,10 @@ class WebGpu {
 
     allocate(size) {
         const most = this.device.limits.maxBufferSize;
-        if (size > most) throw new RangeError(`an array needs ${size} bytes, and WebGPU's limit here is ${most}`);
+        if (size > most)
+            throw new RangeError(
+                `an array needs ${size} bytes, and WebGPU's limit here is ${most}`,
+            );
         const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
         return this.device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
     }
@@ -97,11 +121,16 @@ class WebGpu {
 
     async read(buffer, offset, values) {
         const size = values.byteLength;
-        const mapped = this.device.createBuffer({ size, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
+        const mapped = this.device.createBuffer({
+            size,
+            usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST,
+        });
         try {
             this.#submit((encoder) => encoder.copyBufferToBuffer(buffer, offset, mapped, 0, size));
             await mapped.mapAsync(GPUMapMode.READ);
-            new Uint8Array(values.buffer, values.byteOffset, size).set(new Uint8Array(mapped.getMappedRange()));
+            new Uint8Array(values.buffer, values.byteOffset, size).set(
+                new Uint8Array(mapped.getMappedRange()),
+            );
         } finally {
             mapped.destroy();
         }
@@ -115,7 +144,9 @@ class WebGpu {
 
     #requireRoom(bytes) {
         if (bytes > this.mostBytes)
-            throw new RangeError(`indexed arrays need ${bytes} bytes, and WebGPU's limit here is ${this.mostBytes}`);
+            throw new RangeError(
+                `indexed arrays need ${bytes} bytes, and WebGPU's limit here is ${this.mostBytes}`,
+            );
     }
 
     // Gives each one's word the number that it starts at.
@@ -137,18 +168,29 @@ class WebGpu {
         const { group, pipeline } = this.#pipelines[number];
         const pooled = operands.filter(({ isPooled }) => isPooled);
         const bound = operands.filter(({ isPooled }) => !isPooled);
-        bound.filter(({ width }) => width === 0).forEach(({ buffer }) => this.#requireRoom(buffer.size));
+        bound
+            .filter(({ width }) => width === 0)
+            .forEach(({ buffer }) => this.#requireRoom(buffer.size));
         if (pooled.length > 0) this.#placeInPool(launch, pooled, step);
         return (first, count) => {
             this.write(this.#words, wordsFor(kernel, launch, first, count));
             const threads = Math.ceil(count / kernel.packing);
-            const resources = bound.map(({ buffer, offset, width }) => (
-                width > 0 ? { buffer, offset, size: 4 * threads * kernel.packing * width } : { buffer }));
+            const resources = bound.map(({ buffer, offset, width }) =>
+                width > 0
+                    ? { buffer, offset, size: 4 * threads * kernel.packing * width }
+                    : { buffer },
+            );
             if (pooled.length > 0) resources.push({ buffer: this.#pool });
             if (kernel.hasChecks) resources.push({ buffer: this.#status });
             this.#mayHaveFailed ||= kernel.hasChecks;
-            const entries = [{ buffer: this.#words }, ...resources].map((resource, binding) => ({ binding, resource }));
-            const ends = ({ buffer, offset, parameter }) => [[buffer, offset], [this.#pool, 4 * launch[parameter]]];
+            const entries = [{ buffer: this.#words }, ...resources].map((resource, binding) => ({
+                binding,
+                resource,
+            }));
+            const ends = ({ buffer, offset, parameter }) => [
+                [buffer, offset],
+                [this.#pool, 4 * launch[parameter]],
+            ];
             const bytes = ({ width, numbers }) => 4 * (count * width || numbers);
             this.#submit((encoder) => {
                 for (const operand of pooled.filter(({ isRead }) => isRead))

@@ -66,11 +66,12 @@ ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermPro
         wanted, 1,
         std::min<double>(allowed, is_across ? limits.most_steps_across_rows : limits.most_steps)));
     // Some more steps are better than another launch.
-    const bool fills_a_gpu = limits.enough_to_compute < limits.enough_elements &&
+    const bool fills_a_gpu =
+        limits.enough_to_compute < limits.enough_elements &&
         terms / static_cast<double>(tiling.length) >= static_cast<double>(limits.enough_to_compute);
     const double bearable = fills_a_gpu ? allowed : 4.0 * static_cast<double>(steps);
-    const std::int64_t most_at_once =
-        std::max(steps, power_below(std::min<double>({bearable, allowed, 1.0 * limits.most_steps})));
+    const std::int64_t most_at_once = std::max(
+        steps, power_below(std::min<double>({bearable, allowed, 1.0 * limits.most_steps})));
 
     const bool can_team = limits.has_teams && !profile.can_fault;
     const bool has_room = domain.size() < most_axes;
