@@ -171,7 +171,7 @@ private:
 
     /// Reads or writes one number.
     std::string scalar_access(const ir::Inst& inst, const std::string& offset) const {
-        const std::string element = fmt::format("{}[{}]", variable(inst.ref), offset);
+        std::string element = fmt::format("{}[{}]", variable(inst.ref), offset);
         if (has_value(inst.op)) return element;
         return fmt::format("{} = {};", element,
                            out_.convert(out_.name(inst.args.back()),

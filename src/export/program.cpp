@@ -204,7 +204,7 @@ private:
     /// What scatters must run once, so it writes the kernel's other outputs as it reduces.
     graph::Fusion fuse_reductions(const std::vector<Id>& reductions) {
         graph::Stage stage{{{reductions}}};
-        const graph::Fusion alone = fuse(graph_, storing_.is_stored, stage);
+        graph::Fusion alone = fuse(graph_, storing_.is_stored, stage);
         if (!scatters(alone.function)) return alone;
         if (std::ranges::any_of(pending_, [&](Id id) { return is_reduction(id); })) {
             fail(ErrorKind::argument,

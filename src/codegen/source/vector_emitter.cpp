@@ -190,7 +190,7 @@ std::string VectorEmitter::vector_arithmetic(const ir::Inst& inst) const {
         return fmt::format("({0})(({1}){2} {3} ({1}){4})", vector_of(type),
                            vector_of(unsigned_like(type)), a, operator_for(op), b);
     };
-    const std::string negated =
+    std::string negated =
         is_signed_integer(type)
             ? fmt::format("({})-({}){}", vector_of(type), vector_of(unsigned_like(type)), a)
             : "-" + a;
