@@ -104,7 +104,12 @@ def test_it_compiles_for_phones_without_warnings(triple, tmp_path):
     sample = [replace(case, precision="precise") for case in (ORBIT, SOFTMAX)]
     for case in cases.workloads() + cases.examples() if cases.IS_THOROUGH else sample:
         _, source = case.export("c", tmp_path, "k", fma=case.precision == "precise")
-        flags = [f"--target={triple}", "-O2" if cases.IS_THOROUGH else "-O0", "-ffreestanding", *STRICT]
+        flags = [
+            f"--target={triple}",
+            "-O2" if cases.IS_THOROUGH else "-O0",
+            "-ffreestanding",
+            *STRICT,
+        ]
         run("clang-19", *flags, "-c", source, "-o", tmp_path / "k.o")
 
 
