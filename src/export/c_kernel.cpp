@@ -18,10 +18,11 @@ using ir::Op;
 /// So many at once hide the latency of each other's arithmetic.
 constexpr int vectors_together = 4;
 
-/// Which parameters differ from lane to lane. What scatters takes one element at a time, so that
-/// the order of its writes does not depend on the width of a register.
-std::vector<bool> varying_in(const Code& code) {
-    const bool has_lanes = !scatters(code.function);
+/// A row shorter than this would leave most lanes idle.
+constexpr int fewest_columns = 4;
+
+/// Which parameters differ from lane to lane.
+std::vector<bool> varying_in(const Code& code, bool has_lanes = true) {
     std::vector<bool> varying;
     for (const Binding& binding : code.variant.bindings)
         varying.push_back(has_lanes && binding.access == Access::dense);
@@ -41,20 +42,34 @@ std::optional<ir::Function> interleaved(const Code& code) {
 class CKernelWriter {
 public:
     /// The function is the code's own, or that interleaved.
-    CKernelWriter(const Code& code, const ir::Function& function)
+    CKernelWriter(const Code& code, const ir::Function& function, bool has_lanes)
         : code_(code),
           function_(function),
-          has_lanes_(!scatters(function)),
+          has_lanes_(has_lanes),
           is_used_(used_parameters(function)),
-          out_(function, varying_in(code)) {}
+          out_(function, varying_in(code, has_lanes)) {}
+
+    std::string write_scalar(std::string_view stem, std::size_t number) {
+        out_.block(head(stem, number), [&] {
+            unpack();
+            out_.block("for (int32_t element = first; element < last; ++element)",
+                       [&] { write_step(); });
+            out_.line("return 0;");
+        });
+        return out_.text();
+    }
 
     std::string write_whole(std::size_t number, bool has_usual) {
+        const bool has_rows = is_used_[row_parameter];
         out_.block(head("int fw_kernel", number), [&] {
             unpack();
+            if (has_rows)
+                out_.line("if (columns < {}) return fw_narrow{}(words, arrays, first, last);",
+                          fewest_columns, number);
             out_.block("for (int32_t element = first, count; element < last; element += count)",
                        [&] {
                            has_usual ? try_usual(number) : set_count();
-                           if (is_used_[row_parameter] && has_lanes_)
+                           if (has_rows)
                                out_.line("count = fw_least(count, columns - element % columns);");
                            write_step();
                        });
@@ -110,9 +125,7 @@ private:
         return i >= fixed_parameter_count && code_.variant.bindings[i].access == Access::dense;
     }
 
-    void set_count() {
-        out_.line("count = {};", has_lanes_ ? "fw_least(last - element, FW_LANES)" : "1");
-    }
+    void set_count() { out_.line("count = fw_least(last - element, FW_LANES);"); }
 
     void try_usual(std::size_t number) {
         const auto call = [&] {
@@ -217,9 +230,16 @@ private:
 }  // namespace
 
 std::string c_kernel(const Code& code, std::size_t number) {
+    const ir::Function& function = code.function;
+    // One at a time, the order of its writes does not depend on the width of a register.
+    if (scatters(function))
+        return CKernelWriter(code, function, false).write_scalar("int fw_kernel", number);
+    std::string text;
+    if (used_parameters(function)[row_parameter])
+        text += CKernelWriter(code, function, false).write_scalar("int fw_narrow", number) + "\n";
     const std::optional<ir::Function> usual = interleaved(code);
-    return (usual ? CKernelWriter(code, *usual).write_usual(number) + "\n" : "") +
-           CKernelWriter(code, code.function).write_whole(number, usual.has_value());
+    if (usual) text += CKernelWriter(code, *usual, true).write_usual(number) + "\n";
+    return text + CKernelWriter(code, function, true).write_whole(number, usual.has_value());
 }
 
 int widest_lane(const Code& code) {
