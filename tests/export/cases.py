@@ -16,7 +16,7 @@ IS_THOROUGH = bool(os.environ.get("FLOPWISE_THOROUGH"))
 RANDOM = np.random.default_rng(7)
 F = np.float32
 #: In bytes of WGSL. It may run out of memory on more.
-LONGEST_FOR_SWIFTSHADER = 400_000
+LONGEST_FOR_SWIFTSHADER = 210_000
 
 
 @dataclass(frozen=True)
@@ -234,6 +234,15 @@ def types():
     small |= {"c": floats(90) > 0.5, "h": floats(90).astype(np.float16)}
     doubles = {"x": RANDOM.random(70), "i": ints(-99, 99, 70, dtype=np.int64), "f": floats(70)}
     loaded = "y = template + NULL * linux - kernel + scratch * first + fw_code + v1 + sum(words)"
+    special = """void f(float x, float y, out ivec4 tests, out vec2 bounds, out float sum) {
+        tests = ivec4(int(x != y) + 2 * int(x == y) + 4 * int(x < y) + 8 * int(!(x >= y)),
+                      int(isnan(x)) + 2 * int(isinf(x)) + 4 * int(x != 1), int(x), int(bool(x)));
+        bounds = vec2(min(x, y), max(x, y)); sum = (x + y) - x + x * 0; }"""
+    at_edges = """void f(float x, out vec4 a, out vec4 b) {
+        a = vec4(tanh(x), sin(x), exp(-abs(x)), atan(x));
+        b = vec4(log(x), 1 / (x + 3), pow(-2.0, clamp(x, -3, 3)), sqrt(min(x, 9))); }"""
+    odd = F([0, 1, -2, 0.5, 1e8, np.inf, -np.inf, np.nan])
+    pairs = {"x": odd.repeat(len(odd)), "y": np.tile(odd, len(odd))}
     many = {f"x{i}": floats(30) for i in range(20)}
     return [
         Case("narrow types", narrow, small),
@@ -262,6 +271,14 @@ def types():
             "mat3 f(mat3 m) { return m * m; }",
             {"m": floats(21, 3, 3)},
             needs=("wide rows",),
+        ),
+        Case("special values", special, pairs, precision="precise", tolerance=1e-30),
+        Case(
+            "functions at the edges",
+            at_edges,
+            {"x": pairs["x"]},
+            precision="precise",
+            tolerance=1e-6,
         ),
         Case("20 arrays", "y = " + " + ".join(many), many),
         Case(

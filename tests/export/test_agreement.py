@@ -17,6 +17,7 @@ FORMULAS = int(os.environ.get("FLOPWISE_FORMULAS", 200 if IS_THOROUGH else 12))
 EVERY_RUNNER = RUNNERS | RIVALS
 WORKLOADS = cases.workloads()
 FEATURES = cases.reductions() + cases.views() + cases.types() + cases.failures()
+SPECIAL = next(case for case in FEATURES if case.title == "special values")
 EXAMPLES = cases.examples()
 
 
@@ -39,7 +40,7 @@ def test_a_sample(name, request, tmp_path):
     runner, turn = runner_named(name, request), list(EVERY_RUNNER).index(name)
     light = [case for case in EXAMPLES if case.title != "ray_marcher"]
     program = cases.random_case(5 * turn + (0, 1, 4)[turn % 3], "scatter" in runner.features)
-    chosen = [*WORKLOADS, *FEATURES[turn::12], light[2 * turn], program]
+    chosen = [*WORKLOADS, SPECIAL, *FEATURES[turn::12], light[2 * turn], program]
     expect_agreement(runner, chosen, tmp_path)
 
 

@@ -9,6 +9,8 @@ using ir::Op;
 // Its other functions have absolute bounds or none, and its fma may round twice.
 constexpr auto wgsl_spellings = std::to_array<Spelling>({
     {Op::fma, "fma({0}, {1}, {2})"},
+    // In Chromium, its != is false of a NaN.
+    {Op::ne, "!({0} == {1})"},
     {Op::rsqrt, "inverseSqrt({0})"},
     {Op::abs, "abs({0})"},
     {Op::sqrt, "sqrt({0})"},
