@@ -66,11 +66,12 @@ ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermPro
         wanted, 1,
         std::min<double>(allowed, is_across ? limits.most_steps_across_rows : limits.most_steps)));
     // Some more steps are better than another launch.
-    const bool fills_a_gpu = limits.enough_to_compute < limits.enough_elements &&
+    const bool fills_a_gpu =
+        limits.enough_to_compute < limits.enough_elements &&
         terms / static_cast<double>(tiling.length) >= static_cast<double>(limits.enough_to_compute);
     const double bearable = fills_a_gpu ? allowed : 4.0 * static_cast<double>(steps);
-    const std::int64_t most_at_once =
-        std::max(steps, power_below(std::min<double>({bearable, allowed, 1.0 * limits.most_steps})));
+    const std::int64_t most_at_once = std::max(
+        steps, power_below(std::min<double>({bearable, allowed, 1.0 * limits.most_steps})));
 
     const bool can_team = limits.has_teams && !profile.can_fault;
     const bool has_room = domain.size() < most_axes;
@@ -159,10 +160,6 @@ std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,
 }
 
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits) {
-    // These define the results of `reproducible`, so they must never change.
-    constexpr int steps = 64;
-    constexpr int lanes = 32;
-
     ReductionTiling tiling;
     int innermost = 0;
     for (int axis = 0; axis < domain.size(); ++axis) {
@@ -171,9 +168,10 @@ ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLim
     }
     if (count_along(domain, reduced) == 0) return tiling;
     tiling.length = domain[tiling.axis];
-    if (tiling.axis == innermost && tiling.length > steps && domain.size() < most_axes)
-        tiling.lanes = lanes;
-    tiling.stretch = std::min<std::int64_t>(tiling.length, std::int64_t{steps} * tiling.lanes);
+    if (tiling.axis == innermost && tiling.length > fixed_steps && domain.size() < most_axes)
+        tiling.lanes = fixed_lanes;
+    tiling.stretch =
+        std::min<std::int64_t>(tiling.length, std::int64_t{fixed_steps} * tiling.lanes);
     tiling.parts = pieces(tiling.length, tiling.stretch);
     tiling.unrolled = std::min(limits.unrolled, 1);
     return tiling;
