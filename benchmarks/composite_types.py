@@ -147,7 +147,9 @@ def on_cuda() -> None:
 
     start = particles(count)
     words, ours = cupy.asarray(start.view(np.float32)), fw.array(start, "cuda")
-    step = partial(cupy.RawKernel(IN_CUDA, "step"), (count // 256,), (256,), (words, np.float32(1e-3)))
+    step = partial(
+        cupy.RawKernel(IN_CUDA, "step"), (count // 256,), (256,), (words, np.float32(1e-3))
+    )
     ratio = race_calls("particles", step, partial(fw.kernel(STEP, "cuda"), ours, 1e-3))
     got, expected = ours.numpy(), words.get().view(PARTICLE)
     assert np.isclose(got["position"], expected["position"], 1e-4, 1e-4).mean() > 0.999

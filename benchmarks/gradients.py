@@ -40,7 +40,7 @@ def fit(loss: Callable[..., Any], device: str, count: int) -> None:
     """Each entrant ends with the loss and the gradient on the host, as an optimiser needs."""
     import jax
 
-    p, t, y = np.float32([1.5, 0.3, 2, 0.1]), uniform(0, 5, count), uniform(0, 1, count)
+    p, t, y = np.array([1.5, 0.3, 2, 0.1], "f"), uniform(0, 5, count), uniform(0, 1, count)
     theirs = jax.jit(jax.value_and_grad(partial(loss, jax.numpy)))
     ours = fw.value_and_grad(fw.jit(partial(loss, np), device=device))
     in_jax, in_ours = map(jax.numpy.array, (t, y)), [fw.array(x, device) for x in (t, y)]
@@ -54,7 +54,7 @@ def fit(loss: Callable[..., Any], device: str, count: int) -> None:
             x.cpu() for x in compiled(torch.tensor(p).cuda(), *in_torch)[::-1]
         ]
     if loss is damped:
-        given = dict(zip("abwcty", (*p, *in_ours), strict=True))
+        given: dict[str, Any] = dict(zip("abwcty", (*p, *in_ours), strict=True))
         entrants["flopwise, by hand"] = partial(fw.kernel(BY_HAND, device), **given)
     entrants["flopwise"] = partial(ours, p, *in_ours)
 
@@ -106,7 +106,7 @@ def check_with_jax(name: str) -> str:
     from programs import CORPUS
     from programs.in_jax import VERSIONS
 
-    inputs = [min(x, 4) if type(x) is int else x for x in CORPUS[name].inputs(12)]
+    inputs: list[Any] = [min(x, 4) if type(x) is int else x for x in CORPUS[name].inputs(12)]
     places = [i for i, x in enumerate(inputs) if np.ndim(x) and x.dtype.kind == "f"]
     if not places:
         return "it takes no array of floats"

@@ -114,7 +114,9 @@ def main() -> None:
     for api in outcomes[0].seconds.keys() & OURS[1:]:
         ratios = [outcome.seconds["flopwise"] / outcome.seconds[api] for outcome in outcomes]
         mean, under = statistics.geometric_mean(ratios), sum(ratio < 0.4 for ratio in ratios)
-        print(f"{api} reaches {mean:.2f} of CUDA, and {min(ratios):.2f} at worst. Under 0.4: {under}.")
+        print(
+            f"{api} reaches {mean:.2f} of CUDA, and {min(ratios):.2f} at worst. Under 0.4: {under}."
+        )
 
 
 if __name__ == "__main__":

@@ -47,13 +47,16 @@ def entrants(case: Case, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]
     torch.compiler.reset()
     # It takes NumPy's own functions, and runs them where its tensors are.
     in_torch = torch.compile(torch.compiler.wrap_numpy(case.function(np)), dynamic=False)
-    found = {
+    found: dict[str, Callable[[], Any]] = {
         "CuPy": partial(case.function(cupy), *inputs.values()),
         "torch.compile": partial(in_torch, *map(torch.from_dlpack, inputs.values())),
     }
-    present, on_host = {device.id for device in fw.devices()}, {k: x.get() for k, x in inputs.items()}
+    present, on_host = (
+        {device.id for device in fw.devices()},
+        {k: x.get() for k, x in inputs.items()},
+    )
     for who, device in APIS.items():
         if device in present:
-            placed = {name: fw.array(x, device) for name, x in on_host.items()}
+            placed: dict[str, Any] = {name: fw.array(x, device) for name, x in on_host.items()}
             found[who] = partial(fw.kernel(case.text, device), **placed)
     return found

@@ -11,7 +11,8 @@ namespace gradients {
 class Tape;
 }
 
-/// A kernel for the derivative of each element's one output by those of its inputs, or by the first.
+/// A kernel for the derivative of each element's one output by those of its inputs, or by the
+/// first.
 FLOPWISE_API Kernel grad(const Kernel& kernel, std::vector<std::string> inputs = {});
 /// The same, after the output itself.
 FLOPWISE_API Kernel value_and_grad(const Kernel& kernel, std::vector<std::string> inputs = {});
@@ -41,7 +42,8 @@ FLOPWISE_API Array stop_gradient(const Array& array);
 FLOPWISE_API Array full_like(const Array& model, double number);
 
 template <class Function, class... Arrays>
-concept ArrayFunction = (std::same_as<Arrays, Array> && ...) && std::is_invocable_r_v<Array, Function, const Arrays&...>;
+concept ArrayFunction = (std::same_as<Arrays, Array> && ...) &&
+                        std::is_invocable_r_v<Array, Function, const Arrays&...>;
 
 /// The function's value, and a function from a cotangent to the gradient by each array.
 template <class... Arrays, ArrayFunction<Arrays...> Function>
@@ -49,14 +51,17 @@ auto vjp(const Function& function, const Arrays&... primals) {
     Tape tape;
     const Array value = std::apply(function, std::tuple{tape.watch(primals)...});
     tape.stop({&value, 1});
-    return std::pair(value, [tape](const Array& cotangent) { return tape.pull_back({&cotangent, 1}); });
+    return std::pair(value,
+                     [tape](const Array& cotangent) { return tape.pull_back({&cotangent, 1}); });
 }
 
 /// The value of a function that gives one number, and its gradient by each array.
 template <class... Arrays, ArrayFunction<Arrays...> Function>
-std::pair<Array, std::vector<Array>> value_and_grad(const Function& function, const Arrays&... primals) {
+std::pair<Array, std::vector<Array>> value_and_grad(const Function& function,
+                                                    const Arrays&... primals) {
     const auto [value, pull_back] = vjp(function, primals...);
-    if (!value.shape().empty()) throw Error(ErrorKind::argument, "a gradient is of one number; sum the array, or use vjp");
+    if (!value.shape().empty())
+        throw Error(ErrorKind::argument, "a gradient is of one number; sum the array, or use vjp");
     return {value, pull_back(full_like(value, 1))};
 }
 
@@ -70,7 +75,9 @@ template <ArrayFunction<Array> Function>
 std::pair<Array, Array> jvp(const Function& function, const Array& primal, const Array& tangent) {
     const auto forward = vjp(function, primal);
     // A pullback is linear, so its own is its transpose.
-    const auto transposed = vjp([&](const Array& cotangent) { return forward.second(cotangent)[0]; }, full_like(forward.first, 1));
+    const auto transposed =
+        vjp([&](const Array& cotangent) { return forward.second(cotangent)[0]; },
+            full_like(forward.first, 1));
     return {forward.first, transposed.second(tangent)[0]};
 }
 

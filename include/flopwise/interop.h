@@ -46,7 +46,8 @@ FLOPWISE_API bool is_pending(const Array& array);
 FLOPWISE_API bool is_any_pending();
 /// A hint that it is about to be dropped, and so need not be stored on the way to another.
 FLOPWISE_API void mark_temporary(const Array& array);
-/// Whether no other Array, and nothing outside, can see it change. `a += b` may then be `a = a + b`.
+/// Whether no other Array, and nothing outside, can see it change. `a += b` may then be `a = a +
+/// b`.
 FLOPWISE_API bool is_unshared(const Array& array);
 /// `array[mask]`, left pending so that `assign_selected` need never select it. Either may decline.
 FLOPWISE_API std::optional<Array> select_later(const Array& array, const Array& mask);

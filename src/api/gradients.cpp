@@ -8,7 +8,8 @@ namespace {
 
 Kernel derived(const Kernel& kernel, std::vector<std::string> inputs, bool keeps_value) {
     if (inputs.empty() && !kernel.inputs().empty()) inputs = {kernel.inputs()[0]};
-    return Internals::wrap(std::make_shared<runtime::Kernel>(Internals::unwrap(kernel), lang::Gradient{std::move(inputs), keeps_value}));
+    return Internals::wrap(std::make_shared<runtime::Kernel>(
+        Internals::unwrap(kernel), lang::Gradient{std::move(inputs), keeps_value}));
 }
 
 std::vector<lazy::Handle> values_of(std::span<const Array> arrays) {
@@ -39,7 +40,8 @@ void Tape::stop(std::span<const Array> outputs) {
 
 std::vector<Array> Tape::pull_back(std::span<const Array> cotangents) const {
     std::vector<Array> arrays;
-    for (lazy::Handle& value : tape_->pull_back(values_of(cotangents))) arrays.push_back(Internals::wrap(std::move(value)));
+    for (lazy::Handle& value : tape_->pull_back(values_of(cotangents)))
+        arrays.push_back(Internals::wrap(std::move(value)));
     return arrays;
 }
 

@@ -1,8 +1,8 @@
 #include <flopwise/interop.h>
 
 #include "api/internals.h"
-#include "lazy/masked.h"
 #include "devices/host/host_device.h"
+#include "lazy/masked.h"
 #include "runtime/memory/transfer.h"
 #include "support/fail.h"
 
@@ -138,7 +138,8 @@ bool is_unshared(const Array& array) {
     if (value.use_count() > 1) return false;
     if (!value->is_stored()) return true;
     const runtime::Array& own = value->stored();
-    return own.storage.use_count() == 1 && own.is_writable && own.is_contiguous() && !lazy::is_exposed(own);
+    return own.storage.use_count() == 1 && own.is_writable && own.is_contiguous() &&
+           !lazy::is_exposed(own);
 }
 
 std::optional<Array> select_later(const Array& array, const Array& mask) {
@@ -147,7 +148,8 @@ std::optional<Array> select_later(const Array& array, const Array& mask) {
 }
 
 bool assign_selected(const Array& target, const Array& mask, const Array& value) {
-    return lazy::assign_selected(Internals::value_of(target), Internals::value_of(mask), Internals::value_of(value));
+    return lazy::assign_selected(Internals::value_of(target), Internals::value_of(mask),
+                                 Internals::value_of(value));
 }
 
 void prepare_to_write(const Array& array) {

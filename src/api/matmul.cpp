@@ -34,7 +34,8 @@ void in_order_of(std::uintptr_t stream, std::initializer_list<const Array*> arra
 
 Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions& options,
              const Progress& progress) {
-    for (const Array* own : {&a, &b, &c}) lazy::require_untraced(Internals::stored(*own), "a product into a given array");
+    for (const Array* own : {&a, &b, &c})
+        lazy::require_untraced(Internals::stored(*own), "a product into a given array");
     runtime::Event event;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b, &c}, [&] {
@@ -49,7 +50,9 @@ Event matmul(const Array& a, const Array& b, const Array& c, const MatmulOptions
 
 Array matmul(const Array& a, const Array& b, const MatmulOptions& options,
              const Progress& progress) {
-    if (is_traced(a) || is_traced(b)) return Internals::wrap(gradients::product(Internals::value_of(a), Internals::value_of(b), options));
+    if (is_traced(a) || is_traced(b))
+        return Internals::wrap(
+            gradients::product(Internals::value_of(a), Internals::value_of(b), options));
     std::optional<runtime::Array> product;
     run_product(progress, [&] {
         in_order_of(options.stream, {&a, &b}, [&] {

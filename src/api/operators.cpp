@@ -52,7 +52,8 @@ Array along_axis(std::string_view name, const Array& array, std::optional<int> a
 std::vector<Array> compute(std::span<const std::string> formulas, std::span<const Arg> operands) {
     const Operands own(operands);
     std::vector<Array> results;
-    for (lazy::Handle& value : gradients::evaluate(lazy::finale_for(formulas, std::span(own.given).first(own.count))))
+    for (lazy::Handle& value :
+         gradients::evaluate(lazy::finale_for(formulas, std::span(own.given).first(own.count))))
         results.push_back(Internals::wrap(std::move(value)));
     return results;
 }

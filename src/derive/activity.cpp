@@ -14,8 +14,11 @@ using Edges = std::vector<std::vector<std::size_t>>;
 class FlowGraph {
 public:
     FlowGraph(const ir::Function& function, std::size_t first_parameter, std::size_t first_local)
-        : forward(first_local + function.locals.size()), backward(forward.size()),
-          function_(function), first_parameter_(first_parameter), first_local_(first_local) {
+        : forward(first_local + function.locals.size()),
+          backward(forward.size()),
+          function_(function),
+          first_parameter_(first_parameter),
+          first_local_(first_local) {
         add_block(function.body, nullptr);
     }
 
@@ -27,7 +30,8 @@ public:
     /// Otherwise it is reached only as the bits of a float.
     bool is_real(ir::Value value) const {
         const ir::Inst& inst = function_[value];
-        return is_float(inst.type) || inst.op == Op::pack_half || info(inst.op).kind == ir::Kind::effect;
+        return is_float(inst.type) || inst.op == Op::pack_half ||
+               info(inst.op).kind == ir::Kind::effect;
     }
 
     Edges forward;
@@ -39,7 +43,8 @@ private:
     void flow(ir::Value from, ir::Value to) {
         const ir::Inst& inst = function_[to];
         const bool keeps_bits = is_integer(inst.type) && !is_real(from);
-        if (inst.op == Op::bitcast || (is_real(to) ? is_real(from) : keeps_bits)) link(vertex(from), vertex(to));
+        if (inst.op == Op::bitcast || (is_real(to) ? is_real(from) : keeps_bits))
+            link(vertex(from), vertex(to));
     }
 
     void flow(std::span<const ir::Value> from, const ir::Values& to) {
@@ -79,7 +84,8 @@ private:
     std::size_t first_local_;
 };
 
-std::vector<bool> reached(const Edges& edges, const Activity::Ends& ends, std::size_t first_parameter) {
+std::vector<bool> reached(const Edges& edges, const Activity::Ends& ends,
+                          std::size_t first_parameter) {
     std::vector<std::size_t> pending;
     for (const ir::Value value : ends.values) pending.push_back(static_cast<std::size_t>(value));
     for (const std::uint32_t i : ends.parameters) pending.push_back(first_parameter + i);
@@ -96,19 +102,23 @@ std::vector<bool> reached(const Edges& edges, const Activity::Ends& ends, std::s
 
 }  // namespace
 
-Activity::Activity(const ir::Function& function, const Ends& sources, const Ends& results, std::span<const Link> links)
-    : first_parameter_(function.insts.size()), first_local_(first_parameter_ + function.parameters.size()) {
+Activity::Activity(const ir::Function& function, const Ends& sources, const Ends& results,
+                   std::span<const Link> links)
+    : first_parameter_(function.insts.size()),
+      first_local_(first_parameter_ + function.parameters.size()) {
     FlowGraph graph(function, first_parameter_, first_local_);
     for (const auto& [from, to] : links) graph.link(first_parameter_ + from, first_parameter_ + to);
     is_active_ = reached(graph.forward, sources, first_parameter_);
     const std::vector<bool> is_needed = reached(graph.backward, results, first_parameter_);
     for (std::size_t i = 0; i < is_active_.size(); ++i)
-        is_active_[i] = is_active_[i] && is_needed[i] && (i >= first_parameter_ || graph.is_real(static_cast<ir::Value>(i)));
+        is_active_[i] = is_active_[i] && is_needed[i] &&
+                        (i >= first_parameter_ || graph.is_real(static_cast<ir::Value>(i)));
 }
 
 ir::Values Activity::among(std::span<const ir::Value> values) const {
     ir::Values active;
-    std::ranges::copy_if(values, std::back_inserter(active), [&](ir::Value value) { return (*this)[value]; });
+    std::ranges::copy_if(values, std::back_inserter(active),
+                         [&](ir::Value value) { return (*this)[value]; });
     return active;
 }
 

@@ -21,8 +21,11 @@ using ir::Value;
 
 class DerivativeResolver final : public ForwardMode {
 public:
-    DerivativeResolver(const ir::Function& source, ir::Builder& out, const Activity& activity, Value derivative)
-        : ForwardMode(source, out, activity, 1), derivative_(derivative), variable_(source[derivative].args[1]) {}
+    DerivativeResolver(const ir::Function& source, ir::Builder& out, const Activity& activity,
+                       Value derivative)
+        : ForwardMode(source, out, activity, 1),
+          derivative_(derivative),
+          variable_(source[derivative].args[1]) {}
 
 private:
     void visit(Value value) override {
@@ -33,7 +36,10 @@ private:
             return seed(value, 0);
         }
         if (names_parameter(inst.op) && has_value(inst.op) && activity_[value])
-            fail(ErrorKind::kernel, "grad is of each element by its own, but this goes by way of '{}'; for a whole array's gradient, use the library's grad", source_.parameters[inst.ref].name);
+            fail(ErrorKind::kernel,
+                 "grad is of each element by its own, but this goes by way of '{}'; for a whole "
+                 "array's gradient, use the library's grad",
+                 source_.parameters[inst.ref].name);
         ForwardMode::visit(value);
     }
 
@@ -87,7 +93,8 @@ void deliver_all(ir::Builder& b, const Job& job, const Totals& totals) {
 /// With a direction for each component of the inputs.
 class ForwardJob final : public ForwardMode {
 public:
-    ForwardJob(const ir::Function& source, ir::Builder& out, const Activity& activity, const Job& job, Totals& totals)
+    ForwardJob(const ir::Function& source, ir::Builder& out, const Activity& activity,
+               const Job& job, Totals& totals)
         : ForwardMode(source, out, activity, totals.size()), job_(job), totals_(totals) {}
 
 private:
@@ -100,7 +107,9 @@ private:
             for (std::size_t k = 0; auto& [component, total] : totals_)
                 total = accumulated(total, weighted(cotangent, tangents[k++]).to(total.type()));
         }
-        if (inst.op == Op::output || inst.op == Op::write || inst.op == Op::print || is_atomic(inst.op)) return;
+        if (inst.op == Op::output || inst.op == Op::write || inst.op == Op::print ||
+            is_atomic(inst.op))
+            return;
         ForwardMode::visit(value);
         if (inst.op == Op::input && activity_[value])
             seed(value, std::distance(totals_.begin(), totals_.find({inst.ref, inst.imm})));
@@ -112,12 +121,14 @@ private:
 
 class ReverseJob final : public ReverseMode {
 public:
-    ReverseJob(const ir::Function& source, ir::Builder& out, const Activity& activity, const Job& job, Totals& totals)
+    ReverseJob(const ir::Function& source, ir::Builder& out, const Activity& activity,
+               const Job& job, Totals& totals)
         : ReverseMode(source, out, activity), job_(job), totals_(totals) {}
 
 private:
     void visit(Value value) override {
-        source_[value].op == Op::output && job_.keeps_value ? Rewriter::visit(value) : ReverseMode::visit(value);
+        source_[value].op == Op::output&& job_.keeps_value ? Rewriter::visit(value)
+                                                           : ReverseMode::visit(value);
     }
 
     Term cotangent_of(const ir::Inst& inst) override {
@@ -126,7 +137,8 @@ private:
         const std::uint32_t shadow = job_.adjoints.at(inst.ref);
         const Value found = out_.access(Op::read, shadow, type, {mapped(inst.args[0])});
         // What was there before has no part in the result.
-        if (inst.op == Op::write) out_.access(Op::write, shadow, type, {mapped(inst.args[0]), out_.number(type, 0)});
+        if (inst.op == Op::write)
+            out_.access(Op::write, shadow, type, {mapped(inst.args[0]), out_.number(type, 0)});
         return {&out_, found};
     }
 
@@ -135,7 +147,8 @@ private:
             Term& total = totals_.at({inst.ref, inst.imm});
             total = accumulated(total, adjoint);
         } else if (!is_zero(adjoint)) {
-            out_.access(Op::atomic_add, job_.adjoints.at(inst.ref), inst.type, {mapped(inst.args[0]), adjoint.value});
+            out_.access(Op::atomic_add, job_.adjoints.at(inst.ref), inst.type,
+                        {mapped(inst.args[0]), adjoint.value});
         }
     }
 
@@ -155,7 +168,10 @@ void require_replayable(const ir::Function& function, const Activity& activity) 
         if (!is_indexed_access(inst.op) || !function.parameters[inst.ref].is_output()) return;
         const std::string& name = function.parameters[inst.ref].name;
         if (uses[value] > 0 && written.contains(inst.ref))
-            fail(ErrorKind::kernel, "the kernel reads '{}' after writing it, and so has no derivative; write to another array", name);
+            fail(ErrorKind::kernel,
+                 "the kernel reads '{}' after writing it, and so has no derivative; write to "
+                 "another array",
+                 name);
         if (is_atomic(inst.op) && inst.op != Op::atomic_add && activity.of_parameter(inst.ref))
             fail(ErrorKind::kernel, "an atomic min or max, as of '{}', has no derivative", name);
     });
@@ -165,11 +181,15 @@ void require_replayable(const ir::Function& function, const Activity& activity) 
 /// loop.
 bool suits_forward_mode(const ir::Function& function, const Job& job, std::size_t inputs) {
     constexpr std::size_t most_with_loops = 12;
-    const auto is_whole = [&](const auto& pair) { return function.parameters[pair.first].is_indexed; };
-    return std::ranges::none_of(job.adjoints, is_whole) && inputs <= (contains(function, Op::loop) ? most_with_loops : 2);
+    const auto is_whole = [&](const auto& pair) {
+        return function.parameters[pair.first].is_indexed;
+    };
+    return std::ranges::none_of(job.adjoints, is_whole) &&
+           inputs <= (contains(function, Op::loop) ? most_with_loops : 2);
 }
 
-ir::Function differentiated(const ir::Function& function, std::vector<ir::Parameter> parameters, const Job& job) {
+ir::Function differentiated(const ir::Function& function, std::vector<ir::Parameter> parameters,
+                            const Job& job) {
     Activity::Ends sources;
     Activity::Ends results;
     for (const auto& [input, adjoint] : job.adjoints) sources.parameters.push_back(input);
@@ -209,10 +229,12 @@ ir::Function with_derivatives(ir::Function function, std::span<const Activity::L
         });
         if (!first) break;
         const ir::Values& args = function[*first].args;
-        function = ir::rewritten<DerivativeResolver>(function, Activity(function, {{args[1]}}, {{args[0]}}, links), *first);
+        function = ir::rewritten<DerivativeResolver>(
+            function, Activity(function, {{args[1]}}, {{args[0]}}, links), *first);
         remove_dead_code(function);
     }
-    return contains(function, Op::variable) ? ir::optimize(ir::rewritten<VariableEraser>(function)) : function;
+    return contains(function, Op::variable) ? ir::optimize(ir::rewritten<VariableEraser>(function))
+                                            : function;
 }
 
 ir::Function pullback(const ir::Function& function, std::span<const std::uint32_t> inputs) {
@@ -228,16 +250,19 @@ ir::Function pullback(const ir::Function& function, std::span<const std::uint32_
     return differentiated(function, std::move(parameters), job);
 }
 
-ir::Function gradient(const ir::Function& function, std::span<const std::uint32_t> inputs, bool keeps_value) {
+ir::Function gradient(const ir::Function& function, std::span<const std::uint32_t> inputs,
+                      bool keeps_value) {
     std::vector<ir::Parameter> parameters = function.parameters;
-    const auto output = static_cast<std::uint32_t>(std::ranges::find_if(parameters, &ir::Parameter::is_output) - parameters.begin());
+    const auto output = static_cast<std::uint32_t>(
+        std::ranges::find_if(parameters, &ir::Parameter::is_output) - parameters.begin());
     Job job{.adjoints = {}, .is_gradient = true, .keeps_value = keeps_value};
     for (const std::uint32_t input : inputs) {
         ir::Parameter adjoint = adjoint_of(function.parameters[input]);
         // A plain number has more digits than the arithmetic that it goes into.
         if (function.parameters[input].is_number) adjoint.type = function.parameters[output].type;
         const bool takes_its_place = !keeps_value && job.adjoints.empty();
-        job.adjoints[input] = takes_its_place ? output : static_cast<std::uint32_t>(parameters.size());
+        job.adjoints[input] =
+            takes_its_place ? output : static_cast<std::uint32_t>(parameters.size());
         takes_its_place ? void(parameters[output] = adjoint) : parameters.push_back(adjoint);
     }
     return differentiated(function, std::move(parameters), job);

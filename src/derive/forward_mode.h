@@ -14,7 +14,8 @@ class ForwardMode : public ir::Rewriter {
 protected:
     using Tangents = std::vector<ir::Term>;
 
-    ForwardMode(const ir::Function& source, ir::Builder& out, const Activity& activity, std::size_t directions)
+    ForwardMode(const ir::Function& source, ir::Builder& out, const Activity& activity,
+                std::size_t directions)
         : Rewriter(source, out), activity_(activity), directions_(directions) {}
 
     void visit(ir::Value value) override;

@@ -46,18 +46,24 @@ private:
     void visit(Value value) override {
         constexpr std::uint32_t longest = 64;
         const ir::Inst& inst = source_[value];
-        if ((inst.op != Op::load && inst.op != Op::store) || !source_.locals[inst.ref].table.empty())
+        if ((inst.op != Op::load && inst.op != Op::store) ||
+            !source_.locals[inst.ref].table.empty())
             return Rewriter::visit(value);
         const ir::Local& local = source_.locals[inst.ref];
         if (local.length > longest)
-            fail(ErrorKind::kernel, "reverse mode takes a kernel's own arrays of up to {} numbers, and not {}", longest, local.length);
-        const std::uint32_t copy = copies_.contains(inst.ref) ? copies_[inst.ref] : copies_[inst.ref] = out_.add_local(local);
+            fail(ErrorKind::kernel,
+                 "reverse mode takes a kernel's own arrays of up to {} numbers, and not {}",
+                 longest, local.length);
+        const std::uint32_t copy = copies_.contains(inst.ref)
+                                       ? copies_[inst.ref]
+                                       : copies_[inst.ref] = out_.add_local(local);
         const Term index{&out_, mapped(inst.args[0])};
         Value found = out_.number(local.type, 0);
         for (std::uint32_t i = 0; i < local.length; ++i) {
             const Value at = index.number(i).value;
             const Value old = out_.load(copy, at);
-            if (inst.op == Op::store) out_.store(copy, at, out_.select((index == i).value, mapped(inst.args[1]), old));
+            if (inst.op == Op::store)
+                out_.store(copy, at, out_.select((index == i).value, mapped(inst.args[1]), old));
             found = out_.select((index == i).value, old, found);
         }
         bind(value, found);
@@ -79,12 +85,14 @@ void ReverseMode::run_both_ways() {
 
 void ReverseMode::visit(Value value) {
     const Op op = source_[value].op;
-    if (op != Op::output && op != Op::write && op != Op::print && !is_atomic(op)) Rewriter::visit(value);
+    if (op != Op::output && op != Op::write && op != Op::print && !is_atomic(op))
+        Rewriter::visit(value);
 }
 
 Term ReverseMode::adjoint_of(Value value) {
     const auto known = adjoints_.find(value);
-    return {&out_, known != adjoints_.end() ? known->second : out_.number(slope_type(source_[value].type), 0)};
+    return {&out_, known != adjoints_.end() ? known->second
+                                            : out_.number(slope_type(source_[value].type), 0)};
 }
 
 Values ReverseMode::adjoints_of(const Values& values) {
@@ -141,7 +149,8 @@ void ReverseMode::reverse_instruction(Value value) {
     if (inst.op == Op::branch) return reverse_branch(inst);
     if (inst.op == Op::loop) return reverse_loop(inst);
     if (inst.op == Op::output || inst.op == Op::write || is_atomic(inst.op))
-        return activity_.of_parameter(inst.ref) ? add_adjoint(inst.args.back(), cotangent_of(inst)) : void();
+        return activity_.of_parameter(inst.ref) ? add_adjoint(inst.args.back(), cotangent_of(inst))
+                                                : void();
     if (!activity_[value]) return;
     const Term adjoint = adjoint_of(value);
     if (names_parameter(inst.op)) return deliver(inst, adjoint);
@@ -149,7 +158,8 @@ void ReverseMode::reverse_instruction(Value value) {
     for (const Value arg : inst.args) operands.push_back({&out_, mapped(arg)});
     for (std::size_t i = 0; i < operands.size(); ++i) {
         if (activity_[inst.args[i]] || inst.op == Op::bitcast)
-            add_adjoint(inst.args[i], chained(inst.op, operands, {&out_, mapped(value)}, i, adjoint));
+            add_adjoint(inst.args[i],
+                        chained(inst.op, operands, {&out_, mapped(value)}, i, adjoint));
     }
 }
 
@@ -163,9 +173,11 @@ void ReverseMode::reverse_branch(const ir::Inst& inst) {
     });
 }
 
-void ReverseMode::reverse_trip(const ir::Inst& loop, Insts rest, const Values& of_results, const Values& of_next) {
+void ReverseMode::reverse_trip(const ir::Inst& loop, Insts rest, const Values& of_results,
+                               const Values& of_next) {
     const ir::Block& body = loop.blocks[0];
-    const auto exit = std::ranges::find(rest, Op::exit_if, [&](Value value) { return source_[value].op; });
+    const auto exit =
+        std::ranges::find(rest, Op::exit_if, [&](Value value) { return source_[value].op; });
     const Insts before(rest.begin(), exit);
     replay(before);
     if (exit == rest.end()) {
@@ -185,13 +197,14 @@ Term ReverseMode::count_trips(const ir::Inst& loop) {
     const ir::Block& body = loop.blocks[0];
     const Values first = joined(mapped(loop.args), {out_.number(Type::int32, 0)});
     return {&out_, out_.loop(first, std::array{Type::int32}, [&](const Values& state) {
-        bind(body.carried, state);
-        for (const Value value : body.insts) {
-            const ir::Inst& inst = source_[value];
-            inst.op == Op::exit_if ? out_.exit_if(mapped(inst.args[0]), {state.back()}) : replay({&value, 1});
-        }
-        return joined(mapped(body.yields), {(Term{&out_, state.back()} + 1).value});
-    })[0]};
+                bind(body.carried, state);
+                for (const Value value : body.insts) {
+                    const ir::Inst& inst = source_[value];
+                    inst.op == Op::exit_if ? out_.exit_if(mapped(inst.args[0]), {state.back()})
+                                           : replay({&value, 1});
+                }
+                return joined(mapped(body.yields), {(Term{&out_, state.back()} + 1).value});
+            })[0]};
 }
 
 Values ReverseMode::after_trips(const ir::Inst& loop, const Values& state, Term count) {
@@ -216,7 +229,8 @@ void ReverseMode::reverse_loop(const ir::Inst& loop) {
     const Values carried = activity_.among(body.carried);
     const Values of_results = adjoints_of(activity_.among(loop.results));
     bool is_active = false;
-    source_.walk(body, [&](Value value, const ir::Inst&) { is_active = is_active || activity_[value]; });
+    source_.walk(body,
+                 [&](Value value, const ir::Inst&) { is_active = is_active || activity_[value]; });
     if (!is_active && of_results.empty()) return;
 
     // A checkpoint is a state, and then its trip's number.
@@ -224,13 +238,15 @@ void ReverseMode::reverse_loop(const ir::Inst& loop) {
     std::vector<std::uint32_t> stacks;
     const auto push = [&](Term level, const Values& checkpoint) {
         for (std::size_t i = 0; i < checkpoint.size(); ++i) {
-            if (i == stacks.size()) stacks.push_back(out_.add_local({out_.type_of(checkpoint[i]), deepest}));
+            if (i == stacks.size())
+                stacks.push_back(out_.add_local({out_.type_of(checkpoint[i]), deepest}));
             out_.store(stacks[i], level.value, checkpoint[i]);
         }
     };
     const auto state_at = [&](Term level) {
         Values state;
-        for (std::size_t i = 0; i < body.carried.size(); ++i) state.push_back(out_.load(stacks[i], level.value));
+        for (std::size_t i = 0; i < body.carried.size(); ++i)
+            state.push_back(out_.load(stacks[i], level.value));
         return state;
     };
     const auto level_for = [&](Term trip, Term top) {
@@ -239,7 +255,8 @@ void ReverseMode::reverse_loop(const ir::Inst& loop) {
             const Term start = zero.with(out_.load(stacks.back(), level.value));
             out_.exit_if((start >= trip).value, now);
             const Term stride = (trip - start) - ((trip - start) >> 1);
-            push(level + 1, joined(after_trips(loop, state_at(level), stride), {(start + stride).value}));
+            push(level + 1,
+                 joined(after_trips(loop, state_at(level), stride), {(start + stride).value}));
             return Values{(level + 1).value};
         })[0]);
     };
@@ -248,15 +265,18 @@ void ReverseMode::reverse_loop(const ir::Inst& loop) {
     const Values changed = joined(carried, outside);
     const auto before = adjoints_;
     const Values first = adjoints_of(changed);
-    const Values last = out_.loop(joined(first, {count_trips(loop).value, zero.value}), types_of(out_, first), [&](const Values& now) {
-        const Term trip = zero.with(now.end()[-2]);
-        out_.exit_if((trip < 0).value, {now.begin(), now.end() - 2});
-        const Term level = level_for(trip, zero.with(now.back()));
-        bind(body.carried, state_at(level));
-        set_adjoints(outside, std::span(now).subspan(carried.size()));
-        reverse_trip(loop, body.insts, of_results, {now.begin(), now.begin() + std::ssize(carried)});
-        return joined(adjoints_of(changed), {(trip - 1).value, (level - 1).value});
-    });
+    const Values last =
+        out_.loop(joined(first, {count_trips(loop).value, zero.value}), types_of(out_, first),
+                  [&](const Values& now) {
+                      const Term trip = zero.with(now.end()[-2]);
+                      out_.exit_if((trip < 0).value, {now.begin(), now.end() - 2});
+                      const Term level = level_for(trip, zero.with(now.back()));
+                      bind(body.carried, state_at(level));
+                      set_adjoints(outside, std::span(now).subspan(carried.size()));
+                      reverse_trip(loop, body.insts, of_results,
+                                   {now.begin(), now.begin() + std::ssize(carried)});
+                      return joined(adjoints_of(changed), {(trip - 1).value, (level - 1).value});
+                  });
     adjoints_ = before;
     set_adjoints(outside, std::span(last).subspan(carried.size()));
     pass_adjoints(loop.args, body.carried, last);

@@ -46,7 +46,8 @@ private:
     void reverse_branch(const ir::Inst& inst);
     void reverse_loop(const ir::Inst& loop);
     /// From that instruction of the body on, whether the trip is left early or not.
-    void reverse_trip(const ir::Inst& loop, Insts rest, const ir::Values& of_results, const ir::Values& of_next);
+    void reverse_trip(const ir::Inst& loop, Insts rest, const ir::Values& of_results,
+                      const ir::Values& of_next);
     /// The trips that come round again.
     ir::Term count_trips(const ir::Inst& loop);
     ir::Values after_trips(const ir::Inst& loop, const ir::Values& state, ir::Term count);

@@ -26,7 +26,8 @@ Term trigamma(Term x) {
     const Term a = select(reflects, 1 - x, x);
     const Term r = 1 / (a + shift);
     Term series = r.number(0);
-    for (const double bernoulli : {7.0 / 6, -691.0 / 2730, 5.0 / 66, -1.0 / 30, 1.0 / 42, -1.0 / 30, 1.0 / 6})
+    for (const double bernoulli :
+         {7.0 / 6, -691.0 / 2730, 5.0 / 66, -1.0 / 30, 1.0 / 42, -1.0 / 30, 1.0 / 6})
         series = (series + bernoulli) * r * r;
     Term sum = r * (1 + 0.5 * r + series);
     for (int i = shift - 1; i >= 0; --i) sum = sum + 1 / ((a + i) * (a + i));
@@ -54,7 +55,8 @@ Term partial(Op op, bool by_first, Term x, Term w, Term y) {
         case cbrt: return 1 / (3 * y * y);
         case hypot: return choose(y == 0, 0, (by_first ? x : w) / y);
         case pow:
-            return by_first ? choose(w == 0, 0, w * apply(pow, x, w - 1)) : y * apply(log, choose(x == 0, 1, x));
+            return by_first ? choose(w == 0, 0, w * apply(pow, x, w - 1))
+                            : y * apply(log, choose(x == 0, 1, x));
         case exp: return y;
         case exp2: return ln2 * y;
         case expm1: return apply(exp, x);
@@ -84,8 +86,8 @@ Term partial(Op op, bool by_first, Term x, Term w, Term y) {
             // Far down the tail, the exponent would cancel.
             const Term r = 1 / (x * x);
             return ir::select(x < (x.type() == DType::float32 ? -8 : -100),
-                          -x * (1 + r * (1 - r * (2 - r * (10 - 74 * r)))),
-                          inv_sqrtpi / sqrt2 * apply(exp, -0.5 * x * x - y));
+                              -x * (1 + r * (1 - r * (2 - r * (10 - 74 * r)))),
+                              inv_sqrtpi / sqrt2 * apply(exp, -0.5 * x * x - y));
         }
         case gamma: return y * apply(digamma, x);
         case lgamma: return apply(digamma, x);
@@ -103,7 +105,8 @@ Term partial(Op op, bool by_first, Term x, Term w, Term y) {
 }  // namespace
 
 bool is_flat(Op op) {
-    return op == Op::floor || op == Op::ceil || op == Op::trunc || op == Op::rint || op == Op::round;
+    return op == Op::floor || op == Op::ceil || op == Op::trunc || op == Op::rint ||
+           op == Op::round;
 }
 
 bool is_zero(Term value) {
@@ -124,7 +127,8 @@ Term accumulated(Term total, Term part) {
 Term weighted(Term weight, Term partial) {
     if (is_zero(weight) || is_zero(partial)) return weight.number(0);
     const auto known = partial.builder->known(partial.value);
-    if (weight.builder->known(weight.value) || (known && std::isfinite(known->as_double()))) return weight * partial;
+    if (weight.builder->known(weight.value) || (known && std::isfinite(known->as_double())))
+        return weight * partial;
     // Where the partial is finite, this keeps its own derivative by the weight.
     return weight * choose((weight == 0) & ~(apply(Op::abs, partial) < INFINITY), 0, partial);
 }
@@ -133,7 +137,8 @@ Term chained(Op op, std::span<const Term> operands, Term result, std::size_t ope
     const Term zero = weight.number(0);
     if (is_zero(weight)) return zero;
     // So 1 / sqrt(x) is shared with the value's own.
-    const ir::FlagScope may_fuse(*weight.builder, {.contract = true, .fast = weight.builder->flags.fast});
+    const ir::FlagScope may_fuse(*weight.builder,
+                                 {.contract = true, .fast = weight.builder->flags.fast});
     switch (op) {
         case Op::add:
         case Op::convert:
@@ -144,16 +149,20 @@ Term chained(Op op, std::span<const Term> operands, Term result, std::size_t ope
         case Op::neg: return -weight;
         case Op::sub: return operand == 0 ? weight : -weight;
         case Op::retain: return operand == 1 ? weight : zero;
-        case Op::select: return operand == 1 ? select(operands[0], weight, zero) : select(operands[0], zero, weight);
+        case Op::select:
+            return operand == 1 ? select(operands[0], weight, zero)
+                                : select(operands[0], zero, weight);
         case Op::min:
         case Op::max: {
             const Term own = operands[operand];
             const Term other = operands[1 - operand];
-            return select(own == other, 0.5 * weight, select(op == Op::min ? own < other : own > other, weight, zero));
+            return select(own == other, 0.5 * weight,
+                          select(op == Op::min ? own < other : own > other, weight, zero));
         }
         default:
             if (op == Op::fma && operand == 2) return weight;
-            return weighted(weight, partial(op, operand == 0, operands[0], operands[operands.size() > 1 ? 1 : 0], result));
+            return weighted(weight, partial(op, operand == 0, operands[0],
+                                            operands[operands.size() > 1 ? 1 : 0], result));
     }
 }
 

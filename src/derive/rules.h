@@ -12,8 +12,8 @@ bool is_flat(ir::Op op);
 
 /// A tangent or a cotangent, times the derivative of `result` by its operand of that number. It
 /// serves both modes, and leaves any conversion to them.
-ir::Term chained(ir::Op op, std::span<const ir::Term> operands, ir::Term result, std::size_t operand,
-                 ir::Term weight);
+ir::Term chained(ir::Op op, std::span<const ir::Term> operands, ir::Term result,
+                 std::size_t operand, ir::Term weight);
 
 /// Their product, but 0 for a weight of 0, so that what is not used spoils nothing.
 ir::Term weighted(ir::Term weight, ir::Term partial);

@@ -66,9 +66,11 @@ Handle copied(const Handle& value, const Axes& shape) {
 }
 
 Handle counting(runtime::Queue& home, DType type, std::int64_t length) {
-    std::array arguments{runtime::Argument{.array = Array::allocate(home, type, Axes({&length, 1}))}};
+    std::array arguments{
+        runtime::Argument{.array = Array::allocate(home, type, Axes({&length, 1}))}};
     const Handle made = std::make_shared<lazy::Value>(arguments[0].array);
-    lazy::kernel_for(fmt::format("{}(index())", name_of(type)), Precision::precise)->run({.arguments = arguments, .queue = &home});
+    lazy::kernel_for(fmt::format("{}(index())", name_of(type)), Precision::precise)
+        ->run({.arguments = arguments, .queue = &home});
     return made;
 }
 
@@ -88,7 +90,8 @@ Handle broadcast(const Handle& value, const Axes& shape) {
     if (value->shape == shape) return value;
     const Array& array = elements_of(value);
     const PerAxis strides = array.broadcast_strides(shape.size());
-    return seen_as(value, {array.origin, array.type, shape, Axes(std::span(strides).first(shape.size()))});
+    return seen_as(value,
+                   {array.origin, array.type, shape, Axes(std::span(strides).first(shape.size()))});
 }
 
 Handle reshaped(const Handle& value, const Axes& shape) {
@@ -101,7 +104,8 @@ Handle flat(const Handle& value) {
 
 Handle reversed(const Handle& value, int axis) {
     const std::int64_t length = value->shape[axis];
-    return length < 2 ? value : seen_as(value, elements_of(value).slice(axis, length - 1, length, -1));
+    return length < 2 ? value
+                      : seen_as(value, elements_of(value).slice(axis, length - 1, length, -1));
 }
 
 }  // namespace fw::gradients

@@ -30,23 +30,30 @@ bool takes_operand(const ir::Parameter& parameter) {
 std::string key_of(const ir::Function& function) {
     std::string key = to_text(function);
     for (const ir::Parameter& own : function.parameters)
-        key += fmt::format("{} {} {} {} {} {} {} {}\n", fmt::underlying(own.role), name_of(own.type), own.width, own.has_row, own.is_indexed, own.whole_axes, own.axis.value_or(-99), own.of.value_or(~0U));
-    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) { key += fmt::format("{}{:d} ", inst.ref, inst.flags.contract); });
-    for (const ir::Local& local : function.locals) key += fmt::format("{} {}\n", local.length, local.table);
+        key += fmt::format("{} {} {} {} {} {} {} {}\n", fmt::underlying(own.role),
+                           name_of(own.type), own.width, own.has_row, own.is_indexed,
+                           own.whole_axes, own.axis.value_or(-99), own.of.value_or(~0U));
+    function.walk(function.body, [&](ir::Value, const ir::Inst& inst) {
+        key += fmt::format("{}{:d} ", inst.ref, inst.flags.contract);
+    });
+    for (const ir::Local& local : function.locals)
+        key += fmt::format("{} {}\n", local.length, local.table);
     for (const Fault& fault : function.faults) key += fault.message;
     return key;
 }
 
 class FunctionCall final : public lazy::Operation {
 public:
-    FunctionCall(ir::Function function, const Axes& shape, runtime::Queue& home, Precision precision)
+    FunctionCall(ir::Function function, const Axes& shape, runtime::Queue& home,
+                 Precision precision)
         : function_(std::move(function)), shape_(shape), home_(home), precision_(precision) {
         for (ir::Parameter& parameter : function_.parameters) {
             parameter.is_number = false;
             parameter.row_shape.clear();
             if (parameter.is_output() && parameter.is_indexed) parameter.role = Role::inout;
         }
-        kernel_ = lazy::kernel_for({function_}, {.device = "cpu", .precision = precision}, key_of(function_));
+        kernel_ = lazy::kernel_for({function_}, {.device = "cpu", .precision = precision},
+                                   key_of(function_));
     }
 
     std::vector<Handle> run(std::span<const Operand> operands) const override {
@@ -55,11 +62,14 @@ public:
         auto next = operands.begin();
         for (const ir::Parameter& parameter : function_.parameters) {
             Handle value = takes_operand(parameter) ? next->value : nullptr;
-            if (parameter.is_output()) results.push_back(value = value ? copied(value, value->shape) : allocated(parameter));
+            if (parameter.is_output())
+                results.push_back(value =
+                                      value ? copied(value, value->shape) : allocated(parameter));
             if (!takes_operand(parameter)) continue;
             // An adjoint is reached by the same offsets.
             if (value && parameter.is_indexed) value = reshaped(flat(value), value->shape);
-            arguments.push_back(value ? runtime::Argument{.array = lazy::elements_of(value)} : runtime::Argument{.number = next->number});
+            arguments.push_back(value ? runtime::Argument{.array = lazy::elements_of(value)}
+                                      : runtime::Argument{.number = next->number});
             ++next;
         }
         for (auto result = results.begin(); const ir::Parameter& parameter : function_.parameters) {
@@ -70,7 +80,8 @@ public:
         return results;
     }
 
-    std::vector<Handle> pull_back(std::span<const Operand> operands, std::span<const Handle> adjoints,
+    std::vector<Handle> pull_back(std::span<const Operand> operands,
+                                  std::span<const Handle> adjoints,
                                   const std::vector<bool>& wanted) const override {
         std::vector<std::uint32_t> inputs;
         std::vector<std::size_t> places;
@@ -81,13 +92,16 @@ public:
         for (std::uint32_t i = 0; i < function_.parameters.size(); ++i) {
             const ir::Parameter& parameter = function_.parameters[i];
             const Handle cotangent = parameter.is_output() ? *adjoint++ : nullptr;
-            if (parameter.role == Role::out) given.push_back(operand_of(cotangent ? cotangent : zeros_for(parameter)));
+            if (parameter.role == Role::out)
+                given.push_back(operand_of(cotangent ? cotangent : zeros_for(parameter)));
             if (!takes_operand(parameter)) continue;
             const Operand& own = given.emplace_back(operands[next]);
             if (wanted[next] || (parameter.is_output() && is_float(parameter.type))) {
                 inputs.push_back(i);
                 places.push_back(next);
-                if (parameter.is_indexed) shadows.push_back(operand_of(cotangent ? cotangent : filled(home_, own.dtype, own.value->shape, 0)));
+                if (parameter.is_indexed)
+                    shadows.push_back(operand_of(
+                        cotangent ? cotangent : filled(home_, own.dtype, own.value->shape, 0)));
             }
             ++next;
         }
@@ -104,20 +118,25 @@ private:
         return shape;
     }
     Handle allocated(const ir::Parameter& output) const {
-        return std::make_shared<lazy::Value>(runtime::Array::allocate(home_, output.type, with_row(shape_, output)));
+        return std::make_shared<lazy::Value>(
+            runtime::Array::allocate(home_, output.type, with_row(shape_, output)));
     }
-    Handle zeros_for(const ir::Parameter& output) const { return filled(home_, output.type, with_row({}, output), 0); }
+    Handle zeros_for(const ir::Parameter& output) const {
+        return filled(home_, output.type, with_row({}, output), 0);
+    }
 
-    std::shared_ptr<const FunctionCall> pullback_by(const std::vector<std::uint32_t>& inputs) const {
+    std::shared_ptr<const FunctionCall> pullback_by(
+        const std::vector<std::uint32_t>& inputs) const {
         using Key = std::pair<std::shared_ptr<runtime::Kernel>, std::vector<std::uint32_t>>;
-        const ir::Function& derived = immortal<OnceMap<Key, ir::Function>>().get(Key(kernel_, inputs), [&] {
-            ir::Function made;
-            with_deep_stack([&] {
-                const IeeeMode mode;
-                made = derive::pullback(function_, inputs);
+        const ir::Function& derived =
+            immortal<OnceMap<Key, ir::Function>>().get(Key(kernel_, inputs), [&] {
+                ir::Function made;
+                with_deep_stack([&] {
+                    const IeeeMode mode;
+                    made = derive::pullback(function_, inputs);
+                });
+                return made;
             });
-            return made;
-        });
         return std::make_shared<FunctionCall>(derived, shape_, home_, precision_);
     }
 
@@ -133,12 +152,17 @@ public:
     explicit MatrixProduct(MatmulOptions options) : options_(std::move(options)) {}
 
     std::vector<Handle> run(std::span<const Operand> factors) const override {
-        return {std::make_shared<lazy::Value>(linalg::matmul(lazy::elements_of(factors[0].value), lazy::elements_of(factors[1].value), options_))};
+        return {std::make_shared<lazy::Value>(linalg::matmul(
+            lazy::elements_of(factors[0].value), lazy::elements_of(factors[1].value), options_))};
     }
 
-    std::vector<Handle> pull_back(std::span<const Operand> factors, std::span<const Handle> adjoints,
+    std::vector<Handle> pull_back(std::span<const Operand> factors,
+                                  std::span<const Handle> adjoints,
                                   const std::vector<bool>& wanted) const override {
-        const auto turned = [&](int i) { return seen_as(factors[i].value, lazy::elements_of(factors[i].value).transposed(-1, -2)); };
+        const auto turned = [&](int i) {
+            return seen_as(factors[i].value,
+                           lazy::elements_of(factors[i].value).transposed(-1, -2));
+        };
         return {wanted[0] ? product(adjoints[0], turned(1), options_) : nullptr,
                 wanted[1] ? product(turned(0), adjoints[0], options_) : nullptr};
     }
@@ -157,18 +181,22 @@ ir::Term add_input(ir::Builder& b, const char* name, DType type) {
 
 }  // namespace
 
-std::vector<Handle> run_function(ir::Function function, std::span<const Operand> operands, const Axes& shape,
-                                 runtime::Queue& home, Precision precision) {
-    return lazy::run_traced(std::make_shared<FunctionCall>(std::move(function), shape, home, precision), operands);
+std::vector<Handle> run_function(ir::Function function, std::span<const Operand> operands,
+                                 const Axes& shape, runtime::Queue& home, Precision precision) {
+    return lazy::run_traced(
+        std::make_shared<FunctionCall>(std::move(function), shape, home, precision), operands);
 }
 
 Handle gathered(const Handle& table, const Handle& places) {
     const DType type = ir::promoted(table->dtype);
     ir::Builder b({whole_array(type, Role::in)});
-    const ir::Value found = b.access(ir::Op::read, 0, type, {add_input(b, "place", places->dtype).to(DType::int64).value});
+    const ir::Value found = b.access(ir::Op::read, 0, type,
+                                     {add_input(b, "place", places->dtype).to(DType::int64).value});
     b.output(b.add_parameter({"element", Role::out, type}), 0, found);
     const std::array operands{operand_of(converted(table, type)), operand_of(places)};
-    return converted(run_function(std::move(b).finish(), operands, places->shape, table->home, Precision::precise)[0], table->dtype);
+    return converted(run_function(std::move(b).finish(), operands, places->shape, table->home,
+                                  Precision::precise)[0],
+                     table->dtype);
 }
 
 Handle sums_by_key(const Handle& keys, const Handle& terms, std::int64_t length) {
@@ -179,18 +207,24 @@ Handle sums_by_key(const Handle& keys, const Handle& terms, std::int64_t length)
     b.branch(is_within.value, b.arm([&] {
         b.access(ir::Op::atomic_add, 0, terms->dtype, {key.value, term.value});
         return ir::Values();
-    }), {});
+    }),
+             {});
     Axes shape = keys->shape;
     broadcast_into(shape, terms->shape.all());
-    const std::array operands{operand_of(filled(terms->home, terms->dtype, Axes({&length, 1}), 0)), operand_of(keys), operand_of(terms),
+    const std::array operands{operand_of(filled(terms->home, terms->dtype, Axes({&length, 1}), 0)),
+                              operand_of(keys), operand_of(terms),
                               Operand{nullptr, DType::int64, Scalar::of(length)}};
-    return run_function(std::move(b).finish(), operands, shape, terms->home, recording().precision)[0];
+    return run_function(std::move(b).finish(), operands, shape, terms->home,
+                        recording().precision)[0];
 }
 
 Handle selected(const Handle& values, const Handle& mask) {
     const std::string selection = "_a[_b]";
-    const Handle all = reshaped(counting(values->home, DType::int64, count_elements(values->shape.all())), values->shape);
-    return gathered(flat(values), lazy::evaluate({{&selection, 1}, {operand_of(all), operand_of(mask)}, values->home})[0]);
+    const Handle all = reshaped(
+        counting(values->home, DType::int64, count_elements(values->shape.all())), values->shape);
+    return gathered(
+        flat(values),
+        lazy::evaluate({{&selection, 1}, {operand_of(all), operand_of(mask)}, values->home})[0]);
 }
 
 Handle product(const Handle& a, const Handle& b, const MatmulOptions& options) {
@@ -198,10 +232,12 @@ Handle product(const Handle& a, const Handle& b, const MatmulOptions& options) {
         graph::product_shape(a->shape, b->shape);
         const bool is_row = b->shape.size() > 1;
         const Handle left = is_row ? seen_as(a, lazy::elements_of(a).with_new_axis(1)) : a;
-        const Handle sum = lazy::reduce("sum", ufunc("multiply", {left, b}), {{is_row ? -2 : -1}}, 0);
+        const Handle sum =
+            lazy::reduce("sum", ufunc("multiply", {left, b}), {{is_row ? -2 : -1}}, 0);
         return options.alpha == 1 ? sum : ufunc("multiply", {sum, options.alpha});
     }
-    return lazy::run_traced(std::make_shared<MatrixProduct>(options), std::array{operand_of(a), operand_of(b)})[0];
+    return lazy::run_traced(std::make_shared<MatrixProduct>(options),
+                            std::array{operand_of(a), operand_of(b)})[0];
 }
 
 }  // namespace fw::gradients

@@ -6,7 +6,8 @@ using lazy::Edge;
 using lazy::Node;
 using lazy::Operand;
 
-Replay::Replay(lazy::Trace& trace, std::vector<Node*> nodes) : trace_(trace), nodes_(std::move(nodes)) {
+Replay::Replay(lazy::Trace& trace, std::vector<Node*> nodes)
+    : trace_(trace), nodes_(std::move(nodes)) {
     // Most of a stretch's values are fused, and so never stored.
     constexpr std::size_t largest_in_stretch = 64;
     constexpr std::size_t least_bytes = 1 << 20;
@@ -14,9 +15,11 @@ Replay::Replay(lazy::Trace& trace, std::vector<Node*> nodes) : trace_(trace), no
     for (std::size_t place = 0; const Node* node : nodes_) {
         for (const Edge& edge : node->operands) last_uses_[edge.source] = place;
         std::size_t bytes = 0;
-        for (const lazy::Result& result : node->results) bytes += count_elements(result.shape.all()) * size_of(result.dtype);
+        for (const lazy::Result& result : node->results)
+            bytes += count_elements(result.shape.all()) * size_of(result.dtype);
         most_bytes_ = std::max(most_bytes_, largest_in_stretch * bytes);
-        bytes_before_.push_back(bytes_before_.back() + (node->place ? node->place->bytes() : bytes));
+        bytes_before_.push_back(bytes_before_.back() +
+                                (node->place ? node->place->bytes() : bytes));
         writes_ = writes_ || node->place;
         ++place;
     }
@@ -42,7 +45,8 @@ void Replay::load_stretch(std::size_t last) {
     stretch_.clear();
     undos_.clear();
     while (checkpoints_.back().place > last) checkpoints_.pop_back();
-    for (std::size_t from = checkpoints_.back().place; bytes_before_[last] - bytes_before_[from] > most_bytes_;) {
+    for (std::size_t from = checkpoints_.back().place;
+         bytes_before_[last] - bytes_before_[from] > most_bytes_;) {
         from += (last - from + 3) / 4;
         checkpoints_.push_back(advanced(checkpoints_.back(), from, false));
         std::vector<Handle> live;
@@ -59,7 +63,7 @@ Replay::State Replay::advanced(State state, std::size_t end, bool keeps_all) {
     for (; state.place < end; ++state.place) {
         Node& node = *nodes_[state.place];
         const std::vector<Handle> values = run(state.place, state.live, keeps_all);
-        for (std::size_t i = 0; lazy::Result& result : node.results) {
+        for (std::size_t i = 0; lazy::Result & result : node.results) {
             const Handle& value = values[i++];
             // An outer level sees the rules' operations as operations on the original.
             if (node.is_active() && is_float(result.dtype)) trace_.label(value, result);
@@ -81,7 +85,8 @@ std::vector<Operand> Replay::operands_from(const Node& node, const Values& value
         if (edge.kept) {
             value = kept_value(edge);
         } else if (edge.source != nullptr) {
-            value = edge.view ? part_of(values.at(edge.source), *edge.view) : values.at(edge.source)->shared_from_this();
+            value = edge.view ? part_of(values.at(edge.source), *edge.view)
+                              : values.at(edge.source)->shared_from_this();
         }
         if (!edge.operand.shifts.empty()) lazy::elements_of(value);
     }
@@ -104,7 +109,9 @@ Handle Replay::kept_value(const Edge& edge) const {
 std::vector<Handle> Replay::run(std::size_t place, const Values& values, bool keeps_all) {
     const Node& node = *nodes_[place];
     const lazy::Result& result = node.results[0];
-    if (Handle original = result.original.lock(); original && !original->is_stored() && checkpoints_.size() == 1 && keeps_all && !writes_) return {original};
+    if (Handle original = result.original.lock();
+        original && !original->is_stored() && checkpoints_.size() == 1 && keeps_all && !writes_)
+        return {original};
     std::vector<Operand> operands = operands_from(node, values);
     if (node.operation) return node.operation->run(operands);
     if (node.place) return {write(place, operands, keeps_all)};
@@ -116,8 +123,11 @@ std::vector<Handle> Replay::run(std::size_t place, const Values& values, bool ke
 Handle Replay::write(std::size_t place, std::span<const Operand> operands, bool keeps_all) {
     const Node& node = *nodes_[place];
     // A derivative's own trace reads a version after the next has been written.
-    const bool is_scratch = !node.operands[0].kept && last_uses_.at(node.operands[0].source) == place && scratch_.erase(node.operands[0].source) > 0;
-    const Handle whole = is_scratch ? operands[0].value : copied(operands[0].value, node.results[0].shape);
+    const bool is_scratch = !node.operands[0].kept &&
+                            last_uses_.at(node.operands[0].source) == place &&
+                            scratch_.erase(node.operands[0].source) > 0;
+    const Handle whole =
+        is_scratch ? operands[0].value : copied(operands[0].value, node.results[0].shape);
     const Handle target = part_of(whole, *node.place);
     if (keeps_all && is_scratch) undos_.push_back({place, target, copied(target, target->shape)});
     const runtime::Argument number{.number = operands[1].number, .is_weak = false};

@@ -9,8 +9,8 @@
 namespace fw::gradients {
 
 /// It has all the values of one stretch of the nodes at a time, and before that a stack of
-/// checkpoints, each a quarter of the way from the last to the stretch. So the memory grows with the
-/// logarithm of the trace's length. Within the stretch, it undoes each write as it passes it.
+/// checkpoints, each a quarter of the way from the last to the stretch. So the memory grows with
+/// the logarithm of the trace's length. Within the stretch, it undoes each write as it passes it.
 class Replay {
 public:
     /// The nodes are in order, and include each one's operands, but for those that are kept.

@@ -36,7 +36,8 @@ public:
         for (int axis = 0; axis < place.rank(); ++axis) {
             if (place.strides[axis] == 0 && place.shape[axis] > 1) place.shape[axis] = 1;
         }
-        parts_.emplace_back(place, place == *view ? part : summed_to(broadcast(part, view->shape), place.shape));
+        parts_.emplace_back(
+            place, place == *view ? part : summed_to(broadcast(part, view->shape), place.shape));
         if (parts_.size() > most_waiting) total();
     }
 
@@ -45,7 +46,8 @@ public:
         for (const auto& [place, part] : parts_) {
             if (!part->is_stored() && part->recipe.follows_reduction) all.push_back(part);
         }
-        if (whole_ && !whole_->is_stored() && whole_->recipe.follows_reduction) all.push_back(whole_);
+        if (whole_ && !whole_->is_stored() && whole_->recipe.follows_reduction)
+            all.push_back(whole_);
     }
 
     Handle total() {
@@ -72,7 +74,8 @@ public:
         return part;
     }
 
-    /// As the adjoint of an earlier version, which has no other reader that has handed anything back.
+    /// As the adjoint of an earlier version, which has no other reader that has handed anything
+    /// back.
     void hand_to(Adjoint& earlier) {
         if (earlier.whole_) return earlier.add(std::nullopt, whole_);
         earlier.whole_ = whole_;
@@ -82,7 +85,8 @@ public:
 private:
     void own() {
         if (!std::exchange(is_own_, true))
-            whole_ = whole_ ? copied(whole_, result_->shape) : filled(*result_->node->home, result_->dtype, result_->shape, 0);
+            whole_ = whole_ ? copied(whole_, result_->shape)
+                            : filled(*result_->node->home, result_->dtype, result_->shape, 0);
     }
 
     const Result* result_;
@@ -95,19 +99,31 @@ private:
 /// One way back through a trace.
 class Sweep {
 public:
-    Sweep(lazy::Trace& trace, std::size_t start, std::size_t end, std::span<const Result* const> variables, std::span<const Edge> outputs)
-        : start_(start), is_variable_(end - start), is_varying_(end - start), nodes_(needed_by(trace, outputs)), replay_(trace, nodes_) {
-        for (const Result* variable : variables) is_variable_[variable->node->number - start] = is_varying_[variable->node->number - start] = true;
+    Sweep(lazy::Trace& trace, std::size_t start, std::size_t end,
+          std::span<const Result* const> variables, std::span<const Edge> outputs)
+        : start_(start),
+          is_variable_(end - start),
+          is_varying_(end - start),
+          nodes_(needed_by(trace, outputs)),
+          replay_(trace, nodes_) {
+        for (const Result* variable : variables)
+            is_variable_[variable->node->number - start] =
+                is_varying_[variable->node->number - start] = true;
         for (const Node* node : nodes_) {
-            if (std::ranges::any_of(node->operands, [&](const Edge& edge) { return varies(edge); })) is_varying_[node->number - start] = true;
+            if (std::ranges::any_of(node->operands, [&](const Edge& edge) { return varies(edge); }))
+                is_varying_[node->number - start] = true;
         }
     }
 
     bool varies(const Edge& edge) const {
-        return edge.source != nullptr && is_float(edge.source->dtype) && edge.source->node->number >= start_ && is_varying_[edge.source->node->number - start_];
+        return edge.source != nullptr && is_float(edge.source->dtype) &&
+               edge.source->node->number >= start_ &&
+               is_varying_[edge.source->node->number - start_];
     }
 
-    Adjoint& adjoint_of(const Result& result) { return adjoints_.try_emplace(&result, result).first->second; }
+    Adjoint& adjoint_of(const Result& result) {
+        return adjoints_.try_emplace(&result, result).first->second;
+    }
 
     void run() {
         for (std::size_t place = nodes_.size(); place-- > 0;) {
@@ -116,7 +132,9 @@ public:
                 const auto known = adjoints_.find(&result);
                 return known != adjoints_.end() && !known->second.is_empty();
             };
-            if (is_variable_[node.number - start_] || std::ranges::none_of(node.results, has_adjoint)) continue;
+            if (is_variable_[node.number - start_] ||
+                std::ranges::none_of(node.results, has_adjoint))
+                continue;
             // A loop's way back repeats where the loop did.
             recording().site = node.recipe.site != 0 ? node.recipe.site ^ 0x80 : 0;
             const bool has_holes = leaves_holes(node) || adjoint_of(node.results[0]).has_holes;
@@ -133,7 +151,8 @@ private:
         std::vector<bool> is_needed(is_varying_.size());
         const auto need = [&](std::span<const Edge> edges) {
             for (const Edge& edge : edges) {
-                if (edge.source != nullptr && edge.source->node->number >= start_) is_needed[edge.source->node->number - start_] = true;
+                if (edge.source != nullptr && edge.source->node->number >= start_)
+                    is_needed[edge.source->node->number - start_] = true;
             }
         };
         need(outputs);
@@ -153,12 +172,15 @@ private:
         Adjoint& own = adjoint_of(node.results[0]);
         const Handle part = own.take_part(*node.place);
         if (varies(node.operands[0])) own.hand_to(adjoint_of(*node.operands[0].source));
-        if (varies(node.operands[1])) hand_back(node.operands[1], summed_to(part, node.operands[1].shape));
+        if (varies(node.operands[1]))
+            hand_back(node.operands[1], summed_to(part, node.operands[1].shape));
     }
 
     void pass_other(const Node& node, std::size_t place) {
         std::optional<std::vector<lazy::Operand>> found;
-        const auto operands = [&]() -> const std::vector<lazy::Operand>& { return found ? *found : found.emplace(replay_.operands_of(place)); };
+        const auto operands = [&]() -> const std::vector<lazy::Operand>& {
+            return found ? *found : found.emplace(replay_.operands_of(place));
+        };
         std::vector<Handle> adjoints;
         for (const Result& result : node.results) {
             const Handle total = adjoint_of(result).total();
@@ -166,12 +188,17 @@ private:
         }
         std::vector<bool> wanted;
         for (const Edge& edge : node.operands) wanted.push_back(varies(edge));
-        const std::vector<Handle> parts = node.operation ? node.operation->pull_back(operands(), adjoints, wanted) : std::vector<Handle>();
+        const std::vector<Handle> parts =
+            node.operation ? node.operation->pull_back(operands(), adjoints, wanted)
+                           : std::vector<Handle>();
         for (std::size_t i = 0; i < wanted.size(); ++i) {
             if (!wanted[i]) continue;
             const Edge& edge = node.operands[i];
             if (recording().site != 0) recording().site += std::uint64_t{1} << 48;
-            hand_back(edge, node.operation ? summed_to(parts[i], edge.shape) : pull_back_recipe(node, i, adjoints[0], adjoint_of(node.results[0]).has_holes, operands));
+            hand_back(edge, node.operation ? summed_to(parts[i], edge.shape)
+                                           : pull_back_recipe(node, i, adjoints[0],
+                                                              adjoint_of(node.results[0]).has_holes,
+                                                              operands));
         }
     }
 
@@ -203,7 +230,8 @@ Handle Tape::watch(const Handle& primal) {
 void Tape::stop(std::span<const Handle> outputs) {
     if (!level_->is_live) fail(ErrorKind::argument, "the tape has been stopped");
     for (const Handle& output : outputs) {
-        outputs_.push_back(lazy::is_traced(*output) ? trace_->edge_for({output, output->dtype}) : Edge{.shape = output->shape});
+        outputs_.push_back(lazy::is_traced(*output) ? trace_->edge_for({output, output->dtype})
+                                                    : Edge{.shape = output->shape});
         pending_outputs_.push_back(output->weak_from_this());
     }
     end_ = trace_->nodes.size();
@@ -213,13 +241,15 @@ void Tape::stop(std::span<const Handle> outputs) {
 std::vector<Handle> Tape::pull_back(std::span<const Handle> cotangents) const {
     if (level_->is_live) fail(ErrorKind::argument, "the tape must be stopped first");
     if (cotangents.size() != outputs_.size())
-        fail(ErrorKind::argument, "there are {} for {}", count_of(cotangents.size(), "cotangent"), count_of(outputs_.size(), "output"));
+        fail(ErrorKind::argument, "there are {} for {}", count_of(cotangents.size(), "cotangent"),
+             count_of(outputs_.size(), "output"));
     const ScopeExit restore([site = recording().site] { recording().site = site; });
     Sweep sweep(*trace_, level_->start, end_, variables_, outputs_);
     for (std::size_t i = 0; const Edge& output : outputs_) {
         const Handle& cotangent = cotangents[i++];
         if (cotangent->shape != output.shape)
-            fail(ErrorKind::argument, "an output of shape {} cannot have a cotangent of shape {}", shape_text(output.shape.all()), shape_text(cotangent->shape.all()));
+            fail(ErrorKind::argument, "an output of shape {} cannot have a cotangent of shape {}",
+                 shape_text(output.shape.all()), shape_text(cotangent->shape.all()));
         if (!sweep.varies(output)) continue;
         Adjoint& adjoint = sweep.adjoint_of(*output.source);
         adjoint.has_holes = adjoint.has_holes || output.shape.size() > 0 || outputs_.size() > 1;
@@ -229,14 +259,18 @@ std::vector<Handle> Tape::pull_back(std::span<const Handle> cotangents) const {
 
     std::vector<Handle> sums;
     for (const auto& output : pending_outputs_) {
-        if (Handle own = output.lock(); own && own->is_wanted() && !own->is_stored() && own->recipe.follows_reduction) sums.push_back(own);
+        if (Handle own = output.lock();
+            own && own->is_wanted() && !own->is_stored() && own->recipe.follows_reduction)
+            sums.push_back(own);
     }
     for (const Result* variable : variables_) sweep.adjoint_of(*variable).list_sums(sums);
     lazy::evaluate(std::move(sums));
     std::vector<Handle> gradients;
     for (const Result* variable : variables_) {
         const Handle total = sweep.adjoint_of(*variable).total();
-        gradients.push_back(total ? ufunc(name_of(variable->dtype), {broadcast(total, variable->shape)}) : filled(*variable->node->home, variable->dtype, variable->shape, 0));
+        gradients.push_back(
+            total ? ufunc(name_of(variable->dtype), {broadcast(total, variable->shape)})
+                  : filled(*variable->node->home, variable->dtype, variable->shape, 0));
     }
     return gradients;
 }

@@ -66,7 +66,10 @@ public:
     /// A read, write or atomic of an element of `type`. The offset comes first, already checked.
     Value access(Op op, std::uint32_t parameter, Type type, const Values& args);
     /// An Op::variable or an Op::derivative.
-    Value mark(Op op, const Values& args) { return append({.op = op, .type = type_of(args[0]), .flags = flags, .args = args, .origin = origin}); }
+    Value mark(Op op, const Values& args) {
+        return append(
+            {.op = op, .type = type_of(args[0]), .flags = flags, .args = args, .origin = origin});
+    }
     /// Only in the outermost block, which all of a team reach together.
     Value exchange(Value value, int distance);
     /// Only there, or directly in a loop there that all of the team leave together.

@@ -37,7 +37,8 @@ private:
         if (names_parameter(inst.op)) {
             text += fmt::format(" {}[{}]", function_.parameters[inst.ref].name, inst.imm);
         }
-        if (inst.op == Op::load || inst.op == Op::store || inst.op == Op::tally) text += fmt::format(" local{}", inst.ref);
+        if (inst.op == Op::load || inst.op == Op::store || inst.op == Op::tally)
+            text += fmt::format(" local{}", inst.ref);
         return inst.args.empty() ? text : text + " " + list(inst.args);
     }
 

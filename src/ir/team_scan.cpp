@@ -16,10 +16,12 @@ TeamScan scan_team(Term member, int members, const Values& own, const Values& id
     TeamScan scan{identity, own};
     for (int distance = 1; distance < members; distance *= 2) {
         Values theirs;
-        for (const Value part : scan.total) theirs.push_back(member.builder->exchange(part, distance));
+        for (const Value part : scan.total)
+            theirs.push_back(member.builder->exchange(part, distance));
         const Term is_later = (member & distance) != 0;
         scan.before = select(is_later, join(theirs, scan.before), scan.before);
-        scan.total = join(select(is_later, theirs, scan.total), select(is_later, scan.total, theirs));
+        scan.total =
+            join(select(is_later, theirs, scan.total), select(is_later, scan.total, theirs));
     }
     return scan;
 }

@@ -20,7 +20,8 @@ std::vector<derive::Activity::Link> links_of(const graph::Draft& draft) {
     for (const graph::Draft::Cut& cut : draft.cuts) {
         // A view's further operands only shape it.
         const bool is_view = std::holds_alternative<graph::View>(cut.operation);
-        for (const std::uint32_t operand : std::span(cut.operands).first(is_view ? 1 : cut.operands.size())) {
+        for (const std::uint32_t operand :
+             std::span(cut.operands).first(is_view ? 1 : cut.operands.size())) {
             for (const std::uint32_t result : cut.results) links.emplace_back(operand, result);
         }
     }
@@ -30,14 +31,18 @@ std::vector<derive::Activity::Link> links_of(const graph::Draft& draft) {
 void take_gradient(graph::Draft& draft, const Gradient& gradient) {
     const std::vector<ir::Parameter>& all = draft.function.parameters;
     const auto output = std::ranges::find_if(all, &ir::Parameter::is_output);
-    if (!draft.cuts.empty() || std::ranges::count_if(all, &ir::Parameter::is_output) != 1 || output->role != ir::Role::out ||
-        output->width != 1 || output->is_indexed || !is_float(output->type))
-        fail(ErrorKind::argument, "only a kernel that gives one float for each element has a gradient that is a kernel");
+    if (!draft.cuts.empty() || std::ranges::count_if(all, &ir::Parameter::is_output) != 1 ||
+        output->role != ir::Role::out || output->width != 1 || output->is_indexed ||
+        !is_float(output->type))
+        fail(ErrorKind::argument,
+             "only a kernel that gives one float for each element has a gradient that is a kernel");
     std::vector<std::uint32_t> inputs;
     for (const std::string& name : gradient.inputs) {
-        const auto input = std::ranges::find_if(all, [&](const ir::Parameter& own) { return own.is_input() && own.name == name; });
+        const auto input = std::ranges::find_if(
+            all, [&](const ir::Parameter& own) { return own.is_input() && own.name == name; });
         if (input == all.end() || input->is_indexed || !is_float(input->type))
-            fail(ErrorKind::argument, "a kernel's gradient is by floats of each element's own, which '{}' is not", name);
+            fail(ErrorKind::argument,
+                 "a kernel's gradient is by floats of each element's own, which '{}' is not", name);
         inputs.push_back(static_cast<std::uint32_t>(input - all.begin()));
     }
     draft.function = derive::gradient(draft.function, inputs, gradient.keeps_value);
@@ -66,7 +71,11 @@ Unit::Unit(graph::Draft draft) : source_({}, {}), translated_(std::move(draft)) 
 Unit::Unit(graph::Graph graph) : source_({}, {}), split_(std::move(graph)) {}
 
 Unit::Unit(const Unit& other, Gradient gradient)
-    : source_(other.source_), module_(other.module_), translated_(other.translated_), split_(other.split_), gradients_(other.gradients_) {
+    : source_(other.source_),
+      module_(other.module_),
+      translated_(other.translated_),
+      split_(other.split_),
+      gradients_(other.gradients_) {
     if (split_) fail(ErrorKind::argument, "a step of another kernel has no gradient of its own");
     gradients_.push_back(std::move(gradient));
 }

@@ -51,7 +51,8 @@ public:
     bool settles_operands() const {
         for (const auto& [value, operands] : selections_) {
             static const std::string selection = "_a[_b]";
-            if (!value->is_stored()) value->store(evaluate({{&selection, 1}, operands, home_})[0]->stored());
+            if (!value->is_stored())
+                value->store(evaluate({{&selection, 1}, operands, home_})[0]->stored());
         }
         if (!needs_rolls_stored_ || !selections_.empty()) return !selections_.empty();
         for (const Handle& roll : rolls_) elements_of(roll);
@@ -74,7 +75,9 @@ public:
             bytes += at_risk.emplace_back(&input.array)->bytes();
         // Only the host could gather a GPU's strided array without a kernel.
         const auto is_strided = [](const Array* input) { return !input->is_contiguous(); };
-        if (2 * bytes > destination_->bytes() || (!home_.is_host && std::ranges::any_of(at_risk, is_strided))) return false;
+        if (2 * bytes > destination_->bytes() ||
+            (!home_.is_host && std::ranges::any_of(at_risk, is_strided)))
+            return false;
         for (Array* input : at_risk) *input = upload(home_, *input);
         return true;
     }
@@ -160,7 +163,8 @@ private:
             if (recording().on_run) sites_.push_back(value->recipe.site);
             if (!value->recipe.operands[0].shifts.empty())
                 rolls_.push_back(value->shared_from_this());
-            if (value->recipe.selects) selections_.emplace_back(value->shared_from_this(), value->recipe.operands);
+            if (value->recipe.selects)
+                selections_.emplace_back(value->shared_from_this(), value->recipe.operands);
         }
         if (!rolls_.empty() && !reduces) pieces_ = pieces_of(roots[0]->shape, shifts_);
         needs_rolls_stored_ =

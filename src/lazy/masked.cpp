@@ -17,7 +17,8 @@ bool is_selection_by(const Value& value, const Value& mask) {
 }
 
 Recipe selection_of(const Handle& values, const Handle& mask) {
-    return {.operands = {{values->shared_from_this(), values->dtype}, {mask->shared_from_this(), mask->dtype}},
+    return {.operands = {{values->shared_from_this(), values->dtype},
+                         {mask->shared_from_this(), mask->dtype}},
             .reduces = true,
             .selects = true,
             .precision = recording().precision,
@@ -52,8 +53,11 @@ Handle unselected(const Handle& root, const Handle& mask) {
         if (!value || value->shape.size() == 0 || std::ranges::any_of(steps, is_met)) return true;
         if (value->is_stored() || value->shape != root->shape) return false;
         const Recipe& recipe = value->recipe;
-        const auto is_whole = [&](const Operand& operand) { return operand.shifts.empty() && self(self, operand.value); };
-        if (!is_selection_by(*value, *mask) && (recipe.reduces || !std::ranges::all_of(recipe.operands, is_whole)))
+        const auto is_whole = [&](const Operand& operand) {
+            return operand.shifts.empty() && self(self, operand.value);
+        };
+        if (!is_selection_by(*value, *mask) &&
+            (recipe.reduces || !std::ranges::all_of(recipe.operands, is_whole)))
             return false;
         steps.emplace_back(value, recipe);
         return true;
@@ -61,10 +65,13 @@ Handle unselected(const Handle& root, const Handle& mask) {
     if (const BriefLock lock; !follow(follow, root)) return nullptr;
     for (auto& [value, recipe] : steps) {
         for (Operand& operand : recipe.operands) {
-            if (whole.contains(operand.value.get()) && !recipe.selects) operand.value = whole[operand.value.get()];
+            if (whole.contains(operand.value.get()) && !recipe.selects)
+                operand.value = whole[operand.value.get()];
         }
         whole[value.get()] = recipe.selects ? recipe.operands[0].value
-            : Value::pending(value->dtype, mask->shape, value->home, std::move(recipe))->shared_from_this();
+                                            : Value::pending(value->dtype, mask->shape, value->home,
+                                                             std::move(recipe))
+                                                  ->shared_from_this();
     }
     return whole[root.get()];
 }
@@ -73,25 +80,32 @@ Handle unselected(const Handle& root, const Handle& mask) {
 
 Handle select_later(const Handle& values, const Handle& mask) {
     // A mask that is dropped cannot be assigned through, and is better fused with the selection.
-    if (mask->is_temporary || is_traced(*values) || mask->dtype != DType::boolean || mask->shape != values->shape ||
-        mask->shape.size() == 0 || count_elements(mask->shape.all()) == 0 || &mask->home != &values->home ||
+    if (mask->is_temporary || is_traced(*values) || mask->dtype != DType::boolean ||
+        mask->shape != values->shape || mask->shape.size() == 0 ||
+        count_elements(mask->shape.all()) == 0 || &mask->home != &values->home ||
         values->dtype == DType::structure || size_of(values->dtype) < 4 ||
-        !mask->home.device.features.can_scatter || !mask->home.device.features.has_int64 || !is_private(*mask) || !is_private(*values))
+        !mask->home.device.features.can_scatter || !mask->home.device.features.has_int64 ||
+        !is_private(*mask) || !is_private(*values))
         return nullptr;
-    if (const BriefLock lock; !values->is_stored() && values->recipe.precision != recording().precision) return nullptr;
+    if (const BriefLock lock;
+        !values->is_stored() && values->recipe.precision != recording().precision)
+        return nullptr;
     const std::int64_t count = count_kept(mask);
-    return Value::pending(values->dtype, Axes(std::array{count}), values->home, selection_of(values, mask));
+    return Value::pending(values->dtype, Axes(std::array{count}), values->home,
+                          selection_of(values, mask));
 }
 
 bool assign_selected(const Handle& target, const Handle& mask, const Handle& value) {
     const runtime::Array& place = elements_of(target);
-    if (!mask->is_stored() || is_traced(*target) || is_traced(*value) || value->shape.size() != 1 || value->dtype != target->dtype ||
-        mask->shape != target->shape || &value->home != &target->home || !place.is_writable ||
-        overlaps_itself(place) || is_exposed(place) || may_overlap(mask->stored(), place))
+    if (!mask->is_stored() || is_traced(*target) || is_traced(*value) || value->shape.size() != 1 ||
+        value->dtype != target->dtype || mask->shape != target->shape ||
+        &value->home != &target->home || !place.is_writable || overlaps_itself(place) ||
+        is_exposed(place) || may_overlap(mask->stored(), place))
         return false;
     const Handle whole = unselected(value, mask);
     if (!whole) return false;
-    overwrite(place, map("where", std::array{Given{mask}, Given{whole}, Given{target}}), value.get());
+    overwrite(place, map("where", std::array{Given{mask}, Given{whole}, Given{target}}),
+              value.get());
     // What it was made from has changed, but the target now has its elements.
     Recipe again = selection_of(target, mask);
     const BriefLock lock;

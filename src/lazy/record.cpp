@@ -192,7 +192,8 @@ void redirect(Value& value, const Handle& target) {
 
 void require_fit(const Axes& source, const Axes& target) {
     if (Axes both = target; !broadcast_into(both, source.all()) || both != target)
-        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}", shape_text(source.all()), shape_text(target.all()));
+        fail(ErrorKind::argument, "the shape {} cannot be assigned to {}", shape_text(source.all()),
+             shape_text(target.all()));
 }
 
 void write(const Handle& target, const Given& source) {
@@ -234,7 +235,8 @@ Handle roll(const Handle& value, std::int64_t shift, int axis) {
         fail(ErrorKind::argument, "'roll' cannot take the axis {} of an array of {}", axis,
              count_of(rank, "dimension"));
     Operand source{.value = value, .shifts = Shifts(rank)};
-    if (const BriefLock lock; !value->is_stored() && !value->recipe.operands[0].shifts.empty() && !is_any_trace()) {
+    if (const BriefLock lock;
+        !value->is_stored() && !value->recipe.operands[0].shifts.empty() && !is_any_trace()) {
         source.shifts = value->recipe.operands[0].shifts;
         // The caller's handle keeps the one that this drops.
         source.value = value->recipe.operands[0].value;
@@ -316,7 +318,8 @@ void assign(const Handle& target, const Given& source) {
         value->dtype == target->dtype && static_cast<const Layout&>(value->stored()) == place)
         return;
     if (!is_traced(place) && !(value && is_traced(*value))) return write(target, source);
-    const Operand operand = Recorder(name_of(target->dtype), {&source, 1}, &target->home).recipe.operands[0];
+    const Operand operand =
+        Recorder(name_of(target->dtype), {&source, 1}, &target->home).recipe.operands[0];
     require_fit(operand.value ? operand.value->shape : Axes(), target->shape);
     trace_write(place, operand, [&] { write(target, source); });
 }
@@ -324,7 +327,8 @@ void assign(const Handle& target, const Given& source) {
 void overwrite(const runtime::Array& place, const Handle& value, const Value* spared) {
     evaluate_readers(place, {value.get(), spared});
     if (evaluate_into(value, place)) return;
-    const Handle copy = map(name_of(value->dtype), std::array{Given{std::make_shared<Value>(elements_of(value))}});
+    const Handle copy =
+        map(name_of(value->dtype), std::array{Given{std::make_shared<Value>(elements_of(value))}});
     if (!evaluate_into(copy, place)) internal_error("a new array overlaps an old one");
 }
 

@@ -60,7 +60,8 @@ Layout within_allocation(const Array& array) {
 
 bool have_same_bytes(const Array& a, const Array& b) {
     return a.is_on_host() && a.is_contiguous() && a.type == b.type && a.shape == b.shape &&
-           std::memcmp(devices::host_pointer(a.origin), devices::host_pointer(b.origin), a.bytes()) == 0;
+           std::memcmp(devices::host_pointer(a.origin), devices::host_pointer(b.origin),
+                       a.bytes()) == 0;
 }
 
 void add_recipe(Trace& trace, const Handle& value) {
@@ -69,12 +70,14 @@ void add_recipe(Trace& trace, const Handle& value) {
         return value->recipe;
     }();
     std::vector<Edge> edges;
-    for (const Operand& operand : std::exchange(recipe.operands, {})) edges.push_back(trace.edge_for(operand));
+    for (const Operand& operand : std::exchange(recipe.operands, {}))
+        edges.push_back(trace.edge_for(operand));
     Node& node = trace.add(std::move(edges), value->home);
     // A comparison or an index has no derivative.
     if (!is_float(value->dtype)) node.level = nullptr;
     node.recipe = std::move(recipe);
-    trace.label(value, node.results.emplace_back(Result{&node, value->dtype, value->shape, value->weak_from_this()}));
+    trace.label(value, node.results.emplace_back(
+                           Result{&node, value->dtype, value->shape, value->weak_from_this()}));
 }
 
 }  // namespace
@@ -89,7 +92,8 @@ Trace::~Trace() {
 
 std::pair<std::shared_ptr<Trace>, Level*> Trace::open() {
     Trace*& own = tracing().trace;
-    std::shared_ptr<Trace> trace = own != nullptr ? own->shared_from_this() : std::make_shared<Trace>();
+    std::shared_ptr<Trace> trace =
+        own != nullptr ? own->shared_from_this() : std::make_shared<Trace>();
     own = trace.get();
     Level& level = own->levels_.emplace_back(Level{own->nodes.size()});
     own->open_.push_back(&level);
@@ -106,7 +110,8 @@ void Trace::close(Level& level) {
 
 Handle Trace::variable(const Handle& primal) {
     if (!is_float(primal->dtype) || is_complex(primal->dtype))
-        fail(ErrorKind::argument, "a derivative is by real floats, and not by {}", name_of(primal->dtype));
+        fail(ErrorKind::argument, "a derivative is by real floats, and not by {}",
+             name_of(primal->dtype));
     elements_of(primal);
     const Operand operand{primal, primal->dtype};
     Node& node = add({edge_for(operand)}, primal->home);
@@ -115,7 +120,8 @@ Handle Trace::variable(const Handle& primal) {
     node.recipe.precision = recording().precision;
     Recipe copy = node.recipe;
     copy.operands = {{std::make_shared<Value>(*node.operands[0].kept), primal->dtype}};
-    const Handle value = Value::pending(primal->dtype, primal->shape, primal->home, std::move(copy));
+    const Handle value =
+        Value::pending(primal->dtype, primal->shape, primal->home, std::move(copy));
     label(value, node.results.emplace_back(Result{&node, primal->dtype, primal->shape}));
     return value;
 }
@@ -123,17 +129,21 @@ Handle Trace::variable(const Handle& primal) {
 std::shared_ptr<Array> Trace::keep(const Array& array) {
     if (is_exposed(array)) {
         std::shared_ptr<Array>& last = copies_[array.origin];
-        if (!last || !have_same_bytes(array, *last)) last = std::make_shared<Array>(duplicate(array));
+        if (!last || !have_same_bytes(array, *last))
+            last = std::make_shared<Array>(duplicate(array));
         return last;
     }
     // A loop reads the same few arrays again and again.
     constexpr std::size_t most_searched = 16;
     std::vector<std::weak_ptr<Array>>& borrowers = array.storage->borrowers;
     const BriefLock lock;
-    if (borrowers.size() % most_searched == 0) std::erase_if(borrowers, [](const auto& own) { return own.expired(); });
-    for (const auto& borrower : std::span(borrowers).last(std::min(borrowers.size(), most_searched))) {
+    if (borrowers.size() % most_searched == 0)
+        std::erase_if(borrowers, [](const auto& own) { return own.expired(); });
+    for (const auto& borrower :
+         std::span(borrowers).last(std::min(borrowers.size(), most_searched))) {
         auto known = borrower.lock();
-        if (known && static_cast<const Layout&>(*known) == array && known->element == array.element) return known;
+        if (known && static_cast<const Layout&>(*known) == array && known->element == array.element)
+            return known;
     }
     auto kept = std::make_shared<Array>(array);
     borrowers.push_back(kept);
@@ -148,12 +158,14 @@ Edge Trace::edge_for(const Operand& operand) {
     // A level computes again only what it has seen computed.
     const auto is_older = [&](const Result& result) {
         const std::size_t number = result.node->number;
-        return number < open_.back()->start || number >= nodes.size() || &nodes[number] != result.node;
+        return number < open_.back()->start || number >= nodes.size() ||
+               &nodes[number] != result.node;
     };
     if (!value->is_stored()) {
         if (result_in(value->label) == nullptr && !value->recipe.reduces) add_recipe(*this, value);
         edge.source = result_in(value->label);
-        if (edge.source != nullptr && !is_older(*edge.source) && (edge.source->node->level == nullptr || edge.source->node->is_active()))
+        if (edge.source != nullptr && !is_older(*edge.source) &&
+            (edge.source->node->level == nullptr || edge.source->node->is_active()))
             return edge;
     }
     const Array& array = elements_of(value);
@@ -161,13 +173,17 @@ Edge Trace::edge_for(const Operand& operand) {
     if (edge.source == nullptr || is_older(*edge.source)) edge.kept = keep(array);
     if (edge.source == nullptr) return edge;
     if (value->dtype != edge.source->dtype)
-        fail(ErrorKind::argument, "a view of {} as {} has no derivative", name_of(edge.source->dtype), name_of(value->dtype));
-    if (const Layout own = within_allocation(array); own != Layout::dense(array.type, edge.source->shape)) edge.view = own;
+        fail(ErrorKind::argument, "a view of {} as {} has no derivative",
+             name_of(edge.source->dtype), name_of(value->dtype));
+    if (const Layout own = within_allocation(array);
+        own != Layout::dense(array.type, edge.source->shape))
+        edge.view = own;
     return edge;
 }
 
 Node& Trace::add(std::vector<Edge> operands, runtime::Queue& home) {
-    Node& node = nodes.emplace_back(Node{.number = nodes.size(), .home = &home, .operands = std::move(operands)});
+    Node& node = nodes.emplace_back(
+        Node{.number = nodes.size(), .home = &home, .operands = std::move(operands)});
     for (const Edge& edge : node.operands) {
         if (if_active(edge.source) == nullptr) continue;
         const Level* level = edge.source->node->level;
@@ -203,12 +219,15 @@ bool is_traced(const Array& array) {
 }
 
 bool is_any_traced(std::span<const Operand> operands) {
-    return is_any_trace() && std::ranges::any_of(operands, [](const Operand& own) { return own.value && is_traced(*own.value); });
+    return is_any_trace() && std::ranges::any_of(operands, [](const Operand& own) {
+               return own.value && is_traced(*own.value);
+           });
 }
 
 void require_untraced(const Array& array, std::string_view what) {
     if (is_traced(array))
-        fail(ErrorKind::argument, "{} has no derivative, and this array is being differentiated", what);
+        fail(ErrorKind::argument, "{} has no derivative, and this array is being differentiated",
+             what);
 }
 
 void trace_recipe(const Handle& value) {
@@ -219,18 +238,23 @@ void trace_recipe(const Handle& value) {
 }
 
 void trace_write(const Array& place, const Operand& source, FunctionRef<void()> write) {
-    if (!is_float(place.type) || place.count() == 0 || (!is_traced(place) && !is_any_traced({&source, 1}))) return write();
+    if (!is_float(place.type) || place.count() == 0 ||
+        (!is_traced(place) && !is_any_traced({&source, 1})))
+        return write();
     if (is_exposed(place) || place.element != nullptr)
-        fail(ErrorKind::argument, "a write to an array of NumPy's own, or of structs, has no derivative");
+        fail(ErrorKind::argument,
+             "a write to an array of NumPy's own, or of structs, has no derivative");
     const Result* version = version_of(place);
     const auto count = static_cast<std::int64_t>(place.memory()->size) / size_of(place.type);
     Array whole = place;
-    static_cast<Layout&>(whole) = Layout::dense(place.type, version != nullptr ? version->shape : Axes({&count, 1}));
+    static_cast<Layout&>(whole) =
+        Layout::dense(place.type, version != nullptr ? version->shape : Axes({&count, 1}));
     whole.origin = place.memory()->address;
     const Handle contents = std::make_shared<Value>(whole);
 
     Trace& trace = current();
-    Node& node = trace.add({trace.edge_for({contents, place.type}), trace.edge_for(source)}, contents->home);
+    Node& node =
+        trace.add({trace.edge_for({contents, place.type}), trace.edge_for(source)}, contents->home);
     node.place = within_allocation(place);
     node.recipe.precision = recording().precision;
     {
@@ -240,10 +264,12 @@ void trace_write(const Array& place, const Operand& source, FunctionRef<void()> 
     trace.label(contents, node.results.emplace_back(Result{&node, place.type, whole.shape}));
 }
 
-std::vector<Handle> run_traced(std::shared_ptr<const Operation> operation, std::span<const Operand> operands) {
+std::vector<Handle> run_traced(std::shared_ptr<const Operation> operation,
+                               std::span<const Operand> operands) {
     const bool is_noted = is_any_traced(operands);
     std::vector<Edge> edges;
-    for (const Operand& operand : is_noted ? operands : std::span<const Operand>()) edges.push_back(current().edge_for(operand));
+    for (const Operand& operand : is_noted ? operands : std::span<const Operand>())
+        edges.push_back(current().edge_for(operand));
     std::vector<Handle> results = [&] {
         const Untraced untraced;
         return operation->run(operands);
@@ -265,7 +291,8 @@ void release_borrowers(const Array& array) {
     {
         const BriefLock lock;
         for (const auto& borrower : std::exchange(array.storage->borrowers, {})) {
-            if (auto own = borrower.lock()) (may_overlap(*own, array) ? at_risk : others).push_back(std::move(own));
+            if (auto own = borrower.lock())
+                (may_overlap(*own, array) ? at_risk : others).push_back(std::move(own));
         }
         array.storage->borrowers.assign(others.begin(), others.end());
     }

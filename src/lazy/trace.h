@@ -1,6 +1,6 @@
-// While a function is being differentiated, all that depends on its variables is noted as a graph of
-// pure operations. A write makes a new version of the whole allocation, and a view is a layout within
-// one. No node keeps its elements: src/gradients computes them again.
+// While a function is being differentiated, all that depends on its variables is noted as a graph
+// of pure operations. A write makes a new version of the whole allocation, and a view is a layout
+// within one. No node keeps its elements: src/gradients computes them again.
 #pragma once
 
 #include <deque>
@@ -47,9 +47,10 @@ public:
     virtual ~Operation() = default;
     /// Each result is new, and in C order.
     virtual std::vector<Handle> run(std::span<const Operand> operands) const = 0;
-    /// The adjoint of each operand that is `wanted`, from the results' own, any of which may be null.
-    /// One may be larger than its operand, if that was broadcast.
-    virtual std::vector<Handle> pull_back(std::span<const Operand> operands, std::span<const Handle> adjoints,
+    /// The adjoint of each operand that is `wanted`, from the results' own, any of which may be
+    /// null. One may be larger than its operand, if that was broadcast.
+    virtual std::vector<Handle> pull_back(std::span<const Operand> operands,
+                                          std::span<const Handle> adjoints,
                                           const std::vector<bool>& wanted) const = 0;
 };
 
@@ -122,7 +123,8 @@ void trace_recipe(const Handle& value);
 /// Notes the write that `write` does.
 void trace_write(const runtime::Array& place, const Operand& source, FunctionRef<void()> write);
 /// Runs it now.
-std::vector<Handle> run_traced(std::shared_ptr<const Operation> operation, std::span<const Operand> operands);
+std::vector<Handle> run_traced(std::shared_ptr<const Operation> operation,
+                               std::span<const Operand> operands);
 
 /// Before a write to those elements.
 void release_borrowers(const runtime::Array& array);

@@ -27,7 +27,8 @@ Array stacked(Queue& queue, const Array& matrices) {
 Array in_runs(Queue& queue, const Array& lines, std::int64_t readings) {
     // A CPU's copies of the code share their loads, and transpose them in registers.
     // On a GPU, short lines share their sectors.
-    const bool shares = queue.device.target.limits.vector_bytes > 0 || lines.shape[2] <= longest_step;
+    const bool shares =
+        queue.device.target.limits.vector_bytes > 0 || lines.shape[2] <= longest_step;
     const std::int64_t few = shares ? longest_step : 4;
     return readings <= few || lines.strides[2] == size_of(lines.type)
                ? lines

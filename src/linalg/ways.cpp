@@ -85,8 +85,9 @@ std::vector<Candidate> all_candidates(const Job& job, Precision precision) {
     const bool is_tiny_batch = is_tiny && job.batches() >= 1024 && device.limits.largest_group > 1;
     const Prospect as_sums = either(
         is_thin, fair, either(has_tiled && std::min(job.m(), job.n()) > 16, hopeless, outsider));
-    all.push_back({{Method::transposed, "transposed", multiply_transposed},
-                   either(is_tiny_batch, favourite, either(suits_unrolling(job), strong, as_sums))});
+    all.push_back(
+        {{Method::transposed, "transposed", multiply_transposed},
+         either(is_tiny_batch, favourite, either(suits_unrolling(job), strong, as_sums))});
     all.push_back({{Method::naive, "naive", multiply_naively},
                    either(!has_tiled || (is_tiny && !job.queue.is_host), fair, hopeless)});
     if (device.offers(Method::tiled)) all.push_back({offered(Method::tiled, "tiled"), fair});

@@ -109,13 +109,16 @@ private:
     };
 
     /// Past the tile's end, it is the last place again.
-    Distance in_tile(int i) const { return {apply(ir::Op::min, lane_ + i * sweep_.lanes, count_ - 1)}; }
+    Distance in_tile(int i) const {
+        return {apply(ir::Op::min, lane_ + i * sweep_.lanes, count_ - 1)};
+    }
     Term is_in_tile(int i) const { return lane_ + i * sweep_.lanes < count_; }
 
     Tile read_tile() {
         Tile tile{{}, std::vector<Components>(sweep_.run)};
         for (int i = 0; i < sweep_.run; ++i)
-            tile.states.push_back(select(is_in_tile(i), lifted(in_tile(i), tile.known[i]), identity_));
+            tile.states.push_back(
+                select(is_in_tile(i), lifted(in_tile(i), tile.known[i]), identity_));
         return tile;
     }
 
@@ -125,7 +128,9 @@ private:
             return (is_in_run ? lane_ * sweep_.run + i : lane_ + i * sweep_.lanes).value;
         };
         for (std::size_t part = 0; part < states[0].size(); ++part) {
-            const auto is_constant = [&](const State& state) { return state[part] == states[0][part] && b_.known(state[part]); };
+            const auto is_constant = [&](const State& state) {
+                return state[part] == states[0][part] && b_.known(state[part]);
+            };
             if (std::ranges::all_of(states, is_constant)) continue;
             const ir::Type type = b_.type_of(states[0][part]);
             const ir::Type word = shared_type(type);
@@ -134,7 +139,8 @@ private:
             };
             const auto [shared, is_new] = shared_.try_emplace(word);
             if (is_new) {
-                shared->second = b_.add_local({.type = word,
+                shared->second =
+                    b_.add_local({.type = word,
                                   .length = static_cast<std::uint32_t>(sweep_.run * sweep_.lanes),
                                   .shared_width = 1});
             } else {
@@ -169,7 +175,8 @@ private:
     void select_tile(Term kept_before) {
         Tile tile = read_tile();
         std::vector<State> counts;
-        for (const State& state : tile.states) counts.push_back({b_.convert(state[0], ir::Type::int32)});
+        for (const State& state : tile.states)
+            counts.push_back({b_.convert(state[0], ir::Type::int32)});
         const State before = scan_runs(counts, {zero_.value}, add_).before;
         for (State& count : counts) count = add_(before, count);
         counts = transposed(counts, false);
@@ -194,7 +201,11 @@ private:
     }
 
     void when(Term condition, FunctionRef<void()> body) {
-        b_.branch(condition.value, b_.arm([&] { body(); return ir::Values(); }), {});
+        b_.branch(condition.value, b_.arm([&] {
+            body();
+            return ir::Values();
+        }),
+                  {});
     }
 
     /// `known` has what has been read at that place.
@@ -285,7 +296,9 @@ private:
     /// Of a selection: how many are kept by the end of this stretch.
     Term end_ = zero_;
     const Join join_ = [this](const State& a, const State& b) { return joined(a, b); };
-    const Join add_ = [this](const State& a, const State& b) { return State{(term(a[0]) + term(b[0])).value}; };
+    const Join add_ = [this](const State& a, const State& b) {
+        return State{(term(a[0]) + term(b[0])).value};
+    };
     /// The team's arrays, by their types.
     std::map<ir::Type, std::uint32_t> shared_;
 };

@@ -53,6 +53,18 @@ bool broadcast_into(Axes& shape, std::span<const std::int64_t> other) {
     return true;
 }
 
+Layout with_axes_last(const Layout& array, AxisSet axes) {
+    Layout moved{array.origin, array.type};
+    for (const bool is_among : {false, true}) {
+        for (int axis = 0; axis < array.rank(); ++axis) {
+            if (axes[axis] != is_among) continue;
+            moved.shape.push_back(array.shape[axis]);
+            moved.strides.push_back(array.strides[axis]);
+        }
+    }
+    return moved;
+}
+
 Axes strides_in_c_order(const Axes& shape, std::int64_t innermost) {
     Axes strides = shape;
     for (int axis = shape.size() - 1; axis >= 0; --axis) {

@@ -115,4 +115,6 @@ struct Layout {
 
 Axes strides_in_c_order(const Axes& shape, std::int64_t innermost);
 
+Layout with_axes_last(const Layout& array, AxisSet axes);
+
 }  // namespace fw

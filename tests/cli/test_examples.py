@@ -94,6 +94,23 @@ def test_monte_carlo(run):
     assert error == pytest.approx(payoffs.std() / 1e5**0.5, rel=0.02)
 
 
+def test_greeks(run):
+    spot, years, rate, vol = uniform(80, 120, 50), 0.5, 0.03, 0.2
+    d1 = (np.log(spot / 100) + (rate + vol**2 / 2) * years) / (vol * years**0.5)
+    density = np.exp(-(d1**2) / 2) / math.tau**0.5
+    below = np.vectorize(lambda x: math.erfc(-x / 2**0.5) / 2)
+    owed = 100 * math.exp(-rate * years) * below(d1 - vol * years**0.5)
+    expected = [
+        spot * below(d1) - owed,
+        below(d1),
+        density / (spot * vol * years**0.5),
+        spot * density * years**0.5,
+        -spot * density * vol / (2 * years**0.5) - rate * owed,
+    ]
+    found = run("greeks", spot=spot, strike=100, years=years, rate=rate, vol=vol)
+    np.testing.assert_allclose(found.T, expected, rtol=1e-4)
+
+
 def test_haversine(run):
     places = {name: uniform(-60, 60, 100) for name in ("lat1", "lon1", "lat2", "lon2")}
     a, b, c, d = np.radians(list(places.values()))

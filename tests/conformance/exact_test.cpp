@@ -95,7 +95,8 @@ TEST(Exact, LongIdiomsThatDriversGetWrong) {
     EXPECT_EQ(of("min(long(int8(a)), -2l)"), (Longs{-7, -2, -2, -127, -2}));
     EXPECT_EQ(of("0l < long(uint16(a)) ? -1l : a"), (Longs{-1, 0, -1, -1, -1}));
     EXPECT_EQ(of("((2l - long(a == 6l)) & 1l) & 1l"), (Longs{0, 0, 1, 0, 0}));
-    EXPECT_EQ(of("long(ulong(min(ulong(a), 2ul) == ulong(a)) * ulong(uint(a & 1l)))"), (Longs{0, 0, 0, 0, 0}));
+    EXPECT_EQ(of("long(ulong(min(ulong(a), 2ul) == ulong(a)) * ulong(uint(a & 1l)))"),
+              (Longs{0, 0, 0, 0, 0}));
     EXPECT_EQ(of("a == 1l ? a & long(a != 2l) : a"), a);
     EXPECT_EQ(of("1l <= a + a ? 2l : min(~a, a - a)"), (Longs{0, -1, 2, 2, 2}));
 }

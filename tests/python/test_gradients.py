@@ -23,7 +23,9 @@ NAMES = vars(np) | vars(scipy.special)
 def slope(function, x, direction, step=1e-6):
     """By central differences, in long double."""
     x, step = np.longdouble(x), np.longdouble(step)
-    return np.float64((function(x + step * direction) - function(x - step * direction)) / (2 * step))
+    return np.float64(
+        (function(x + step * direction) - function(x - step * direction)) / (2 * step)
+    )
 
 
 def assert_modes_agree(function, x, device="cpu", rtol=1e-7, plain=None):
@@ -38,18 +40,31 @@ def assert_modes_agree(function, x, device="cpu", rtol=1e-7, plain=None):
     assert_allclose(value, np.float64((plain or function)(np.longdouble(x))), rtol, allowed)
     assert_allclose(tangent, expected, rtol, allowed)
     assert_allclose(
-        np.sum(gradient * direction), np.sum(cotangent * expected), rtol, allowed * expected.size**0.5
+        np.sum(gradient * direction),
+        np.sum(cotangent * expected),
+        rtol,
+        allowed * expected.size**0.5,
     )
 
 
-ON_THE_UNIT_INTERVAL = """sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh exp exp2 expm1
-    log log2 log10 log1p sqrt cbrt erf erfc erfinv erfcinv ndtr ndtri log_ndtr gamma gammaln digamma
-    i0 i1 j0 j1 expit logit sinc abs square reciprocal deg2rad floor sign"""
+ON_THE_UNIT_INTERVAL = """
+    sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arctanh exp exp2 expm1 log log2 log10
+    log1p sqrt cbrt erf erfc erfinv erfcinv ndtr ndtri log_ndtr gamma gammaln digamma i0 i1 j0 j1
+    expit logit sinc abs square reciprocal deg2rad floor sign
+"""
 FORMULAS = [
     *(f"{name}(x)" for name in ON_THE_UNIT_INTERVAL.split()),
-    *(f"{name}(x, 1.3 - x*x)" for name in "power hypot arctan2 fmod mod copysign".split()),
-    *(f"{name}(x, 0.9 - x)" for name in "minimum maximum fmin fmax logaddexp".split()),
-    *("arccosh(1 + x)", "digamma(-3 - x)", "log_ndtr(-200 * x)", "xlogy(x, 2 - x)", "x**3 / (1 + x)"),
+    *(f"{name}(x, 1.3 - x*x)" for name in ("power", "hypot", "arctan2", "mod", "fmod")),
+    *(f"{name}(x, 0.9 - x)" for name in ("minimum", "maximum", "fmin", "fmax")),
+    *(
+        "copysign(x, -x)",
+        "logaddexp(x, 0.9 - x)",
+        "arccosh(1 + x)",
+        "digamma(-3 - x)",
+        "log_ndtr(-200 * x)",
+        "xlogy(x, 2 - x)",
+        "x**3 / (1 + x)",
+    ),
 ]
 
 
@@ -115,8 +130,15 @@ class KernelWriter:
         if depth == 0:
             return self.choose(["a", "b", "u", "v", "0.3", "t[n % 5]"])
         form = self.choose(
-            ["({} + {})", "({} - {})", "({} * {})", "np.sin({})", "np.tanh({})", "({} / (2 + {} ** 2))"]
-            + ["({} if n % 2 == 0 else {})"]
+            [
+                "({} + {})",
+                "({} - {})",
+                "({} * {})",
+                "np.sin({})",
+                "np.tanh({})",
+                "({} / (2 + {} ** 2))",
+                "({} if n % 2 == 0 else {})",
+            ]
         )
         return form.format(*(self.expression(depth - 1) for _ in range(form.count("{}"))))
 
@@ -258,14 +280,24 @@ def random_program(seed, scatters):
     def expression(depth=2):
         if depth == 0:
             return choose("xuv") + choose(["", "", ".T", "[::-1]"])
-        forms = ["({} + {})", "({} * {})", "np.sin({})", "({} - {}.mean(axis=0))", "np.roll({}, 1, 1)"]
+        forms = [
+            "({} + {})",
+            "({} * {})",
+            "np.sin({})",
+            "({} - {}.mean(axis=0))",
+            "np.roll({}, 1, 1)",
+        ]
         forms += ["np.cumsum({}, axis=1) / 4", "({} @ {}) / 4", "({} * {}[1, 2])", "np.tanh({})"]
         form = choose(forms + ["np.sort({} + x * 9, axis=0) / 9", "({})[rows]"] * scatters)
         return "(" + form.format(*(expression(depth - 1) for _ in range(form.count("{}")))) + ")"
 
     def statement():
         name = choose("uv")
-        forms = [f"{name} = np.sin({{}})", f"{name}[1:] = np.sin({{}})[:-1]", f"{name}[:, ::2] += {{}}[:, 1::2] / 4"]
+        forms = [
+            f"{name} = np.sin({{}})",
+            f"{name}[1:] = np.sin({{}})[:-1]",
+            f"{name}[:, ::2] += {{}}[:, 1::2] / 4",
+        ]
         return choose(["", "", "for _ in range(3): "]) + choose(forms).format(expression())
 
     lines = ["u, v = x * 1, np.cos(x)", *(statement() for _ in range(3)), "return u * v"]
@@ -283,7 +315,8 @@ def test_random_programs(device):
 def test_second_derivatives_of_random_programs():
     for seed in range(COUNT or 2):
         x, direction = RANDOM.permutation(16).reshape(4, 4) / 16, RANDOM.normal(size=(4, 4))
-        gradient = fw.grad(lambda x, f=random_program(seed, True): np.sum(f(x)))
+        program = random_program(seed, True)
+        gradient = fw.grad(lambda x, f=program: np.sum(f(x)))
         expected = (gradient(x + 1e-6 * direction) - gradient(x - 1e-6 * direction)) / 2e-6
         allowed = 1e-6 * abs(expected).max()
         assert_allclose(fw.jvp(gradient, (x,), (direction,))[1], expected, 0, allowed)
@@ -292,7 +325,13 @@ def test_second_derivatives_of_random_programs():
 
 def test_an_element_that_is_not_chosen_has_no_part_in_a_gradient():
     x = np.array([0.0, -1, 4])
-    for text in ("r[2]", "r[2:].sum()", "r[x > 0].sum()", "np.nansum(r[1:])", "np.fmax(r, 1).sum()"):
+    for text in (
+        "r[2]",
+        "r[2:].sum()",
+        "r[x > 0].sum()",
+        "np.nansum(r[1:])",
+        "np.fmax(r, 1).sum()",
+    ):
         function = eval(f"lambda x: (lambda r: {text})(np.sqrt(x) * 2)", {"np": np})
         assert fw.grad(function)(x).tolist() == [0, 0, 0.5], text
 
@@ -339,9 +378,15 @@ def test_arguments_may_be_trees_and_are_left_alone():
 
     x = np.float32([1, 2])
     both = fw.value_and_grad(loss, (0, 1), has_aux=True)
-    (value, aux), (by_parameters, by_x) = both({"w": np.float32([3, 4]), "b": [1.0, 7.0]}, x, scale=2)
+    (value, aux), (by_parameters, by_x) = both(
+        {"w": np.float32([3, 4]), "b": [1.0, 7.0]}, x, scale=2
+    )
     assert (value, aux.tolist(), x.tolist()) == (46, [2, 4], [1, 2])
-    assert (by_parameters["w"].tolist(), by_parameters["b"], by_x.tolist()) == ([4, 8], [2, 0], [12, 16])
+    assert (by_parameters["w"].tolist(), by_parameters["b"], by_x.tolist()) == (
+        [4, 8],
+        [2, 0],
+        [12, 16],
+    )
 
 
 def test_a_pullback_outlasts_changes_to_its_arguments():
@@ -361,7 +406,10 @@ def into_a_global(x, held=np.zeros(3)):  # noqa: B008
     ("function", "message"),
     [
         (lambda x: np.fft.fft(x).real.sum(), "'fft.fft' would run in NumPy"),
-        (lambda x: np.linalg.solve(np.diag([1.0, 2, 3]), x).sum(), "'linalg.solve' would run in NumPy"),
+        (
+            lambda x: np.linalg.solve(np.diag([1.0, 2, 3]), x).sum(),
+            "'linalg.solve' would run in NumPy",
+        ),
         (lambda x: float(x[0]) * x[1], "'item'"),
         (lambda x: sum(x.tolist()), "tolist"),
         (lambda x: scipy.special.zeta(x).sum(), "another library"),
@@ -395,6 +443,18 @@ def test_the_corpus_has_gradients():
         def outcome(x, function=corpus[name].function, rest=rest):
             own = [x * 1, *(y * np.ones(1, x.dtype) if np.ndim(y) else y for y in rest)]
             returned = function(*own)
-            return own[0] * np.sum(own[-1] if returned is None else returned[0] if type(returned) is tuple else returned)
+            return own[0] * np.sum(
+                own[-1]
+                if returned is None
+                else returned[0]
+                if type(returned) is tuple
+                else returned
+            )
 
         assert_modes_agree(outcome, np.float64(first), rtol=1e-6)
+
+
+def test_the_example_fits_a_curve_and_aims_an_orbit():
+    example, t = runpy.run_path(str(ROOT / "examples/fitting.py")), np.linspace(0, 5, 5000)
+    assert_allclose(example["fit"](t, example["ringing"]([2, 0.5, 3], t)), [2, 0.5, 3], 1e-3)
+    assert_allclose(example["orbit"](*example["aim"]((-0.5, 1.1), 2000), 2000), [-0.5, 1.1], 1e-6)

@@ -82,7 +82,8 @@ class Writer:
             f"{name}[[0, 2]] = 7",
             f"box.append({self.whole()}[{self.expression(None)} > 0])",
             f"m = {self.expression(None)} < 0; {name}[m] = {self.whole()}.clip(-9, 9)[m]",
-            f"m = {self.expression(None)} < 1; {name}[m] = ({name}[m] - {self.whole()}[m]).clip(-9, 9)",
+            f"m = {self.expression(None)} < 1; "
+            f"{name}[m] = ({name}[m] - {self.whole()}[m]).clip(-9, 9)",
             f"m = {name} < 3; u = {name}[m] * 2; {name}[m] = u; {name}[0] = 1; box.append(u)",
             f"m = {name} > 0; u = {name}[m]; {name}[m] -= 1; m[0] = True; box.append(u + 1)",
             f"u = {name} * 1; v = {self.pick('u', 'u[1:]', 'u + 1')}; u += -{name}; box += [u, v]",

@@ -62,8 +62,12 @@ def as_array(value: Any, dtype: Any = None) -> Array:
 def like(values: Any, models: Any, what: str) -> list[Array]:
     """The leaves, with the types of those of the models."""
     if len(leaves(values)) != len(leaves(models)):
-        raise ArgumentError(f"there are {len(leaves(values))} {what}, and not {len(leaves(models))}")
-    return [as_array(v, np.result_type(m)) for v, m in zip(leaves(values), leaves(models), strict=True)]
+        raise ArgumentError(
+            f"there are {len(leaves(values))} {what}, and not {len(leaves(models))}"
+        )
+    return [
+        as_array(v, np.result_type(m)) for v, m in zip(leaves(values), leaves(models), strict=True)
+    ]
 
 
 def program_like(model: Function, function: Function) -> Derivative:
@@ -128,8 +132,14 @@ def gradient(function: Function, argnums: Argnums, has_aux: bool, keeps_value: b
 
         value, pull_back, aux = traced(of_variables, tuple(args[i] for i in places), has_aux)
         if type(value) is not Array or value.shape != () or value.dtype.kind != "f":
-            what = f"{value.dtype} of shape {value.shape}" if type(value) is Array else type(value).__name__
-            raise ArgumentError(f"a gradient is of one float, and not of {what}; sum it, or use vjp")
+            what = (
+                f"{value.dtype} of shape {value.shape}"
+                if type(value) is Array
+                else type(value).__name__
+            )
+            raise ArgumentError(
+                f"a gradient is of one float, and not of {what}; sum it, or use vjp"
+            )
         slopes = pull_back(1)
         slopes = slopes[0] if isinstance(argnums, int) else slopes
         if keeps_value:
@@ -167,7 +177,10 @@ def jvp(function: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> 
 
     def push_forward(primals: Any, tangents: Any) -> Any:
         outputs, pull_back, _ = traced(function, primals)
-        ones = mapped(lambda leaf: np.ones(leaf.shape, leaf.dtype if leaf.dtype.kind == "f" else float), outputs)
+        ones = mapped(
+            lambda leaf: np.ones(leaf.shape, leaf.dtype if leaf.dtype.kind == "f" else float),
+            outputs,
+        )
         # A pullback is linear, so its own is its transpose.
         return outputs, traced(pull_back, (ones,))[1](tangents)[0]
 

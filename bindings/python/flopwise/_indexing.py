@@ -107,8 +107,13 @@ def rearranged(original: Callable[..., Any], a: Any, /, *args: Any, **keywords: 
     """For an array that is being differentiated, NumPy says only where each element comes from."""
     if not _core.is_traced(a):
         return NotImplemented
-    require("out" not in keywords and not any(x in ("A", "K") for x in (*args, *keywords.values()) if type(x) is str))
-    places = original(positions_in(a), *on_host(args), **{k: on_host(v) for k, v in keywords.items()})
+    require(
+        "out" not in keywords
+        and not any(x in ("A", "K") for x in (*args, *keywords.values()) if type(x) is str)
+    )
+    places = original(
+        positions_in(a), *on_host(args), **{k: on_host(v) for k, v in keywords.items()}
+    )
     return converted(run(take, flattened(a), _core.upload(np.asarray(places), a.device)), a.dtype)
 
 

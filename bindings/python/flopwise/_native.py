@@ -119,13 +119,17 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Array:
 
 
 def is_any_traced(value: Any) -> bool:
-    return any(map(is_any_traced, value)) if type(value) in (list, tuple) else _core.is_traced(value)
+    return (
+        any(map(is_any_traced, value)) if type(value) in (list, tuple) else _core.is_traced(value)
+    )
 
 
 @native("asarray asanyarray", 3)
 def asarray(a: Any, dtype: Any = None, *, copy: bool | None = None) -> Array:
     if type(a) in (list, tuple) and is_any_traced(a):
-        a = NATIVE["stack"].function([asarray(item) if is_any_traced(item) else np.asarray(item) for item in a])
+        a = NATIVE["stack"].function(
+            [asarray(item) if is_any_traced(item) else np.asarray(item) for item in a]
+        )
     require(type(a) is Array and (a.ndim > 0 or _core.is_traced(a)) and copy is not False)
     return astype(a, a.dtype if dtype is None else dtype, copy=bool(copy))
 

@@ -72,7 +72,9 @@ def reduce(
     name: str, terms: Array, axis: Any = None, keepdims: bool = False, ddof: int = 0
 ) -> Array:
     axes = [] if axis is None else list(axis) if type(axis) is tuple else [axis]
-    require((terms.ndim > 0 or _core.is_traced(terms)) and axis != () and bool not in map(type, axes))
+    require(
+        (terms.ndim > 0 or _core.is_traced(terms)) and axis != () and bool not in map(type, axes)
+    )
     return accepted(_core.reduction(name, terms, axes, keepdims, ddof))
 
 

@@ -109,9 +109,10 @@ Shape ArrayObject::shape() const {
 }
 
 bool ArrayObject::become(ArrayObject& other) {
-    const bool may = host_ == nullptr && !is_exposed_ && other.is_pending() && is_unshared(*array_) &&
-        array_->dtype() == other.array_->dtype() && shape() == other.shape() &&
-        array_->device().id() == other.array_->device().id();
+    const bool may = host_ == nullptr && !is_exposed_ && other.is_pending() &&
+                     is_unshared(*array_) && array_->dtype() == other.array_->dtype() &&
+                     shape() == other.shape() &&
+                     array_->device().id() == other.array_->device().id();
     if (may) array_.swap(other.array_);
     return may;
 }
@@ -132,7 +133,9 @@ void ArrayObject::fill_mirror() {
     ArrayRef elements = given.elements();
     elements.is_writable = true;
     // Its caller sees to it that no derivative is lost.
-    unlocked([&, &own = array()] { (fw::is_traced(own) ? stop_gradient(own) : own).download(Array::view(elements)); });
+    unlocked([&, &own = array()] {
+        (fw::is_traced(own) ? stop_gradient(own) : own).download(Array::view(elements));
+    });
 }
 
 nb::object ArrayObject::make_class() {

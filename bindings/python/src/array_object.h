@@ -27,7 +27,9 @@ public:
     const Array& array();
     nb::handle host();
     /// That, or a scalar.
-    nb::object for_numpy() { return is_scalar_ && !is_traced() ? scalar_of(host()) : nb::borrow(host()); }
+    nb::object for_numpy() {
+        return is_scalar_ && !is_traced() ? scalar_of(host()) : nb::borrow(host());
+    }
     bool is_host(nb::handle ndarray) const { return ndarray.ptr() == host_; }
     bool owner_holds(const Ndarray& other);
 

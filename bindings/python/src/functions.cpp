@@ -296,9 +296,12 @@ void bind_functions(nb::module_& module) {
             return nb::none();
         });
     });
-    module.def("is_pending", [](nb::handle value) {
-        return ArrayObject::in(value) != nullptr && ArrayObject::in(value)->is_pending();
-    }, "value"_a.none());
+    module.def(
+        "is_pending",
+        [](nb::handle value) {
+            return ArrayObject::in(value) != nullptr && ArrayObject::in(value)->is_pending();
+        },
+        "value"_a.none());
     module.def("become", [](nb::handle target, nb::handle result) {
         return ArrayObject::in(target) != nullptr && ArrayObject::in(result) != nullptr &&
                ArrayObject::in(target)->become(*ArrayObject::in(result));

@@ -320,9 +320,13 @@ void bind_kernels(nb::module_& module) {
         const Kernel& kernel = bound(self).kernel;
         return unlocked([&] { return source_for(kernel, target); });
     });
-    module.def("gradient_of", [](nb::handle self, const std::vector<std::string>& inputs, bool keeps_value) {
+    module.def("gradient_of", [](nb::handle self, const std::vector<std::string>& inputs,
+                                 bool keeps_value) {
         const Kernel& kernel = bound(self).kernel;
-        return wrap(unlocked([&] { return keeps_value ? value_and_grad(kernel, inputs) : grad(kernel, inputs); }), nb::none());
+        return wrap(unlocked([&] {
+                        return keeps_value ? value_and_grad(kernel, inputs) : grad(kernel, inputs);
+                    }),
+                    nb::none());
     });
     module.def("export_kernel", [](nb::handle self, std::string target, std::string name,
                                    std::string folder, std::vector<std::string> uniforms,

@@ -50,20 +50,26 @@ public:
 
 private:
     [[noreturn]] void refuse_derivative() const {
-        refuse("'" + nb::cast<std::string>(named_.attr("__name__")) + "' would run in NumPy here, and so has no derivative");
+        refuse("'" + nb::cast<std::string>(named_.attr("__name__")) +
+               "' would run in NumPy here, and so has no derivative");
     }
 
     /// Whether it is, or may be, numbers that vary smoothly with the arguments.
     bool has_floats(nb::handle result) {
         if (is_container(result) || PyTuple_Check(result.ptr()))
-            return std::any_of(result.begin(), result.end(), [&](nb::handle item) { return has_floats(item); });
+            return std::any_of(result.begin(), result.end(),
+                               [&](nb::handle item) { return has_floats(item); });
         if (is_exact_ndarray(result) && owner_of(result) != nullptr) return false;
-        if (is_ndarray(result) || is_numpy_scalar(result)) return !is_one_of_kinds(result, "biu") && nb::cast<std::int64_t>(result.attr("size")) > 0;
-        return PyFloat_Check(result.ptr()) || PyComplex_Check(result.ptr()) || PyBytes_Check(result.ptr());
+        if (is_ndarray(result) || is_numpy_scalar(result))
+            return !is_one_of_kinds(result, "biu") &&
+                   nb::cast<std::int64_t>(result.attr("size")) > 0;
+        return PyFloat_Check(result.ptr()) || PyComplex_Check(result.ptr()) ||
+               PyBytes_Check(result.ptr());
     }
 
     static bool is_one_of_kinds(nb::handle array, std::string_view kinds) {
-        return kinds.find(nb::cast<std::string_view>(array.attr("dtype").attr("kind"))) != kinds.npos;
+        return kinds.find(nb::cast<std::string_view>(array.attr("dtype").attr("kind"))) !=
+               kinds.npos;
     }
 
     void find_arrays(nb::handle value, int depth) {
@@ -223,7 +229,8 @@ nb::object returned_scalar(nb::object scalar, ArrayObject* remote) {
                              : ArrayObject::adopting(std::move(ndarray), true);
 }
 
-nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect, nb::handle named) {
+nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect,
+                      nb::handle named) {
     return NumpyCall(function, arguments, named).run(effect);
 }
 

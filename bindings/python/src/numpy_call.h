@@ -13,7 +13,8 @@ enum class Effect : std::uint8_t {
     writes,  ///< It may change any of its arguments.
 };
 
-nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect, nb::handle named);
+nb::object call_numpy(nb::handle function, const Arguments& arguments, Effect effect,
+                      nb::handle named);
 
 /// A result of NumPy's that has no axes, as the caller should have it.
 nb::object returned_scalar(nb::object scalar, ArrayObject* remote);

@@ -31,7 +31,8 @@ nb::object call_with(PyObject* function, Object*... arguments) {
 /// The key must be basic.
 bool is_of_one_element(ArrayObject& array, PyObject* key) {
     const std::span<PyObject* const> items = items_of(key);
-    return items.size() == Ndarray(array.host()).shape.size() && std::ranges::all_of(items, PyIndex_Check);
+    return items.size() == Ndarray(array.host()).shape.size() &&
+           std::ranges::all_of(items, PyIndex_Check);
 }
 
 /// Even of one element.
@@ -51,7 +52,8 @@ nb::object view_or_scalar(ArrayObject& array, PyObject* key) {
     const nb::object view = view_at(array, key);
     if (!is_of_one_element(array, key)) return view;
     const Array& element = ArrayObject::in(view)->array();
-    return ArrayObject::of(unlocked([&] { return ufunc(name_of(element.dtype()), std::array{Arg(element)}); }), true);
+    return ArrayObject::of(
+        unlocked([&] { return ufunc(name_of(element.dtype()), std::array{Arg(element)}); }), true);
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) try {
@@ -83,7 +85,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
     ArrayObject* source = ArrayObject::in(value);
     const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item) && !array.is_scalar();
     if (is_basic && source != nullptr && Ndarray(array.host()).is_plain &&
-        ((source->is_pending() && source->size() >= scope.least_size) || (source->is_remote() && array.is_remote() && !source->is_scalar()))) {
+        ((source->is_pending() && source->size() >= scope.least_size) ||
+         (source->is_remote() && array.is_remote() && !source->is_scalar()))) {
         const nb::object place = view_at(array, key);
         const Array& target = ArrayObject::in(place)->array();
         if (target.dtype() == source->array().dtype() && target.shape() == source->shape() &&
@@ -93,7 +96,8 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) try {
         }
     }
     if (!is_basic || array.is_remote() || array.is_traced() ||
-        (source != nullptr && (source->is_remote() || source->is_traced() || source->is_pending()))) {
+        (source != nullptr &&
+         (source->is_remote() || source->is_traced() || source->is_pending()))) {
         call_with(set_by_arrays, self, key, value);
         return 0;
     }

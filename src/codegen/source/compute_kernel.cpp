@@ -224,7 +224,8 @@ private:
         const std::string_view uint = type(Type::uint32);
         out_.line("{0} tiles{1} = (steps{1} + {2}u) / {3}u;", uint, axis, side - 1, side);
         out_.line("{0} place{1} = rest % tiles{1} * {2}u + in_tile{1};", uint, axis, side);
-        out_.line("if (place{0} >= steps{0}) {1};", axis, grid_.tallies.empty() ? "return" : "continue");
+        out_.line("if (place{0} >= steps{0}) {1};", axis,
+                  grid_.tallies.empty() ? "return" : "continue");
         out_.line("place{0} *= {1}u; rest /= tiles{0};", axis, step);
     }
 
@@ -354,9 +355,13 @@ private:
     }
 
     std::string tally(const ir::Inst& inst) const {
-        return fmt::format("{}({}, {});", syntax_.atomic_name({.op = ir::Op::atomic_add, .type = Type::uint32}, true),
-            fmt::format(fmt::runtime(syntax_.shared_atomic_element), fmt::arg("type", type(Type::uint32)),
-                        fmt::arg("name", fmt::format("local{}", inst.ref)), fmt::arg("offset", out_.name(inst.args[0]))),
+        return fmt::format(
+            "{}({}, {});",
+            syntax_.atomic_name({.op = ir::Op::atomic_add, .type = Type::uint32}, true),
+            fmt::format(fmt::runtime(syntax_.shared_atomic_element),
+                        fmt::arg("type", type(Type::uint32)),
+                        fmt::arg("name", fmt::format("local{}", inst.ref)),
+                        fmt::arg("offset", out_.name(inst.args[0]))),
             out_.name(inst.args[1]));
     }
 

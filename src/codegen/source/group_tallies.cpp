@@ -26,7 +26,9 @@ bool checks_in_a_loop(const ir::Function& function) {
 bool can_tally_in_groups(const Dialect& dialect, const ir::Function& function) {
     if (!dialect.compute.barrier_skips_returned && checks_in_a_loop(function)) return false;
     const std::vector<ir::Tally> tallies = find_tallies(function);
-    const auto lacks = [&](const ir::Tally& tally) { return atomic_name(dialect, tally, true).empty(); };
+    const auto lacks = [&](const ir::Tally& tally) {
+        return atomic_name(dialect, tally, true).empty();
+    };
     return !tallies.empty() && std::ranges::none_of(tallies, lacks);
 }
 
@@ -64,12 +66,12 @@ std::string GroupTallies::redirect(const ir::Inst& atomic, const std::string& of
     const auto tally = std::ranges::find(grid_.tallies, atomic.ref, &ir::Tally::parameter);
     if (tally == grid_.tallies.end()) return real;
     const std::string place = fmt::format("({} - reach_first{})", offset, atomic.ref);
-    const std::string copy = fmt::format(
-        fmt::runtime(dialect_.compute.shared_atomic_element),
-        fmt::arg("type", dialect_.value_type(tally->type)),
-        fmt::arg("name", fmt::format("tally{}", atomic.ref)),
-        fmt::arg("offset", fmt::format("{1} * copies{0} + (member & (copies{0} - 1))", atomic.ref,
-                                       out_.convert(place, "int"))));
+    const std::string copy =
+        fmt::format(fmt::runtime(dialect_.compute.shared_atomic_element),
+                    fmt::arg("type", dialect_.value_type(tally->type)),
+                    fmt::arg("name", fmt::format("tally{}", atomic.ref)),
+                    fmt::arg("offset", fmt::format("{1} * copies{0} + (member & (copies{0} - 1))",
+                                                   atomic.ref, out_.convert(place, "int"))));
     return fmt::format("copies{} == 0 ? {} : {}({}, {})", atomic.ref, real,
                        atomic_name(dialect_, *tally, true), copy, out_.name(atomic.args[1]));
 }
@@ -89,12 +91,14 @@ void GroupTallies::merge(Address address) {
             out_.block(fmt::format("for (int copy = 0; copy < copies{}; ++copy)", i), [&] {
                 out_.line("{1} part = tally{0}[at * copies{0} + ((at + copy) & (copies{0} - 1))];",
                           i, type);
-                out_.line("total = {};", tally.op == ir::Op::atomic_add   ? "total + part"
-                                         : tally.op == ir::Op::atomic_min ? "part < total ? part : total"
-                                                                          : "part > total ? part : total");
+                out_.line("total = {};", tally.op == ir::Op::atomic_add ? "total + part"
+                                         : tally.op == ir::Op::atomic_min
+                                             ? "part < total ? part : total"
+                                             : "part > total ? part : total");
             });
             out_.line("if ({} != {}) {}({}, total);", bits("total"), bits(blank),
-                      atomic_name(dialect_, tally, false), address(tally, fmt::format("reach_first{} + at", i)));
+                      atomic_name(dialect_, tally, false),
+                      address(tally, fmt::format("reach_first{} + at", i)));
         });
     }
 }

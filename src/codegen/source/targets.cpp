@@ -125,19 +125,18 @@ Target opencl_target(bool is_nvidias) {
 }
 
 Target gles_target() {
-    return {
-        .name = "gles",
-        .features = {.has_float64 = false,
-                     .has_int64 = false,
-                     .can_scatter = false,
-                     .flushes_subnormals = true},
-        // The first bounds the temporary streams of a launch. Vertices share nothing, so each
-        // pass of a reduction leaves partial results for the next.
-        .limits = {.most_elements = 1 << 24,
-                   .sweeps = {.enough_elements = 1 << 18, .least_work = 256, .most_steps = 256},
- .most_table_bytes = 64 << 20},
-        .traits = gles_dialect().traits(),
-        .generator = std::make_shared<FeedbackGenerator>()};
+    return {.name = "gles",
+            .features = {.has_float64 = false,
+                         .has_int64 = false,
+                         .can_scatter = false,
+                         .flushes_subnormals = true},
+            // The first bounds the temporary streams of a launch. Vertices share nothing, so each
+            // pass of a reduction leaves partial results for the next.
+            .limits = {.most_elements = 1 << 24,
+                       .sweeps = {.enough_elements = 1 << 18, .least_work = 256, .most_steps = 256},
+                       .most_table_bytes = 64 << 20},
+            .traits = gles_dialect().traits(),
+            .generator = std::make_shared<FeedbackGenerator>()};
 }
 
 }  // namespace fw::codegen::source

@@ -190,10 +190,9 @@ std::string VectorEmitter::vector_arithmetic(const ir::Inst& inst) const {
         return fmt::format("({0})(({1}){2} {3} ({1}){4})", vector_of(type),
                            vector_of(unsigned_like(type)), a, operator_for(op), b);
     };
-    std::string negated =
-        is_signed_integer(type)
-            ? fmt::format("({})-({}){}", vector_of(type), vector_of(unsigned_like(type)), a)
-            : "-" + a;
+    std::string negated = is_signed_integer(type) ? fmt::format("({})-({}){}", vector_of(type),
+                                                                vector_of(unsigned_like(type)), a)
+                                                  : "-" + a;
     if (is_float(type) && (inst.op == Op::mul || inst.op == Op::div))
         return fmt::format("fw_rounded_{}({})", vector_of(type), plain(inst.op));
     switch (inst.op) {

@@ -57,7 +57,8 @@ Adapter::Adapter(const Instance& instance, VkPhysicalDevice physical)
     auto sizes = blank<VkPhysicalDeviceSubgroupSizeControlProperties>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
     // Without it, a kernel's subgroups may be smaller than the device reports.
-    if (has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) of_12.pNext = &sizes;
+    if (has_extension(extensions, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME))
+        of_12.pNext = &sizes;
     vk.vkGetPhysicalDeviceProperties2(handle, &every);
     if ((of_11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0)
         subgroup_size = static_cast<int>(std::max(sizes.minSubgroupSize, 1U));
@@ -141,7 +142,8 @@ void Context::create_device(std::uint32_t family) {
     info.pQueueCreateInfos = &queue;
     // A driver that has the first must be told that we know.
     std::vector extensions{"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME};
-    std::erase_if(extensions, [&](const char* name) { return !has_extension(adapter.extensions, name); });
+    std::erase_if(extensions,
+                  [&](const char* name) { return !has_extension(adapter.extensions, name); });
     info.enabledExtensionCount = extensions.size();
     info.ppEnabledExtensionNames = extensions.data();
     check(vk.vkCreateDevice(adapter.handle, &info, nullptr, &device), "open the device");

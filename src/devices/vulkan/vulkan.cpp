@@ -132,7 +132,8 @@ private:
     void learn_traits() {
         // Mesa has a driver for the same GPUs, with Mesa's ways.
         const bool is_nvidias = adapter_.driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
-        lower::Traits& traits = target.traits = source::vulkan_dialect(extras_of(adapter_)).traits(is_nvidias);
+        lower::Traits& traits = target.traits =
+            source::vulkan_dialect(extras_of(adapter_)).traits(is_nvidias);
         // Vulkan lets fma round twice. Mesa's software driver does, and then even regroups the
         // parts, since `precise` does not reach them. NVIDIA's is known to fuse.
         traits.has_fma = traits.has_mad = is_nvidias;

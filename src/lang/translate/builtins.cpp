@@ -22,7 +22,8 @@ Term clamp(Term x, Term low, Term high) {
 
 Term sign(Terms a) {
     // A zero or a NaN. Truncating it changes only its derivative.
-    const Term rest = is_float(a[0].type()) ? apply(Op::trunc, apply(Op::abs, a[0])) : a[0].number(0);
+    const Term rest =
+        is_float(a[0].type()) ? apply(Op::trunc, apply(Op::abs, a[0])) : a[0].number(0);
     return select(a[0] > 0, a[0].number(1), select(a[0] < 0, a[0].number(-1), rest));
 }
 
@@ -70,7 +71,8 @@ Term logit(Terms a) {
 Term xlogy(Terms a) {
     const Term logarithm = apply(Op::log, a[1]);
     // Where it can be, a zero is still a product, and so has that derivative.
-    const Term zero = select(apply(Op::abs, logarithm) < INFINITY, 0 + a[0] * logarithm, a[0].number(0));
+    const Term zero =
+        select(apply(Op::abs, logarithm) < INFINITY, 0 + a[0] * logarithm, a[0].number(0));
     return select((a[0] == 0) & ~is_nan(a[1]), zero, a[0] * logarithm);
 }
 

@@ -64,7 +64,7 @@ void Translator::refuse_function(const Token& name) const {
     std::vector<std::string> known = operators_->function_names();
     for (const auto& [helper, overloads] : functions_) known.emplace_back(helper);
     known.insert(known.end(),
-                 {"index", "size", "random_uniform", "random_normal", "interp", "frexp"});
+                 {"index", "size", "random_uniform", "random_normal", "interp", "frexp", "grad"});
     std::string hint = did_you_mean(word, known);
     if (find(word) != nullptr) hint = "; a product needs its '*'";
     if (word == "ln") hint = "; did you mean 'log'?";

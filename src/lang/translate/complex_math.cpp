@@ -58,9 +58,11 @@ Complex complex_exp(const Complex& z) {
     const Term is_large = z.real > (z.real.type() == DType::float32 ? 80 : 700);
     const Term factor = apply(Op::exp, select(is_large, z.real - step, z.real));
     const Term rest = select(is_large, factor.number(std::exp(step)), factor.number(1));
-    const Term sine = select((z.real == -INFINITY) & ~(size(z.imag) < INFINITY), factor, apply(Op::sin, z.imag));
+    const Term sine =
+        select((z.real == -INFINITY) & ~(size(z.imag) < INFINITY), factor, apply(Op::sin, z.imag));
     // An exponential that has only underflowed says nothing of the angle.
-    const Term real = select(size(z.real) == INFINITY, along(factor, z.imag), factor * apply(Op::cos, z.imag));
+    const Term real =
+        select(size(z.real) == INFINITY, along(factor, z.imag), factor * apply(Op::cos, z.imag));
     return {real * rest, scaled(sine, factor) * rest};
 }
 
@@ -98,7 +100,8 @@ Complex complex_sinh(const Complex& z) {
 
 Complex complex_cosh(const Complex& z) {
     return {along(apply(Op::cosh, z.real), z.imag),
-            select(z.real == 0, scaled(z.real, apply(Op::sin, z.imag)), scaled(apply(Op::sin, z.imag), apply(Op::sinh, z.real)))};
+            select(z.real == 0, scaled(z.real, apply(Op::sin, z.imag)),
+                   scaled(apply(Op::sin, z.imag), apply(Op::sinh, z.real)))};
 }
 
 // This and the inverse functions follow Kahan's "Branch cuts for complex elementary functions".
@@ -110,9 +113,10 @@ Complex complex_tanh(const Complex& z) {
         apply(Op::sinh, with_sign(apply(Op::min, size(z.real), t.number(limit)), z.real));
     const Term divisor = 1 / beta + s * s;
     const Term beyond = apply(Op::exp, -2 * apply(Op::max, size(z.real) - limit, t.number(0)));
-    return chosen(size(z.real) == INFINITY, {with_sign(t.number(1), z.real), with_sign(t.number(0), t)},
-        {select(z.real == 0, z.real, apply(Op::sqrt, 1 + s * s) * s / divisor),
-         select(z.imag == 0, z.imag, t / beta / divisor * beyond)});
+    return chosen(size(z.real) == INFINITY,
+                  {with_sign(t.number(1), z.real), with_sign(t.number(0), t)},
+                  {select(z.real == 0, z.real, apply(Op::sqrt, 1 + s * s) * s / divisor),
+                   select(z.imag == 0, z.imag, t / beta / divisor * beyond)});
 }
 
 Complex complex_asin(const Complex& z) {
@@ -121,16 +125,20 @@ Complex complex_asin(const Complex& z) {
     const Term is_far = is_infinite(z);
     const Term cosine = select(is_far, size(z.imag), p.real * q.real - p.imag * q.imag);
     return {select(z.real == 0, z.real, apply(Op::atan2, z.real, cosine)),
-            select(is_far, with_sign(cosine.number(INFINITY), z.imag), apply(Op::asinh, p.real * q.imag - p.imag * q.real))};
+            select(is_far, with_sign(cosine.number(INFINITY), z.imag),
+                   apply(Op::asinh, p.real * q.imag - p.imag * q.real))};
 }
 
 Complex complex_acos(const Complex& z) {
     const Complex p = complex_sqrt({1 - z.real, -z.imag});
     const Complex q = complex_sqrt({1 + z.real, z.imag});
     const Term is_far = is_infinite(z);
-    const Term angle = apply(Op::atan2, select(is_far, size(z.imag), p.real), select(is_far, z.real, q.real));
-    return {select(z.real == 0, angle.number(std::numbers::pi / 2), select(is_far, angle, 2 * angle)),
-            select(is_far, with_sign(angle.number(INFINITY), -z.imag), apply(Op::asinh, q.real * p.imag - q.imag * p.real))};
+    const Term angle =
+        apply(Op::atan2, select(is_far, size(z.imag), p.real), select(is_far, z.real, q.real));
+    return {
+        select(z.real == 0, angle.number(std::numbers::pi / 2), select(is_far, angle, 2 * angle)),
+        select(is_far, with_sign(angle.number(INFINITY), -z.imag),
+               apply(Op::asinh, q.real * p.imag - q.imag * p.real))};
 }
 
 Complex complex_acosh(const Complex& z) {
@@ -148,9 +156,10 @@ Complex complex_atanh(const Complex& z) {
                0.25 * apply(Op::log1p, a / distance * 4 / distance));
     const Term is_far = is_infinite(z);
     const Term imag = 0.5 * apply(Op::atan2, 2 * (z.imag / scale),
-                        (1 - a) / scale * (1 + a) - z.imag / scale * z.imag);
+                                  (1 - a) / scale * (1 + a) - z.imag / scale * z.imag);
     return {with_sign(select(is_far | (a == 0), a.number(0), real), z.real),
-            select(is_far & (size(z.imag) >= 0), with_sign(a.number(std::numbers::pi / 2), z.imag), imag)};
+            select(is_far & (size(z.imag) >= 0), with_sign(a.number(std::numbers::pi / 2), z.imag),
+                   imag)};
 }
 
 Complex times(const Complex& z, double factor) {

@@ -192,7 +192,9 @@ std::optional<Rvalue> Translator::call_python_special(const Expr& call) {
                           args.back().kind != Kind::keyword && args.back().kind != Kind::list;
     if (is_one_of(name, formula_reductions) && !compares) return reduce(call);
     if (call.token.is("grad")) return derivative(call);
-    if (is_one_of(call.token.text, "np.pullback np.plain_pullback") && module_.rules == Rules::numpy) return pullback(call);
+    if (is_one_of(call.token.text, "np.pullback np.plain_pullback") &&
+        module_.rules == Rules::numpy)
+        return pullback(call);
     if (is_defined(call.token.text)) return call_defined(call);
     if (call.token.text.starts_with(private_mark)) return call_primitive(call);
     if (name == "transpose" || name == "matmul") {

@@ -28,9 +28,13 @@ bool view_as_rows(const ir::Parameter& parameter, Array& array) {
 bool takes_tables(const graph::Graph& graph) {
     return std::ranges::any_of(graph.nodes, [&](const graph::Node& node) {
         const auto* map = node.as<graph::Map>();
-        return map != nullptr && std::ranges::any_of(map->body.parameters, [&](const ir::Parameter& own) {
-            return own.role == ir::Role::offset && own.of && *own.of < node.operands.size() && node.operands[*own.of].node < graph.parameters.size() && map->body.parameters[*own.of].whole_axes > 0;
-        });
+        return map != nullptr &&
+               std::ranges::any_of(map->body.parameters, [&](const ir::Parameter& own) {
+                   return own.role == ir::Role::offset && own.of &&
+                          *own.of < node.operands.size() &&
+                          node.operands[*own.of].node < graph.parameters.size() &&
+                          map->body.parameters[*own.of].whole_axes > 0;
+               });
     });
 }
 
@@ -151,8 +155,7 @@ CallShapes find_shapes(const graph::Graph& graph, const graph::LaunchRule& rule,
         Axes& shape = arguments.emplace_back();
         if (!parameter.is_input() || input->number) continue;
         if (parameter.has_row) was_flat |= view_as_rows(parameter, input->array);
-        if (parameter.whole_axes > 0 && !takes_tables(graph))
-            check_whole(parameter, input->array);
+        if (parameter.whole_axes > 0 && !takes_tables(graph)) check_whole(parameter, input->array);
         shape = input->array.shape.first(outer_rank(parameter, input->array));
     }
     CallShapes shapes{{graph, rule, std::move(arguments), std::move(bounds)}, was_flat};

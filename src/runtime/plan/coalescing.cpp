@@ -45,7 +45,8 @@ Axes places_sharing_loads(const LoopNest& nest) {
         };
         const std::int64_t all = copies * places[axis];
         const bool shares = tiling.length > longest_step && axis != tiling.axis &&
-                            all <= most_places && std::ranges::any_of(nest.operands, is_read_again) &&
+                            all <= most_places &&
+                            std::ranges::any_of(nest.operands, is_read_again) &&
                             is_worth_unrolling(nest, nest.stage->profile, all * tiling.copies());
         if (!shares) places[axis] = 1;
         copies *= places[axis];
@@ -53,7 +54,8 @@ Axes places_sharing_loads(const LoopNest& nest) {
     return places;
 }
 
-Traffic::Traffic(Parameters parameters, const Variant& variant, std::int64_t steps) : steps_(steps) {
+Traffic::Traffic(Parameters parameters, const Variant& variant, std::int64_t steps)
+    : steps_(steps) {
     for (std::size_t i = 0; i < parameters.size(); ++i) {
         const ir::Parameter& parameter = parameters[i];
         if (variant.bindings[i].access != Access::strided) continue;
@@ -74,7 +76,8 @@ double Traffic::sectors(const Launch& launch, std::size_t leader) const {
         std::set<std::int64_t> touched;
         for (std::int64_t lane = 0; lane < warp_size; ++lane) {
             std::int64_t offset = 0;
-            for (std::int64_t axis = ordered.rank, rest = lane; axis-- > 0; rest /= ordered.shape[axis])
+            for (std::int64_t axis = ordered.rank, rest = lane; axis-- > 0;
+                 rest /= ordered.shape[axis])
                 offset += rest % ordered.shape[axis] * operands[operand].strides[axis];
             touched.insert(offset * unit / sector_bytes);
         }
@@ -83,7 +86,8 @@ double Traffic::sectors(const Launch& launch, std::size_t leader) const {
     return total;
 }
 
-std::size_t Traffic::better_leader(const Launch& launch, std::size_t usual, std::size_t other) const {
+std::size_t Traffic::better_leader(const Launch& launch, std::size_t usual,
+                                   std::size_t other) const {
     const bool is_better = launch.rank > 1 && launch.elements() >= fewest_terms &&
                            sectors(launch, other) <= sectors(launch, usual);
     return is_better ? other : usual;

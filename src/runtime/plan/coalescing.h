@@ -21,8 +21,8 @@ public:
     /// Of the two operands, the one whose order in memory the threads had better follow.
     std::size_t better_leader(const Launch& launch, std::size_t usual, std::size_t other) const;
 
-    /// If neighbouring threads are far apart in some array, this brings the axis on which they would
-    /// be close next to the innermost. Returns a Variant's `tile_rows`.
+    /// If neighbouring threads are far apart in some array, this brings the axis on which they
+    /// would be close next to the innermost. Returns a Variant's `tile_rows`.
     int tile(Launch& launch) const;
 
 private:

@@ -133,11 +133,13 @@ private:
     void follow(std::uint32_t i) {
         using Kind = lower::Sweep::Source::Kind;
         Binding& binding = bindings_[i];
-        const bool counts_aligned =
-            sweep_.neighbours > 1 && !tiling_.is_ordered && is_aligned(operands_[i], 1, sweep_.neighbours);
+        const bool counts_aligned = sweep_.neighbours > 1 && !tiling_.is_ordered &&
+                                    is_aligned(operands_[i], 1, sweep_.neighbours);
         const bool walks = walks_ && cut_into_stretches(i);
         const auto moves_along = [&](int axis) { return operands_[i].strides[axis] != 0; };
-        if (!walks && std::ranges::none_of(block_axes_, moves_along) && std::ranges::count(looked_up_, i) == 0) return;
+        if (!walks && std::ranges::none_of(block_axes_, moves_along) &&
+            std::ranges::count(looked_up_, i) == 0)
+            return;
         if (parameters_[i].is_counter()) {
             sweep_.sources[i] = {Kind::counter, binding.storage, counts_aligned};
             return;
@@ -204,8 +206,8 @@ private:
     std::vector<std::int64_t> lane_strides_ = walk_strides_;
 };
 
-/// For a device that can stream only dense words: the inputs that are not laid out as the leader is,
-/// while there is room for them among the tables. The host would have to gather the rest.
+/// For a device that can stream only dense words: the inputs that are not laid out as the leader
+/// is, while there is room for them among the tables. The host would have to gather the rest.
 std::vector<std::uint32_t> inputs_to_look_up(const LoopNest& nest, std::size_t leader,
                                              std::size_t most_bytes) {
     // Each table starts a row of the texture.

@@ -157,7 +157,9 @@ private:
             const DType part = pass.parameters()[i].type;
             profile.state_bytes += size_of(part);
             // A selection counts within a tile in 32 bits.
-            const DType held = pass.sweep.order->kept_before && !pass.sweep.combines ? DType::uint32 : lower::shared_type(part);
+            const DType held = pass.sweep.order->kept_before && !pass.sweep.combines
+                                   ? DType::uint32
+                                   : lower::shared_type(part);
             if (shared.insert(held).second) profile.shared_bytes += size_of(held);
         }
         pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),

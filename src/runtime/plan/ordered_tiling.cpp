@@ -55,11 +55,16 @@ void tile_for_threads(ReductionTiling& tiling, std::int64_t rows, bool is_across
         // An odd run spreads the threads over memory's banks. Its states must fit in registers.
         const bool is_light = profile.cost <= most_unrolled_cost && profile.state_bytes <= 16;
         const std::int64_t longest_run = is_light ? (profile.shared_bytes > 4 ? 7 : 15) : 3;
-        const std::size_t room = target.limits.group_memory_bytes / ((longest_run + 3) * profile.shared_bytes);
-        const auto most_lanes = std::min<std::int64_t>(std::min(limits.most_lanes, largest_team), static_cast<std::int64_t>(std::bit_floor(room)));
-        tiling.lanes = static_cast<int>(power_within(pieces(tiling.length, longest_run), limits.fewest_lanes, most_lanes));
+        const std::size_t room =
+            target.limits.group_memory_bytes / ((longest_run + 3) * profile.shared_bytes);
+        const auto most_lanes =
+            std::min<std::int64_t>(std::min(limits.most_lanes, largest_team),
+                                   static_cast<std::int64_t>(std::bit_floor(room)));
+        tiling.lanes = static_cast<int>(
+            power_within(pieces(tiling.length, longest_run), limits.fewest_lanes, most_lanes));
         tiling.is_team = true;
-        tiling.stretch = std::min(pieces(tiling.length, tiling.lanes) | 1, longest_run) * tiling.lanes;
+        tiling.stretch =
+            std::min(pieces(tiling.length, tiling.lanes) | 1, longest_run) * tiling.lanes;
     } else if (!target.features.can_scatter || rows < rows_to_fill ||
                tiling.length > longest_for_one) {
         tiling.stretch = std::min(tiling.length,

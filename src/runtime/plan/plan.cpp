@@ -32,19 +32,6 @@ void add_product(PlanWriter& writer, Id id) {
     writer.add({multiply, {a, b}, {c}});
 }
 
-/// Those axes come last.
-Layout with_axes_last(const Layout& array, AxisSet axes) {
-    Layout moved{array.origin, array.type};
-    for (const bool is_among : {false, true}) {
-        for (int axis = 0; axis < array.rank(); ++axis) {
-            if (axes[axis] != is_among) continue;
-            moved.shape.push_back(array.shape[axis]);
-            moved.strides.push_back(array.strides[axis]);
-        }
-    }
-    return moved;
-}
-
 void add_sort(PlanWriter& writer, Id id) {
     const auto [domain, axes] = writer.shapes.domain(id);
     if (count_elements(domain.all()) == 0) return;

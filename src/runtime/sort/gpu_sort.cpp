@@ -43,8 +43,8 @@ private:
     /// The largest that the device has room for.
     int team_for(std::size_t bytes_each, std::size_t other_bytes = 0) const {
         const Limits& limits = job_.queue.device.limits;
-        const std::size_t most =
-            std::min<std::size_t>(limits.sweeps.most_lanes, (limits.group_memory_bytes - other_bytes) / bytes_each);
+        const std::size_t most = std::min<std::size_t>(
+            limits.sweeps.most_lanes, (limits.group_memory_bytes - other_bytes) / bytes_each);
         return limits.sweeps.has_teams ? std::max(static_cast<int>(std::bit_floor(most)), 1) : 1;
     }
 
@@ -79,11 +79,13 @@ private:
         const Array sums = matrix(DType::int32, by_band[1] * digit_count);
         const Array moves = matrix(DType::int32, tiles * digit_count);
         for (int bit = 0; bit < bits_of(word_); bit += digit_bits) {
-            launch(form(Step::count_digits), by_tile, bit, {{p::keys, current_[p::keys]}, {p::new_table, ends}});
+            launch(form(Step::count_digits), by_tile, bit,
+                   {{p::keys, current_[p::keys]}, {p::new_table, ends}});
             launch(form(Step::sum_bands), by_band, band, {{p::table, ends}, {p::new_table, sums}});
             launch(form(Step::find_moves), by_band, band,
                    {{p::table, ends}, {p::band_sums, sums}, {p::new_table, moves}});
-            rearrange(Step::move_keys, by_tile, bit, bit + digit_bits == bits_of(word_), {{p::table, moves}});
+            rearrange(Step::move_keys, by_tile, bit, bit + digit_bits == bits_of(word_),
+                      {{p::table, moves}});
         }
     }
 
@@ -99,7 +101,8 @@ private:
     SortForm form(Step step) const { return {step, job_.type, offset_type_, threads_}; }
 
     /// Moves the keys and any places to new arrays, or at last to the result.
-    void rearrange(Step step, const Shape& shape, std::int64_t width, bool is_last, Arrays arrays = {}) {
+    void rearrange(Step step, const Shape& shape, std::int64_t width, bool is_last,
+                   Arrays arrays = {}) {
         SortForm own = form(step);
         own.has_places = job_.gives_places;
         own.numbers_them = job_.gives_places && !has_started_;
@@ -107,13 +110,16 @@ private:
         has_started_ = true;
         arrays.merge(current_);
         if (own.writes_keys)
-            current_[p::keys] = arrays[p::new_keys] = is_last ? as_words(job_.sorted) : matrix(word_, length_);
+            current_[p::keys] = arrays[p::new_keys] =
+                is_last ? as_words(job_.sorted) : matrix(word_, length_);
         if (own.has_places)
-            current_[p::places] = arrays[p::new_places] = is_last ? job_.sorted : matrix(DType::int32, length_);
+            current_[p::places] = arrays[p::new_places] =
+                is_last ? job_.sorted : matrix(DType::int32, length_);
         launch(own, shape, width, arrays);
     }
 
-    void launch(const SortForm& form, const Shape& shape, std::int64_t width, const Arrays& arrays) const {
+    void launch(const SortForm& form, const Shape& shape, std::int64_t width,
+                const Arrays& arrays) const {
         VariantCache& kernel = immortal<OnceMap<SortForm, VariantCache>>().get(form, [&] {
             return VariantCache(form.is_of_radix() ? radix_kernel(form) : merge_kernel(form));
         });
@@ -158,7 +164,8 @@ private:
 
     const SortJob& job_;
     const DType word_ = size_of(job_.type) == 8 ? DType::uint64 : DType::uint32;
-    const DType offset_type_ = is_long(job_.keys) || is_long(job_.sorted) ? DType::int64 : DType::int32;
+    const DType offset_type_ =
+        is_long(job_.keys) || is_long(job_.sorted) ? DType::int64 : DType::int32;
     const std::int64_t rows_ = job_.keys.shape[0];
     const std::int64_t length_ = job_.length;
     int threads_ = 1;

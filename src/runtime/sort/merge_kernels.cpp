@@ -35,11 +35,11 @@ private:
     };
     using KeyAt = FunctionRef<Term(Term)>;
 
-/// It goes after any other key.
-Term padding() {
-    const Term ones = ~term(b_.number(word_, 0));
-    return is_signed_integer(form_.type) ? ones >> 1 : ones;
-}
+    /// It goes after any other key.
+    Term padding() {
+        const Term ones = ~term(b_.number(word_, 0));
+        return is_signed_integer(form_.type) ? ones >> 1 : ones;
+    }
 
     /// How many of the first `count` keys of a merge come from the first run.
     Term merge_path(const Runs& runs, Term count, KeyAt key_at) {

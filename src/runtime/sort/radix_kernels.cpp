@@ -1,5 +1,6 @@
-// One pass of a radix sort, from the lowest digit up. Each tile's digits are counted, and those counts
-// summed. A tile is then sorted by the digit, so that it moves in runs. No team waits for another.
+// One pass of a radix sort, from the lowest digit up. Each tile's digits are counted, and those
+// counts summed. A tile is then sorted by the digit, so that it moves in runs. No team waits for
+// another.
 #include "ir/team_scan.h"
 #include "runtime/sort/sort_kernel.h"
 
@@ -66,7 +67,9 @@ private:
     }
 
     ir::TeamScan sum_team(Term own) {
-        const auto add = [&](const ir::Values& a, const ir::Values& b) { return ir::Values{(term(a[0]) + term(b[0])).value}; };
+        const auto add = [&](const ir::Values& a, const ir::Values& b) {
+            return ir::Values{(term(a[0]) + term(b[0])).value};
+        };
         return ir::scan_team(given(p::member), form_.threads, {own.value}, {integer(0).value}, add);
     }
 
@@ -83,10 +86,12 @@ private:
         for (int i = 0; i < digits_each; ++i) store(counts, own_digit(i), one.number(0));
         barrier();
         for (int i = 0; i < keys_to_rank; ++i)
-            when(moved_slot(i) < keys_in_tile(), [&] { b_.tally(counts, digit_of(keys[i]).value, one.value); });
+            when(moved_slot(i) < keys_in_tile(),
+                 [&] { b_.tally(counts, digit_of(keys[i]).value, one.value); });
         barrier();
         Terms ends{integer(0)};
-        for (int i = 0; i < digits_each; ++i) ends.push_back(ends.back() + load(counts, own_digit(i)).to(DType::int32));
+        for (int i = 0; i < digits_each; ++i)
+            ends.push_back(ends.back() + load(counts, own_digit(i)).to(DType::int32));
         const Term before = term(sum_team(ends.back()).before[0]);
         for (int i = 0; i < digits_each; ++i)
             tabulate(offset_of(tile_count(), given(p::column), own_digit(i)), before + ends[i + 1]);
@@ -115,7 +120,8 @@ private:
         for (int i = 0; i <= words_of_counts; ++i) store(shared, moved_slot(i), integer(0));
         const Terms own_before = for_each_key([&](int i) {
             const Term counts = load(shared, counter(i));
-            store(shared, counter(i), counts + select(is_upper(i), integer(1 << slot_bits), integer(1)));
+            store(shared, counter(i),
+                  counts + select(is_upper(i), integer(1 << slot_bits), integer(1)));
             return counts;
         });
         barrier();
@@ -135,18 +141,21 @@ private:
     Term accumulate(Term sum, Term first, Term end, FunctionRef<Term(Term)> change_at,
                     std::optional<FunctionRef<void(Term, Term)>> visit = std::nullopt) {
         constexpr int together = 16;
-        return term(b_.loop({sum.value, first.value}, std::array{DType::int32}, [&](const ir::Values& state) {
-            Term total = term(state[0]);
-            const Term next = term(state[1]);
-            b_.exit_if((next >= end).value, {total.value});
-            Terms changes;
-            for (int i = 0; i < together; ++i) changes.push_back(change_at(least(next + i, end - 1)));
-            for (int i = 0; i < together; ++i) {
-                if (visit) when(next + i < end, [&] { (*visit)(next + i, total); });
-                total = total + select(next + i < end, changes[i], integer(0));
-            }
-            return ir::Values{total.value, (next + together).value};
-        })[0]);
+        return term(b_.loop({sum.value, first.value}, std::array{DType::int32},
+                            [&](const ir::Values& state) {
+                                Term total = term(state[0]);
+                                const Term next = term(state[1]);
+                                b_.exit_if((next >= end).value, {total.value});
+                                Terms changes;
+                                for (int i = 0; i < together; ++i)
+                                    changes.push_back(change_at(least(next + i, end - 1)));
+                                for (int i = 0; i < together; ++i) {
+                                    if (visit)
+                                        when(next + i < end, [&] { (*visit)(next + i, total); });
+                                    total = total + select(next + i < end, changes[i], integer(0));
+                                }
+                                return ir::Values{total.value, (next + together).value};
+                            })[0]);
     }
 
     Term band_count() { return (tile_count() - 1) / given(p::width) + 1; }
@@ -167,19 +176,25 @@ private:
         tabulate(offset_of(band_count(), given(p::column), digit), sum);
     }
 
-    /// Before a tile's keys of one digit come earlier tiles' up to that digit, and later tiles' below
-    /// it. Those below it in the tile itself are counted by a key's slot.
+    /// Before a tile's keys of one digit come earlier tiles' up to that digit, and later tiles'
+    /// below it. Those below it in the tile itself are counted by a key's slot.
     void find_moves() {
         const Term digit = given(p::member);
-        const auto end_in = [&](Term tile, Term of) { return entry_at(p::table, tile_count(), tile, of); };
+        const auto end_in = [&](Term tile, Term of) {
+            return entry_at(p::table, tile_count(), tile, of);
+        };
         const Term outside = accumulate(integer(0), integer(0), band_count(), [&](Term band) {
-            return entry_at(p::band_sums, band_count(), band, digit - (band >= given(p::column)).to(DType::int32));
+            return entry_at(p::band_sums, band_count(), band,
+                            digit - (band >= given(p::column)).to(DType::int32));
         });
         const auto change_at = [&](Term tile) {
             return end_in(tile, digit) - end_in(least(tile + 1, tile_count() - 1), digit - 1);
         };
-        const auto note = [&](Term tile, Term move) { tabulate(offset_of(tile_count(), tile, digit), move); };
-        accumulate(outside - end_in(band_start(), digit - 1), band_start(), band_end(), change_at, note);
+        const auto note = [&](Term tile, Term move) {
+            tabulate(offset_of(tile_count(), tile, digit), move);
+        };
+        accumulate(outside - end_in(band_start(), digit - 1), band_start(), band_end(), change_at,
+                   note);
     }
 
     void fill(std::uint32_t shared, const Terms& values) {
@@ -192,16 +207,19 @@ private:
         const std::uint32_t moves = add_shared(DType::int32, digit_count);
         Terms own_moves;
         for (int i = 0; i < digit_count / form_.threads; ++i)
-            own_moves.push_back(entry(p::table, offset_of(tile_count(), given(p::column), moved_slot(i))));
+            own_moves.push_back(
+                entry(p::table, offset_of(tile_count(), given(p::column), moved_slot(i))));
         fill(keys, read_tile(p::keys));
         fill(moves, own_moves);
         barrier();
         const auto first_tag = [&](int i) {
-            const Term digit = select(own_slot(i) < keys_in_tile(), digit_of(load(keys, own_slot(i))), integer(digit_count - 1));
+            const Term digit = select(own_slot(i) < keys_in_tile(),
+                                      digit_of(load(keys, own_slot(i))), integer(digit_count - 1));
             return digit << slot_bits | own_slot(i);
         };
         sort_tags(for_each_key(first_tag), slot_bits, tags);
-        sort_tags(for_each_key([&](int i) { return load(tags, own_slot(i)); }), slot_bits + half_bits, tags);
+        sort_tags(for_each_key([&](int i) { return load(tags, own_slot(i)); }),
+                  slot_bits + half_bits, tags);
 
         const Terms sorted = for_each_key([&](int i) { return load(tags, moved_slot(i)); });
         // They wait where the tags were.
@@ -214,7 +232,8 @@ private:
         for (int i = 0; i < keys_to_rank; ++i) {
             const Term from = sorted[i] & slot_mask;
             const Term to = load(moves, sorted[i] >> slot_bits) + moved_slot(i);
-            const Element element{load(keys, from), reads_places ? load(tags, from) : tile_start() + from};
+            const Element element{load(keys, from),
+                                  reads_places ? load(tags, from) : tile_start() + from};
             when(moved_slot(i) < keys_in_tile(), [&] { write(given(p::row), to, element); });
         }
     }

@@ -50,10 +50,10 @@ std::string sort(SortJob job) {
     job.sorted = as_rows(own, job.length).value();
     std::string method = "vqsort";
     if (job.queue.is_host) {
- sort_on_host(job);
- } else {
- method = sort_on_gpu(job);
- }
+        sort_on_host(job);
+    } else {
+        method = sort_on_gpu(job);
+    }
     if (!direct) copy_on(job.queue, own, result);
     return method;
 }

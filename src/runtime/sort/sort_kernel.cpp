@@ -66,8 +66,8 @@ Term SortKernel::offset(std::uint32_t array, Term row, Term place) {
 }
 
 Term SortKernel::read(std::uint32_t array, Term row, Term place) {
-    return term(b_.access(Op::read, array, b_.parameter(array).type,
-                          {offset(array, row, place).value}));
+    return term(
+        b_.access(Op::read, array, b_.parameter(array).type, {offset(array, row, place).value}));
 }
 
 SortKernel::Element SortKernel::element_at(Term row, Term place) {

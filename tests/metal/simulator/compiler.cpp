@@ -45,7 +45,7 @@ public:
                 trimmed(source.substr(at + opening.size(), open - at - opening.size()));
             Kernel& kernel = kernels[name];
             kernel.has_barriers = source.find("threadgroup_barrier") != std::string::npos ||
- source.find("simd_shuffle") != std::string::npos;
+                                  source.find("simd_shuffle") != std::string::npos;
             const std::string attribute =
                 take_attribute(source, source.find_last_of(";}", at) + 1, at);
             kernel.most_threads = argument_of(attribute, "max_total_threads_per_threadgroup");

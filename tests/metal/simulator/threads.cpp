@@ -117,7 +117,8 @@ extern "C" [[gnu::visibility("default")]] void metal_simulator_barrier(bool orde
 }
 
 extern "C" [[gnu::visibility("default")]] std::uint32_t metal_simulator_shuffle(std::uint32_t value,
-    std::uint32_t bits, int line) {
+                                                                                std::uint32_t bits,
+                                                                                int line) {
     constexpr std::uint32_t narrowest_simd_group = 8;
     Scheduler& s = scheduler();
     s.running->offered = value;
