@@ -132,6 +132,9 @@ def check_with_jax(name: str) -> str:
 
 
 def on_cpu() -> None:
+    # First, since a child's peak starts from its parent's size.
+    subprocess.run([sys.executable, __file__, "memory"], check=True)
+
     import jax
     from programs.in_jax import VERSIONS
 
@@ -139,7 +142,6 @@ def on_cpu() -> None:
     for loss in (damped, logistic):
         fit(loss, "cpu", 1_000_000)
     orbit("cpu", 1 << 16)
-    subprocess.run([sys.executable, __file__, "memory"], check=True)
     jax.config.update("jax_enable_x64", True)
     for name in VERSIONS:
         print(f"  {name:<32}{check_with_jax(name)}", flush=True)

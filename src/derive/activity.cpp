@@ -73,6 +73,8 @@ private:
                 flow(inst.args.back(), value);
                 link(vertex(value), place);
                 if (is_atomic(inst.op) && is_real(value)) link(place, vertex(value));
+            } else if (inst.op == Op::sloped) {
+                flow(inst.args[1], value);
             } else if (!is_flat(inst.op)) {
                 for (const ir::Value arg : inst.args) flow(arg, value);
             }

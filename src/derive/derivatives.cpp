@@ -6,9 +6,9 @@
 #include "derive/forward_mode.h"
 #include "derive/reverse_mode.h"
 #include "derive/rules.h"
+#include "derive/sloped.h"
 #include "ir/analysis.h"
 #include "ir/passes.h"
-#include "ir/storage.h"
 #include "support/fail.h"
 
 namespace fw::derive {
@@ -86,7 +86,8 @@ Totals blank_totals(ir::Builder& b, const ir::Function& function, const Job& job
 void deliver_all(ir::Builder& b, const Job& job, const Totals& totals) {
     for (const auto& [component, total] : totals) {
         const std::uint32_t output = job.adjoints.at(component.first);
-        b.output(output, component.second, ir::narrow(b, total.value, b.parameter(output).type));
+        b.output(output, component.second,
+                 derive::narrow(b, total.value, b.parameter(output).type));
     }
 }
 

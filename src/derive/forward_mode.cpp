@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "derive/rules.h"
+#include "ir/analysis.h"
 
 namespace fw::derive {
 
@@ -97,19 +98,22 @@ void ForwardMode::visit(Value value) {
     if (!activity_[value] || names_parameter(inst.op)) return;
 
     std::vector<Term> operands;
-    for (const Value arg : inst.args) operands.push_back({&out_, mapped(arg)});
+    // One rule costs half as much as two.
+    const bool is_root = is_inverse_root(source_, inst);
+    const Op op = is_root ? Op::rsqrt : inst.op;
+    const Values& args = is_root ? source_[inst.args[1]].args : inst.args;
+    for (const Value arg : args) operands.push_back({&out_, mapped(arg)});
     Tangents totals = tangents_of(value);
     for (std::size_t i = 0; i < operands.size(); ++i) {
         // A bitcast that is active has no rule, and `chained` says so.
         const Tangents own = inst.op == Op::bitcast ? Tangents(directions_, totals[0].number(1))
-                                                    : tangents_of(inst.args[i]);
+                                                    : tangents_of(args[i]);
         for (std::size_t k = 0; k < directions_; ++k) {
             if (is_zero(own[k])) continue;
             // A choice that comes later drops a product's NaN, so this mode need not guard it.
             const bool is_factor = (inst.op == Op::mul || inst.op == Op::fma) && i < 2;
-            const Term part = is_factor
-                                  ? own[k] * operands[1 - i]
-                                  : chained(inst.op, operands, {&out_, mapped(value)}, i, own[k]);
+            const Term part = is_factor ? own[k] * operands[1 - i]
+                                        : chained(op, operands, {&out_, mapped(value)}, i, own[k]);
             totals[k] = accumulated(totals[k], part.to(totals[k].type()));
         }
     }

@@ -148,6 +148,7 @@ Term chained(Op op, std::span<const Term> operands, Term result, std::size_t ope
         case Op::unpack_half: return weight;
         case Op::neg: return -weight;
         case Op::sub: return operand == 0 ? weight : -weight;
+        case Op::sloped:
         case Op::retain: return operand == 1 ? weight : zero;
         case Op::select:
             return operand == 1 ? select(operands[0], weight, zero)

@@ -159,6 +159,7 @@ Bits evaluate(Op op, Type result, Type operand, std::array<Bits, 3> args) {
     switch (op) {
         case Op::select: return args[0] != 0 ? args[1] : args[2];
         case Op::retain: return args[1];
+        case Op::sloped:
         case Op::bitcast: return args[0];
         case Op::unpack_half: return encode(half_to_float(decode<std::uint16_t>(args[0])));
         case Op::pack_half: return to_half(decode<float>(args[0]));

@@ -51,6 +51,7 @@ enum class Kind : std::uint8_t {
     X(branch,        1, control,    special,  3) /* condition; blocks: then, else */               \
     X(loop,         -1, control,    special,  3) /* first values; block: body */                   \
     X(exit_if,      -1, control,    special,  2) /* condition, results; directly in a body */      \
+    X(sloped,        2, other_pure, special,  0) /* the first, with the second's derivative */     \
     X(select,        3, other_pure, special,  1)                                                   \
     X(retain,        3, other_pure, special,  0) /* was assigned, final value, as it was read */   \
     X(convert,       1, other_pure, special,  1) /* to an integer: truncates and saturates */      \

@@ -124,6 +124,7 @@ private:
             case Op::retain:
             case Op::select:
                 return arg(0) == Type::boolean && arg(1) == inst.type && arg(2) == inst.type;
+            case Op::sloped: return arg(0) == inst.type && arg(1) == inst.type;
             case Op::hidden_zero: return inst.type == Type::uint32;
             case Op::convert: return true;
             case Op::bitcast: return size_of(arg(0)) == size_of(inst.type);

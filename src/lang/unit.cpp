@@ -111,6 +111,12 @@ Typing Unit::plain_typing(std::optional<DType> dtype) const {
         typing.inputs = plain_inputs(module_, dtype.value_or(DType::float32));
         for (const Declaration& parameter : module_.functions.back().parameters)
             typing.names.push_back(parameter.name.text);
+        for (const Gradient& gradient : gradients_) {
+            for (std::size_t i = 0; i < typing.names.size(); ++i) {
+                if (std::ranges::count(gradient.inputs, typing.names[i]) > 0)
+                    typing.inputs[i] = {dtype.value_or(DType::float32)};
+            }
+        }
         return typing;
     }
     // Only the translation finds which are arrays or structs, and which must be integers.

@@ -38,6 +38,7 @@ private:
             return bind(value, mapped(inst.args[0]));
         }
         if (inst.op == Op::retain) return bind(value, mapped(inst.args[1]));
+        if (inst.op == Op::sloped) return bind(value, mapped(inst.args[0]));
         if (inst.op == Op::philox) return bind(value, drawn(mapped(inst.args)));
         if (!names_parameter(inst.op)) return Rewriter::visit(value);
         const Binding& binding = bindings_[inst.ref];

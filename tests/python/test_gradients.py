@@ -59,6 +59,7 @@ FORMULAS = [
     *(
         "copysign(x, -x)",
         "logaddexp(x, 0.9 - x)",
+        "1 / sqrt(x)",
         "arccosh(1 + x)",
         "digamma(-3 - x)",
         "log_ndtr(-200 * x)",
@@ -100,6 +101,21 @@ def test_kinks_ties_and_branches_that_are_not_taken(text, expected):
     assert_allclose(fw.grad(function)(x), expected, 1e-6)
 
 
+def test_builtins_that_are_made_of_bits():
+    x = np.float32([0.3, 1.7, -5])
+    for text, expected in {
+        "ldexp(x, 3)": 8,
+        "ldexp(x, -3) * x": x / 4,
+        "frexp(x)[0]": [2, 0.5, 0.125],
+        "nextafter(x, 9)": 1,
+        "3 * bfloat16(x)": 3,
+        "3 * float16(x)": 3,
+    }.items():
+        assert_allclose(fw.evaluate(f"grad({text}, x)", x), expected, 1e-6, err_msg=text)
+    with pytest.raises(fw.KernelError, match="bits"):
+        fw.grad(fw.kernel("float f(float x) { return intBitsToFloat(floatBitsToInt(x) + 1); }"))(x)
+
+
 def test_a_formula_differentiates_by_numbers_and_by_its_own_names(device):
     kernel = fw.kernel("_t = 2 * x; y = a * _t * _t; u = grad(y, _t); v = grad(y * a, a)", device)
     _, u, v = kernel(x=np.float32([1, 2]), a=3)
@@ -112,7 +128,6 @@ def test_a_formula_differentiates_by_numbers_and_by_its_own_names(device):
         ("grad(x - mean(x), x)", "each element by its own"),
         ("grad(x[1:], x)", "each element by its own"),
         ("grad(x, 2 * x)", "by an input"),
-        ("grad(nextafter(x, 9), x)", "bits"),
     ],
 )
 def test_a_formulas_mistakes_are_named(text, message):
@@ -201,13 +216,14 @@ def test_reverse_mode_takes_a_kernels_own_arrays_and_long_loops():
     assert_modes_agree(lambda t: kernel(t, n), RANDOM.random(4), plain=plain)
 
 
-def test_a_kernels_gradient_is_a_kernel():
+def test_a_kernels_gradient_is_a_kernel(tmp_path):
     kernel = fw.kernel("float f(vec3 p, float k) { return k * length(p); }")
     both = pickle.loads(pickle.dumps(fw.value_and_grad(kernel, (0, 1))))
     p = np.float32([[3, 0, 4]])
     assert [x.tolist() for x in both(p, 5)] == [[25], [[3, 0, 4]], [5]]
     assert fw.check(both, p, 5).max_ulp < 4
     assert "flopwise_kernel" in both.emit("metal")
+    assert all(path.exists() for path in both.export("c", tmp_path, name="both"))
     assert fw.grad(fw.grad(fw.kernel("x ** 3")))(np.float32([2])).tolist() == [12]
 
 
@@ -351,6 +367,13 @@ def test_formulas_on_whole_arrays(text):
     call = lambda x: kernel(x=x, a=x[0, 0])  # noqa: E731
     x = RANDOM.uniform(0.1, 1, (4, 5))
     assert_modes_agree(call, x, rtol=1e-6, plain=lambda x: call(np.float64(x)))
+
+
+def test_ufuncs_that_only_kernels_have():
+    x = RANDOM.uniform(0.1, 1, 5)
+    for function in (np.reciprocal, scipy.special.expit, scipy.special.erf, scipy.special.gammaln):
+        expected = (function(x + 1e-6) - function(x - 1e-6)) / 2e-6
+        assert_allclose(fw.grad(lambda x, f=function: f(x).sum())(x), expected, 1e-6)
 
 
 def test_zeros_in_products_and_ties_in_extremes():

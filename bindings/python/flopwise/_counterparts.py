@@ -12,6 +12,7 @@ from . import _core, _histograms, _indexing, _joins, _native, _orders, _products
 from ._core import Array, Function, Work
 from ._errors import ArgumentError
 from ._native import NATIVE, attempted, words
+from ._recorded import compute, require
 
 UFUNCS = words("""
     add subtract multiply divide floor_divide remainder fmod power negative positive absolute
@@ -53,8 +54,21 @@ def rearrangement(original: Callable[..., Any], name: str) -> Callable[..., Any]
     return attempted(native)
 
 
+def as_builtin(ufunc: np.ufunc, *operands: Any) -> Any:
+    """NumPy's and SciPy's own loops would have no derivative."""
+    if len(operands) != ufunc.nin or not any(map(_core.is_traced, operands)):
+        return NotImplemented
+    from ._capture import builtin_name
+
+    require(ufunc.nout == 1 and builtin_name(ufunc))
+    names = ", ".join(f"_{letter}" for letter in "abcde"[: ufunc.nin])
+    return compute(f"{builtin_name(ufunc)}({names})", *operands)
+
+
 def of_function(original: Callable[..., Any], name: str) -> Function:
     native, inputs = NATIVE.get(name, (None, 64 if name in VIEWS else -1))
+    if native is None and isinstance(original, np.ufunc):
+        native = attempted(functools.partial(as_builtin, original))
     if name in REARRANGEMENTS:
         native, inputs = rearrangement(original, name), max(inputs, 2)
     work = Work.outer if name == "outer" else Work.largest

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include <utility>
+#include "derive/sloped.h"
 #include "support/text.h"
 
 namespace fw::lang {
@@ -142,8 +143,8 @@ constexpr auto builtins = std::to_array<Builtin>({
     composed("expit", 1, expit),
     composed("logit", 1, logit),
     composed("xlogy", 2, xlogy),
-    composed("nextafter", 2, ir::next_after),
-    composed("ldexp", 2, ir::times_power_of_two),
+    composed("nextafter", 2, derive::next_after),
+    composed("ldexp", 2, derive::times_power_of_two),
     composed("fmin", 2, [](Terms a) { return select(is_nan(a[0]) | (a[1] < a[0]), a[1], a[0]); }),
     composed("fmax", 2, [](Terms a) { return select(is_nan(a[0]) | (a[1] > a[0]), a[1], a[0]); }),
     composed("isnan", 1, [](Terms a) { return is_nan(a[0]); }),

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "derive/sloped.h"
 #include "ir/random.h"
-#include "ir/storage.h"
 #include "lang/syntax/literal.h"
 #include "lang/translate/vector_builtins.h"
 #include "lang/types/promotion.h"
@@ -78,7 +78,7 @@ ir::Values COperators::parts_as(const Rvalue& x, DType type) const {
     const bool takes_double = x.is_flexible() && (wants_double || real_ == DType::float64);
     ir::Values parts = takes_double ? x.twin : x.parts;
     if (type == x.scalar() && !takes_double) return parts;
-    for (ir::Value& part : parts) part = ir::narrow(b_, part, type);
+    for (ir::Value& part : parts) part = derive::narrow(b_, part, type);
     return parts;
 }
 

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <functional>
+#include "derive/sloped.h"
 #include "lang/syntax/formula.h"
 #include "lang/translate/translator.h"
 #include "support/text.h"
@@ -119,7 +120,7 @@ std::optional<Rvalue> Translator::call_c_special(const Expr& expr) {
             return c_->on_components({&x, 1}, DType::float32, expr.span, compute);
         };
         write(assignable(expr.operands[1]), part(ir::binary_exponent));
-        return part(ir::binary_fraction);
+        return part(derive::binary_fraction);
     }
     if (name.is("modf")) {
         require_arity(source_, expr, 2);

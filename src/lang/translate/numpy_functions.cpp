@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "derive/sloped.h"
 #include "lang/syntax/definitions.h"
 #include "lang/translate/numpy_operators.h"
 #include "lang/translate/times.h"
@@ -297,7 +298,7 @@ std::optional<Rvalue> NumpyOperators::call(const Expr& call, Rvalues args) {
         };
         return Rvalue{.type = tuple_type(),
                       .span = call.span,
-                      .items = {part(ir::binary_fraction), part(ir::binary_exponent)}};
+                      .items = {part(derive::binary_fraction), part(ir::binary_exponent)}};
     }
     if (takes("logical_not", 1) || takes(logical_functions, 2))
         return logical(name, args, call.span);

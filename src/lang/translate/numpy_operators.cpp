@@ -6,9 +6,9 @@
 #include <numbers>
 #include <utility>
 
+#include "derive/sloped.h"
 #include "ir/evaluate.h"
 #include "ir/random.h"
-#include "ir/storage.h"
 #include "lang/syntax/literal.h"
 #include "lang/translate/times.h"
 
@@ -117,7 +117,7 @@ Term NumpyOperators::as_float(const Rvalue& x, DType type) {
     if (type == x.scalar()) return value;
     if (const auto known = b_.known(value.value))
         return value.with(b_.constant(*known->to(type)->to(ir::promoted(type))));
-    return value.with(ir::narrow(b_, value.value, type));
+    return value.with(derive::narrow(b_, value.value, type));
 }
 
 bool NumpyOperators::is_exact_in_dtype(const Rvalue& x) const {
@@ -136,7 +136,7 @@ Rvalue NumpyOperators::from_integer(const Integer& x, const Result& result) cons
 Rvalue NumpyOperators::from_float(const Addend& x, const Result& result) const {
     const DType type = is_float(x.value.type()) ? float_type(result) : x.value.type();
     return {.type = type,
-            .parts = {ir::narrow(b_, x.value.value, type)},
+            .parts = {derive::narrow(b_, x.value.value, type)},
             .span = result.span,
             .written = {x.written},
             .strength = result.strength,
@@ -225,7 +225,7 @@ Rvalue NumpyOperators::cast(const Rvalue& x, DType type, Span span) {
         const ir::FlagScope flags(b_, {.rounds = true});
         made.parts = {as_float(x, type).value};
     } else if (is_float(x.scalar())) {
-        made.parts = {ir::narrow(b_, x.parts[0], type)};
+        made.parts = {derive::narrow(b_, x.parts[0], type)};
     } else {
         // The host clamps what it computes, since the device may have no word for it.
         with_integers({type, x.strength, span}, true, [&](const Integers& integers) {
