@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(flopwise VERSION 0.2.0 DESCRIPTION "GPU computing without the ceremony" LANGUAGES CXX)
 
+option(FLOPWISE_CLI "Build the command, which needs CLI11, ICU, libpng and libzip" ${PROJECT_IS_TOP_LEVEL})
 option(FLOPWISE_TESTS "Build the tests" OFF)
 option(FLOPWISE_BENCHMARKS "Build the benchmarks" OFF)
 option(FLOPWISE_PYTHON_MODULE "Build the Python module, for which the interpreter needs nanobind and NumPy" OFF)

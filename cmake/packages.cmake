@@ -7,9 +7,29 @@ set_target_properties(flopwise PROPERTIES SOVERSION 1)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/flopwise)
 install(TARGETS flopwise EXPORT flopwise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS flopwise_cli)
+install(TARGETS flopwise_static EXPORT static INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT static NAMESPACE flopwise:: FILE flopwise-static.cmake DESTINATION ${config_folder})
 # `cmake --install` builds nothing, and `all` may take in the tests.
-add_custom_target(flopwise_installable DEPENDS flopwise flopwise_cli)
+add_custom_target(flopwise_installable DEPENDS flopwise flopwise_static)
+if(FLOPWISE_CLI)
+  install(TARGETS flopwise_cli)
+  add_dependencies(flopwise_installable flopwise_cli)
+endif()
+
+# Installs what the command prints with those arguments.
+function(install_printed name folder)
+  set(file ${PROJECT_BINARY_DIR}/printed/${name})
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/printed)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:flopwise_cli>\" ${ARGN}
+                                OUTPUT_FILE \"${file}\" COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${file} DESTINATION ${folder})
+endfunction()
+if(FLOPWISE_CLI AND NOT CMAKE_CROSSCOMPILING)
+  install_printed(flopwise.1 ${CMAKE_INSTALL_MANDIR}/man1 man-page)
+  install_printed(flopwise ${CMAKE_INSTALL_DATADIR}/bash-completion/completions "completion bash")
+  install_printed(flopwise.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d "completion fish")
+endif()
+
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 install(FILES README.md LICENSE THIRD_PARTY_NOTICES TYPE DOC)

@@ -101,6 +101,20 @@ if(SKBUILD)
   return()
 endif()
 
+add_library(flopwise_static STATIC $<TARGET_OBJECTS:flopwise_core>)
+add_library(flopwise::static ALIAS flopwise_static)
+set_target_properties(flopwise_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE CXX
+  ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib OUTPUT_NAME flopwise)
+get_target_property(core_libraries flopwise_core LINK_LIBRARIES)
+list(REMOVE_ITEM core_libraries nlohmann_json::nlohmann_json)
+target_link_libraries(flopwise_static PRIVATE ${core_libraries})
+target_include_directories(flopwise_static PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(flopwise_static PUBLIC cxx_std_20)
+
+if(NOT FLOPWISE_CLI)
+  return()
+endif()
+
 if(APPLE)
   # Homebrew keeps ICU out of its prefix.
   list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)

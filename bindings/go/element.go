@@ -11,12 +11,6 @@ import (
 	"unicode"
 )
 
-// Float16 holds the bits of an IEEE half-precision number. It is only for storage.
-type Float16 uint16
-
-// BFloat16 holds the upper half of a float32's bits. It is only for storage.
-type BFloat16 uint16
-
 // Float is a type that formulas and products compute in.
 type Float interface{ ~float32 | ~float64 }
 

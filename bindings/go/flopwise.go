@@ -10,6 +10,7 @@
 package flopwise
 
 // #cgo pkg-config: flopwise
+// #cgo linux LDFLAGS: -Wl,-rpath,$ORIGIN
 // #include <flopwise.h>
 import "C"
 

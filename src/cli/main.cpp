@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/commands.h"
+#include "cli/reference.h"
 #include "export/emit.h"
 #include "export/export.h"
 #include "formats/encoding.h"
@@ -310,13 +311,24 @@ int dispatch(std::span<char*> arguments) {
     cache.add_subcommand("info", "Show where it is and how large")->callback(show_cache);
     cache.add_subcommand("clear", "Empty it")->callback(clear_cache);
 
+    std::string shell;
+    CLI::App& completion =
+        *app.add_subcommand("completion", "Print a shell's script for completing these commands");
+    completion.add_option("SHELL", shell, "bash, zsh or fish")
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""));
+    completion.callback([&] { print(completion_script(app, shell)); });
+    // Installing runs it.
+    app.add_subcommand("man-page")->group("")->callback([&] { print(man_page(app)); });
+
     try {
         app.parse(reversed_arguments(arguments));
     } catch (const CLI::ParseError& error) {
         if (error.get_exit_code() == 0) return app.exit(error);
         if (app.get_subcommands().empty()) {
-            const std::vector<std::string> commands{"run",  "check",  "bench",   "matmul",
-                                                    "emit", "export", "devices", "cache"};
+            const std::vector<std::string> commands{"run",     "check", "bench",
+                                                    "matmul",  "emit",  "export",
+                                                    "devices", "cache", "completion"};
             fail(ErrorKind::argument, "{}; the commands are {}, and --help tells more{}",
                  arguments.empty() ? "no command given"
                                    : fmt::format("unknown command '{}'", arguments[0]),

@@ -179,3 +179,8 @@ def test_the_report_in_a_browser(flopwise):
             page.emulate_media(color_scheme=scheme)
             assert sign * (brightness("body", "backgroundColor") - brightness("p", "color")) > 0.7
             assert sign * (brightness(".paper", "fill") - brightness("text", "fill")) > 0.7
+
+
+def test_figures_from_the_first_release_read_as_they_did(flopwise):
+    saved = Path(__file__).parent / "data/bench-0.1.0.json"
+    assert flopwise("bench", "--from", saved) == saved.with_suffix(".txt").read_text()

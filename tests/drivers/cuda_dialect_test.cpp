@@ -11,6 +11,7 @@
 #include "drivers/nvrtc.h"
 #include "export/sample.h"
 #include "linalg/tiled_kernel.h"
+#include "runtime/sort/sort_kernel.h"
 #include "support/file.h"
 
 namespace fw::test {
@@ -93,23 +94,27 @@ std::vector<Sample> samples() {
     return all;
 }
 
-/// It is written as IR, and alone has barriers and a group's own arrays.
-Code tiled_product(DType type) {
-    const ir::Function function =
-        linalg::tiled_kernel({{32, 32, 8, 4, 4}, type, true, false, true});
-    Variant variant{.bindings = {}, .rank = 4};
+/// Only kernels that are written as IR have barriers and a group's own arrays.
+Code as_launched(const ir::Function& function, int rank, std::size_t last_array) {
+    Variant variant{.bindings = {}, .rank = rank};
     for (const ir::Parameter& parameter : function.parameters) {
-        const Access access = variant.bindings.size() <= linalg::tiled_parameter::c
-                                  ? Access::indexed
-                              : parameter.is_counter() ? Access::strided
-                                                       : Access::scalar;
+        const Access access = variant.bindings.size() <= last_array ? Access::indexed
+                              : parameter.is_counter()              ? Access::strided
+                                                                    : Access::scalar;
         variant.bindings.push_back({.storage = parameter.type, .access = access});
     }
     return {function, variant};
 }
 
 std::vector<Code> sample_codes() {
-    std::vector codes{tiled_product(DType::float32), tiled_product(DType::float64)};
+    const runtime::SortForm counting{runtime::SortForm::Step::count_digits, DType::float32,
+                                     DType::int32, 256};
+    std::vector codes{
+        as_launched(runtime::radix_kernel(counting), 3, runtime::sort_parameter::new_table)};
+    for (const DType type : {DType::float32, DType::float64})
+        codes.push_back(
+            as_launched(linalg::tiled_kernel({{32, 32, 8, 4, 4}, type, true, false, true}), 4,
+                        linalg::tiled_parameter::c));
     for (const auto& [text, precision] : samples()) {
         std::ranges::copy(
             emit::sample_launches({text, {.precision = precision}}, codegen::source::cuda_target()),
@@ -146,8 +151,9 @@ TEST(CudaDialect, CompilesInFull) {
     EXPECT_EQ(types.size(), dialect.stored_types.size());
     for (const ir::OpInfo& op : ir::op_table) {
         using enum ir::Op;
-        const bool reaches_no_gpu =
-            op.op == print || op.op == retain || op.op == guard || op.op == philox;
+        const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard ||
+                                    op.op == philox || op.op == variable || op.op == derivative ||
+                                    op.op == sloped;
         EXPECT_TRUE(op.kind == ir::Kind::leaf || reaches_no_gpu || ops.contains(op.op)) << op.name;
     }
     std::vector<std::string_view> spellings{dialect.mul_high, dialect.unlikely,
@@ -160,7 +166,8 @@ TEST(CudaDialect, CompilesInFull) {
     for (const std::string_view spelling : spellings) {
         const std::string call = std::string(spelling.substr(0, spelling.find('('))) + "(";
         EXPECT_TRUE(bodies.find(" " + call) != bodies.npos ||
-                    bodies.find("(" + call) != bodies.npos)
+                    bodies.find("(" + call) != bodies.npos ||
+                    bodies.find(")" + call) != bodies.npos)
             << spelling;
     }
 }

@@ -157,7 +157,8 @@ def test_the_simulator_declares_each_type_as_apple_does(methods, simulated):
                 faults.append((receiver, selector, ours[place], theirs))
     # It keeps one entry for all protocols, and another's `status` is signed.
     assert faults == [("MTLCommandBuffer", "status", "Q", "q")]
-    assert {row[1] for row in simulated} == {row[1] for row in table("message")}
+    # Only exported code asks for a buffer's length.
+    assert {row[1] for row in simulated} == {row[1] for row in table("message")} | {"length"}
 
 
 def test_the_simulator_writes_encodings_as_apples_runtime_gives_them(simulated):

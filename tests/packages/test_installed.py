@@ -57,7 +57,8 @@ def run_python(text):
 
 
 def snippets():
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    released = Path(__file__).parent.glob("programs_of_*.md")
+    for page in [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *released])]:
         for language, text in re.findall(r"```(c|cpp|go|python)\n(.*?)```", page.read_text(), re.S):
             if "prints " in text or page.name == "README.md":
                 yield pytest.param(language, text, id=f"{page.name}-{language}")
@@ -78,10 +79,59 @@ def test_the_command():
     assert shell(f"{PREFIX}/bin/flopwise run 'y = 2*x' x=[1,2]").split() == ["y", "2", "4"]
 
 
+def test_the_static_library():
+    Path("main.cpp").write_text(
+        re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    )
+    project = CMAKE_PROJECT.replace("REQUIRED", "REQUIRED static")
+    Path("CMakeLists.txt").write_text(project.replace("::flopwise", "::static"))
+    shell(f"cmake -B build -DCMAKE_PREFIX_PATH={PREFIX} && cmake --build build")
+    assert shell("build/user") == "19\n"
+    assert b"libflopwise.so" not in Path("build/user").read_bytes()
+
+
+def test_fetch_content_needs_nothing_of_the_commands():
+    fetch = f"""include(FetchContent)
+        FetchContent_Declare(flopwise SOURCE_DIR {ROOT})
+        FetchContent_MakeAvailable(flopwise)"""
+    Path("main.cpp").touch()
+    Path("CMakeLists.txt").write_text(
+        CMAKE_PROJECT.replace("find_package(flopwise 0.1 REQUIRED)", fetch)
+    )
+    shell("cmake -B build")
+    cache = Path("build/CMakeCache.txt").read_text()
+    assert re.findall(r"^(fmt_DIR|ICU_|PNG_|ZIP_|CLI11_)", cache, re.M) == ["fmt_DIR"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is ELF's $ORIGIN")
+def test_a_go_program_moves_with_its_library_and_asks_for_cgo(monkeypatch):
+    shell(f"cp -a {PREFIX} prefix && mkdir moved")
+    libraries = next(Path("prefix").glob("lib*/**/libflopwise.so.1")).parent.resolve()
+    monkeypatch.setenv("PKG_CONFIG_PATH", str(libraries / "pkgconfig"))
+    printed = run_go(re.search(r"```go\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
+    shell(f"go build -o moved/user . && cp {libraries}/libflopwise.so.1 moved && rm -r prefix")
+    assert shell("moved/user") == printed
+    assert "flopwise needs cgo" in shell("! CGO_ENABLED=0 go build . 2>&1")
+
+
+def test_completion_and_the_man_page():
+    def offered(*words):
+        script = PREFIX / "share/bash-completion/completions/flopwise"
+        typed = f"COMP_WORDS=(flopwise {' '.join(words)}); COMP_CWORD={len(words)}"
+        return shell(f"bash -c '. {script}; {typed}; _flopwise; echo ${{COMPREPLY[*]}}'").split()
+
+    assert offered("e") == ["emit", "export"]
+    assert offered("run", "k.fw", "--dev") == ["--device"]
+    assert offered("cache", "c") == ["clear"]
+    assert offered("run", "k") == []
+    page = (PREFIX / "share/man/man1/flopwise.1").read_text()
+    assert ".SS cache clear" in page and "\\fB\\-\\-max\\-ulp\\fR N" in page
+
+
 @pytest.mark.skipif(not (ROOT / "build/build.ninja").exists(), reason="it reads the scripts' build")
 def test_the_first_command_builds_all_that_is_installed():
     [target] = re.findall(r"^compile default (\w+)", (ROOT / "scripts/run").read_text(), re.M)
-    outputs = re.findall(r" -o (\S+)", shell(f"ninja -C {ROOT}/build -t commands {target}"))
+    outputs = re.findall(r" (?:-o|qc) (\S+)", shell(f"ninja -C {ROOT}/build -t commands {target}"))
     binaries = [*PREFIX.glob("bin/*"), *PREFIX.glob("lib*/**/libflopwise*")]
     installed = {path.resolve().name for path in binaries}
     assert len(installed) >= 2

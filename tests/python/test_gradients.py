@@ -5,6 +5,7 @@ import os
 import pickle
 import random
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -370,10 +371,16 @@ def test_formulas_on_whole_arrays(text):
 
 
 def test_ufuncs_that_only_kernels_have():
-    x = RANDOM.uniform(0.1, 1, 5)
-    for function in (np.reciprocal, scipy.special.expit, scipy.special.erf, scipy.special.gammaln):
-        expected = (function(x + 1e-6) - function(x - 1e-6)) / 2e-6
-        assert_allclose(fw.grad(lambda x, f=function: f(x).sum())(x), expected, 1e-6)
+    # With SCIPY_ARRAY_API, as this process has, SciPy's functions are not ufuncs.
+    program = """if True:
+        import flopwise as fw, numpy as np, scipy.special as sp
+        x = np.array([0.2, 0.7])
+        for f in (np.reciprocal, sp.expit, sp.erf, sp.gammaln):
+            expected = (f(x + 1e-6) - f(x - 1e-6)) / 2e-6
+            np.testing.assert_allclose(fw.grad(lambda x: f(x).sum())(x), expected, 1e-6)
+    """
+    plain = {name: value for name, value in os.environ.items() if name != "SCIPY_ARRAY_API"}
+    subprocess.run([sys.executable, "-c", program], env=plain, check=True)
 
 
 def test_zeros_in_products_and_ties_in_extremes():
