@@ -32,7 +32,7 @@ private:
         const ir::Inst& inst = source_[value];
         if (value == derivative_) return bind(value, tangents_of(inst.args[0])[0].value);
         if (value == variable_) {
-            Rewriter::visit(value);
+            copy_as_it_is(value);
             return seed(value, 0);
         }
         if (names_parameter(inst.op) && has_value(inst.op) && activity_[value])
@@ -101,7 +101,7 @@ public:
 private:
     void visit(Value value) override {
         const ir::Inst& inst = source_[value];
-        if (inst.op == Op::output && job_.keeps_value) Rewriter::visit(value);
+        if (inst.op == Op::output && job_.keeps_value) copy_as_it_is(value);
         if (inst.op == Op::output && activity_[value]) {
             const Tangents tangents = tangents_of(inst.args[0]);
             const Term cotangent = job_.cotangent_of(out_, inst, tangents[0].type());
@@ -128,7 +128,7 @@ public:
 
 private:
     void visit(Value value) override {
-        source_[value].op == Op::output&& job_.keeps_value ? Rewriter::visit(value)
+        source_[value].op == Op::output&& job_.keeps_value ? copy_as_it_is(value)
                                                            : ReverseMode::visit(value);
     }
 

@@ -19,6 +19,7 @@ protected:
         : Rewriter(source, out), activity_(activity), directions_(directions) {}
 
     void visit(ir::Value value) override;
+    void copy_as_it_is(ir::Value value) { Rewriter::visit(value); }
     /// Makes it move by 1 in that direction.
     void seed(ir::Value value, std::size_t direction);
     /// Zeros, unless it is active.

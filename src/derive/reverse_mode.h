@@ -21,6 +21,7 @@ protected:
 
     /// It leaves out what changes an output.
     void visit(ir::Value value) override;
+    void copy_as_it_is(ir::Value value) { Rewriter::visit(value); }
     /// Of what an output, a write or an atomic moves.
     virtual ir::Term cotangent_of(const ir::Inst& inst) = 0;
     /// Takes the adjoint of an input or a read.

@@ -94,7 +94,7 @@ std::vector<Operand> Replay::operands_from(const Node& node, const Values& value
 }
 
 Handle Replay::kept_value(const Edge& edge) const {
-    const Handle value = std::make_shared<lazy::Value>(*edge.kept);
+    Handle value = std::make_shared<lazy::Value>(*edge.kept);
     if (edge.source == nullptr || !edge.source->node->is_active()) return value;
     // Its memory may have been copied or changed since, and so no longer says what it depends on.
     const lazy::Untraced untraced;

@@ -49,7 +49,7 @@ nb::object view_at(ArrayObject& array, PyObject* key) {
 
 /// A scalar is a copy, as NumPy's is, but stays flopwise's.
 nb::object view_or_scalar(ArrayObject& array, PyObject* key) {
-    const nb::object view = view_at(array, key);
+    nb::object view = view_at(array, key);
     if (!is_of_one_element(array, key)) return view;
     const Array& element = ArrayObject::in(view)->array();
     return ArrayObject::of(

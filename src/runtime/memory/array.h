@@ -10,6 +10,7 @@
 
 namespace fw::runtime {
 
+struct Array;
 class Queue;
 
 /// Whether an allocation's contents come from a failed launch. Whatever is computed from such an
@@ -36,7 +37,7 @@ struct Storage {
     /// For lazy/trace.h: what its contents have been traced as, and the views of it that must be
     /// copied before it changes.
     std::weak_ptr<void> version = {};
-    std::vector<std::weak_ptr<struct Array>> borrowers = {};
+    std::vector<std::weak_ptr<Array>> borrowers = {};
 };
 
 /// A view of elements, in a device's memory or borrowed from the host.

@@ -41,7 +41,7 @@ private:
     using Shape = std::array<std::int64_t, 3>;
 
     /// The largest that the device has room for.
-    int team_for(std::size_t bytes_each, std::size_t other_bytes = 0) const {
+    int team_for(int bytes_each, int other_bytes = 0) const {
         const Limits& limits = job_.queue.device.limits;
         const std::size_t most = std::min<std::size_t>(
             limits.sweeps.most_lanes, (limits.group_memory_bytes - other_bytes) / bytes_each);
@@ -71,7 +71,7 @@ private:
     }
 
     void sort_by_radix() {
-        const std::int64_t tiles = pieces(length_, threads_ * keys_to_rank);
+        const std::int64_t tiles = pieces(length_, std::int64_t{threads_} * keys_to_rank);
         const auto band = static_cast<std::int64_t>(std::sqrt(tiles));
         const Shape by_tile{rows_, tiles, threads_};
         const Shape by_band{rows_, pieces(tiles, band), digit_count};
