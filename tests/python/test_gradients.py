@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import scipy.special
 from numpy.testing import assert_allclose
+from test_random_programs import Writer
 
 ROOT = Path(__file__).parents[2]
 COUNT = int(os.environ.get("FLOPWISE_FORMULAS", 0))
@@ -260,6 +261,9 @@ def through_masks(x):
     y[mask] = y[mask] ** 2
     y[~mask] *= 3
     y[[0, 2]] = np.cos(y[[1, 1]])
+    y[[1, 1], 1:] = x[2:, :-1]
+    y.T[[0, 4], [1, 2]] = [x[0, 0], 2]
+    y[x > 9] = x[x > 9]
     np.add.at(y, [3, 3], x[:2])
     return y
 
@@ -327,6 +331,23 @@ def test_random_programs(device):
     for seed in range(COUNT or (4 if device in ("cpu", "reference") else 1)):
         x = RANDOM.permutation(16).reshape(4, 4).astype("f") / 16
         assert_modes_agree(random_program(seed, not device.startswith("gles")), x, device, 5e-4)
+
+
+def test_programs_of_aliases_masks_and_overlapping_writes():
+    first = int(os.environ.get("FLOPWISE_SEED", 0))
+    for seed in range(first, first + (COUNT or 6)):
+        source, scope = Writer(seed, 5, "d").program().replace("'f'", "'d'"), {"np": np}
+        exec(source, scope)
+
+        def outcome(x, program=scope["program"]):
+            a, b, c, *box = (x[i] * 1 for i in range(5))
+            arrays = [*program(a, b, c, box), a, b, c, *box]
+            return sum(np.sum(np.sin(y * 0.1 + i)) for i, y in enumerate(arrays))
+
+        x, direction = np.random.default_rng(seed).uniform(-5, 5, (2, 5, 5, 5))
+        expected = (outcome(x + 1e-7 * direction) - outcome(x - 1e-7 * direction)) / 2e-7
+        found = np.sum(fw.grad(outcome)(x) * direction)
+        assert_allclose(found, expected, 1e-5, 1e-5, err_msg=f"seed {seed}\n{source}")
 
 
 def test_second_derivatives_of_random_programs():

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._core import Array
-from ._native import attempted, copy_to, native
+from ._native import asarray, attempted, copy_to, is_any_traced, native
 from ._recorded import (
     allocate,
     apply,
@@ -95,7 +95,7 @@ def on_host(key: Any) -> Any:
     return key.numpy() if type(key) is Array else key
 
 
-def positions_in(array: Array) -> Any:
+def positions_in(array: Any) -> Any:
     return np.arange(array.size).reshape(array.shape)
 
 
@@ -184,8 +184,21 @@ def add_at(a: Any, indices: Any, b: Any) -> None:
         run(add, array.reshape(-1), places, values)
 
 
+def set_items(array: Array, key: Any, value: Any) -> Any:
+    outcome = set_on_device(array, key, value)
+    if outcome is not NotImplemented or not is_any_traced([array, value]):
+        return outcome
+    # As in `rearranged`.
+    values = asarray(value) if is_any_traced(value) else np.asarray(on_host(value))
+    sources = np.full(array.shape, -1)
+    sources[on_host(key)] = positions_in(values)
+    if values.size:
+        assign(array, apply("where", sources >= 0, np.take(values, sources.clip(0)), array))
+    return None
+
+
 @attempted
-def set_items(array: Array, key: Any, value: Any) -> None:
+def set_on_device(array: Array, key: Any, value: Any) -> None:
     if (view := _core.view_at(array, key)) is not None:
         assign(view, value)
     elif type(key) in (tuple, list) or (mask := operand(key)).dtype != bool:
