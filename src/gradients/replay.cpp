@@ -41,7 +41,7 @@ std::vector<Operand> Replay::operands_of(std::size_t place) {
 void Replay::load_stretch(std::size_t last) {
     const lazy::Untraced untraced;
     // What is pending would keep the last stretch in memory.
-    if (first_) lazy::evaluate_all();
+    if (first_) lazy::evaluate_own();
     stretch_.clear();
     undos_.clear();
     while (checkpoints_.back().place > last) checkpoints_.pop_back();

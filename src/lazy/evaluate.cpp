@@ -276,8 +276,15 @@ std::vector<Handle> evaluate(const Finale& finale) {
     return batch.settles_operands() ? evaluate(finale) : batch.run();
 }
 
-void evaluate_all() {
-    evaluate(wanted_values([](const Value&) { return true; }));
+void evaluate_own(std::size_t fewest) {
+    if (pending_count() < fewest) return;
+    std::size_t count = 0;
+    std::vector<Handle> own = wanted_values([&](const Value& value) {
+        const bool is_own = value.maker == std::this_thread::get_id();
+        count += is_own ? 1 : 0;
+        return is_own;
+    });
+    if (count >= fewest) evaluate(std::move(own));
 }
 
 const Array& elements_of(const Handle& value) {

@@ -8,7 +8,9 @@ namespace fw::lazy {
 /// Stores them, in as few kernels as their shapes allow, along with any value on the way that is
 /// still wanted.
 void evaluate(std::vector<Handle> values);
-void evaluate_all();
+/// All that this thread has recorded, if that is so many. Another's may be on their way into an
+/// array that they read.
+void evaluate_own(std::size_t fewest = 0);
 const runtime::Array& elements_of(const Handle& value);
 
 /// Expressions of `_a`, `_b` and so on, whose shapes only running them will tell.

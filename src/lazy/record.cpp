@@ -214,12 +214,14 @@ void write(const Handle& target, const Given& source) {
 }  // namespace
 
 Handle record(Recipe recipe, DType type, const Axes& shape, runtime::Queue& home) {
-    if (pending_count() >= most_pending) evaluate_all();
+    evaluate_own(most_pending);
     recipe.weight = 1;
     recipe.follows_reduction = recipe.reduces;
     cut_operands(recipe);
-    Handle value = Value::pending(type, shape, home, std::move(recipe));
-    trace_recipe(value);
+    if (!is_any_traced(recipe.operands))
+        return Value::pending(type, shape, home, std::move(recipe));
+    Handle value = Value::pending(type, shape, home, recipe);
+    trace_recipe(value, std::move(recipe));
     return value;
 }
 

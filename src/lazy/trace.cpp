@@ -41,8 +41,20 @@ Result* version_of(const Array& array) {
     return array.storage ? if_active(result_in(array.storage->version)) : nullptr;
 }
 
+// Another thread may store a pending value at any moment, which moves its label and drops its
+// operands. So these two look under one lock.
 Result* active_source(const Value& value) {
-    return value.is_stored() ? version_of(value.stored()) : if_active(result_in(value.label));
+    {
+        const BriefLock lock;
+        if (!value.is_stored()) return if_active(static_cast<Result*>(value.label.lock().get()));
+    }
+    return version_of(value.stored());
+}
+
+std::optional<Recipe> recipe_if_unlabelled(const Value& value) {
+    const BriefLock lock;
+    if (value.is_stored() || !value.label.expired() || value.recipe.reduces) return std::nullopt;
+    return value.recipe;
 }
 
 /// That of something that is traced.
@@ -64,11 +76,7 @@ bool have_same_bytes(const Array& a, const Array& b) {
                        a.bytes()) == 0;
 }
 
-void add_recipe(Trace& trace, const Handle& value) {
-    Recipe recipe = [&] {
-        const BriefLock lock;
-        return value->recipe;
-    }();
+void add_recipe(Trace& trace, const Handle& value, Recipe recipe) {
     std::vector<Edge> edges;
     for (const Operand& operand : std::exchange(recipe.operands, {}))
         edges.push_back(trace.edge_for(operand));
@@ -162,7 +170,8 @@ Edge Trace::edge_for(const Operand& operand) {
                &nodes[number] != result.node;
     };
     if (!value->is_stored()) {
-        if (result_in(value->label) == nullptr && !value->recipe.reduces) add_recipe(*this, value);
+        if (auto recipe = recipe_if_unlabelled(*value))
+            add_recipe(*this, value, std::move(*recipe));
         edge.source = result_in(value->label);
         if (edge.source != nullptr && !is_older(*edge.source) &&
             (edge.source->node->level == nullptr || edge.source->node->is_active()))
@@ -230,11 +239,10 @@ void require_untraced(const Array& array, std::string_view what) {
              what);
 }
 
-void trace_recipe(const Handle& value) {
-    if (!is_any_traced(value->recipe.operands)) return;
+void trace_recipe(const Handle& value, Recipe recipe) {
     if (is_complex(value->dtype))
         fail(ErrorKind::argument, "complex numbers have no derivative; use their two parts");
-    if (is_float(value->dtype)) add_recipe(current(), value);
+    if (is_float(value->dtype)) add_recipe(current(), value, std::move(recipe));
 }
 
 void trace_write(const Array& place, const Operand& source, FunctionRef<void()> write) {

@@ -118,8 +118,8 @@ bool is_any_traced(std::span<const Operand> operands);
 /// Throws if it does, saying that `what` has no derivative.
 void require_untraced(const runtime::Array& array, std::string_view what);
 
-/// Notes a value that has just been recorded.
-void trace_recipe(const Handle& value);
+/// Notes a value that has just been recorded, from an operand that is traced.
+void trace_recipe(const Handle& value, Recipe recipe);
 /// Notes the write that `write` does.
 void trace_write(const runtime::Array& place, const Operand& source, FunctionRef<void()> write);
 /// Runs it now.

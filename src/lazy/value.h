@@ -5,6 +5,7 @@
 #pragma once
 
 #include <flopwise/recording.h>
+#include <thread>
 
 #include "lazy/pieces.h"
 
@@ -69,6 +70,7 @@ public:
     const DType dtype;
     const Axes shape;
     runtime::Queue& home;
+    const std::thread::id maker = std::this_thread::get_id();
     /// The BriefLock guards it. No handle may be dropped under that lock.
     Recipe recipe;
     /// What it has been traced as, until it is stored. The BriefLock guards it.
