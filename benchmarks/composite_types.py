@@ -140,7 +140,9 @@ def on_cuda() -> None:
         arrays = [cupy.asarray(inputs[name]) for name in kernel.inputs]
         function = eval(f"lambda {', '.join(kernel.inputs)}: {text}", names)
         # One function is one kernel already.
-        theirs = partial(cupy.fuse(function) if " " in text else function, *arrays)
+        theirs = partial(
+            cupy.fuse(function, kernel_name="fused") if " " in text else function, *arrays
+        )
         ours = partial(kernel, *map(fw.from_dlpack, arrays))
         assert cupy.isclose(cupy.from_dlpack(ours()), theirs(), 1e-4, 1e-5, True).mean() > 0.999
         return race_calls(f"{text[:20]}, {ours().dtype}", theirs, ours)
