@@ -10,6 +10,7 @@
 #include "runtime/call/overlap.h"
 #include "runtime/memory/structs.h"
 #include "runtime/memory/transfer.h"
+#include "support/scope_exit.h"
 
 namespace fw::lazy {
 namespace {
@@ -117,7 +118,7 @@ public:
         }
         std::vector<Handle> results;
         for (std::size_t i = 0; i < made.size(); ++i) {
-            i < outputs_.size() ? outputs_[i]->store(std::move(made[i]))
+            i < outputs_.size() ? outputs_[i]->store(std::move(made[i]), generations_[i])
                                 : results.push_back(std::make_shared<Value>(std::move(made[i])));
         }
         if (!on_run) return results;
@@ -149,7 +150,10 @@ private:
             const bool is_output = std::ranges::count(roots, value, &Handle::get) > 0 ||
                                    (value->is_wanted() && !value->is_temporary &&
                                     (reduces || value->shape == roots[0]->shape));
-            if (is_output) outputs_.push_back(value->shared_from_this());
+            if (is_output) {
+                outputs_.push_back(value->shared_from_this());
+                generations_.push_back(value->generation);
+            }
             text_.append(names.emplace_back((is_output ? "y" : "_") + std::to_string(names.size())))
                 .append(" = ");
             // A formula would keep more of its digits than NumPy does.
@@ -214,6 +218,7 @@ private:
     std::string text_;
     std::vector<Argument> arguments_;
     std::vector<Handle> outputs_;
+    std::vector<unsigned> generations_;
     std::vector<std::uint64_t> sites_;
     /// By argument, as far as the last that is rolled.
     std::vector<Shifts> shifts_;
@@ -308,11 +313,18 @@ void evaluate_readers(const Array& array, std::initializer_list<const Value*> sp
     }));
 }
 
-bool evaluate_into(const Handle& value, const Array& array) {
+bool evaluate_into(const Handle& value, const Array& array, FunctionRef<void()> then) {
     Batch batch({&value, 1}, &array);
-    if (batch.settles_operands()) return evaluate_into(value, array);
+    if (batch.settles_operands()) return evaluate_into(value, array, then);
     if (!batch.has_destination() || !batch.protect_inputs()) return false;
+    const auto advance = [&] {
+        const BriefLock lock;
+        ++value->generation;
+    };
+    advance();
+    const ScopeExit finish(advance);
     batch.run();
+    then();
     return true;
 }
 

@@ -28,7 +28,9 @@ void evaluate_readers(const runtime::Array& array, std::initializer_list<const V
 
 /// Computes a pending value of the array's type and shape straight into it.
 /// Returns false if its elements could then be overwritten before they were read.
-bool evaluate_into(const Handle& value, const runtime::Array& array);
+/// No other thread stores the value from the write's start until `then` has run.
+bool evaluate_into(
+    const Handle& value, const runtime::Array& array, FunctionRef<void()> then = [] {});
 
 bool is_exposed(const runtime::Array& array);
 /// From now on, others may change its memory at any time.

@@ -202,7 +202,7 @@ void write(const Handle& target, const Given& source) {
     if (value && !value->is_stored() && value->dtype == target->dtype &&
         value->shape == target->shape && &value->home == &target->home && !is_exposed(place)) {
         evaluate_readers(place, {value.get()});
-        if (evaluate_into(value, place)) return redirect(*value, target);
+        if (evaluate_into(value, place, [&] { redirect(*value, target); })) return;
     }
     if (value && value->shape != target->shape) elements_of(value);
     Recorder recorder(name_of(target->dtype), {&source, 1}, &target->home);

@@ -57,10 +57,10 @@ Handle Value::pending(DType type, const Axes& lengths, runtime::Queue& queue, Re
     return {user, value};
 }
 
-void Value::store(runtime::Array array) {
+void Value::store(runtime::Array array, unsigned of_generation) {
     std::vector<Operand> spent;
     const BriefLock lock;
-    if (is_stored()) return;
+    if (is_stored() || of_generation != generation || generation % 2 != 0) return;
     stored_ = std::move(array);
     if (stored_.storage) stored_.storage->version = std::exchange(label, {});
     spent.swap(recipe.operands);

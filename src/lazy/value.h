@@ -58,8 +58,8 @@ public:
 
     /// The value, with a handle that counts as its user's.
     static Handle pending(DType type, const Axes& lengths, runtime::Queue& queue, Recipe recipe);
-    /// Unless another thread has done so first.
-    void store(runtime::Array array);
+    /// Unless another thread has done so first, or has changed what it was computed from.
+    void store(runtime::Array array, unsigned of_generation = 0);
 
     bool is_stored() const { return is_stored_.load(std::memory_order_acquire); }
     /// Needs `is_stored`.
@@ -75,6 +75,8 @@ public:
     Recipe recipe;
     /// What it has been traced as, until it is stored. The BriefLock guards it.
     std::weak_ptr<void> label;
+    /// It is odd while the value is being written over its own operands. The BriefLock guards it.
+    unsigned generation = 0;
     /// Its user is about to drop it.
     std::atomic<bool> is_temporary = false;
 

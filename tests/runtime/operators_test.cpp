@@ -133,5 +133,19 @@ TEST_F(Operators, ScanSortSelectAndGroup) {
     EXPECT_EQ(scan(affine, {x, x})[1].to_vector<float>(), (Floats{4, 5, 18, 38}));
 }
 
+TEST_F(Operators, NoOtherThreadComputesAValueFromTheArrayThatItHasOverwritten) {
+    const Array u = Device("cpu").upload(Floats(8, 1));
+    const Array next = u + 1;
+    std::thread other;
+    recording().on_run = [&](const Recording::Run& /*run*/) {
+        other = std::thread([&] { materialize({&next, 1}); });
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    };
+    assign(u, next);
+    recording().on_run = nullptr;
+    other.join();
+    EXPECT_EQ(next.to_vector<float>(), Floats(8, 2));
+}
+
 }  // namespace
 }  // namespace fw::test
