@@ -42,11 +42,13 @@ def test_the_environment_overrides_only_auto(flopwise):
     assert "device:  cpu" in flopwise.errors
 
 
-def test_without_llvm_the_interpreter_runs_after_one_warning(flopwise):
-    out = flopwise("run", "x + 1", "x=[1]", "--device", "cpu", env={"FLOPWISE_LLVM": "missing.so"})
-    assert out == "result\n2\n"
-    assert len(flopwise.errors.splitlines()) == 1
-    assert "warning" in flopwise.errors and "install LLVM" in flopwise.errors
+def test_without_llvm_the_interpreter_runs_only_if_it_is_asked_for(flopwise):
+    arguments, env = ["run", "x + 1", "x=[1]", "--device"], {"FLOPWISE_LLVM": "missing.so"}
+    for device in "cpu", "auto":
+        error = flopwise.refuses(*arguments, device, env=env, status=1)
+        assert "FLOPWISE_LLVM names missing.so" in error and "'reference'" in error
+    assert flopwise(*arguments, "reference", env=env) == "result\n2\n"
+    assert "compiler: none" in flopwise("devices", env=env)
 
 
 @pytest.mark.parametrize(

@@ -204,9 +204,14 @@ def test_a_pickle_from_the_first_release_opens():
     assert_array_equal(pickle.loads(with_options)([4.0]), np.float32([8]), strict=True)
 
 
-def test_a_warning_is_pythons_own():
-    code = "import flopwise; flopwise.evaluate('1 + x', 1, device='cpu')"
-    environment = os.environ | {"FLOPWISE_LLVM": "absent.so"}
+def test_a_warning_is_pythons_own(tmp_path):
+    with pytest.warns(RuntimeWarning, match="needs WebGPU"):
+        fw.kernel("void f(int i, inout int t[]) { t[i] += 1; }").export("web", tmp_path, name="k")
+
+
+@pytest.mark.parametrize("call", ["evaluate('1 + x', 1)", "jit(np.sqrt)(np.ones(10_000_000))"])
+def test_without_llvm_the_cpu_says_so(call):
+    code = f"import flopwise, numpy as np; flopwise.{call}"
+    environment = os.environ | {"FLOPWISE_LLVM": "absent.so", "FLOPWISE_DEVICE": "cpu"}
     ran = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-    assert ran.returncode == 0
-    assert b"RuntimeWarning" in ran.stderr
+    assert b"DeviceError: 'cpu' cannot compile: FLOPWISE_LLVM names absent.so" in ran.stderr

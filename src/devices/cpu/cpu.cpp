@@ -1,7 +1,6 @@
 #include "devices/cpu/cpu.h"
 
 #include <optional>
-#include <utility>
 
 #include "devices/cpu/cblas.h"
 #include "devices/cpu/llvm_compiler.h"
@@ -36,15 +35,18 @@ public:
     const Compiler* compiler() override {
         const SetupLock lock;
         const LlvmApi* llvm = load_llvm();
-        if (llvm != nullptr && !compiler_) compiler_.emplace(*llvm, isa_);
-        if (llvm == nullptr && !std::exchange(has_warned_, true)) {
-            warn(fmt::format("'cpu' is using the interpreter, which is far slower: {}",
-                             llvm_advice()));
+        if (llvm == nullptr) {
+            fail(ErrorKind::device,
+                 "'cpu' cannot compile: {}, or ask for the device 'reference', a far slower "
+                 "interpreter",
+                 llvm_advice());
         }
-        return compiler_ ? &*compiler_ : nullptr;
+        if (!compiler_) compiler_.emplace(*llvm, isa_);
+        return &*compiler_;
     }
 
     std::unique_ptr<Program> load(const Code& code, const std::string& blob) override {
+        // A kernel that prints is not compiled.
         return blob.empty() ? interpret(code) : load_native(isa_, code, blob);
     }
 
@@ -60,7 +62,6 @@ private:
     // It reads the environment, so a bad setting is refused on any first use.
     const int threads_ = thread_count();
     std::optional<LlvmCompiler> compiler_;
-    bool has_warned_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace fw::devices::cpu {
 
-/// The host's vector units, through LLVM; or without LLVM, the interpreter.
+/// The host's vector units, through LLVM.
 Devices discover();
 
 }  // namespace fw::devices::cpu

@@ -1,5 +1,7 @@
 #include "devices/cpu/llvm_api.h"
 
+#include <dlfcn.h>
+
 #include <vector>
 
 #include "support/fail.h"
@@ -14,7 +16,8 @@ constexpr int newest_version = 30;
 
 std::vector<std::string> candidates() {
     if (const auto chosen = environment("FLOPWISE_LLVM")) return {*chosen};
-    std::vector<std::string> names;
+    // The packages' own, which the run path leads to.
+    std::vector<std::string> names{is_macos ? "@rpath/libflopwise-llvm.so" : "libflopwise-llvm.so"};
     const auto in_homebrew = [&](std::string_view formula) {
         for (const std::string& prefix :
              {environment("HOMEBREW_PREFIX").value_or("/opt/homebrew"), std::string("/usr/local")})
@@ -74,13 +77,13 @@ const LlvmApi* load_llvm() {
 }
 
 std::string llvm_advice() {
-    const auto chosen = environment("FLOPWISE_LLVM");
-    return fmt::format(
-        "{}; install LLVM {} or later ({})",
-        chosen ? fmt::format("FLOPWISE_LLVM names {}, which does not load", *chosen)
-               : "LLVM was not found",
-        oldest_version,
-        is_macos ? "brew install llvm@19" : "the package libllvm19 on Debian and Ubuntu");
+    if (const auto chosen = environment("FLOPWISE_LLVM")) {
+        const char* cause = SharedLibrary::open_first({&*chosen, 1}) ? nullptr : dlerror();
+        return fmt::format("FLOPWISE_LLVM names {}, which does not load ({}); mend or unset it",
+                           *chosen, cause != nullptr ? cause : "it was set too late");
+    }
+    return fmt::format("no LLVM of version {} or later loads; install one ({})", oldest_version,
+                       is_macos ? "brew install llvm@19" : "apt-get install libllvm19");
 }
 
 }  // namespace fw::devices::cpu

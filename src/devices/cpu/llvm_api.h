@@ -54,7 +54,8 @@ struct LlvmApi {
     void check(Ref error) const;
 };
 
-/// The library that FLOPWISE_LLVM names, or else the best installed. Null if there is none.
+/// The library that FLOPWISE_LLVM names, or else our own, or else the best installed. Null if there
+/// is none.
 const LlvmApi* load_llvm();
 
 /// What to do when there is none.

@@ -16,7 +16,7 @@ constexpr int object_file = 1;
 constexpr int verifier_returns_status = 2;
 
 // The IR arrives optimised and vectorised. LLVM's usual pipeline would double the compile time, and
-// its instcombine would undo the choice of wide masks.
+// its instcombine would undo the choice of wide masks. packaging/llvm has only these passes.
 constexpr const char* passes = "function(mem2reg,dce,early-cse)";
 
 // On macOS too: the calls that a kernel makes are the same there, and so one linker serves.
