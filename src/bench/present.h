@@ -8,6 +8,9 @@ namespace fw::bench {
 /// Sentences such as "cuda:0 wins from 65,536 elements".
 std::vector<std::string> verdicts(const Study& study, const std::vector<Hardware>& devices);
 
+/// What all the studies come to: whether a GPU is worth using, or which product is fastest.
+std::string overall_verdict(const Results& results);
+
 /// A header row, and a row for each series, with a column for each size.
 std::vector<std::vector<std::string>> time_cells(const Study& study);
 

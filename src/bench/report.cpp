@@ -19,18 +19,26 @@ constexpr const char* page_head = R"(<!DOCTYPE html>
 <style>
 :root{color-scheme:light dark;--paper:#fff;--ink:#1c2128;--grid:#d8dee4}
 @media(prefers-color-scheme:dark){:root{--paper:#0d1117;--ink:#e6edf3;--grid:#30363d}}
-body{background:var(--paper);color:var(--ink);font:15px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem}
-h2{border-top:1px solid var(--grid);padding-top:1.5rem}svg{display:block;width:100%;margin:1.5rem 0}
-pre,.wide{overflow-x:auto}pre{border:1px solid var(--grid);border-radius:6px;padding:.7rem}
+body{background:var(--paper);color:var(--ink);font:15px/1.5 system-ui,sans-serif;max-width:56rem;margin:2rem auto;padding:0 1rem;overflow-wrap:anywhere}
+h2{border-top:1px solid var(--grid);padding-top:1.5rem}
+.verdict{font-size:1.25rem;font-weight:600;line-height:1.35}ul{padding-left:1.2rem}
+.charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,22rem),1fr));gap:1.5rem;margin:1.5rem 0}
+pre,.wide{overflow-x:auto}pre{border:1px solid var(--grid);border-radius:6px;padding:.7rem;white-space:pre-wrap}
 table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}
 th,td{border-bottom:1px solid var(--grid);padding:.25rem .7rem;text-align:right;white-space:nowrap}
 th:first-child,td:first-child{text-align:left}summary{cursor:pointer;font-weight:600;margin:.6rem 0}
+.hardware th,.hardware td:nth-child(2){white-space:normal;overflow-wrap:normal}
 </style></head><body>
 <h1>flopwise bench</h1>
 )";
 
 std::string element(std::string_view tag, std::string_view text) {
     return fmt::format("<{0}>{1}</{0}>", tag, escaped(text));
+}
+
+/// One above another on a phone, and two abreast where there is room.
+std::string in_grid(const std::string& charts) {
+    return "<div class=\"charts\">\n" + charts + "</div>\n";
 }
 
 std::string html_table(const Cells& rows) {
@@ -118,7 +126,7 @@ std::string charts(const Study& study, Palette& palette) {
 }
 
 std::string tuning_charts(const Study& study, Palette& palette) {
-    std::string html = study.tuning.empty() ? "" : "<h3>Tuning</h3>\n";
+    std::string html;
     for (const Sweep& sweep : study.tuning) {
         std::vector<Bar> bars;
         for (const auto& [name, seconds] : sweep.variants)
@@ -127,7 +135,7 @@ std::string tuning_charts(const Study& study, Palette& palette) {
             bar_chart(fmt::format("{}: each variant at {}", sweep.device, with_commas(sweep.size)),
                       bars, palette.colour(sweep.device));
     }
-    return html;
+    return html.empty() ? "" : "<h3>Tuning</h3>\n" + in_grid(html);
 }
 
 std::string accuracy_table(const Study& study) {
@@ -143,7 +151,7 @@ std::string section(const Study& study, const Results& results, Palette& palette
     std::string html = element("h2", study.title) + element("pre", study.text) + "\n<ul>";
     for (const std::string& sentence : verdicts(study, results.devices))
         html += element("li", sentence);
-    html += "</ul>\n" + charts(study, palette);
+    html += "</ul>\n" + in_grid(charts(study, palette));
     html += "<details><summary>Every median time, with its spread</summary>" +
             html_table(time_cells(study)) + "</details>\n";
     return html + tuning_charts(study, palette) + accuracy_table(study);
@@ -157,10 +165,12 @@ std::string as_html(const Results& results) {
         hardware.push_back(
             {device.id, device.name + (device.is_software ? ", in software" : ""),
              device.bandwidth > 0 ? fmt::format("{:.1f} GB/s", 1e-9 * device.bandwidth) : ""});
-    std::string html = page_head +
-                       element("p", "Measured by flopwise " + results.version +
-                                        ". Point at a dot for its value.") +
-                       html_table(hardware);
+    std::string html =
+        page_head +
+        fmt::format("<p class=\"verdict\">{}</p>\n", escaped(overall_verdict(results))) +
+        element("p", "Measured by flopwise " + results.version +
+                         ". Tap or point at a dot for its value.") +
+        "<div class=\"hardware\">" + html_table(hardware) + "</div>\n";
     Palette palette;
     for (const Study& study : results.studies) html += section(study, results, palette);
     return html + "</body></html>\n";

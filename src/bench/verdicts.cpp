@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "bench/present.h"
 #include "support/text.h"
@@ -61,7 +63,87 @@ std::vector<std::string> matmul_verdicts(const Study& study) {
     return sentences;
 }
 
+/// Of one GPU over cpu, in the studies where it lasts.
+struct Lead {
+    int studies = 0;
+    /// The greatest, of each study's last size.
+    double ratio = 0;
+    std::int64_t earliest = INT64_MAX;
+};
+
+Lead lead_of(const std::string& device, bool has_transfers, const Results& results) {
+    Lead lead;
+    for (const Study& study : results.studies) {
+        const Series* cpu = study.is_matmul() ? nullptr : study.baseline();
+        const auto own = std::ranges::find(study.series, Series{device, "", has_transfers}.label(),
+                                           &Series::label);
+        const auto from =
+            cpu != nullptr && own != study.series.end() ? crossover(*own, *cpu) : std::nullopt;
+        if (!from) continue;
+        double ratio = 0;
+        for (const Point& point : own->points) {
+            if (const Point* other = cpu->at(point.size)) ratio = other->seconds / point.seconds;
+        }
+        lead = {lead.studies + 1, std::max(lead.ratio, ratio), std::min(lead.earliest, *from)};
+    }
+    return lead;
+}
+
+std::string lead_text(const Lead& lead, std::ptrdiff_t studies) {
+    if (studies == 1) {
+        return fmt::format("wins from {} elements, and ends {:.3g}x as fast as cpu",
+                           with_commas(lead.earliest), lead.ratio);
+    }
+    return fmt::format(
+        "wins {} of {} problems, from {} elements at best, and ends up to {:.3g}x "
+        "as fast as cpu",
+        lead.studies, studies, with_commas(lead.earliest), lead.ratio);
+}
+
+std::string gpu_verdict(const std::set<std::string>& gpus, const Results& results) {
+    const std::string best = std::ranges::max(gpus, {}, [&](const std::string& gpu) {
+        const Lead lead = lead_of(gpu, false, results);
+        return std::tuple(lead.studies, lead.ratio);
+    });
+    const Lead resident = lead_of(best, false, results);
+    if (resident.studies == 0) return "Stay on cpu: no GPU keeps a lead at these sizes.";
+    const auto studies = std::ranges::count(results.studies, false, &Study::is_matmul);
+    std::string text = fmt::format("{} {}.", best, lead_text(resident, studies));
+    const bool has_transfers = std::ranges::any_of(results.studies, [&](const Study& study) {
+        return std::ranges::any_of(study.series, [&](const Series& series) {
+            return series.device == best && series.has_transfers && !series.points.empty();
+        });
+    });
+    if (!has_transfers) return text;
+    const Lead moved = lead_of(best, true, results);
+    if (moved.studies == 0) return text + " With transfers it loses, so keep the arrays there.";
+    return text + (studies == 1 ? fmt::format(" With transfers it wins from {}.",
+                                              with_commas(moved.earliest))
+                                : fmt::format(" With transfers it wins {}.", moved.studies));
+}
+
 }  // namespace
+
+std::string overall_verdict(const Results& results) {
+    std::set<std::string> gpus;
+    std::string without_gpu;
+    for (const Study& study : results.studies) {
+        const Series* cpu = study.is_matmul() ? nullptr : study.baseline();
+        for (const Series& series : study.series) {
+            if (std::ranges::any_of(series.points, &Point::is_wrong))
+                return fmt::format("{} gave WRONG answers in {}.", series.label(), study.title);
+            if (cpu == nullptr || cpu->points.empty() || series.points.empty()) continue;
+            if (series.device != cpu->device) gpus.insert(series.device);
+            if (&series == cpu && without_gpu.empty())
+                without_gpu = fmt::format("No GPU was timed. In {}, {}.", study.title,
+                                          map_verdict(series, *cpu, {}));
+        }
+        if (study.is_matmul() && !study.sizes().empty())
+            without_gpu = matmul_verdicts(study).back() + '.';
+    }
+    if (!gpus.empty()) return gpu_verdict(gpus, results);
+    return without_gpu.empty() ? "There is nothing to compare." : without_gpu;
+}
 
 std::vector<std::string> verdicts(const Study& study, const std::vector<Hardware>& devices) {
     std::vector<std::string> sentences =

@@ -1,6 +1,9 @@
+import html
+import itertools
 import json
 import os
 import pty
+import re
 import shutil
 import signal
 import time
@@ -9,6 +12,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+FIRST_RELEASE = Path(__file__).parent / "data/bench-0.1.0.json"
 HOSTILE = "<img src=x onerror=\"document.title='taken'\"></pre></svg>&amp;"
 
 
@@ -143,44 +147,114 @@ def test_saved_results_must_be_sound(flopwise):
         assert cause in flopwise.refuses("bench", "--from", "saved.json", status=1)
 
 
-def test_the_report_in_a_browser(flopwise):
+def verdict_of(flopwise, *arguments, **options):
+    flopwise(*arguments, "--report", "report.html", **options)
+    page = Path("report.html").read_text()
+    [verdict] = re.findall(r'</h1>\s*<p class="verdict">(.*?)</p>', page)
+    return html.unescape(verdict)
+
+
+def test_the_report_opens_with_one_verdict(flopwise):
+    wins = "cuda:0 wins from 65,536 elements, and ends 8x as fast as cpu."
+    assert verdict_of(flopwise, *made_up(0.5, 3, 1, 1)) == wins
+    assert verdict_of(flopwise, *made_up(0.5, 1, 1, 9)).startswith("Stay on cpu")
+    assert "WRONG" in verdict_of(flopwise, *made_up(0.1, mismatched=0.5), status=1)
+    assert verdict_of(flopwise, *made_up()).startswith("No GPU was timed")
+    assert verdict_of(flopwise, "bench", "--from", FIRST_RELEASE).startswith("Stay on cpu")
+
+
+@pytest.mark.parametrize(
+    ("suite", "verdict"),
+    [
+        (
+            "map",
+            "vulkan:0 wins 2 of 3 problems, from 4,096 elements at best, and ends up to 4x as fast "
+            "as cpu. With transfers it wins 1.",
+        ),
+        ("matmul", "vulkan:0 wins from a side of 4,096, and reaches 549.8 GFLOP/s at 4,096."),
+    ],
+)
+def test_the_verdict_is_on_the_best_device_over_all_problems(flopwise, suite, verdict):
+    def study(*times):
+        ways = [("cpu", False), ("cuda:0", False), ("vulkan:0", False), ("vulkan:0", True)]
+        series = [
+            {"device": device, "transfers": moves, "points": [{"size": 4096, "seconds": taken}]}
+            for (device, moves), taken in zip(ways, times, strict=True)
+        ]
+        return {"title": "a", "kind": suite, "series": series}
+
+    studies = [study(1, 0.1, 0.5, 2), study(1, 2, 2, 3), study(1, 2, 0.25, 0.5)]
+    Path("saved.json").write_text(json.dumps({"format": 1, "studies": studies}))
+    assert verdict_of(flopwise, "bench", "--from", "saved.json") == verdict
+
+
+@pytest.fixture
+def page():
     chromium = shutil.which("chromium")
     if chromium is None:
         assert "chromium" not in os.environ.get("FLOPWISE_REQUIRE", "")
         pytest.skip("there is no chromium")
-    flopwise(*made_up(0.5, 3, 1, 1), "--report", "report.html")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
+        yield playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+
+
+def test_the_charts_are_legible_on_a_phone(flopwise, page):
+    page.set_viewport_size({"width": 375, "height": 667})
+    measure = """chart => [...chart.querySelectorAll(':not(.tip) > text')].map(text => [
+        text.textContent, parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a,
+        text.getBoundingClientRect().toJSON()])"""
+    for arguments in made_up(0.5, 3, 1, 1), ("bench", "--from", FIRST_RELEASE):
+        flopwise(*arguments, "--report", "report.html")
         page.goto(Path("report.html").resolve().as_uri())
-        assert len(requests) == 1
-        assert page.title() == "flopwise bench"
-        assert page.locator("img").count() == 0
-        assert page.locator("pre").inner_text() == HOSTILE
-        assert page.locator("td", has_text=HOSTILE).count() == 1
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert page.locator(".verdict").bounding_box()["y"] < 150
+        charts = page.locator("svg").all()
+        assert len(charts) >= 3
+        for chart in charts:
+            frame = chart.bounding_box()
+            texts = chart.evaluate(measure)
+            for text, pixels, box in texts:
+                assert pixels >= 12, text
+                assert frame["x"] - 1 <= box["left"], text
+                assert box["right"] <= frame["x"] + frame["width"] + 1, text
+            for (first, _, a), (second, _, b) in itertools.combinations(texts, 2):
+                across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+                down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+                assert min(across, down) < 1, (first, second)
 
-        chart = page.locator("svg").first
-        mark = chart.locator(".mark").nth(2)
-        ring, target = (
-            shape.bounding_box() for shape in (chart.locator(".crossover"), mark.locator("circle"))
-        )
-        assert ring["x"] == pytest.approx(target["x"], abs=2)
-        assert not mark.locator(".tip").is_visible()
-        mark.locator("circle").hover()
-        assert mark.locator(".tip").is_visible()
-        assert mark.text_content() == "cuda:0, 65,536: 1.00 s, 4x"
 
-        def brightness(selector, name):
-            colour = page.eval_on_selector(selector, f"e => getComputedStyle(e).{name}")
-            return sum(map(int, colour[4:-1].split(","))) / 765
+def test_the_report_in_a_browser(flopwise, page):
+    flopwise(*made_up(0.5, 3, 1, 1), "--report", "report.html")
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(Path("report.html").resolve().as_uri())
+    assert len(requests) == 1
+    assert page.title() == "flopwise bench"
+    assert page.locator("img").count() == 0
+    assert page.locator("pre").inner_text() == HOSTILE
+    assert page.locator("td", has_text=HOSTILE).count() == 1
 
-        for scheme, sign in [("light", 1), ("dark", -1)]:
-            page.emulate_media(color_scheme=scheme)
-            assert sign * (brightness("body", "backgroundColor") - brightness("p", "color")) > 0.7
-            assert sign * (brightness(".paper", "fill") - brightness("text", "fill")) > 0.7
+    chart = page.locator("svg").first
+    mark = chart.locator(".mark").nth(2)
+    ring, target = (
+        shape.bounding_box() for shape in (chart.locator(".crossover"), mark.locator("circle"))
+    )
+    assert ring["x"] == pytest.approx(target["x"], abs=2)
+    assert not mark.locator(".tip").is_visible()
+    mark.locator("circle").hover()
+    assert mark.locator(".tip").is_visible()
+    assert mark.text_content() == "cuda:0, 65,536: 1.00 s, 4x"
+
+    def brightness(selector, name):
+        colour = page.eval_on_selector(selector, f"e => getComputedStyle(e).{name}")
+        return sum(map(int, colour[4:-1].split(","))) / 765
+
+    for scheme, sign in [("light", 1), ("dark", -1)]:
+        page.emulate_media(color_scheme=scheme)
+        assert sign * (brightness("body", "backgroundColor") - brightness("p", "color")) > 0.7
+        assert sign * (brightness(".paper", "fill") - brightness("text", "fill")) > 0.7
 
 
 def test_figures_from_the_first_release_read_as_they_did(flopwise):
-    saved = Path(__file__).parent / "data/bench-0.1.0.json"
-    assert flopwise("bench", "--from", saved) == saved.with_suffix(".txt").read_text()
+    expected = FIRST_RELEASE.with_suffix(".txt").read_text()
+    assert flopwise("bench", "--from", FIRST_RELEASE) == expected
