@@ -32,17 +32,6 @@ foreach(layer support ir derive graph lang math lower codegen devices runtime ac
   list(APPEND core_sources ${layer_sources})
 endforeach()
 
-# These back ends need headers to build, though their drivers too are loaded at run time.
-find_path(OPENCL_INCLUDE_DIR CL/cl.h)
-find_path(EGL_INCLUDE_DIR EGL/egl.h)
-find_path(GLES_INCLUDE_DIR GLES3/gl3.h)
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h)
-# Debian's glslang package fails unless this one was found first.
-find_package(SPIRV-Tools-opt CONFIG QUIET)
-if(SPIRV-Tools-opt_FOUND)
-  find_package(glslang CONFIG QUIET)
-endif()
-
 add_library(flopwise_core OBJECT)
 function(optional_backend name)
   foreach(need ${ARGN})
@@ -79,8 +68,7 @@ if(NOT FLOPWISE_SANITIZE)
 endif()
 set_source_files_properties(devices/cpu/tile_kernels.cpp PROPERTIES
   COMPILE_OPTIONS "${tile_level};-ffp-contract=fast" SKIP_PRECOMPILE_HEADERS ON)
-# A wheel should need as few other libraries as it can.
-target_link_libraries(flopwise_core PUBLIC $<IF:$<BOOL:${SKBUILD}>,fmt::fmt-header-only,fmt::fmt>
+target_link_libraries(flopwise_core PUBLIC ${FLOPWISE_FMT}
   nlohmann_json::nlohmann_json ZLIB::ZLIB hwy::hwy_contrib Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(flopwise SHARED)
@@ -97,9 +85,6 @@ if(LINUX)
   target_link_options(flopwise PRIVATE LINKER:--version-script=${exports})
   set_target_properties(flopwise PROPERTIES LINK_DEPENDS ${exports})
 endif()
-if(SKBUILD)
-  return()
-endif()
 
 add_library(flopwise_static STATIC $<TARGET_OBJECTS:flopwise_core>)
 add_library(flopwise::static ALIAS flopwise_static)
@@ -115,19 +100,10 @@ if(NOT FLOPWISE_CLI)
   return()
 endif()
 
-if(APPLE)
-  # Homebrew keeps ICU out of its prefix.
-  list(APPEND CMAKE_PREFIX_PATH /opt/homebrew/opt/icu4c /usr/local/opt/icu4c)
-endif()
-find_package(ICU REQUIRED COMPONENTS uc i18n)
-find_package(PNG REQUIRED)
-# Debian's CMake package for libzip fails unless its tools are installed too.
-find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
-find_library(ZIP_LIBRARY zip REQUIRED)
 file(GLOB format_sources CONFIGURE_DEPENDS formats/*.cpp)
 add_library(flopwise_formats OBJECT ${format_sources})
 compile_by_folder(flopwise_formats)
-target_link_libraries(flopwise_formats PUBLIC flopwise_core ICU::uc ICU::i18n PNG::PNG ${ZIP_LIBRARY})
+target_link_libraries(flopwise_formats PUBLIC flopwise_core ICU::i18n ICU::uc PNG::PNG ${ZIP_LIBRARY})
 target_include_directories(flopwise_formats SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 target_compile_definitions(flopwise_formats PRIVATE ZLIB_CONST)
 # Unoptimised and sanitized, they would take minutes over the tests' large tables.
@@ -135,7 +111,6 @@ if(FLOPWISE_SANITIZE)
   target_compile_options(flopwise_formats PRIVATE -O1)
 endif()
 
-find_package(CLI11 2 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(flopwise_cli ${cli_sources})
 compile_by_folder(flopwise_cli)

@@ -6,17 +6,19 @@ find_package(nanobind 3 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 compile_by_folder(_core)
-target_link_libraries(_core PRIVATE flopwise::flopwise Python::NumPy)
+target_link_libraries(_core PRIVATE Python::NumPy)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(nanobind-static PRIVATE -w)
 
 if(SKBUILD)
-  set_target_properties(_core PROPERTIES INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
-  # This is how it finds NVRTC and cuBLAS in NVIDIA's wheels, for CUDA 13 and 12.
-  set_target_properties(flopwise PROPERTIES INSTALL_RPATH
-    "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cuda_nvrtc/lib;$ORIGIN/../nvidia/cublas/lib")
-  install(TARGETS _core flopwise LIBRARY DESTINATION flopwise)
+  # With the library inside it, a wheel's static C++ runtime is there only once.
+  target_link_libraries(_core PRIVATE flopwise_core)
+  if(LINUX)
+    file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__core; local: *; };")
+    target_link_options(_core PRIVATE LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+  endif()
 else()
+  target_link_libraries(_core PRIVATE flopwise::flopwise)
   # With build/python on the path, the package can be imported where it is.
   set(package ${PROJECT_BINARY_DIR}/python/flopwise)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -1,6 +1,7 @@
 #include "support/process.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -131,7 +132,8 @@ bool is_main_thread() {
 #if defined(__APPLE__)
     return pthread_main_np() != 0;
 #else
-    return gettid() == getpid();
+    // glibc has gettid only from 2.30 on.
+    return syscall(SYS_gettid) == getpid();
 #endif
 }
 
