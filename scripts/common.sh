@@ -99,6 +99,12 @@ want_build_tools() {
     want libllvm19 has_library 'libLLVM(-|\.so\.)(1[5-9]|2[0-9])'
 }
 
+# For FLOPWISE_OWN_LLVM.
+want_llvm_archives() {
+    want llvm-19-dev test -e /usr/lib/llvm-19/lib/libLLVMCore.a
+    want libzstd-dev has_header zstd.h
+}
+
 want_test_tools() {
     want_build_tools
     if is_macos; then

@@ -3,72 +3,28 @@ manuals' whole programs are among them, and each says in a comment what it print
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from programs import (
+    CMAKE_PROJECT,
+    FETCHING_PROJECT,
+    ROOT,
+    readme,
+    run,
+    run_c,
+    run_go,
+    shell,
+    snippets,
+)
 
-ROOT = Path(__file__).parents[2]
 PREFIX = Path(os.environ["FLOPWISE_PREFIX"])
-CMAKE_PROJECT = """cmake_minimum_required(VERSION 3.25)
-project(user CXX)
-find_package(flopwise 0.1 REQUIRED)
-add_executable(user main.cpp)
-target_link_libraries(user PRIVATE flopwise::flopwise)
-"""
 
 
-@pytest.fixture(autouse=True)
-def elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("FLOPWISE_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("PKG_CONFIG_PATH", str(next(PREFIX.glob("lib*/**/flopwise.pc")).parent))
-
-
-def shell(command):
-    ran = subprocess.run(command, shell=True, text=True, capture_output=True)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
-    return ran.stdout
-
-
-def run_c(text):
-    Path("main.c").write_text(text)
-    flags = "-std=c99 -Wall -Wpedantic -Werror -pthread $(pkg-config --cflags --libs flopwise)"
-    return shell(f"cc main.c {flags} && ./a.out")
-
-
-def run_cpp(text):
-    Path("main.cpp").write_text(text)
-    Path("CMakeLists.txt").write_text(CMAKE_PROJECT)
-    shell(f"cmake -B build -DCMAKE_PREFIX_PATH={PREFIX} && cmake --build build")
-    return shell("build/user")
-
-
-def run_go(text):
-    Path("main.go").write_text(text)
-    shell(f"go mod init user && go mod edit -replace flopwise={ROOT}/bindings/go && go mod tidy")
-    return shell("go run .")
-
-
-def run_python(text):
-    Path("main.py").write_text(text)
-    return shell(f"{os.environ.get('FLOPWISE_PYTHON', sys.executable)} main.py")
-
-
-def snippets():
-    released = Path(__file__).parent.glob("programs_of_*.md")
-    for page in [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *released])]:
-        for language, text in re.findall(r"```(c|cpp|go|python)\n(.*?)```", page.read_text(), re.S):
-            if "prints " in text or page.name == "README.md":
-                yield pytest.param(language, text, id=f"{page.name}-{language}")
-
-
-@pytest.mark.parametrize(("language", "text"), list(snippets()))
+@pytest.mark.parametrize(("language", "text"), list(snippets("c", "cpp", "go", "python")))
 def test_a_snippet_prints_what_it_says(language, text):
-    expected = re.findall(r"(?://|#) prints (.*)", text)
-    assert expected
-    assert globals()[f"run_{language}"](text).splitlines() == expected
+    run(language, text)
 
 
 def test_the_c_api():
@@ -80,9 +36,7 @@ def test_the_command():
 
 
 def test_the_static_library():
-    Path("main.cpp").write_text(
-        re.search(r"```cpp\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    )
+    Path("main.cpp").write_text(readme("cpp"))
     project = CMAKE_PROJECT.replace("REQUIRED", "REQUIRED static")
     Path("CMakeLists.txt").write_text(project.replace("::flopwise", "::static"))
     shell(f"cmake -B build -DCMAKE_PREFIX_PATH={PREFIX} && cmake --build build")
@@ -91,13 +45,8 @@ def test_the_static_library():
 
 
 def test_fetch_content_needs_nothing_of_the_commands():
-    fetch = f"""include(FetchContent)
-        FetchContent_Declare(flopwise SOURCE_DIR {ROOT})
-        FetchContent_MakeAvailable(flopwise)"""
     Path("main.cpp").touch()
-    Path("CMakeLists.txt").write_text(
-        CMAKE_PROJECT.replace("find_package(flopwise 0.1 REQUIRED)", fetch)
-    )
+    Path("CMakeLists.txt").write_text(FETCHING_PROJECT)
     shell("cmake -B build")
     cache = Path("build/CMakeCache.txt").read_text()
     assert re.findall(r"^(fmt_DIR|ICU_|PNG_|ZIP_|CLI11_)", cache, re.M) == ["fmt_DIR"]
@@ -108,8 +57,8 @@ def test_a_go_program_moves_with_its_library_and_asks_for_cgo(monkeypatch):
     shell(f"cp -a {PREFIX} prefix && mkdir moved")
     libraries = next(Path("prefix").glob("lib*/**/libflopwise.so.1")).parent.resolve()
     monkeypatch.setenv("PKG_CONFIG_PATH", str(libraries / "pkgconfig"))
-    printed = run_go(re.search(r"```go\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
-    shell(f"go build -o moved/user . && cp {libraries}/libflopwise.so.1 moved && rm -r prefix")
+    printed = run_go(readme("go"))
+    shell(f"go build -o moved/user . && cp {libraries}/libflopwise*.so* moved && rm -r prefix")
     assert shell("moved/user") == printed
     assert "flopwise needs cgo" in shell("! CGO_ENABLED=0 go build . 2>&1")
 
@@ -133,7 +82,7 @@ def test_the_first_command_builds_all_that_is_installed():
     [target] = re.findall(r"^compile default (\w+)", (ROOT / "scripts/run").read_text(), re.M)
     outputs = re.findall(r" (?:-o|qc) (\S+)", shell(f"ninja -C {ROOT}/build -t commands {target}"))
     binaries = [*PREFIX.glob("bin/*"), *PREFIX.glob("lib*/**/libflopwise*")]
-    installed = {path.resolve().name for path in binaries}
+    installed = {path.resolve().name for path in binaries} - {"libflopwise-llvm.so"}
     assert len(installed) >= 2
     assert installed - {Path(output).name for output in outputs} == set()
 
