@@ -7,8 +7,9 @@ namespace fw {
 std::string Tuning::name() const {
     switch (route) {
         case Route::threads:
-            return fmt::format("elements={},group={}{}{}", elements, group_size,
-                               copies_tallies ? ",copies" : "", prefetches ? ",fetch" : "");
+            return fmt::format("elements={},group={}{}{}{}", elements, group_size,
+                               copies_tallies ? ",copies" : "", prefetches ? ",fetch" : "",
+                               peels ? ",peeled" : "");
         case Route::vertex: return fmt::format("vertex,vectors={}", elements / 4);
         case Route::fragment: return "fragment";
         default: return "default";

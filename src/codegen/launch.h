@@ -30,6 +30,8 @@ struct Tuning {
     bool copies_tallies = false;
     /// Each group starts by pulling into its cache the arrays that all its threads will loop over.
     bool prefetches = false;
+    /// Away from a stencil's edges, a thread's elements share vectors of what they read.
+    bool peels = false;
 
     /// As `--explain` shows it and `--variant` takes it.
     std::string name() const;
@@ -52,6 +54,8 @@ struct Variant {
     int copies = 1;
     /// Each of a GPU's groups takes this many rows at a time, because some array is transposed.
     int tile_rows = 1;
+    /// An axis that is far longer than the rows, and so a better one for a thread to go along.
+    std::optional<int> long_axis = std::nullopt;
     Tuning tuning = {};
 
     bool operator==(const Variant&) const = default;
@@ -63,6 +67,9 @@ constexpr int registers_together(int copies) {
     return copies == 1 ? 4 : (copies < 4 ? 2 : 1);
 }
 
+/// Its floats fill a sector of a GPU's memory.
+constexpr int small_team = 8;
+
 /// What shapes a device's lower::Sweep. Nothing here depends on the number of cores, so neither
 /// does the order of a sum.
 struct SweepLimits {
@@ -73,6 +80,10 @@ struct SweepLimits {
     /// For terms that are little more than a load.
     int most_lanes_if_light = most_lanes;
     bool has_teams = false;
+    /// Whether one of `small_team` lanes wastes none of a warp.
+    bool has_small_teams = false;
+    /// Whether neighbouring elements of a launch share their accesses to memory, as a GPU's do.
+    bool has_warps = false;
     /// A launch with this many elements fills the device.
     std::int64_t enough_elements = 256;
     /// The same, where none of them waits for memory.

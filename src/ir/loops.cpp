@@ -124,6 +124,21 @@ bool counts_to_a_limit(const Function& function, const Inst& loop) {
     });
 }
 
+std::optional<Counter> counter_of(const Function& function, const Inst& loop) {
+    const Block& body = loop.blocks[0];
+    const auto op_of = [&](Value value) { return function[value].op; };
+    if (std::ranges::count(body.insts, Op::exit_if, op_of) != 1) return std::nullopt;
+    const Value ends = function[*std::ranges::find(body.insts, Op::exit_if, op_of)].args[0];
+    if (op_of(ends) != Op::bit_not) return std::nullopt;
+    const Inst& test = function[function[ends].args[0]];
+    if (test.op != Op::lt || function[test.args[0]].type != Type::int32 ||
+        step_of(function, loop, test.args[0]) != 1 ||
+        (op_of(test.args[1]) != Op::input && op_of(test.args[1]) != Op::constant))
+        return std::nullopt;
+    const std::size_t place = std::ranges::find(body.carried, test.args[0]) - body.carried.begin();
+    return Counter{place, test.args[1]};
+}
+
 std::vector<CountedLoop> counted_loops(const Function& function) {
     const auto is_natural_constant = [&](Value value) {
         const Inst& inst = function[value];

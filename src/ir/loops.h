@@ -15,6 +15,17 @@ std::optional<int> trip_count(const Function& function, const Inst& loop, int li
 /// Whether some exit asks if an integer that moves in constant steps has passed another number.
 bool counts_to_a_limit(const Function& function, const Inst& loop);
 
+/// An int32 that goes up by 1 on each trip.
+struct Counter {
+    /// Among the loop's variables.
+    std::size_t place;
+    /// A parameter or a constant.
+    Value end;
+};
+
+/// If the loop has only one exit, and takes it once the counter has reached its end.
+std::optional<Counter> counter_of(const Function& function, const Inst& loop);
+
 /// An outermost loop that counts up from 0 or more, and ends once it passes a parameter.
 struct CountedLoop {
     std::uint32_t bound;

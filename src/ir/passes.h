@@ -15,6 +15,9 @@ Function promote_locals(const Function& function);
 /// Unrolls short counted loops, which makes their indices constant.
 Function unroll_loops(const Function& function);
 
+/// Has each light counted loop take that many trips to one test, where a compiler would not.
+Function unroll_partly(const Function& function, int together);
+
 /// Moves the arithmetic among plain numbers out of branches and loops, to where the host can do it.
 /// What it could fail on still fails only where it was.
 Function hoist_numbers(const Function& function);

@@ -2,6 +2,7 @@
 #include "ir/loops.h"
 #include "ir/passes.h"
 #include "ir/rewriter.h"
+#include "ir/term.h"
 
 namespace fw::ir {
 namespace {
@@ -37,7 +38,60 @@ private:
     }
 };
 
+class PartialUnroller final : public Rewriter {
+public:
+    PartialUnroller(const Function& source, Builder& out, int together)
+        : Rewriter(source, out), together_(together) {}
+
+private:
+    void visit(Value value) override {
+        const Inst& inst = source_[value];
+        const std::optional<Counter> counter =
+            inst.op == Op::loop ? counter_of(source_, inst) : std::nullopt;
+        if (!counter || cost_of(source_, inst.blocks[0]) > most_cost / 4)
+            return Rewriter::visit(value);
+        const Block& body = inst.blocks[0];
+        const auto trip = [&](const Values& carried, bool may_leave) {
+            bind(body.carried, carried);
+            for (const Value step : body.insts) {
+                const Values& args = source_[step].args;
+                if (source_[step].op != Op::exit_if) {
+                    rewrite({.carried = {}, .insts = {step}, .yields = {}});
+                } else if (may_leave) {
+                    out_.exit_if(mapped(args[0]), mapped(std::span(args).subspan(1)));
+                }
+            }
+            return mapped(body.yields);
+        };
+        const Term end{&out_, mapped(counter->end)};
+        const Term early_end =
+            apply(Op::max, end, end.number(INT32_MIN + together_)) - (together_ - 1);
+        const Values rest =
+            out_.loop(mapped(inst.args), types_of(body.carried), [&](Values carried) {
+                out_.exit_if((~(end.with(carried[counter->place]) < early_end)).value, carried);
+                for (int i = 0; i < together_; ++i) carried = trip(carried, false);
+                return carried;
+            });
+        bind(inst.results, out_.loop(rest, types_of(inst.results),
+                                     [&](const Values& carried) { return trip(carried, true); }));
+    }
+
+    std::vector<Type> types_of(const Values& values) const {
+        std::vector<Type> types;
+        for (const Value value : values) types.push_back(source_[value].type);
+        return types;
+    }
+
+    int together_;
+};
+
 }  // namespace
+
+Function unroll_partly(const Function& function, int together) {
+    Function unrolled = rewritten<PartialUnroller>(function, together);
+    remove_dead_code(unrolled);
+    return unrolled;
+}
 
 Function unroll_loops(const Function& function) {
     return rewritten<Unroller>(function);

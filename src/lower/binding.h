@@ -44,6 +44,8 @@ struct Binding {
     bool aligned = false;
     /// It is indexed, and an int32 is too short for its offsets.
     bool has_long_offsets = false;
+    /// It stays put along Variant::long_axis.
+    bool ignores_long_axis = false;
     /// It is a whole array's length, and equals the launch's on the same axis.
     bool is_launch_size = false;
     /// Of a size or stride that is worth compiling in.

@@ -23,6 +23,8 @@ struct Sweep {
         ir::Type position_type = ir::Type::int32;
         /// Of a counter: it goes up by one, from a multiple of `neighbours`.
         bool is_aligned = false;
+        /// Of an array: each walk starts at a multiple of this.
+        int alignment = 1;
 
         bool operator==(const Source&) const = default;
     };
@@ -68,6 +70,8 @@ struct Sweep {
     /// far, which starts from the carry of the stretch before.
     std::optional<graph::Fusion::Order> order = std::nullopt;
     bool has_carries = false;
+    /// Or else from a LookBack with this many levels. A selection's results are then its counts.
+    int look_back_levels = 0;
     /// Each lane of a team takes this many places, and no others. They all have the same start.
     int run = 0;
     /// For a device that cannot scatter: each lane has one place's outputs, and walks up to it.

@@ -72,7 +72,7 @@ Term Walker::position(Component component, Distance step) {
     // The masks change nothing, but show the compiler the alignment.
     if (sweep_.sources[i].is_aligned && step.is_aligned)
         return ((start + step.shared.to(type)) & -sweep_.neighbours) | step.neighbour;
-    if (is_array && std::ranges::count(sweep_.results, i) == 0) start = start & -sweep_.neighbours;
+    if (is_array) start = start & -sweep_.sources[i].alignment;
     const Term stride = supplied(Role::stride, walk_axis);
     Term place = start + step.shared.to(type) * stride + step.neighbour * stride;
     for (int axis = static_cast<int>(shifts_.size()), rest = step.copy; axis-- > 0;) {

@@ -191,3 +191,66 @@ def test_each_element_sums_a_stretch_of_its_own():
     assert_array_equal(kernel(ends[:-1], ends[1:], x, columns), np.diff(totals) + np.arange(1000))
     with pytest.raises(fw.RunError, match="out of range for 'columns'"):
         kernel(ends[:-1], ends[1:] + 1, x, columns)
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        ("np.sum(a, axis=0)", [(40_001, 7)]),
+        ("np.argmax(a[:, 1:, ::-1], axis=0)", [(50_003, 3, 3)]),
+        ("a @ b", [(2, 70_001), (70_001, 3)]),
+        ("a.T @ b", [(3001, 20), (3001, 9)]),
+        ("a - np.max(a, axis=1, keepdims=True)", [(3001, 23)]),
+        ("a - np.sum(a, axis=1, keepdims=True)", [(9001, 8)]),
+        ("a[:, 1:] * b", [(30_001, 4), (3,)]),
+        ("np.sum((a[:, None] - b) ** 2, axis=-1)", [(3001, 4), (11, 4)]),
+    ],
+)
+def test_short_axes_on_a_gpu(device, text, shapes):
+    numbers = np.random.default_rng(1)
+    inputs = {k: numbers.integers(0, 9, s).astype("f") for k, s in zip("ab", shapes, strict=False)}
+    placed = {name: fw.array(x, device) for name, x in inputs.items()}
+    assert_array_equal(fw.kernel(text, device)(**placed), eval(text, {"np": np}, inputs))
+
+
+def test_neighbouring_accesses_keep_their_order(device):
+    if device.startswith("gles"):
+        pytest.skip("it cannot scatter")
+    kernel = fw.kernel(
+        """void f(int i, const float x[], inout float y[]) {
+            float a = x[4*i + 2] + x[4*i] * x[4*i + 3] - x[4*i + 1];
+            y[8*i + 1] = a; y[8*i] = 1; y[8*i + 3] = 2; y[8*i + 2] = 3;
+            y[8*i + 4] = 4; y[8*i + 5] = 5;
+            y[8*i + 6] = y[8*i + 5 - i % 2] + y[8*i + 1];
+            y[8*i + 7] = 7;
+        }""",
+        device,
+    )
+    i, x = np.arange(300, dtype=np.int32), np.arange(1200, dtype="f").reshape(300, 4) % 13
+    a = x[:, 2] + x[:, 0] * x[:, 3] - x[:, 1]
+    got = kernel(i, x.ravel(), np.zeros(2400, "f")).reshape(300, 8)
+    assert_array_equal(got, np.transpose(np.broadcast_arrays(1, a, 3, 2, 4, 5, 5 - i % 2 + a, 7)))
+
+
+@pytest.mark.parametrize("dtype", ["float", "double"])
+def test_a_peeled_stencil_is_right_at_every_edge(device, dtype):
+    if device.startswith(("cpu", "reference", "gles")):
+        pytest.skip("it has no such variant")
+    text = f"""{dtype} f(const {dtype} u[][], int far) {{
+        int y = index(0), x = index(1);
+        return clamped(u, y, x - 2) + 2 * clamped(u, y, x) + 3 * clamped(u, y, x + 1)
+            + 5 * clamped(u, y - 1, x) + 7 * clamped(u, y + 1, x + far);
+    }}"""
+    variant = f"elements={4 if dtype == 'float' else 2},group=256,peeled"
+    kernel = fw.kernel(text, device, variant=variant)
+    # Rows that are aligned and not, and a result that is wider or ends within a vector.
+    for columns, wanted, far in [(64, 64, 4), (61, 64, 0), (64, 72, -3), (64, 62, 0), (4, 4, 99)]:
+        u = np.random.default_rng(1).integers(0, 99, (5, columns)).astype(dtype[0])
+        y, x = np.ogrid[:5, :wanted]
+        steps = {1: (0, -2), 2: (0, 0), 3: (0, 1), 5: (-1, 0), 7: (1, far)}
+        expected = sum(
+            k * u[(y + i).clip(0, 4), (x + j).clip(0, columns - 1)] for k, (i, j) in steps.items()
+        )
+        whole = fw.array(np.zeros((5, 80), u.dtype), device)
+        kernel(fw.array(u, device), far, out=whole[:, :wanted])
+        assert_array_equal(whole.numpy(), np.pad(expected, [(0, 0), (0, 80 - wanted)]))

@@ -9,6 +9,7 @@
 #include "codegen/source/emitter.h"
 #include "codegen/source/grid.h"
 #include "codegen/source/group_tallies.h"
+#include "codegen/source/vector_accesses.h"
 #include "ir/analysis.h"
 #include "ir/loops.h"
 #include "ir/passes.h"
@@ -47,6 +48,7 @@ public:
           function_(together_ ? *together_ : code.function),
           out_(dialect, function_, variant_.is_sparse),
           tallies_(dialect, grid_, out_),
+          vector_lanes_(find_vector_accesses(function_, variant_, syntax_.most_lanes)),
           inner_(variant_.rank - 1) {}
 
     std::string write() {
@@ -88,7 +90,8 @@ private:
         return is_used_[i] ? variant_.bindings[i].access : Access::scalar;
     }
     bool is_packed(std::size_t i) const {
-        return !parameter(i).is_counter() && access(i) >= Access::dense;
+        return !parameter(i).is_counter() &&
+               access(i) >= (grid_.pack_axis == inner_ ? Access::dense : Access::broadcast);
     }
     std::string_view type(Type scalar) const { return dialect_.value_type(scalar); }
 
@@ -192,9 +195,9 @@ private:
             out_.line("rest /= {}u;", grid_.tile_columns() * grid_.tile_rows);
         }
         for (int axis = inner_; axis >= 0; --axis) {
-            const int pack = axis == inner_ ? grid_.pack : 1;
+            const int pack = axis == grid_.pack_axis ? grid_.pack : 1;
             const int step = grid_.is_spread ? 1 : pack;
-            if (axis > 0 || axis == inner_ || is_tiled)
+            if (axis > 0 || axis == grid_.pack_axis || is_tiled)
                 out_.line("{} steps{} = ({} + {}u) / {}u;", uint, axis, length(axis), pack - 1,
                           pack);
             if (is_tiled && axis >= inner_ - 1) {
@@ -206,7 +209,7 @@ private:
             if (axis > 0) out_.line("rest /= steps{};", axis);
         }
         if (grid_.pack == 1) out_.line("const int k = 0;");
-        out_.line("{} count = {} - place{};", uint, length(inner_), inner_);
+        out_.line("{} count = {} - place{};", uint, length(grid_.pack_axis), grid_.pack_axis);
         for (std::size_t i = 0; i < variant_.bindings.size(); ++i) {
             if (access(i) <= Access::indexed) continue;
             std::vector<std::string> terms;
@@ -231,9 +234,9 @@ private:
 
     /// How far the thread's element `k` is from its first.
     std::string distance(std::string_view k = "k") const {
-        return grid_.is_spread ? fmt::format("({} * {})", k,
-                                             out_.convert(fmt::format("steps{}", inner_), "int"))
-                               : std::string(k);
+        if (!grid_.is_spread) return std::string(k);
+        return fmt::format("({} * {})", k,
+                           out_.convert(fmt::format("steps{}", grid_.pack_axis), "int"));
     }
 
     std::string is_real(std::string_view k = "k") const {
@@ -246,6 +249,7 @@ private:
     }
 
     std::string stride(std::size_t i, int axis) const {
+        if (axis == variant_.long_axis && variant_.bindings[i].ignores_long_axis) return "0";
         if (axis < inner_ || access(i) == Access::strided)
             return fmt::format("stride{}_{}", i, axis);
         return std::to_string(access(i) == Access::dense ? parameter(i).width : 0);
@@ -254,8 +258,8 @@ private:
     std::string in_memory(std::size_t i, std::string_view element, std::uint64_t component) const {
         const bool adjacent = parameter(i).width == 1 || access(i) == Access::dense;
         const std::string offset =
-            fmt::format("offset{} + {} * {} + {}{}", i, element, stride(i, inner_), component,
-                        adjacent ? "" : fmt::format(" * component_stride{}", i));
+            fmt::format("offset{} + {} * {} + {}{}", i, element, stride(i, grid_.pack_axis),
+                        component, adjacent ? "" : fmt::format(" * component_stride{}", i));
         return spell(syntax_.element, {Word::Kind::buffer, static_cast<std::uint32_t>(i), 0},
                      offset);
     }
@@ -278,9 +282,10 @@ private:
         std::vector<std::size_t> arrays;
         for (std::size_t i = 0; i < variant_.bindings.size(); ++i) {
             if (!is_packed(i)) continue;
-            if (inward) {
-                out_.line("{} pack{}[{}];", held_type(i), i, grid_.pack * parameter(i).width);
-            }
+            const int length = grid_.pack * parameter(i).width;
+            if (inward) out_.line("{} pack{}[{}];", held_type(i), i, length);
+            if (inward && writes_only_changes(i))
+                out_.line("{} old_pack{}[{}];", held_type(i), i, length);
             if (inward ? parameter(i).is_input() : parameter(i).is_output()) arrays.push_back(i);
         }
         if (arrays.empty()) return;
@@ -309,15 +314,32 @@ private:
         }
     }
 
+    /// Writing a part of a sector costs as much as writing all of it.
+    bool writes_only_changes(std::size_t i) const {
+        return parameter(i).role == ir::Role::inout && access(i) == Access::strided;
+    }
+
+    std::string differs(const std::string& a, const std::string& b, Type held) const {
+        if (!is_float(held)) return fmt::format("{} != {}", a, b);
+        const Type bits = size_of(held) == 8 ? Type::uint64 : Type::uint32;
+        return differs(out_.bit_cast(a, held, bits), out_.bit_cast(b, held, bits), bits);
+    }
+
     void move_elements(std::size_t i, bool inward, bool is_part) {
+        const DType own = parameter(i).type;
         for_each_element(is_part && !inward, [&] {
             for (int c = 0; c < parameter(i).width; ++c) {
                 const std::string held = in_pack(i, c);
                 const std::string stored =
                     in_memory(i, is_part && inward ? real_distance() : distance(), c);
-                out_.line("{} = {};", inward ? held : stored,
-                          inward ? out_.convert(stored, held_type(i))
-                                 : out_.convert(held, dialect_.stored_type(parameter(i).type)));
+                if (inward) {
+                    out_.line("{} = {};", held, out_.convert(stored, held_type(i)));
+                    if (writes_only_changes(i)) out_.line("old_{0} = {0};", held);
+                    continue;
+                }
+                if (writes_only_changes(i))
+                    out_.line("if ({})", differs(held, "old_" + held, ir::carrier(own)));
+                out_.line("{} = {};", stored, out_.convert(held, dialect_.stored_type(own)));
             }
         });
     }
@@ -339,7 +361,27 @@ private:
                       : widened(access.args[0]);
     }
 
-    std::string indexed(const ir::Inst& inst) const {
+    std::string in_vector(const ir::Inst& inst, const VectorLane& own) {
+        const std::string vector = fmt::format("vector_{}", out_.name(own.first));
+        const std::string lane = fmt::format("{}[{}]", vector, own.lane);
+        const bool is_read = inst.op == ir::Op::read;
+        const auto move = [&] {
+            return syntax_.move_vector({parameter(inst.ref).type, own.lanes, is_read, vector, 0,
+                                        fmt::format("buffer{}", inst.ref),
+                                        fmt::format("{} - {}", offset_of(inst), own.lane)});
+        };
+        if (&inst == &function_[own.first]) {
+            out_.line("{} {}[{}];", held_type(inst.ref), vector, own.lanes);
+            if (is_read) out_.line("{}", move());
+        }
+        if (is_read) return out_.convert(lane, type(inst.type));
+        out_.line("{} = {};", lane, out_.convert(out_.name(inst.args[1]), held_type(inst.ref)));
+        return own.is_last ? move() : "";
+    }
+
+    std::string indexed(const ir::Inst& inst) {
+        if (const auto own = vector_lanes_.find(&inst); own != vector_lanes_.end())
+            return in_vector(inst, own->second);
         const Word buffer{Word::Kind::buffer, inst.ref};
         const std::string element = spell(syntax_.element, buffer, offset_of(inst));
         if (inst.op == ir::Op::read) return out_.convert(element, type(inst.type));
@@ -349,6 +391,11 @@ private:
                                             dialect_.stored_type(parameter(inst.ref).type)));
         std::vector<std::string> args{
             spell(syntax_.atomic_element, buffer, offset_of(inst), inst.type)};
+        const ir::Inst& operand = function_[inst.args[1]];
+        const bool only_reads = inst.op == ir::Op::atomic_max && inst.type == Type::uint32 &&
+                                operand.op == ir::Op::constant && operand.imm == 0;
+        if (only_reads && !syntax_.atomic_load.empty())
+            return fmt::format(fmt::runtime(syntax_.atomic_load), args[0]);
         for (const ir::Value arg : std::span(inst.args).subspan(1)) args.push_back(out_.name(arg));
         return tallies_.redirect(inst, offset_of(inst),
                                  fmt::format("{}({})", syntax_.atomic_name(inst), join(args)));
@@ -404,7 +451,7 @@ private:
         return out_.bit_cast(fmt::format("({}{})", word(own), upper), bits, inst.type);
     }
 
-    /// A team is one whole group.
+    /// A team that is larger than a warp is one whole group.
     std::string exchange(const ir::Inst& inst) {
         const std::string value = out_.name(inst.args[0]);
         if (!needs_shared_memory(inst)) return shuffled(value, inst);
@@ -426,8 +473,9 @@ private:
             const std::string k = together_ ? std::to_string(inst.imm) : "k";
             const std::string along =
                 contains(function_, ir::Op::read) ? real_distance(k) : distance(k);
-            return out_.convert(fmt::format("(offset{} + {} * {})", i, along, stride(i, inner_)),
-                                type(inst.type));
+            return out_.convert(
+                fmt::format("(offset{} + {} * {})", i, along, stride(i, grid_.pack_axis)),
+                type(inst.type));
         }
         if (access(i) == Access::broadcast)
             return out_.convert(in_memory(i, "0", inst.imm % parameter(i).width), type(inst.type));
@@ -462,6 +510,7 @@ private:
     const ir::Function& function_;
     Emitter out_;
     GroupTallies tallies_;
+    const std::map<const ir::Inst*, VectorLane> vector_lanes_;
     const int inner_;
 };
 

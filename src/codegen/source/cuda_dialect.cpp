@@ -159,6 +159,7 @@ constexpr Dialect cuda{
             .float_adds = {{{"atomic_add", "atomic_add"}, {"atomic_add", "atomic_add"}}},
             .atomic_element = "({type}*)&{name}[{offset}]",
             .shared_atomic_element = "&{name}[{offset}]",
+            .atomic_load = "*(volatile unsigned*){0}",
             .barrier_skips_returned = true,
             .shared = "__shared__ {type} {name}[{length}];",
             .barrier = "__syncthreads();",

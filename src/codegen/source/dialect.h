@@ -59,6 +59,8 @@ struct ComputeSyntax {
 
     /// Whether Tuning::prefetches is worth trying.
     bool prefetches = false;
+    /// A loop that its compiler unrolls may still test for the end after each trip.
+    bool keeps_loop_tests = false;
 
     /// Add, min, max and compare-and-swap, for 32 bits and then for 64. All take integers.
     std::array<std::array<std::string_view, 4>, 2> atomics = {};
@@ -69,6 +71,8 @@ struct ComputeSyntax {
     /// The same in a group's memory, and the bytes of the widest integer that they take there.
     std::string_view shared_atomic_element = {};
     int widest_shared_atomic = 8;
+    /// Reads the uint32 at the `atomic_element` {0}, if that is quicker than to update it.
+    std::string_view atomic_load = {};
     /// A barrier does not wait for a thread that has returned.
     bool barrier_skips_returned = false;
 

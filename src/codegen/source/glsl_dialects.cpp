@@ -78,7 +78,8 @@ std::string vulkan_preamble(std::span<const DType> types, std::size_t words) {
     for (const std::string& name : extensions)
         text += fmt::format("#extension {} : require\n", name);
     // These ask nothing of the device unless they are used.
-    for (const char* name : {"GL_EXT_shader_atomic_float", "GL_KHR_shader_subgroup_shuffle"})
+    for (const char* name : {"GL_EXT_shader_atomic_float", "GL_KHR_shader_subgroup_shuffle",
+                             "GL_KHR_memory_scope_semantics"})
         text += fmt::format("#extension {} : enable\n", name);
     text += "#define multiply_add fma\n";
     for (const std::string& reference : references) text += reference;
@@ -125,9 +126,11 @@ constexpr Dialect vulkan = [] {
         .element = "At_{type}(uint64_t({name} + ({offset}) * {size}l)).value",
         .most_lanes = 4,
         .move_vector = glsl_move,
+        .keeps_loop_tests = true,
         .atomics = {{{"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"},
                      {"atomicAdd", "atomicMin", "atomicMax", "atomicCompSwap"}}},
         .shared_atomic_element = "{name}[{offset}]",
+        .atomic_load = "atomicLoad({0}, gl_ScopeDevice, 0, 0)",
         .shared = "shared {type} {name}[{length}];",
         .is_shared_inside = false,
         .shared_vectors = {"vec4", "dvec2"},

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include "codegen/source/group_tallies.h"
+#include "codegen/source/peel_edges.h"
 #include "ir/analysis.h"
 #include "ir/lockstep.h"
 #include "ir/loops.h"
@@ -35,6 +36,30 @@ int choose_pack(const ir::Function& function, const Variant& variant) {
         widest = std::max(widest, parameter.width * size_of(parameter.type));
     }
     return vector_alignment / std::gcd(widest, vector_alignment);
+}
+
+bool has_unaligned_output(const ir::Function& function, const Variant& variant) {
+    for (std::size_t i = 0; i < variant.bindings.size(); ++i) {
+        const Binding& binding = variant.bindings[i];
+        if (function.parameters[i].is_output() && binding.access >= Access::dense &&
+            !binding.aligned)
+            return true;
+    }
+    return false;
+}
+
+bool suits_spreading(const ir::Function& function, const Variant& variant) {
+    if (variant.tuning.peels) return false;
+    return (variant.tile_rows == 1 && has_unaligned_output(function, variant)) ||
+           contains(function, ir::Op::read) || contains(function, ir::Op::write);
+}
+
+/// Teams that only shuffle can share a group. A GPU starts about one group in a nanosecond.
+int group_for_teams(const Dialect& dialect, const ir::Function& function, int largest_group) {
+    constexpr unsigned usual = 128;
+    const int team = team_size(function);
+    if (team > dialect.compute.warp_size || contains(function, ir::Op::barrier)) return team;
+    return std::max<int>(team, std::bit_floor(std::min<unsigned>(usual, largest_group)));
 }
 
 std::vector<bool> varying_parameters(const Variant& variant) {
@@ -72,7 +97,8 @@ std::optional<ir::Function> in_lockstep(const ir::Function& function, const Vari
 std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& function,
                                  const Variant& variant, const Limits& limits) {
     const int largest_group = limits.largest_group;
-    if (const int team = team_size(function); team > 1) return {{Tuning::Route::threads, 1, team}};
+    if (team_size(function) > 1)
+        return {{Tuning::Route::threads, 1, group_for_teams(dialect, function, largest_group)}};
     const int usual = choose_pack(function, variant);
     std::vector<Tuning> tunings;
     const auto add = [&](int elements, int group_size) {
@@ -91,6 +117,13 @@ std::vector<Tuning> grid_tunings(const Dialect& dialect, const ir::Function& fun
     Variant paired = variant;
     paired.tuning.elements = 2;
     if (has_read_loop(function) && in_lockstep(function, paired)) add(2, 128);
+    // Short rows are mostly edge.
+    if (usual > 1 && !variant.long_axis && !has_unaligned_output(function, variant) &&
+        is_stencil(function, variant))
+        tunings.push_back({.route = Tuning::Route::threads,
+                           .elements = std::min(usual, 4),
+                           .group_size = std::min(256, largest_group),
+                           .peels = true});
     for (const int group_size : {256, 128, 512}) add(usual, group_size);
     for (const int elements : {2 * usual, 1}) add(elements, 256);
     add(2 * usual, 128);
@@ -105,24 +138,26 @@ SweepLimits grid_sweeps(const Dialect& dialect, int largest_group) {
             .most_lanes = std::min(lanes, 256),
             .most_lanes_if_light = std::min(lanes, 1024),
             .has_teams = true,
+            .has_small_teams = dialect.compute.warp_size >= small_team,
+            .has_warps = true,
             .enough_elements = 1 << 23,
             .enough_to_compute = 1 << 19,
             .least_work = 256,
             .most_steps = 256,
             .unrolled = 8,
-            .neighbours = dialect.compute.aligned_statement.empty() ? 1 : 4};
+            .neighbours = std::min(dialect.compute.most_lanes, 4)};
 }
 
 Grid::Grid(const ir::Function& function, const Variant& variant)
     : pack(variant.tuning.elements),
       group_size(variant.tuning.group_size),
       tile_rows(variant.tile_rows),
-      is_spread(pack > 1 &&
-                (contains(function, ir::Op::read) || contains(function, ir::Op::write))) {
+      is_spread(pack > 1 && suits_spreading(function, variant)),
+      pack_axis(is_spread ? variant.long_axis.value_or(variant.rank - 1) : variant.rank - 1) {
     using enum Word::Kind;
     words.push_back({Word::Kind::threads});
     // A thread's number needs no length to give its place on the outermost axis.
-    for (int axis = variant.rank > 1 && tile_rows == 1 ? 1 : 0; axis < variant.rank; ++axis)
+    for (int axis = pack_axis > 0 && tile_rows == 1 ? 1 : 0; axis < variant.rank; ++axis)
         words.push_back({length, 0, axis});
     if (!function.faults.empty()) words.push_back({status});
     if (variant.tuning.prefetches) fetched = read_by_all(function, variant);
@@ -153,10 +188,12 @@ Grid::Grid(const ir::Function& function, const Variant& variant)
 }
 
 std::int64_t Grid::threads(const Launch& launch) const {
-    const auto padded = [](std::int64_t length, int tile) { return pieces(length, tile) * tile; };
-    std::int64_t count = padded(pieces(launch.row_length(), pack), tile_columns());
-    for (int axis = 0; axis + 1 < launch.rank; ++axis)
-        count *= padded(launch.shape[axis], axis + 2 == launch.rank ? tile_rows : 1);
+    std::int64_t count = 1;
+    for (int axis = 0; axis < launch.rank; ++axis) {
+        const int tile = axis + 1 == launch.rank ? tile_columns() : 1;
+        count *= rounded_up(pieces(launch.shape[axis], axis == pack_axis ? pack : 1),
+                            axis + 2 == launch.rank ? tile_rows : tile);
+    }
     return count;
 }
 

@@ -38,7 +38,7 @@ struct Word {
     bool operator==(const Word&) const = default;
 };
 
-/// Each thread takes `pack` neighbouring elements of one row. A launch has under 2^32 elements.
+/// Each thread takes `pack` elements along one axis. A launch has under 2^32 elements.
 struct Grid {
     Grid(const ir::Function& function, const Variant& variant);
 
@@ -49,9 +49,10 @@ struct Grid {
     int group_size;
     /// As in Variant.
     int tile_rows;
-    /// They are not neighbours, but a row's worth of threads apart, so that where the kernel reads
-    /// at its own place, neighbouring threads read neighbouring elements.
+    /// They are not neighbours, but a share of that axis apart. So where they cannot move as a
+    /// vector, neighbouring threads still reach neighbouring elements.
     bool is_spread;
+    int pack_axis;
     std::vector<Word> words;
     /// Those that each group copies. It then takes several turns, to repay that.
     std::vector<ir::Tally> tallies;

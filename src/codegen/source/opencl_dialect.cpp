@@ -33,10 +33,10 @@ real add_##space##_##real(volatile __##space real* sum, real x) { \
         if (found == seen) return as_##real(seen); \
     } \
 }
-#define NATIVE_ADD_global_float PTX_ADD("f32", "f")
-#define NATIVE_ADD_global_double PTX_ADD("f64", "d")
-#define NATIVE_ADD_local_float
-#define NATIVE_ADD_local_double
+#define NATIVE_ADD_global_float PTX_ADD("global.add.f32", "f")
+#define NATIVE_ADD_global_double PTX_ADD("global.add.f64", "d")
+#define NATIVE_ADD_local_float PTX_ADD("shared.add.f32", "f")
+#define NATIVE_ADD_local_double PTX_ADD("shared.add.f64", "d")
 FLOAT_ADD(global, float, uint, atomic_cmpxchg)
 FLOAT_ADD(local, float, uint, atomic_cmpxchg)
 )";
@@ -46,8 +46,8 @@ FLOAT_ADD(global, double, ulong, atom_cmpxchg)
 FLOAT_ADD(local, double, ulong, atom_cmpxchg)
 #endif
 )";
-constexpr std::string_view in_ptx = R"(#define PTX_ADD(type, kind) if (!(fabs(x) < 0x1p-100f)) { \
-    __asm__ volatile("atom.global.add." type " %0, [%1], %0;" : "+" kind(x) : "l"(sum) : "memory"); \
+constexpr std::string_view in_ptx = R"(#define PTX_ADD(op, kind) if (!(fabs(x) < 0x1p-100f)) { \
+    __asm__ volatile("atom." op " %0, [%1], %0;" : "+" kind(x) : "l"((ulong)sum) : "memory"); \
     return x; \
 }
 uint shuffle_word(uint x, uint bits) {
@@ -61,7 +61,7 @@ std::string opencl_preamble(std::span<const DType> types, std::size_t /*words*/)
     return fmt::format(
         "#pragma OPENCL FP_CONTRACT OFF\n#ifdef cl_khr_int64_base_atomics\n"
         "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n#endif\n{}{}{}",
-        IsNvidias ? in_ptx : "#define PTX_ADD(type, kind)\n", float_adds,
+        IsNvidias ? in_ptx : "#define PTX_ADD(op, kind)\n", float_adds,
         std::ranges::count(types, DType::float64) > 0 ? double_adds : "");
 }
 
@@ -115,9 +115,11 @@ constexpr Dialect nvidias = [] {
     dialect.compute.preamble = opencl_preamble<true>;
     dialect.unroll_by = "#pragma unroll {0}";
     dialect.compute.aligned_statement = "__builtin_assume((ulong){name} % 16 == 0);";
-    dialect.compute.prefetches = true;
+    dialect.compute.prefetches = dialect.compute.keeps_loop_tests = true;
+    dialect.compute.atomic_load = "*{0}";
     dialect.compute.shuffle = "shuffle_word({0}, {1})";
     dialect.compute.warp_size = 32;
+    dialect.compute.ends_with_barrier = false;
     return dialect;
 }();
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "codegen/source/feedback.h"
+#include "codegen/source/peel_edges.h"
 #include "ir/analysis.h"
+#include "ir/loops.h"
 #include "ir/passes.h"
 #include "support/fail.h"
 
@@ -26,12 +28,19 @@ public:
 
     void finish(Code& code) const override {
         constexpr int bits_of_rsqrt = 22;
+        if (code.variant.tuning.peels) {
+            code.lockstep = peel_edges(code.function, code.variant);
+            return;
+        }
         // Lockstep takes no branches, so it comes first.
         share_loops(code);
         ir::Function& function = code.lockstep ? *code.lockstep : code.function;
         if (dialect_.rsqrt_guess_bits >= bits_of_rsqrt && contains(function, ir::Op::loop) &&
             (contains(function, ir::Op::rsqrt) || contains(function, ir::Op::inverse_guess)))
             function = speculate_on_roots(function);
+        // With few warps, only reads that are started together hide each other's latency.
+        if (dialect_.compute.keeps_loop_tests && code.variant.is_sparse && has_read_loop(function))
+            function = unroll_partly(function, 8);
     }
 
     std::string write(const Code& code, const Target& target) const override {
@@ -66,7 +75,18 @@ class FeedbackGenerator final : public Generator {
 public:
     std::vector<Tuning> tunings(const Code& code, const Target& target) const override {
         std::vector<Tuning> all = feedback_tunings(code.function, code.variant);
-        if (!target.features.is_software) return all;
+        if (!target.features.is_software) {
+            // A heavy kernel's larger vertices would not fit in the registers.
+            constexpr double most_light_cost = 64;
+            constexpr int most_heavy_elements = 16;
+            const auto fits = [](const Tuning& tuning) {
+                return tuning.route == Tuning::Route::vertex &&
+                       tuning.elements <= most_heavy_elements;
+            };
+            if (cost_of(code.function, code.function.body) > most_light_cost)
+                std::ranges::stable_partition(all, fits);
+            return all;
+        }
         // Without a vertex rate to beat, large vertices only compile slowly. And where loops are
         // cut, the elements of a vertex share one allowance.
         std::ranges::sort(all, {}, [](const Tuning& t) { return std::pair(t.route, t.elements); });

@@ -73,7 +73,8 @@ public:
         limits.largest_group = static_cast<int>(std::min(
             {most.maxComputeWorkGroupInvocations, most.maxComputeWorkGroupSize[0], 1024U}));
         limits.group_memory_bytes = most.maxComputeSharedMemorySize;
-        limits.sweeps = source::grid_sweeps(source::vulkan_dialect(), limits.largest_group);
+        limits.sweeps =
+            source::grid_sweeps(source::vulkan_dialect(extras_of(adapter)), limits.largest_group);
         learn_traits();
         if (!features.is_software) {
             limits.most_work = type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU

@@ -36,6 +36,7 @@ void unroll_short_walk(LoopNest& nest, const TermProfile& profile, const SweepLi
 Axes places_sharing_loads(const LoopNest& nest) {
     constexpr std::int64_t most_places = 8;
     const ReductionTiling& tiling = nest.tiling;
+    const PerAxis leading = nest.leading_strides(1U << tiling.axis);
     Axes places = nest.domain;
     std::int64_t copies = 1;
     for (int axis = 0; axis < places.size(); ++axis) {
@@ -45,13 +46,20 @@ Axes places_sharing_loads(const LoopNest& nest) {
         };
         const std::int64_t all = copies * places[axis];
         const bool shares = tiling.length > longest_step && axis != tiling.axis &&
-                            all <= most_places &&
+                            all <= most_places && !(tiling.is_interleaved && leading[axis] != 0) &&
                             std::ranges::any_of(nest.operands, is_read_again) &&
                             is_worth_unrolling(nest, nest.stage->profile, all * tiling.copies());
         if (!shares) places[axis] = 1;
         copies *= places[axis];
     }
     return places;
+}
+
+std::optional<int> long_axis_of(const Launch& launch) {
+    const std::span shape = std::span(launch.shape).first(launch.rank);
+    const auto longest = std::ranges::max_element(shape);
+    if (launch.elements() < fewest_terms || *longest <= 4 * shape.back()) return std::nullopt;
+    return static_cast<int>(longest - shape.begin());
 }
 
 Traffic::Traffic(Parameters parameters, const Variant& variant, std::int64_t steps)

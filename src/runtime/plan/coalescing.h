@@ -12,6 +12,9 @@ void unroll_short_walk(LoopNest& nest, const TermProfile& profile, const SweepLi
 /// read the same array again.
 Axes places_sharing_loads(const LoopNest& nest);
 
+/// As in Variant.
+std::optional<int> long_axis_of(const Launch& launch);
+
 /// What a launch's threads read or write, as its kernel's parameters and their bindings tell.
 class Traffic {
 public:

@@ -103,10 +103,19 @@ private:
                 operand.strides[tiling_.axis] == 0)
                 continue;
             const int size = size_of(bindings_[i].storage);
-            if (size * neighbours != vector_alignment || !is_aligned(operand, size, neighbours))
+            if (size * neighbours > vector_alignment || !is_aligned(operand, size, neighbours))
                 return false;
         }
         return true;
+    }
+
+    /// A walk that is written out whole can take vectors of some arrays and not of others.
+    int alignment_of(std::uint32_t i) const {
+        if (nest_.is_result(i) || parameters_[i].is_counter()) return 1;
+        const int size = size_of(bindings_[i].storage);
+        int lanes = tiling_.is_unrolled_whole ? tiling_.neighbours : sweep_.neighbours;
+        while (lanes > 1 && !is_aligned(operands_[i], size, lanes)) lanes /= 2;
+        return lanes;
     }
 
     /// Returns whether the walk must reach it by offset.
@@ -135,6 +144,7 @@ private:
         Binding& binding = bindings_[i];
         const bool counts_aligned = sweep_.neighbours > 1 && !tiling_.is_ordered &&
                                     is_aligned(operands_[i], 1, sweep_.neighbours);
+        const int alignment = alignment_of(i);
         const bool walks = walks_ && cut_into_stretches(i);
         const auto moves_along = [&](int axis) { return operands_[i].strides[axis] != 0; };
         if (!walks && std::ranges::none_of(block_axes_, moves_along) &&
@@ -146,7 +156,8 @@ private:
         }
         binding.access = Access::indexed;
         binding.has_long_offsets = has_long_offsets(operands_[i], binding.storage);
-        sweep_.sources[i] = {Kind::array, binding.has_long_offsets ? DType::int64 : DType::int32};
+        sweep_.sources[i] = {Kind::array, binding.has_long_offsets ? DType::int64 : DType::int32,
+                             false, alignment};
     }
 
     std::int64_t stride_along(int sweep_axis, std::uint32_t i) const {
@@ -294,22 +305,31 @@ void LoopNest::take_part(std::int64_t first, std::int64_t length) {
     tiling = tiling.shortened(length);
 }
 
-PerAxis LoopNest::leading_strides(AxisSet axes) const {
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-        for (int axis = 0; axis < domain.size() && !parameters()[i].is_counter(); ++axis) {
-            if (axes[axis] && operands[i].strides[axis] != 0) return operands[i].strides;
+std::optional<std::size_t> LoopNest::largest_along(AxisSet axes) const {
+    std::optional<std::size_t> largest;
+    for (std::uint32_t i = 0; i < operands.size(); ++i) {
+        if (parameters()[i].is_counter() || is_result(i) ||
+            (largest && operands[i].reach.bytes() <= operands[*largest].reach.bytes()))
+            continue;
+        for (int axis = 0; axis < domain.size(); ++axis) {
+            if (axes[axis] && operands[i].strides[axis] != 0) largest = i;
         }
     }
-    return {};
+    return largest;
+}
+
+PerAxis LoopNest::leading_strides(AxisSet axes) const {
+    const std::optional<std::size_t> largest = largest_along(axes);
+    return largest ? operands[*largest].strides : PerAxis{};
 }
 
 std::size_t LoopNest::leader() const {
+    if (const auto walked = largest_along(1U << tiling.axis); walked && !sweep.phases.empty())
+        return *walked;
     std::optional<std::size_t> first;
     for (std::uint32_t i = 0; i < operands.size(); ++i) {
         if (variant.bindings[i].access != Access::strided) continue;
-        const bool is_walked =
-            !parameters()[i].is_counter() && !is_result(i) && operands[i].strides[tiling.axis] != 0;
-        if (sweep.phases.empty() ? parameters()[i].is_output() : is_walked) return i;
+        if (sweep.phases.empty() && parameters()[i].is_output()) return i;
         first = first.value_or(i);
     }
     return sweep.phases.empty() || sweep.results.empty() ? first.value_or(0) : sweep.results[0];
@@ -347,12 +367,16 @@ KernelLaunch launch_for(LoopNest nest, const Target& target) {
         leader = traffic.better_leader(launch, leader,
                                        sweep.stand_in(results[0], code.function.parameters));
     }
+    if (nest.tiling.is_interleaved) sweep.add_lanes(launch);
     simplify_axes(launch, leader, blocking.lane_axis);
-    if (nest.tiling.lanes > 1) sweep.add_lanes(launch);
+    if (nest.tiling.lanes > 1 && !nest.tiling.is_interleaved) sweep.add_lanes(launch);
     if (has_warps) {
         const int rows = traffic.tile(launch);
         // A team is a group already, but its neighbours now share what it fetches.
-        if (team_size(code.function) == 1) nest.variant.tile_rows = rows;
+        if (team_size(code.function) == 1) {
+            nest.variant.tile_rows = rows;
+            if (rows == 1) nest.variant.long_axis = long_axis_of(launch);
+        }
     }
     code.complete(nest.variant, launch, target);
     launch.operands = {};

@@ -39,9 +39,11 @@ struct LoopNest {
     }
     /// Keeps only some places of the walked axis, which start with a stretch.
     void take_part(std::int64_t first, std::int64_t length);
-    /// The strides of the first array that moves along one of the axes, or zeros.
+    /// Of the arrays that move along one of the axes, results aside.
+    std::optional<std::size_t> largest_along(AxisSet axes) const;
+    /// Its strides, or zeros.
     PerAxis leading_strides(AxisSet axes) const;
-    /// The operand whose memory sets the order of the axes: the first array that is walked, or a
+    /// The operand whose memory sets the order of the axes: the largest array that is walked, or a
     /// map's first output that moves with the elements, or else the first operand that does.
     std::size_t leader() const;
 };

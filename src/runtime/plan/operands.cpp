@@ -104,6 +104,7 @@ void classify(Parameters parameters, Launch& launch, Variant& variant, bool know
         if (binding.access == Access::indexed)
             binding.aligned = operand.origin % vector_alignment == 0;
         if (binding.access != Access::strided) continue;
+        binding.ignores_long_axis = variant.long_axis && operand.strides[*variant.long_axis] == 0;
         const bool is_index = parameter.is_counter();
         const std::int64_t size = is_index ? 1 : size_of(binding.storage);
         // A lone element may as well use the code that longer arrays do.

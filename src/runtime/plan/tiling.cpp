@@ -37,18 +37,28 @@ int choose_axis(const Axes& domain, AxisSet reduced, const PerAxis& strides) {
     return best;
 }
 
-/// Whether neighbours in memory belong to different totals, and are enough to fill the lanes.
-bool crosses_rows(const Axes& domain, AxisSet reduced, const PerAxis& strides, int walked,
-                  int lanes) {
+enum class Walk : std::uint8_t { along_rows, across_rows, across_short_rows, only_computes };
+
+Walk choose_walk(const Axes& domain, AxisSet reduced, const PerAxis& strides, int walked,
+                 const SweepLimits& limits) {
+    // Fewer would not repay a further launch.
+    constexpr std::int64_t fewest_to_interleave = 1 << 18;
+    constexpr std::int64_t shortest_to_interleave = 1 << 12;
+    if (strides == PerAxis{}) return Walk::only_computes;
+    // How many totals have terms between one step of the walk and the next.
+    std::int64_t width = 1;
     for (int axis = 0; axis < domain.size(); ++axis) {
         if (!reduced[axis] && strides[axis] != 0 &&
-            std::abs(strides[axis]) < std::abs(strides[walked]) && domain[axis] >= lanes)
-            return true;
+            std::abs(strides[axis]) < std::abs(strides[walked]))
+            width = limits.has_warps ? width * domain[axis] : std::max(width, domain[axis]);
     }
-    return false;
+    if (width > 1 && width >= limits.fewest_lanes) return Walk::across_rows;
+    return width > 1 && limits.has_warps && domain.size() < most_axes &&
+                   domain[walked] >= shortest_to_interleave &&
+                   count_elements(domain.all()) >= fewest_to_interleave
+               ? Walk::across_short_rows
+               : Walk::along_rows;
 }
-
-enum class Walk : std::uint8_t { along_rows, across_rows, only_computes };
 
 ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermProfile& profile,
                           const SweepLimits& limits) {
@@ -57,10 +67,13 @@ ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermPro
     const auto terms = static_cast<double>(count_elements(domain.all()));
     const bool is_across = walk == Walk::across_rows;
     const bool only_computes = walk == Walk::only_computes;
+    tiling.is_interleaved = walk == Walk::across_short_rows;
     const int together = only_computes && profile.draws ? ir::elements_per_block : 1;
     const std::int64_t enough = only_computes ? limits.enough_to_compute : limits.enough_elements;
-    const double wanted =
-        std::max({terms / static_cast<double>(enough), limits.least_work / cost, 1.0 * together});
+    // Merging a GPU's lanes, or what they leave, costs as much as dozens of steps.
+    const double to_repay = limits.has_warps ? std::min(64.0, terms / (1 << 20)) : 1;
+    const double wanted = std::max(
+        {terms / static_cast<double>(enough), limits.least_work / cost, to_repay, 1.0 * together});
     const double allowed = std::max({most_work / cost, terms / most_launch_elements, 1.0});
     const std::int64_t steps = power_below(std::clamp<double>(
         wanted, 1,
@@ -75,15 +88,19 @@ ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermPro
 
     const bool can_team = limits.has_teams && !profile.can_fault;
     const bool has_room = domain.size() < most_axes;
-    if (!is_across && has_room && tiling.length >= limits.fewest_lanes &&
-        (can_team || tiling.length > steps)) {
+    const bool can_be_small = can_team && limits.has_small_teams;
+    const int fewest = can_be_small ? small_team : limits.fewest_lanes;
+    if (tiling.is_interleaved) {
+        tiling.lanes = limits.fewest_lanes;
+    } else if (!is_across && has_room &&
+               tiling.length >= (can_be_small ? longest_step + 1 : fewest) &&
+               (can_team || tiling.length > steps)) {
         const std::int64_t most =
             profile.has_doubles
                 ? limits.most_lanes_of_doubles
                 : (profile.cost <= overhead ? limits.most_lanes_if_light : limits.most_lanes);
         tiling.lanes = static_cast<int>(std::clamp<std::int64_t>(
-            power_below(static_cast<double>(tiling.length) / steps_per_lane), limits.fewest_lanes,
-            most));
+            power_below(static_cast<double>(tiling.length) / steps_per_lane), fewest, most));
         tiling.is_team = can_team && tiling.lanes > 1;
     }
     if (tiling.length > most_at_once * tiling.lanes) tiling.stretch = steps * tiling.lanes;
@@ -111,9 +128,8 @@ ReductionTiling choose_tiling(const Axes& domain, AxisSet reduced, const PerAxis
                               const TermProfile& profile, const SweepLimits& limits) {
     const int axis = choose_axis(domain, reduced, strides);
     if (count_along(domain, reduced) == 0) return {.axis = axis};
-    Walk walk = strides == PerAxis{} ? Walk::only_computes : Walk::along_rows;
-    if (crosses_rows(domain, reduced, strides, axis, limits.fewest_lanes)) walk = Walk::across_rows;
-    return tiling_of(axis, walk, domain, profile, limits);
+    return tiling_of(axis, choose_walk(domain, reduced, strides, axis, limits), domain, profile,
+                     limits);
 }
 
 std::vector<ReductionTiling> rival_tilings(const Axes& domain, AxisSet reduced,

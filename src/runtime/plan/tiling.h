@@ -40,6 +40,8 @@ struct ReductionTiling {
     bool is_unrolled_whole = false;
     /// Each lane takes its share of the stretch in one piece, and they leave one result.
     bool is_ordered = false;
+    /// A few totals lie side by side in memory, so their lanes alternate in the launch.
+    bool is_interleaved = false;
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team || is_ordered ? 1 : lanes; }

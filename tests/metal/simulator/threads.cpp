@@ -23,12 +23,16 @@ constexpr int finished = -1;
 
 struct alignas(16) Stack : std::array<void*, 32 << 10> {};
 
+constexpr std::uint32_t narrowest_simd_group = 8;
+
 struct Fiber {
     std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
     void** top = nullptr;
     Invocation invocation{};
     /// The line of the barrier that it waits at.
     int place = 0;
+    /// A shuffle waits only for its SIMD group.
+    bool is_shuffling = false;
     std::uint32_t offered = 0;
 };
 
@@ -61,15 +65,23 @@ void run_in_turns(std::size_t count) {
         void** const entry = &fiber.stack->back() - 1;
         *entry = reinterpret_cast<void*>(run_fiber);
         fiber.top = entry - saved_registers;
+        fiber.place = 0;
     }
-    do {
+    for (bool has_work = true; has_work;) {
+        bool has_barrier = false;
+        has_work = false;
         for (std::size_t i = 0; i < count; ++i) {
-            s.running = &s.fibers[i];
-            switch_stacks(&s.top, s.running->top);
-            require(s.running->place == s.fibers[0].place,
-                    "not every thread of a group reaches the same barrier");
+            Fiber& fiber = *(s.running = &s.fibers[i]);
+            if (fiber.place != finished) switch_stacks(&s.top, fiber.top);
+            has_work = has_work || fiber.place != finished;
+            has_barrier = has_barrier || (fiber.place != finished && !fiber.is_shuffling);
         }
-    } while (s.fibers[0].place != finished);
+        for (std::size_t i = 0; i < count; ++i) {
+            require(
+                s.fibers[i].place == s.fibers[has_barrier ? 0 : i - i % narrowest_simd_group].place,
+                "not every thread of a group reaches the same barrier");
+        }
+    }
     require(!std::exchange(s.has_weak_barrier, false),
             "a barrier does not order threadgroup memory");
 }
@@ -119,13 +131,14 @@ extern "C" [[gnu::visibility("default")]] void metal_simulator_barrier(bool orde
 extern "C" [[gnu::visibility("default")]] std::uint32_t metal_simulator_shuffle(std::uint32_t value,
                                                                                 std::uint32_t bits,
                                                                                 int line) {
-    constexpr std::uint32_t narrowest_simd_group = 8;
     Scheduler& s = scheduler();
     s.running->offered = value;
+    s.running->is_shuffling = true;
     metal_simulator_barrier(true, line);
     const std::uint32_t lane = s.running->invocation.positions[1][0];
     const std::uint32_t taken = bits < narrowest_simd_group ? s.fibers[lane ^ bits].offered : ~0U;
     metal_simulator_barrier(true, -line);
+    s.running->is_shuffling = false;
     return taken;
 }
 
