@@ -38,6 +38,15 @@ Event blend(Queue& queue, double alpha, const Array& product, double beta, const
     return run_text(queue, text, arguments, Precision::reproducible);
 }
 
+Event assign_sum(const Job& job, std::string_view sum, std::vector<runtime::Argument> arguments) {
+    const bool adds = job.beta != 0;
+    arguments.insert(arguments.begin(), argument(job.alpha));
+    if (adds) arguments.insert(arguments.end(), {argument(job.beta), argument(job.c)});
+    arguments.push_back(argument(job.c));
+    return run_text(job.queue, fmt::format("c = alpha * {}{}", sum, adds ? " + beta * old" : ""),
+                    std::move(arguments));
+}
+
 Event scale(Queue& queue, double beta, const Array& c) {
     if (beta == 0) return run_text(queue, "int zero() { return 0; }", {argument(c)});
     return blend(queue, beta, c, 0, c);

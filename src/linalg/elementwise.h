@@ -26,6 +26,9 @@ Array copy_of(Queue& queue, const Array& array, DType type);
 Event blend(Queue& queue, double alpha, const Array& product, double beta, const Array& c);
 Event scale(Queue& queue, double beta, const Array& c);
 
+/// Finishes the job, given a formula for its product and that formula's inputs.
+Event assign_sum(const Job& job, std::string_view sum, std::vector<runtime::Argument> arguments);
+
 /// Whether they differ nowhere by more than rounding could, beside the largest of them.
 bool nearly_equal(Queue& queue, const Array& x, const Array& y);
 

@@ -58,11 +58,7 @@ std::pair<Array, Array> rows_and_columns(const Job& job) {
 
 Event multiply_transposed(const Job& job) {
     const auto [rows, columns] = rows_and_columns(job);
-    std::vector arguments{argument(job.alpha), argument(rows), argument(columns), argument(job.c)};
-    const std::string text = "c = alpha * sum(rows * columns, axis=-1)";
-    if (job.beta == 0) return run_text(job.queue, text, arguments);
-    arguments.insert(arguments.end() - 1, {argument(job.beta), argument(job.c)});
-    return run_text(job.queue, text + " + beta * old", arguments);
+    return assign_sum(job, "sum(rows * columns, axis=-1)", {argument(rows), argument(columns)});
 }
 
 }  // namespace fw::linalg

@@ -1,4 +1,5 @@
 #include "linalg/tiled.h"
+#include "linalg/elementwise.h"
 #include "runtime/compile/variant_cache.h"
 #include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
@@ -23,6 +24,45 @@ runtime::VariantCache& kernel_for(const TiledForm& form) {
         form, [&] { return runtime::VariantCache(tiled_kernel(form)); });
 }
 
+std::int64_t groups_for(const Job& job, const Tile& tile) {
+    return job.batches() * pieces(job.m(), tile.rows) * pieces(job.n(), tile.columns);
+}
+
+/// Into how many stretches k is cut, where the result alone has too few tiles.
+std::int64_t stretches_for(const Job& job, const Tile& tile) {
+    constexpr std::int64_t enough_threads = 1 << 18;
+    constexpr std::int64_t shortest = 256;
+    const std::int64_t groups = groups_for(job, tile);
+    if (job.is_in_order || job.batches() > 1 || groups >= enough_groups) return 1;
+    return std::max<std::int64_t>(
+        std::min(enough_threads / (groups * tile.threads()), job.k() / shortest), 1);
+}
+
+/// Each stretch of that axis becomes a matrix of a batch.
+Array in_stretches(Array matrix, int axis, std::int64_t first, std::int64_t length,
+                   std::int64_t count) {
+    matrix = matrix.slice(axis, first, length, 1);
+    matrix.shape[0] = count;
+    matrix.strides[0] = length * matrix.strides[axis];
+    return matrix;
+}
+
+Event multiply_in_stretches(const Job& job, const Tile& tile, std::int64_t wanted) {
+    const std::int64_t length = rounded_up(pieces(job.k(), wanted), tile.depth);
+    const std::int64_t whole = job.k() / length;
+    const Array parts = Array::allocate(
+        job.queue, job.c.type, Axes(std::array{pieces(job.k(), length), job.m(), job.n()}));
+    const auto multiply = [&](std::int64_t first, std::int64_t own, std::int64_t count) {
+        multiply_in_tiles({job.queue, in_stretches(job.a, 2, first * length, own, count),
+                           in_stretches(job.b, 1, first * length, own, count),
+                           parts.slice(0, first, count, 1), 1, 0},
+                          tile);
+    };
+    multiply(0, length, whole);
+    if (job.k() % length != 0) multiply(whole, job.k() % length, 1);
+    return assign_sum(job, "sum(parts, axis=0, keepdims=True)", {argument(parts)});
+}
+
 }  // namespace
 
 std::vector<Tile> tiles_for(const Job& job) {
@@ -38,8 +78,7 @@ std::vector<Tile> tiles_for(const Job& job) {
     const auto is_too_large = [&](const Tile& tile) {
         return device.features.is_software || tile.rows > 2 * job.m() ||
                tile.columns > 2 * job.n() ||
-               job.batches() * pieces(job.m(), tile.rows) * pieces(job.n(), tile.columns) <
-                   enough_groups;
+               groups_for(job, tile) * stretches_for(job, tile) < enough_groups;
     };
     // Those go last, and the smallest of them first.
     std::reverse(std::ranges::stable_partition(fitting, std::not_fn(is_too_large)).begin(),
@@ -52,6 +91,8 @@ std::optional<Event> multiply_in_tiles(const Job& given, const Tile& tile) {
         INT32_MAX)
         return std::nullopt;
     const Job job = given.with_factors_in(given.c.type);
+    if (const std::int64_t stretches = stretches_for(job, tile); stretches > 1)
+        return multiply_in_stretches(job, tile, stretches);
     runtime::VariantCache& kernel =
         kernel_for({tile, job.c.type, is_row_major(job.a), !is_row_major(job.b), job.beta != 0});
     const std::vector<ir::Parameter>& parameters = kernel.function.parameters;
