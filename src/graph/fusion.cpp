@@ -210,7 +210,10 @@ private:
             return add_port({{first}}, {name, role, type});
         };
         fusion_.order = {add("stretch", Role::offset, DType::int64),
-                         add("stretch in row", Role::offset, DType::int32), std::nullopt};
+                         add("stretch in row", Role::offset, DType::int32),
+                         add("board", Role::inout, DType::uint32), std::nullopt};
+        b_.parameter(fusion_.order->board).is_indexed = true;
+        b_.parameter(fusion_.order->board).whole_axes = 1;
         if (graph_[first].as<Select>() != nullptr)
             fusion_.order->kept_before = add("kept", Role::stride, DType::int64);
     }

@@ -73,6 +73,8 @@ struct Fusion {
         /// Of an element's stretch: its place among the carries, and in its own row.
         std::uint32_t stretch;
         std::uint32_t stretch_in_row;
+        /// As in lower::LookBack.
+        std::uint32_t board;
         /// Of a selection: how many elements were kept before those that its outputs have room for.
         std::optional<std::uint32_t> kept_before;
 

@@ -6,6 +6,7 @@
 
 #include "ir/passes.h"
 #include "ir/team_scan.h"
+#include "lower/look_back.h"
 #include "lower/walker.h"
 
 namespace fw::lower {
@@ -69,6 +70,8 @@ private:
                 b_.parameter(i).is_indexed = true;
                 b_.parameter(i).whole_axes = 1;
             }
+        }
+        if (selects() && sweep_.has_carries) {
             const Term before = given(order_.kept_before.value()).to(b_.type_of(state[0]));
             end_ = term(carry_of(given(order_.stretch))[0]) - before;
             state[0] = (term(state[0]) - before).value;
@@ -114,11 +117,17 @@ private:
     }
     Term is_in_tile(int i) const { return lane_ + i * sweep_.lanes < count_; }
 
+    /// Known to be within it. A constant distance takes no register.
+    Distance surely_in_tile(int i) const { return {lane_, 0, i * sweep_.lanes}; }
+
     Tile read_tile() {
         Tile tile{{}, std::vector<Components>(sweep_.run)};
-        for (int i = 0; i < sweep_.run; ++i)
+        for (int i = 0; i < sweep_.run; ++i) {
             tile.states.push_back(
                 select(is_in_tile(i), lifted(in_tile(i), tile.known[i]), identity_));
+            // So that what only the outputs read is on its way too.
+            if (writes()) outputs(phase_.outputs, identity_, in_tile(i), tile.known[i]);
+        }
         return tile;
     }
 
@@ -155,11 +164,18 @@ private:
         return states;
     }
 
-    /// Leaves each run's own running totals in `states`.
+    /// Leaves the `states` in runs.
     ir::TeamScan scan_runs(std::vector<State>& states, const State& identity, const Join& join) {
         states = transposed(std::move(states), true);
-        for (int i = 1; i < sweep_.run; ++i) states[i] = join(states[i - 1], states[i]);
-        return scan_team(lane_, sweep_.lanes, states.back(), identity, join);
+        State total = states[0];
+        for (int i = 1; i < sweep_.run; ++i) total = join(total, states[i]);
+        return scan_team(lane_, sweep_.lanes, total, identity, join);
+    }
+
+    /// Of states that are in runs, and back in their own places.
+    std::vector<State> running_totals(std::vector<State> states, State before, const Join& join) {
+        for (State& state : states) before = state = join(before, state);
+        return transposed(std::move(states), false);
     }
 
     State fold_tile() {
@@ -177,9 +193,13 @@ private:
         std::vector<State> counts;
         for (const State& state : tile.states)
             counts.push_back({b_.convert(state[0], ir::Type::int32)});
-        const State before = scan_runs(counts, {zero_.value}, add_).before;
-        for (State& count : counts) count = add_(before, count);
-        counts = transposed(counts, false);
+        const auto [before, own] = scan_runs(counts, {zero_.value}, add_);
+        if (sweep_.look_back_levels > 0) {
+            kept_before = term(look_back(own, {zero_.value}, add_)[0]).to(kept_before.type());
+            end_ = kept_before + term(own[0]).to(kept_before.type());
+            when(lane_ == 0, [&] { store({totals_[0], 0}, {zero_}, end_.value); });
+        }
+        counts = running_totals(counts, before, add_);
         for (int i = 0; i < sweep_.run; ++i) {
             const Term after = kept_before + term(counts[i][0]).to(kept_before.type());
             when((term(tile.states[i][0]) != 0) & (after <= end_), [&] {
@@ -188,14 +208,41 @@ private:
         }
     }
 
-    void scan_tile(const State& carry) {
+    /// The states may be in other types than the terms.
+    State look_back(const State& own, const State& identity, const Join& join) {
+        const int stretch = sweep_.run * sweep_.lanes;
+        const auto fold_alone = [&](Term back, int count) {
+            return repeat(identity, -back * stretch, (count - back) * stretch, 1,
+                          [&](const State& so_far, Term place) {
+                              Components known;
+                              State next = lifted({place}, known);
+                              for (std::size_t i = 0; i < next.size(); ++i)
+                                  next[i] = b_.convert(next[i], b_.type_of(identity[i]));
+                              return join(so_far, next);
+                          })
+                .state;
+        };
+        return LookBack{order_.board,
+                        sweep_.look_back_levels,
+                        sweep_.lanes,
+                        lane_,
+                        given(order_.stretch).to(ir::Type::int32),
+                        given(order_.stretch_in_row),
+                        identity,
+                        join,
+                        fold_alone}
+            .total_before(own);
+    }
+
+    void scan_tile(State carry) {
         Tile tile = read_tile();
-        const State before = joined(carry, scan_runs(tile.states, identity_, join_).before);
-        for (State& state : tile.states) state = joined(before, state);
-        const std::vector<State> totals = transposed(tile.states, false);
+        const ir::TeamScan runs = scan_runs(tile.states, identity_, join_);
+        if (sweep_.look_back_levels > 0) carry = look_back(runs.total, identity_, join_);
+        const std::vector totals = running_totals(tile.states, joined(carry, runs.before), join_);
         for (int i = 0; i < sweep_.run; ++i) {
             when(is_in_tile(i), [&] {
-                store(outputs(phase_.outputs, totals[i], in_tile(i), tile.known[i]), in_tile(i));
+                store(outputs(phase_.outputs, totals[i], in_tile(i), tile.known[i]),
+                      surely_in_tile(i));
             });
         }
     }
@@ -254,34 +301,43 @@ private:
             b_.access(ir::Op::write, component.first, b_.type_of(value), {place.value, value});
     }
 
-    State walk(State state, bool is_writing) {
-        const auto take = [&](Term first, int steps) {
+    struct Progress {
+        State state;
+        Term place;
+    };
+
+    /// A loop, which goes on by `steps` while it is short of `end`.
+    Progress repeat(State state, Term first, Term end, int steps,
+                    FunctionRef<State(const State&, Term)> advance, bool stops_if_full = false) {
+        state.push_back(first.value);
+        std::vector<ir::Type> types;
+        for (const ir::Value value : state) types.push_back(b_.type_of(value));
+        state = b_.loop(state, types, [&](const ir::Values& carried) {
+            const Term place = term(carried.back());
+            b_.exit_if((place >= end).value, carried);
+            if (stops_if_full) b_.exit_if((term(carried[0]) >= end_).value, carried);
+            State next = advance({carried.begin(), carried.end() - 1}, place);
+            next.push_back((place + steps).value);
+            return next;
+        });
+        return {{state.begin(), state.end() - 1}, term(state.back())};
+    }
+
+    State walk(const State& start, bool is_writing) {
+        const auto take = [&](State state, Term first, int steps) {
             for (int i = 0; i < steps; ++i) state = step(state, {first, 0, i, false}, is_writing);
-        };
-        if (sweep_.is_unrolled_whole) {
-            take(zero_, sweep_.unrolled);
             return state;
-        }
-        Term next = zero_;
+        };
+        if (sweep_.is_unrolled_whole) return take(start, zero_, sweep_.unrolled);
+        Progress now{start, zero_};
         for (const int steps : {sweep_.unrolled > 1 ? sweep_.unrolled : 0, 1}) {
             if (steps == 0) continue;
-            ir::Values all = state;
-            all.push_back(next.value);
-            std::vector<ir::Type> types;
-            for (const ir::Value value : all) types.push_back(b_.type_of(value));
-            state = b_.loop(all, types, [&](const ir::Values& carried) {
-                const Term first = term(carried.back());
-                b_.exit_if((first >= count_ - (steps - 1)).value, carried);
-                if (is_writing && selects()) b_.exit_if((term(carried[0]) >= end_).value, carried);
-                state.assign(carried.begin(), carried.end() - 1);
-                take(first, steps);
-                state.push_back((first + steps).value);
-                return state;
-            });
-            next = term(state.back());
-            state.pop_back();
+            now = repeat(
+                now.state, now.place, count_ - (steps - 1), steps,
+                [&](const State& state, Term first) { return take(state, first, steps); },
+                is_writing && selects());
         }
-        return state;
+        return now.state;
     }
 
     const Sweep::Phase& phase_ = sweep_.phases[0];

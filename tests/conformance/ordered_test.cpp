@@ -39,6 +39,34 @@ TEST(Ordered, ScansOfEveryLength) {
     }
 }
 
+TEST(Ordered, AScanOfResidentArraysLooksBack) {
+    const Kernel kernel = compile("cumsum(x, axis=-1)");
+    const Floats x = digits(300'001);
+    const Array all = device().upload(x);
+    EXPECT_EQ(kernel.evaluate(all)[0].to_vector<float>(), running_sums(x));
+    if (device_id().starts_with("cuda") || device_id() == "simulated") {
+        EXPECT_NE(explain(kernel, std::array{Arg(all)}).find("2 of 2"), std::string::npos);
+    }
+
+    Floats rows = digits(std::size_t{3} * 5000);
+    const Array got = kernel.evaluate(device().upload(Array::view(rows.data(), {3, 5000})))[0];
+    for (std::size_t i = 0; i < rows.size(); ++i) rows[i] += i % 5000 > 0 ? rows[i - 1] : 0;
+    EXPECT_EQ(got.to_vector<float>(), rows);
+}
+
+TEST(Ordered, ATeamThatHearsNothingGoesOnAlone) {
+    if (!features().has_int64) GTEST_SKIP() << "it has no int64";
+    // A stretch with this total never seems to have posted it.
+    constexpr std::int64_t unheard = 0xffa5c3e1;
+    std::vector<std::int64_t> x(3000);
+    x[1] = unheard - 7;
+    x[2] = 7;
+    x.back() = 1;
+    const Array got = compile("cumsum(x)").evaluate(device().upload(x))[0];
+    std::partial_sum(x.begin(), x.end(), x.begin());
+    EXPECT_EQ(got.to_vector<std::int64_t>(), x);
+}
+
 TEST(Ordered, AScanDownTheColumns) {
     Floats x = digits(std::size_t{300} * 20);
     const Floats got = run<float>("cumsum(x, axis=0)", Array::view(x.data(), {300, 20}));

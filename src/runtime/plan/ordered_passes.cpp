@@ -1,15 +1,30 @@
 // Reduce, then scan: one pass folds each stretch to its total, those totals are scanned in the same
-// way, and a last pass goes through each stretch from its carry. No launch waits on itself, so none
-// needs a promise of forward progress.
+// way, and a last pass goes through each stretch from its carry. Where it can, a GPU does all that
+// in one pass, by a lower::LookBack.
 #include <algorithm>
 #include <set>
 
+#include "ir/builder.h"
+#include "lower/look_back.h"
 #include "runtime/plan/operands.h"
 #include "runtime/plan/plan_writer.h"
 #include "support/fail.h"
 
 namespace fw::runtime {
 namespace {
+
+/// One that only writes zeros.
+FusedStage& clearing_stage() {
+    struct Clearing : FusedStage {
+        static ir::Function zero() {
+            ir::Builder b({{"zero", ir::Role::out, DType::uint32}});
+            b.output(0, 0, b.number(DType::uint32, 0));
+            return std::move(b).finish();
+        }
+        Clearing() : FusedStage({zero(), {{}}, {}, {0}}) {}
+    };
+    return immortal<Clearing>();
+}
 
 class OrderedPasses {
 public:
@@ -242,6 +257,7 @@ private:
 
     /// Returns the totals up to the end of each stretch, if it needed them.
     Slots scan(Pass pass) {
+        if (can_look_back(pass)) return scan_in_one_pass(std::move(pass));
         const bool has_several = stretches_of(pass) > 1;
         Slots ends;
         if (has_several || pass.packs()) {
@@ -266,11 +282,56 @@ private:
         return ends;
     }
 
+    bool can_look_back(const Pass& pass) const {
+        const ReductionTiling& tiling = pass.tiling;
+        // Three levels.
+        const std::int64_t most_parts = std::int64_t{tiling.lanes} * tiling.lanes * tiling.lanes;
+        const auto goes_backward = [&](const Operand& own) { return own.strides[tiling.axis] < 0; };
+        // A team that tires of waiting loops for long, over input that must still be there. And
+        // the earlier stretches had better start first.
+        return tiling.is_team && tiling.parts > 1 && tiling.parts <= most_parts &&
+               stretches_of(pass) == tiling.parts &&
+               count_elements(pass.domain.all()) <= INT32_MAX && writer_.is_resident &&
+               !writer_.in_place && !writer_.target.traits.cuts_loops &&
+               std::ranges::none_of(pass.operands, goes_backward);
+    }
+
+    Slots scan_in_one_pass(Pass pass) {
+        int& levels = pass.sweep.look_back_levels;
+        for (std::int64_t reach = 1; reach < pass.tiling.parts; reach *= pass.tiling.lanes)
+            ++levels;
+        std::int64_t words = 0;
+        for (const std::uint32_t i : totals_) words += lower::words_for(pass.parameters()[i].type);
+        const Axes shape(std::array{count_elements(stretch_counts(pass).all()) * levels * words});
+        const std::uint32_t board = fusion_.order->board;
+        const std::uint32_t slot = writer_.add_temporary(pass.parameters()[board], shape, true);
+        Pass clearing(clearing_stage(), shape);
+        clearing.sweep.results = {0};
+        writer_.describe_as(clearing, 0, slot);
+        writer_.add(std::move(clearing));
+
+        writer_.describe_as(pass, board, slot);
+        describe_places(pass);
+        Slots ends;
+        if (pass.packs()) {
+            ends = add_states(pass);
+            pass.sweep.results = totals_;
+            describe_states(pass, totals_, ends,
+                            [&](DType type) { return by_stretch(pass, type); });
+        }
+        add(std::move(pass));
+        return ends;
+    }
+
     void describe_carries(Pass& pass, const Slots& ends) const {
         pass.sweep.has_carries = true;
         const std::vector carries = all_of(&graph::Fusion::Reduction::carries);
         for (std::size_t i = 0; i < ends.size(); ++i)
             writer_.describe_as(pass, carries[i], ends[i]);
+        describe_places(pass);
+    }
+
+    void describe_places(Pass& pass) const {
         const Layout places = by_stretch(pass, DType::uint8);
         for (const std::uint32_t i : {fusion_.order->stretch, fusion_.order->stretch_in_row}) {
             pass.variant.bindings[i] = {places.count() > INT32_MAX ? DType::int64 : DType::int32,

@@ -40,8 +40,9 @@ void tile_for_threads(ReductionTiling& tiling, std::int64_t rows, bool is_across
     constexpr std::int64_t rows_to_fill = 1 << 16;
     constexpr std::int64_t longest_for_one = 1024;
     constexpr std::int64_t shortest_run = 4;
-    // While one team scans, others must be reading.
-    constexpr int largest_team = 128;
+    // While one team scans, others must be reading. But each level of a look-back is a wait.
+    const bool is_huge = tiling.length > 1 << 24;
+    const int largest_team = is_huge ? 256 : 128;
     constexpr double most_unrolled_cost = 128;
     const SweepLimits& limits = target.limits.sweeps;
     const bool has_team = limits.has_teams && limits.most_lanes > 1 && !profile.can_fault &&
@@ -54,7 +55,8 @@ void tile_for_threads(ReductionTiling& tiling, std::int64_t rows, bool is_across
         };
         // An odd run spreads the threads over memory's banks. Its states must fit in registers.
         const bool is_light = profile.cost <= most_unrolled_cost && profile.state_bytes <= 16;
-        const std::int64_t longest_run = is_light ? (profile.shared_bytes > 4 ? 7 : 15) : 3;
+        const std::int64_t longest_run =
+            !is_light ? 3 : (profile.shared_bytes > 4 ? 7 : (is_huge ? 23 : 15));
         const std::size_t room =
             target.limits.group_memory_bytes / ((longest_run + 3) * profile.shared_bytes);
         const auto most_lanes =

@@ -87,10 +87,17 @@ bool are_fields(const Array& a, const Array& b) {
     return false;
 }
 
+bool are_resident(const Slots& slots) {
+    return std::ranges::all_of(slots, [](const Argument* given) {
+        return given != nullptr && (given->number || !given->array.is_on_host());
+    });
+}
+
 }  // namespace
 
 Layouts Layouts::of(const Slots& slots, bool in_place) {
-    Layouts layouts{std::vector<std::optional<Layout>>(slots.size()), in_place};
+    Layouts layouts{std::vector<std::optional<Layout>>(slots.size()), in_place,
+                    are_resident(slots)};
     for (std::size_t i = 0; i < slots.size(); ++i) {
         if (slots[i] != nullptr && !slots[i]->number)
             layouts.arrays[i].emplace(slots[i]->array).origin %= vector_alignment;
@@ -119,7 +126,7 @@ Layouts Layouts::with_new_outputs(const graph::Graph& graph, const graph::Shapes
 }
 
 bool Layouts::fit(const Slots& slots, bool is_in_place) const {
-    return is_in_place == in_place &&
+    return is_in_place == in_place && is_resident == are_resident(slots) &&
            std::ranges::all_of(fields, [&](const Field& field) { return field.holds(slots); }) &&
            std::ranges::equal(arrays, slots,
                               [](const std::optional<Layout>& own, const Argument* given) {

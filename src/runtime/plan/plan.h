@@ -69,6 +69,8 @@ struct Layouts {
     std::vector<std::optional<Layout>> arrays;
     /// As in Variant.
     bool in_place = false;
+    /// No array is on the host, from where it would stream in chunks.
+    bool is_resident = false;
 
     /// An array that lies in the gaps of another, as the fields of an array of structs do.
     struct Field {

@@ -34,6 +34,7 @@ PlanWriter::PlanWriter(const TypedKernel& typed, const graph::Shapes& all_shapes
       shapes(all_shapes),
       target(device),
       in_place(layouts.in_place),
+      is_resident(layouts.is_resident),
       layouts_(layouts) {
     plan_.first_temporary =
         static_cast<std::uint32_t>(graph.parameters.size() + kernel.numbers.nodes.size());

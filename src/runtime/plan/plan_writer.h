@@ -26,6 +26,7 @@ public:
     const graph::Shapes& shapes;
     const Target& target;
     const bool in_place;
+    const bool is_resident;
     TypedKernel::Strategy& strategy = kernel.strategy_for(shapes);
 
     Pass pass_for(const graph::Stage& stage, const Axes& domain) const {
