@@ -120,6 +120,33 @@ private:
     Totals& totals_;
 };
 
+/// In the one direction that further inputs give.
+class Pushforward final : public ForwardMode {
+public:
+    Pushforward(const ir::Function& source, ir::Builder& out, const Activity& activity,
+                const Job& job)
+        : ForwardMode(source, out, activity, 1), job_(job) {}
+
+private:
+    void visit(Value value) override {
+        const ir::Inst& inst = source_[value];
+        if (inst.op == Op::output) {
+            const Value tangent = tangents_of(inst.args[0])[0].value;
+            return out_.output(inst.ref, inst.imm,
+                               derive::narrow(out_, tangent, source_.parameters[inst.ref].type));
+        }
+        if (inst.op != Op::print) ForwardMode::visit(value);
+        if (!names_parameter(inst.op) || !activity_[value]) return;
+        const std::uint32_t tangents = job_.adjoints.at(inst.ref);
+        set_tangents(
+            value, {{&out_, inst.op == Op::input
+                                ? out_.input(tangents, inst.imm, inst.type)
+                                : out_.access(Op::read, tangents, inst.type, mapped(inst.args))}});
+    }
+
+    const Job& job_;
+};
+
 class ReverseJob final : public ReverseMode {
 public:
     ReverseJob(const ir::Function& source, ir::Builder& out, const Activity& activity,
@@ -189,19 +216,23 @@ bool suits_forward_mode(const ir::Function& function, const Job& job, std::size_
            inputs <= (contains(function, Op::loop) ? most_with_loops : 2);
 }
 
-ir::Function differentiated(const ir::Function& function, std::vector<ir::Parameter> parameters,
-                            const Job& job) {
+Activity activity_of(const ir::Function& function, const Job& job) {
     Activity::Ends sources;
     Activity::Ends results;
     for (const auto& [input, adjoint] : job.adjoints) sources.parameters.push_back(input);
     for (std::uint32_t i = 0; i < function.parameters.size(); ++i) {
         if (function.parameters[i].is_output()) results.parameters.push_back(i);
     }
+    return {function, sources, results};
+}
+
+ir::Function differentiated(const ir::Function& function, std::vector<ir::Parameter> parameters,
+                            const Job& job) {
     ir::Builder b(std::move(parameters));
     Totals totals = blank_totals(b, function, job);
     const bool goes_forward = suits_forward_mode(function, job, totals.size());
     const ir::Function source = goes_forward ? function : without_locals(function);
-    const Activity activity(source, sources, results);
+    const Activity activity = activity_of(source, job);
     require_replayable(source, activity);
     if (goes_forward) {
         ForwardJob(source, b, activity, job, totals).run();
@@ -249,6 +280,18 @@ ir::Function pullback(const ir::Function& function, std::span<const std::uint32_
         parameters.push_back(adjoint_of(function.parameters[input]));
     }
     return differentiated(function, std::move(parameters), job);
+}
+
+ir::Function pushforward(const ir::Function& function, std::span<const std::uint32_t> inputs) {
+    ir::Builder b(function.parameters);
+    Job job;
+    for (const std::uint32_t input : inputs) {
+        ir::Parameter tangent = adjoint_of(function.parameters[input]);
+        tangent.role = Role::in;
+        job.adjoints[input] = b.add_parameter(tangent);
+    }
+    Pushforward(function, b, activity_of(function, job), job).run();
+    return ir::optimize(std::move(b).finish());
 }
 
 ir::Function gradient(const ir::Function& function, std::span<const std::uint32_t> inputs,

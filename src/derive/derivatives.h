@@ -15,6 +15,10 @@ ir::Function with_derivatives(ir::Function function, std::span<const Activity::L
 /// and if the function writes that array, it must start as its cotangent.
 ir::Function pullback(const ir::Function& function, std::span<const std::uint32_t> inputs);
 
+/// Each output gives its tangent instead. After all the parameters comes an input for the tangent
+/// of each of those `inputs`. The function must write no whole array.
+ir::Function pushforward(const ir::Function& function, std::span<const std::uint32_t> inputs);
+
 /// The derivatives of the function's one output by each of those inputs, which are not whole
 /// arrays. They follow that output, or else take its place.
 ir::Function gradient(const ir::Function& function, std::span<const std::uint32_t> inputs,

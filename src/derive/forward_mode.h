@@ -9,7 +9,7 @@
 namespace fw::derive {
 
 /// Copies a function, and computes each active value's tangents beside it, in several directions at
-/// once. No whole array may be active.
+/// once. No whole array that is written may be active.
 class ForwardMode : public ir::Rewriter {
 protected:
     using Tangents = std::vector<ir::Term>;
@@ -22,6 +22,7 @@ protected:
     void copy_as_it_is(ir::Value value) { Rewriter::visit(value); }
     /// Makes it move by 1 in that direction.
     void seed(ir::Value value, std::size_t direction);
+    void set_tangents(ir::Value value, Tangents own) { tangents_[value] = std::move(own); }
     /// Zeros, unless it is active.
     Tangents tangents_of(ir::Value value);
 

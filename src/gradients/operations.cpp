@@ -42,7 +42,8 @@ std::string key_of(const ir::Function& function) {
     return key;
 }
 
-class FunctionCall final : public lazy::Operation {
+class FunctionCall final : public lazy::Operation,
+                           public std::enable_shared_from_this<FunctionCall> {
 public:
     FunctionCall(ir::Function function, const Axes& shape, runtime::Queue& home,
                  Precision precision)
@@ -83,6 +84,8 @@ public:
     std::vector<Handle> pull_back(std::span<const Operand> operands,
                                   std::span<const Handle> adjoints,
                                   const std::vector<bool>& wanted) const override {
+        if (primal_ && primal_->are_cotangents(wanted))
+            return primal_->push_forward(primal_inputs_, operands, adjoints);
         std::vector<std::uint32_t> inputs;
         std::vector<std::size_t> places;
         std::vector<Operand> given;
@@ -106,7 +109,10 @@ public:
             ++next;
         }
         given.insert(given.end(), shadows.begin(), shadows.end());
-        const std::vector<Handle> found = lazy::run_traced(pullback_by(inputs), given);
+        const std::shared_ptr<FunctionCall> pullback = derived(derive::pullback, inputs);
+        pullback->primal_ = shared_from_this();
+        pullback->primal_inputs_ = inputs;
+        const std::vector<Handle> found = lazy::run_traced(pullback, given);
         std::vector<Handle> all(operands.size());
         for (std::size_t i = 0; i < places.size(); ++i) all[places[i]] = found[i];
         return all;
@@ -125,19 +131,56 @@ private:
         return filled(home_, output.type, with_row({}, output), 0);
     }
 
-    std::shared_ptr<const FunctionCall> pullback_by(
-        const std::vector<std::uint32_t>& inputs) const {
-        using Key = std::pair<std::shared_ptr<runtime::Kernel>, std::vector<std::uint32_t>>;
-        const ir::Function& derived =
-            immortal<OnceMap<Key, ir::Function>>().get(Key(kernel_, inputs), [&] {
+    /// Whether each of those operands of its pullback stands for one of its outputs.
+    bool are_cotangents(const std::vector<bool>& operands) const {
+        for (std::size_t i = 0; const ir::Parameter& parameter : function_.parameters) {
+            if (parameter.is_input() && operands[i]) return false;
+            if (parameter.is_input() || parameter.is_output()) ++i;
+        }
+        return std::ranges::all_of(function_.parameters, [](const ir::Parameter& parameter) {
+            return parameter.role != Role::inout;
+        });
+    }
+
+    /// The pullback of its pullback, by the cotangents. Reverse mode twice over is huge.
+    std::vector<Handle> push_forward(const std::vector<std::uint32_t>& inputs,
+                                     std::span<const Operand> operands,
+                                     std::span<const Handle> tangents) const {
+        std::vector<Operand> given;
+        std::vector<Operand> moves;
+        std::vector<std::size_t> outputs;
+        for (std::uint32_t i = 0, next = 0; i < function_.parameters.size(); ++i) {
+            const ir::Parameter& parameter = function_.parameters[i];
+            if (parameter.is_output()) outputs.push_back(next++);
+            if (!parameter.is_input()) continue;
+            const Operand& own = given.emplace_back(operands[next++]);
+            if (std::ranges::count(inputs, i) == 0) continue;
+            const Handle& tangent = tangents[moves.size()];
+            const Axes shape = parameter.is_indexed ? own.value->shape : with_row({}, parameter);
+            moves.push_back(
+                operand_of(tangent ? tangent : filled(home_, parameter.type, shape, 0)));
+        }
+        given.insert(given.end(), moves.begin(), moves.end());
+        const std::vector<Handle> found =
+            lazy::run_traced(derived(derive::pushforward, inputs), given);
+        std::vector<Handle> all(operands.size());
+        for (std::size_t i = 0; i < outputs.size(); ++i) all[outputs[i]] = found[i];
+        return all;
+    }
+
+    std::shared_ptr<FunctionCall> derived(decltype(derive::pullback)* way,
+                                          const std::vector<std::uint32_t>& inputs) const {
+        using Key = std::tuple<std::shared_ptr<runtime::Kernel>, bool, std::vector<std::uint32_t>>;
+        const ir::Function& function = immortal<OnceMap<Key, ir::Function>>().get(
+            Key(kernel_, way == derive::pullback, inputs), [&] {
                 ir::Function made;
                 with_deep_stack([&] {
                     const IeeeMode mode;
-                    made = derive::pullback(function_, inputs);
+                    made = way(function_, inputs);
                 });
                 return made;
             });
-        return std::make_shared<FunctionCall>(derived, shape_, home_, precision_);
+        return std::make_shared<FunctionCall>(function, shape_, home_, precision_);
     }
 
     ir::Function function_;
@@ -145,6 +188,9 @@ private:
     runtime::Queue& home_;
     Precision precision_;
     std::shared_ptr<runtime::Kernel> kernel_;
+    /// Of a pullback: whose it is, and by which inputs.
+    std::shared_ptr<const FunctionCall> primal_;
+    std::vector<std::uint32_t> primal_inputs_;
 };
 
 class MatrixProduct final : public lazy::Operation {

@@ -230,7 +230,7 @@ private:
 
 /// The newest of them, and the others that can share its kernel.
 std::vector<Handle> next_batch(std::span<const Handle> values) {
-    constexpr std::size_t heaviest = 96;
+    constexpr std::size_t heaviest = 128;
     std::vector<Handle> batch;
     const BriefLock lock;
     for (const Handle& value : values | std::views::reverse) {

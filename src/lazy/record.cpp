@@ -18,7 +18,9 @@ namespace {
 /// In operations. A formula that has this many is cut where it starts to repeat itself, so that a
 /// loop meets the same kernels on every trip.
 constexpr int least_to_cut = 12;
-constexpr int heaviest = 56;
+constexpr int heaviest = 88;
+/// So few on one number cost less for each element than a launch of their own.
+constexpr int heaviest_repeated_number = 3;
 constexpr std::size_t most_pending = 256;
 /// Up to this, a copy of memory that others can reach is cheaper than a launch.
 constexpr std::size_t most_copied_bytes = 1 << 14;
@@ -90,8 +92,9 @@ void cut_operands(Recipe& recipe) {
         for (const Operand& operand : recipe.operands) {
             if (!operand.value || operand.value->is_stored()) continue;
             const Recipe& own = operand.value->recipe;
-            const bool is_repeated =
-                !own.follows_reduction && count_elements(operand.value->shape.all()) < count;
+            const std::int64_t own_count = count_elements(operand.value->shape.all());
+            const bool is_repeated = !own.follows_reduction && own_count < count &&
+                                     (own_count > 1 || own.weight > heaviest_repeated_number);
             (is_repeated || own.precision != recipe.precision ? repeated : fused)
                 .push_back(operand.value);
             recipe.weight += own.weight;

@@ -8,11 +8,13 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import flopwise as fw
 import numpy as np
 import pytest
 import scipy.special
+from flopwise._recorded import OBSERVER
 from numpy.testing import assert_allclose
 from test_random_programs import Writer
 
@@ -218,6 +220,23 @@ def test_reverse_mode_takes_a_kernels_own_arrays_and_long_loops():
     assert_modes_agree(lambda t: kernel(t, n), RANDOM.random(4), plain=plain)
 
 
+def test_a_loss_and_its_gradient_are_one_pass_that_stores_nothing(device):
+    def loss(p, t, y):
+        return np.mean((p[0] * np.exp(-p[1] * t) * np.cos(p[2] * t) + p[3] - y) ** 2)
+
+    moved = []
+    watcher = SimpleNamespace(site=id, fallback=pytest.fail, run=lambda run: moved.append(run[3]))
+    both = fw.value_and_grad(fw.jit(loss, device=device))
+    t, y = (fw.array(RANDOM.random(10_000, np.float32), device) for _ in range(2))
+    token = OBSERVER.set(watcher)
+    try:
+        for _ in range(2):
+            both(np.float32([1, 2, 3, 4]), t, y)
+    finally:
+        OBSERVER.reset(token)
+    assert [size // t.nbytes for size in moved if size > 100] == [2, 2]
+
+
 def test_a_kernels_gradient_is_a_kernel(tmp_path):
     kernel = fw.kernel("float f(vec3 p, float k) { return k * length(p); }")
     both = pickle.loads(pickle.dumps(fw.value_and_grad(kernel, (0, 1))))
@@ -327,9 +346,14 @@ def random_program(seed, scatters):
     return scope["f"]
 
 
+def apart():
+    """Off any grid, since a sort has no derivative where sums of them tie."""
+    return (RANDOM.permutation(16) + RANDOM.uniform(0, 0.5, 16)).reshape(4, 4) / 16
+
+
 def test_random_programs(device):
     for seed in range(COUNT or (4 if device in ("cpu", "reference") else 1)):
-        x = RANDOM.permutation(16).reshape(4, 4).astype("f") / 16
+        x = apart().astype("f")
         assert_modes_agree(random_program(seed, not device.startswith("gles")), x, device, 5e-4)
 
 
@@ -352,7 +376,7 @@ def test_programs_of_aliases_masks_and_overlapping_writes():
 
 def test_second_derivatives_of_random_programs():
     for seed in range(COUNT or 2):
-        x, direction = RANDOM.permutation(16).reshape(4, 4) / 16, RANDOM.normal(size=(4, 4))
+        x, direction = apart(), RANDOM.normal(size=(4, 4))
         program = random_program(seed, True)
         gradient = fw.grad(lambda x, f=program: np.sum(f(x)))
         expected = (gradient(x + 1e-6 * direction) - gradient(x - 1e-6 * direction)) / 2e-6

@@ -291,3 +291,21 @@ def test_it_passes_for_its_function():
         fw.jit(relax, precision="quick")
     with pytest.raises(fw.Error, match="nowhere"):
         fw.jit(relax, device="nowhere")(drawn(3), drawn(3), 1)
+
+
+def test_one_float_of_a_gpus_array_is_a_copy_that_stays_there(device):
+    def scale(weights, x):
+        first = weights[0]
+        weights[0] = 7
+        return first * x + weights[1]
+
+    weights, x = (fw.array(np.float32([2, 3]), device) for _ in range(2))
+    assert fw.jit(scale, device=device)(weights, x).numpy().tolist() == [7, 9]
+    assert weights.numpy().tolist() == [7, 3]
+
+
+def test_mirrors_that_share_memory_in_turn_keep_their_own_values(device):
+    kept = [fw.array(np.arange(6.0, dtype="f") + i, device) for i in range(20)]
+    for i, array in enumerate(kept):
+        assert (array * 2)[1:].numpy()[0] == 2 * i + 2
+        assert array[::2].tolist() == [i, i + 2, i + 4]

@@ -74,7 +74,7 @@ class Boundary:
 
     def _shared(self, function: Any, given: Sequence[Any], device: str) -> set[int]:
         """Those that the program could also change by another way, behind flopwise's back."""
-        if device == "cpu" and all(ndarray.nbytes <= SMALL_BYTES for ndarray in given):
+        if all(device == "cpu" and ndarray.nbytes <= SMALL_BYTES for ndarray in given):
             return set(map(id, given))
         # The search must cost less than it could save.
         most = 200 + sum(ndarray.nbytes for ndarray in given) // 1000 if device == "cpu" else 50_000

@@ -90,7 +90,7 @@ def ufunc_outer(name: str, a: Any, b: Any) -> Array:
 @native("copyto", 0)
 def copy_to(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     target = operand(dst)
-    if np.isscalar(src):
+    if bool(np.isscalar(src)):
         if casting != "unsafe":
             np.copyto(np.empty((), target.dtype), src, casting)
         src = number(src, target.dtype)

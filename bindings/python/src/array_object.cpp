@@ -3,6 +3,35 @@
 #include <structmember.h>
 
 namespace fw::python {
+namespace {
+
+/// The latest mirrors' memory, as long as nothing has touched it. Mapping a large one afresh takes
+/// longer than most kernels do. The GIL guards them.
+constinit std::array<PyObject*, 16> untouched{};
+
+nb::object untouched_memory(std::int64_t bytes) {
+    const auto found = std::ranges::find_if(untouched, [&](PyObject* memory) {
+        return memory != nullptr && Py_REFCNT(memory) == 1 && Ndarray(memory).size() >= bytes &&
+               Ndarray(memory).size() / 2 <= bytes;
+    });
+    if (found != untouched.end()) return nb::borrow(*found);
+    const nb::object made =
+        call_python(nb::module_::import_("numpy").attr("empty"), nb::make_tuple(bytes, "u1"));
+    std::ranges::rotate(untouched, untouched.begin() + 1);
+    nb::steal(std::exchange(untouched.back(), made.inc_ref().ptr()));
+    return made;
+}
+
+void note_touched(nb::handle mirror) {
+    const char* const first = Ndarray(mirror).data;
+    for (PyObject*& memory : untouched) {
+        if (memory != nullptr && Ndarray(memory).data <= first &&
+            first < Ndarray(memory).data + Ndarray(memory).size())
+            Py_CLEAR(memory);
+    }
+}
+
+}  // namespace
 
 nb::object ArrayObject::make() {
     nb::object made = checked(PyType_GenericAlloc(type, 0));
@@ -85,8 +114,7 @@ nb::object ArrayObject::new_mirror() {
     elements.data = &stand_in;
     const auto [begin, end] =
         Ndarray(ndarray_over(elements, dtype, nb::capsule(&stand_in))).extent();
-    nb::object memory = call_python(nb::module_::import_("numpy").attr("empty"),
-                                    nb::make_tuple(end - begin + 1, "u1"));
+    nb::object memory = untouched_memory(end - begin + 1);
     elements.data = Ndarray(memory).data + (reinterpret_cast<char*>(&stand_in) - begin);
     return ndarray_over(std::move(elements), dtype, std::move(memory));
 }
@@ -129,6 +157,7 @@ void ArrayObject::expose() {
 }
 
 void ArrayObject::fill_mirror() {
+    note_touched(host());
     Given given(host(), false);
     ArrayRef elements = given.elements();
     elements.is_writable = true;

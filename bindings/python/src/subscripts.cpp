@@ -52,6 +52,7 @@ nb::object view_or_scalar(ArrayObject& array, PyObject* key) {
     nb::object view = view_at(array, key);
     if (!is_of_one_element(array, key)) return view;
     const Array& element = ArrayObject::in(view)->array();
+    recording().site = current_site();
     return ArrayObject::of(
         unlocked([&] { return ufunc(name_of(element.dtype()), std::array{Arg(element)}); }), true);
 }
@@ -59,7 +60,14 @@ nb::object view_or_scalar(ArrayObject& array, PyObject* key) {
 PyObject* get_item(PyObject* self, PyObject* key) try {
     ArrayObject& array = *ArrayObject::in(self);
     const bool is_basic = std::ranges::all_of(items_of(key), is_basic_item);
-    if (is_basic && array.is_traced()) return view_or_scalar(array, key).release().ptr();
+    // A float is mostly wanted for arithmetic, which need not wait for the GPU.
+    const auto stays = [&] {
+        return array.is_remote() && !array.is_scalar() && is_of_one_element(array, key) &&
+               Ndarray(array.host()).is_plain &&
+               (array.array().dtype() == DType::float32 || array.array().dtype() == DType::float64);
+    };
+    if (is_basic && (array.is_traced() || stays()))
+        return view_or_scalar(array, key).release().ptr();
     if (!is_basic || array.is_scalar())
         return call_with(is_basic || PyUnicode_Check(key) ? get_field : get_by_arrays, self, key)
             .release()
