@@ -8,6 +8,7 @@
 #include "export/program.h"
 #include "export/wgsl_kernel.h"
 #include "ir/analysis.h"
+#include "ir/passes.h"
 #include "support/fail.h"
 
 namespace fw::emit {
@@ -184,7 +185,10 @@ Target any_webgpu_target() {
 }
 
 GpuKernel for_webgpu(const Code& kernel, std::string_view variant, FailureCodes& codes) {
-    Code code = specialized(kernel, any_webgpu_target(), codes);
+    Code code = kernel;
+    // Browsers add a counter of their own to each loop. But `reproducible` makes a trip far longer.
+    if (!code.variant.is_reproducible) code.function = unroll_partly(code.function, 4);
+    code = specialized(code, any_webgpu_target(), codes);
     std::vector<Tuning> tunings = thread_packings(kernel);
     const GpuKernel any = outline(code, tunings[0]);
     if (any.operands.size() + (any.has_checks ? 1 : 0) > most_bindings)

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "export/fold.h"
+#include "graph/running_state.h"
 #include "graph/schedule.h"
 #include "ir/analysis.h"
 #include "ir/passes.h"
+#include "ir/rewriter.h"
 #include "support/fail.h"
 #include "support/fp_mode.h"
 #include "support/text.h"
@@ -142,6 +144,7 @@ private:
                 return false;
             if (!is_reduction(id))
                 return is_output(id) == is_output(first) && are_same(shapes_[id], shapes_[first]);
+            if (graph_[id].is_ordered() || graph_[first].is_ordered()) return id == first;
             return are_same(shapes_.domain(id), shapes_.domain(first)) &&
                    signature_.sample().domain(id).axes == signature_.sample().domain(first).axes;
         };
@@ -236,14 +239,28 @@ private:
             for (const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
                 for (const std::uint32_t i : reduction.totals) {
                     const Ref total = fusion.ports[i].array;
-                    totals.push_back(axes.count() == 1 ? array_for(total)
-                                                       : add_array(graph_[total], domain));
+                    totals.push_back(axes.count() == 1 && !fusion.order
+                                         ? array_for(total)
+                                         : add_array(fusion.function.parameters[i], domain));
                 }
             }
             axes.reset(axis);
             reduce_axis(fusion, before, axis, items, totals);
             items = std::move(totals);
         }
+        if (fusion.order) finish_product(reductions[0], items, shapes_.count(domain));
+    }
+
+    /// Its passes leave a graph::RunningState.
+    void finish_product(Id id, const Items& state, Term count) {
+        KernelBuilder kernel = start_kernel(one(), count);
+        ir::Values parts;
+        for (const ArrayRef& part : state)
+            parts.push_back(kernel.read(as(ir::Role::in, part), kernel.element(), 0));
+        if (const auto& own = graph_[id].combiner()->state)
+            parts = inline_call(kernel.b, own->finish, parts);
+        kernel.write(as(ir::Role::out, array_for({id})), kernel.element(), 0, parts[0]);
+        add_launch(std::move(kernel));
     }
 
     /// With no `items`, the first pass computes them.

@@ -50,6 +50,9 @@ void require_exportable(const graph::Graph& graph, Precision precision) {
     for (const graph::Node& node : graph.nodes) {
         std::string_view what;
         if (node.is_ordered()) what = "takes its items in order";
+        if (const auto* own = node.as<graph::Reduce>();
+            own != nullptr && own->combiner.kind == graph::Combiner::Kind::prod)
+            what = precision == Precision::reproducible ? "keeps its order in 'reproducible'" : "";
         if (node.as<graph::Sort>() != nullptr) what = "sorts";
         if (node.as<graph::Scatter>() != nullptr) what = "sums by key";
         if (node.as<graph::Select>() != nullptr || node.as<graph::Measure>() != nullptr)

@@ -164,6 +164,13 @@ def reductions():
         Case("a NaN wins", "m = max(x); i = int32(argmax(x))", {"x": F([2, np.nan, 7, np.nan])}),
         Case("spread", "v = var(x); z = (x - mean(x)) / std(x)", {"x": floats(777)}),
         Case(
+            "products that overflow on the way",
+            "a = prod(x, axis=0); b = sum(x > 1) * prod(x)",
+            {"x": floats(150, 3, low=0.9, high=1.1) * F([1e30, 1e-30]).repeat(75)[:, None]},
+            precision="precise",
+            tolerance=1e-6,
+        ),
+        Case(
             "a vector's sum",
             "void f(vec3 p, out(sum) vec3 s, out float r) { s = p * p; r = length(p); }",
             {"p": floats(150, 3)},

@@ -97,6 +97,7 @@ def test_a_python_function():
         ("y = x", "--shape n,-1", "'-1' is neither"),
         ("y = a @ b", "", "would have to be equal"),
         ("y = a @ b", "--precision reproducible", "matrix product"),
+        ("y = prod(x)", "--precision reproducible", "keeps its order"),
         ("y = cumsum(x)", "", "'cumsum(x)' cannot be exported"),
         ("y = sort(x)", "", "cannot be exported, since it sorts"),
         ("y = x[x > 0]", "", "depends on the data"),
