@@ -13,7 +13,7 @@ from typing import Any
 import flopwise as fw
 import numpy as np
 import scipy.special
-from harness import Array, race, uniform
+from harness import SPEEDS, Array, race, uniform
 
 COUNT = 1 << 20
 PARTICLE = np.dtype([("position", "f4", 3), ("velocity", "f4", 3), ("bounces", "i4")])
@@ -86,22 +86,25 @@ def race_formula(text: str, **inputs: Array) -> float:
     ours = partial(kernel, *map(inputs.get, kernel.inputs))
     theirs = partial(eval, text, vars(np) | vars(scipy.special) | inputs)
     assert np.isclose(ours(), theirs(), 1e-4, 1e-5, equal_nan=True).mean() > 0.999
-    return race(
-        f"{text[:20]}, {ours().dtype}", {"NumPy or SciPy": theirs, "flopwise": ours}, turns=3
-    )
+    return race(f"{text}, {ours().dtype}", {"NumPy or SciPy": theirs, "flopwise": ours}, turns=3)
 
 
 def summarise(title: str, ratios: list[float]) -> None:
+    """In place of the rows that it sums up."""
+    (_, peer), *_ = (SPEEDS.popitem()[0] for _ in ratios)
     mean = statistics.geometric_mean(ratios)
-    print(f"{title}: {mean:.2f}x as a geometric mean, and {min(ratios):.2f}x at worst\n")
+    SPEEDS[title, peer] = {"Geometric mean": mean, "At worst": min(ratios)}
 
 
 def race_functions(race_one: Callable[..., float], count: int) -> None:
     z, w = (uniform(-2, 2, 2 * count).view(np.complex64) for _ in range(2))
     pairs = [{"z": z.astype(t), "w": w.astype(t)} for t in ("c8", "c16")]
-    summarise("Complex", [race_one(text, **pair) for pair in pairs for text in COMPLEX])
     summarise(
-        "Special",
+        "Ten complex expressions, in both widths",
+        [race_one(text, **pair) for pair in pairs for text in COMPLEX],
+    )
+    summarise(
+        "Fourteen special functions, in both widths",
         [
             race_one(f"{name}(x)", x=uniform(*ends, count).astype(t))
             for t in ("f4", "f8")
@@ -115,7 +118,10 @@ def on_cpu() -> None:
         flags = "-O3 -march=native -shared -fPIC -x c - -o"
         subprocess.run(["cc", *flags.split(), library.name], input=LOOP, text=True, check=True)
         compiled = ctypes.CDLL(library.name).step
-    summarise("Structs", [race_particles(compiled, 1 << bits) for bits in (10, 14, 18, 22)])
+    summarise(
+        "A step of particles that are structs",
+        [race_particles(compiled, 1 << bits) for bits in (10, 14, 18, 22)],
+    )
     race_functions(race_formula, COUNT)
 
 
@@ -141,11 +147,11 @@ def on_cuda() -> None:
         function = eval(f"lambda {', '.join(kernel.inputs)}: {text}", names)
         # One function is one kernel already.
         theirs = partial(
-            cupy.fuse(function, kernel_name="fused") if " " in text else function, *arrays
+            cupy.fuse(kernel_name="fused")(function) if " " in text else function, *arrays
         )
         ours = partial(kernel, *map(fw.from_dlpack, arrays))
         assert cupy.isclose(cupy.from_dlpack(ours()), theirs(), 1e-4, 1e-5, True).mean() > 0.999
-        return race_calls(f"{text[:20]}, {ours().dtype}", theirs, ours)
+        return race_calls(f"{text}, {ours().dtype}", theirs, ours)
 
     start = particles(count)
     words, ours = cupy.asarray(start.view(np.float32)), fw.array(start, "cuda")
@@ -155,7 +161,7 @@ def on_cuda() -> None:
     ratio = race_calls("particles", step, partial(fw.kernel(STEP, "cuda"), ours, 1e-3))
     got, expected = ours.numpy(), words.get().view(PARTICLE)
     assert np.isclose(got["position"], expected["position"], 1e-4, 1e-4).mean() > 0.999
-    summarise("Structs", [ratio])
+    summarise("A step of particles that are structs", [ratio])
     race_functions(race_fused, count)
 
 

@@ -36,9 +36,10 @@ if __name__ == "__main__":
         rows.append([times["cuda:0"] / times[api] for api in apis])
         cells = (f"{ratio:.2f}" for ratio in rows[-1])
         print(tables.line([problem, tables.figure(1e3 * times["cuda:0"]), *cells]), flush=True)
-    for api, ratios in zip(apis, zip(*rows, strict=True), strict=True):
-        mean = statistics.geometric_mean(ratios)
-        print(f"{api} reaches {mean:.2f} of CUDA, and {min(ratios):.2f} at worst.")
+    means = (statistics.geometric_mean(ratios) for ratios in zip(*rows, strict=True))
+    print(tables.line(["Geometric mean", "", *(f"{mean:.2f}" for mean in means)]))
     if "gles:0" in PRESENT:
         linear, softmax = (seconds_on(name, ["gles:0"])["gles:0"] for name in ("linear", "softmax"))
-        print(f"On OpenGL ES, linear takes {1e3 * linear:.1f} ms, and softmax {1e3 * softmax:.1f}.")
+        print(
+            f"\nOpenGL ES takes {1e3 * linear:.1f} ms for linear, {1e3 * softmax:.1f} for softmax."
+        )

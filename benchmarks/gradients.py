@@ -55,7 +55,7 @@ def fit(loss: Callable[..., Any], device: str, count: int) -> None:
         ]
     if loss is damped:
         given: dict[str, Any] = dict(zip("abwcty", (*p, *in_ours), strict=True))
-        entrants["flopwise, by hand"] = partial(fw.kernel(BY_HAND, device), **given)
+        entrants["a formula by hand"] = partial(fw.kernel(BY_HAND, device), **given)
     entrants["flopwise"] = partial(ours, p, *in_ours)
 
     def on_host(run: Callable[[], Any]) -> Any:
@@ -76,12 +76,13 @@ def orbit(device: str, count: int) -> None:
         return np.sum(x * x + y * y)
 
     gradient = fw.grad(fw.jit(miss, device=device), (0, 1))
-    entrants: dict[str, Callable[[], object]] = {
-        "orbit alone": lambda: finish(*kernel(vx, vy, 1000)),
-        "flopwise, a program": lambda: finish(*gradient(vx, vy)),
-        "flopwise, a kernel": lambda: finish(*of_kernel(vx, vy, 1000)),
-    }
-    race("the gradient of orbit", entrants, turns=2)
+    ways = {"kernel": partial(of_kernel, vx, vy, 1000), "program": partial(gradient, vx, vy)}
+    for name, way in ways.items():
+        entrants: dict[str, Callable[[], object]] = {
+            "orbit alone": lambda: finish(*kernel(vx, vy, 1000)),
+            "flopwise": partial(lambda run: finish(*run()), way),
+        }
+        race(f"orbit's gradient, as a {name}", entrants, turns=2)
 
 
 def diffused(u: Any, steps: int) -> Any:

@@ -1,5 +1,6 @@
 """Timing flopwise beside Python peers."""
 
+import atexit
 import statistics
 import time
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 import flopwise as fw
 import numpy as np
 from numpy.typing import NDArray
+from race import tables
 
 Array = NDArray[Any]
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +19,17 @@ LINEAR, DAMPED = (
     (ROOT / "src/bench/maps" / name).read_text().removeprefix("y = ").strip()
     for name in ("linear.fw", "damped.fw")
 )
+#: By work and peer, the speed of each of flopwise's entrants as a multiple of that peer's.
+SPEEDS: dict[tuple[str, str], dict[str, float]] = {}
+
+
+@atexit.register
+def print_speeds() -> None:
+    columns = list(dict.fromkeys(name for row in SPEEDS.values() for name in row))
+    if columns:
+        print("", tables.header("Work", "Beside", *columns), sep="\n")
+    for key, row in SPEEDS.items():
+        print(tables.line([*key, *(f"{row[name]:.2f}" if name in row else "" for name in columns)]))
 
 
 def uniform(low: float, high: float, *shape: int) -> Array:
@@ -51,13 +64,15 @@ def race(
                 start = time.perf_counter()
                 run()
                 samples[name].append((time.perf_counter() - start) / repeats)
-    medians = [statistics.median(times) for times in samples.values()]
-    best_peer = min(
-        seconds for name, seconds in zip(entrants, medians, strict=True) if "flopwise" not in name
-    )
+    times = {name: statistics.median(taken) for name, taken in samples.items()}
+    ours = [name for name in times if "flopwise" in name]
+    peers = [name for name in times if name not in ours]
+    for peer in peers:
+        SPEEDS[title, peer] = {name: times[peer] / times[name] for name in ours}
+    best_peer = min(times[peer] for peer in peers)
     scale, unit = (1e6, "us") if best_peer < 1e-4 else (1e3, "ms")
-    for name, seconds in zip(entrants, medians, strict=True):
+    for name, seconds in times.items():
         ratio = best_peer / seconds
         print(f"  {title:<32}{name:<20}{scale * seconds:9.3f} {unit}{ratio:8.2f}x", flush=True)
         title = ""
-    return best_peer / medians[-1]
+    return best_peer / times[ours[-1]]

@@ -36,7 +36,7 @@ def beside_numpy(text: str, others: dict[str, Callable[[], object]], **inputs: A
         np.testing.assert_allclose(ours(), exact, 1e-6, 1e-30)
     shape = " x ".join(map(str, next(iter(inputs.values())).shape))
     race(
-        f"{text[:18]}, {shape}",
+        f"`{text}`, {shape}",
         {"NumPy": theirs, **others, "flopwise": ours},
         turns=1 if "stable" in text else 2,
     )
@@ -92,7 +92,7 @@ def on_gpu() -> None:
             call = partial(kernel, *map(inputs.get, kernel.inputs))
             assert cupy.allclose(cupy.asarray(call().numpy()), expected, 1e-4), (text, device)
             entrants[f"flopwise, {device}"] = partial(repeated, call, finish)
-        race(text, entrants, CALLS, turns=2)
+        race(f"`{text}`", entrants, CALLS, turns=2)
 
 
 if __name__ == "__main__":

@@ -169,7 +169,7 @@ if(FLOPWISE_PYTHON_MODULE)
   add_test(NAME uninstall COMMAND ${CMAKE_COMMAND} -E rm -rf ${prefix})
   add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
   add_test(NAME python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  add_test(NAME packages COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/packages --ignore-glob=*/routes)
+  add_test(NAME packages COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/packages --ignore=${CMAKE_CURRENT_SOURCE_DIR}/packages/routes)
   add_test(NAME go COMMAND go test -race -count=1 ./... WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/bindings/go)
   include(GNUInstallDirs)
   set(places FLOPWISE_PREFIX=${prefix} PKG_CONFIG_PATH=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig

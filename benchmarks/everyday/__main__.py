@@ -106,17 +106,14 @@ def main() -> None:
         )
     )
     print(*(outcome.line() for outcome in sorted(outcomes, key=Outcome.ratio)), sep="\n")
-    mean = statistics.geometric_mean(map(Outcome.ratio, outcomes))
-    slow = sum(map(Outcome.is_slow, outcomes))
-    print(
-        f"\nThe geometric mean is {mean:.2f}. Under 0.9, and not within 10% of the limit: {slow}."
-    )
-    for api in outcomes[0].seconds.keys() & OURS[1:]:
+    print("", tables.header("Through", "Beside", "Geometric mean", "At worst", "Slow"), sep="\n")
+    slow = f"{sum(map(Outcome.is_slow, outcomes))} under 0.9"
+    ratios = [outcome.ratio() for outcome in outcomes]
+    print(tables.line([arguments.device, "the better peer", *tables.mean_and_worst(ratios), slow]))
+    for api in (api for api in OURS[1:] if api in outcomes[0].seconds):
         ratios = [outcome.seconds["flopwise"] / outcome.seconds[api] for outcome in outcomes]
-        mean, under = statistics.geometric_mean(ratios), sum(ratio < 0.4 for ratio in ratios)
-        print(
-            f"{api} reaches {mean:.2f} of CUDA, and {min(ratios):.2f} at worst. Under 0.4: {under}."
-        )
+        slow = f"{sum(ratio < 0.4 for ratio in ratios)} under 0.4"
+        print(tables.line([api, "cuda", *tables.mean_and_worst(ratios), slow]))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def wait(result: Any) -> None:
 
 
 def run_once(case: Case) -> None:
-    for run in entrants(case, case.inputs(cupy)).values():
+    for run in entrants(case, case.inputs(cupy), is_timed=False).values():
         wait(run())
 
 
@@ -41,7 +41,9 @@ def prepare(cases: list[Case]) -> None:
         pool.map(run_once, cases, 1)
 
 
-def entrants(case: Case, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]:
+def entrants(
+    case: Case, inputs: dict[str, Any], is_timed: bool = True
+) -> dict[str, Callable[[], Any]]:
     torch.cuda.empty_cache()
     cupy.get_default_memory_pool().free_all_blocks()
     torch.compiler.reset()
@@ -51,12 +53,14 @@ def entrants(case: Case, inputs: dict[str, Any]) -> dict[str, Callable[[], Any]]
         "CuPy": partial(case.function(cupy), *inputs.values()),
         "torch.compile": partial(in_torch, *map(torch.from_dlpack, inputs.values())),
     }
-    present, on_host = (
-        {device.id for device in fw.devices()},
-        {k: x.get() for k, x in inputs.items()},
-    )
-    for who, device in APIS.items():
-        if device in present:
-            placed: dict[str, Any] = {name: fw.array(x, device) for name, x in on_host.items()}
-            found[who] = partial(fw.kernel(case.text, device), **placed)
+    present = {device.id for device in fw.devices()}
+    on_host = {name: x.get() for name, x in inputs.items() if is_timed}
+    for who, device in ((who, device) for who, device in APIS.items() if device in present):
+        placed: dict[str, Any] = {
+            name: fw.array(on_host[name], device)
+            if is_timed
+            else fw.empty(x.shape, x.dtype, device)
+            for name, x in inputs.items()
+        }
+        found[who] = partial(fw.kernel(case.text, device), **placed)
     return found

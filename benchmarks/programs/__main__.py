@@ -47,8 +47,8 @@ def race(name: str, machine: ModuleType) -> Row:
 def summarise(title: str, rows: list[Row], baseline: str) -> None:
     for who, peer in (("flopwise", baseline), ("flopwise", "JAX"), ("Vulkan", "flopwise")):
         if ratios := [row[peer] / row[who] for row in rows if peer in row and who in row]:
-            mean, worst = statistics.geometric_mean(ratios), min(ratios)
-            print(f"{title} ({len(ratios)}), {who} over {peer}: {mean:.2f}x, at worst {worst:.2f}x")
+            cells = [f"{title} ({len(ratios)})", who, peer, *tables.mean_and_worst(ratios)]
+            print(tables.line(cells))
 
 
 def main() -> None:
@@ -73,6 +73,9 @@ def main() -> None:
         title, ratio = name + "*" * CORPUS[name].is_held_out, row[baseline] / row["flopwise"]
         print(tables.line([title, *cells, f"{ratio:.2f}"]), flush=True)
     of_arrays = [name for name in names if CORPUS[name].is_of_arrays]
+    print(
+        "", tables.header("Programs", "Speed of", "Beside", "Geometric mean", "At worst"), sep="\n"
+    )
     for title, chosen in {
         "Array programs": of_arrays,
         "Those held out": [name for name in of_arrays if CORPUS[name].is_held_out],

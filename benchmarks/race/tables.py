@@ -1,7 +1,7 @@
 """The results, as Markdown."""
 
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from race.tracks import OURS, TITLES
@@ -36,6 +36,10 @@ def figure(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
+def mean_and_worst(ratios: Sequence[float]) -> list[str]:
+    return [figure(statistics.geometric_mean(ratios)), figure(min(ratios))]
+
+
 def line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
@@ -60,10 +64,9 @@ def summary(rows: list[Row], versions: dict[str, str]) -> str:
     lines = ["", header("Peer", "Version", "Rows", "flopwise's speed, geometric mean", "At worst")]
     for peer in (name for name in versions if name not in OURS):
         if ratios := [r.seconds[peer] / r.seconds["flopwise"] for r in rows if peer in r.seconds]:
-            figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
+            figures = mean_and_worst(ratios)
             lines.append(line([TITLES[peer], versions[peer], str(len(ratios)), *figures]))
-    ratios = [row.ratio() for row in rows]
-    figures = figure(statistics.geometric_mean(ratios)), figure(min(ratios))
+    figures = mean_and_worst([row.ratio() for row in rows])
     return "\n".join([*lines, line(["The best in each row", "", str(len(rows)), *figures])])
 
 
