@@ -99,6 +99,8 @@ struct SweepLimits {
     int neighbours = 1;
     /// Whether reading back what was just written is cheaper than a math function.
     bool keeps_values = false;
+    /// Whether one instruction moves the chosen lanes of a register together.
+    bool has_compress = false;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.

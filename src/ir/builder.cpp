@@ -258,7 +258,7 @@ Value Builder::access(Op op, std::uint32_t parameter, Type type, const Values& a
     Inst inst{.op = op, .type = type, .ref = parameter, .args = args};
     const bool never_changes = function_.parameters[parameter].role == Role::in;
     if (never_changes) return share(std::move(inst));
-    inst.flags.updates = flags.updates;
+    inst.flags = {.updates = flags.updates, .packs = flags.packs};
     return append(std::move(inst));
 }
 

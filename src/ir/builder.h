@@ -70,9 +70,8 @@ public:
         return append(
             {.op = op, .type = type_of(args[0]), .flags = flags, .args = args, .origin = origin});
     }
-    /// Only in the outermost block, which all of a team reach together.
+    /// Only in the outermost block, or directly in a loop there that all of a team leave together.
     Value exchange(Value value, int distance);
-    /// Only there, or directly in a loop there that all of the team leave together.
     void barrier(int team_size);
     void print(const std::string& format, Value value);
 

@@ -41,11 +41,13 @@ std::uint32_t Interpreter::run(Outside outside) {
 
 /// Taking turns at each instruction keeps the team in step.
 Interpreter::Flow Interpreter::take_turns(const Block& block, const Inst* loop) {
-    const auto is_barrier = [&](Value value) { return function_[value].op == Op::barrier; };
+    const auto needs_team = [&](Value value) {
+        return function_[value].op == Op::barrier || function_[value].op == Op::exchange;
+    };
     for (const Value value : block.insts) {
         const Inst& inst = function_[value];
         Flow flow = Flow::next;
-        if (inst.op == Op::loop && std::ranges::any_of(inst.blocks[0].insts, is_barrier)) {
+        if (inst.op == Op::loop && std::ranges::any_of(inst.blocks[0].insts, needs_team)) {
             flow = loop_together(inst);
         } else {
             for (Member& member : team_) {

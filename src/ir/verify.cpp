@@ -108,9 +108,10 @@ private:
             case Op::derivative: return arg(0) == inst.type;
             case Op::print: return inst.ref < function_.formats.size();
             case Op::barrier:
-                return (owner == nullptr || owner->op == Op::loop) && std::has_single_bit(inst.imm);
             case Op::exchange:
-                return owner == nullptr && arg(0) == inst.type && std::has_single_bit(inst.imm);
+                return (owner == nullptr || owner->op == Op::loop) &&
+                       std::has_single_bit(inst.imm) &&
+                       (inst.op == Op::barrier || arg(0) == inst.type);
             case Op::branch:
                 return arg(0) == Type::boolean && inst.blocks.size() == 2 &&
                        yields(0, inst.results) && yields(1, inst.results);

@@ -41,12 +41,15 @@ private:
 
     bool writes() const { return !phase_.outputs.empty(); }
     bool selects() const { return order_.kept_before && !sweep_.combines; }
+    bool has_tile() const { return sweep_.run > 0; }
     Term given(std::uint32_t parameter) {
         return term(b_.input(parameter, 0, function_.parameters[parameter].type));
     }
 
     void fold() {
-        const State total = sweep_.is_team ? fold_tile() : walk(identity_, false);
+        const State total = has_tile()       ? fold_tile()
+                            : sweep_.is_team ? count_together()
+                                             : walk(identity_, false);
         Components known;
         const Components results = outputs(sweep_.results, total, {zero_}, known);
         if (!sweep_.is_team) return store(results, {zero_});
@@ -76,7 +79,8 @@ private:
             end_ = term(carry_of(given(order_.stretch))[0]) - before;
             state[0] = (term(state[0]) - before).value;
         }
-        if (sweep_.is_team) return selects() ? select_tile(term(state[0])) : scan_tile(state);
+        if (has_tile()) return selects() ? select_tile(term(state[0])) : scan_tile(state);
+        if (sweep_.is_team) return select_together(state);
         state = walk(state, !sweep_.is_by_place);
         if (!sweep_.is_by_place) return;
         Components known;
@@ -184,8 +188,45 @@ private:
         // A count comes out the same in any order.
         Term kept = zero_;
         for (const State& state : tile.states) kept = kept + term(state[0]).to(ir::Type::int32);
-        const State all = scan_team(lane_, sweep_.lanes, {kept.value}, {zero_.value}, add_).total;
-        return {b_.convert(all[0], b_.type_of(identity_[0]))};
+        return team_total(kept);
+    }
+
+    ir::TeamScan count_team(Term own) {
+        return scan_team(lane_, sweep_.lanes, {own.value}, {zero_.value}, add_);
+    }
+    State team_total(Term own) {
+        return {b_.convert(count_team(own).total[0], b_.type_of(identity_[0]))};
+    }
+
+    /// A team takes neighbouring places at each step. `advance` gets 1 for one that is kept.
+    using Advance = FunctionRef<Term(Term so_far, Term keeps, Distance at, Components& known)>;
+    Term walk_together(Term start, Advance advance) {
+        const auto take = [&](const State& so_far, Term first) {
+            const Distance at{apply(ir::Op::min, first + lane_, count_ - 1)};
+            Components known;
+            const Term keeps = (term(lifted(at, known)[0]) != 0) & (first + lane_ < count_);
+            return State{advance(term(so_far[0]), keeps.to(ir::Type::int32), at, known).value};
+        };
+        return term(repeat({start.value}, zero_, count_, sweep_.lanes, take).state[0]);
+    }
+
+    State count_together() {
+        return team_total(walk_together(
+            zero_, [](Term so_far, Term keeps, Distance, Components&) { return so_far + keeps; }));
+    }
+
+    void select_together(const State& start) {
+        walk_together(term(start[0]), [&](Term so_far, Term keeps, Distance at, Components& known) {
+            const auto [before, total] = count_team(keeps);
+            const Term place = so_far + term(before[0]).to(so_far.type());
+            const Term after = so_far + term(total[0]).to(so_far.type());
+            const Components written = outputs(phase_.outputs, {(place + 1).value}, at, known);
+            when((keeps != 0) & (after <= end_), [&] {
+                const ir::FlagScope flags(b_, {.packs = true});
+                pack(written, place);
+            });
+            return after;
+        });
     }
 
     void select_tile(Term kept_before) {

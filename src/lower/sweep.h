@@ -73,6 +73,7 @@ struct Sweep {
     /// Or else from a LookBack with this many levels. A selection's results are then its counts.
     int look_back_levels = 0;
     /// Each lane of a team takes this many places, and no others. They all have the same start.
+    /// With 0, the team of a selection goes through its stretch in a loop.
     int run = 0;
     /// For a device that cannot scatter: each lane has one place's outputs, and walks up to it.
     bool is_by_place = false;

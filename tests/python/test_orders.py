@@ -182,6 +182,22 @@ def test_selections_of_other_types():
         agrees("x[m]", x=whole(500, low=0, dtype=dtype), m=m)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f4", "f8"])
+def test_selections_across_the_ends_of_registers_rows_and_stretches(dtype):
+    for length in (15, 16, 17, 33, 8191, 8192, 8193, 16401):
+        x = whole(3, length + 2, dtype=dtype)
+        for view in (x[0, :length], x[1, ::-1], x[2, ::3], x[:, 1:-1]):
+            agrees("x[x > 0]", x=view)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_selection_writes_nothing_past_its_output(dtype):
+    x = np.arange(1000, dtype=dtype)
+    room = np.full(40, -1, dtype)
+    fw.kernel("x[x % 50 == 0]", "cpu")(x, out=room[:20])
+    np.testing.assert_array_equal(room, [*x[::50], *[-1] * 20])
+
+
 def test_index_and_shape_are_those_of_the_inputs():
     x = whole(50)
     kept, every = fw.evaluate("a = index()[x > 0]; b = index() + size() + sum(a)", x)

@@ -40,7 +40,8 @@ SweepLimits sweeps_for(Isa isa) {
             .enough_elements = 1024L * lanes,
             .most_steps_across_rows = 64,
             .unrolled = 2,
-            .keeps_values = true};
+            .keeps_values = true,
+            .has_compress = isa == Isa::avx512};
 }
 
 }  // namespace

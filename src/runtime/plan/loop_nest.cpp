@@ -38,7 +38,7 @@ public:
         sweep_.unrolled = tiling_.unrolled;
         sweep_.is_unrolled_whole = tiling_.is_unrolled_whole;
         sweep_.keeps_values = sweep_.keeps_values && !tiling_.is_unrolled_whole;
-        if (tiling_.is_ordered) follow_order();
+        if (tiling_.is_ordered) follow_order(target.limits.sweeps);
         // Half as many doubles fill a vector.
         for (const int neighbours : {tiling_.neighbours / 2, tiling_.neighbours}) {
             if (neighbours > 1 && walks_in_vectors(neighbours)) sweep_.neighbours = neighbours;
@@ -49,7 +49,9 @@ public:
             if (bindings_[i].access == Access::strided) follow(i);
         }
         VariantCache& code = nest_.stage->code_for(sweep_);
-        describe_added(code.function.parameters, target.limits.vector_bytes > 0);
+        describe_added(code.function.parameters,
+                       target.limits.vector_bytes > 0 &&
+                           (nest_.variant.copies > 1 || (tiling_.is_ordered && tiling_.is_team)));
         for (std::size_t i = 0; i < operands_.size(); ++i) {
             // Its starting offset does the moving.
             if (bindings_[i].access == Access::indexed) operands_[i].strides = {};
@@ -79,9 +81,10 @@ public:
     }
 
 private:
-    void follow_order() {
+    void follow_order(const SweepLimits& limits) {
         sweep_.is_even = tiling_.length > 0 && tiling_.length % tiling_.stretch == 0;
-        if (tiling_.is_team) sweep_.run = static_cast<int>(tiling_.stretch / tiling_.lanes);
+        if (tiling_.is_team && !limits.has_compress)
+            sweep_.run = static_cast<int>(tiling_.stretch / tiling_.lanes);
         // The code is the same for any number of them.
         if (sweep_.is_by_place) sweep_.lanes = 2;
     }
@@ -193,8 +196,7 @@ private:
             if (added.role == Role::stride) {
                 const std::int64_t stride = stride_along(*added.axis, i) / unit;
                 describe_number(added, stride, operand, binding);
-                if (knows_steps && std::abs(stride) <= longest_step && nest_.variant.copies > 1)
-                    binding.value = stride;
+                if (knows_steps && std::abs(stride) <= longest_step) binding.value = stride;
                 continue;
             }
             for (int axis = 0; axis < nest_.domain.size(); ++axis)
@@ -254,7 +256,7 @@ void shape_ordered(LoopNest& nest, Blocking& blocking, int vector_bytes) {
     if (!tiling.is_team && tiling.length > 0)
         tiling.stretch = std::min(tiling.stretch, tiling.length);
     if (nest.sweep.is_by_place) tiling.lanes = static_cast<int>(tiling.stretch);
-    if (vector_bytes == 0) return;
+    if (vector_bytes == 0 || tiling.is_team) return;
 
     const PerAxis& strides = nest.operands[nest.leader()].strides;
     Axes elements = nest.domain;

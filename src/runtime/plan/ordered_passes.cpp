@@ -167,14 +167,13 @@ private:
         }
         TermProfile profile = stage_.profile;
         profile.can_fault = profile.can_fault || pass.has_checked_arrays();
+        profile.selects = pass.sweep.order->kept_before && !pass.sweep.combines;
         std::set<DType> shared;
         for (const std::uint32_t i : totals_) {
             const DType part = pass.parameters()[i].type;
             profile.state_bytes += size_of(part);
             // A selection counts within a tile in 32 bits.
-            const DType held = pass.sweep.order->kept_before && !pass.sweep.combines
-                                   ? DType::uint32
-                                   : lower::shared_type(part);
+            const DType held = profile.selects ? DType::uint32 : lower::shared_type(part);
             if (shared.insert(held).second) profile.shared_bytes += size_of(held);
         }
         pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),
@@ -289,8 +288,8 @@ private:
         const auto goes_backward = [&](const Operand& own) { return own.strides[tiling.axis] < 0; };
         // A team that tires of waiting loops for long, over input that must still be there. And
         // the earlier stretches had better start first.
-        return tiling.is_team && tiling.parts > 1 && tiling.parts <= most_parts &&
-               stretches_of(pass) == tiling.parts &&
+        return tiling.is_team && writer_.target.limits.sweeps.has_warps && tiling.parts > 1 &&
+               tiling.parts <= most_parts && stretches_of(pass) == tiling.parts &&
                count_elements(pass.domain.all()) <= INT32_MAX && writer_.is_resident &&
                !writer_.in_place && !writer_.target.traits.cuts_loops &&
                std::ranges::none_of(pass.operands, goes_backward);
@@ -354,8 +353,9 @@ private:
     void add(Pass pass) {
         const std::int64_t length = pass.tiling.length;
         const std::int64_t rest = length > 0 ? length % pass.tiling.stretch : 0;
-        if (rest == 0 || (writer_.target.limits.vector_bytes == 0 && !pass.sweep.is_by_place))
-            return writer_.add(std::move(pass));
+        const bool is_in_step = pass.sweep.is_by_place ||
+                                (writer_.target.limits.vector_bytes > 0 && !pass.tiling.is_team);
+        if (rest == 0 || !is_in_step) return writer_.add(std::move(pass));
         Pass last = pass;
         last.take_part(length - rest, rest);
         pass.take_part(0, length - rest);

@@ -92,7 +92,14 @@ ReductionTiling ordered_tiling(const Axes& domain, int axis, const PerAxis& stri
     for (int other = 0; other < domain.size(); ++other)
         is_across = is_across || (domain[other] >= fewest_across && strides[other] != 0 &&
                                   std::abs(strides[other]) < std::abs(strides[axis]));
-    if (target.limits.vector_bytes > 0) {
+    const SweepLimits& sweeps = target.limits.sweeps;
+    if (profile.selects && sweeps.has_compress && !profile.can_fault && !is_across &&
+        length >= sweeps.fewest_lanes) {
+        constexpr std::int64_t longest_for_a_team = 8192;
+        tiling.is_team = true;
+        tiling.lanes = sweeps.fewest_lanes;
+        tiling.stretch = std::min(length, longest_for_a_team);
+    } else if (target.limits.vector_bytes > 0) {
         tile_for_vectors(tiling, rows, is_across, profile, target.limits, is_fixed);
     } else if (!is_fixed) {
         tile_for_threads(tiling, rows, is_across || domain.size() == most_axes, profile, target);

@@ -21,6 +21,8 @@ struct TermProfile {
     /// Of an ordered pass: the bytes of its state, and of one number of each lower::shared_type.
     int state_bytes = 0;
     int shared_bytes = 0;
+    /// Whether they count what a selection keeps.
+    bool selects = false;
 };
 
 /// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
