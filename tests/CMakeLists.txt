@@ -90,7 +90,7 @@ set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 # These are sampled too where compiling is slowest.
 set(middling_suites
   MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
-add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites})
+add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites}:Ordered.*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
 add_sampled_conformance(simulated simulated 3)
@@ -178,6 +178,7 @@ if(FLOPWISE_PYTHON_MODULE)
   set_tests_properties(uninstall install PROPERTIES FIXTURES_SETUP prefix)
   set_tests_properties(install PROPERTIES DEPENDS uninstall)
   set_tests_properties(packages go PROPERTIES FIXTURES_REQUIRED prefix COST 500)
+  set_tests_properties(python PROPERTIES COST 2000)
 endif()
 
 # Without libFuzzer it is only compiled, so that it keeps up with the code.

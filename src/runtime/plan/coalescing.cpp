@@ -46,7 +46,7 @@ Axes places_sharing_loads(const LoopNest& nest) {
         };
         const std::int64_t all = copies * places[axis];
         const bool shares = tiling.length > longest_step && axis != tiling.axis &&
-                            all <= most_places && !(tiling.is_interleaved && leading[axis] != 0) &&
+                            all <= most_places && (!tiling.is_interleaved || leading[axis] == 0) &&
                             std::ranges::any_of(nest.operands, is_read_again) &&
                             is_worth_unrolling(nest, nest.stage->profile, all * tiling.copies());
         if (!shares) places[axis] = 1;
