@@ -106,7 +106,10 @@ ReductionTiling tiling_of(int axis, Walk walk, const Axes& domain, const TermPro
     if (tiling.length > most_at_once * tiling.lanes) tiling.stretch = steps * tiling.lanes;
     tiling.parts = pieces(tiling.length, tiling.stretch);
     tiling.cost = cost * static_cast<double>(pieces(tiling.stretch, tiling.lanes));
-    tiling.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, 64 / cost)));
+    // A CPU's plain loop masks each total at every step, so several totals repay more code.
+    const double light =
+        64 * (limits.has_warps ? 1 : std::clamp(terms / (1 << 16), 1.0, 1.0 * profile.totals));
+    tiling.unrolled = static_cast<int>(power_below(limits.unrolled * std::min(1.0, light / cost)));
     if (together > 1) tiling.unrolled = together;
     if (std::int64_t{tiling.unrolled} * tiling.lanes > tiling.stretch)
         tiling.unrolled = std::min(tiling.unrolled, 1);

@@ -18,6 +18,8 @@ struct TermProfile {
     bool is_straight = false;
     /// Its reads at offsets of its own.
     int gathers = 0;
+    /// The reductions that one walk carries, or 1 if there are none.
+    int totals = 1;
     /// Of an ordered pass: the bytes of its state, and of one number of each lower::shared_type.
     int state_bytes = 0;
     int shared_bytes = 0;

@@ -40,6 +40,7 @@ TermProfile profile_of(const graph::Fusion& fusion) {
     if (fusion.phases.empty()) return profile;
     const ir::Function walks = walks_of(fusion);
     profile.can_fault = can_fault(walks);
+    profile.totals = std::max(static_cast<int>(fusion.phases[0].reductions.size()), 1);
     profile.draws = contains(walks, ir::Op::philox) && !contains(walks, ir::Op::loop) &&
                     profile.cost <= most_cost_to_share;
     for (const graph::Fusion::Reduction& reduction : fusion.phases[0].reductions) {
