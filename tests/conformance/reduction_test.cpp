@@ -86,6 +86,16 @@ TEST(Reduction, OfEveryLengthNearALanesShare) {
     }
 }
 
+TEST(Reduction, OfSeveralCostlyTermsInOneWalk) {
+    const Floats x = noise(300'007);
+    const std::string term = "_t = rint(9 * sin(x) * cos(x) * tanh(x) * atan(x) + log1p(x * x)); ";
+    const Floats terms = run<float>(term + "y = _t", x);
+    const auto got = compile(term + "s = sum(_t); m = max(_t); k = argmin(_t)").evaluate(x);
+    EXPECT_EQ(got[0].to_vector<float>(), Floats{std::accumulate(terms.begin(), terms.end(), 0.0F)});
+    EXPECT_EQ(got[1].to_vector<float>(), Floats{std::ranges::max(terms)});
+    EXPECT_EQ(longs(got[2]), Longs{std::ranges::min_element(terms) - terms.begin()});
+}
+
 TEST(Reduction, KeepsWhatAPlainLoopWouldLose) {
     const float one = 1;
     EXPECT_EQ(run<float>("sum(x)", Array::view(&one, {20'000'000}, {0})), Floats{20'000'000});
