@@ -9,6 +9,8 @@
 #define FW_VECTOR(type) __attribute__((vector_size(FW_LANES * sizeof(type))))
 #define FW_CONVERT __builtin_convertvector
 #define FW_EACH_LANE for (int lane = 0; lane < FW_LANES; ++lane)
+// At -O2, GCC would leave the loop, and pass each vector through memory.
+#define FW_EACH_LANE_UNROLLED _Pragma("GCC unroll 16") FW_EACH_LANE
 
 // All ones in the lanes where a condition holds.
 typedef int32_t maskv FW_VECTOR(int32_t);
@@ -139,9 +141,11 @@ FW_INLINE int32_t fw_lead(const void* at, size_t size, int32_t count) {
     typedef type fw_stored_##name FW_VECTOR(type);                                                \
     FW_INLINE held fw_load_##name(const type* array, int width, int vector, int32_t count) {      \
         const int first = vector * FW_LANES;                                                      \
-        fw_stored_##name all;                                                                     \
+        fw_stored_##name all = {0};                                                               \
         if (__builtin_expect(width == 1 && first + FW_LANES <= count, 1)) {                       \
             __builtin_memcpy(&all, array + first, sizeof all);                                    \
+        } else if (width <= 4 && first + FW_LANES <= count) {                                     \
+            FW_EACH_LANE_UNROLLED all[lane] = array[(first + lane) * width];                      \
         } else {                                                                                  \
             type lanes[FW_LANES];                                                                 \
             FW_EACH_LANE lanes[lane] = array[fw_least(first + lane, count - 1) * width];          \
@@ -154,6 +158,8 @@ FW_INLINE int32_t fw_lead(const void* at, size_t size, int32_t count) {
         const fw_stored_##name all = FW_CONVERT(x, fw_stored_##name);                             \
         if (__builtin_expect(width == 1 && first + FW_LANES <= count, 1)) {                       \
             __builtin_memcpy(array + first, &all, sizeof all);                                    \
+        } else if (width <= 4 && first + FW_LANES <= count) {                                     \
+            FW_EACH_LANE_UNROLLED array[(first + lane) * width] = all[lane];                      \
         } else {                                                                                  \
             type lanes[FW_LANES];                                                                 \
             __builtin_memcpy(lanes, &all, sizeof all);                                            \
