@@ -83,13 +83,13 @@ find_file(VALIDATION_LAYER VkLayer_khronos_validation.json PATH_SUFFIXES share/v
 if(VALIDATION_LAYER OR "$ENV{FLOPWISE_REQUIRE}" MATCHES validation)
   set(validated FLOPWISE_VULKAN_VALIDATE=1)
 endif()
-add_sampled_conformance(vulkan vulkan 1 ${validated})
-add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
-# These only spare PoCL most of its compile time.
-set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 # These are sampled too where compiling is slowest.
 set(middling_suites
   MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
+add_sampled_conformance(vulkan vulkan 1 ${validated} ALSO_LONG ${middling_suites}:Ordered.*)
+add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
+# These only spare PoCL most of its compile time.
+set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
 add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites}:Ordered.*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
@@ -157,7 +157,7 @@ if(FLOPWISE_SANITIZE)
   set_tests_properties(unit files conformance.checked conformance.checked.sample PROPERTIES LABELS address)
   set_tests_properties(stress PROPERTIES LABELS "address;thread")
   # These take minutes under a sanitizer.
-  set(slow Check.GivesUp*:Limits.Exponential*:Limits.Thousands*:*OnRandomPrograms:*OfRandomPrograms)
+  set(slow Check.GivesUp*:Limits.Exponential*:Limits.Thousands*:Limits.ALongSum*:Plan.AChainOfReductions*:*OnRandomPrograms:*OfRandomPrograms)
   # Its frames are several times as large, so a test of the stack's depth says nothing.
   set(slow ${slow}:Limits.TheDeepest*)
   set_tests_properties(unit PROPERTIES

@@ -51,7 +51,8 @@ def test_the_command_in_its_header_works(flopwise, path):
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.fw")), ids=lambda path: path.stem)
 def test_reproducible_has_the_references_bytes(flopwise, device, path):
     command = re.search(r"flopwise run \S+ (.*?)( -o .*)?\n", path.read_text())[1]
-    for large, small in {"800,1200": "30,40", "1e7": "5000", "1000,4": "100,4"}.items():
+    smaller = {"800,1200": "30,40", "400,600": "40,60", "1e7": "5000", "1000,4": "100,4"}
+    for large, small in smaller.items():
         command = command.replace(large, small)
     options = ["--precision", "reproducible"]
     if "{" not in path.read_text():
