@@ -56,6 +56,9 @@ endfunction()
 # These suites compile the most kernels. Where compiling is slow, one in twelve of their tests is run,
 # and each such device takes another twelfth. `ctest -C Thorough` runs all twelve, side by side.
 set(long_suites Seeds/*:Found/*:Reproducible*:Reduction.*:Methods/*:Functions/*:Variants.*)
+# These are sampled too where compiling is slowest.
+set(middling_suites
+  MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
 function(add_sampled_conformance name device usual_twelfth)
   cmake_parse_arguments(given "" "PROGRAM;ALSO_LONG" "" PROGRAM conformance_tests ${ARGN})
   set(command ${given_PROGRAM} --device ${device})
@@ -78,32 +81,28 @@ endfunction()
 # Mesa gives ES 3.2 to a program that asks for 3.0, and then lets its mistakes pass.
 set(strict_gles MESA_GLES_VERSION_OVERRIDE=3.0
     "MESA_EXTENSION_OVERRIDE=-GL_ARB_ES3_1_compatibility -GL_ARB_ES3_2_compatibility")
-add_sampled_conformance(gles gles 0 ${strict_gles})
+add_sampled_conformance(gles gles 0 ${strict_gles} ALSO_LONG ${middling_suites})
 find_file(VALIDATION_LAYER VkLayer_khronos_validation.json PATH_SUFFIXES share/vulkan/explicit_layer.d)
 if(VALIDATION_LAYER OR "$ENV{FLOPWISE_REQUIRE}" MATCHES validation)
   set(validated FLOPWISE_VULKAN_VALIDATE=1)
 endif()
-# These are sampled too where compiling is slowest.
-set(middling_suites
-  MathEdges.*:Random.*:Formula.*:Streaming.*:Arrays/*:Exact.*:Weak.*:Fusing.*:Narrowing.*:Races.*:Storage.*:Ordered.Sorts*:Ordered.Reproducible*:Struct*)
 add_sampled_conformance(vulkan vulkan 1 ${validated} ALSO_LONG ${middling_suites}:Ordered.*)
 add_conformance(vulkan.staged vulkan ${validated} FLOPWISE_VULKAN_STAGING=1 GTEST_FILTER=Arrays/*:Launch.*:Size.*)
 # These only spare PoCL most of its compile time.
 set(quick_pocl POCL_WORK_GROUP_SPECIALIZATION=0 POCL_WORK_GROUP_METHOD=loops)
-add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites}:Ordered.*)
+add_sampled_conformance(opencl opencl 2 ${quick_pocl} ALSO_LONG ${middling_suites}:Ordered.*:Size.*:LikeCpp.*:Trace.*:Spellings.*)
 # The longest tests are given a cost, so that they start first.
 set_tests_properties(conformance.opencl PROPERTIES COST 1000)
-add_sampled_conformance(simulated simulated 3)
+add_sampled_conformance(simulated simulated 3 ALSO_LONG ${middling_suites})
 # CI has no GPU, so CUDA is always run whole.
 foreach(sixth RANGE 5)
   add_conformance(cuda.sixth${sixth} cuda GTEST_TOTAL_SHARDS=6 GTEST_SHARD_INDEX=${sixth})
 endforeach()
-foreach(device cpu reference)
-  add_conformance(${device} ${device})
-endforeach()
+add_conformance(cpu cpu)
+add_sampled_conformance(reference reference 6)
 # The narrower vectors, among them those without FMA, and the oldest LLVM.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_sampled_conformance(cpu.sse2 cpu 4 FLOPWISE_CPU_ISA=sse2)
+  add_sampled_conformance(cpu.sse2 cpu 4 FLOPWISE_CPU_ISA=sse2 ALSO_LONG Size.*)
   if(EXISTS /proc/cpuinfo)
     file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512vl LIMIT_COUNT 1)
   endif()
@@ -114,7 +113,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 find_library(OLD_LLVM NAMES libLLVM-15.so.1 libLLVM-16.so.1)
 if(OLD_LLVM)
-  add_sampled_conformance(cpu.old_llvm cpu 5 FLOPWISE_LLVM=${OLD_LLVM})
+  add_sampled_conformance(cpu.old_llvm cpu 5 FLOPWISE_LLVM=${OLD_LLVM} ALSO_LONG Size.*)
 endif()
 
 add_test(NAME stress COMMAND stress_tests)
