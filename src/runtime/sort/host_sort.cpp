@@ -1,5 +1,6 @@
 // Highway's vqsort, on integers that are in the keys' order. A long row is first dealt into
-// buckets, which then fit a core's cache, and which the cores share out.
+// buckets, which then fit a core's cache, and which the cores share out. Many short rows go through
+// a sorting network instead.
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <bit>
@@ -8,6 +9,7 @@
 
 #include "devices/host/host_device.h"
 #include "runtime/sort/sort.h"
+#include "runtime/sort/sorting_network.h"
 #include "support/arithmetic.h"
 #include "support/interrupt.h"
 #include "support/parallel.h"
@@ -80,24 +82,18 @@ std::int64_t place_in(std::uint64_t item) {
     return static_cast<std::uint32_t>(item);
 }
 
-template <class Item>
-void sort_items(std::span<Item> items) {
-    // The library takes as long to start as counting each one's place among this many does.
-    constexpr std::size_t most_counted = 24;
-    if (items.size() > most_counted)
-        return per_thread<hwy::Sorter>()(items.data(), items.size(), hwy::SortAscending());
-    std::array<Item, most_counted> given;
-    std::ranges::copy(items, given.begin());
-    std::array<std::uint8_t, most_counted> later_and_less{};
-    for (std::size_t i = items.size(); i-- > 0;) {
-        std::size_t place = later_and_less[i];
-        for (std::size_t earlier = 0; earlier < i; ++earlier) {
-            const bool is_less = given[i] < given[earlier];
-            later_and_less[earlier] += is_less ? 1 : 0;
-            place += is_less ? 0 : 1;
-        }
-        items[place] = given[i];
-    }
+#if defined(__x86_64__)
+[[gnu::target("avx2"), gnu::flatten]] void run_with_avx2(auto work) {
+    work();
+}
+#endif
+
+/// The vectors that every x86-64 has lack an unsigned minimum.
+void with_wide_vectors(auto work) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2")) return run_with_avx2(work);
+#endif
+    work();
 }
 
 /// Finds a rank's bucket in a table, from a sample that makes the buckets about equal.
@@ -155,10 +151,15 @@ public:
             for (std::int64_t row = 0; row < rows; ++row) sort_long(row, items_for(row, scratch));
             return;
         }
-        const std::int64_t each = pieces(task_size, length_);
+        const bool is_networked = length_ <= longest_in_network && rows >= SortingNetwork::rows;
+        const SortingNetwork network(is_networked ? length_ : 0);
+        const std::int64_t each =
+            rounded_up(pieces(task_size, length_), is_networked ? SortingNetwork::rows : 1);
         parallel_for(pieces(rows, each), [&](std::int64_t task) {
+            const std::int64_t end = std::min(rows, (task + 1) * each);
+            if (is_networked) return sort_together(network, task * each, end);
             const Array scratch = make_scratch();
-            for (std::int64_t row = task * each; row < std::min(rows, (task + 1) * each); ++row)
+            for (std::int64_t row = task * each; row < end; ++row)
                 sort_short(row, items_for(row, scratch));
         });
     }
@@ -166,6 +167,8 @@ public:
 private:
     using Ranks = Ranking<Word, is_real>;
     static constexpr bool gives_places = sizeof(Item) > sizeof(Word);
+    /// Beyond this, the library's fewer comparisons make up for its slow start.
+    static constexpr std::int64_t longest_in_network = sizeof(Item) > 8 ? 256 : 512;
 
     /// None if the items can be sorted in the result itself.
     Array make_scratch() const {
@@ -187,6 +190,43 @@ private:
     static bool is_special(Word bits) {
         if constexpr (!is_real || gives_places) return false;
         return (bits == Ranks::sign) != ((bits & ~Ranks::sign) > Ranks::infinity);
+    }
+
+    void sort_together(const SortingNetwork& network, std::int64_t first, std::int64_t end) const {
+        constexpr int most = SortingNetwork::rows;
+        const std::int64_t length = length_;
+        const Ranks ranking = ranking_;
+        std::vector<SortingNetwork::Column<Word>> words(length);
+        std::vector<SortingNetwork::Column<Item>> items(length);
+        for (; first < end; first += most) {
+            const std::int64_t lanes = std::min<std::int64_t>(end - first, most);
+            for (std::int64_t lane = 0; lane < lanes; ++lane) {
+                const Line<Word> keys(job_.keys, first + lane);
+                for (std::int64_t i = 0; i < length; ++i) words[i][lane] = keys[i];
+            }
+            SortingNetwork::Column<Word> has_special{};
+            with_wide_vectors([&] {
+                for (std::int64_t i = 0; i < length; ++i) {
+                    const SortingNetwork::Column<Word> keys = words[i];
+                    for (int lane = 0; lane < most; ++lane)
+                        has_special[lane] |= is_special(keys[lane]);
+                    for (int lane = 0; lane < most; ++lane)
+                        items[i][lane] = item_of<Word, Item>(ranking.rank(keys[lane]), i);
+                }
+                network.sort<Item>(items);
+                if constexpr (!gives_places) {
+                    for (auto& column : items) {
+                        for (Word& item : column) item = ranking.bits(item);
+                    }
+                }
+            });
+            for (std::int64_t lane = 0; lane < lanes; ++lane) {
+                deliver(first + lane, 0, length,
+                        [lane, all = items.data()](std::int64_t i) { return all[i][lane]; });
+                if (has_special[lane] != 0) restore_special(first + lane);
+            }
+            WorkMeter::own().count(8 * lanes * length);
+        }
     }
 
     void sort_short(std::int64_t row, Item* items) const {
@@ -249,20 +289,30 @@ private:
     }
 
     void finish(std::int64_t row, Item* items, std::int64_t first, std::int64_t end) const {
-        sort_items(std::span(items + first, items + end));
-        const auto deliver = [&]<class T>(Line<T> sorted, auto convert) {
+        per_thread<hwy::Sorter>()(items + first, end - first, hwy::SortAscending());
+        deliver(row, first, end, [items, ranking = ranking_](std::int64_t i) {
+            if constexpr (gives_places) {
+                return items[i];
+            } else {
+                return ranking.bits(items[i]);
+            }
+        });
+        WorkMeter::own().count(8 * (end - first));
+    }
+
+    /// `at` gives a key's bits, or an item that has a place.
+    void deliver(std::int64_t row, std::int64_t first, std::int64_t end, auto at) const {
+        const auto fill = [&]<class T>(Line<T> sorted, auto convert) {
             for (std::int64_t i = first; i < end; ++i)
-                sorted.set(i, static_cast<T>(convert(items[i])));
+                sorted.set(i, static_cast<T>(convert(at(i))));
         };
         if constexpr (gives_places) {
             const auto place = [](Item item) { return place_in(item); };
-            job_.sorted.type == DType::int64 ? deliver(Line<std::int64_t>(job_.sorted, row), place)
-                                             : deliver(Line<std::int32_t>(job_.sorted, row), place);
+            job_.sorted.type == DType::int64 ? fill(Line<std::int64_t>(job_.sorted, row), place)
+                                             : fill(Line<std::int32_t>(job_.sorted, row), place);
         } else {
-            deliver(Line<Word>(job_.sorted, row),
-                    [ranking = ranking_](Word rank) { return ranking.bits(rank); });
+            fill(Line<Word>(job_.sorted, row), std::identity());
         }
-        WorkMeter::own().count(8 * (end - first));
     }
 
     /// Gives the zeros their signs, and the NaNs their bits, in the keys' order.
