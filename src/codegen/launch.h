@@ -84,6 +84,8 @@ struct SweepLimits {
     bool has_small_teams = false;
     /// Whether neighbouring elements of a launch share their accesses to memory, as a GPU's do.
     bool has_warps = false;
+    /// Whether 32 lanes can exchange values in a branch that the rest of their team skips.
+    bool has_independent_warps = false;
     /// A launch with this many elements fills the device.
     std::int64_t enough_elements = 256;
     /// The same, where none of them waits for memory.
@@ -99,8 +101,6 @@ struct SweepLimits {
     int neighbours = 1;
     /// Whether reading back what was just written is cheaper than a math function.
     bool keeps_values = false;
-    /// Whether one instruction moves the chosen lanes of a register together.
-    bool has_compress = false;
 };
 
 /// A parameter's value for each element: origin + the sum of place * stride over the axes.

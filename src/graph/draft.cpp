@@ -133,7 +133,8 @@ public:
             }
             ++number;
         }
-        return in_order(std::move(graph_));
+        put_in_order(graph_);
+        return std::move(graph_);
     }
 
 private:

@@ -200,8 +200,17 @@ private:
         for (std::size_t i = 0; i < graph_[id].results.size(); ++i)
             parts.push_back(value_of({id, {}}, i)[0]);
         if (const RunningState* state = state_of(id)) parts = inline_call(b_, state->start, parts);
-        for (std::size_t i = 0; i < parts.size(); ++i) b_.output(running(id).terms[i], 0, parts[i]);
-        return running(id);
+        if (graph_[id].as<Select>() != nullptr) {
+            // A stored mask may hold anything, if the launch that wrote it failed.
+            const ir::Term mask{&b_, parts[0]};
+            parts[0] = (mask != 0).to(mask.type()).value;
+        }
+        Fusion::Reduction reduction = running(id);
+        for (std::size_t i = 0; i < parts.size(); ++i) {
+            b_.output(reduction.terms[i], 0, parts[i]);
+            reduction.is_blank.push_back(parts[i] == b_.constant(reduction.combiner->identity[i]));
+        }
+        return reduction;
     }
 
     void add_order(Id first) {
@@ -211,11 +220,13 @@ private:
         };
         fusion_.order = {add("stretch", Role::offset, DType::int64),
                          add("stretch in row", Role::offset, DType::int32),
-                         add("board", Role::inout, DType::uint32), std::nullopt};
+                         add("stretch in launch", Role::offset, DType::int32),
+                         add("board", Role::inout, DType::uint32),
+                         add("stretches", Role::stride, DType::int32),
+                         graph_[first].as<Select>() != nullptr,
+                         add("room", Role::stride, DType::int64)};
         b_.parameter(fusion_.order->board).is_indexed = true;
         b_.parameter(fusion_.order->board).whole_axes = 1;
-        if (graph_[first].as<Select>() != nullptr)
-            fusion_.order->kept_before = add("kept", Role::stride, DType::int64);
     }
 
     void scatter(Id id) {

@@ -55,6 +55,8 @@ struct Fusion {
         std::vector<std::uint32_t> totals = {};
         /// If it is ordered: whole arrays of the totals up to the end of each stretch.
         std::vector<std::uint32_t> carries = {};
+        /// Likewise: whether the term is always the identity's part, as a new sum's error is.
+        std::vector<bool> is_blank = {};
 
         bool operator==(const Reduction&) const = default;
     };
@@ -70,13 +72,17 @@ struct Fusion {
 
     /// Further parameters of an ordered stage, which the function does not use.
     struct Order {
-        /// Of an element's stretch: its place among the carries, and in its own row.
+        /// Of an element's stretch: its place among the carries, in its own row, and in the part of
+        /// that row that the launch has.
         std::uint32_t stretch;
         std::uint32_t stretch_in_row;
+        std::uint32_t stretch_in_launch;
         /// As in lower::LookBack.
         std::uint32_t board;
-        /// Of a selection: how many elements were kept before those that its outputs have room for.
-        std::optional<std::uint32_t> kept_before;
+        std::uint32_t stretches;
+        bool selects;
+        /// The length of a selection's outputs.
+        std::uint32_t room;
 
         bool operator==(const Order&) const = default;
     };

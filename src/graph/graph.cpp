@@ -75,9 +75,8 @@ bool Graph::any_body(bool (*test)(const ir::Function&)) const {
     });
 }
 
-Graph in_order(Graph graph) {
-    constexpr Id unplaced = UINT32_MAX;
-    std::vector<Id> place(graph.size(), unplaced);
+std::vector<Id> put_in_order(Graph& graph) {
+    std::vector<Id> place(graph.size(), no_place);
     std::vector<Node> nodes;
     for (Id root = 0; root < graph.size(); ++root) {
         if (root >= graph.parameters.size() && graph[root].as<Output>() == nullptr) continue;
@@ -87,7 +86,7 @@ Graph in_order(Graph graph) {
             Node& node = graph.nodes[id];
             if (next < node.operands.size()) {
                 ++path.back().second;
-                if (place[node.operands[next].node] == unplaced)
+                if (place[node.operands[next].node] == no_place)
                     path.emplace_back(node.operands[next].node, 0);
                 continue;
             }
@@ -98,7 +97,7 @@ Graph in_order(Graph graph) {
         }
     }
     graph.nodes = std::move(nodes);
-    return graph;
+    return place;
 }
 
 std::string to_text(const Graph& graph) {

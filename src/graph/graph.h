@@ -217,6 +217,9 @@ struct Graph {
     /// What is left of an array once its views are taken off.
     Ref base_of(Ref ref) const;
 
+    /// Of a Select, before it is lined up.
+    Ref mask_of(Id select) const { return nodes[nodes[select].operands[0].node].operands[0]; }
+
     /// The operands, and all that those among them which are Maps are computed from, in order.
     std::vector<Id> sources_of(std::span<const Ref> operands) const;
 
@@ -228,8 +231,11 @@ struct Graph {
     bool any_body(bool (*test)(const ir::Function&)) const;
 };
 
-/// Keeps the Arguments and what the Outputs need, with each node after its operands.
-Graph in_order(Graph graph);
+constexpr Id no_place = UINT32_MAX;
+
+/// Keeps the Arguments and what the Outputs need, with each node after its operands. Returns where
+/// each node has gone, or `no_place`.
+std::vector<Id> put_in_order(Graph& graph);
 
 /// A listing, for tests and for keys.
 std::string to_text(const Graph& graph);

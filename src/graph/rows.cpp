@@ -83,7 +83,7 @@ private:
         const Rows& before = rows_[kept.operands[0].node];
         if (!before.view.empty()) return moved_by(before.view);
         if (!before.problem.empty()) return before;
-        const Ref mask = graph_[select.operands[0].node].operands[0];
+        const Ref mask = graph_.mask_of(kept.operands[0].node);
         const auto [known, is_new] = by_mask_.try_emplace(mask);
         if (!is_new) return {known->second};
         const ir::Parameter number{"(rows)", ir::Role::in, DType::int64};

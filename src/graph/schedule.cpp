@@ -166,12 +166,9 @@ bool Schedule::can_share_walk(Id first, Id other) const {
     if (!b.is_ordered() || a.operation.index() != b.operation.index()) return false;
     const Shapes::Domain own = shapes_.domain(first);
     const Shapes::Domain theirs = shapes_.domain(other);
-    const auto mask_of = [&](const Node& select) {
-        return graph_[select.operands[0].node].operands[0];
-    };
     return own.shape == theirs.shape && own.axes == theirs.axes &&
            shapes_[first] == shapes_[other] &&
-           (a.as<Select>() == nullptr || mask_of(a) == mask_of(b)) &&
+           (a.as<Select>() == nullptr || graph_.mask_of(first) == graph_.mask_of(other)) &&
            is_ready(other, own, Flags(graph_.size()));
 }
 

@@ -54,22 +54,16 @@ bool is_worth_storing(const Node& node, std::size_t shifts) {
            static_cast<double>(shifts - 1) * cost_of(body, body.body) > most_repeated_work;
 }
 
-/// A selection goes through its mask twice, and must find the same both times.
-bool is_mask_worth_storing(const Graph& graph, Ref mask) {
-    // A CPU packs one element at a time.
-    constexpr double most_cost = 16;
-    double cost = 0;
-    for (const Id id : graph.sources_of({&mask, 1})) {
+/// A selection may go through its mask twice, and must find the same both times.
+bool may_round_two_ways(const Graph& graph, Ref mask) {
+    const auto may_be_regrouped = [](const ir::Inst& inst) {
+        return inst.flags.fast && is_float(inst.type) && is_pure(inst.op) &&
+               info(inst.op).kind != ir::Kind::other_pure;
+    };
+    return std::ranges::any_of(graph.sources_of({&mask, 1}), [&](Id id) {
         const Map* map = graph[id].as<Map>();
-        if (map == nullptr) continue;
-        cost += cost_of(map->body, map->body.body);
-        for (const ir::Inst& inst : map->body.insts) {
-            if (inst.flags.fast && is_float(inst.type) &&
-                info(inst.op).kind != ir::Kind::other_pure && is_pure(inst.op))
-                return true;
-        }
-    }
-    return cost > most_cost;
+        return map != nullptr && std::ranges::any_of(map->body.insts, may_be_regrouped);
+    });
 }
 
 }  // namespace
@@ -98,8 +92,8 @@ Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
         if (node.as<Output>() != nullptr && graph[node.operands[0].node].as<Sort>() != nullptr)
             is_whole[node.as<Output>()->parameter] = true;
         if (node.as<Select>() != nullptr) {
-            const Ref mask = graph[node.operands[0].node].operands[0];
-            if (is_mask_worth_storing(graph, mask)) is_stored[mask.node] = true;
+            const Ref mask = graph.mask_of(id);
+            if (may_round_two_ways(graph, mask)) is_stored[mask.node] = true;
         }
         const bool is_hosts =
             has_host && node.as<Map>() != nullptr && !node.is_on_host(Map::Host::never);

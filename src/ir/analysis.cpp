@@ -30,11 +30,12 @@ private:
                 visit_loop(value);
                 continue;
             }
+            if (inst.op == Op::ballot_count) continue;
             const std::size_t deciding = inst.op == Op::exit_if ? 1 : inst.args.size();
             for (std::size_t i = 0; i < deciding; ++i) mark(value, varying[inst.args[i]]);
             if (inst.op == Op::input) mark(value, parameters_[inst.ref]);
             if (inst.op == Op::load) mark(value, function_.locals[inst.ref].table.empty());
-            mark(value, is_atomic(inst.op) || inst.op == Op::exchange);
+            mark(value, is_atomic(inst.op) || inst.op == Op::exchange || inst.op == Op::compress);
             for (const Block& arm : inst.blocks) {
                 visit(arm);
                 for (std::size_t i = 0; i < arm.yields.size(); ++i) {
@@ -124,8 +125,8 @@ bool scatters(const Function& function) {
 int team_size(const Function& function) {
     std::uint64_t size = 1;
     function.walk(function.body, [&](Value, const Inst& inst) {
-        if (inst.op == Op::exchange) size = std::max(size, 2 * inst.imm);
-        if (inst.op == Op::barrier) size = std::max(size, inst.imm);
+        if (needs_team(inst.op))
+            size = std::max(size, inst.op == Op::exchange ? 2 * inst.imm : inst.imm);
     });
     return static_cast<int>(size);
 }

@@ -258,7 +258,7 @@ Value Builder::access(Op op, std::uint32_t parameter, Type type, const Values& a
     Inst inst{.op = op, .type = type, .ref = parameter, .args = args};
     const bool never_changes = function_.parameters[parameter].role == Role::in;
     if (never_changes) return share(std::move(inst));
-    inst.flags = {.updates = flags.updates, .packs = flags.packs};
+    inst.flags = {.updates = flags.updates};
     return append(std::move(inst));
 }
 
@@ -269,8 +269,11 @@ Value Builder::exchange(Value value, int distance) {
                    .args = {value}});
 }
 
-void Builder::barrier(int team_size) {
-    append({.op = Op::barrier, .imm = static_cast<std::uint64_t>(team_size)});
+Value Builder::together(Op op, int team_size, const Values& args) {
+    return append({.op = op,
+                   .type = op == Op::compress ? Type::uint32 : Type::int32,
+                   .imm = static_cast<std::uint64_t>(team_size),
+                   .args = args});
 }
 
 void Builder::print(const std::string& format, Value value) {

@@ -71,8 +71,11 @@ public:
             {.op = op, .type = type_of(args[0]), .flags = flags, .args = args, .origin = origin});
     }
     /// Only in the outermost block, or directly in a loop there that all of a team leave together.
+    /// Where warps are independent, an exchange within one may be in a branch that it takes whole.
     Value exchange(Value value, int distance);
-    void barrier(int team_size);
+    /// Any other operation that `needs_team`.
+    Value together(Op op, int team_size, const Values& args = {});
+    void barrier(int team_size) { together(Op::barrier, team_size); }
     void print(const std::string& format, Value value);
 
     /// Collects what `fill` builds, and the values that it returns, as one arm of a branch.

@@ -42,8 +42,6 @@ struct Flags {
     bool unlikely : 1 = false;   ///< On a branch: the condition is nearly always false.
     bool updates : 1 = false;    ///< On a read: its statement goes on to write a whole array.
     bool rounds : 1 = false;     ///< On a conversion: its rounding is meant, and so is no error.
-    /// On a write: each member's offset counts those of its team before it that write too.
-    bool packs : 1 = false;
 
     bool operator==(const Flags&) const = default;
 };

@@ -1,5 +1,6 @@
 #include "ir/interpreter.h"
 #include <algorithm>
+#include <ranges>
 #include "ir/analysis.h"
 #include "ir/evaluate.h"
 
@@ -29,7 +30,7 @@ std::uint32_t Interpreter::run(Outside outside) {
         for (const Value input : inputs_)
             member.values[input] = outside(function_[input], member.number, {});
     }
-    if (take_turns(function_.body, nullptr) == Flow::fault) return status_;
+    if (take_turns(function_.body, nullptr, team_) == Flow::fault) return status_;
     for (const Member& member : team_) {
         for (const Value output : outputs_) {
             outside(function_[output], member.number,
@@ -40,17 +41,20 @@ std::uint32_t Interpreter::run(Outside outside) {
 }
 
 /// Taking turns at each instruction keeps the team in step.
-Interpreter::Flow Interpreter::take_turns(const Block& block, const Inst* loop) {
-    const auto needs_team = [&](Value value) {
-        return function_[value].op == Op::barrier || function_[value].op == Op::exchange;
-    };
+Interpreter::Flow Interpreter::take_turns(const Block& block, const Inst* loop,
+                                          std::span<Member> members) {
     for (const Value value : block.insts) {
         const Inst& inst = function_[value];
+        const auto needs_others = [&](const Block& inner) {
+            return std::ranges::any_of(inner.insts,
+                                       [&](Value own) { return needs_team(function_[own].op); });
+        };
         Flow flow = Flow::next;
-        if (inst.op == Op::loop && std::ranges::any_of(inst.blocks[0].insts, needs_team)) {
-            flow = loop_together(inst);
+        if (team_.size() > 1 && std::ranges::any_of(inst.blocks, needs_others)) {
+            flow =
+                inst.op == Op::loop ? loop_together(inst, members) : branch_together(inst, members);
         } else {
-            for (Member& member : team_) {
+            for (Member& member : members) {
                 if (flow != Flow::fault) flow = execute(member, value, loop);
             }
         }
@@ -59,13 +63,27 @@ Interpreter::Flow Interpreter::take_turns(const Block& block, const Inst* loop) 
     return Flow::next;
 }
 
-Interpreter::Flow Interpreter::loop_together(const Inst& loop) {
+Interpreter::Flow Interpreter::loop_together(const Inst& loop, std::span<Member> members) {
     const Block& body = loop.blocks[0];
     for (const Values* given = &loop.args;; given = &body.yields) {
-        for (Member& member : team_) assign(member, body.carried, given->data());
-        const Flow flow = take_turns(body, &loop);
+        for (Member& member : members) assign(member, body.carried, given->data());
+        const Flow flow = take_turns(body, &loop, members);
         if (flow != Flow::next) return flow == Flow::exit ? Flow::next : flow;
     }
+}
+
+/// Neighbours that agree go through their arm together.
+Interpreter::Flow Interpreter::branch_together(const Inst& branch, std::span<Member> members) {
+    const auto arm_of = [&](const Member& own) { return own.values[branch.args[0]] != 0 ? 0 : 1; };
+    while (!members.empty()) {
+        const int side = arm_of(members[0]);
+        const std::span alike(members.begin(), std::ranges::find(members, 1 - side, arm_of));
+        if (take_turns(branch.blocks[side], nullptr, alike) == Flow::fault) return Flow::fault;
+        for (Member& member : alike)
+            assign(member, branch.results, branch.blocks[side].yields.data());
+        members = members.subspan(alike.size());
+    }
+    return Flow::next;
 }
 
 /// The first member holds the team's own arrays.
@@ -90,7 +108,13 @@ Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* 
     for (std::size_t i = 0; i < std::min(inst.args.size(), args.size()); ++i)
         args[i] = member.values[inst.args[i]];
     std::uint64_t& result = member.values[value];
+    const auto voters = [&](Value vote) {
+        return std::views::filter(team_,
+                                  [vote](const Member& any) { return any.values[vote] != 0; });
+    };
     switch (inst.op) {
+        case Op::await_earlier: result = 0; break;
+        case Op::prefault:
         case Op::barrier:
         case Op::hidden_zero:
         case Op::input:
@@ -99,6 +123,13 @@ Interpreter::Flow Interpreter::execute(Member& member, Value value, const Inst* 
         case Op::store: local_element(member, inst, args[0]) = args[1]; break;
         case Op::tally: local_element(member, inst, args[0]) += args[1]; break;
         case Op::exchange: result = team_[member.number ^ inst.imm].values[inst.args[0]]; break;
+        case Op::ballot_count: result = std::ranges::distance(voters(inst.args[0])); break;
+        case Op::compress:
+            result = 0;
+            for (int place = 0; const Member& other : voters(inst.args[1])) {
+                if (place++ == member.number) result = other.values[inst.args[0]];
+            }
+            break;
         case Op::check:
             if (args[0] != 0) break;
             status_ = inst.ref + 1;

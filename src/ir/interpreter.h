@@ -18,7 +18,7 @@ public:
     explicit Interpreter(const Function& function);
 
     /// Returns the status: 0, or one more than the number of the check that failed.
-    /// Every input comes before the first output.
+    /// Every input comes before the first output. Teams that await earlier ones must run in order.
     std::uint32_t run(Outside outside);
 
 private:
@@ -30,8 +30,9 @@ private:
         std::vector<std::vector<std::uint64_t>> locals;
     };
 
-    Flow take_turns(const Block& block, const Inst* loop);
-    Flow loop_together(const Inst& loop);
+    Flow take_turns(const Block& block, const Inst* loop, std::span<Member> members);
+    Flow loop_together(const Inst& loop, std::span<Member> members);
+    Flow branch_together(const Inst& branch, std::span<Member> members);
     std::uint64_t& local_element(Member& member, const Inst& access, std::uint64_t index);
     Flow execute(Member& member, const Block& block, const Inst* loop);
     Flow execute(Member& member, Value value, const Inst* loop);

@@ -23,6 +23,11 @@ enum class Kind : std::uint8_t {
 };
 
 // lower::bind_storage replaces each `guard`, `retain` and `philox`, so no device meets them.
+//
+// `prefault`, `ballot_count`, `compress` and `await_earlier` are only for a CPU's teams. The last
+// waits until each earlier team of the launch has come to it, and shows what they had written by
+// then. It gives how many teams lie between this and one that has ended, or the start.
+//
 // X(name, operands or -1 for any number, kind, domain, rough cost in additions)
 // clang-format off
 #define FW_OPS(X)                                                                                  \
@@ -41,7 +46,11 @@ enum class Kind : std::uint8_t {
     X(atomic_min,    2, update,     special, 10)                                                   \
     X(atomic_max,    2, update,     special, 10)                                                   \
     X(compare_swap,  3, update,     special, 10) /* offset, expected bits, new bits */             \
+    X(prefault,      1, effect,     special,  2) /* a hint: writes go on from that offset */       \
     X(exchange,      1, read,       special,  4) /* from team member (own number ^ imm) */         \
+    X(ballot_count,  1, read,       special,  2) /* the members, of imm, for which it is true */   \
+    X(compress,      2, read,       special,  4) /* member n gets the nth kept uint32, if any */   \
+    X(await_earlier, 0, read,       special,  4) /* see above */                                   \
     X(barrier,       0, effect,     special,  4) /* waits for the whole team, of imm members */    \
     X(print,         1, effect,     special, 99) /* formats[ref], with the operand in any {} */    \
     X(check,         1, effect,     special,  2) /* if false, fails the run with fault ref */      \
@@ -177,7 +186,7 @@ constexpr bool has_value(Op op) {
 
 /// Whether it reaches an array at an offset that the kernel computed.
 constexpr bool is_indexed_access(Op op) {
-    return op == Op::read || op == Op::write || is_atomic(op);
+    return op == Op::read || op == Op::write || op == Op::prefault || is_atomic(op);
 }
 
 /// Whether its `ref` is a parameter.
@@ -188,7 +197,12 @@ constexpr bool names_parameter(Op op) {
 /// Whether it can be noticed from outside, other than through an element's own outputs.
 constexpr bool is_side_effect(Op op) {
     return op == Op::write || is_atomic(op) || op == Op::check || op == Op::print ||
-           op == Op::barrier;
+           op == Op::barrier || op == Op::await_earlier || op == Op::prefault;
+}
+
+/// Whether all the members of a team must reach it together.
+constexpr bool needs_team(Op op) {
+    return op >= Op::exchange && op <= Op::barrier;
 }
 
 /// What an atomic add, min or max does to the value in memory.

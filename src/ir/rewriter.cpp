@@ -61,7 +61,11 @@ void Rewriter::visit(Value value) {
         case Op::derivative: return bind(value, out_.mark(inst.op, args));
         case Op::print: return out_.print(source_.formats[inst.ref], args[0]);
         case Op::exchange: return bind(value, out_.exchange(args[0], static_cast<int>(inst.imm)));
-        case Op::barrier: return out_.barrier(static_cast<int>(inst.imm));
+        case Op::ballot_count:
+        case Op::compress:
+        case Op::await_earlier:
+        case Op::barrier:
+            return bind(value, out_.together(inst.op, static_cast<int>(inst.imm), args));
         case Op::branch: return copy_branch(value);
         case Op::loop: return copy_loop(value);
         case Op::exit_if:

@@ -19,7 +19,8 @@ TeamScan scan_team(Term member, int members, const Values& own, const Values& id
         for (const Value part : scan.total)
             theirs.push_back(member.builder->exchange(part, distance));
         const Term is_later = (member & distance) != 0;
-        scan.before = select(is_later, join(theirs, scan.before), scan.before);
+        // The join may fail on items that are out of order, even if its result is dropped.
+        scan.before = join(select(is_later, theirs, identity), scan.before);
         scan.total =
             join(select(is_later, theirs, scan.total), select(is_later, scan.total, theirs));
     }

@@ -91,6 +91,9 @@ private:
             return same_types(inst.blocks[block].yields, expected);
         };
         if (is_indexed_access(inst.op)) return is_sound_access(inst);
+        const bool may_diverge =
+            owner != nullptr && owner->op != Op::loop && inst.op != Op::exchange;
+        if (needs_team(inst.op) && (may_diverge || !std::has_single_bit(inst.imm))) return false;
         switch (inst.op) {
             case Op::input:
                 return names_component(inst) && function_.parameters[inst.ref].role != Role::out;
@@ -107,11 +110,11 @@ private:
             case Op::variable:
             case Op::derivative: return arg(0) == inst.type;
             case Op::print: return inst.ref < function_.formats.size();
-            case Op::barrier:
-            case Op::exchange:
-                return (owner == nullptr || owner->op == Op::loop) &&
-                       std::has_single_bit(inst.imm) &&
-                       (inst.op == Op::barrier || arg(0) == inst.type);
+            case Op::await_earlier: return owner == nullptr;
+            case Op::barrier: return true;
+            case Op::exchange: return arg(0) == inst.type;
+            case Op::ballot_count: return arg(0) == Type::boolean;
+            case Op::compress: return arg(0) == Type::uint32 && arg(1) == Type::boolean;
             case Op::branch:
                 return arg(0) == Type::boolean && inst.blocks.size() == 2 &&
                        yields(0, inst.results) && yields(1, inst.results);

@@ -44,7 +44,7 @@ private:
         const Binding& binding = bindings_[inst.ref];
         ir::Values args = mapped(inst.args);
         if (is_indexed_access(inst.op) && !binding.has_long_offsets) args[0] = shortened(args[0]);
-        if (inst.op == Op::compare_swap)
+        if (inst.op == Op::compare_swap || inst.op == Op::prefault)
             return bind(value, out_.access(inst.op, inst.ref, inst.type, args));
         if (inst.op != Op::input && inst.op != Op::read) args.back() = to_be_stored(inst);
         if (inst.op == Op::output) return out_.output(inst.ref, inst.imm, args[0]);

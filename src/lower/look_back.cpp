@@ -2,6 +2,9 @@
 
 #include <bit>
 
+#include "ir/words.h"
+#include "lower/shelf.h"
+
 namespace fw::lower {
 namespace {
 
@@ -19,19 +22,13 @@ constexpr int most_polls = 1 << 12;
 class Board {
 public:
     explicit Board(const LookBack& scan) : scan_(scan) {
-        for (const ir::Value part : scan.identity) words_ += words_for(b_.type_of(part));
+        for (const ir::Value part : scan.identity) words_ += ir::words_in(b_.type_of(part));
     }
 
     void post(int level, Term node, const Values& state) const {
-        Term place = place_of(level, node);
-        for (const ir::Value value : state) {
-            const Term part = node.with(value);
-            const int words = words_for(part.type());
-            const Type whole = words == 2 ? Type::uint64 : Type::uint32;
-            const Term bits = is_float(part.type()) ? part.bits_as(whole) : part.to(whole);
-            for (int i = 0; i < words; ++i, place = place + 1)
-                raise(place, (bits >> 32 * i).to(Type::uint32) ^ posting_key);
-        }
+        const Term place = place_of(level, node);
+        for (int i = 0; const ir::Value word : to_words(b_, state))
+            raise(place + i++, zero_.with(word) ^ posting_key);
     }
 
     Values await(int level, Term node, FunctionRef<Values()> give_up) const {
@@ -52,7 +49,7 @@ public:
 
 private:
     Term place_of(int level, Term node) const {
-        return ((scan_.stretch - scan_.stretch_in_row + node) * scan_.levels + level) * words_;
+        return (scan_.stretches * level + scan_.stretch - scan_.stretch_in_row + node) * words_;
     }
 
     Term raise(Term place, Term word) const {
@@ -66,17 +63,9 @@ private:
         return any;
     }
 
-    Values state_in(const Values& words) const {
-        Values state;
-        auto next = words.begin();
-        const auto take = [&] { return zero_.with(*next++) ^ posting_key; };
-        for (const ir::Value part : scan_.identity) {
-            const Type type = b_.type_of(part);
-            Term bits = take();
-            if (words_for(type) == 2) bits = bits.to(Type::uint64) | take().to(Type::uint64) << 32;
-            state.push_back((is_float(type) ? bits.bits_as(type) : bits.to(type)).value);
-        }
-        return state;
+    Values state_in(Values words) const {
+        for (ir::Value& word : words) word = (zero_.with(word) ^ posting_key).value;
+        return from_words(b_, words, scan_.identity);
     }
 
     const LookBack& scan_;
@@ -87,10 +76,11 @@ private:
 
 }  // namespace
 
-Values LookBack::total_before(Values own) const {
+Values LookBack::climb(Values own) const {
     ir::Builder& b = *lane.builder;
     const Board posts(*this);
-    const int digit_bits = std::countr_zero(static_cast<unsigned>(lanes));
+    const int width = look_back_width(lanes);
+    const int digit_bits = std::countr_zero(static_cast<unsigned>(width));
     Values before = identity;
     for (int level = 0; level < levels; ++level) {
         const int leaves = 1 << (digit_bits * level);
@@ -101,7 +91,7 @@ Values LookBack::total_before(Values own) const {
             return Values();
         }),
                  {});
-        const Term sibling = (node & -lanes) + lane;
+        const Term sibling = (node & -width) + lane;
         ir::Block awaited = b.arm([&] {
             return posts.await(level, sibling, [&] {
                 return fold_alone(stretch_in_row - sibling * leaves, leaves);
@@ -109,11 +99,28 @@ Values LookBack::total_before(Values own) const {
         });
         const Values theirs =
             b.branch((sibling < node).value, std::move(awaited), b.arm([&] { return identity; }));
-        const Values earlier = scan_team(lane, lanes, theirs, identity, join).total;
+        const Values earlier = scan_team(lane, width, theirs, identity, join).total;
         before = join(earlier, before);
         own = join(earlier, own);
     }
     return before;
+}
+
+Values LookBack::total_before(const Values& own) const {
+    ir::Builder& b = *lane.builder;
+    const int width = look_back_width(lanes);
+    if (width == lanes) return climb(own);
+    const Term climbs = has_independent_warps ? lane < width : lane.with(b.boolean(true));
+    const Values before =
+        b.branch(climbs.value, b.arm([&] { return climb(own); }), b.arm([&] { return identity; }));
+    Shelf shelf(b, 1, Shelf::Owner::team);
+    b.branch((lane == 0).value, b.arm([&] {
+        shelf.put(lane.number(0), before);
+        return Values();
+    }),
+             {});
+    b.barrier(lanes);
+    return shelf.get(lane.number(0), identity);
 }
 
 }  // namespace fw::lower

@@ -1,27 +1,33 @@
 // How the teams of a scan learn each other's totals within one launch, so that it reads its input
 // once.
 //
-// The stretches of a row are the leaves of a tree, in which a node has a child for each lane. The
-// team that ends a node posts its total on a board. Each team then joins the earlier siblings of
-// its ancestors, in an order that no timing changes.
+// The stretches of a row are the leaves of a tree, in which a node has a child for each lane of a
+// warp. The team that ends a node posts its total on a board. Each team then joins the earlier
+// siblings of its ancestors, in an order that no timing changes.
 #pragma once
+
+#include <algorithm>
 
 #include "ir/team_scan.h"
 
 namespace fw::lower {
 
-/// A state takes this many words of the board for a part of that type.
-constexpr int words_for(ir::Type part) {
-    return size_of(part) == 8 ? 2 : 1;
+/// The children of a node. More than one warp's worth of waiting lanes slow each other down.
+constexpr int look_back_width(int lanes) {
+    return std::min(lanes, 32);
 }
 
 struct LookBack {
-    /// A whole array of uint32, which starts as zeros. Each stretch has room for `levels` states.
+    /// A whole array of uint32, which starts as zeros. Each level has room for a state of each of
+    /// its `stretches`.
     std::uint32_t board;
+    ir::Term stretches;
     int levels;
     int lanes;
+    /// As in SweepLimits.
+    bool has_independent_warps;
     ir::Term lane;
-    /// Among all the launch's stretches, and among its row's.
+    /// Among all the board's stretches, and among those of its row that the launch has.
     ir::Term stretch;
     ir::Term stretch_in_row;
     ir::Values identity;
@@ -31,7 +37,9 @@ struct LookBack {
     FunctionRef<ir::Values(ir::Term back, int count)> fold_alone;
 
     /// Of the row's earlier stretches, given this one's own.
-    ir::Values total_before(ir::Values own) const;
+    ir::Values total_before(const ir::Values& own) const;
+    /// The same, but only in the first warp, whose lanes are those that have siblings.
+    ir::Values climb(ir::Values own) const;
 };
 
 }  // namespace fw::lower

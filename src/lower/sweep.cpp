@@ -107,7 +107,7 @@ private:
 
     std::vector<Tally> tallies_of(const Sweep::Phase& phase) {
         std::vector<Tally> tallies;
-        for (const auto& [combiner, terms, totals, carries] : phase.reductions) {
+        for (const auto& [combiner, terms, totals, carries, is_blank] : phase.reductions) {
             const Accumulator accumulator(b_, *combiner, !sweep_.combines);
             for (int number = 0; number < function_.parameters[terms[0]].width; ++number) {
                 Tally& tally =

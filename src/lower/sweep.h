@@ -70,11 +70,20 @@ struct Sweep {
     /// far, which starts from the carry of the stretch before.
     std::optional<graph::Fusion::Order> order = std::nullopt;
     bool has_carries = false;
-    /// Or else from a LookBack with this many levels. A selection's results are then its counts.
+    /// Or else from a LookBack with this many levels, and any carry is that into the whole launch.
     int look_back_levels = 0;
-    /// Each lane of a team takes this many places, and no others. They all have the same start.
-    /// With 0, the team of a selection goes through its stretch in a loop.
+    bool has_independent_warps = false;
+    /// Or else from what the teams before it post on the board. With either, any results are the
+    /// totals so far.
+    bool posts = false;
+    /// A selection's outputs have no room for what earlier launches have kept.
+    bool packs_from_zero = false;
+    /// The neighbouring places that each lane of a team scans. On a GPU, that is all its share.
     int run = 0;
+    /// Whether a team is the lanes of a register. Unless it has carries, each keeps up to this many
+    /// places of the stretch until it knows the carry.
+    bool is_register = false;
+    int shelf_slots = 0;
     /// For a device that cannot scatter: each lane has one place's outputs, and walks up to it.
     bool is_by_place = false;
     /// No stretch is shorter than the others.
@@ -95,11 +104,6 @@ enum SweepParameter : std::uint8_t {
 
 /// The `axis` of such a stride.
 enum SweepAxis : std::uint8_t { walk_axis, component_axis, first_block_axis };
-
-/// The type in which a team's memory holds a part of a scan's state. Parts take turns in one array.
-constexpr ir::Type shared_type(ir::Type part) {
-    return size_of(part) == 8 ? part : ir::Type::uint32;
-}
 
 /// The function that does it. Its terms and totals have become arrays, or are unused.
 ir::Function apply_sweep(const ir::Function& function, const Sweep& sweep);

@@ -47,6 +47,8 @@ protected:
     };
 
     ir::Term term(ir::Value value) { return {&b_, value}; }
+    /// An array's offset or a counter's value, `step` places along from this element's first.
+    ir::Term position(Component component, Distance step);
     ir::Value fetch(Component component, Distance step);
     void store(Component component, Distance step, ir::Value value);
     void store(const Components& components, Distance step);
@@ -63,8 +65,6 @@ protected:
 
 private:
     void assign_roles();
-    /// An array's offset or a counter's value, `step` places along from this element's first.
-    ir::Term position(Component component, Distance step);
 
     /// For each axis of the block: how far before its own place this element starts.
     std::vector<ir::Term> shifts_;

@@ -114,11 +114,13 @@ Kernel::Resolution Kernel::resolve(const Slots& slots, const std::optional<Axes>
     return resolution;
 }
 
-const Rounds& Kernel::rounds_of(const TypedKernel& kernel, bool with_rows) {
-    return rounds_.get(std::pair(&kernel, with_rows), [&] {
-        return Rounds(
-            with_rows ? with_kept_rows(kernel.graph).value_or(kernel.graph) : kernel.graph,
-            options_);
+const Rounds& Kernel::rounds_of(const TypedKernel& kernel, const graph::Shapes& shapes,
+                                bool with_rows) {
+    const std::vector<graph::Id> maps = maps_to_select(kernel.graph, shapes);
+    return rounds_.get(std::tuple(&kernel, maps, with_rows), [&] {
+        graph::WithSelectedMaps own = with_selected_maps(kernel.graph, maps);
+        if (!with_rows) return Rounds(std::move(own), options_);
+        return Rounds({with_kept_rows(own.graph).value_or(own.graph), {}}, options_);
     });
 }
 

@@ -59,7 +59,7 @@ public:
                        const Features& features);
 
     /// For one of its own that has Measures. `with_rows` is for Call::kept_rows.
-    const Rounds& rounds_of(const TypedKernel& kernel, bool with_rows);
+    const Rounds& rounds_of(const TypedKernel& kernel, const graph::Shapes& shapes, bool with_rows);
 
 private:
     const TypedKernel& typed(const lang::Typing& typing);
@@ -81,7 +81,7 @@ private:
         });
     Queue* const named_;
     OnceMap<std::vector<std::string>, std::unique_ptr<Kernel>> with_parts_;
-    OnceMap<std::pair<const TypedKernel*, bool>, Rounds> rounds_;
+    OnceMap<std::tuple<const TypedKernel*, std::vector<graph::Id>, bool>, Rounds> rounds_;
     CallCache<PreparedCall> calls_;
     CallCache<CompositeCall> composite_calls_;
 };

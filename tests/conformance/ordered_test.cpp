@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <random>
+#include <set>
 
 #include "harness/harness.h"
 
@@ -27,6 +28,19 @@ Floats positive(Floats values) {
     return values;
 }
 
+int launches_that_read_x(const Kernel& kernel, const Arg& x) {
+    const std::string text = explain(kernel, {&x, 1});
+    std::set<std::size_t> launches;
+    for (auto at = text.find(" x: "); at != std::string::npos; at = text.find(" x: ", at + 1))
+        launches.insert(text.rfind("launch:", at));
+    return static_cast<int>(launches.size());
+}
+
+/// Those of Mesa's drivers that cut long loops short cannot look back.
+bool has_one_pass() {
+    return device_id() == "cpu" || device_id() == "simulated" || device_id().starts_with("cuda");
+}
+
 TEST(Ordered, ScansOfEveryLength) {
     const Kernel floats = compile("cumsum(x)");
     const Kernel counts = compile("float32(cumsum(x > 0))");
@@ -39,13 +53,13 @@ TEST(Ordered, ScansOfEveryLength) {
     }
 }
 
-TEST(Ordered, AScanOfResidentArraysLooksBack) {
+TEST(Ordered, AScanReadsItsInputOnce) {
     const Kernel kernel = compile("cumsum(x, axis=-1)");
     const Floats x = digits(300'001);
     const Array all = device().upload(x);
     EXPECT_EQ(kernel.evaluate(all)[0].to_vector<float>(), running_sums(x));
-    if (device_id().starts_with("cuda") || device_id() == "simulated") {
-        EXPECT_NE(explain(kernel, std::array{Arg(all)}).find("2 of 2"), std::string::npos);
+    if (has_one_pass()) {
+        EXPECT_EQ(launches_that_read_x(kernel, all), 1);
     }
 
     Floats rows = digits(std::size_t{3} * 5000);
@@ -129,6 +143,43 @@ TEST(Ordered, SelectionsKeepTheirOrder) {
     EXPECT_EQ(kernel.evaluate(Floats(9, -1))[0].shape(), Shape{0});
 }
 
+TEST(Ordered, ASelectionFusesItsMaskAndItsMap) {
+    SKIP_WITHOUT_SCATTER();
+    const Kernel kernel = compile("2 * x[atan(x) * exp(x) > 0]");
+    const Floats x = digits(20'001);
+    Floats expected = positive(x);
+    for (float& value : expected) value *= 2;
+    const Array all = device().upload(x);
+    EXPECT_EQ(kernel.evaluate(all)[0].to_vector<float>(), expected);
+    if (has_one_pass()) {
+        EXPECT_EQ(launches_that_read_x(kernel, all), 1);
+    }
+}
+
+TEST(Ordered, AFailedCheckLeavesNoTeamWaiting) {
+    if (!features().has_int64) GTEST_SKIP() << "it has no int64";
+    std::vector<std::int64_t> x(40'000, 1);
+    x[9000] = INT64_MAX;
+    const Kernel kernel = compile("cumsum(x + x)");
+    EXPECT_TRUE(fails(ErrorKind::run, "overflows",
+                      [&] { kernel.evaluate(device().upload(x))[0].to_vector<std::int64_t>(); }));
+}
+
+TEST(Ordered, ASelectionWhoseCountFailedWritesNowhereElse) {
+    SKIP_WITHOUT_SCATTER();
+    // Its rows are counted by a launch of their own, which leaves the counts unset.
+    Floats x = digits(std::size_t{500} * 40);
+    const Ints places(500, 7);
+    const Kernel kernel = compile("x[t[i] > 0]");
+    for (int turn = 0; turn < 3; ++turn) {
+        // So that the memory which the counts get has held something else.
+        run<std::int32_t>("k", Ints(500, turn == 1 ? -4000000 : 4000000));
+        EXPECT_TRUE(fails(ErrorKind::run, "out of range", [&] {
+            kernel.evaluate(Array::view(x.data(), {500, 40}), Floats{1}, places);
+        }));
+    }
+}
+
 TEST(Ordered, SumsByKey) {
     SKIP_WITHOUT_SCATTER();
     const Ints keys{3, 0, 3, 1};
@@ -147,6 +198,16 @@ TEST(Ordered, ScansAndSelectionsStreamAndASortIsRefused) {
     EXPECT_EQ(run<float>("cumsum(x)", x), running_sums(x));
     EXPECT_EQ(run<float>("x[x > 0]", x), positive(x));
     EXPECT_NE(explain(compile("x[x > 0]"), std::array{Arg(x)}).find("chunks:"), std::string::npos);
+    if (has_one_pass()) {
+        EXPECT_EQ(launches_that_read_x(compile("cumsum(x)"), x), 1);
+        EXPECT_EQ(launches_that_read_x(compile("x[x > 0]"), x), 1);
+    }
+    // Short rows are counted first.
+    Floats rows;
+    for (std::size_t i = 0; i < x.size(); i += 4) {
+        if (x[i] > 0) rows.insert(rows.end(), &x[i], &x[i + 3] + 1);
+    }
+    EXPECT_EQ(run<float>("x[x[:, 0] > 0]", Array::view(x.data(), {100'000, 4})), rows);
     EXPECT_TRUE(fails(ErrorKind::device, "a sort of 100,000 elements needs 1,200,000 more bytes",
                       [] { run<float>("sort(x)", digits(100'000)); }));
 }

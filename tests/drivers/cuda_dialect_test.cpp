@@ -153,7 +153,8 @@ TEST(CudaDialect, CompilesInFull) {
         using enum ir::Op;
         const bool reaches_no_gpu = op.op == print || op.op == retain || op.op == guard ||
                                     op.op == philox || op.op == variable || op.op == derivative ||
-                                    op.op == sloped;
+                                    op.op == sloped || op.op == prefault || op.op == ballot_count ||
+                                    op.op == compress || op.op == await_earlier;
         EXPECT_TRUE(op.kind == ir::Kind::leaf || reaches_no_gpu || ops.contains(op.op)) << op.name;
     }
     std::vector<std::string_view> spellings{dialect.mul_high, dialect.unlikely,

@@ -13,12 +13,16 @@ from numpy.testing import assert_allclose
 
 SPIN = "float f(float x, int n) { for (int i = 0; i < n; i++) x = sin(x) + 1.0; return x; }"
 ENDLESS = "float f(float x) { while (x > 0) x = 0.5 * x + 1; return x; }"
+JOIN_FOR_EVER = "float f(float a, float b) { while (a > 0) a = 0.5 * a + 1; return a + b; }"
 WIDE = np.broadcast_to(np.float32(1), (256, 1 << 30))
 
 LONG_CALLS = {
     "endless": lambda: fw.evaluate(ENDLESS, 1.0, device="cpu"),
     "few elements": lambda: fw.evaluate(SPIN, np.zeros(1000), 10**9, device="cpu"),
     "reduction": lambda: fw.evaluate("sum(sin(x))", WIDE, device="cpu"),
+    "scan whose first stretch never ends": lambda: fw.scan(
+        fw.kernel(JOIN_FOR_EVER, "cpu"), np.float32([1] + [0] * 200_000)
+    ),
     "product": lambda: fw.matmul(WIDE, WIDE.T, "cpu", "tiled"),
     "product in the language": lambda: fw.matmul(WIDE, WIDE.T, "cpu", "naive"),
     "check": lambda: fw.check(fw.kernel(SPIN, "cpu"), np.zeros(256), 10**5),

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import runpy
 from pathlib import Path
 
@@ -120,6 +121,16 @@ def test_sorts_of_every_type(dtype):
         agrees("argsort(x)", x=x, expected=np.argsort(x, kind="stable"))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "u8"])
+def test_many_short_rows_sort_together(dtype):
+    for length in (*range(1, 35), 100, 255, 256, 257, 511, 512, 513):
+        x = whole(length, 37, low=-99, high=99, dtype=np.int64).astype(dtype).T
+        if dtype[0] == "f":
+            x[::2] = RANDOM.choice(SPECIAL, x[::2].shape)
+        assert fw.evaluate("sort(x)", x).tobytes() == np.sort(x, kind="stable").tobytes()
+        agrees("argsort(x)", x=x, expected=np.argsort(x, kind="stable"))
+
+
 def test_a_long_sort_keeps_the_order_of_zeros_and_nans():
     x = RANDOM.choice(SPECIAL, 200_000)
     assert fw.evaluate("sort(x)", x).tobytes() == np.sort(x, kind="stable").tobytes()
@@ -176,6 +187,93 @@ def test_selections_of_rows_and_of_views(device, scatters):
     agrees("x[exp(sin(x)) * cos(x) > 0.5]", device, x=x)
 
 
+def launches_with(text, name, device="cpu", **inputs):
+    launches = fw.kernel(text, device).explain(**inputs).split("launch:")
+    return sum(f" {name}: " in launch for launch in launches)
+
+
+@pytest.mark.parametrize(
+    "text", ["cumsum(x*x)", "cumsum(x, axis=1) - x", "cumprod(x)", "x[exp(sin(x)) * cos(x) > 0.5]"]
+)
+def test_the_cpu_reads_its_input_once(text):
+    x = RANDOM.choice(np.float32([-1, 1, 1]), (3, 70001))
+    for view in (x, x[::-1, ::-3], x[:, 1:]):
+        agrees(text, x=view)
+        assert launches_with(text, "x", x=view) == 1
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4", "f8"])
+def test_scans_across_the_ends_of_runs_tiles_and_stretches(dtype):
+    x = whole(50_000, low=0, dtype=dtype)
+    for length in (257, 319, 320, 321, 2560, 16319, 16320, 16321, 16384, 32641, 50_000):
+        expected = np.cumsum(x[:length], dtype=dtype if dtype[0] == "f" else np.int64)
+        agrees("cumsum(x)", x=x[:length], expected=expected)
+
+
+def test_scans_and_selections_of_the_most_axes():
+    x = whole(*[3] * 7, 300)[*[slice(2)] * 7]
+    agrees("cumsum(x)", x=x)
+    agrees("x[x > 0]", x=x)
+
+
+def test_a_scan_may_write_over_its_input():
+    x = whole(200_000)
+    expected = np.cumsum(x * x) - x
+    fw.kernel("cumsum(x*x) - x", "cpu")(x[:150_000], out=x[:150_000])
+    np.testing.assert_array_equal(x[:150_000], expected[:150_000])
+
+
+@pytest.mark.parametrize("text", ["cumsum(x*x)", "x[x*x > 0]", "x[x > 0] * x[x > 0]"])
+def test_a_fault_in_one_stretch_ends_the_others(device, scatters, text):
+    x = np.ones(3000 if device == "reference" else 300_000, np.int64)
+    x[len(x) // 3] = 2**40
+    with pytest.raises(fw.RunError, match="overflows"):
+        fw.evaluate(text, x, device=device)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2 * x[x > 0] + 1",
+        "sqrt(x[x > 0]) - max(x)",
+        "x[x > 0] * y[x > 0]",
+        "x[x[:, 0] > 0] * w",
+        "x[x > 0] > 4",
+        "float16(x[x > 0])",
+        "x[x > 0][x[x > 0] > 1] / 4",
+    ],
+)
+def test_a_selection_stores_the_map_that_follows_it(text):
+    every = {"x": whole(900, 3), "y": whole(900, 3), "w": whole(3)}
+    inputs = {name: every[name] for name in fw.kernel(text).inputs}
+    agrees(text, expected=eval(text, NAMES | {"max": np.max}, every), **inputs)
+    # All that follows the selection's own launch is its count.
+    last = fw.kernel(text, "cpu").explain(**inputs).split("launch:")[-1]
+    assert re.findall(r"output: .*: (\w+),", last) == ["int32"]
+
+
+def test_a_map_after_a_selection_sees_only_what_is_kept(device, scatters):
+    x = whole(5000, dtype=np.int64)
+    x[::7] = 2**62
+    agrees("x[x < 99] * 4", device, x=x)
+    np.testing.assert_array_equal(
+        fw.evaluate("_k = x[x < 99]; a = _k + 1; b = _k - x[1]; c = _k", x, device=device),
+        x[x < 99] + np.array([[1], [-x[1]], [0]]),
+    )
+
+
+def test_a_map_after_a_selection_broadcasts_with_what_is_kept():
+    x, m = whole(3, 3), np.array([True, False, True])
+    agrees("x[m] + y[m][:, None]", x=x, m=m, y=whole(3))
+    agrees("y[m] + z[m]", y=whole(3), m=m, z=whole(3, 1))
+    agrees("y[m] * z", y=whole(3), m=m, z=whole(2))
+    agrees("y[m] * z", y=whole(3), m=m, z=whole(4, 1))
+    agrees("z[m] * y", z=whole(3, 1), m=m, y=whole(3))
+    agrees("y[m] + y[~m]", y=whole(3), m=m)
+    with pytest.raises(fw.ArgumentError, match="broadcast"):
+        fw.evaluate("x[m] + y[m]", x, m, whole(3))
+
+
 def test_selections_of_other_types():
     m = RANDOM.random(500) < 0.4
     for dtype in ["?", "u1", "i2", "i8", "f8", "c8", "c16"]:
@@ -184,7 +282,7 @@ def test_selections_of_other_types():
 
 @pytest.mark.parametrize("dtype", ["i1", "f4", "f8"])
 def test_selections_across_the_ends_of_registers_rows_and_stretches(dtype):
-    for length in (15, 16, 17, 33, 8191, 8192, 8193, 16401):
+    for length in (7, 8, 9, 15, 16, 17, 33, 2047, 2048, 16383, 16384, 16385, 32801):
         x = whole(3, length + 2, dtype=dtype)
         for view in (x[0, :length], x[1, ::-1], x[2, ::3], x[:, 1:-1]):
             agrees("x[x > 0]", x=view)
@@ -320,6 +418,7 @@ def test_opengl_es_refuses_the_rest_by_name():
         "prod(x)",
         "sort(x) / 3",
         "sqrt(x[x > 1])",
+        "x[x > 1] - (2*x)[x > 1]",
         "histogram(x, 5, weights=x)",
         "median(x, axis=1)",
     ],

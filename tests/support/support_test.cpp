@@ -1,6 +1,7 @@
 #include <atomic>
 #include <cmath>
 #include <fstream>
+#include <numeric>
 
 #include "harness/harness.h"
 #include "support/cores.h"
@@ -8,6 +9,7 @@
 #include "support/file.h"
 #include "support/parallel.h"
 #include "support/text.h"
+#include "support/tickets.h"
 
 namespace fw::test {
 namespace {
@@ -68,6 +70,31 @@ TEST(Parallel, RunsEachTaskOnceAndPassesOnAnException) {
             if (task == 99) throw Error(ErrorKind::run, "last");
         });
     }));
+}
+
+TEST(Parallel, ATaskInOrderSeesTheFirstPartOfAllEarlierOnes) {
+    for (std::int64_t count = 0; count < 300; ++count) {
+        std::vector<std::int64_t> own(count);
+        std::vector<std::int64_t> sums(count);
+        parallel_for_in_order(count, [&](std::int64_t task, Ticket& ticket) {
+            own[task] = task;
+            const std::int64_t first = task - ticket.await_earlier().value();
+            sums[task] =
+                std::accumulate(&own[first], &own[task] + 1, first > 0 ? sums[first - 1] : 0);
+            return true;
+        });
+        for (std::int64_t i = 0; i < count; ++i) ASSERT_EQ(sums[i], i * (i + 1) / 2);
+    }
+}
+
+TEST(Parallel, NoTaskInOrderGetsPastOneThatFailed) {
+    std::atomic<std::int64_t> passed = 0;
+    parallel_for_in_order(1000, [&](std::int64_t task, Ticket& ticket) {
+        if (task == 500 || !ticket.await_earlier()) return false;
+        passed += task > 500 ? 1 : 0;
+        return true;
+    });
+    EXPECT_EQ(passed, 0);
 }
 
 TEST(Half, HasTheValuesOfBinary16) {

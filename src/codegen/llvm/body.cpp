@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/llvm/team.h"
 #include "ir/analysis.h"
 
 namespace fw::codegen::llvm {
@@ -91,11 +92,11 @@ void BodyWriter::write(ir::Value value) {
         case Op::check: return write_check(inst);
         case Op::load: return bind(value, write_load(inst));
         case Op::store: return write_store(inst);
-        case Op::exchange: return bind(value, write_exchange(inst));
         default: break;
     }
     Regs args;
     for (const ir::Value arg : inst.args) args.push_back(reg(arg));
+    if (needs_team(inst.op)) return bind(value, write_team_operation(out_, inst, args));
     bind(value, is_indexed_access(inst.op) ? arrays.access(inst, mask_, reg_of)
                                            : write_operation(out_, inst, std::move(args)));
     if (is_float(inst.type)) pace_polynomial(value);
@@ -115,14 +116,6 @@ void BodyWriter::pace_polynomial(ir::Value step) {
     const ir::Values& factors = is_fused ? sum.args : function_[sum.args[0]].args;
     steps_[step] = 1 + std::max(steps_[factors[0]], steps_[factors[1]]);
     if (steps_[step] % most_steps_apart == 0) bind(step, out_.in_step(reg(step)));
-}
-
-Reg BodyWriter::write_exchange(const ir::Inst& exchange) {
-    const Reg own = out_.as_stored(out_.spread(reg(exchange.args[0])));
-    const auto partner = [&](int lane) { return lane ^ static_cast<int>(exchange.imm); };
-    return out_.from_stored(
-        out_.shuffle(out_.type_of(own), own.name, "poison", out_.layout.lanes, partner),
-        exchange.type, true);
 }
 
 void BodyWriter::write_block(const ir::Block& block) {

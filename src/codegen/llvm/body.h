@@ -42,7 +42,6 @@ private:
     void write_check(const ir::Inst& check);
     Reg write_load(const ir::Inst& load);
     void write_store(const ir::Inst& store);
-    Reg write_exchange(const ir::Inst& exchange);
     void pace_polynomial(ir::Value step);
 
     /// The pointers, one for each lane, to the chosen elements of a local.

@@ -58,7 +58,7 @@ bool walks_own_stretches(const ir::Function& function, const ir::ValueMap<bool>&
     bool is_so = false;
     bool needs_lanes = !function.locals.empty();
     function.walk(function.body, [&](ir::Value value, const ir::Inst& inst) {
-        needs_lanes = needs_lanes || inst.op == Op::exchange ||
+        needs_lanes = needs_lanes || needs_team(inst.op) ||
                       (is_indexed_access(inst.op) &&
                        (inst.op != Op::read || function.parameters[inst.ref].whole_axes == 0));
         const auto exit = inst.op == Op::loop ? find_counted_exit(function, inst) : std::nullopt;

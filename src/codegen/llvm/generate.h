@@ -41,10 +41,16 @@ struct Meter {
     /// A function of the Meter, which is called when that runs out. It sets `left` again, to 0 if
     /// the code must stop. On x86-64 it keeps every register, and on arm64 it has the vector PCS.
     void* pause;
+    /// These do the operations of their names. The first gives -1 if the code must stop.
+    std::int32_t (*await_earlier)(Meter*) = nullptr;
+    void (*prefault)(Meter*, std::int64_t address) = nullptr;
+    /// Theirs to use.
+    void* context = nullptr;
 };
 
-/// The status of code that its Meter has stopped.
+/// The status of code that `pause` has stopped, and of code that awaits a team that has failed.
 constexpr std::uint32_t interrupted = UINT32_MAX;
+constexpr std::uint32_t abandoned = UINT32_MAX - 1;
 
 /// Runs `count` elements in each of the rows, given a cursor for each parameter, and returns the
 /// status. A variant of one axis has only one row.

@@ -65,10 +65,18 @@ void IndexedArrays::look_ahead(const ir::Inst& read, const Reg& first, int step)
 }
 
 Reg IndexedArrays::access(const ir::Inst& inst, const Mask& mask, RegOf reg) {
-    if (inst.op != Op::write)
+    if (has_value(inst.op))
         return inst.op == Op::read ? read(inst, mask, reg) : update(inst, mask, reg);
-    write(inst, mask, reg);
+    inst.op == Op::write ? write(inst, mask, reg) : prefault(inst, reg(inst.args[0]));
     return {};
+}
+
+void IndexedArrays::prefault(const ir::Inst& inst, const Reg& offsets) {
+    const Reg first{out_.value("extractelement {}, i32 0", out_.typed(out_.spread(offsets))),
+                    offsets.type};
+    out_.statement("call void {}(ptr %meter, i64 {})",
+                   out_.meter_function(offsetof(Meter, prefault)),
+                   out_.value("ptrtoint ptr {} to i64", pointer(inst, first)));
 }
 
 /// `is_capped` says that the caller will make sure that the last lane has not wrapped.
@@ -330,8 +338,6 @@ void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     const Reg offsets = reg(inst.args[0]);
     const Reg values = reg(inst.args[1]);
     if (out_.layout.lanes == 1) return store(offsets, values);
-    if (inst.flags.packs && mask && out_.isa == Isa::avx512)
-        return write_packed(inst, out_.spread(offsets), out_.spread(values), *mask);
     const auto lane_by_lane = [&] {
         const Reg each_offset = out_.spill(offsets);
         const Reg each_value = out_.spill(values);
@@ -345,35 +351,6 @@ void IndexedArrays::write(const ir::Inst& inst, const Mask& mask, RegOf reg) {
     };
     const std::optional<Ramp> ramp = ramp_of(inst.args[0], reg);
     as_ramp_or(ramp && ramp->step == 1 ? ramp : std::nullopt, mask, whole, lane_by_lane);
-}
-
-/// It compresses in a register, since Zen 4 takes a hundred cycles to do so into memory.
-void IndexedArrays::write_packed(const ir::Inst& inst, const Reg& offsets, const Reg& values,
-                                 const Reg& mask) {
-    const DType storage = function_.parameters[inst.ref].type;
-    const int length = vector_bytes(out_.isa) / size_of(values.type);
-    const std::string element = Writer::stored_type(values.type);
-    const std::string vector = vector_type(element, length);
-    const std::string stored = vector_type(Writer::stored_type(storage), length);
-    const std::string bits = vector_type("i1", length);
-    const std::vector pieces = out_.cut(element, values.name, out_.layout.lanes, length);
-    const std::vector tests = out_.cut("i1", out_.as_i1(mask), out_.layout.lanes, length);
-    std::string to =
-        pointer(inst, {out_.value("extractelement {}, i32 0", out_.typed(offsets)), offsets.type});
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-        std::string packed = out_.call(
-            vector, "llvm.x86.avx512.mask.compress." + Writer::suffix(values.type, length),
-            {{vector, pieces[i]}, {vector, pieces[i]}, {bits, tests[i]}});
-        if (stored != vector) packed = out_.value("trunc {} {} to {}", vector, packed, stored);
-        const std::string word = out_.value("bitcast {} {} to i{}", bits, tests[i], length);
-        const std::string count = out_.call(
-            "i32", "llvm.ctpop.i32", {{"i32", out_.value("zext i{} {} to i32", length, word)}});
-        out_.call(
-            "void", fmt::format("llvm.masked.store.{}.p0", Writer::suffix(storage, length)),
-            {{stored, packed}, {"ptr", to}, {"i32", "1"}, {bits, out_.first_lanes(length, count)}});
-        to =
-            out_.value("getelementptr {}, ptr {}, i32 {}", Writer::stored_type(storage), to, count);
-    }
 }
 
 }  // namespace fw::codegen::llvm

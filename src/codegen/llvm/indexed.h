@@ -93,7 +93,7 @@ private:
                     const std::pair<std::string, std::string>& from, const Reg& mask);
     Reg gather(const ir::Inst& inst, const Reg& offsets);
     void write(const ir::Inst& inst, const Mask& mask, RegOf reg);
-    void write_packed(const ir::Inst& inst, const Reg& offsets, const Reg& values, const Reg& mask);
+    void prefault(const ir::Inst& inst, const Reg& offsets);
     bool tallies_add_to_neighbours() const;
     Reg offset_of(const Tally& tally, const std::string& lane);
     void add_to_neighbours();

@@ -113,9 +113,7 @@ void LoopMeter::count(const std::string& work) {
 }
 
 void LoopMeter::pause() {
-    const std::string callee =
-        out_.value("load ptr, ptr {}",
-                   out_.value("getelementptr i8, ptr %meter, i64 {}", offsetof(Meter, pause)));
+    const std::string callee = out_.meter_function(offsetof(Meter, pause));
     // Around an ordinary call, however rare, LLVM would keep the loop's vectors on the stack.
     if (out_.isa == Isa::neon) {
         out_.statement("call aarch64_vector_pcs void {}(ptr %meter)", callee);

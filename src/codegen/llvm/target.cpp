@@ -40,8 +40,7 @@ SweepLimits sweeps_for(Isa isa) {
             .enough_elements = 1024L * lanes,
             .most_steps_across_rows = 64,
             .unrolled = 2,
-            .keeps_values = true,
-            .has_compress = isa == Isa::avx512};
+            .keeps_values = true};
 }
 
 }  // namespace

@@ -128,6 +128,11 @@ public:
     /// that distance, which is an i64, or else at `prefetch_distance`.
     void prefetch_beyond(const std::string& pointer, int bytes, const std::string& distance = "");
 
+    /// The pointer at that offset in the Meter.
+    std::string meter_function(std::size_t field) {
+        return value("load ptr, ptr {}", value("getelementptr i8, ptr %meter, i64 {}", field));
+    }
+
     std::string global_table(const ir::Local& table);
 
     std::string new_label();

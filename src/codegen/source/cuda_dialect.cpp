@@ -164,6 +164,7 @@ constexpr Dialect cuda{
             .shared = "__shared__ {type} {name}[{length}];",
             .barrier = "__syncthreads();",
             .shuffle = "__shfl_xor_sync(0xffffffffu, {0}, {1})",
+            .shuffle_reconverges = true,
             .warp_size = 32,
         },
 };

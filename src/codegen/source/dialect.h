@@ -88,6 +88,8 @@ struct ComputeSyntax {
     /// Takes the uint32 {0} from the thread whose number differs by the bits {1}, within
     /// `warp_size` threads.
     std::string_view shuffle = {};
+    /// It waits for the rest of the warp, and so is sound in a branch that other warps skip.
+    bool shuffle_reconverges = false;
     int warp_size = 1;
 
     /// The function for an atomic instruction, or nothing.

@@ -62,6 +62,12 @@ void Emitter::tables() {
 
 void Emitter::element(const std::string& status, Component component) {
     status_ = status;
+    // A member that left would keep its team waiting.
+    stays_on_failure_ = team_size(function_) > 1 && contains(function_, Op::check);
+    if (stays_on_failure_) {
+        line("bool has_failed = false;");
+        on_failure = "has_failed = true";
+    }
     for (std::size_t i = 0; i < function_.locals.size(); ++i) {
         const ir::Local& local = function_.locals[i];
         if (!local.table.empty() || local.shared_width > 0) continue;
@@ -91,7 +97,10 @@ void Emitter::statement(ir::Value value, const ir::Inst* owner, Component compon
             break;
         case Op::store: line("{} = {};", local_element(inst), arg(1)); break;
         case Op::barrier: line("{}", dialect_.compute.barrier); break;
-        case Op::check: line("if (!{}) {{ {} }}", arg(0), failure(inst)); break;
+        case Op::check:
+            line("if (!{}{}) {{ {} }}", arg(0), stays_on_failure_ ? " && !has_failed" : "",
+                 failure(inst));
+            break;
         case Op::exit_if:
             block(fmt::format("if ({})", arg(0)), [&] {
                 assign(owner->results, inst.args.data() + 1);

@@ -85,6 +85,7 @@ private:
     /// Within an unlikely branch.
     bool is_rare_ = false;
     std::string status_;
+    bool stays_on_failure_ = false;
     std::string text_;
     std::size_t depth_ = 0;
 };

@@ -140,6 +140,7 @@ SweepLimits grid_sweeps(const Dialect& dialect, int largest_group) {
             .has_teams = true,
             .has_small_teams = dialect.compute.warp_size >= small_team,
             .has_warps = true,
+            .has_independent_warps = dialect.compute.shuffle_reconverges,
             .enough_elements = 1 << 23,
             .enough_to_compute = 1 << 19,
             .least_work = 256,

@@ -118,6 +118,7 @@ constexpr Dialect nvidias = [] {
     dialect.compute.prefetches = dialect.compute.keeps_loop_tests = true;
     dialect.compute.atomic_load = "*{0}";
     dialect.compute.shuffle = "shuffle_word({0}, {1})";
+    dialect.compute.shuffle_reconverges = true;
     dialect.compute.warp_size = 32;
     dialect.compute.ends_with_barrier = false;
     return dialect;

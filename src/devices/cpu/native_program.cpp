@@ -5,6 +5,7 @@
 
 #include "devices/cpu/loaded_object.h"
 #include "devices/cpu/pause.h"
+#include "devices/cpu/prefaulter.h"
 #include "devices/cpu/private_copies.h"
 #include "devices/host/host_device.h"
 #include "devices/host/runs.h"
@@ -43,11 +44,31 @@ constexpr std::int64_t shortest_streaming_run = 1024;
 constexpr std::size_t longest_code_for_any_stack = 8 << 10;
 constexpr std::size_t most_stack_per_code_byte = 16;
 
+/// Of a team that awaits others. Without one, a single thread runs them all in order.
+struct TeamContext {
+    Ticket& ticket;
+    Prefaulter& pages;
+};
+
+codegen::llvm::Meter meter_for_teams() {
+    using codegen::llvm::Meter;
+    Meter meter = make_meter();
+    meter.await_earlier = [](Meter* own) {
+        auto* const team = static_cast<TeamContext*>(own->context);
+        return static_cast<std::int32_t>(team != nullptr ? team->ticket.await_earlier().value_or(-1)
+                                                         : 0);
+    };
+    meter.prefault = [](Meter* own, std::int64_t address) {
+        if (own->context != nullptr) static_cast<TeamContext*>(own->context)->pages.reach(address);
+    };
+    return meter;
+}
+
 /// What each thread reuses from one run to the next.
 struct Workspace {
     std::vector<Cursor> cursors;
     std::unique_ptr<Memory> scratch;
-    codegen::llvm::Meter meter = make_meter();
+    codegen::llvm::Meter meter = meter_for_teams();
 };
 
 class NativeProgram final : public Program {
@@ -58,7 +79,8 @@ public:
           tallies_(find_tallies(code.function)),
           loops_(counted_loops(code.function)),
           cost_(cost_of(code.function, code.function.body)),
-          code_bytes_(object.size()) {
+          code_bytes_(object.size()),
+          awaits_(contains(code.function, ir::Op::await_earlier)) {
         const ir::Function& function = code.function;
         std::erase_if(loops_, [&](const ir::CountedLoop& loop) {
             return code.variant.bindings[loop.bound].access != Access::scalar;
@@ -99,6 +121,7 @@ public:
                 *launch.status = status;
             return;
         }
+        if (awaits_ && !is_alone) return share_in_order(launch, cost);
         share_out(launch, is_alone ? elements : shared_task(elements, task_cost / cost), cost);
     }
 
@@ -116,9 +139,7 @@ private:
             const IeeeMode mode;
             return copies.merge();
         }
-        std::int64_t bytes = elements * bytes_per_element_;
-        for (const std::size_t i : swept_)
-            bytes += static_cast<std::int64_t>(launch.operands[i].reach.bytes());
+        const std::int64_t bytes = bytes_of(launch);
         for_each_run(launch, grain, [&](const Run& run) {
             if (bytes < streaming_bytes) return execute(launch, run, false);
             if (!first_dense_ || run.count < shortest_streaming_run)
@@ -126,6 +147,24 @@ private:
             return for_each_row(run, launch.rank,
                                 [&](const Run& row) { return execute_streaming(launch, row); });
         });
+    }
+
+    void share_in_order(const Launch& launch, double cost) const {
+        Prefaulter pages;
+        for (const std::size_t i : streamable_) pages.add(launch.operands[i]);
+        const bool streams = bytes_of(launch) >= streaming_bytes;
+        for_each_row_in_order(launch, static_cast<std::int64_t>(cost),
+                              [&](const Run& row, Ticket& ticket) {
+                                  TeamContext team{ticket, pages};
+                                  return execute(launch, row, streams, nullptr, &team);
+                              });
+    }
+
+    std::int64_t bytes_of(const Launch& launch) const {
+        std::int64_t bytes = launch.elements() * bytes_per_element_;
+        for (const std::size_t i : swept_)
+            bytes += static_cast<std::int64_t>(launch.operands[i].reach.bytes());
+        return bytes;
     }
 
     std::int64_t shared_task(std::int64_t elements, double task_worth) const {
@@ -166,9 +205,10 @@ private:
     }
 
     std::uint32_t execute(const Launch& launch, const Run& run, bool streams,
-                          PrivateCopies* copies = nullptr) const {
+                          PrivateCopies* copies = nullptr, TeamContext* team = nullptr) const {
         auto& workspace = per_thread<Workspace>();
         auto& [cursors, scratch, meter] = workspace;
+        meter.context = team;
         if (layout_.scratch_bytes > (scratch ? scratch->size : 0)) {
             scratch = allocate_on_host(layout_.scratch_bytes);
         }
@@ -211,6 +251,7 @@ private:
     std::vector<ir::CountedLoop> loops_;
     double cost_;
     std::size_t code_bytes_;
+    bool awaits_;
     /// The arrays that a lower::Sweep reaches by offset.
     std::vector<std::size_t> swept_;
     /// The outputs that are only written, and the first of them that is dense.

@@ -32,11 +32,12 @@ public:
     explicit InterpretedProgram(Code code)
         : code_(std::move(code)),
           team_(team_size(code_.function)),
-          prints_(contains(code_.function, Op::print)) {}
+          is_serial_(contains(code_.function, Op::print) ||
+                     contains(code_.function, Op::await_earlier)) {}
 
     void launch(const Launch& launch) override {
-        // Lines come out in order from one thread.
-        const std::int64_t task = prints_ ? launch.elements() : 1024;
+        // From one thread, lines come out in order and no team waits.
+        const std::int64_t task = is_serial_ ? launch.elements() : 1024;
         for_each_run(launch, {task, task}, [&](const Run& run) {
             return for_each_row(run, launch.rank,
                                 [&](const Run& row) { return interpret_run(launch, row); });
@@ -93,7 +94,7 @@ private:
 
     Code code_;
     int team_;
-    bool prints_;
+    bool is_serial_;
 };
 
 }  // namespace

@@ -46,4 +46,21 @@ void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(c
     if (status != 0) *launch.status = status;
 }
 
+void for_each_row_in_order(const Launch& launch, std::int64_t work_of_row,
+                           FunctionRef<std::uint32_t(const Run&, Ticket&)> visit) {
+    std::atomic<std::uint32_t> status = 0;
+    parallel_for_in_order(
+        launch.elements() / launch.row_length(), [&](std::int64_t row, Ticket& ticket) {
+            Run run{{}, launch.row_length()};
+            for (int axis = launch.rank - 2; axis >= 0; row /= launch.shape[axis--])
+                run.place[axis] = row % launch.shape[axis];
+            const std::uint32_t fault = visit(run, ticket);
+            // Those that follow it only report that they were stopped.
+            if (std::uint32_t none = 0; fault != 0) status.compare_exchange_strong(none, fault);
+            WorkMeter::own().count(work_of_row);
+            return fault == 0;
+        });
+    if (status != 0) *launch.status = status;
+}
+
 }  // namespace fw::devices

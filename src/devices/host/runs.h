@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/launch.h"
-#include "support/function_ref.h"
+#include "support/tickets.h"
 
 namespace fw::devices {
 
@@ -45,6 +45,10 @@ struct Grain {
 /// Covers the launch with runs. `visit` returns a status; the first that is not 0 stops the rest,
 /// and goes to the launch's status word.
 void for_each_run(const Launch& launch, Grain grain, FunctionRef<std::uint32_t(const Run&)> visit);
+
+/// The same, with a run and a Ticket for each row, in C order.
+void for_each_row_in_order(const Launch& launch, std::int64_t work_of_row,
+                           FunctionRef<std::uint32_t(const Run&, Ticket&)> visit);
 
 /// Until one gives a status.
 inline std::uint32_t for_each_row(const Run& run, int rank,

@@ -286,8 +286,8 @@ Event PreparedCall::run_in_rounds(const Call& call) {
     }
     if (call.explanation != nullptr)
         *call.explanation = {call.explanation->is_detailed, nullptr, shapes_->launch(), kernel_};
-    Event event =
-        owner_.rounds_of(*kernel_, call.kept_rows != nullptr).run(call, slots_, shapes_->launch());
+    Event event = owner_.rounds_of(*kernel_, *shapes_, call.kept_rows != nullptr)
+                      .run(call, slots_, shapes_->launch());
     if (call.kept_rows != nullptr && call.results->size() > outputs_.size()) {
         *call.kept_rows = call.results->back();
         call.results->pop_back();

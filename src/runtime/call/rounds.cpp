@@ -5,7 +5,8 @@
 
 namespace fw::runtime {
 
-Rounds::Rounds(graph::Graph whole, const Options& options) : whole_(std::move(whole)) {
+Rounds::Rounds(graph::WithSelectedMaps whole, const Options& options)
+    : whole_(std::move(whole.graph)), measures_(std::move(whole.measures)) {
     const Options own{
         .device = options.device, .precision = options.precision, .name = options.name};
     for (const graph::Round& round : rounds_)
@@ -63,14 +64,15 @@ Event Rounds::run(const Call& call, const Slots& slots, const Axes& launch) cons
             const graph::Ref output = round.outputs[i];
             known[output].array = results[i];
             if (whole_[output.node].as<graph::Measure>() == nullptr) continue;
-            const std::int64_t length = integers_in(results[i])[0];
-            known[output] = {.number = Scalar::of(length)};
-            if (all != nullptr) all->measured[output.node] = length;
+            known[output] = {.number = Scalar::of(integers_in(results[i])[0])};
         }
         if (all == nullptr) continue;
         all->launches.insert(all->launches.end(), own.launches.begin(), own.launches.end());
         all->chunks += own.chunks;
         if (number == 0) std::tie(all->queue, all->choice) = std::tie(own.queue, own.choice);
+    }
+    for (const auto& [first, own] : measures_) {
+        if (all != nullptr) all->measured[first] = known.at({own}).number->as_signed();
     }
     return event;
 }

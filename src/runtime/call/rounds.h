@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/rounds.h"
+#include "graph/selected_maps.h"
 #include "runtime/call/call.h"
 
 namespace fw::runtime {
@@ -12,7 +13,7 @@ class Kernel;
 /// Runs a graph whose shapes depend on its data, as one call for each of its rounds.
 class Rounds {
 public:
-    Rounds(graph::Graph whole, const Options& options);
+    Rounds(graph::WithSelectedMaps whole, const Options& options);
     ~Rounds();
     Rounds(const Rounds&) = delete;
     Rounds& operator=(const Rounds&) = delete;
@@ -27,6 +28,8 @@ private:
     std::optional<std::vector<Array>> kept_as_they_are(const Known& known) const;
 
     const graph::Graph whole_;
+    /// As in graph::WithSelectedMaps.
+    const std::map<graph::Id, graph::Id> measures_;
     const std::vector<graph::Round> rounds_ = graph::rounds_of(whole_);
     std::vector<std::unique_ptr<Kernel>> kernels_;
 };

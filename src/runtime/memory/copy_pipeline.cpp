@@ -41,7 +41,7 @@ CopyPipeline::HostBuffer CopyPipeline::buffer_for(const Transfer& transfer, Slot
     const devices::Memory& memory = *transfer.on_device.memory();
     if (features_.has_unified_memory)
         return {at(memory.on_host + (transfer.on_device.extent().begin - memory.address))};
-    if (transfer.host.strides == transfer.on_device.strides) {
+    if (!transfer.receive && transfer.host.strides == transfer.on_device.strides) {
         const auto pinned = shared_memory_under(queue_, transfer.host);
         if (pinned || !features_.pins_memory) return {transfer.host, pinned.get()};
     }
@@ -65,7 +65,7 @@ void CopyPipeline::push(std::vector<Transfer> transfers, FunctionRef<Event()> la
     std::vector<devices::Copy> fetches;
     for (Transfer& transfer : transfers) {
         const auto [buffer, pinned] = buffer_for(transfer, slot);
-        const bool is_direct = buffer.origin == transfer.host.origin;
+        const bool is_direct = !transfer.receive && buffer.origin == transfer.host.origin;
         const devices::Copy copy{*transfer.on_device.memory(),
                                  transfer.on_device.extent().begin,
                                  pinned,
@@ -74,7 +74,7 @@ void CopyPipeline::push(std::vector<Transfer> transfers, FunctionRef<Event()> la
         if (transfer.is_sent && slot.engine) slot.engine->send(copy);
         if (transfer.is_fetched && slot.engine) fetches.push_back(copy);
         if (transfer.is_fetched && !is_direct)
-            slot.to_unpack.emplace_back(buffer, std::move(transfer.host));
+            slot.to_unpack.emplace_back(buffer, std::move(transfer));
     }
     slot.event = launch();
     for (const devices::Copy& copy : fetches) slot.engine->fetch(copy);
@@ -83,8 +83,8 @@ void CopyPipeline::push(std::vector<Transfer> transfers, FunctionRef<Event()> la
 void CopyPipeline::empty(Slot& slot) const {
     wait(std::exchange(slot.event, nullptr));
     if (slot.engine) slot.engine->wait();
-    for (const auto& [buffer, host] : std::exchange(slot.to_unpack, {}))
-        copy_on_host(buffer, host, is_long_);
+    for (const auto& [buffer, transfer] : std::exchange(slot.to_unpack, {}))
+        transfer.receive ? transfer.receive(buffer) : copy_on_host(buffer, transfer.host, is_long_);
     slot.staged_bytes = 0;
 }
 

@@ -10,6 +10,9 @@ struct Transfer {
     Array on_device;
     bool is_sent;
     bool is_fetched;
+    /// If there is one, it is shown what was fetched, and `host` is left alone. They are called in
+    /// the order of their chunks and transfers.
+    std::function<void(const Array&)> receive = nullptr;
 };
 
 /// Moves chunks through a GPU, several at once: while the host's threads pack one into pinned
@@ -38,8 +41,8 @@ private:
         std::shared_ptr<devices::Memory> staging;
         std::size_t staged_bytes = 0;
         Event event;
-        /// From the first of each pair to the second, once they have arrived.
-        std::vector<std::pair<Array, Array>> to_unpack;
+        /// Each with the place where it arrives.
+        std::vector<std::pair<Array, Transfer>> to_unpack;
     };
 
     /// Where the host leaves a transfer for the device, or finds it.

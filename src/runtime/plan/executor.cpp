@@ -210,10 +210,10 @@ bool Executor::stream(const Plan::Command& command) {
     if (streamed.empty()) return false;
     LoopNest whole = work.nest;
     tie(work.ties, work.nest.operands.data(), whole.operands.data());
-    std::vector<std::int64_t> ends;
+    const Array* ends = nullptr;
     if (whole.packs()) {
         const std::uint32_t carries = whole.sweep.phases[0].reductions[0].carries[0];
-        ends = integers_in(array(std::ranges::find(work.ties, carries, &Plan::Tie::operand)->slot));
+        ends = &array(std::ranges::find(work.ties, carries, &Plan::Tie::operand)->slot);
     }
     runtime::stream(queue_, *context_, whole, uses_, streamed, ends,
                     [&](LoopNest chunk, std::span<const Use> uses) {

@@ -38,7 +38,7 @@ public:
         sweep_.unrolled = tiling_.unrolled;
         sweep_.is_unrolled_whole = tiling_.is_unrolled_whole;
         sweep_.keeps_values = sweep_.keeps_values && !tiling_.is_unrolled_whole;
-        if (tiling_.is_ordered) follow_order(target.limits.sweeps);
+        if (tiling_.is_ordered) follow_order(target.limits);
         // Half as many doubles fill a vector.
         for (const int neighbours : {tiling_.neighbours / 2, tiling_.neighbours}) {
             if (neighbours > 1 && walks_in_vectors(neighbours)) sweep_.neighbours = neighbours;
@@ -81,10 +81,11 @@ public:
     }
 
 private:
-    void follow_order(const SweepLimits& limits) {
+    void follow_order(const Limits& limits) {
         sweep_.is_even = tiling_.length > 0 && tiling_.length % tiling_.stretch == 0;
-        if (tiling_.is_team && !limits.has_compress)
-            sweep_.run = static_cast<int>(tiling_.stretch / tiling_.lanes);
+        sweep_.run = tiling_.run;
+        sweep_.is_register = tiling_.is_team && limits.vector_bytes > 0;
+        sweep_.shelf_slots = tiling_.shelf_slots;
         // The code is the same for any number of them.
         if (sweep_.is_by_place) sweep_.lanes = 2;
     }
@@ -128,7 +129,7 @@ private:
         if (tiling_.is_ordered && nest_.moves_by_stretch(i)) return is_result && tiling_.is_team;
         if (tiling_.is_ordered) {
             const bool is_own = sweep_.is_by_place && nest_.is_written_in_walk(i);
-            lane_strides_[i] = is_own ? stride : 0;
+            lane_strides_[i] = is_own ? stride : (sweep_.is_register ? stride * tiling_.run : 0);
             if (!is_own) walk_strides_[i] = stride;
             stride *= tiling_.stretch;
             return !is_own &&
@@ -256,6 +257,7 @@ void shape_ordered(LoopNest& nest, Blocking& blocking, int vector_bytes) {
     if (!tiling.is_team && tiling.length > 0)
         tiling.stretch = std::min(tiling.stretch, tiling.length);
     if (nest.sweep.is_by_place) tiling.lanes = static_cast<int>(tiling.stretch);
+    if (vector_bytes > 0 && tiling.is_team) nest.variant.copies = tiling.copies();
     if (vector_bytes == 0 || tiling.is_team) return;
 
     const PerAxis& strides = nest.operands[nest.leader()].strides;
@@ -296,13 +298,26 @@ bool LoopNest::is_written_in_walk(std::uint32_t i) const {
 
 bool LoopNest::moves_by_stretch(std::uint32_t i) const {
     return is_result(i) ||
-           (sweep.order && (i == sweep.order->stretch || i == sweep.order->stretch_in_row));
+           (sweep.order && (i == sweep.order->stretch || i == sweep.order->stretch_in_row ||
+                            i == sweep.order->stretch_in_launch));
+}
+
+void LoopNest::describe_room() {
+    const std::uint32_t i = sweep.order.value().room;
+    const std::int64_t room = count_elements(domain.all());
+    operands[i].origin = room;
+    variant.bindings[i] = {room > INT32_MAX ? DType::int64 : DType::int32, Access::scalar};
+}
+
+void LoopNest::restart_count() {
+    if (sweep.order) operands[sweep.order->stretch_in_launch].origin = 0;
 }
 
 void LoopNest::take_part(std::int64_t first, std::int64_t length) {
     for (std::uint32_t i = 0; i < operands.size(); ++i)
         operands[i].origin += (moves_by_stretch(i) ? first / tiling.stretch : first) *
                               operands[i].strides[tiling.axis];
+    restart_count();
     domain[tiling.axis] = length;
     tiling = tiling.shortened(length);
 }
@@ -358,6 +373,9 @@ KernelLaunch launch_for(LoopNest nest, const Target& target) {
                        inputs_to_look_up(nest, leader, target.limits.most_table_bytes));
     VariantCache& code = sweep.follow_tiling(target);
     if (!is_led_by_result) leader = sweep.stand_in(leader, code.function.parameters);
+    // Teams that wait for those before them must start after them.
+    if (nest.sweep.posts || nest.sweep.look_back_levels > 0)
+        leader = nest.sweep.order.value().stretch;
 
     const auto places = static_cast<double>(count_elements(blocking.places.all()));
     Launch launch{

@@ -34,11 +34,15 @@ struct LoopNest {
     bool moves_by_stretch(std::uint32_t i) const;
     /// Whether it is the pass of a selection that writes what is kept.
     bool packs() const {
-        return sweep.order && sweep.order->kept_before && !sweep.combines &&
+        return sweep.order && sweep.order->selects && !sweep.combines &&
                !sweep.phases[0].outputs.empty();
     }
     /// Keeps only some places of the walked axis, which start with a stretch.
     void take_part(std::int64_t first, std::int64_t length);
+    /// Of a selection: its outputs have room for all its domain.
+    void describe_room();
+    /// For one that has become a part of what it was.
+    void restart_count();
     /// Of the arrays that move along one of the axes, results aside.
     std::optional<std::size_t> largest_along(AxisSet axes) const;
     /// Its strides, or zeros.

@@ -1,10 +1,10 @@
-// Reduce, then scan: one pass folds each stretch to its total, those totals are scanned in the same
-// way, and a last pass goes through each stretch from its carry. Where it can, a GPU does all that
-// in one pass, by a lower::LookBack.
+// Where it can, a scan is one pass: a CPU's teams post their totals and wait for the earlier ones,
+// and a GPU's have a lower::LookBack. Otherwise one pass folds each stretch to its total, those
+// totals are scanned in the same way, and a last pass goes through each stretch from its carry.
 #include <algorithm>
-#include <set>
 
 #include "ir/builder.h"
+#include "ir/words.h"
 #include "lower/look_back.h"
 #include "runtime/plan/operands.h"
 #include "runtime/plan/plan_writer.h"
@@ -77,10 +77,8 @@ public:
             binding.access = Access::indexed;
             binding.has_long_offsets = has_long_offsets(pass.operands[i], binding.storage);
         }
-        const std::uint32_t kept = fusion_.order->kept_before.value();
-        describe_number(pass.parameters()[kept], 0, pass.operands[kept],
-                        pass.variant.bindings[kept]);
         pass.sweep.phases[0].outputs = outputs;
+        pass.describe_room();
         tile(pass);
         const Slots ends = scan(std::move(pass));
         if (fusion_.results.empty()) return;
@@ -165,19 +163,42 @@ private:
             pass.tiling = {.axis = *inner, .is_ordered = true};
             return;
         }
+        pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),
+                                     profile_of(pass, *inner), writer_.target, is_fixed);
+    }
+
+    int words_in(std::span<const std::uint32_t> parameters) const {
+        int words = 0;
+        for (const std::uint32_t i : parameters) {
+            const ir::Parameter& parameter = fusion_.function.parameters[i];
+            words += parameter.width * ir::words_in(parameter.type);
+        }
+        return words;
+    }
+
+    /// Of a pass along that axis.
+    TermProfile profile_of(const Pass& pass, int axis) const {
+        const std::vector<std::uint32_t>& outputs = pass.sweep.phases[0].outputs;
         TermProfile profile = stage_.profile;
         profile.can_fault = profile.can_fault || pass.has_checked_arrays();
-        profile.selects = pass.sweep.order->kept_before && !pass.sweep.combines;
-        std::set<DType> shared;
-        for (const std::uint32_t i : totals_) {
-            const DType part = pass.parameters()[i].type;
-            profile.state_bytes += size_of(part);
-            // A selection counts within a tile in 32 bits.
-            const DType held = profile.selects ? DType::uint32 : lower::shared_type(part);
-            if (shared.insert(held).second) profile.shared_bytes += size_of(held);
+        profile.selects = pass.sweep.order->selects && !pass.sweep.combines;
+        profile.may_be_alone = !pass.sweep.combines && !outputs.empty();
+        std::vector<std::uint32_t> item;
+        for (const graph::Fusion::Reduction& reduction : fusion_.phases[0].reductions) {
+            for (std::size_t i = 0; i < reduction.terms.size(); ++i) {
+                if (pass.sweep.combines || !reduction.is_blank[i])
+                    item.push_back(reduction.terms[i]);
+            }
         }
-        pass.tiling = ordered_tiling(pass.domain, *inner, pass.leading_strides(domain_.axes),
-                                     profile, writer_.target, is_fixed);
+        for (std::uint32_t i = 0; profile.may_be_alone && i < pass.operands.size(); ++i) {
+            if (stage_.is_in_outputs[i] && pass.parameters()[i].is_input() &&
+                pass.operands[i].strides[axis] != 0)
+                item.push_back(i);
+        }
+        profile.state_words = words_in(totals_);
+        profile.item_words = words_in(item);
+        profile.output_words = words_in(outputs);
+        return profile;
     }
 
     Axes stretch_counts(const Pass& pass) const {
@@ -256,7 +277,8 @@ private:
 
     /// Returns the totals up to the end of each stretch, if it needed them.
     Slots scan(Pass pass) {
-        if (can_look_back(pass)) return scan_in_one_pass(std::move(pass));
+        if (can_post(pass)) return scan_by_posting(std::move(pass));
+        if (can_look_back(pass)) return scan_looking_back(std::move(pass));
         const bool has_several = stretches_of(pass) > 1;
         Slots ends;
         if (has_several || pass.packs()) {
@@ -269,6 +291,7 @@ private:
                 tile(upper);
                 scan(std::move(upper));
             }
+            pass.sweep.has_carries = true;
             describe_carries(pass, ends);
         }
         if (!writer_.target.features.can_scatter) {
@@ -281,49 +304,91 @@ private:
         return ends;
     }
 
-    bool can_look_back(const Pass& pass) const {
-        const ReductionTiling& tiling = pass.tiling;
-        // Three levels.
-        const std::int64_t most_parts = std::int64_t{tiling.lanes} * tiling.lanes * tiling.lanes;
-        const auto goes_backward = [&](const Operand& own) { return own.strides[tiling.axis] < 0; };
-        // A team that tires of waiting loops for long, over input that must still be there. And
-        // the earlier stretches had better start first.
-        return tiling.is_team && writer_.target.limits.sweeps.has_warps && tiling.parts > 1 &&
-               tiling.parts <= most_parts && stretches_of(pass) == tiling.parts &&
-               count_elements(pass.domain.all()) <= INT32_MAX && writer_.is_resident &&
-               !writer_.in_place && !writer_.target.traits.cuts_loops &&
-               std::ranges::none_of(pass.operands, goes_backward);
+    bool can_post(const Pass& pass) const {
+        return pass.tiling.shelf_slots > 0 && (!pass.packs() || stretches_of(pass) == 1 ||
+                                               pass.tiling.stretch >= shortest_to_post);
     }
 
-    Slots scan_in_one_pass(Pass pass) {
-        int& levels = pass.sweep.look_back_levels;
-        for (std::int64_t reach = 1; reach < pass.tiling.parts; reach *= pass.tiling.lanes)
-            ++levels;
-        std::int64_t words = 0;
-        for (const std::uint32_t i : totals_) words += lower::words_for(pass.parameters()[i].type);
-        const Axes shape(std::array{count_elements(stretch_counts(pass).all()) * levels * words});
-        const std::uint32_t board = fusion_.order->board;
-        const std::uint32_t slot = writer_.add_temporary(pass.parameters()[board], shape, true);
-        Pass clearing(clearing_stage(), shape);
-        clearing.sweep.results = {0};
-        writer_.describe_as(clearing, 0, slot);
-        writer_.add(std::move(clearing));
-
-        writer_.describe_as(pass, board, slot);
-        describe_places(pass);
+    Slots scan_by_posting(Pass pass) {
+        pass.sweep.posts = stretches_of(pass) > 1;
         Slots ends;
-        if (pass.packs()) {
-            ends = add_states(pass);
-            pass.sweep.results = totals_;
-            describe_states(pass, totals_, ends,
-                            [&](DType type) { return by_stretch(pass, type); });
+        if (pass.sweep.posts || pass.packs()) ends = leave_ends(pass);
+        if (pass.sweep.posts) {
+            describe_carries(pass, ends);
+            add_board(pass, 1);
         }
         add(std::move(pass));
         return ends;
     }
 
+    /// Has the pass write the total up to the end of each stretch.
+    Slots leave_ends(Pass& pass) {
+        Slots ends = add_states(pass);
+        pass.sweep.results = totals_;
+        describe_states(pass, totals_, ends, [&](DType type) { return by_stretch(pass, type); });
+        return ends;
+    }
+
+    /// A look-back has up to four levels, and counts its places in 32 bits.
+    static std::int64_t parts_in_launch(const ReductionTiling& tiling) {
+        const std::int64_t width = lower::look_back_width(tiling.lanes);
+        return std::min({tiling.parts, width * width * width * width, (1 << 30) / tiling.stretch});
+    }
+
+    bool can_look_back(const Pass& pass) const {
+        const ReductionTiling& tiling = pass.tiling;
+        // The totals are its outputs, and so cannot be its carries too.
+        if (pass.sweep.combines && parts_in_launch(tiling) < tiling.parts) return false;
+        // A team that tires of waiting loops for long, over input that must still be there.
+        return tiling.is_team && writer_.target.limits.sweeps.has_warps && tiling.parts > 1 &&
+               stretches_of(pass) == tiling.parts && !writer_.in_place &&
+               !writer_.target.traits.cuts_loops;
+    }
+
+    Slots scan_looking_back(Pass pass) {
+        const ReductionTiling tiling = pass.tiling;
+        const std::int64_t parts = parts_in_launch(tiling);
+        int& levels = pass.sweep.look_back_levels;
+        for (std::int64_t reach = 1; reach < parts; reach *= lower::look_back_width(tiling.lanes))
+            ++levels;
+        pass.sweep.has_independent_warps = writer_.target.limits.sweeps.has_independent_warps;
+        clear(add_board(pass, levels));
+        const std::uint32_t all = fusion_.order->stretches;
+        describe_number(pass.parameters()[all], count_elements(stretch_counts(pass).all()),
+                        pass.operands[all], pass.variant.bindings[all]);
+        describe_places(pass);
+        // A launch that streams is cut further.
+        pass.sweep.has_carries =
+            parts < tiling.parts || (!writer_.is_resident && !pass.sweep.combines);
+        Slots ends;
+        if (pass.sweep.has_carries || pass.packs()) ends = leave_ends(pass);
+        if (pass.sweep.has_carries) describe_carries(pass, ends);
+        for (std::int64_t first = 0; first < tiling.length; first += parts * tiling.stretch) {
+            Pass part = pass;
+            part.take_part(first, std::min(parts * tiling.stretch, tiling.length - first));
+            add(std::move(part));
+        }
+        return ends;
+    }
+
+    /// It has room for that many states of each stretch. Returns its slot.
+    std::uint32_t add_board(Pass& pass, int states) {
+        const Axes shape(
+            std::array{count_elements(stretch_counts(pass).all()) * states * words_in(totals_)});
+        const std::uint32_t board = fusion_.order->board;
+        const std::uint32_t slot = writer_.add_temporary(pass.parameters()[board], shape, true);
+        writer_.describe_as(pass, board, slot);
+        return slot;
+    }
+
+    void clear(std::uint32_t slot) {
+        Pass clearing(clearing_stage(), writer_.layout_of(slot)->shape);
+        clearing.sweep.results = {0};
+        writer_.describe_as(clearing, 0, slot);
+        writer_.add(std::move(clearing));
+    }
+
     void describe_carries(Pass& pass, const Slots& ends) const {
-        pass.sweep.has_carries = true;
         const std::vector carries = all_of(&graph::Fusion::Reduction::carries);
         for (std::size_t i = 0; i < ends.size(); ++i)
             writer_.describe_as(pass, carries[i], ends[i]);
@@ -332,7 +397,8 @@ private:
 
     void describe_places(Pass& pass) const {
         const Layout places = by_stretch(pass, DType::uint8);
-        for (const std::uint32_t i : {fusion_.order->stretch, fusion_.order->stretch_in_row}) {
+        for (const std::uint32_t i : {fusion_.order->stretch, fusion_.order->stretch_in_row,
+                                      fusion_.order->stretch_in_launch}) {
             pass.variant.bindings[i] = {places.count() > INT32_MAX ? DType::int64 : DType::int32,
                                         Access::strided};
             for (int axis = 0; axis < places.rank(); ++axis) {

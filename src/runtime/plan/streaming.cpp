@@ -2,8 +2,10 @@
 
 #include <numeric>
 
+#include "devices/host/host_device.h"
 #include "runtime/memory/copy_pipeline.h"
 #include "runtime/memory/host_copy.h"
+#include "runtime/memory/transfer.h"
 #include "runtime/plan/operands.h"
 #include "support/arithmetic.h"
 #include "support/scope_exit.h"
@@ -27,7 +29,7 @@ struct Box {
 class Streamer {
 public:
     Streamer(Queue& queue, const LoopNest& whole, std::span<const StreamedOperand> streamed,
-             std::span<const std::int64_t> ends)
+             const Array* ends)
         : queue_(queue),
           parameters_(whole.parameters()),
           whole_(whole),
@@ -38,7 +40,7 @@ public:
           order_(axis_order()),
           step_(largest_box()) {}
 
-    void run(LaunchContext& context, std::span<const Use> uses, ChunkLaunch launch) const {
+    void run(LaunchContext& context, std::span<const Use> uses, ChunkLaunch launch) {
         std::int64_t chunks = 1;
         for (const int axis : order_) chunks *= pieces(whole_.domain[axis], step_[axis]);
         std::vector<std::vector<Array>> buffers(
@@ -52,6 +54,8 @@ public:
         if (context.explanation != nullptr) context.explanation->chunks += chunks;
 
         const ScopeExit restore([&, told = context.explanation] { context.explanation = told; });
+        if (const std::int64_t first = whole_.packs() ? first_stretch(whole_) : 0; first > 0)
+            kept_end_ = integers_in(end_of(first - 1))[0];
         CopyPipeline pipeline(queue_, bytes_in(step_), all_bytes_);
         for (std::int64_t number = 0; number < chunks; ++number) {
             std::vector<Transfer> transfers;
@@ -136,7 +140,7 @@ private:
     }
 
     std::size_t bytes_in(const Axes& shape) const {
-        std::size_t bytes = 0;
+        std::size_t bytes = whole_.packs() ? CopyPipeline::alignment : 0;
         for (const StreamedOperand& item : streamed_) bytes += bytes_of(item, shape);
         return bytes;
     }
@@ -208,7 +212,7 @@ private:
     }
 
     LoopNest chunk_at(const Box& box, std::span<const Array> slot,
-                      std::vector<Transfer>& transfers) const {
+                      std::vector<Transfer>& transfers) {
         LoopNest chunk = whole_;
         chunk.domain = box.shape;
         if (whole_.tiling.length > 0)
@@ -219,29 +223,54 @@ private:
             operand.origin = std::inner_product(first.begin(), first.end(), operand.strides.begin(),
                                                 operand.origin);
         }
+        chunk.restart_count();
+        if (whole_.packs()) transfers.push_back(count_kept_by(chunk, box));
         for (std::size_t number = 0; number < streamed_.size(); ++number) {
             const auto [i, is_read, is_written] = streamed_[number];
-            const Piece piece = is_packed(i) ? Piece{kept_by(chunk, i, box), {}} : piece_of(i, box);
+            const Piece piece = piece_of(i, box);
             Array packed = packed_like(piece.array, slot[number].origin);
             packed.storage = slot[number].storage;
             point_at(chunk, i, packed, piece.launch_axes);
-            if (piece.array.count() > 0)
+            if (is_packed(i)) {
+                chunk.sweep.packs_from_zero = true;
+                chunk.describe_room();
+                transfers.push_back({piece.array, packed, false, true,
+                                     [this, i = i](const Array& room) { append_kept(i, room); }});
+            } else if (piece.array.count() > 0) {
                 transfers.push_back({piece.array, packed, is_read, is_written});
+            }
         }
         return chunk;
     }
 
-    /// It also tells the chunk where that starts.
-    Array kept_by(LoopNest& chunk, std::size_t i, const Box& box) const {
-        const graph::Fusion::Order& order = whole_.sweep.order.value();
-        const std::int64_t first = chunk.operands[order.stretch].origin;
-        const std::int64_t stretches = count_elements(box_for(order.stretch, box).shape.all());
-        const std::int64_t before = first > 0 ? ends_[first - 1] : 0;
-        const std::uint32_t kept = order.kept_before.value();
-        chunk.operands[kept].origin = before;
-        chunk.variant.bindings[kept] = {ends_.back() > INT32_MAX ? DType::int64 : DType::int32,
-                                        Access::scalar};
-        return packed_part(i, before, ends_[first + stretches - 1] - before);
+    // To wait for a selection's count would stall the pipeline, so it comes back with all the room.
+
+    static std::int64_t first_stretch(const LoopNest& nest) {
+        return nest.operands[nest.sweep.order.value().stretch].origin;
+    }
+
+    /// One element of `ends_`, whose stretches are in C order.
+    Array end_of(std::int64_t stretch) const {
+        Array end{Layout::dense(ends_->type, {}), ends_->storage};
+        end.origin = ends_->origin + stretch * size_of(end.type);
+        return end;
+    }
+
+    Transfer count_kept_by(const LoopNest& chunk, const Box& box) {
+        const Axes stretches = box_for(whole_.sweep.order.value().stretch, box).shape;
+        const Array end = end_of(first_stretch(chunk) + count_elements(stretches.all()) - 1);
+        return {end, end, false, true, [this](const Array& arrived) {
+                    const Scalar count =
+                        Scalar::load(arrived.type, devices::host_pointer(arrived.origin));
+                    kept_begin_ = std::exchange(kept_end_, count.as_signed());
+                }};
+    }
+
+    void append_kept(std::size_t i, const Array& room) const {
+        const Array kept = packed_part(i, kept_begin_, kept_end_ - kept_begin_);
+        Array arrived = kept;
+        arrived.origin = room.origin;
+        if (kept.count() > 0) copy_on_host(arrived, kept, all_bytes_ >= long_job_bytes);
     }
 
     void point_at(LoopNest& chunk, std::size_t i, const Array& packed,
@@ -266,20 +295,22 @@ private:
     Parameters parameters_;
     const LoopNest& whole_;
     std::span<const StreamedOperand> streamed_;
-    std::span<const std::int64_t> ends_;
+    const Array* ends_;
     /// Chunks cut the axis that a reduction walks only at multiples of this.
     std::int64_t stretch_;
     std::size_t all_bytes_;
     std::vector<int> order_;
     /// The shape of every chunk but those at the ends.
     Axes step_;
+    /// What the latest chunk to come back has kept, among all that a selection keeps.
+    std::int64_t kept_begin_ = 0;
+    std::int64_t kept_end_ = 0;
 };
 
 }  // namespace
 
 void stream(Queue& queue, LaunchContext& context, const LoopNest& whole, std::span<const Use> uses,
-            std::span<const StreamedOperand> streamed, std::span<const std::int64_t> ends,
-            ChunkLaunch launch) {
+            std::span<const StreamedOperand> streamed, const Array* ends, ChunkLaunch launch) {
     std::vector<Use> in_part(uses.begin(), uses.end());
     for (Use& use : in_part) use.overwrites_all = false;
     Streamer(queue, whole, streamed, ends).run(context, in_part, launch);

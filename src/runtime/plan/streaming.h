@@ -17,9 +17,8 @@ using ChunkLaunch = FunctionRef<Event(LoopNest, std::span<const Use>)>;
 
 /// Gives `launch` each chunk, with those operands on the device, and waits for them all. Every
 /// index keeps its value, and every reduction its stretches. Of a selection, `ends` has how many
-/// elements are kept up to the end of each stretch.
+/// elements are kept up to the end of each stretch, by the time that its chunk has run.
 void stream(Queue& queue, LaunchContext& context, const LoopNest& whole, std::span<const Use> uses,
-            std::span<const StreamedOperand> streamed, std::span<const std::int64_t> ends,
-            ChunkLaunch launch);
+            std::span<const StreamedOperand> streamed, const Array* ends, ChunkLaunch launch);
 
 }  // namespace fw::runtime

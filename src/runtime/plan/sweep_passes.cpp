@@ -50,7 +50,7 @@ private:
             is_apart[i] = pass.stage->is_read_at_end[i] && !pass.stage->is_walked[i];
         for (const std::uint32_t i : fusion.results) is_apart[i] = true;
         for (const graph::Fusion::Phase& phase : fusion.phases) {
-            for (const auto& [combiner, terms, totals, carries] : phase.reductions) {
+            for (const auto& [combiner, terms, totals, carries, is_blank] : phase.reductions) {
                 for (std::size_t i = 0; i < terms.size(); ++i)
                     is_apart[terms[i]] = is_apart[totals[i]] = true;
             }
@@ -103,7 +103,8 @@ private:
         Pass next(*pass.stage, partials);
         next.sweep.phases = {{pass.sweep.phases[0].reductions}};
         next.sweep.combines = true;
-        for (const auto& [combiner, terms, totals, carries] : next.sweep.phases[0].reductions) {
+        for (const auto& [combiner, terms, totals, carries, is_blank] :
+             next.sweep.phases[0].reductions) {
             for (std::size_t i = 0; i < terms.size(); ++i) {
                 const std::uint32_t slot =
                     writer_.add_temporary(pass.parameters()[totals[i]], partials, false);
@@ -122,7 +123,7 @@ private:
         pass.sweep.results = stage.fusion.results;
         std::vector<bool> is_wanted = stage.is_read_at_end;
         for (const graph::Fusion::Phase& phase : stage.fusion.phases) {
-            for (const auto& [combiner, terms, totals, carries] : phase.reductions) {
+            for (const auto& [combiner, terms, totals, carries, is_blank] : phase.reductions) {
                 for (const std::uint32_t i : totals) is_wanted[i] = false;
             }
         }

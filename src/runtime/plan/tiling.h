@@ -12,6 +12,8 @@ struct TermProfile {
     bool has_doubles = false;
     /// A member that left on a failed check would leave its team waiting.
     bool can_fault = false;
+    /// Unless it need not leave, since no value can make it hang or trap.
+    bool can_outlast_fault = false;
     /// Whether it has random numbers that neighbours could draw together.
     bool draws = false;
     /// It has no loops, and no effects but its outputs, so its code can be copied.
@@ -20,11 +22,15 @@ struct TermProfile {
     int gathers = 0;
     /// The reductions that one walk carries, or 1 if there are none.
     int totals = 1;
-    /// Of an ordered pass: the bytes of its state, and of one number of each lower::shared_type.
-    int state_bytes = 0;
-    int shared_bytes = 0;
+    /// Of an ordered pass: the words of its state, of what a team must keep of a place until it
+    /// knows the carry, and of a place's outputs.
+    int state_words = 0;
+    int item_words = 0;
+    int output_words = 0;
     /// Whether they count what a selection keeps.
     bool selects = false;
+    /// Whether the pass could find the carries itself, and so be the only one.
+    bool may_be_alone = false;
 };
 
 /// How one launch covers a reduced axis: in `parts` stretches, each shared among `lanes`.
@@ -46,6 +52,9 @@ struct ReductionTiling {
     bool is_ordered = false;
     /// A few totals lie side by side in memory, so their lanes alternate in the launch.
     bool is_interleaved = false;
+    /// As in lower::Sweep.
+    int run = 0;
+    int shelf_slots = 0;
 
     /// The partial results that each stretch leaves.
     int results_per_part() const { return is_team || is_ordered ? 1 : lanes; }
@@ -72,6 +81,9 @@ constexpr int fixed_lanes = 32;
 /// One whose order of additions depends only on the shape and the axes. They must not have been
 /// merged.
 ReductionTiling fixed_tiling(const Axes& domain, AxisSet reduced, const SweepLimits& limits);
+
+/// A CPU selects from this many elements in about the time that it takes to hear from other cores.
+constexpr std::int64_t shortest_to_post = 2048;
 
 /// For a pass that keeps the order along that axis. If it `is_fixed`, the stretches depend only on
 /// the length.

@@ -19,10 +19,24 @@ bool can_fault(const ir::Function& function) {
     return contains(function, ir::Op::check) || contains(function, ir::Op::guard);
 }
 
+bool can_outlast_fault(const ir::Function& function) {
+    return function.locals.empty() &&
+           std::ranges::none_of(function.insts, [](const ir::Inst& inst) {
+               const bool divides = inst.op == ir::Op::div || inst.op == ir::Op::rem;
+               return inst.op == ir::Op::loop || is_indexed_access(inst.op) ||
+                      (divides && is_integer(inst.type));
+           });
+}
+
 std::vector<bool> needed_by_terms(const graph::Fusion& fusion) {
     if (!fusion.order) return {};
     return used_parameters(
         slice(fusion.function, graph::Fusion::Phase{fusion.phases[0].reductions}.computed(), true));
+}
+
+std::vector<bool> needed_by_outputs(const graph::Fusion& fusion) {
+    if (!fusion.order) return {};
+    return used_parameters(slice(fusion.function, fusion.phases[0].outputs, false));
 }
 
 TermProfile profile_of(const graph::Fusion& fusion) {
@@ -40,6 +54,7 @@ TermProfile profile_of(const graph::Fusion& fusion) {
     if (fusion.phases.empty()) return profile;
     const ir::Function walks = walks_of(fusion);
     profile.can_fault = can_fault(walks);
+    profile.can_outlast_fault = can_outlast_fault(walks);
     profile.totals = std::max(static_cast<int>(fusion.phases[0].reductions.size()), 1);
     profile.draws = contains(walks, ir::Op::philox) && !contains(walks, ir::Op::loop) &&
                     profile.cost <= most_cost_to_share;
@@ -48,6 +63,7 @@ TermProfile profile_of(const graph::Fusion& fusion) {
         if (!fusion.order) break;
         profile.cost += cost_of(combine, combine.body);
         profile.can_fault = profile.can_fault || can_fault(combine);
+        profile.can_outlast_fault = profile.can_outlast_fault && can_outlast_fault(combine);
         profile.is_straight =
             profile.is_straight && combine.locals.empty() && !contains(combine, ir::Op::loop);
     }
@@ -76,7 +92,8 @@ FusedStage::FusedStage(graph::Fusion fused)
       is_read_at_end(fusion.phases.empty()
                          ? std::vector<bool>()
                          : used_parameters(slice(fusion.function, fusion.results, false))),
-      is_in_terms(needed_by_terms(fusion)) {}
+      is_in_terms(needed_by_terms(fusion)),
+      is_in_outputs(needed_by_outputs(fusion)) {}
 
 VariantCache& FusedStage::code_for(const lower::Sweep& sweep) {
     return code_.get(sweep, [&] {

@@ -23,8 +23,9 @@ public:
     /// By parameter: whether the passes need it, and whether the results do.
     const std::vector<bool> is_walked;
     const std::vector<bool> is_read_at_end;
-    /// Of an ordered stage: whether the terms need it.
+    /// Of an ordered stage: whether the terms need it, and whether the outputs do.
     const std::vector<bool> is_in_terms;
+    const std::vector<bool> is_in_outputs;
 
     VariantCache& code_for(const lower::Sweep& sweep);
 
