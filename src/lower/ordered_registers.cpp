@@ -89,7 +89,7 @@ private:
         return take(whole.state, whole.place, apply(Op::min, left, run), 1);
     }
 
-    void scan(State /*carry*/) override {
+    void scan(const State& /*carry*/) override {
         Shelf items(b_, sweep_.shelf_slots, member);
         Shelf starts(b_, sweep_.shelf_slots / sweep_.run, member);
         const State own = for_each_tile(identity_, [&](const State& so_far, Term tile, Run run) {

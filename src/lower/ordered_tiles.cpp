@@ -62,7 +62,8 @@ private:
         return scan_team(lane_, sweep_.lanes, total, identity_, join_);
     }
 
-    void scan(State carry) override {
+    void scan(const State& given_carry) override {
+        State carry = given_carry;
         const ir::TeamScan runs = shelve_and_scan_runs();
         if (sweep_.look_back_levels > 0) {
             const State earlier = look_back(runs.total, identity_, join_);

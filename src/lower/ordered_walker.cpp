@@ -69,7 +69,7 @@ OrderedWalker::State OrderedWalker::fold() {
     return walk(identity_, false);
 }
 
-void OrderedWalker::scan(State carry) {
+void OrderedWalker::scan(const State& carry) {
     const State total = walk(carry, !sweep_.is_by_place);
     if (!sweep_.is_by_place) return;
     Components known;

@@ -25,7 +25,7 @@ protected:
     /// Returns the stretch's total.
     virtual State fold();
     /// These write the outputs, from the total of the stretches before.
-    virtual void scan(State carry);
+    virtual void scan(const State& carry);
     virtual void pack(Term kept_before);
 
     bool writes() const { return !phase_.outputs.empty(); }

@@ -290,7 +290,8 @@ private:
 
     void finish(std::int64_t row, Item* items, std::int64_t first, std::int64_t end) const {
         per_thread<hwy::Sorter>()(items + first, end - first, hwy::SortAscending());
-        deliver(row, first, end, [items, ranking = ranking_](std::int64_t i) {
+        const Ranks ranking = ranking_;
+        deliver(row, first, end, [=](std::int64_t i) {
             if constexpr (gives_places) {
                 return items[i];
             } else {
