@@ -68,7 +68,8 @@ bool may_round_two_ways(const Graph& graph, Ref mask) {
 
 }  // namespace
 
-Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
+Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host,
+                 std::span<const Id> masks)
     : library_products(std::move(products)), is_stored(graph.size()), is_whole(graph.size()) {
     const auto take_whole = [&](Ref array) {
         const Id base = graph.base_of(array).node;
@@ -93,7 +94,8 @@ Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
             is_whole[node.as<Output>()->parameter] = true;
         if (node.as<Select>() != nullptr) {
             const Ref mask = graph.mask_of(id);
-            if (may_round_two_ways(graph, mask)) is_stored[mask.node] = true;
+            if (std::ranges::count(masks, mask.node) > 0 || may_round_two_ways(graph, mask))
+                is_stored[mask.node] = true;
         }
         const bool is_hosts =
             has_host && node.as<Map>() != nullptr && !node.is_on_host(Map::Host::never);
@@ -117,6 +119,15 @@ Storing::Storing(const Graph& graph, std::vector<Id> products, bool has_host)
 
 bool Storing::is_library_product(Id id) const {
     return std::ranges::binary_search(library_products, id);
+}
+
+bool is_costly_mask(const Graph& graph, Ref mask) {
+    constexpr double most_cost = 16;
+    double cost = 0;
+    for (const Id id : graph.sources_of({&mask, 1})) {
+        if (const Map* map = graph[id].as<Map>()) cost += cost_of(map->body, map->body.body);
+    }
+    return cost > most_cost;
 }
 
 std::vector<Id> large_products(const Graph& graph, const Shapes& shapes) {

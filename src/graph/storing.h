@@ -7,8 +7,9 @@ namespace fw::graph {
 
 struct Storing {
     /// `products` are those that a library multiplies. The rest are sums like any other. Unless it
-    /// `has_host`, what the host would compute is fused too.
-    Storing(const Graph& graph, std::vector<Id> products, bool has_host = true);
+    /// `has_host`, what the host would compute is fused too. The `masks` are stored.
+    Storing(const Graph& graph, std::vector<Id> products, bool has_host = true,
+            std::span<const Id> masks = {});
 
     std::vector<Id> library_products;
     // By node.
@@ -19,6 +20,9 @@ struct Storing {
 
     bool is_library_product(Id id) const;
 };
+
+/// Whether to store it costs less than to compute it again.
+bool is_costly_mask(const Graph& graph, Ref mask);
 
 /// The products of floats that read each of their factors' elements often enough to repay storing
 /// them. It depends on nothing but the shapes, so `reproducible` may rely on it.

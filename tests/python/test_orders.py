@@ -210,6 +210,19 @@ def test_scans_across_the_ends_of_runs_tiles_and_stretches(dtype):
         agrees("cumsum(x)", x=x[:length], expected=expected)
 
 
+def test_a_costly_mask_is_stored_rather_than_repeated():
+    def stores_mask(text, x):
+        agrees(text, x=x)
+        first = fw.kernel(text, "cpu").explain(x).split("launch:")[1]
+        return "indexed" not in first
+
+    x = whole(60, 3000)
+    assert stores_mask("x[exp(sin(x[:, 0])) > 1.5]", x)
+    assert stores_mask("x[exp(sin(x)) > 1.5]", x[:, :100])
+    assert not stores_mask("x[x > 0]", x[:, :100])
+    assert not stores_mask("x[exp(sin(x)) > 1.5]", x)
+
+
 def test_scans_and_selections_of_the_most_axes():
     x = whole(*[3] * 7, 300)[*[slice(2)] * 7]
     agrees("cumsum(x)", x=x)

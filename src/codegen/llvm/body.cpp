@@ -263,11 +263,7 @@ void BodyWriter::write_loop(ir::Value value) {
 void BodyWriter::write_check(const ir::Inst& check) {
     Reg fails = logic(Op::bit_not, {reg(check.args[0])});
     if (fails.varying) fails = within_mask(fails);
-    const auto stop = [&] {
-        out_.statement("ret i32 {}", check.ref + 1);
-        out_.start(out_.new_label());
-    };
-    out_.when(out_.any(fails), stop, true);
+    out_.stop_if(out_.any(fails), check.ref + 1);
 }
 
 /// A local holds one vector for each of its elements. A table holds plain numbers.

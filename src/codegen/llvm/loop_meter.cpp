@@ -122,11 +122,7 @@ void LoopMeter::pause() {
     }
     const Reg left = out_.get({"%meter", ir::Type::int64});
     out_.set(left_, left);
-    const auto stop = [&] {
-        out_.statement("ret i32 {}", static_cast<std::int32_t>(interrupted));
-        out_.start(out_.new_label());
-    };
-    out_.when(out_.value("icmp eq i64 {}, 0", left.name), stop, true);
+    out_.stop_if(out_.value("icmp eq i64 {}, 0", left.name), interrupted);
 }
 
 void LoopMeter::finish() {

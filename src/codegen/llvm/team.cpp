@@ -61,11 +61,7 @@ Reg compress(Writer& out, const Reg& words, const Reg& keeps) {
 Reg await_earlier(Writer& out) {
     const std::string callee = out.meter_function(offsetof(Meter, await_earlier));
     const std::string others = out.value("call i32 {}(ptr %meter)", callee);
-    const auto stop = [&] {
-        out.statement("ret i32 {}", static_cast<std::int32_t>(abandoned));
-        out.start(out.new_label());
-    };
-    out.when(out.value("icmp slt i32 {}, 0", others), stop, true);
+    out.stop_if(out.value("icmp slt i32 {}, 0", others), abandoned);
     return {others, ir::Type::int32};
 }
 

@@ -275,6 +275,14 @@ std::string Writer::global_table(const ir::Local& table) {
     return name;
 }
 
+void Writer::stop_if(const std::string& condition, std::uint32_t status) {
+    const auto stop = [&] {
+        statement("ret i32 {}", static_cast<std::int32_t>(status));
+        start(new_label());
+    };
+    when(condition, stop, true);
+}
+
 std::string Writer::new_label() {
     return fmt::format("b{}", names_++);
 }

@@ -145,6 +145,8 @@ public:
     void when(const std::string& condition, FunctionRef<void()> body, bool unlikely = false) {
         branch(condition, body, [] {}, unlikely);
     }
+    /// Returns that status from the kernel if the i1 is true, which is rare.
+    void stop_if(const std::string& condition, std::uint32_t status);
     /// for (i64 i = 0; i < count; i += step), for a count of at least 1.
     void repeat(const std::string& count, int step, FunctionRef<void(const std::string&)> body);
     /// Starts another block if this one is long, since LLVM's time is quadratic in their length.

@@ -80,6 +80,8 @@ public:
         pass.sweep.phases[0].outputs = outputs;
         pass.describe_room();
         tile(pass);
+        if (repeats_costly_mask(pass))
+            writer_.repeated_masks.push_back(writer_.graph.mask_of(first_).node);
         const Slots ends = scan(std::move(pass));
         if (fusion_.results.empty()) return;
 
@@ -183,6 +185,9 @@ private:
         profile.can_fault = profile.can_fault || pass.has_checked_arrays();
         profile.selects = pass.sweep.order->selects && !pass.sweep.combines;
         profile.may_be_alone = !pass.sweep.combines && !outputs.empty();
+        for (std::uint32_t i = 0; i < pass.operands.size(); ++i)
+            profile.varies =
+                profile.varies || (stage_.is_in_terms[i] && pass.operands[i].strides[axis] != 0);
         std::vector<std::uint32_t> item;
         for (const graph::Fusion::Reduction& reduction : fusion_.phases[0].reductions) {
             for (std::size_t i = 0; i < reduction.terms.size(); ++i) {
@@ -302,6 +307,16 @@ private:
         }
         add(std::move(pass));
         return ends;
+    }
+
+    /// In a second pass, or for each element of a row.
+    bool repeats_costly_mask(const Pass& pass) const {
+        const graph::Ref mask = writer_.graph.mask_of(first_);
+        const bool repeats =
+            (!can_post(pass) && !can_look_back(pass)) ||
+            count_elements(writer_.shapes[mask.node].all()) < count_elements(domain_.shape.all());
+        return repeats && !writer_.strategy.storing.is_stored[mask.node] &&
+               is_costly_mask(writer_.graph, mask);
     }
 
     bool can_post(const Pass& pass) const {

@@ -36,8 +36,9 @@ bool tile_for_register(ReductionTiling& tiling, std::int64_t rows, const TermPro
     const std::int64_t longest =
         std::clamp<std::int64_t>(std::bit_floor(shelf_words / words), shortest_to_post, 16384);
     const int lanes = limits.sweeps.fewest_lanes;
+    // Where a mask keeps whole rows, a lone lane need not even read the others.
     if (profile.selects
-            ? tiling.length < lanes
+            ? tiling.length < lanes || !profile.varies
             : !profile.may_be_alone || tiling.length <= longest_alone || rows >= enough_rows)
         return false;
     tiling.is_team = true;

@@ -74,6 +74,17 @@ void add_stage(PlanWriter& writer, graph::Stage& stage) {
     node.as<graph::Sort>() != nullptr ? add_sort(writer, first) : add_product(writer, first);
 }
 
+void add_stages(PlanWriter& writer) {
+    graph::Schedule schedule(writer.graph, writer.strategy.storing, writer.strategy.dependencies,
+                             writer.shapes, writer.target.features.can_scatter);
+    while (std::optional<graph::Stage> stage = schedule.propose(true)) {
+        if (stage->phases.size() > 1 && !is_one_pass(writer, *stage))
+            *stage = schedule.propose(false).value();
+        add_stage(writer, *stage);
+        schedule.complete(*stage);
+    }
+}
+
 /// Whether the second starts within a short stride of the first, and has that stride too.
 bool are_fields(const Array& a, const Array& b) {
     const std::int64_t distance = std::abs(b.origin - a.origin);
@@ -136,16 +147,13 @@ bool Layouts::fit(const Slots& slots, bool is_in_place) const {
 
 Plan plan(const TypedKernel& kernel, const graph::Shapes& shapes, const Layouts& layouts,
           const Target& target) {
-    PlanWriter writer(kernel, shapes, layouts, target);
-    graph::Schedule schedule(kernel.graph, writer.strategy.storing, writer.strategy.dependencies,
-                             shapes, target.features.can_scatter);
-    while (std::optional<graph::Stage> stage = schedule.propose(true)) {
-        if (stage->phases.size() > 1 && !is_one_pass(writer, *stage))
-            *stage = schedule.propose(false).value();
-        add_stage(writer, *stage);
-        schedule.complete(*stage);
+    // Whether a selection takes two passes follows from the layouts, and so shows only in a plan.
+    for (std::vector<Id> stored_masks;;) {
+        PlanWriter writer(kernel, shapes, layouts, target, stored_masks);
+        add_stages(writer);
+        if (writer.repeated_masks.empty()) return std::move(writer).finish();
+        std::ranges::copy(writer.repeated_masks, std::back_inserter(stored_masks));
     }
-    return std::move(writer).finish();
 }
 
 }  // namespace fw::runtime

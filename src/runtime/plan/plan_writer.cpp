@@ -29,12 +29,14 @@ void Pass::line_up(std::uint32_t i, AxisSet reduced, FunctionRef<bool(int)> is_l
 }
 
 PlanWriter::PlanWriter(const TypedKernel& typed, const graph::Shapes& all_shapes,
-                       const Layouts& layouts, const Target& device)
+                       const Layouts& layouts, const Target& device,
+                       const std::vector<Id>& stored_masks)
     : kernel(typed),
       shapes(all_shapes),
       target(device),
       in_place(layouts.in_place),
       is_resident(layouts.is_resident),
+      strategy(typed.strategy_for(all_shapes, stored_masks)),
       layouts_(layouts) {
     plan_.first_temporary =
         static_cast<std::uint32_t>(graph.parameters.size() + kernel.numbers.nodes.size());

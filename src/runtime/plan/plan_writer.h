@@ -19,7 +19,7 @@ struct Pass : LoopNest {
 class PlanWriter {
 public:
     PlanWriter(const TypedKernel& typed, const graph::Shapes& all_shapes, const Layouts& layouts,
-               const Target& device);
+               const Target& device, const std::vector<graph::Id>& stored_masks);
 
     const TypedKernel& kernel;
     const graph::Graph& graph = kernel.graph;
@@ -27,7 +27,9 @@ public:
     const Target& target;
     const bool in_place;
     const bool is_resident;
-    TypedKernel::Strategy& strategy = kernel.strategy_for(shapes);
+    TypedKernel::Strategy& strategy;
+    /// The costly masks that its passes compute more than once.
+    std::vector<graph::Id> repeated_masks;
 
     Pass pass_for(const graph::Stage& stage, const Axes& domain) const {
         return {kernel.fused(strategy, stage), domain};

@@ -29,6 +29,8 @@ struct TermProfile {
     int output_words = 0;
     /// Whether they count what a selection keeps.
     bool selects = false;
+    /// Whether they differ from place to place along the walk.
+    bool varies = false;
     /// Whether the pass could find the carries itself, and so be the only one.
     bool may_be_alone = false;
 };

@@ -125,10 +125,11 @@ CallShapes TypedKernel::shapes_for(const Slots& slots, const std::optional<Axes>
     return find_shapes(graph, rule, slots, given, std::move(known));
 }
 
-TypedKernel::Strategy& TypedKernel::strategy_for(const graph::Shapes& shapes) const {
+TypedKernel::Strategy& TypedKernel::strategy_for(const graph::Shapes& shapes,
+                                                 const std::vector<graph::Id>& stored_masks) const {
     const std::vector products = large_products(graph, shapes);
-    return strategies_.get(products, [&] {
-        const graph::Storing storing(graph, products);
+    return strategies_.get(std::pair(products, stored_masks), [&] {
+        const graph::Storing storing(graph, products, true, stored_masks);
         return Strategy{storing, {graph, storing}};
     });
 }

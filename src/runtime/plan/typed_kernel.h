@@ -39,7 +39,7 @@ class TypedKernel {
 public:
     TypedKernel(graph::Graph translated, Precision wanted);
 
-    /// What is fused, once it is settled which products go to a library.
+    /// What is fused, once it is settled which products go to a library and which masks are stored.
     struct Strategy {
         const graph::Storing storing;
         const graph::Dependencies dependencies;
@@ -63,11 +63,13 @@ public:
     CallShapes shapes_for(const Slots& slots, const std::optional<Axes>& given,
                           graph::Shapes::Bounds known = {}) const;
 
-    Strategy& strategy_for(const graph::Shapes& shapes) const;
+    Strategy& strategy_for(const graph::Shapes& shapes,
+                           const std::vector<graph::Id>& stored_masks = {}) const;
     FusedStage& fused(Strategy& strategy, const graph::Stage& stage) const;
 
 private:
-    mutable OnceMap<std::vector<graph::Id>, Strategy> strategies_;
+    mutable OnceMap<std::pair<std::vector<graph::Id>, std::vector<graph::Id>>, Strategy>
+        strategies_;
 };
 
 }  // namespace fw::runtime
